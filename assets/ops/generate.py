@@ -1,0 +1,50 @@
+"""Writes the op registry from the installed TensorFlow. usage: generate.py OUT.pb"""
+
+import sys
+from pathlib import Path
+
+from google.protobuf import text_format
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.python.client import pywrap_tf_session
+
+# Grappler's layout pass has a rule for this op of TensorFlow 1, which 2.21 no longer registers.
+RETIRED = """
+op {
+  name: "FusedConv2DBiasActivation"
+  input_arg { name: "conv_input" type_attr: "T" }
+  input_arg { name: "filter" type_attr: "T" }
+  input_arg { name: "bias" type_attr: "Tbias" }
+  input_arg { name: "side_input" type_attr: "T" }
+  input_arg { name: "conv_input_scale" type: DT_FLOAT }
+  input_arg { name: "side_input_scale" type: DT_FLOAT }
+  output_arg { name: "output" type_attr: "T" }
+  attr { name: "data_format" type: "string" default_value { s: "NHWC" } }
+  attr { name: "filter_format" type: "string" default_value { s: "HWIO" } }
+}
+"""
+
+
+def signature(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
+    """The op without its prose, and without the constraints that only a kernel needs."""
+    bare = op_def_pb2.OpDef(name=op.name, is_stateful=op.is_stateful)
+    for arguments, copies in ((op.input_arg, bare.input_arg), (op.output_arg, bare.output_arg)):
+        for argument in arguments:
+            copies.append(argument)
+            copies[-1].ClearField("description")
+            copies[-1].ClearField("experimental_full_type")
+    for attr in op.attr:
+        default = attr.default_value if attr.HasField("default_value") else None
+        bare.attr.add(name=attr.name, type=attr.type, default_value=default)
+    return bare
+
+
+def registry() -> bytes:
+    """Every registered op, the internal ones included, sorted by name."""
+    ops = op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList()))
+    text_format.Merge(RETIRED, ops)
+    ordered = sorted(map(signature, ops.op), key=lambda op: op.name)
+    return bytes(op_def_pb2.OpList(op=ordered).SerializeToString(deterministic=True))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_bytes(registry())
