@@ -1,0 +1,180 @@
+//! What the user asks of a run. Flags, config files and the window all fill in this one value.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use itertools::Itertools;
+
+use super::{
+    graph::{Shape, shape},
+    passes::{Pass, layout},
+    words,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    pub passes: Vec<Pass>,
+    /// Empty for the default: the signatures' outputs, else every node that nothing reads.
+    pub fetch: Vec<String>,
+    pub keep: Vec<String>,
+    pub feed: BTreeMap<String, Shape>,
+    pub target: Target,
+    /// Whether a node without a device counts as on the target.
+    pub place: bool,
+    pub layout: layout::Settings,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            passes: vec![Pass::Layout],
+            fetch: Vec::new(),
+            keep: Vec::new(),
+            feed: BTreeMap::new(),
+            target: Target::Gpus(vec![Target::DEFAULT_ARCHITECTURE]),
+            place: true,
+            layout: layout::Settings::default(),
+        }
+    }
+}
+
+impl Config {
+    /// Sets `pass.key`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let key = key.trim().to_lowercase().replace('-', "_");
+        match key.strip_prefix("layout.").and_then(|name| self.layout.set(name, value)) {
+            Some(outcome) => outcome.map_err(|error| format!("{key}: {error}")),
+            None => {
+                let known = self.settings().map(|(key, _)| key).collect_vec();
+                let hint = words::did_you_mean(words::closest(&key, known.iter().map(String::as_str)));
+                Err(format!("there is no setting `{key}` (the settings are {}){hint}", known.join(", ")))
+            }
+        }
+    }
+
+    /// Every `pass.key`, with a value that [`Self::set`] takes.
+    pub fn settings(&self) -> impl Iterator<Item = (String, &'static str)> + use<> {
+        self.layout.entries().into_iter().map(|(key, value)| (format!("layout.{key}"), value))
+    }
+}
+
+/// The value that `typed` names, in any letter case. The error lists the names.
+pub fn choose<T: Copy>(typed: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let typed = typed.trim();
+    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&typed.replace('-', "_")));
+    chosen
+        .map(|&(_, value)| value)
+        .ok_or_else(|| format!("`{typed}` is not one of {}", choices.iter().map(|(name, _)| name).join(", ")))
+}
+
+pub fn parse_flag(typed: &str) -> Result<bool, String> {
+    let words = [("true", true), ("false", false)];
+    let synonyms = [("1", true), ("0", false), ("yes", true), ("no", false), ("on", true), ("off", false)];
+    choose(typed, &synonyms).or_else(|_| choose(typed, &words))
+}
+
+/// Reads `layout,vectorize` or `none`.
+pub fn parse_passes(typed: &str) -> Result<Vec<Pass>, String> {
+    let choices = Pass::ALL.map(|pass| (pass.name(), Some(pass))).into_iter().chain([("none", None)]).collect_vec();
+    let names = typed.split(',').filter(|name| !name.trim().is_empty());
+    names.filter_map(|name| choose(name, &choices).transpose()).collect()
+}
+
+/// Reads `1x224x224x3`, `1,224,224,3` or `(None, 224, 224, 3)`.
+pub fn parse_shape(typed: &str) -> Result<Shape, String> {
+    let inner = typed.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).to_lowercase();
+    if inner == "scalar" {
+        return Ok(Shape::scalar());
+    }
+    let size = |word: &str| match word {
+        "?" | "none" | "-1" => Some(shape::UNKNOWN),
+        _ => word.parse().ok().filter(|&size| size >= 0),
+    };
+    let parsed: Option<Shape> = inner.split(['x', '×', ',', ' ']).filter(|word| !word.is_empty()).map(size).collect();
+    parsed
+        .filter(|shape| shape.rank().is_some() && !typed.trim().is_empty())
+        .ok_or_else(|| format!("`{typed}` is not a shape; write one as 1x224x224x3, with ? for an unknown size"))
+}
+
+/// Reads `NAME=SHAPE`.
+pub fn parse_feed(typed: &str) -> Result<(String, Shape), String> {
+    let (name, shape) =
+        typed.rsplit_once('=').ok_or_else(|| format!("`{typed}` is not NAME=SHAPE, as in x=1x8x8x3"))?;
+    Ok((name.trim().to_owned(), parse_shape(shape)?))
+}
+
+/// The devices to plan for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Cpu,
+    /// The compute capability of each.
+    Gpus(Vec<f64>),
+}
+
+impl Target {
+    const DEFAULT_ARCHITECTURE: f64 = 7.0;
+
+    pub fn device_type(&self) -> &'static str {
+        match self {
+            Target::Cpu => "CPU",
+            Target::Gpus(_) => "GPU",
+        }
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let mut gpus = Vec::new();
+        for device in typed.to_lowercase().split(',').map(str::trim).filter(|&device| device != "cpu") {
+            let architecture = match device.strip_prefix("gpu").map(|rest| rest.trim_start_matches([':', ' '])) {
+                Some("") => Some(Self::DEFAULT_ARCHITECTURE),
+                // `gpu:0` names a device in TensorFlow; no GPU has that capability.
+                Some(number) => number.parse().ok().filter(|number| (1.0..50.0).contains(number)),
+                None => None,
+            };
+            gpus.push(architecture.ok_or_else(|| {
+                format!("`{typed}` is not a target; write cpu, or gpu and its compute capability, as in gpu:7.0")
+            })?);
+        }
+        Ok(if gpus.is_empty() { Target::Cpu } else { Target::Gpus(gpus) })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Target::Cpu => f.write_str("cpu"),
+            Target::Gpus(gpus) => f.write_str(&gpus.iter().map(|gpu| format!("gpu:{gpu:?}")).join(",")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shapes_are_read_as_people_type_them() {
+        for typed in ["?x8x3", "-1,8,3", "(None, 8, 3)", "[?, 8, 3]", " ?X8X3 ", "?×8×3"] {
+            assert_eq!(parse_shape(typed), Ok(Shape::from([-1, 8, 3])), "{typed}");
+        }
+        assert_eq!(parse_shape("[]"), Ok(Shape::scalar()));
+        assert!(["", "8xq", "-2", "1.5"].iter().all(|typed| parse_shape(typed).is_err()));
+    }
+
+    #[test]
+    fn targets_are_read_as_people_type_them() {
+        assert_eq!("CPU".parse(), Ok(Target::Cpu));
+        assert_eq!("GPU:8, gpu, cpu".parse(), Ok(Target::Gpus(vec![8.0, 7.0])));
+        assert!(["", "gpu:0", "gpu:nan", "tpu"].iter().all(|typed| typed.parse::<Target>().is_err()));
+    }
+
+    #[test]
+    fn a_wrong_setting_lists_the_right_ones() {
+        let mut config = Config::default();
+        assert!(config.set("layout.agressive", "true").unwrap_err().ends_with("did you mean `layout.aggressive`?"));
+        let error = config.set("layout.enforced_layout", "HWCN").unwrap_err();
+        assert_eq!(error, "layout.enforced_layout: `HWCN` is not one of none, NHWC, NCHW");
+    }
+}

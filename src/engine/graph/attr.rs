@@ -1,0 +1,166 @@
+//! Attribute values. They stay in wire form, so that weights are not copied and unknown fields survive.
+
+use std::fmt;
+
+use bytes::Bytes;
+use itertools::Itertools;
+use prost::Message;
+
+use super::{Constant, DType, Dims, Shape, constant::quoted};
+use crate::engine::{
+    proto::{self, attr_value::Value as Kind},
+    wire::{self, Value, WireType},
+    words,
+};
+
+// The fields of `AttrValue`. Those of its list have the same numbers, but for functions.
+const LIST: u32 = 1;
+const STRING: u32 = 2;
+const INT: u32 = 3;
+const FLOAT: u32 = 4;
+const BOOL: u32 = 5;
+const TYPE: u32 = 6;
+const SHAPE: u32 = 7;
+const TENSOR: u32 = 8;
+const PLACEHOLDER: u32 = 9;
+const FUNCTION: u32 = 10;
+const LISTED_FUNCTION: u32 = 9;
+
+/// A borrowed `AttrValue`. Each reader gives `None` for a value of another kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Attr<'a>(pub &'a [u8]);
+
+impl<'a> Attr<'a> {
+    pub fn int(self) -> Option<i64> {
+        Some(wire::last(self.0, INT)?.bits()? as i64)
+    }
+
+    pub fn bool(self) -> Option<bool> {
+        Some(wire::last(self.0, BOOL)?.bits()? != 0)
+    }
+
+    pub fn text(self) -> Option<&'a str> {
+        wire::last(self.0, STRING)?.text().ok()
+    }
+
+    pub fn dtype(self) -> Option<DType> {
+        Some(DType::from_number(wire::last(self.0, TYPE)?.bits()? as i64))
+    }
+
+    pub fn shape(self) -> Option<Shape> {
+        Some(Shape::decode(wire::last(self.0, SHAPE)?.bytes()?))
+    }
+
+    pub fn constant(self) -> Option<Constant<'a>> {
+        Some(Constant::new(wire::last(self.0, TENSOR)?.bytes()?))
+    }
+
+    pub fn function_name(self) -> Option<&'a str> {
+        function_name(wire::last(self.0, FUNCTION)?)
+    }
+
+    fn listed(self, number: u32) -> impl Iterator<Item = Value<'a>> {
+        wire::all(wire::last(self.0, LIST).and_then(Value::bytes).unwrap_or_default(), number)
+    }
+
+    fn listed_ints(self, number: u32) -> impl Iterator<Item = i64> {
+        self.listed(number).flat_map(|value| value.numbers(WireType::Varint)).map(|bits| bits as i64)
+    }
+
+    pub fn ints(self) -> Dims {
+        self.listed_ints(INT).collect()
+    }
+
+    pub fn dtypes(self) -> impl Iterator<Item = DType> {
+        self.listed_ints(TYPE).map(DType::from_number)
+    }
+
+    pub fn shapes(self) -> impl Iterator<Item = Shape> {
+        self.listed(SHAPE).filter_map(Value::bytes).map(Shape::decode)
+    }
+
+    pub fn function_names(self) -> impl Iterator<Item = &'a str> {
+        self.listed(LISTED_FUNCTION).filter_map(function_name)
+    }
+}
+
+fn function_name(function: Value<'_>) -> Option<&str> {
+    wire::last(function.bytes()?, 1)?.text().ok()
+}
+
+/// The values in one field of an `AttrValue` or of its list, in words.
+fn spelled(field: wire::Field<'_>, in_list: bool) -> Vec<String> {
+    const SHOWN: usize = 64;
+    let numbers = |wire_type, spell: fn(u64) -> String| field.value.numbers(wire_type).take(SHOWN).map(spell).collect();
+    let bytes = field.value.bytes().unwrap_or_default();
+    match field.number {
+        INT => numbers(WireType::Varint, |bits| (bits as i64).to_string()),
+        FLOAT => numbers(WireType::Fixed32, |bits| format!("{:?}", f32::from_bits(bits as u32))),
+        BOOL => numbers(WireType::Varint, |bits| (bits != 0).to_string()),
+        TYPE => numbers(WireType::Varint, |bits| DType::from_number(bits as i64).to_string()),
+        STRING => vec![quoted(bytes)],
+        SHAPE => vec![Shape::decode(bytes).to_string()],
+        TENSOR => vec![Constant::new(bytes).to_string()],
+        PLACEHOLDER if !in_list => vec![format!("${}", String::from_utf8_lossy(bytes))],
+        FUNCTION | LISTED_FUNCTION => vec![function_name(field.value).unwrap_or_default().to_owned()],
+        LIST if !in_list => {
+            let items = wire::fields(bytes).flat_map(|item| spelled(item, true));
+            vec![words::list(
+                items.take(SHOWN).enumerate().map(|(i, item)| if i + 1 < SHOWN { item } else { "…".into() }),
+            )]
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl fmt::Display for Attr<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&wire::fields(self.0).flat_map(|field| spelled(field, false)).join(" "))
+    }
+}
+
+/// An `AttrValue` that a pass made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AttrBuf(Bytes);
+
+impl AttrBuf {
+    fn new(value: Kind) -> Self {
+        Self(proto::AttrValue { value: Some(value) }.encode_to_vec().into())
+    }
+
+    pub fn int(value: i64) -> Self {
+        Self::new(Kind::I(value))
+    }
+
+    pub fn ints(values: impl IntoIterator<Item = i64>) -> Self {
+        Self::new(Kind::List(proto::attr_value::ListValue { i: values.into_iter().collect(), ..Default::default() }))
+    }
+
+    pub fn text(value: &'static str) -> Self {
+        Self::new(Kind::S(Bytes::from_static(value.as_bytes())))
+    }
+
+    pub fn dtype(dtype: DType) -> Self {
+        Self::new(Kind::Type(dtype.number()))
+    }
+
+    pub fn int32_tensor(dims: &[i64], values: impl IntoIterator<Item = i32>) -> Self {
+        let dim = dims.iter().map(|&size| proto::tensor_shape_proto::Dim { size, ..Default::default() }).collect();
+        Self::new(Kind::Tensor(proto::TensorProto {
+            dtype: DType::INT32.number(),
+            tensor_shape: Some(proto::TensorShapeProto { dim, unknown_rank: false }),
+            tensor_content: values.into_iter().flat_map(i32::to_le_bytes).collect(),
+            ..Default::default()
+        }))
+    }
+
+    pub fn as_attr(&self) -> Attr<'_> {
+        Attr(&self.0)
+    }
+}
+
+impl From<Attr<'_>> for AttrBuf {
+    fn from(attr: Attr<'_>) -> Self {
+        Self(Bytes::copy_from_slice(attr.0))
+    }
+}

@@ -1,0 +1,125 @@
+//! The value of a constant, read in place.
+
+use std::{fmt, iter};
+
+use itertools::{Either, Itertools};
+
+use super::{DType, Shape};
+use crate::engine::wire::{self, Value, WireType};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i64),
+    Real(f64),
+}
+
+impl Number {
+    pub fn int(self) -> Option<i64> {
+        match self {
+            Number::Int(value) => Some(value),
+            Number::Real(_) => None,
+        }
+    }
+
+    pub fn real(self) -> f64 {
+        match self {
+            Number::Int(value) => value as f64,
+            Number::Real(value) => value,
+        }
+    }
+}
+
+/// A `TensorProto`.
+#[derive(Clone, Debug)]
+pub struct Constant<'a> {
+    pub dtype: DType,
+    pub shape: Shape,
+    message: &'a [u8],
+}
+
+/// Where a dtype keeps its elements when they are not in `tensor_content`, and what their bits mean.
+type Storage = (u32, WireType, fn(u64) -> Number);
+
+fn storage(dtype: DType) -> Option<Storage> {
+    use Number::{Int, Real};
+    Some(match dtype {
+        DType::FLOAT32 => (5, WireType::Fixed32, |bits| Real(f32::from_bits(bits as u32).into())),
+        DType::FLOAT64 => (6, WireType::Fixed64, |bits| Real(f64::from_bits(bits))),
+        DType::INT32 => (7, WireType::Varint, |bits| Int((bits as i32).into())),
+        DType::INT16 => (7, WireType::Varint, |bits| Int((bits as i16).into())),
+        DType::INT8 => (7, WireType::Varint, |bits| Int((bits as i8).into())),
+        DType::UINT8 => (7, WireType::Varint, |bits| Int((bits as u8).into())),
+        DType::INT64 => (10, WireType::Varint, |bits| Int(bits as i64)),
+        DType::BOOL => (11, WireType::Varint, |bits| Int((bits != 0).into())),
+        DType::FLOAT16 => (13, WireType::Varint, |bits| Real(half::f16::from_bits(bits as u16).into())),
+        DType::BFLOAT16 => (13, WireType::Varint, |bits| Real(half::bf16::from_bits(bits as u16).into())),
+        _ => return None,
+    })
+}
+
+impl<'a> Constant<'a> {
+    pub fn new(message: &'a [u8]) -> Self {
+        let dtype = DType::from_number(wire::last(message, 1).and_then(Value::bits).unwrap_or(0) as i64);
+        let shape = Shape::decode(wire::last(message, 2).and_then(Value::bytes).unwrap_or_default());
+        Self { dtype, shape, message }
+    }
+
+    /// Every element, lazily: a few stored bytes can stand for billions of them.
+    pub fn numbers(&self) -> Option<impl Iterator<Item = Number> + 'a> {
+        let count = usize::try_from(self.shape.elements()?).ok()?;
+        let (field, wire_type, number) = storage(self.dtype)?;
+        let width = self.dtype.width()? as usize;
+        let content = wire::last(self.message, 4).and_then(Value::bytes).unwrap_or_default();
+        let bits = if content.is_empty() {
+            // A short list repeats its last value, and an empty one means zeros.
+            let mut listed = wire::all(self.message, field).flat_map(move |value| value.numbers(wire_type));
+            let mut last = 0;
+            Either::Left(iter::repeat_with(move || {
+                last = listed.next().unwrap_or(last);
+                last
+            }))
+        } else if count.checked_mul(width) == Some(content.len()) {
+            let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Either::Right(content.chunks_exact(width).map(little_endian))
+        } else {
+            return None;
+        };
+        Some(bits.take(count).map(number))
+    }
+
+    /// The elements of an integer constant that has at most `limit` of them.
+    pub fn ints(&self, limit: i64) -> Option<Vec<i64>> {
+        self.shape.elements().filter(|&count| count <= limit)?;
+        self.numbers()?.map(Number::int).collect()
+    }
+}
+
+/// The first few values.
+impl fmt::Display for Constant<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 10;
+        let spell = |number| match number {
+            Number::Int(value) if self.dtype == DType::BOOL => (value != 0).to_string(),
+            Number::Int(value) => value.to_string(),
+            Number::Real(value) if self.dtype == DType::FLOAT64 => format!("{value:?}"),
+            Number::Real(value) => format!("{:?}", value as f32),
+        };
+        let values = match self.numbers() {
+            Some(numbers) => numbers.take(SHOWN).map(spell).collect_vec(),
+            None => wire::all(self.message, 8).filter_map(Value::bytes).take(SHOWN).map(quoted).collect(),
+        };
+        match (self.shape.rank(), values.as_slice()) {
+            (_, []) => write!(f, "{} {}", self.dtype, self.shape),
+            (Some(0), [only]) => f.write_str(only),
+            _ if self.shape.elements() == Some(values.len() as i64) => write!(f, "[{}]", values.join(", ")),
+            _ => write!(f, "[{}, …]", values.iter().take(4).format(", ")),
+        }
+    }
+}
+
+/// The start of a byte string, in quotes.
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    const SHOWN: usize = 200;
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN)]);
+    format!("{head:?}{}", if bytes.len() > SHOWN { "…" } else { "" })
+}

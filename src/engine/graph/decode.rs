@@ -1,0 +1,118 @@
+//! From `NodeDef` bytes to a graph.
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+use super::{Graph, Node, NodeId, Output, Presence, node::field};
+use crate::engine::{
+    ops::Op,
+    wire::{self, WireError},
+};
+
+/// Splits `name:port`. A colon that no number follows is part of the name.
+pub fn split_port(tensor: &str) -> (&str, u32) {
+    let name = tensor.trim_end_matches(|c: char| c.is_ascii_digit());
+    match (name.strip_suffix(':'), tensor[name.len()..].parse::<i32>()) {
+        (Some(name), Ok(port)) if !name.is_empty() => (name, port as u32),
+        _ => (tensor, 0),
+    }
+}
+
+/// Inputs as the file spells them.
+type Spelled<'a> = SmallVec<[&'a str; 3]>;
+
+/// Collects nodes, and wires them once all their names are known.
+#[derive(Default)]
+pub(super) struct Builder<'a> {
+    graph: Graph,
+    inputs: Vec<Spelled<'a>>,
+    /// Most nodes share one device, whose name is too long to store inline.
+    last_device: SmolStr,
+}
+
+impl<'a> Builder<'a> {
+    pub fn add(&mut self, node: Node, inputs: Spelled<'a>) -> NodeId {
+        self.inputs.push(inputs);
+        self.graph.push(node, Presence::Absent)
+    }
+
+    /// `message` is a slice of `file`.
+    pub fn decode(&mut self, file: &Bytes, message: &'a [u8]) -> Result<NodeId, WireError> {
+        let (mut name, mut op, mut device, mut inputs) = ("", "", "", Spelled::new());
+        for item in wire::try_fields(message) {
+            let wire::Field { number, value, .. } = item?;
+            match number {
+                field::NAME => name = value.text()?,
+                field::OP => op = value.text()?,
+                field::INPUT => inputs.push(value.text()?),
+                field::DEVICE => device = value.text()?,
+                field::ATTR => check_attr(value.message()?)?,
+                _ => {}
+            }
+        }
+        if self.last_device != device {
+            self.last_device = device.into();
+        }
+        let node = Node::new(name.into(), Op::named(op), self.last_device.clone(), []);
+        Ok(self.add(Node { source: file.slice_ref(message), ..node }, inputs))
+    }
+
+    /// `locate` gives the node's name and the port that a data input spells.
+    pub fn wire(mut self, locate: impl Fn(&Graph, &'a str) -> (&'a str, u32)) -> Graph {
+        let graph = &mut self.graph;
+        for (id, spelled) in graph.all_ids().zip(self.inputs) {
+            for input in spelled {
+                let (name, port) =
+                    input.strip_prefix('^').map_or_else(|| locate(graph, input), |name| (name, Output::CONTROL));
+                let node = graph.named(name).unwrap_or_else(|| {
+                    graph.push(Node::new(name.into(), Op::named(""), SmolStr::default(), []), Presence::Missing)
+                });
+                graph.entries[id.index()].node.inputs.push(Output { node, port });
+            }
+            graph.entries[id.index()].node.inputs.sort_by_key(|input| input.is_control());
+            graph.insert(id);
+        }
+        self.graph
+    }
+}
+
+/// Attributes are read lazily, so damage to one has to be caught now.
+fn check_attr(entry: &[u8]) -> Result<(), WireError> {
+    for item in wire::try_fields(entry) {
+        let item = item?;
+        match item.number {
+            1 => drop(item.value.text()?),
+            2 => wire::try_fields(item.value.message()?).try_for_each(|field| field.map(drop))?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+impl Graph {
+    /// Reads `NodeDef` messages that are slices of `file`. An error comes with the index of its node.
+    pub fn decode(file: &Bytes, nodes: &[&[u8]]) -> Result<Self, (usize, WireError)> {
+        let mut builder = Builder::default();
+        builder.inputs.reserve(nodes.len());
+        builder.graph.entries.reserve(nodes.len());
+        builder.graph.by_name.reserve(nodes.len());
+        for (index, message) in nodes.iter().enumerate() {
+            builder.decode(file, message).map_err(|error| (index, error))?;
+        }
+        Ok(builder.wire(|_, input| split_port(input)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_port;
+
+    #[test]
+    fn only_a_final_number_is_a_port() {
+        let cases = ["a", "a:0", "a:12", "a:b", "a:b:1", "a1", "a:", ":1", "a:99999999999"];
+        let ports =
+            [("a", 0), ("a", 0), ("a", 12), ("a:b", 0), ("a:b", 1), ("a1", 0), ("a:", 0), (":1", 0), (cases[8], 0)];
+        assert_eq!(cases.map(split_port), ports);
+    }
+}

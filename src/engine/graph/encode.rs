@@ -1,0 +1,61 @@
+//! From a node back to `NodeDef` bytes.
+
+use std::io::Write;
+
+use super::{Graph, NodeId, node::field};
+use crate::engine::wire;
+
+/// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
+#[derive(Default)]
+pub struct Encoded<'a> {
+    fresh: Vec<u8>,
+    /// Slices of the file, so that weights are not copied.
+    kept: Vec<&'a [u8]>,
+    spelled_input: Vec<u8>,
+}
+
+impl<'a> Encoded<'a> {
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        [self.fresh.as_slice()].into_iter().chain(self.kept.iter().copied())
+    }
+
+    pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
+        let node = &graph[id];
+        self.fresh.clear();
+        self.kept.clear();
+        if node.edits == 0 && !node.source.is_empty() {
+            return self.kept.push(&node.source);
+        }
+
+        wire::put_bytes(&mut self.fresh, field::NAME, node.name.as_bytes());
+        wire::put_bytes(&mut self.fresh, field::OP, node.op.name().as_bytes());
+        for &input in node.inputs() {
+            self.spelled_input.clear();
+            write!(self.spelled_input, "{}", graph.spell(input)).expect("a Vec takes any write");
+            wire::put_bytes(&mut self.fresh, field::INPUT, &self.spelled_input);
+        }
+        if !node.device.is_empty() {
+            wire::put_bytes(&mut self.fresh, field::DEVICE, node.device.as_bytes());
+        }
+        for (position, (key, value)) in node.overrides.iter().enumerate() {
+            let superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);
+            if let Some(value) = value.as_ref().filter(|_| !superseded) {
+                let value = value.as_attr().0;
+                let length = wire::bytes_field_len(1, key.len()) + wire::bytes_field_len(2, value.len());
+                wire::put_header(&mut self.fresh, field::ATTR, length);
+                wire::put_bytes(&mut self.fresh, 1, key.as_bytes());
+                wire::put_bytes(&mut self.fresh, 2, value);
+            }
+        }
+
+        let still_holds = |stored: &wire::Field<'_>| match stored.number {
+            field::NAME | field::OP | field::INPUT | field::DEVICE => false,
+            field::ATTR => {
+                let (name, _) = wire::map_entry(stored.value.bytes().unwrap_or_default());
+                node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
+            }
+            _ => true,
+        };
+        self.kept.extend(wire::fields(&node.source).filter(still_holds).map(|stored| stored.raw));
+    }
+}

@@ -1,0 +1,296 @@
+//! A dataflow graph that can be edited and restored.
+
+mod attr;
+mod constant;
+mod decode;
+mod device;
+mod dtype;
+mod encode;
+mod library;
+mod node;
+mod order;
+mod problems;
+pub mod shape;
+
+use std::{fmt, mem};
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+pub use self::{
+    attr::{Attr, AttrBuf},
+    constant::{Constant, Number},
+    decode::split_port,
+    device::placed_type,
+    dtype::DType,
+    encode::Encoded,
+    library::{Function, Library},
+    node::{Inputs, Node, RECORDED_SHAPES},
+    order::{Sorted, sorted_like_grappler, sorted_near_file_order},
+    problems::{Problem, oddities, problems},
+    shape::{Dims, Shape},
+};
+use crate::engine::{ops::Op, words};
+
+/// A node's place in its graph. Ids are never reused: a removed node keeps its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn output(self, port: usize) -> Output {
+        Output { node: self, port: port as u32 }
+    }
+
+    pub fn control(self) -> Output {
+        Output { node: self, port: Output::CONTROL }
+    }
+}
+
+/// A tensor that a node produces, or the start of a control edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Output {
+    pub node: NodeId,
+    port: u32,
+}
+
+impl Output {
+    const CONTROL: u32 = u32::MAX;
+
+    pub fn port(self) -> usize {
+        self.port as usize
+    }
+
+    pub fn is_control(self) -> bool {
+        self.port == Self::CONTROL
+    }
+}
+
+/// One input of one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Input {
+    pub node: NodeId,
+    index: u32,
+}
+
+impl Input {
+    pub fn new(node: NodeId, index: usize) -> Self {
+        Self { node, index: index as u32 }
+    }
+
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Presence {
+    Present,
+    /// Removed, or not added yet.
+    Absent,
+    /// Only a name: some input refers to it, and the file does not define it.
+    Missing,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    node: Node,
+    presence: Presence,
+    /// The inputs that read this node, in no particular order.
+    readers: SmallVec<[Input; 2]>,
+    /// For each input, where it stands among its producer's readers, so that rewiring takes constant time.
+    reader_slots: SmallVec<[u32; 4]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    entries: Vec<Entry>,
+    /// Every id, in the order of writing.
+    order: Vec<NodeId>,
+    by_name: HashMap<SmolStr, NodeId>,
+    present: usize,
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.entries[id.index()].node
+    }
+}
+
+impl Graph {
+    pub fn node_count(&self) -> usize {
+        self.present
+    }
+
+    /// One more than the greatest id: the length of a table indexed by node.
+    pub fn id_bound(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The nodes in the graph, in file order.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> {
+        self.order.iter().copied().filter(|&id| self.contains(id))
+    }
+
+    /// Also the nodes that are absent at this step, and the missing ones.
+    pub fn all_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.entries.len() as u32).map(NodeId)
+    }
+
+    pub fn contains(&self, id: NodeId) -> bool {
+        self.entries[id.index()].presence == Presence::Present
+    }
+
+    pub fn is_missing(&self, id: NodeId) -> bool {
+        self.entries[id.index()].presence == Presence::Missing
+    }
+
+    /// The node that has, had or will have this name.
+    pub fn named(&self, name: &str) -> Option<NodeId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The output that `name`, `name:port` or `^name` means.
+    pub fn find(&self, spelled: &str) -> Option<Output> {
+        let (name, port) = if self.named(spelled).is_some() { (spelled, 0) } else { split_port(spelled) };
+        let node = self.named(name.trim_start_matches('^')).filter(|&id| !self.is_missing(id))?;
+        Some(Output { node, port })
+    }
+
+    /// As [`Self::find`], for what a user typed: the error suggests a name.
+    pub fn resolve(&self, typed: &str) -> Result<Output, String> {
+        if let Some(output) = self.find(typed).or_else(|| self.find(typed.trim())) {
+            return Ok(output);
+        }
+        let (name, _) = split_port(typed.trim());
+        let names = || self.ids().map(|id| self[id].name.as_str());
+        let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
+        Err(format!(
+            "no node is named `{name}`{}",
+            words::did_you_mean(words::closest(name, names()).or_else(in_a_scope))
+        ))
+    }
+
+    /// The tensor or control edge that arrives at `input`.
+    pub fn source(&self, input: Input) -> Output {
+        self[input.node].inputs[input.index()]
+    }
+
+    /// The data and control inputs that read any output of a node, in no particular order.
+    pub fn readers(&self, id: NodeId) -> &[Input] {
+        &self.entries[id.index()].readers
+    }
+
+    pub fn data_readers(&self, id: NodeId) -> impl Iterator<Item = Input> {
+        self.readers(id).iter().copied().filter(|&input| !self.source(input).is_control())
+    }
+
+    /// An output as a `NodeDef` spells it: `name`, `name:1` or `^name`.
+    pub fn spell(&self, output: Output) -> impl fmt::Display {
+        let name = self[output.node].name.as_str();
+        fmt::from_fn(move |f| match output.port {
+            Output::CONTROL => write!(f, "^{name}"),
+            0 if split_port(name).0 == name => f.write_str(name),
+            port => write!(f, "{name}:{port}"),
+        })
+    }
+
+    fn push(&mut self, node: Node, presence: Presence) -> NodeId {
+        let id = NodeId(self.entries.len() as u32);
+        self.by_name.entry(node.name.clone()).or_insert(id);
+        self.entries.push(Entry { node, presence, readers: SmallVec::new(), reader_slots: SmallVec::new() });
+        self.order.push(id);
+        id
+    }
+
+    fn link(&mut self, input: Input) -> u32 {
+        let producer = self.source(input).node;
+        let readers = &mut self.entries[producer.index()].readers;
+        readers.push(input);
+        readers.len() as u32 - 1
+    }
+
+    fn unlink(&mut self, input: Input) {
+        let slot = self.entries[input.node.index()].reader_slots[input.index()];
+        let producer = self.source(input).node;
+        let readers = &mut self.entries[producer.index()].readers;
+        readers.swap_remove(slot as usize);
+        if let Some(&moved) = readers.get(slot as usize) {
+            self.entries[moved.node.index()].reader_slots[moved.index()] = slot;
+        }
+    }
+
+    fn link_all(&mut self, id: NodeId) {
+        self.entries[id.index()].reader_slots =
+            (0..self[id].inputs.len()).map(|i| self.link(Input::new(id, i))).collect();
+    }
+
+    fn unlink_all(&mut self, id: NodeId) {
+        for index in 0..self[id].inputs.len() {
+            self.unlink(Input::new(id, index));
+        }
+    }
+}
+
+/// The raw edits. Only `trace` calls these, as it applies and undoes patches.
+impl Graph {
+    /// Gives a node an id, without putting it in the graph.
+    pub(super) fn reserve(&mut self, node: Node) -> NodeId {
+        self.push(node, Presence::Absent)
+    }
+
+    pub(super) fn insert(&mut self, id: NodeId) {
+        self.entries[id.index()].presence = Presence::Present;
+        self.present += 1;
+        self.link_all(id);
+    }
+
+    pub(super) fn remove(&mut self, id: NodeId) {
+        self.entries[id.index()].presence = Presence::Absent;
+        self.present -= 1;
+        self.unlink_all(id);
+    }
+
+    pub(super) fn set_input(&mut self, input: Input, source: Output) {
+        self.unlink(input);
+        self.entries[input.node.index()].node.inputs[input.index()] = source;
+        self.entries[input.node.index()].reader_slots[input.index()] = self.link(input);
+    }
+
+    pub(super) fn set_op(&mut self, id: NodeId, op: Op, inputs: Inputs) {
+        self.unlink_all(id);
+        let node = &mut self.entries[id.index()].node;
+        (node.op, node.inputs) = (op, inputs);
+        self.link_all(id);
+    }
+
+    pub(super) fn push_attr(&mut self, id: NodeId, key: &'static str, value: Option<AttrBuf>) {
+        self.entries[id.index()].node.overrides.push((key, value));
+    }
+
+    pub(super) fn pop_attr(&mut self, id: NodeId) {
+        self.entries[id.index()].node.overrides.pop();
+    }
+
+    /// A node with no edit in force is written back from its own bytes.
+    pub(super) fn count_edit(&mut self, id: NodeId, change: i32) {
+        let edits = &mut self.entries[id.index()].node.edits;
+        *edits = edits.saturating_add_signed(change);
+    }
+
+    pub(super) fn order(&self) -> &[NodeId] {
+        &self.order
+    }
+
+    /// Nodes reserved since `order` was made stay at the end.
+    pub(super) fn set_order(&mut self, order: &[NodeId]) {
+        let later = mem::take(&mut self.order).split_off(order.len());
+        self.order = [order, &later].concat();
+    }
+}

@@ -1,0 +1,121 @@
+//! One node: its `NodeDef` as it was read, and the edits on top of that.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+use super::{Attr, AttrBuf, Constant, NodeId, Output};
+use crate::engine::{ops::Op, wire};
+
+/// The fields of `NodeDef`.
+pub mod field {
+    pub const NAME: u32 = 1;
+    pub const OP: u32 = 2;
+    pub const INPUT: u32 = 3;
+    pub const DEVICE: u32 = 4;
+    pub const ATTR: u32 = 5;
+}
+
+/// The attribute in which a file may record the shapes of a node's outputs.
+pub const RECORDED_SHAPES: &str = "_output_shapes";
+
+/// Data inputs first, then control inputs.
+pub type Inputs = SmallVec<[Output; 3]>;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: SmolStr,
+    pub op: Op,
+    pub device: SmolStr,
+    pub(super) inputs: Inputs,
+    /// The `NodeDef` in the file; empty for a node that a pass added.
+    pub(super) source: Bytes,
+    /// Attributes set or (`None`) removed since, the latest last.
+    pub(super) overrides: Vec<(&'static str, Option<AttrBuf>)>,
+    /// How many edits are in force.
+    pub(super) edits: u32,
+}
+
+impl Node {
+    pub fn new(name: SmolStr, op: Op, device: SmolStr, inputs: impl IntoIterator<Item = Output>) -> Self {
+        let inputs = inputs.into_iter().collect();
+        Self { name, op, device, inputs, source: Bytes::new(), overrides: Vec::new(), edits: 0 }
+    }
+
+    pub fn with_attr(mut self, key: &'static str, value: AttrBuf) -> Self {
+        self.overrides.push((key, Some(value)));
+        self
+    }
+
+    pub fn is(&self, op: &str) -> bool {
+        self.op.name() == op
+    }
+
+    pub fn inputs(&self) -> &[Output] {
+        &self.inputs
+    }
+
+    pub fn data_inputs(&self) -> &[Output] {
+        &self.inputs[..self.inputs.partition_point(|input| !input.is_control())]
+    }
+
+    pub fn control_inputs(&self) -> impl ExactSizeIterator<Item = NodeId> {
+        self.inputs[self.data_inputs().len()..].iter().map(|input| input.node)
+    }
+
+    /// Data input `index`.
+    pub fn input(&self, index: usize) -> Option<Output> {
+        self.inputs.get(index).copied().filter(|input| !input.is_control())
+    }
+
+    /// An attribute, or its op's default for it.
+    pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
+        self.own_attr(key).or_else(|| self.op.default_attr(key))
+    }
+
+    /// An attribute that the node itself holds.
+    pub fn own_attr(&self, key: &str) -> Option<Attr<'_>> {
+        match self.overrides.iter().rfind(|(name, _)| *name == key) {
+            Some((_, value)) => value.as_ref().map(AttrBuf::as_attr),
+            None => {
+                self.stored_attrs().filter(|(name, _)| *name == key.as_bytes()).last().map(|(_, value)| Attr(value))
+            }
+        }
+    }
+
+    pub fn int_attr(&self, key: &str) -> Option<i64> {
+        self.attr(key)?.int()
+    }
+
+    pub fn text_attr(&self, key: &str) -> Option<&str> {
+        self.attr(key)?.text()
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        self.attr(key).and_then(Attr::bool).unwrap_or(false)
+    }
+
+    /// The attributes that the node itself holds, by name.
+    pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
+        let stored = self.stored_attrs().filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
+        let mut attrs: BTreeMap<_, _> = stored.collect();
+        for (key, value) in &self.overrides {
+            match value {
+                Some(value) => attrs.insert(key, value.as_attr()),
+                None => attrs.remove(key),
+            };
+        }
+        attrs
+    }
+
+    /// The value of a `Const`.
+    pub fn constant(&self) -> Option<Constant<'_>> {
+        self.is("Const").then(|| self.own_attr("value")?.constant())?
+    }
+
+    fn stored_attrs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        wire::all(&self.source, field::ATTR).filter_map(wire::Value::bytes).map(wire::map_entry)
+    }
+}

@@ -1,0 +1,79 @@
+//! Topological orders. The edge from a `NextIteration` back to its `Merge` closes a loop, and is no cycle.
+
+use super::{Graph, NodeId};
+
+pub struct Sorted {
+    /// Every node, each after its inputs as far as cycles allow.
+    pub order: Vec<NodeId>,
+    /// The first cycle met, in the direction of the data.
+    pub cycle: Option<Vec<NodeId>>,
+}
+
+impl Graph {
+    pub fn is_back_edge(&self, from: NodeId, to: NodeId) -> bool {
+        self[to].op.is_merge() && self[from].op.is_next_iteration()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Unseen,
+    OnPath,
+    Done,
+}
+
+/// Depth-first post-order. `neighbour(node, i)` is a node's i-th neighbour: `None` past the last, `Some(None)` to skip.
+fn post_order(
+    graph: &Graph,
+    roots: impl Iterator<Item = NodeId>,
+    neighbour: impl Fn(NodeId, usize) -> Option<Option<NodeId>>,
+) -> Sorted {
+    let mut sorted = Sorted { order: Vec::with_capacity(graph.node_count()), cycle: None };
+    let mut marks = vec![Mark::Unseen; graph.id_bound()];
+    let mut path = Vec::new();
+    for root in roots {
+        if marks[root.index()] == Mark::Unseen {
+            marks[root.index()] = Mark::OnPath;
+            path.push((root, 0));
+        }
+        while let Some((node, visited)) = path.last_mut() {
+            *visited += 1;
+            match neighbour(*node, *visited - 1) {
+                None => {
+                    marks[node.index()] = Mark::Done;
+                    sorted.order.push(*node);
+                    path.pop();
+                }
+                Some(Some(next)) if marks[next.index()] == Mark::Unseen => {
+                    marks[next.index()] = Mark::OnPath;
+                    path.push((next, 0));
+                }
+                Some(Some(next)) if marks[next.index()] == Mark::OnPath && sorted.cycle.is_none() => {
+                    let inner = path.iter().rev().map(|&(id, _)| id).take_while(|&id| id != next);
+                    sorted.cycle = Some([next].into_iter().chain(inner).collect());
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    sorted
+}
+
+/// File order, with any input that comes too late moved up.
+pub fn sorted_near_file_order(graph: &Graph) -> Sorted {
+    post_order(graph, graph.ids(), |node, index| {
+        let producer = graph[node].inputs().get(index)?.node;
+        Some((graph.contains(producer) && !graph.is_back_edge(producer, node)).then_some(producer))
+    })
+}
+
+/// Reverse post-order of a walk down from the nodes without inputs, taken last to first.
+pub fn sorted_like_grappler(graph: &Graph) -> Vec<NodeId> {
+    let roots = graph.ids().rev().filter(|&id| graph[id].inputs().is_empty());
+    let mut sorted = post_order(graph, roots.chain(graph.ids()), |node, index| {
+        let reader = graph.readers(node).get(index)?.node;
+        Some((!graph.is_back_edge(node, reader)).then_some(reader))
+    });
+    sorted.order.reverse();
+    sorted.order
+}

@@ -1,0 +1,123 @@
+//! Op types: their signatures, generated from TensorFlow, and our own facts about them.
+
+mod layout_rule;
+mod registry;
+mod table;
+
+use std::{fmt, iter};
+
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+pub use self::layout_rule::{Agnostic, Deciding, LayoutRule, Need, Sensitive};
+use self::registry::Registered;
+use super::{
+    graph::{Attr, DType, Node},
+    proto::{OpDef, op_def::ArgDef},
+    shapes::Rule,
+};
+
+#[derive(Clone)]
+pub struct Op(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Registered(&'static Registered),
+    /// A custom op, or a function called by name.
+    Other(SmolStr),
+}
+
+impl Op {
+    pub fn named(name: &str) -> Self {
+        Self(registry::find(name).map_or_else(|| Kind::Other(name.into()), Kind::Registered))
+    }
+
+    fn registered(&self) -> Option<&'static Registered> {
+        match self.0 {
+            Kind::Registered(registered) => Some(registered),
+            Kind::Other(_) => None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match &self.0 {
+            Kind::Registered(registered) => &registered.signature.name,
+            Kind::Other(name) => name,
+        }
+    }
+
+    pub fn signature(&self) -> Option<&'static OpDef> {
+        Some(&self.registered()?.signature)
+    }
+
+    pub fn default_attr(&self, key: &str) -> Option<Attr<'static>> {
+        self.registered()?.defaults.iter().find(|(name, _)| name == key).map(|(_, value)| Attr(value))
+    }
+
+    pub fn shape_rule(&self) -> Option<Rule> {
+        self.registered()?.shape_rule
+    }
+
+    pub fn layout_rule(&self) -> Option<&'static LayoutRule> {
+        self.registered()?.layout_rule
+    }
+
+    pub fn is_merge(&self) -> bool {
+        matches!(self.name(), "Merge" | "RefMerge" | "_XlaMerge")
+    }
+
+    pub fn is_next_iteration(&self) -> bool {
+        matches!(self.name(), "NextIteration" | "RefNextIteration")
+    }
+
+    pub fn is_enter(&self) -> bool {
+        matches!(self.name(), "Enter" | "RefEnter")
+    }
+
+    pub fn is_exit(&self) -> bool {
+        matches!(self.name(), "Exit" | "RefExit")
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+fn arg_len(arg: &ArgDef, node: &Node) -> Option<usize> {
+    if !arg.number_attr.is_empty() {
+        node.int_attr(&arg.number_attr)?.try_into().ok()
+    } else if !arg.type_list_attr.is_empty() {
+        Some(node.attr(&arg.type_list_attr)?.dtypes().count())
+    } else {
+        Some(1)
+    }
+}
+
+/// How many tensors these arguments of a signature stand for in `node`; `None` if it lacks an attribute that says.
+pub fn tensor_count(args: &[ArgDef], node: &Node) -> Option<usize> {
+    args.iter().try_fold(0usize, |total, arg| total.checked_add(arg_len(arg, node)?))
+}
+
+/// The dtype of each tensor that [`tensor_count`] counts, if there are at most `limit`.
+pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<SmallVec<[DType; 8]>> {
+    let mut dtypes = SmallVec::new();
+    for arg in args {
+        let length = arg_len(arg, node).filter(|&length| length <= limit - dtypes.len())?;
+        if !arg.type_list_attr.is_empty() {
+            dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
+        } else if !arg.type_attr.is_empty() {
+            dtypes.extend(iter::repeat_n(node.attr(&arg.type_attr).and_then(Attr::dtype).unwrap_or_default(), length));
+        } else {
+            dtypes.extend(iter::repeat_n(DType::from_number(arg.r#type.into()), length));
+        }
+    }
+    Some(dtypes)
+}

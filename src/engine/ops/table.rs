@@ -1,0 +1,393 @@
+//! Everything that we know about an op beyond its signature. An op is in one entry, or in none.
+
+use super::{Agnostic as A, Deciding, LayoutRule, Need, Sensitive as S};
+use crate::engine::{
+    graph::{DType, shape::UNKNOWN},
+    proto::OpDef,
+    shapes::{
+        Rule,
+        rules::{
+            control, convolution, elementwise, gathering, image, joining, math, parsing, reshaping, slicing, state,
+        },
+    },
+};
+
+pub struct Entry {
+    ops: &'static str,
+    pub shape: Rule,
+    pub layout: Option<LayoutRule>,
+}
+
+const fn ops(ops: &'static str, shape: Rule) -> Entry {
+    Entry { ops, shape, layout: None }
+}
+
+impl Entry {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.ops.split_ascii_whitespace()
+    }
+
+    const fn sensitive(self, rule: S) -> Self {
+        Self { layout: Some(LayoutRule::Sensitive(rule)), ..self }
+    }
+
+    const fn agnostic(self, rule: A) -> Self {
+        Self { layout: Some(LayoutRule::Agnostic(rule)), ..self }
+    }
+}
+
+/// Covers the hundreds of ops that make a dataset or open a resource.
+pub fn rule_by_signature(op: &OpDef) -> Option<Rule> {
+    let [output] = op.output_arg.as_slice() else { return None };
+    let is_one = |dtype: DType| output.r#type == dtype.number() && output.number_attr.is_empty();
+    let is_dataset = is_one(DType::VARIANT) && output.name == "handle" && op.name.contains("Dataset");
+    (is_dataset || is_one(DType::RESOURCE) && op.input_arg.is_empty()).then_some(SCALARS)
+}
+
+const N: i64 = UNKNOWN;
+const SCALARS: Rule = |site| site.set_all([]);
+const VECTORS: Rule = |site| site.set_all([N]);
+
+pub static ENTRIES: &[Entry] = &[
+    // Sources and state.
+    ops("Const HostConst", state::constant),
+    ops("Placeholder", state::placeholder),
+    ops("PlaceholderV2 PlaceholderWithDefault VariableV2 TemporaryVariable ImmutableConst", state::declared),
+    ops("Variable", state::legacy_variable),
+    ops("_Arg _DeviceArg", state::argument),
+    ops("VarHandleOp", state::variable_handle),
+    ops("ReadVariableOp", state::read_handle),
+    ops("VariableShape", state::variable_shape),
+    ops("Assign", state::assign),
+    ops("AssignAdd AssignSub", elementwise::alike),
+    ops(
+        "ApplyAdaMax ApplyAdadelta ApplyAdagrad ApplyAdagradDA ApplyAdagradV2 ApplyAdam ApplyAddSign \
+         ApplyCenteredRMSProp ApplyFtrl ApplyFtrlV2 ApplyGradientDescent ApplyMomentum ApplyPowerSign \
+         ApplyProximalAdagrad ApplyProximalGradientDescent ApplyRMSProp SparseApplyAdadelta SparseApplyAdagrad \
+         SparseApplyAdagradDA SparseApplyAdagradV2 SparseApplyCenteredRMSProp SparseApplyFtrl SparseApplyFtrlV2 \
+         SparseApplyMomentum SparseApplyProximalAdagrad SparseApplyProximalGradientDescent SparseApplyRMSProp \
+         ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate ScatterNdAdd ScatterNdSub \
+         ScatterNdUpdate ScatterNdNonAliasingAdd TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub \
+         TensorScatterUpdate StridedSliceAssign TensorStridedSliceUpdate InplaceAdd InplaceSub InplaceUpdate \
+         DestroyTemporaryVariable",
+        elementwise::same_shape,
+    ),
+    ops("FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2", state::queue),
+    ops("QueueDequeueV2", state::read_handle),
+    ops("QueueDequeueManyV2", |site| state::dequeue_batch(site, site.int(1))),
+    ops("QueueDequeueUpToV2", |site| state::dequeue_batch(site, None)),
+    ops(
+        "FIFOQueue PaddingFIFOQueue RandomShuffleQueue PriorityQueue HashTable MutableHashTable Stack StackV2 \
+         TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2 FixedLengthRecordReader IdentityReader \
+         TextLineReader TFRecordReader WholeFileReader ConditionalAccumulator SparseConditionalAccumulator Barrier",
+        |site| site.set(0, [2]),
+    ),
+    ops("StackPush StackPushV2", |site| site.alias(1, 0)),
+    ops("TensorArrayV3", state::tensor_array),
+    ops("TensorArrayGradV3", state::tensor_array_gradient),
+    ops("TensorArrayReadV3", state::read_handle),
+    ops("TensorArrayGatherV3", state::tensor_array_gather),
+    ops("TensorArrayConcatV3", |site| site.set(1, [N])),
+    ops("EmptyTensorList TensorListReserve", |site| state::list(site, 0)),
+    ops("TensorListFromTensor", |site| state::list(site, 1)),
+    ops("TensorListScatter TensorListScatterV2", |site| state::list(site, 2)),
+    ops("TensorListSetItem TensorListPushBack TensorListResize", control::forward),
+    ops("TensorListGetItem", |site| site.set(0, state::list_element(site, 2))),
+    ops("TensorListPopBack", state::list_pop),
+    ops("TensorListStack", state::list_stack),
+    ops("TensorListGather", state::list_gather),
+    ops("HashTableV2 MutableHashTableV2", state::table),
+    ops("LookupTableFindV2", state::table_find),
+    ops(
+        "IteratorGetNext IteratorGetNextSync MultiDeviceIteratorGetNextFromShard OptionalGetValue \
+         DatasetToSingleElement ReduceDataset",
+        control::listed_shapes,
+    ),
+    ops(
+        "IsVariableInitialized VarIsInitializedOp CountUpTo ResourceCountUpTo QueueSize QueueSizeV2 QueueIsClosed \
+         QueueIsClosedV2 LookupTableSize LookupTableSizeV2 MutableDenseHashTableV2 TensorArraySize TensorArraySizeV2 \
+         TensorArraySizeV3 TensorArrayWrite TensorArrayWriteV2 TensorArrayWriteV3 TensorArrayScatter \
+         TensorArrayScatterV2 TensorArrayScatterV3 TensorArraySplit TensorArraySplitV2 TensorArraySplitV3 \
+         TensorListLength IteratorToStringHandle IteratorFromStringHandle IteratorFromStringHandleV2 \
+         IteratorGetNextAsOptional MultiDeviceIteratorInit MultiDeviceIteratorToStringHandle \
+         MultiDeviceIteratorFromStringHandle AnonymousIteratorV2 OptionalFromValue OptionalNone OptionalHasValue \
+         DatasetCardinality DatasetToGraph DatasetToGraphV2 ShardedFilename ShardedFilespec ReadFile ReaderRead \
+         ReaderReadV2 ReaderNumRecordsProduced ReaderNumRecordsProducedV2 ReaderNumWorkUnitsCompleted \
+         ReaderNumWorkUnitsCompletedV2 ScalarSummary HistogramSummary ImageSummary AudioSummary AudioSummaryV2 \
+         TensorSummary TensorSummaryV2 MergeSummary Timestamp MutexLock GetSessionHandle GetSessionHandleV2 \
+         SerializeTensor StringFormat EncodeJpeg EncodeWav L2Loss RequantizationRange LoopCond \
+         AccumulatorNumAccumulated StatelessRandomGetAlg",
+        SCALARS,
+    ),
+    ops("MatchingFiles ReaderReadUpTo ReaderReadUpToV2 ListDiff Bincount", VECTORS),
+    // Control flow and calls.
+    ops("Identity Snapshot StopGradient PreventGradient GuaranteeConst CheckNumerics Enter Exit", control::forward)
+        .agnostic(A::Unary),
+    ops("NextIteration", control::forward).agnostic(A::NextIteration),
+    ops(
+        "RefIdentity RefEnter RefExit RefNextIteration DeepCopy Print CheckNumericsV2 DebugGradientIdentity \
+         DebugIdentityV2",
+        control::forward,
+    ),
+    ops("IdentityN", control::forward_each).agnostic(A::IdentityN),
+    ops("Switch RefSwitch _SwitchN", control::switch).agnostic(A::Switch),
+    ops("Merge RefMerge _XlaMerge", control::merge).agnostic(A::Merge),
+    ops("EnsureShape", control::ensure_shape),
+    ops("PartitionedCall StatefulPartitionedCall", control::call),
+    ops("If StatelessIf Case StatelessCase", control::branch),
+    ops("While StatelessWhile", control::repeat),
+    ops("SymbolicGradient", control::shaped_like_inputs),
+    // Elementwise ops.
+    ops(
+        "Abs Acos Acosh Angle Asin Asinh Atan Atanh Cast Ceil ComplexAbs Conj Cos Cosh Digamma Elu Erf Erfc Exp \
+         Expm1 FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Imag Inv IsFinite IsInf IsNan LeakyRelu Lgamma \
+         Log Log1p LogicalNot Neg OnesLike Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh \
+         Softplus Sqrt Square Tan Tanh ZerosLike",
+        elementwise::unary,
+    )
+    .agnostic(A::Unary),
+    ops("QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4", elementwise::same_shape)
+        .agnostic(A::Quantize),
+    ops("Bitcast", elementwise::bitcast).agnostic(A::Bitcast),
+    ops(
+        "Softsign Softmax LogSoftmax Invert PopulationCount Erfinv Ndtri Dawsn Expint FresnelCos FresnelSin Spence \
+         BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 \
+         BesselY1 ClipByValue Cumsum Cumprod CumulativeLogsumexp Bucketize RandomShuffle Reverse ReverseSequence Roll \
+         InvertPermutation Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
+         FakeQuantWithMinMaxArgsGradient AsString StringToNumber StringToHashBucket StringToHashBucketFast \
+         StringToHashBucketStrong StringLength StringLower StringUpper StringStrip RegexReplace RegexFullMatch \
+         StaticRegexReplace StaticRegexFullMatch EncodeBase64 DecodeBase64 DecodeCompressed DecodeJSONExample \
+         UnicodeScript UnicodeTranscode AdjustContrast AdjustContrastv2 AdjustHue AdjustSaturation RGBToHSV HSVToRGB \
+         DrawBoundingBoxes DrawBoundingBoxesV2 MatrixBandPart MatrixInverse MatrixSetDiag MatrixSetDiagV2 \
+         MatrixSetDiagV3 Cholesky FFT FFT2D FFT3D IFFT IFFT2D IFFT3D BiasAddV1 CrossReplicaSum CollectiveReduce \
+         CollectiveReduceV2 NcclAllReduce",
+        elementwise::same_shape,
+    ),
+    ops(
+        "EluGrad InvGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad \
+         SoftplusGrad SoftsignGrad SqrtGrad TanhGrad",
+        elementwise::alike,
+    )
+    .agnostic(A::UnaryGradient),
+    ops("AddN", elementwise::alike).agnostic(A::AddN),
+    ops("AccumulateNV2 Cross LRNGrad", elementwise::alike),
+    ops(
+        "Add AddV2 ApproximateEqual Atan2 Complex Div Equal FloorDiv Greater GreaterEqual Igamma Igammac Less \
+         LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul NotEqual Polygamma Pow RealDiv SquaredDifference Sub \
+         TruncateDiv TruncateMod Zeta",
+        elementwise::binary,
+    )
+    .agnostic(A::Binary),
+    ops(
+        "FloorMod DivNoNan MulNoNan Xdivy Xlogy Xlog1py BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift \
+         NextAfter IgammaGradA RandomGammaGrad",
+        elementwise::binary,
+    ),
+    ops("Betainc", elementwise::alike_or_scalar).agnostic(A::Betainc),
+    ops("StringJoin", elementwise::alike_or_scalar),
+    ops("Substr", elementwise::broadcast_all),
+    ops("Select", elementwise::select).agnostic(A::Select),
+    ops("SelectV2", elementwise::broadcast_all).agnostic(A::SelectV2),
+    ops("BoostedTreesBucketize", control::shaped_like_inputs),
+    // Shapes as values, and values as shapes.
+    ops("Shape", reshaping::shapes_of).agnostic(A::Shape),
+    ops("ShapeN", reshaping::shapes_of).agnostic(A::ShapeN),
+    ops("Size", reshaping::size),
+    ops("Rank", reshaping::rank),
+    ops("BroadcastArgs", reshaping::broadcast_args),
+    ops("BroadcastGradientArgs", reshaping::broadcast_gradient_args),
+    ops("DataFormatVecPermute", reshaping::permute_vector),
+    ops("DataFormatDimMap", reshaping::map_axes),
+    ops("Range", reshaping::range),
+    ops("LinSpace", |site| site.set(0, [site.size(2)])),
+    ops("Fill", reshaping::fill).agnostic(A::Fill),
+    ops(
+        "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal ParameterizedTruncatedNormal \
+         StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2 \
+         StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomNormal StatelessRandomNormalV2 \
+         StatelessTruncatedNormal StatelessTruncatedNormalV2 StatelessRandomGammaV2 Empty StridedSliceGrad \
+         AvgPool3DGrad",
+        |site| site.set(0, site.spelled_shape(0)),
+    ),
+    ops("BroadcastTo SparseToDense", |site| site.set(0, site.spelled_shape(1))),
+    ops("ScatterNd", |site| site.set(0, site.spelled_shape(2))),
+    ops("RandomGamma RandomPoisson RandomPoissonV2", |site| {
+        site.set(0, [site.spelled_shape(0).dims()?, site.dims(1)?].concat().as_slice())
+    }),
+    ops("StatelessRandomGetKeyCounter", |site| site.set_each(&[&[1], &[2]])),
+    ops("Multinomial StatelessMultinomial", |site| site.set(0, [site.ranked::<2>(0)?[0], site.size(1)])),
+    // Moving data.
+    ops("Reshape", reshaping::reshape),
+    ops("ExpandDims", reshaping::expand_dims),
+    ops("Squeeze", reshaping::squeeze).agnostic(A::Squeeze),
+    ops("Transpose ConjugateTranspose", reshaping::transpose),
+    ops("Concat", |site| joining::concat(site, 0)).agnostic(A::Concat),
+    ops("ConcatV2", |site| joining::concat(site, site.input_count().checked_sub(1)?)).agnostic(A::ConcatV2),
+    ops("ConcatOffset", joining::concat_offset),
+    ops("Pack", joining::pack),
+    ops("Unpack", joining::unpack),
+    ops("Split", joining::split).agnostic(A::Split),
+    ops("SplitV", joining::split_sizes).agnostic(A::SplitV),
+    ops("Tile", joining::tile).agnostic(A::Tile),
+    ops("Pad PadV2 MirrorPad", |site| joining::pad(site, 1)).agnostic(A::Pad),
+    ops("MirrorPadGrad", |site| joining::pad(site, -1)).agnostic(A::Pad),
+    ops("ReverseV2", slicing::reverse).agnostic(A::Reverse),
+    ops("Slice", slicing::slice).agnostic(A::Slice),
+    ops("StridedSlice", slicing::strided_slice).agnostic(A::StridedSlice),
+    ops("Gather", |site| gathering::gather(site, site.shape(0), Some(0))),
+    ops("GatherV2", |site| gathering::gather(site, site.shape(0), site.int(2))),
+    ops("ResourceGather", |site| gathering::gather(site, site.held(0, 0), site.node.int_attr("batch_dims"))),
+    ops("GatherNd", |site| gathering::gather_nd(site, site.shape(0))),
+    ops("ResourceGatherNd", |site| gathering::gather_nd(site, site.held(0, 0))),
+    ops("DynamicStitch ParallelDynamicStitch", gathering::stitch),
+    ops("DynamicPartition", gathering::partition),
+    ops("OneHot", gathering::one_hot),
+    ops("Where", |site| site.set(0, [N, site.shape(0).rank().map_or(N, |rank| rank as i64)])),
+    ops("Unique UniqueWithCounts", |site| site.set_each(&[&[N], &site.ranked::<1>(0)?, &[N]])),
+    ops("UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd", gathering::unsorted_segments),
+    ops(
+        "SegmentSum SegmentMean SegmentMax SegmentMin SegmentProd SparseSegmentSum SparseSegmentMean \
+         SparseSegmentSqrtN",
+        |site| gathering::with_rows(site, N),
+    ),
+    ops(
+        "SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad SparseSegmentSumWithNumSegments \
+         SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
+        |site| gathering::with_rows(site, site.size(3)),
+    ),
+    ops("LowerBound UpperBound", |site| site.set(0, site.ranked::<2>(1)?)),
+    // Reductions and matrices.
+    ops("Sum Mean Prod Max Min All Any", math::reduce).agnostic(A::Reduce),
+    ops("EuclideanNorm ArgMax ArgMin ReduceJoin", math::reduce),
+    ops("MatMul SparseMatMul _FusedMatMul", math::matmul),
+    ops("BatchMatMul BatchMatMulV2 BatchMatMulV3", math::batch_matmul),
+    ops("Einsum", math::einsum),
+    ops("TopK", |site| math::with_last_dim(site, site.node.int_attr("k")?)),
+    ops("TopKV2", |site| math::with_last_dim(site, site.size(1))),
+    ops("InTopK InTopKV2", |site| site.set(0, [math::batch_of_labels(site)?])),
+    ops("SoftmaxCrossEntropyWithLogits", math::cross_entropy),
+    ops("SparseSoftmaxCrossEntropyWithLogits", math::sparse_cross_entropy),
+    ops("MatrixDiag", |site| site.set(0, [site.dims(0)?, &[*site.dims(0)?.last()?]].concat().as_slice())),
+    ops("Diag", |site| site.set(0, site.dims(0)?.repeat(2).as_slice())),
+    ops("MatrixDeterminant", |site| site.set(0, site.dims(0)?.split_last_chunk::<2>()?.0)),
+    ops("RFFT RFFT2D RFFT3D", |site| math::real_fft(site, true)),
+    ops("IRFFT IRFFT2D IRFFT3D", |site| math::real_fft(site, false)),
+    // Convolutions, pools and batch norms.
+    ops("Conv2D", convolution::conv::<4>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE }),
+    ops("Conv3D", convolution::conv::<5>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE_5D }),
+    ops("_FusedConv2D", convolution::conv::<4>),
+    ops("FusedConv2DBiasActivation", convolution::conv::<4>).sensitive(S { side_input: Some(3), ..S::IMAGE }),
+    ops("DepthwiseConv2dNative", convolution::depthwise).sensitive(S::IMAGE),
+    ops("_FusedDepthwiseConv2dNative", convolution::depthwise),
+    ops("Dilation2D", convolution::dilation),
+    ops("Conv2DBackpropInput", convolution::input_gradient)
+        .sensitive(S { needs: &[Need::Floating, Need::SizesVector], ..S::INPUT_GRADIENT }),
+    ops("DepthwiseConv2dNativeBackpropInput", convolution::spelled_by::<0, 4>)
+        .sensitive(S { needs: &[Need::SizesVector], ..S::INPUT_GRADIENT }),
+    ops("Conv3DBackpropInputV2", convolution::spelled_by::<0, 5>).sensitive(S { ranks: &[5], ..S::INPUT_GRADIENT }),
+    ops("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", convolution::spelled_by::<1, 4>)
+        .sensitive(S::FILTER_GRADIENT),
+    ops("Conv3DBackpropFilterV2", convolution::spelled_by::<1, 5>).sensitive(S { ranks: &[5], ..S::FILTER_GRADIENT }),
+    ops("AvgPool MaxPool", convolution::pool::<4>).sensitive(S::IMAGE),
+    ops("MaxPoolWithArgmax", convolution::pool::<4>),
+    ops("AvgPool3D", convolution::pool::<5>),
+    ops("MaxPool3D", convolution::pool::<5>).sensitive(S {
+        deciding: Deciding::Input(0),
+        needs: &[Need::UpstreamFix],
+        ..S::IMAGE_5D
+    }),
+    ops("MaxPoolV2", convolution::pool::<4>).sensitive(S {
+        deciding: Deciding::Input(0),
+        vectors: &[1, 2],
+        ..S::IMAGE_4D
+    }),
+    ops("AvgPoolGrad", convolution::spelled_by::<0, 4>).sensitive(S {
+        deciding: Deciding::Input(1),
+        tensors: &[1],
+        ..S::INPUT_GRADIENT
+    }),
+    ops("MaxPoolGrad", convolution::like_input::<0, 4>).sensitive(S { tensors: &[0, 1, 2], ..S::IMAGE_4D }),
+    ops("MaxPoolGradGrad", convolution::like_input::<1, 4>).sensitive(S { tensors: &[0, 1, 2], ..S::IMAGE_4D }),
+    ops("MaxPoolGradV2", convolution::like_input::<0, 4>).sensitive(S {
+        tensors: &[0, 1, 2],
+        vectors: &[3, 4],
+        ..S::IMAGE_4D
+    }),
+    ops("MaxPoolGradGradV2", convolution::like_input::<1, 4>).sensitive(S {
+        tensors: &[0, 1, 2],
+        vectors: &[3, 4],
+        ..S::IMAGE_4D
+    }),
+    ops("MaxPool3DGrad", convolution::like_input::<0, 5>),
+    ops("LRN MaxPoolGradWithArgmax BatchNormWithGlobalNormalization", convolution::like_input::<0, 4>),
+    ops("ResizeBilinearGrad ResizeBicubicGrad", convolution::like_input::<1, 4>),
+    ops("BiasAdd", convolution::bias_add).sensitive(S { spelled_4d: true, ..S::IMAGE }),
+    ops("BiasAddGrad", convolution::bias_gradient).sensitive(S {
+        deciding: Deciding::Input(0),
+        output: false,
+        spelled_4d: true,
+        ..S::IMAGE
+    }),
+    ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", convolution::batch_norm).sensitive(S::IMAGE),
+    ops("_FusedBatchNormEx", convolution::batch_norm).sensitive(S { side_input: Some(5), ..S::IMAGE_4D }),
+    ops("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", convolution::batch_norm_gradient)
+        .sensitive(S { tensors: &[0, 1], needs: &[Need::Training], ..S::IMAGE }),
+    // Quantized ops also give their range.
+    ops("QuantizedConv2D", |site| elementwise::quantized(site, convolution::conv::<4>)),
+    ops("QuantizedMaxPool QuantizedAvgPool", |site| elementwise::quantized(site, convolution::pool::<4>)),
+    ops("QuantizedMatMul", |site| elementwise::quantized(site, math::matmul)),
+    ops("QuantizedAdd QuantizedMul", |site| elementwise::quantized(site, elementwise::binary)),
+    ops("QuantizedReshape", |site| elementwise::quantized(site, reshaping::reshape)),
+    ops("QuantizedResizeBilinear", |site| elementwise::quantized(site, image::resize)),
+    ops("QuantizedRelu QuantizedRelu6 QuantizedReluX QuantizedBiasAdd Requantize QuantizeDownAndShrinkRange", |site| {
+        elementwise::quantized(site, elementwise::same_shape)
+    }),
+    ops("QuantizeV2", |site| site.alias(0, 0).and(site.alias(1, 1)).and(site.alias(1, 2))),
+    ops("FakeQuantWithMinMaxVarsGradient", |site| elementwise::quantized(site, elementwise::same_shape)),
+    // Images and sound.
+    ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE),
+    ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE),
+    ops("SpaceToBatchND", image::space_to_batch),
+    ops("BatchToSpaceND", image::batch_to_space),
+    ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ResizeNearestNeighborGrad", image::resize),
+    ops("ScaleAndTranslate", image::resize),
+    ops("CropAndResize", image::crop_and_resize),
+    ops("ExtractImagePatches", convolution::patches),
+    ops("DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg", image::decode),
+    ops("DecodeGif", |site| site.set(0, [N, N, N, 3])),
+    ops("ExtractJpegShape", |site| site.set(0, [3])),
+    ops("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2", |site| site.set_each(&[&[3], &[3], &[1, 1, 4]])),
+    ops("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionWithOverlaps", VECTORS),
+    ops("NonMaxSuppressionV4", |site| site.set_each(&[&[image::boxes_kept(site)], &[]])),
+    ops("NonMaxSuppressionV5", |site| site.set_each(&[&[image::boxes_kept(site)], &[image::boxes_kept(site)], &[]])),
+    ops("CombinedNonMaxSuppression", image::combined_suppression),
+    ops("DecodeWav", image::decode_wav),
+    ops("AudioSpectrogram", image::spectrogram),
+    ops("Mfcc", |site| math::with_last_dim(site, site.node.int_attr("dct_coefficient_count")?)),
+    // Sequences.
+    ops("CTCLoss", |site| site.ranked::<3>(0).and_then(|input| site.set_each(&[&[input[1]], &input]))),
+    ops("CTCGreedyDecoder", |site| site.set_each(&[&[N, 2], &[N], &[2], &[site.ranked::<3>(0)?[1], 1]])),
+    ops("LSTMBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
+    ops("BlockLSTM BlockLSTMV2", math::block_lstm),
+    // Records, strings and sparse tensors.
+    ops("ParseExample", parsing::example),
+    ops("ParseExampleV2", parsing::example_v2),
+    ops("ParseSingleExample", parsing::single_example),
+    ops("DecodeCSV", |site| site.set_all(site.shape(0).clone())),
+    ops("DecodeRaw DecodePaddedRaw", |site| site.set(0, [site.dims(0)?, &[N]].concat().as_slice())),
+    ops("StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed", |site| {
+        site.set_each(&[&[N, 2], &[N], &[2]])
+    }),
+    ops("SparseReshape", |site| {
+        site.set_each(&[&[site.ranked::<2>(0)?[0], site.ranked::<1>(2)?[0]], &site.ranked::<1>(2)?])
+    }),
+    ops("SparseReorder", control::shaped_like_inputs),
+    ops("SparseFillEmptyRows", parsing::fill_empty_rows),
+    ops("SparseTensorDenseAdd", |site| site.alias(3, 0)),
+    ops("SparseTensorDenseMatMul", math::sparse_dense_matmul),
+    ops("SparseAdd SparseSlice", |site| {
+        site.ranked::<1>(2).and_then(|[rank]| site.set_each(&[&[N, rank], &[N], &[rank]]))
+    }),
+    ops("DeserializeManySparse DeserializeSparse SparseConcat", |site| site.set_each(&[&[N, N], &[N], &[N]])),
+    ops("RaggedRange", VECTORS),
+];

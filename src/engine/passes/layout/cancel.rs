@@ -1,0 +1,52 @@
+//! Deletes the inserted converters that meet back to back.
+
+use super::{Walk, codes, convert::Side, plan::Kind};
+use crate::engine::{
+    graph::{Input, NodeId},
+    shapes::Size,
+    trace::{Halt, Recorder, Remark},
+    words,
+};
+
+pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recorder) -> Result<(), Halt> {
+    // Any order gives the same graph. That of the nodes lets the user follow from top to bottom.
+    for &consumer in &survey.order {
+        for index in 0..recorder.graph[consumer].data_inputs().len() {
+            let graph = &recorder.graph;
+            let read_by = |id: NodeId, index: usize| converters.get(graph[id].data_inputs()[index].node);
+            let Some(entry) = read_by(consumer, index).filter(|entry| entry.side == Side::Entry) else { continue };
+            let Some(exit) = read_by(entry.id, 0).filter(|exit| exit.rank == entry.rank) else { continue };
+            let source = graph[exit.id].data_inputs()[0];
+            let (producer_name, consumer_name) = (&graph[source.node].name, &graph[consumer].name);
+
+            if (exit.kind, entry.kind) == (Kind::VecPermute, Kind::DimMap) {
+                let message = format!(
+                    "The converters between `{producer_name}` and `{consumer_name}` stay, because one permutes sizes and \
+                     the other renumbers axes; TensorFlow would cancel them, which can change the result."
+                );
+                recorder.remark(Remark::missed(&codes::TENSORFLOW_WRONG, [entry.id, exit.id, consumer], message));
+            } else if exit.kind == entry.kind {
+                let because = if entry.kind == Kind::Transpose {
+                    let (out, back) =
+                        (words::list(survey.leaving(entry.rank)), words::list(survey.entering(entry.rank)));
+                    let saved = [exit.id, entry.id].map(|id| recorder.shapes[id.output(0)].size());
+                    let saved: Size = saved.into_iter().sum();
+                    format!("transposes between them, {out} then {back}, undo each other, and copied {saved} per run")
+                } else {
+                    "permutations of the shape between them undo each other".to_owned()
+                };
+                let message = format!("`{consumer_name}` now reads `{producer_name}` directly: the two {because}.");
+                recorder.rewrite(|patch| {
+                    patch.rewire(Input::new(consumer, index), source);
+                    for converter in [entry.id, exit.id] {
+                        let constant = patch.graph[converter].input(1);
+                        patch.remove(converter);
+                        constant.into_iter().for_each(|constant| patch.remove(constant.node));
+                    }
+                    Remark::applied(&codes::PAIR_CANCELLED, [consumer, source.node], message)
+                })?;
+            }
+        }
+    }
+    Ok(())
+}

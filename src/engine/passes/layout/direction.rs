@@ -1,0 +1,74 @@
+//! Which layout the graph should adopt.
+
+use super::{codes, survey::is_on_target};
+use crate::engine::{
+    config::Target,
+    graph::{DType, Graph, Node},
+    passes::Job,
+    shapes::Layout::{self, ChannelsFirst, ChannelsLast},
+    trace::Remark,
+    words,
+};
+
+const BACKPROP_CONVOLUTIONS: [&str; 4] =
+    ["Conv2DBackpropFilter", "Conv2DBackpropInput", "Conv3DBackpropFilterV2", "Conv3DBackpropInputV2"];
+
+pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
+    let settings = &job.config.layout;
+    let adopt = |layout: Layout, because: &str, hint| {
+        let message =
+            format!("The graph goes from {} to {}, because {because}.", layout.other().name(4), layout.name(4));
+        (Some(layout), Remark::applied(&codes::DIRECTION, [], message).with_hint(hint))
+    };
+    let keep = |because: &str| {
+        let remark = Remark::missed(&codes::NO_CONVERSION, [], format!("The graph stays as it is, because {because}."));
+        (None, remark.with_hint("Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU."))
+    };
+    match (&job.config.target, settings.cpu_layout_conversion, settings.enforced_layout) {
+        (Target::Cpu, None, _) => keep("conversion on a CPU is switched off"),
+        (Target::Cpu, Some(ChannelsFirst), _) => keep("TensorFlow offers no conversion to NCHW on a CPU"),
+        (Target::Cpu, Some(ChannelsLast), _) => adopt(ChannelsLast, "the target is a CPU", "Target a GPU for NCHW."),
+        (Target::Gpus(_), _, Some(layout)) => adopt(
+            layout,
+            "layout.enforced_layout says so",
+            "Unset layout.enforced_layout to let the convolutions vote.",
+        ),
+        (Target::Gpus(gpus), _, None) => {
+            let (layout, because) = vote(job, graph, gpus);
+            adopt(layout, &because, "Set layout.enforced_layout to overrule the vote.")
+        }
+    }
+}
+
+/// Tensor cores are fastest in NHWC. It wins if at least half of the convolutions can use them.
+fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
+    let mostly = |architecture: f64| 2 * gpus.iter().filter(|&&gpu| gpu >= architecture).count() >= gpus.len();
+    let dtype = |node: &Node| node.attr("T").and_then(|attr| attr.dtype());
+    let dtypes_on_gpu = |ops: &[&str]| -> Vec<_> {
+        let nodes = graph.ids().map(|id| &graph[id]);
+        nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.config)).map(dtype).collect()
+    };
+    let trains_in_float = dtypes_on_gpu(&BACKPROP_CONVOLUTIONS).contains(&Some(DType::FLOAT32));
+    let objection = |dtype: &Option<DType>| match *dtype {
+        Some(DType::FLOAT16) => (!mostly(7.0)).then_some("float16 needs compute capability 7.0"),
+        Some(DType::BFLOAT16) => (!mostly(8.0)).then_some("bfloat16 needs compute capability 8.0"),
+        Some(DType::FLOAT32) if !mostly(8.0) => Some("float32 needs compute capability 8.0"),
+        Some(DType::FLOAT32) if !job.config.layout.tf32 => Some("float32 needs TensorFloat-32, which is off"),
+        Some(DType::FLOAT32) => {
+            trains_in_float.then_some("float32 does not count beside a float32 backprop convolution")
+        }
+        _ => Some("their dtype never does"),
+    };
+
+    let voters = dtypes_on_gpu(&["Conv2D", "Conv3D"]);
+    if voters.is_empty() {
+        return (ChannelsFirst, "that is the default on a GPU, and no convolution is there to vote".to_owned());
+    }
+    let in_favour = voters.iter().filter(|dtype| objection(dtype).is_none()).count();
+    let tally =
+        format!("{in_favour} of {} can use tensor cores, which prefer NHWC", words::count(voters.len(), "convolution"));
+    match voters.iter().find_map(objection) {
+        Some(objection) if 2 * in_favour < voters.len() => (ChannelsFirst, format!("{tally} ({objection})")),
+        _ => (ChannelsLast, tally),
+    }
+}

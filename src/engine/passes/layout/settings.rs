@@ -1,0 +1,67 @@
+//! The `layout.*` settings.
+
+use crate::engine::{
+    config::{choose, parse_flag},
+    shapes::Layout,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Grappler's aggressive level: fed nodes keep their shapes, and the clean-up phases always run.
+    pub aggressive: bool,
+    /// Overrides the vote on a GPU.
+    pub enforced_layout: Option<Layout>,
+    /// The layout to adopt on a CPU.
+    pub cpu_layout_conversion: Option<Layout>,
+    /// Whether TensorFloat-32 is enabled, which sways the vote.
+    pub tf32: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { aggressive: false, enforced_layout: None, cpu_layout_conversion: Some(Layout::ChannelsLast), tf32: true }
+    }
+}
+
+type Choices = [(&'static str, Option<Layout>); 3];
+
+const STRATEGY: &str = "grappler";
+const ENFORCED: Choices = [("none", None), ("NHWC", Some(Layout::ChannelsLast)), ("NCHW", Some(Layout::ChannelsFirst))];
+const CONVERSIONS: Choices = [
+    ("NO_CONVERSION_ON_CPU", None),
+    ("NCHW_TO_NHWC", Some(Layout::ChannelsLast)),
+    ("NHWC_TO_NCHW", Some(Layout::ChannelsFirst)),
+];
+
+fn choose_layout(typed: &str, choices: &Choices) -> Result<Option<Layout>, String> {
+    if matches!(typed.trim().to_lowercase().as_str(), "" | "none") { Ok(None) } else { choose(typed, choices) }
+}
+
+impl Settings {
+    /// `None` if there is no such key.
+    pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
+        Some(match key {
+            "strategy" => choose(value, &[(STRATEGY, ())]),
+            "aggressive" => parse_flag(value).map(|value| self.aggressive = value),
+            "enforced_layout" => choose_layout(value, &ENFORCED).map(|value| self.enforced_layout = value),
+            "cpu_layout_conversion" => {
+                choose_layout(value, &CONVERSIONS).map(|value| self.cpu_layout_conversion = value)
+            }
+            "tf32" => parse_flag(value).map(|value| self.tf32 = value),
+            _ => return None,
+        })
+    }
+
+    pub fn entries(&self) -> [(&'static str, &'static str); 5] {
+        let flag = |on| if on { "true" } else { "false" };
+        let name =
+            |choices: Choices, value| choices.iter().find(|choice| choice.1 == value).map_or("", |choice| choice.0);
+        [
+            ("strategy", STRATEGY),
+            ("aggressive", flag(self.aggressive)),
+            ("enforced_layout", name(ENFORCED, self.enforced_layout)),
+            ("cpu_layout_conversion", name(CONVERSIONS, self.cpu_layout_conversion)),
+            ("tf32", flag(self.tf32)),
+        ]
+    }
+}

@@ -1,0 +1,85 @@
+//! The last phase: sorts the nodes, drops recorded shapes, and accounts for every transpose that is left.
+
+use itertools::Itertools;
+
+use super::{Walk, codes, convert::Side};
+use crate::engine::{
+    graph::{Graph, NodeId, RECORDED_SHAPES, sorted_like_grappler},
+    trace::{Halt, Recorder, Remark},
+    words,
+};
+
+pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Result<(), Halt> {
+    if sort {
+        recorder.rewrite(|patch| {
+            patch.reorder(sorted_like_grappler(&patch.graph));
+            Remark::applied(&codes::SORTED, [], "The nodes are sorted, so that each comes after its inputs.".to_owned())
+        })?;
+    }
+
+    let graph = &recorder.graph;
+    // A function argument has no other way to declare its shape.
+    let is_argument = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_DeviceArg");
+    let annotated =
+        graph.ids().filter(|&id| !is_argument(id) && graph[id].own_attr(RECORDED_SHAPES).is_some()).collect_vec();
+    if !annotated.is_empty() {
+        recorder.rewrite(|patch| {
+            annotated.iter().for_each(|&id| patch.forget_recorded_shapes(id));
+            let nodes = words::count(annotated.len(), "node");
+            Remark::applied(
+                &codes::SHAPES_DROPPED,
+                [],
+                format!("{RECORDED_SHAPES} is dropped from {nodes}, as Grappler drops it."),
+            )
+        })?;
+    }
+
+    walk.refusals.sort_by_key(|&(id, _)| id);
+    let graph = &recorder.graph;
+    let remarks =
+        graph.ids().filter(|&id| graph[id].is("Transpose")).map(|id| why_it_stays(walk, graph, id)).collect_vec();
+    remarks.into_iter().for_each(|remark| recorder.remark(remark));
+    Ok(())
+}
+
+fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
+    let Some(converter) = walk.converters.get(transpose) else {
+        let name = &graph[transpose].name;
+        let message =
+            format!("`{name}` stays, because it came with the file, and Grappler cancels only pairs that it inserted.");
+        return Remark::missed(&codes::STAYS_ORIGINAL, [transpose], message);
+    };
+    let (producer, consumer) = (graph[transpose].inputs()[0].node, graph.data_readers(transpose).next());
+    let consumer = consumer.map_or(transpose, |reader| reader.node);
+    let (blocker, verb, converted) = match converter.side {
+        Side::Entry => (producer, "gives", consumer),
+        Side::Exit => (consumer, "takes", producer),
+    };
+
+    let node = &graph[blocker];
+    let refusal = walk.refusals.binary_search_by_key(&blocker, |&(id, _)| id).ok().map(|found| &walk.refusals[found].1);
+    let (code, because, hint) = match (walk.survey.job.roles.of(blocker), refusal) {
+        (Some(role), _) => (&codes::STAYS_PRESERVED, format!("it is {}", role.participle()), None),
+        (_, Some(refusal)) => (&codes::STAYS_LEFT_ALONE, refusal.because.to_string(), refusal.hint),
+        _ if walk.converters.is_converted(blocker) => {
+            (&codes::STAYS_LEFT_ALONE, "its conversion does not cover this tensor".to_owned(), None)
+        }
+        _ if node.is("Const") => (
+            &codes::STAYS_NO_RULE,
+            "it is a constant".to_owned(),
+            Some("Constant folding removes this transpose afterwards."),
+        ),
+        _ if node.is("Transpose") => (
+            &codes::STAYS_NO_RULE,
+            "it came with the file, and Grappler cancels only pairs that it inserted".to_owned(),
+            None,
+        ),
+        _ => (&codes::STAYS_NO_RULE, format!("Grappler has no layout rule for {}", node.op), None),
+    };
+    let (left, adopted) = (walk.survey.left(converter.rank), walk.survey.adopted(converter.rank));
+    let message = format!(
+        "A transpose stays beside `{}`, which works in {adopted}, because `{}` {verb} {left}: {because}.",
+        graph[converted].name, node.name
+    );
+    Remark::missed(code, [transpose, blocker], message).with_hint(hint)
+}

@@ -1,0 +1,45 @@
+//! The passes. Each changes the graph only through a [`Recorder`], and says why wherever it leaves a candidate alone.
+
+pub mod layout;
+
+use super::{
+    config::Config,
+    model::Model,
+    roles::Roles,
+    trace::{Halt, Recorder},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    Layout,
+}
+
+/// What a pass is given beside the graph.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub model: &'a Model,
+    pub config: &'a Config,
+    pub roles: &'a Roles,
+}
+
+impl Pass {
+    pub const ALL: [Self; 1] = [Self::Layout];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Layout => "layout",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Layout => "Layout",
+        }
+    }
+
+    pub(super) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+        match self {
+            Self::Layout => layout::run(job, recorder),
+        }
+    }
+}

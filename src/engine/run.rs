@@ -1,0 +1,62 @@
+//! The driver: runs the configured passes over a model.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::atomic::AtomicBool,
+};
+
+use super::{
+    config::Config,
+    graph::{Problem, problems},
+    model::Model,
+    passes::{Job, Pass},
+    roles::Roles,
+    shapes::{View, infer, label_layouts},
+    trace::{Cursor, Halt, Recorder, State, Trace},
+    verify::Verifier,
+};
+
+pub struct Run {
+    pub trace: Trace,
+    /// At the last step.
+    pub cursor: Cursor,
+    pub roles: Roles,
+    /// If the graph has any, no pass ran.
+    pub problems: Vec<Problem>,
+    /// Where the input's shapes do not fit together. These block nothing.
+    pub conflicts: Vec<Problem>,
+    /// Set if a pass did not finish; the trace then ends at the last good step.
+    pub halt: Option<Halt>,
+}
+
+/// Fails only if `config` names something that the model lacks.
+pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
+    run_with(model, config, cancelled, Pass::run)
+}
+
+/// [`run`], with the work of each pass done by `perform`.
+pub fn run_with(
+    model: &Model,
+    config: &Config,
+    cancelled: &AtomicBool,
+    perform: impl Fn(Pass, Job, &mut Recorder) -> Result<(), Halt>,
+) -> Result<Run, String> {
+    let roles = Roles::new(model, config)?;
+    let problems = problems(&model.graph, &model.library);
+    let mut inferred = infer(model, &model.graph, &roles, View::Declared);
+    label_layouts(&model.graph, &mut inferred.shapes);
+    let verifier = Verifier::new(model, &roles, &inferred);
+    let mut recorder =
+        Recorder::new(State { graph: model.graph.clone(), shapes: inferred.shapes }, verifier, cancelled);
+
+    let job = Job { model, config, roles: &roles };
+    let passes = if problems.is_empty() { config.passes.as_slice() } else { &[] };
+    let outcome = passes.iter().try_for_each(|&pass| {
+        recorder.begin_pass(pass);
+        // Edits are applied whole, so the recorder can undo up to any panic.
+        panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
+            .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))))
+    });
+    let (trace, cursor) = recorder.finish();
+    Ok(Run { trace, cursor, roles, problems, conflicts: inferred.conflicts, halt: outcome.err() })
+}

@@ -1,0 +1,16 @@
+//! Shape rules, by family. `ops::table` says which op has which.
+//!
+//! Rules for the ops that do shape arithmetic also fold the values of small tensors.
+
+pub mod control;
+pub mod convolution;
+pub mod elementwise;
+mod fold;
+pub mod gathering;
+pub mod image;
+pub mod joining;
+pub mod math;
+pub mod parsing;
+pub mod reshaping;
+pub mod slicing;
+pub mod state;

@@ -1,0 +1,35 @@
+//! A position in a trace, and the graph as it is there.
+
+use super::{State, Step, Trace, patch::Way};
+
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    pub(super) state: State,
+    pub(super) step: Step,
+}
+
+impl std::ops::Deref for Cursor {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl Cursor {
+    pub fn step(&self) -> Step {
+        self.step
+    }
+
+    /// Takes time in proportion to the edits between here and there.
+    pub fn seek(&mut self, trace: &Trace, step: Step) {
+        let step = step.min(trace.last_step());
+        let (from, to) = (trace.applied_at(self.step), trace.applied_at(step));
+        if from < to {
+            trace.edits(from..to).iter().for_each(|edit| edit.go(Way::Forward, &mut self.state));
+        } else {
+            trace.edits(to..from).iter().rev().for_each(|edit| edit.go(Way::Back, &mut self.state));
+        }
+        self.step = step;
+    }
+}

@@ -1,0 +1,174 @@
+//! The record of a run. Stepping, diffs, node history and reports all come from it.
+
+mod cursor;
+mod history;
+mod patch;
+mod recorder;
+mod remark;
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+pub use self::{
+    cursor::Cursor,
+    history::{Event, describe, history, why_untouched},
+    patch::{Change, Counts, Edit, Patch, State, Swap},
+    recorder::{Halt, Recorder},
+    remark::{Code, Kind, Remark, Weight},
+};
+use super::{passes::Pass, shapes::Size};
+
+/// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Step(pub usize);
+
+impl Step {
+    pub const ORIGINAL: Self = Self(0);
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub passes: Vec<PassRecord>,
+    pub phases: Vec<Phase>,
+    pub rewrites: Vec<Rewrite>,
+    pub remarks: Vec<Remark>,
+    edits: Vec<Edit>,
+    pub original: Tally,
+}
+
+#[derive(Clone, Debug)]
+pub struct PassRecord {
+    pub pass: Pass,
+    pub phases: Range<usize>,
+    /// The outcome in a word or two.
+    pub summary: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Phase {
+    pub pass: Pass,
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What to say if there are no rewrites.
+    pub idle_note: String,
+    pub rewrites: Range<usize>,
+    pub remarks: Range<usize>,
+    pub first_step: Step,
+    /// The graph after the phase.
+    pub tally: Tally,
+}
+
+impl Phase {
+    pub fn last_step(&self) -> Step {
+        Step(self.first_step.0 + self.rewrites.len().saturating_sub(1))
+    }
+
+    /// `layout/cancel-pairs`
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.pass.name(), self.name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    edits: Range<usize>,
+    pub remark: usize,
+}
+
+/// The size of a graph, and what its `Transpose` nodes move in one run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub nodes: usize,
+    pub transposes: usize,
+    pub transposed: Size,
+}
+
+impl Tally {
+    pub fn of(State { graph, shapes }: &State) -> Self {
+        let sizes =
+            graph.ids().filter(|&id| graph[id].is("Transpose")).map(|id| shapes[id.output(0)].size()).collect_vec();
+        Self { nodes: graph.node_count(), transposes: sizes.len(), transposed: sizes.into_iter().sum() }
+    }
+}
+
+impl Trace {
+    pub fn last_step(&self) -> Step {
+        self.phases.last().map_or(Step::ORIGINAL, Phase::last_step)
+    }
+
+    /// The index of the phase that `step` is in; `None` for the original.
+    pub fn phase_at(&self, step: Step) -> Option<usize> {
+        self.phases.partition_point(|phase| phase.first_step <= step).checked_sub(1)
+    }
+
+    /// How many rewrites are in force at `step`.
+    pub fn applied_at(&self, step: Step) -> usize {
+        let Some(phase) = self.phase_at(step).map(|index| &self.phases[index]) else { return 0 };
+        phase.rewrites.end.min(phase.rewrites.start + step.0 - phase.first_step.0 + 1)
+    }
+
+    /// The rewrite that `step` makes, if it makes one.
+    pub fn rewrite_at(&self, step: Step) -> Option<usize> {
+        (!self.phases[self.phase_at(step)?].rewrites.is_empty()).then(|| self.applied_at(step) - 1)
+    }
+
+    pub fn step_of_rewrite(&self, rewrite: usize) -> Step {
+        let phase = &self.phases[self.phases.partition_point(|phase| phase.rewrites.end <= rewrite)];
+        Step(phase.first_step.0 + rewrite - phase.rewrites.start)
+    }
+
+    /// The step of the rewrite that a remark goes with or follows, else the first of its phase.
+    pub fn step_of_remark(&self, remark: usize) -> Step {
+        let phase = &self.phases[self.phases.partition_point(|phase| phase.remarks.end <= remark)];
+        let made = self.rewrites[phase.rewrites.clone()].partition_point(|rewrite| rewrite.remark <= remark);
+        Step(phase.first_step.0 + made.saturating_sub(1))
+    }
+
+    pub fn edits(&self, rewrites: Range<usize>) -> &[Edit] {
+        let rewrites = &self.rewrites[rewrites];
+        rewrites
+            .first()
+            .zip(rewrites.last())
+            .map_or(&[], |(first, last)| &self.edits[first.edits.start..last.edits.end])
+    }
+
+    /// Reads a `STEP` of the command line: `pass`, `pass/phase`, or the number of a rewrite.
+    pub fn find_step(&self, typed: &str) -> Result<Step, String> {
+        let wanted = typed.trim().to_lowercase().replace('_', "-");
+        if let Ok(number) = wanted.parse::<usize>() {
+            return match number.checked_sub(1) {
+                None => Ok(Step::ORIGINAL),
+                Some(rewrite) if rewrite < self.rewrites.len() => Ok(self.step_of_rewrite(rewrite)),
+                Some(_) => Err(format!("there is no rewrite {number}: the run made {}", self.rewrites.len())),
+            };
+        }
+        let whole_pass = self.passes.iter().find(|record| record.pass.name() == wanted);
+        let phase = whole_pass.and_then(|record| self.phases[record.phases.clone()].last());
+        phase.or_else(|| self.phases.iter().find(|phase| phase.path() == wanted)).map(Phase::last_step).ok_or_else(
+            || {
+                let passes = self.passes.iter().map(|record| record.pass.name().to_owned());
+                let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
+                format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
+            },
+        )
+    }
+
+    /// The reasons why a pass left the whole graph, or the rest of it, alone.
+    pub fn whole_graph_misses(&self) -> impl Iterator<Item = (Step, &Remark)> {
+        let misses = self
+            .remarks
+            .iter()
+            .enumerate()
+            .filter(|(_, remark)| remark.kind == Kind::Missed && remark.nodes.is_empty());
+        misses.map(|(index, remark)| (self.step_of_remark(index), remark))
+    }
+
+    /// The remarks that cost something or warn, grouped by code: warnings first, then the largest groups.
+    pub fn notable_remarks(&self) -> Vec<(&'static Code, Vec<usize>)> {
+        let notable = self.remarks.iter().enumerate().filter(|(_, remark)| remark.code.weight != Weight::Routine);
+        let groups = notable.map(|(index, remark)| (remark.code.id, index)).into_group_map().into_values();
+        let groups = groups.map(|members| (self.remarks[members[0]].code, members));
+        groups.sorted_by_key(|(code, members)| (code.weight, std::cmp::Reverse(members.len()), code.id)).collect()
+    }
+}

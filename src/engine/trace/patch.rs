@@ -1,0 +1,201 @@
+//! Reversible edits, and the only code that applies them.
+
+use std::collections::BTreeMap;
+
+use crate::engine::{
+    graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Output, RECORDED_SHAPES},
+    ops::Op,
+    shapes::{Shapes, Tensor},
+};
+
+/// A graph and what is known of its tensors.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub graph: Graph,
+    pub shapes: Shapes,
+}
+
+#[derive(Clone, Debug)]
+pub struct Swap<T> {
+    pub before: T,
+    pub after: T,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Way {
+    Forward,
+    Back,
+}
+
+impl<T> Swap<T> {
+    fn after_going(&self, way: Way) -> &T {
+        if way == Way::Forward { &self.after } else { &self.before }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Add(NodeId),
+    Remove(NodeId),
+    Rewire(Input, Swap<Output>),
+    Attr(NodeId, &'static str, Box<Swap<Option<AttrBuf>>>),
+    Become(NodeId, Box<Swap<(Op, Inputs)>>),
+    // The rest show no node as changed.
+    Tensor(Output, Box<Swap<Tensor>>),
+    ForgetRecordedShapes(NodeId),
+    Reorder(Box<Swap<Vec<NodeId>>>),
+}
+
+/// What an edit does to a node, as a user sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Removed,
+    Changed,
+}
+
+impl Edit {
+    pub fn change(&self) -> Option<(NodeId, Change)> {
+        match *self {
+            Edit::Add(id) => Some((id, Change::Added)),
+            Edit::Remove(id) => Some((id, Change::Removed)),
+            Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) => {
+                Some((id, Change::Changed))
+            }
+            Edit::Tensor(..) | Edit::ForgetRecordedShapes(_) | Edit::Reorder(_) => None,
+        }
+    }
+
+    pub(super) fn go(&self, way: Way, State { graph, shapes }: &mut State) {
+        let forward = way == Way::Forward;
+        let edited = match *self {
+            Edit::Add(id) | Edit::Remove(id) => {
+                return if matches!(self, Edit::Add(_)) == forward { graph.insert(id) } else { graph.remove(id) };
+            }
+            Edit::Tensor(output, ref swap) => return shapes.set(output, swap.after_going(way).clone()),
+            Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
+            Edit::Rewire(input, ref swap) => {
+                graph.set_input(input, *swap.after_going(way));
+                input.node
+            }
+            Edit::Become(id, ref swap) => {
+                let (op, inputs) = swap.after_going(way).clone();
+                graph.set_op(id, op, inputs);
+                id
+            }
+            Edit::Attr(id, key, ref swap) if forward => {
+                graph.push_attr(id, key, swap.after.clone());
+                id
+            }
+            Edit::ForgetRecordedShapes(id) if forward => {
+                graph.push_attr(id, RECORDED_SHAPES, None);
+                id
+            }
+            Edit::Attr(id, ..) | Edit::ForgetRecordedShapes(id) => {
+                graph.pop_attr(id);
+                id
+            }
+        };
+        graph.count_edit(edited, if forward { 1 } else { -1 });
+    }
+}
+
+/// How many nodes a run of edits adds, removes and changes, all told.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub added: usize,
+    pub removed: usize,
+    pub changed: usize,
+}
+
+impl Counts {
+    pub fn of(edits: &[Edit]) -> Self {
+        let mut net = BTreeMap::new();
+        for (id, change) in edits.iter().filter_map(Edit::change) {
+            match (net.get(&id), change) {
+                (Some(Change::Added), Change::Removed) => net.remove(&id),
+                (Some(Change::Added), _) => None,
+                _ => net.insert(id, change),
+            };
+        }
+        let count = |wanted| net.values().filter(|&&change| change == wanted).count();
+        Self { added: count(Change::Added), removed: count(Change::Removed), changed: count(Change::Changed) }
+    }
+
+    /// `+4`, `−2` and `~1`, without those that are zero.
+    pub fn signed(self) -> impl DoubleEndedIterator<Item = (Change, String)> {
+        [(Change::Added, '+', self.added), (Change::Removed, '−', self.removed), (Change::Changed, '~', self.changed)]
+            .into_iter()
+            .filter(|&(_, _, count)| count > 0)
+            .map(|(change, sign, count)| (change, format!("{sign}{count}")))
+    }
+}
+
+/// Makes the edits of one rewrite. Each takes effect at once, so the next can build on it.
+pub struct Patch<'a> {
+    pub(super) state: &'a mut State,
+    pub(super) edits: &'a mut Vec<Edit>,
+}
+
+impl std::ops::Deref for Patch<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.state
+    }
+}
+
+impl Patch<'_> {
+    fn push(&mut self, edit: Edit) {
+        edit.go(Way::Forward, self.state);
+        self.edits.push(edit);
+    }
+
+    /// Adds a node that has one output.
+    pub fn add(&mut self, node: Node, tensor: Tensor) -> Output {
+        let id = self.state.graph.reserve(node);
+        self.state.shapes.set(id.output(0), tensor);
+        self.push(Edit::Add(id));
+        id.output(0)
+    }
+
+    pub fn remove(&mut self, id: NodeId) {
+        self.push(Edit::Remove(id));
+    }
+
+    pub fn rewire(&mut self, input: Input, after: Output) {
+        self.push(Edit::Rewire(input, Swap { before: self.graph.source(input), after }));
+    }
+
+    /// `None` removes the attribute.
+    pub fn set_attr(&mut self, id: NodeId, key: &'static str, after: Option<AttrBuf>) {
+        let before = self.graph[id].own_attr(key).map(AttrBuf::from);
+        if before != after {
+            self.push(Edit::Attr(id, key, Box::new(Swap { before, after })));
+        }
+    }
+
+    pub fn set_op(&mut self, id: NodeId, op: Op, inputs: Inputs) {
+        let before = (self.graph[id].op.clone(), self.graph[id].inputs().into());
+        self.push(Edit::Become(id, Box::new(Swap { before, after: (op, inputs) })));
+    }
+
+    /// Also drops the shapes that the file recorded for the node: TensorFlow would refuse them now.
+    pub fn set_tensor(&mut self, output: Output, after: Tensor) {
+        self.forget_recorded_shapes(output.node);
+        self.push(Edit::Tensor(output, Box::new(Swap { before: self.shapes[output].clone(), after })));
+    }
+
+    pub fn forget_recorded_shapes(&mut self, id: NodeId) {
+        if self.graph[id].own_attr(RECORDED_SHAPES).is_some() {
+            self.push(Edit::ForgetRecordedShapes(id));
+        }
+    }
+
+    /// `order` lists the nodes that are in the graph.
+    pub fn reorder(&mut self, mut order: Vec<NodeId>) {
+        let before = self.graph.order().to_vec();
+        order.extend(before.iter().filter(|&&id| !self.graph.contains(id)));
+        self.push(Edit::Reorder(Box::new(Swap { before, after: order })));
+    }
+}

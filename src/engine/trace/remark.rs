@@ -1,0 +1,64 @@
+//! Decisions, with their reasons.
+
+use smallvec::SmallVec;
+
+use crate::engine::graph::NodeId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Applied,
+    Missed,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Applied => "applied",
+            Kind::Missed => "missed",
+        }
+    }
+}
+
+/// How much of the user's attention a remark deserves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// TensorFlow itself would fail or go wrong here.
+    Warning,
+    /// It costs something at run time.
+    Costly,
+    Routine,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Code {
+    /// Stable: reports hold it.
+    pub id: &'static str,
+    pub title: &'static str,
+    pub weight: Weight,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub kind: Kind,
+    pub code: &'static Code,
+    /// The subject, then the evidence. Empty for a decision about the whole graph.
+    pub nodes: SmallVec<[NodeId; 2]>,
+    /// One sentence. Node names stand in backticks, and the window makes links of them.
+    pub message: String,
+    /// What would change the decision.
+    pub hint: Option<&'static str>,
+}
+
+impl Remark {
+    pub fn applied(code: &'static Code, nodes: impl IntoIterator<Item = NodeId>, message: String) -> Self {
+        Self { kind: Kind::Applied, code, nodes: nodes.into_iter().collect(), message, hint: None }
+    }
+
+    pub fn missed(code: &'static Code, nodes: impl IntoIterator<Item = NodeId>, message: String) -> Self {
+        Self { kind: Kind::Missed, ..Self::applied(code, nodes, message) }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Option<&'static str>>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}

@@ -1,0 +1,49 @@
+//! The check that follows every phase.
+
+use super::{
+    graph::{Graph, NodeId, problems},
+    model::Model,
+    roles::Roles,
+    shapes::{Inferred, Tensor, View, infer},
+};
+
+pub struct Verifier<'a> {
+    model: &'a Model,
+    roles: &'a Roles,
+    preserved: Vec<(NodeId, Vec<Tensor>)>,
+    /// A conflict that the input had can surface at another node, so it is not held against a pass.
+    had_conflicts: bool,
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(model: &'a Model, roles: &'a Roles, original: &Inferred) -> Self {
+        let preserved = model.graph.ids().filter(|&id| roles.of(id).is_some());
+        let preserved = preserved.map(|id| (id, original.shapes.outputs(id).to_vec())).collect();
+        Self { model, roles, preserved, had_conflicts: !original.conflicts.is_empty() }
+    }
+
+    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave.
+    pub fn check(&self, graph: &Graph) -> Result<(), String> {
+        if let Some(problem) = problems(graph, &self.model.library).into_iter().next() {
+            return Err(problem.message);
+        }
+        let Inferred { shapes, conflicts } = infer(self.model, graph, self.roles, View::Declared);
+        if let Some(conflict) = conflicts.into_iter().next().filter(|_| !self.had_conflicts) {
+            return Err(conflict.message);
+        }
+        for (id, tensors) in &self.preserved {
+            let name = &graph[*id].name;
+            if !graph.contains(*id) {
+                return Err(format!("`{name}` must be preserved, and is gone"));
+            }
+            for (port, was) in tensors.iter().enumerate() {
+                let now = &shapes[id.output(port)];
+                if now.dtype != was.dtype || !self.had_conflicts && now.shape.merge(&was.shape).is_none() {
+                    let (was, now) = (format!("{} {}", was.dtype, was.shape), format!("{} {}", now.dtype, now.shape));
+                    return Err(format!("`{name}:{port}` must be preserved, and went from {was} to {now}"));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! A borrowing view of protobuf's wire format.
+//!
+//! prost drops unknown fields and copies repeated numbers. Whatever must be written back whole, or may hold weights,
+//! is walked with this instead.
+
+use prost::encoding::{decode_varint, encode_varint, encoded_len_varint};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WireError {
+    #[error("it ends in the middle of a field")]
+    Truncated,
+    #[error("it holds bytes that are not protobuf")]
+    Malformed,
+    #[error("a name in it is not valid UTF-8")]
+    NotUtf8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    Varint(u64),
+    Fixed64(u64),
+    Fixed32(u32),
+    Bytes(&'a [u8]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WireType {
+    Varint = 0,
+    Fixed64 = 1,
+    Bytes = 2,
+    Fixed32 = 5,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'a> {
+    pub number: u32,
+    pub value: Value<'a>,
+    /// The field as stored, with its key.
+    pub raw: &'a [u8],
+}
+
+impl<'a> Value<'a> {
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        match self {
+            Value::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// The bits of a number of any width.
+    pub fn bits(self) -> Option<u64> {
+        match self {
+            Value::Varint(bits) | Value::Fixed64(bits) => Some(bits),
+            Value::Fixed32(bits) => Some(bits.into()),
+            Value::Bytes(_) => None,
+        }
+    }
+
+    pub fn message(self) -> Result<&'a [u8], WireError> {
+        self.bytes().ok_or(WireError::Malformed)
+    }
+
+    pub fn text(self) -> Result<&'a str, WireError> {
+        str::from_utf8(self.message()?).map_err(|_| WireError::NotUtf8)
+    }
+
+    /// The numbers in one occurrence of a repeated field, packed or not.
+    pub fn numbers(self, element: WireType) -> impl Iterator<Item = u64> + 'a {
+        let mut packed = self.bytes().unwrap_or_default();
+        self.bits().into_iter().chain(std::iter::from_fn(move || take_value(&mut packed, element).ok()?.bits()))
+    }
+}
+
+#[inline]
+fn take_varint(rest: &mut &[u8]) -> Result<u64, WireError> {
+    match **rest {
+        [small @ ..0x80, ref tail @ ..] => {
+            *rest = tail;
+            Ok(small.into())
+        }
+        _ => {
+            let error = if rest.len() < 10 { WireError::Truncated } else { WireError::Malformed };
+            decode_varint(rest).map_err(|_| error)
+        }
+    }
+}
+
+fn take_array<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], WireError> {
+    let (head, tail) = rest.split_first_chunk().ok_or(WireError::Truncated)?;
+    *rest = tail;
+    Ok(*head)
+}
+
+#[inline]
+fn take_value<'a>(rest: &mut &'a [u8], wire_type: WireType) -> Result<Value<'a>, WireError> {
+    Ok(match wire_type {
+        WireType::Varint => Value::Varint(take_varint(rest)?),
+        WireType::Fixed64 => Value::Fixed64(u64::from_le_bytes(take_array(rest)?)),
+        WireType::Fixed32 => Value::Fixed32(u32::from_le_bytes(take_array(rest)?)),
+        WireType::Bytes => {
+            let length = usize::try_from(take_varint(rest)?).map_err(|_| WireError::Truncated)?;
+            Value::Bytes(rest.split_off(..length).ok_or(WireError::Truncated)?)
+        }
+    })
+}
+
+#[inline]
+fn take_field<'a>(rest: &mut &'a [u8]) -> Result<Field<'a>, WireError> {
+    let start = *rest;
+    let key = take_varint(rest)?;
+    let number = u32::try_from(key >> 3).ok().filter(|&number| number > 0).ok_or(WireError::Malformed)?;
+    let wire_type = match key & 7 {
+        0 => WireType::Varint,
+        1 => WireType::Fixed64,
+        2 => WireType::Bytes,
+        5 => WireType::Fixed32,
+        _ => return Err(WireError::Malformed),
+    };
+    let value = take_value(rest, wire_type)?;
+    Ok(Field { number, value, raw: &start[..start.len() - rest.len()] })
+}
+
+/// The fields of a message. An error is the last item.
+pub fn try_fields(mut message: &[u8]) -> impl Iterator<Item = Result<Field<'_>, WireError>> {
+    std::iter::from_fn(move || (!message.is_empty()).then(|| take_field(&mut message).inspect_err(|_| message = &[])))
+}
+
+/// The fields of a message, as far as it is well formed.
+pub fn fields(message: &[u8]) -> impl Iterator<Item = Field<'_>> {
+    try_fields(message).map_while(Result::ok)
+}
+
+/// Every occurrence of one field.
+pub fn all(message: &[u8], number: u32) -> impl Iterator<Item = Value<'_>> {
+    fields(message).filter(move |field| field.number == number).map(|field| field.value)
+}
+
+/// A singular field: by protobuf's rule, its last occurrence.
+pub fn last(message: &[u8], number: u32) -> Option<Value<'_>> {
+    all(message, number).last()
+}
+
+/// The key and value of an entry in a map from strings to messages.
+pub fn map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
+    fields(entry).fold((&[], &[]), |(key, value), field| match (field.number, field.value) {
+        (1, Value::Bytes(key)) => (key, value),
+        (2, Value::Bytes(value)) => (key, value),
+        _ => (key, value),
+    })
+}
+
+pub fn put_varint(out: &mut Vec<u8>, value: u64) {
+    encode_varint(value, out);
+}
+
+pub fn put_key(out: &mut Vec<u8>, number: u32, wire_type: WireType) {
+    put_varint(out, u64::from(number) << 3 | wire_type as u64);
+}
+
+/// Writes what goes before `length` bytes of field `number`.
+pub fn put_header(out: &mut Vec<u8>, number: u32, length: usize) {
+    put_key(out, number, WireType::Bytes);
+    put_varint(out, length as u64);
+}
+
+pub fn put_bytes(out: &mut Vec<u8>, number: u32, bytes: &[u8]) {
+    put_header(out, number, bytes.len());
+    out.extend_from_slice(bytes);
+}
+
+/// How much [`put_bytes`] writes.
+pub fn bytes_field_len(number: u32, length: usize) -> usize {
+    encoded_len_varint(u64::from(number) << 3) + encoded_len_varint(length as u64) + length
+}

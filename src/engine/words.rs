@@ -1,0 +1,64 @@
+//! Wording that the window, the terminal and the report share.
+
+use std::fmt::Display;
+
+use itertools::Itertools;
+
+/// `1,234`
+pub fn grouped(number: usize) -> String {
+    number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}
+
+/// `1 node`, `1,234 nodes`
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `512 B`, `1.5 KiB`, `48 MiB`
+pub fn bytes(amount: u64) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    let power = amount.checked_ilog(1024).unwrap_or(0);
+    let scaled = amount as f64 / 1024f64.powi(power as i32);
+    let digits = if scaled < 10.0 { (scaled * 10.0).round() / 10.0 } else { scaled.round() };
+    format!("{digits} {}", UNITS[power as usize])
+}
+
+/// `[0, 3, 1, 2]`
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    format!("[{}]", items.into_iter().format(", "))
+}
+
+/// The candidate that `typed` is most likely a misspelling of.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let allowed = (typed.len() / 3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed && candidate.len() < 512)
+        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// ``; did you mean `x`?``, or nothing.
+pub fn did_you_mean(candidate: Option<&str>) -> String {
+    candidate.map(|candidate| format!("; did you mean `{candidate}`?")).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([count(1, "node"), count(1_234_567, "node")], ["1 node", "1,234,567 nodes"]);
+        assert_eq!([0, 1023, 1536, 49_152, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "48 KiB", "16 EiB"]);
+    }
+
+    #[test]
+    fn only_near_words_are_suggested() {
+        assert_eq!(closest("inptu", ["name", "input"]), Some("input"));
+        assert_eq!(closest("weights", ["name", "input"]), None);
+    }
+}
