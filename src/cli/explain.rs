@@ -1,0 +1,73 @@
+//! `passlens explain`
+
+use std::{fmt::Write as _, io::Write, path::PathBuf};
+
+use super::{Failure, options::Options, printable, read_and_run, tell};
+use crate::{
+    engine::{
+        graph::NodeId,
+        run::Run,
+        trace::{self, Change, Remark, Step},
+    },
+    formats::FileError,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A GraphDef, MetaGraph or SavedModel
+    file: PathBuf,
+    /// A node of the file, or one that a pass inserts
+    node: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    let (_, run) = read_and_run(&arguments.file, &arguments.options.config()?)?;
+    if let Some(halt) = &run.halt {
+        tell("warning", &FileError::new(&arguments.file, halt));
+    }
+    let id = run.cursor.graph.resolve(&arguments.node).map_err(|cause| FileError::new(&arguments.file, cause))?.node;
+    let mut text = String::new();
+    explain(&run, id, &mut text).map_err(std::io::Error::other)?;
+    Ok(out.write_all(printable(&text).as_bytes())?)
+}
+
+fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String) -> std::fmt::Result {
+    let graph = &cursor.graph;
+    let role = roles.of(id).map(|role| format!(", {}", role.participle())).unwrap_or_default();
+    writeln!(out, "{} ({}{role})", graph[id].name, graph[id].op)?;
+    for (port, tensor) in cursor.shapes.outputs(id).iter().enumerate() {
+        writeln!(out, "  output {port}: {tensor}")?;
+    }
+
+    let decision = |out: &mut String, step: Step, remark: &Remark| {
+        let phase = trace.phase_at(step).map(|phase| trace.phases[phase].path()).unwrap_or_default();
+        writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.kind.name(), remark.code.id, remark.message)?;
+        remark.hint.iter().try_for_each(|hint| writeln!(out, "  {hint}"))
+    };
+    let events = trace::history(trace, id);
+    for event in &events {
+        decision(out, event.step, event.remark)?;
+        if let (Some(change), Some(rewrite)) = (event.change(), trace.rewrite_at(event.step)) {
+            let verb = match change {
+                Change::Added => "adds",
+                Change::Removed => "removes",
+                Change::Changed => "changes",
+            };
+            writeln!(out, "  Rewrite {} {verb} this node.", rewrite + 1)?;
+        }
+        for (part, swap) in event.edits.iter().filter_map(|edit| trace::describe(edit, graph)) {
+            let [before, after] =
+                [swap.before, swap.after].map(|value| value.unwrap_or_else(|| "(not set)".to_owned()));
+            writeln!(out, "    {part}: {before} → {after}")?;
+        }
+    }
+    if events.is_empty() {
+        writeln!(out, "\n{}", trace::why_untouched(trace, &graph[id]))?;
+        for (step, remark) in trace.whole_graph_misses() {
+            decision(out, step, remark)?;
+        }
+    }
+    Ok(())
+}

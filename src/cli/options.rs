@@ -1,0 +1,63 @@
+//! The options that make up a [`Config`].
+
+use std::path::PathBuf;
+
+use super::Failure;
+use crate::{
+    engine::{
+        config::{Config, Target, parse_feed, parse_passes},
+        graph::Shape,
+    },
+    formats::config_file,
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The passes to run, in order, or `none` [default: layout]
+    #[arg(long, value_name = "A,B")]
+    passes: Option<String>,
+    /// An output of the graph; repeatable [default: the signatures' outputs, else every node that nothing reads]
+    #[arg(long, value_name = "NAME")]
+    fetch: Vec<String>,
+    /// Another node that must keep its name, dtype and shape; repeatable
+    #[arg(long, value_name = "NAME")]
+    keep: Vec<String>,
+    /// Fix an input's shape, as in x=1x224x224x3; repeatable
+    #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
+    feed: Vec<(String, Shape)>,
+    /// The devices to plan for: cpu, or gpu:7.0[,gpu:6.0]. No real GPU is needed [default: gpu:7.0]
+    #[arg(long)]
+    target: Option<Target>,
+    /// Do not count a node without a device as on the target
+    #[arg(long)]
+    no_place: bool,
+    /// Change a setting, as in layout.aggressive=true; repeatable
+    #[arg(long, value_name = "PASS.KEY=VALUE")]
+    set: Vec<String>,
+    /// Read these options from a file; those on the command line override it
+    #[arg(long, value_name = "FILE.toml")]
+    config: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn config(&self) -> Result<Config, Failure> {
+        let mut config = self.config.as_deref().map(config_file::read).transpose()?.unwrap_or_default();
+        if let Some(passes) = &self.passes {
+            config.passes = parse_passes(passes).map_err(|cause| Failure::Usage(format!("--passes: {cause}")))?;
+        }
+        for (given, names) in [(&self.fetch, &mut config.fetch), (&self.keep, &mut config.keep)] {
+            if !given.is_empty() {
+                names.clone_from(given);
+            }
+        }
+        config.feed.extend(self.feed.iter().cloned());
+        config.target = self.target.clone().unwrap_or(config.target);
+        config.place &= !self.no_place;
+        for setting in &self.set {
+            let pair = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not PASS.KEY=VALUE"));
+            pair.and_then(|(key, value)| config.set(key, value))
+                .map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,111 @@
+//! A [`Config`] as a TOML file. Its keys are the command line's options, and take the same values.
+
+use std::{fs, path::Path};
+
+use itertools::Itertools;
+use toml::{
+    Spanned, Table, Value,
+    de::{DeTable, DeValue},
+};
+
+use super::{FileError, Staged, text};
+use crate::engine::{
+    config::{Config, parse_flag, parse_passes, parse_shape},
+    words,
+};
+
+const VERSION: i64 = 1;
+const KEYS: [&str; 8] = ["version", "passes", "fetch", "keep", "feed", "target", "place", "layout"];
+
+pub fn read(path: &Path) -> Result<Config, FileError> {
+    let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
+    let decoded = text::decode(&bytes);
+    parse(&String::from_utf8_lossy(&decoded)).map_err(|cause| FileError::new(path, cause))
+}
+
+/// Where in the file, and what.
+type Mistake = (usize, String);
+
+pub fn parse(source: &str) -> Result<Config, String> {
+    let mut config = Config::default();
+    let table =
+        DeTable::parse(source).map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()));
+    let outcome = table.and_then(|table| {
+        // A later version explains any other mistake, so it is looked at first.
+        let mut entries = table.get_ref().iter().sorted_by_key(|(key, _)| key.get_ref() != "version");
+        entries.try_for_each(|(key, value)| apply(&mut config, key.get_ref(), value))
+    });
+    match outcome {
+        Ok(()) => Ok(config),
+        Err((offset, cause)) => Err(format!("line {}: {cause}", text::line_at(source.as_bytes(), offset))),
+    }
+}
+
+/// The words of a scalar or of a list, as the command line would get them.
+fn words_of(value: &DeValue) -> Result<Vec<String>, String> {
+    Ok(match value {
+        DeValue::String(text) => vec![text.to_string()],
+        DeValue::Integer(number) => vec![number.to_string()],
+        DeValue::Float(number) => vec![number.to_string()],
+        DeValue::Boolean(flag) => vec![flag.to_string()],
+        DeValue::Array(items) => items.iter().map(|item| words_of(item.get_ref())).flatten_ok().try_collect()?,
+        other => return Err(format!("a {} cannot stand here", other.type_str())),
+    })
+}
+
+fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
+    let key = key.to_lowercase();
+    if let (Some(table), "feed" | "layout") = (value.get_ref().as_table(), key.as_str()) {
+        return table.iter().try_for_each(|(name, value)| {
+            let typed = words_of(value.get_ref()).map(|words| words.join(","));
+            let outcome = match key.as_str() {
+                "feed" => typed.and_then(|typed| parse_shape(&format!("[{typed}]"))).map(|shape| {
+                    config.feed.insert(name.get_ref().to_string(), shape);
+                }),
+                pass => typed.and_then(|typed| config.set(&format!("{pass}.{}", name.get_ref()), &typed)),
+            };
+            outcome.map_err(|cause| (value.span().start, cause))
+        });
+    }
+
+    let listed = || words_of(value.get_ref());
+    let joined = || listed().map(|words| words.join(","));
+    let outcome = match key.as_str() {
+        "version" => joined().and_then(|version| match version.parse() {
+            Ok(VERSION) => Ok(()),
+            _ => Err(format!("this passlens reads configs of version {VERSION}, not {version}")),
+        }),
+        "passes" => joined().and_then(|typed| parse_passes(&typed)).map(|passes| config.passes = passes),
+        "fetch" => listed().map(|names| config.fetch = names),
+        "keep" => listed().map(|names| config.keep = names),
+        "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
+        "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
+        "feed" | "layout" => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
+        _ => Err(format!(
+            "there is no key `{key}` (the keys are {}){}",
+            KEYS.join(", "),
+            words::did_you_mean(words::closest(&key, KEYS))
+        )),
+    };
+    outcome.map_err(|cause| (value.span().start, cause))
+}
+
+pub fn to_toml(config: &Config) -> String {
+    let mut table = Table::new();
+    table.insert("version".into(), VERSION.into());
+    table.insert("passes".into(), config.passes.iter().map(|pass| pass.name()).collect_vec().into());
+    table.insert("fetch".into(), config.fetch.clone().into());
+    table.insert("keep".into(), config.keep.clone().into());
+    table.insert("target".into(), config.target.to_string().into());
+    table.insert("place".into(), config.place.into());
+    let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), shape.to_string().replace('×', "x").into()));
+    table.insert("feed".into(), Value::Table(feeds.collect()));
+    let setting = |typed: &str| typed.parse().map_or_else(|_| typed.into(), Value::Boolean);
+    let layout = config.layout.entries().map(|(key, value)| (key.to_owned(), setting(value)));
+    table.insert("layout".into(), Value::Table(layout.into_iter().collect()));
+    table.to_string()
+}
+
+pub fn write(config: &Config, path: &Path) -> Result<(), FileError> {
+    Staged::write(path, |out| out.write_all(to_toml(config).as_bytes()))?.commit()
+}

@@ -1,0 +1,39 @@
+//! Bytes to models and back.
+
+pub mod config_file;
+mod containers;
+mod foreign;
+mod read;
+pub mod report;
+mod staged;
+pub mod text;
+mod write;
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+};
+
+pub use self::{
+    read::{parse_model, read_model},
+    staged::Staged,
+    write::{Encoding, Exported, encode_graph, export, output_format},
+};
+
+/// A failure, with the file that it is about.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct FileError {
+    pub path: PathBuf,
+    pub cause: String,
+}
+
+impl FileError {
+    pub fn new(path: &Path, cause: impl fmt::Display) -> Self {
+        Self { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    fn io(path: &Path, doing: &str, error: &io::Error) -> Self {
+        Self::new(path, format_args!("cannot {doing} it: {error}"))
+    }
+}

@@ -1,0 +1,106 @@
+//! The JSON report of a run. Programs read it: keys may be added, and never changed.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::engine::{
+    graph::Graph,
+    trace::{Counts, Phase, Step, Tally, Trace, Weight},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u32,
+    original: Totals,
+    passes: Vec<PassEntry>,
+    /// No pass makes clusters yet.
+    clusters: [(); 0],
+    remarks: Vec<RemarkEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Totals {
+    nodes: usize,
+    transposes: usize,
+    transposed_bytes: u64,
+    transposed_bytes_exact: bool,
+}
+
+impl From<Tally> for Totals {
+    fn from(Tally { nodes, transposes, transposed }: Tally) -> Self {
+        Self { nodes, transposes, transposed_bytes: transposed.bytes, transposed_bytes_exact: transposed.exact }
+    }
+}
+
+#[derive(Serialize)]
+struct PassEntry {
+    name: &'static str,
+    phases: Vec<PhaseEntry>,
+}
+
+#[derive(Serialize)]
+struct PhaseEntry {
+    name: &'static str,
+    rewrites: usize,
+    added: usize,
+    removed: usize,
+    changed: usize,
+    /// Null if the run stopped inside the phase.
+    result: Option<Totals>,
+}
+
+#[derive(Serialize)]
+struct RemarkEntry<'a> {
+    pass: &'static str,
+    phase: &'static str,
+    kind: &'static str,
+    code: &'static str,
+    warning: bool,
+    rewrite: Option<usize>,
+    nodes: Vec<&'a str>,
+    message: &'a str,
+    hint: Option<&'static str>,
+}
+
+/// Reports the run as far as `until`.
+pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> io::Result<()> {
+    let is_begun = |phase: &&Phase| phase.first_step <= until;
+    let phase_entry = |phase: &Phase| {
+        let made = phase.rewrites.start..phase.rewrites.end.min(trace.applied_at(until));
+        let Counts { added, removed, changed } = Counts::of(trace.edits(made.clone()));
+        let result = (phase.last_step() <= until).then(|| phase.tally.into());
+        PhaseEntry { name: phase.name, rewrites: made.len(), added, removed, changed, result }
+    };
+    let passes = trace.passes.iter().map(|record| PassEntry {
+        name: record.pass.name(),
+        phases: trace.phases[record.phases.clone()].iter().filter(is_begun).map(phase_entry).collect(),
+    });
+
+    let indices = trace.phases.iter().flat_map(|phase| phase.remarks.clone().map(move |index| (phase, index)));
+    let remarks = indices.take_while(|&(_, index)| trace.step_of_remark(index) <= until).map(|(phase, index)| {
+        let remark = &trace.remarks[index];
+        RemarkEntry {
+            pass: phase.pass.name(),
+            phase: phase.name,
+            kind: remark.kind.name(),
+            code: remark.code.id,
+            warning: remark.code.weight == Weight::Warning,
+            rewrite: trace
+                .rewrites
+                .binary_search_by_key(&index, |rewrite| rewrite.remark)
+                .ok()
+                .map(|rewrite| rewrite + 1),
+            nodes: remark.nodes.iter().map(|&id| graph[id].name.as_str()).collect(),
+            message: &remark.message,
+            hint: remark.hint,
+        }
+    });
+
+    let (passes, remarks) = (passes.collect(), remarks.collect());
+    let report = Report { version: VERSION, original: trace.original.into(), passes, clusters: [], remarks };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    out.write_all(b"\n")
+}

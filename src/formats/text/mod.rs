@@ -1,0 +1,46 @@
+//! Protobuf's text format, to and from wire bytes.
+//!
+//! This is our own because prost-reflect's parser has no limit on nesting and no line numbers, and its printer
+//! orders map entries at random. The tests hold ours against it.
+
+mod lexer;
+mod parse;
+mod print;
+mod schema;
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+
+pub use self::{parse::parse_container, print::Printer, schema::DESCRIPTORS};
+
+/// Protobuf's own limit for binary messages.
+const MAX_NESTING: usize = 100;
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct TextError {
+    line: usize,
+    cause: String,
+}
+
+/// A binary model has a control character among its first bytes: the key of a node's op, if no other.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let is_binary = |byte: &u8| byte.is_ascii_control() && !matches!(byte, b'\t'..=b'\r');
+    Encoding::for_bom(bytes).is_some() || !bytes.iter().take(4096).any(is_binary)
+}
+
+/// As UTF-8, if a byte-order mark names an encoding. Other text stays as it is: its strings may hold raw bytes.
+pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match Encoding::for_bom(bytes).map(|(encoding, _)| encoding.decode(bytes).0) {
+        Some(Cow::Borrowed(text)) => text.as_bytes().into(),
+        Some(Cow::Owned(text)) => text.into_bytes().into(),
+        None => bytes.into(),
+    }
+}
+
+pub fn line_at(text: &[u8], offset: usize) -> usize {
+    let before = &text[..offset.min(text.len())];
+    let ends_line = |&at: &usize| before[at] == b'\n' || text.get(at + 1) != Some(&b'\n');
+    1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count()
+}

@@ -1,0 +1,10 @@
+//! A debugger for TensorFlow graph optimizers.
+//!
+//! The product is the `passlens` binary. The modules here are public only for it and for the tests, and may change.
+
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod engine;
+#[doc(hidden)]
+pub mod formats;
