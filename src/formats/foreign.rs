@@ -5,7 +5,8 @@ use crate::engine::wire::{self, Value};
 /// Completes "it is …", with what to do about it.
 pub fn identify(bytes: &[u8]) -> Option<&'static str> {
     let has = |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
-    let start = bytes.trim_ascii_start();
+    // A binary graph starts with a newline, and then any byte.
+    let start = if super::text::is_text(bytes) { bytes.trim_ascii_start() } else { bytes };
     Some(if start.starts_with(b"version https://git-lfs") {
         "a Git LFS pointer, not the file that it points to; run `git lfs pull`"
     } else if start.starts_with(b"<") {
@@ -16,7 +17,7 @@ pub fn identify(bytes: &[u8]) -> Option<&'static str> {
         "a Keras HDF5 file; load it in Keras, write a SavedModel with `model.export(folder)`, and open that"
     } else if has(0, b"PK\x03\x04") {
         "a zip archive, such as a .keras or PyTorch file; unpack it, or in Keras write a SavedModel with `model.export(folder)`"
-    } else if has(257, b"ustar") && !is_protobuf(bytes) {
+    } else if has(257, b"ustar") {
         "a tar archive; unpack it and open the model inside"
     } else if [&b"\x1f\x8b"[..], b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"].iter().any(|magic| has(0, magic)) {
         "compressed twice, or with something other than gzip; unpack it first"
@@ -26,17 +27,13 @@ pub fn identify(bytes: &[u8]) -> Option<&'static str> {
         "a checkpoint's index, which has no graph; open the .meta file or the SavedModel beside it"
     } else if start.starts_with(b"model_checkpoint_path") {
         "a list of checkpoints, which has no graph; open a .meta file beside it"
-    } else if super::text::is_text(bytes) && (start.starts_with(b"{") || start.starts_with(b"[")) {
+    } else if start.starts_with(b"{") || start.starts_with(b"[") {
         "JSON, such as a Keras or TensorFlow.js description; open the SavedModel that it was made from"
     } else if is_onnx(bytes) {
         "an ONNX model, not a TensorFlow graph"
     } else {
         return None;
     })
-}
-
-fn is_protobuf(bytes: &[u8]) -> bool {
-    wire::try_fields(bytes).all(|field| field.is_ok())
 }
 
 /// Like a SavedModel it starts with a version, but its graph is field 7, and its op sets field 8.

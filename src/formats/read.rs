@@ -71,13 +71,17 @@ pub fn parse_model(mut bytes: Bytes) -> Result<Model, String> {
     if decoded.trim_ascii().is_empty() {
         return Err("it is empty".to_owned());
     }
-    if let Some(what) = foreign::identify(&decoded) {
-        return Err(format!("it is {what}"));
-    }
-    if !is_text {
-        return containers::decode(&bytes, containers::identify(&bytes)?);
-    }
-    let parsed = text::parse_container(&decoded).map_err(|error| error.to_string())?;
+    let model = if is_text {
+        parse_text(&decoded)
+    } else {
+        containers::identify(&bytes).and_then(|container| containers::decode(&bytes, container))
+    };
+    // Other formats are considered only now, since a graph can hold any format's magic bytes by chance.
+    model.map_err(|cause| foreign::identify(&decoded).map_or(cause, |what| format!("it is {what}")))
+}
+
+fn parse_text(text: &[u8]) -> Result<Model, String> {
+    let parsed = text::parse_container(text).map_err(|error| error.to_string())?;
     let mut model = containers::decode(&parsed.bytes.into(), parsed.container)?;
     model.warnings.extend(parsed.warnings);
     Ok(model)
