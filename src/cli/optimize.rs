@@ -1,9 +1,8 @@
 //! `passlens optimize`
 
 use std::{
-    fs,
     io::{self, Write},
-    path::{self, Path, PathBuf},
+    path::PathBuf,
 };
 
 use itertools::Itertools;
@@ -15,7 +14,7 @@ use crate::{
         trace::{Counts, Step, Tally, Trace, Weight},
         words,
     },
-    formats::{self, FileError, Staged, report},
+    formats::{self, FileError, Staged, is_same_file, report},
 };
 
 #[derive(clap::Args)]
@@ -39,7 +38,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let Arguments { file, output, report: report_path, .. } = arguments;
     let config = arguments.options.config()?;
     formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
-    if let Some(path) = report_path.as_ref().filter(|path| is_same(path, file) || is_same(path, output)) {
+    if let Some(path) = report_path.as_ref().filter(|path| is_same_file(path, file) || is_same_file(path, output)) {
         return Err(Failure::Usage(format!("--report would overwrite the graph {}", path.display())));
     }
 
@@ -53,12 +52,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     };
     cursor.seek(&trace, step);
 
-    let exported = formats::export(&model, &cursor.graph, output)?;
-    if is_same(file, output) && !exported.warnings.is_empty() {
-        return Err(
-            FileError::new(output, format!("this would overwrite the input, and {}", exported.warnings[0])).into()
-        );
-    }
+    let exported = formats::export(&model, &cursor.graph, Some(file), output)?;
     let write_report = |path: &PathBuf| Staged::write(path, |out| report::write(&trace, &cursor.graph, step, out));
     let report = report_path.as_ref().map(write_report).transpose()?;
     report.into_iter().chain([exported.file]).try_for_each(Staged::commit)?;
@@ -75,11 +69,6 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
 fn is_whole_pass(arguments: &Arguments, trace: &Trace) -> bool {
     let typed = arguments.stop_after.as_deref().unwrap_or_default().trim();
     trace.passes.last().is_some_and(|record| record.pass.name().eq_ignore_ascii_case(typed))
-}
-
-fn is_same(a: &Path, b: &Path) -> bool {
-    let place = |path| fs::canonicalize(path).or_else(|_| path::absolute(path)).ok();
-    place(a) == place(b)
 }
 
 fn warn_of_tensorflow(trace: &Trace, until: Step) {
@@ -105,7 +94,7 @@ fn summarize(trace: &Trace, until: Step, out: &mut impl Write) -> io::Result<()>
             let counts = Counts::of(trace.edits(made.clone())).signed().map(|(_, count)| format!(" {count}")).join("");
             let outcome =
                 if made.is_empty() { phase.idle_note.clone() } else { words::count(made.len(), "rewrite") + &counts };
-            writeln!(out, "  {:<14}{outcome}", phase.name)?;
+            writeln!(out, "  {:<14}{outcome}", phase.about.name)?;
             for remark in
                 trace.remarks[phase.remarks.clone()].iter().filter(|remark| made.is_empty() && remark.nodes.is_empty())
             {

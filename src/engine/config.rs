@@ -95,6 +95,11 @@ pub fn parse_shape(typed: &str) -> Result<Shape, String> {
         .ok_or_else(|| format!("`{typed}` is not a shape; write one as 1x224x224x3, with ? for an unknown size"))
 }
 
+/// A shape as it can be typed.
+pub fn spell_shape(shape: &Shape) -> String {
+    shape.to_string().replace('×', "x")
+}
+
 /// Reads `NAME=SHAPE`.
 pub fn parse_feed(typed: &str) -> Result<(String, Shape), String> {
     let (name, shape) =

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     config::Config,
-    graph::{Problem, problems},
+    graph::{NodeId, Problem, problems},
     model::Model,
     passes::{Job, Pass},
     roles::Roles,
@@ -27,6 +27,15 @@ pub struct Run {
     pub conflicts: Vec<Problem>,
     /// Set if a pass did not finish; the trace then ends at the last good step.
     pub halt: Option<Halt>,
+    /// Ids from here on belong to inserted nodes.
+    originals: usize,
+}
+
+impl Run {
+    /// Whether a node came with the file.
+    pub fn is_original(&self, id: NodeId) -> bool {
+        id.index() < self.originals
+    }
 }
 
 /// Fails only if `config` names something that the model lacks.
@@ -58,5 +67,13 @@ pub fn run_with(
             .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))))
     });
     let (trace, cursor) = recorder.finish();
-    Ok(Run { trace, cursor, roles, problems, conflicts: inferred.conflicts, halt: outcome.err() })
+    Ok(Run {
+        trace,
+        cursor,
+        roles,
+        problems,
+        conflicts: inferred.conflicts,
+        halt: outcome.err(),
+        originals: model.graph.id_bound(),
+    })
 }

@@ -10,7 +10,7 @@ use toml::{
 
 use super::{FileError, Staged, text};
 use crate::engine::{
-    config::{Config, parse_flag, parse_passes, parse_shape},
+    config::{Config, parse_flag, parse_passes, parse_shape, spell_shape},
     words,
 };
 
@@ -98,7 +98,7 @@ pub fn to_toml(config: &Config) -> String {
     table.insert("keep".into(), config.keep.clone().into());
     table.insert("target".into(), config.target.to_string().into());
     table.insert("place".into(), config.place.into());
-    let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), shape.to_string().replace('×', "x").into()));
+    let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), spell_shape(shape).into()));
     table.insert("feed".into(), Value::Table(feeds.collect()));
     let setting = |typed: &str| typed.parse().map_or_else(|_| typed.into(), Value::Boolean);
     let layout = config.layout.entries().map(|(key, value)| (key.to_owned(), setting(value)));

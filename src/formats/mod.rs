@@ -16,7 +16,7 @@ use std::{
 
 pub use self::{
     read::{parse_model, read_model},
-    staged::Staged,
+    staged::{Staged, is_same_file},
     write::{Encoding, Exported, encode_graph, export, output_format},
 };
 

@@ -72,7 +72,7 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
         let made = phase.rewrites.start..phase.rewrites.end.min(trace.applied_at(until));
         let Counts { added, removed, changed } = Counts::of(trace.edits(made.clone()));
         let result = (phase.last_step() <= until).then(|| phase.tally.into());
-        PhaseEntry { name: phase.name, rewrites: made.len(), added, removed, changed, result }
+        PhaseEntry { name: phase.about.name, rewrites: made.len(), added, removed, changed, result }
     };
     let passes = trace.passes.iter().map(|record| PassEntry {
         name: record.pass.name(),
@@ -84,7 +84,7 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
         let remark = &trace.remarks[index];
         RemarkEntry {
             pass: phase.pass.name(),
-            phase: phase.name,
+            phase: phase.about.name,
             kind: remark.kind.name(),
             code: remark.code.id,
             warning: remark.code.weight == Weight::Warning,

@@ -50,3 +50,9 @@ impl Staged {
         self.file.persist(&self.place).map(drop).map_err(|failure| FileError::io(&self.place, "write", &failure.error))
     }
 }
+
+/// Either file may not exist yet.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let place = |path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    place(a) == place(b)
+}

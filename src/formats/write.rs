@@ -7,7 +7,7 @@ use std::{
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{FileError, Staged, containers::NODE, text::Printer};
+use super::{FileError, Staged, containers::NODE, is_same_file, text::Printer};
 use crate::engine::{
     graph::{Encoded, Graph},
     model::{Container, Model},
@@ -41,8 +41,8 @@ pub fn output_format(path: &Path) -> Result<(Encoding, bool), FileError> {
     }
 }
 
-/// `graph` is the model's, at any step of a trace.
-pub fn export(model: &Model, graph: &Graph, path: &Path) -> Result<Exported, FileError> {
+/// `graph` is the model's, at any step of a trace. The model's own file, `source`, is replaced only if nothing is lost.
+pub fn export(model: &Model, graph: &Graph, source: Option<&Path>, path: &Path) -> Result<Exported, FileError> {
     let (encoding, gzipped) = output_format(path)?;
     let mut dropped = 0;
     let file = Staged::write(path, |out| {
@@ -67,7 +67,10 @@ pub fn export(model: &Model, graph: &Graph, path: &Path) -> Result<Exported, Fil
             model.container
         ));
     }
-    Ok(Exported { file, warnings })
+    match warnings.first().filter(|_| source.is_some_and(|source| is_same_file(source, path))) {
+        Some(loss) => Err(FileError::new(path, format!("this would overwrite the input, and {loss}"))),
+        None => Ok(Exported { file, warnings }),
+    }
 }
 
 /// Returns how many unknown fields had to be left out.

@@ -45,11 +45,19 @@ pub struct PassRecord {
     pub summary: String,
 }
 
+/// What a phase is for.
+#[derive(Debug)]
+pub struct About {
+    /// As in `layout/cancel-pairs`.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub purpose: &'static str,
+}
+
 #[derive(Clone, Debug)]
 pub struct Phase {
     pub pass: Pass,
-    pub name: &'static str,
-    pub title: &'static str,
+    pub about: &'static About,
     /// What to say if there are no rewrites.
     pub idle_note: String,
     pub rewrites: Range<usize>,
@@ -66,7 +74,7 @@ impl Phase {
 
     /// `layout/cancel-pairs`
     pub fn path(&self) -> String {
-        format!("{}/{}", self.pass.name(), self.name)
+        format!("{}/{}", self.pass.name(), self.about.name)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Cursor, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
+use super::{About, Cursor, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
 use crate::engine::{passes::Pass, verify::Verifier};
 
 /// Why a run ended early.
@@ -50,16 +50,14 @@ impl<'a> Recorder<'a> {
     /// Runs one phase and verifies its result. `work` returns what to say if it makes no rewrite.
     pub fn phase(
         &mut self,
-        name: &'static str,
-        title: &'static str,
+        about: &'static About,
         work: impl FnOnce(&mut Self) -> Result<String, Halt>,
     ) -> Result<(), Halt> {
         let (first_rewrite, first_remark) = (self.trace.rewrites.len(), self.trace.remarks.len());
         let idle_note = work(self)?;
         let mut phase = Phase {
             pass: self.pass().pass,
-            name,
-            title,
+            about,
             idle_note,
             rewrites: first_rewrite..self.trace.rewrites.len(),
             remarks: first_remark..self.trace.remarks.len(),

@@ -33,12 +33,43 @@ use super::Job;
 use crate::engine::{
     graph::NodeId,
     ops::{Agnostic, LayoutRule},
-    trace::{Halt, Recorder, Remark},
+    trace::{About, Halt, Recorder, Remark},
+};
+
+static DIRECTION: About = About {
+    name: "direction",
+    title: "Choose direction",
+    purpose: "The target and the convolutions' dtypes decide which layout the graph adopts.",
+};
+static WRAP: About = About {
+    name: "wrap",
+    title: "Wrap sensitive ops",
+    purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
+};
+static PUSH: About = About {
+    name: "push",
+    title: "Push through the rest",
+    purpose: "An op that works in any layout is wrapped too if a transpose is above it, so that the two can meet.",
+};
+static CANCEL_PAIRS: About = About {
+    name: "cancel-pairs",
+    title: "Cancel pairs",
+    purpose: "Where an inserted transpose feeds its inverse, both go.",
+};
+static CANCEL_PAD: About = About {
+    name: "cancel-pad",
+    title: "Cancel around Pad",
+    purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
+};
+static TIDY: About = About {
+    name: "tidy",
+    title: "Tidy up",
+    purpose: "The nodes are sorted and recorded shapes are dropped. Each transpose that is left has its reason.",
 };
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let mut survey = None;
-    recorder.phase("direction", "Choose direction", |recorder| {
+    recorder.phase(&DIRECTION, |recorder| {
         let (adopted, remark) = direction::choose(job, &recorder.graph);
         recorder.remark(remark);
         survey = adopted.map(|layout| Survey::new(job, recorder, layout));
@@ -51,22 +82,18 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.summarize_pass(format!("{} → {}", survey.left(4), survey.adopted(4)));
 
     let mut walk = Walk { converters: Converters::new(&recorder.graph), refusals: Vec::new(), survey };
-    recorder.phase("wrap", "Wrap sensitive ops", |recorder| walk.wrap(recorder))?;
+    recorder.phase(&WRAP, |recorder| walk.wrap(recorder))?;
 
     let goes_on = !walk.converters.is_empty() || job.config.layout.aggressive;
-    let unless_idle =
-        |recorder: &mut Recorder, name, title, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
-            recorder.phase(name, title, |recorder| {
-                Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
-            })
-        };
-    unless_idle(recorder, "push", "Push through the rest", &mut |recorder| walk.push(recorder))?;
-    unless_idle(recorder, "cancel-pairs", "Cancel pairs", &mut |recorder| cancel::pairs(&walk, recorder))?;
-    unless_idle(recorder, "cancel-pad", "Cancel around Pad", &mut |recorder| {
-        pad::cancel_around(&walk.survey, recorder)
-    })?;
-    recorder
-        .phase("tidy", "Tidy up", |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
+    let clean_up = |recorder: &mut Recorder, about, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
+        recorder.phase(about, |recorder| {
+            Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
+        })
+    };
+    clean_up(recorder, &PUSH, &mut |recorder| walk.push(recorder))?;
+    clean_up(recorder, &CANCEL_PAIRS, &mut |recorder| cancel::pairs(&walk, recorder))?;
+    clean_up(recorder, &CANCEL_PAD, &mut |recorder| pad::cancel_around(&walk.survey, recorder))?;
+    recorder.phase(&TIDY, |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
 }
 
 /// What the phases hand on to each other.
