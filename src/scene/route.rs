@@ -1,0 +1,48 @@
+//! The path of an edge.
+
+use emath::{Pos2, Rect, Vec2, vec2};
+
+/// A point that an edge passes vertically.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Waypoint {
+    pub at: Pos2,
+    /// Only the back edge of a loop goes up.
+    pub downwards: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Route(Vec<Waypoint>);
+
+/// How far an edge overshoots when it turns round.
+pub const TURN: f32 = 24.0;
+
+impl Route {
+    pub fn points(&self) -> &[Waypoint] {
+        &self.0
+    }
+
+    pub fn push(&mut self, at: Pos2, downwards: bool) {
+        let in_line = |point: &Waypoint| (point.at.x - at.x).abs() < 0.5 && point.downwards == downwards;
+        if self.0.last_chunk::<2>().is_some_and(|last| last.iter().all(in_line)) {
+            self.0.pop();
+        }
+        self.0.push(Waypoint { at, downwards });
+    }
+
+    pub fn append(&mut self, other: &Route, shift: Vec2) {
+        other.0.iter().for_each(|point| self.push(point.at + shift, point.downwards));
+    }
+
+    pub fn bounds(&self) -> Rect {
+        self.0.iter().fold(Rect::NOTHING, |bounds, point| bounds.union(Rect::from_pos(point.at))).expand(TURN)
+    }
+
+    /// Cubic Bézier curves, end to end.
+    pub fn curves(&self) -> impl Iterator<Item = [Pos2; 4]> {
+        self.0.array_windows().map(|[from, to]| {
+            let reach = if from.downwards == to.downwards { (to.at.y - from.at.y).abs() * 0.55 } else { TURN };
+            let heading = |point: &Waypoint| vec2(0.0, if point.downwards { reach } else { -reach });
+            [from.at, from.at + heading(from), to.at - heading(to), to.at]
+        })
+    }
+}
