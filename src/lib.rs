@@ -2,9 +2,14 @@
 //!
 //! The product is the `passlens` binary. The modules here are public only for it and for the tests, and may change.
 
+#[cfg(feature = "gui")]
+#[doc(hidden)]
+pub mod app;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]
 pub mod formats;
+#[doc(hidden)]
+pub mod scene;

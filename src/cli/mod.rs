@@ -86,7 +86,17 @@ pub fn main() -> ExitCode {
     }
 }
 
+#[cfg(feature = "gui")]
+fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Result<(), Failure> {
+    let launch = crate::app::Launch { file, config: options.config()?, step, select };
+    crate::app::run(launch).map_err(|cause| {
+        Failure::Window(format!(
+            "cannot open the window: {cause}\n`passlens info`, `optimize` and `explain` need no display."
+        ))
+    })
+}
 
+#[cfg(not(feature = "gui"))]
 fn open_window(_: Arguments) -> Result<(), Failure> {
     Err(Failure::Window("this build has no window; use `passlens info`, `optimize` or `explain`".to_owned()))
 }

@@ -1,0 +1,130 @@
+//! Which part of the scene the canvas shows.
+
+use egui::{Pos2, Rect, Vec2, emath::TSTransform, pos2, vec2};
+
+const MIN_ZOOM: f32 = 0.002;
+const MAX_ZOOM: f32 = 3.0;
+/// Names can be read from here up.
+const READABLE: f32 = 0.7;
+const MARGIN: f32 = 64.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Pose {
+    /// In the scene.
+    middle: Pos2,
+    zoom: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Camera {
+    /// The canvas's, in points.
+    pub size: Vec2,
+    now: Pose,
+    goal: Pose,
+}
+
+impl Default for Camera {
+    fn default() -> Self {
+        let pose = Pose { middle: Pos2::ZERO, zoom: 1.0 };
+        Self { size: Vec2::ZERO, now: pose, goal: pose }
+    }
+}
+
+impl Camera {
+    pub fn zoom(&self) -> f32 {
+        self.now.zoom
+    }
+
+    /// The part of the scene that is in view.
+    pub fn view(&self) -> Rect {
+        Rect::from_center_size(self.now.middle, self.size / self.now.zoom)
+    }
+
+    pub fn screen_from_scene(&self, canvas: Rect) -> TSTransform {
+        // Whole points keep text and outlines crisp.
+        TSTransform::new((canvas.center().to_vec2() - self.now.middle.to_vec2() * self.now.zoom).round(), self.now.zoom)
+    }
+
+    /// Moves towards the goal, and returns whether there is further to go.
+    pub fn glide(&mut self, seconds: f32) -> bool {
+        let share = 1.0 - (-seconds / 0.06).exp();
+        let remaining = (self.goal.middle - self.now.middle).length() * self.now.zoom
+            + 500.0 * (self.goal.zoom / self.now.zoom).ln().abs();
+        // A long way is cut short: sweeping over it would show nothing.
+        if remaining < 2.0 || remaining > 4.0 * self.size.max_elem() {
+            self.now = self.goal;
+        } else {
+            let zoom = self.now.zoom * (self.goal.zoom / self.now.zoom).powf(share);
+            self.now = Pose { middle: self.now.middle.lerp(self.goal.middle, share), zoom };
+        }
+        self.now != self.goal
+    }
+
+    /// Follows the scene's content, which has moved by `drift`.
+    pub fn shift(&mut self, drift: Vec2) {
+        self.now.middle += drift;
+        self.goal.middle += drift;
+    }
+
+    pub fn look_at(&mut self, middle: Pos2) {
+        self.now.middle = middle;
+        self.goal = self.now;
+    }
+
+    /// Some of the scene always stays in reach.
+    pub fn pan(&mut self, points: Vec2, bounds: Rect) {
+        let reach = bounds.expand2((self.size / 2.0 - Vec2::splat(MARGIN)).max(Vec2::ZERO) / self.now.zoom);
+        self.look_at(reach.union(Rect::from_pos(self.now.middle)).clamp(self.now.middle - points / self.now.zoom));
+    }
+
+    /// What is at `pivot`, in points from the canvas's middle, stays there.
+    pub fn zoom_about(&mut self, pivot: Vec2, factor: f32) {
+        let zoom = (self.now.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM);
+        self.now = Pose { middle: self.now.middle + pivot / self.now.zoom - pivot / zoom, zoom };
+        self.goal = self.now;
+    }
+
+    pub fn zoom_by(&mut self, factor: f32) {
+        self.goal.zoom = (self.goal.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM);
+    }
+
+    pub fn zoom_to(&mut self, zoom: f32) {
+        self.goal.zoom = zoom;
+    }
+
+    fn zoom_that_fits(&self, bounds: Rect) -> f32 {
+        ((self.size - Vec2::splat(2.0 * MARGIN)) / bounds.size().max(Vec2::splat(1.0))).min_elem().clamp(MIN_ZOOM, 1.0)
+    }
+
+    pub fn fit(&mut self, bounds: Rect) {
+        self.goal = Pose { middle: bounds.center(), zoom: self.zoom_that_fits(bounds) };
+    }
+
+    /// Shows the whole scene if that is readable, else `focus` with what follows it.
+    pub fn start_at(&mut self, focus: Option<Rect>, bounds: Rect) {
+        self.fit(bounds);
+        if let Some(focus) = focus.filter(|_| self.goal.zoom < READABLE + 0.1) {
+            let half = self.size / 2.0 - Vec2::splat(MARGIN);
+            let within = |wanted: f32, low: f32, high: f32| {
+                if low < high { wanted.clamp(low, high) } else { low.midpoint(high) }
+            };
+            let wanted = focus.center() + vec2(0.0, self.size.y / 8.0);
+            let (low, high) = (bounds.min + half, bounds.max - half);
+            self.goal =
+                Pose { middle: pos2(within(wanted.x, low.x, high.x), within(wanted.y, low.y, high.y)), zoom: 1.0 };
+        }
+        self.now = self.goal;
+    }
+
+    pub fn bring_into_view(&mut self, rect: Rect) {
+        let comfortable = Rect::from_center_size(self.goal.middle, self.size * vec2(0.95, 0.7) / self.goal.zoom);
+        if self.goal.zoom < READABLE {
+            self.goal = Pose { middle: rect.center(), zoom: 1.0 };
+        } else if !comfortable.contains_rect(rect) {
+            self.goal.middle.y = rect.center().y;
+            if !comfortable.x_range().contains(rect.left()) || !comfortable.x_range().contains(rect.right()) {
+                self.goal.middle.x = rect.center().x;
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! What each box and edge says at one step.
+
+use egui::{Color32, Rect};
+use itertools::Itertools;
+
+use crate::{
+    app::{
+        document::{Document, Showing},
+        theme, widgets,
+    },
+    engine::{
+        graph::{Graph, Node, NodeId, Output},
+        shapes::Layout,
+        trace::{Change, Counts, State},
+        words,
+    },
+    scene::{Edge, Route, Scene, Subject, Tile, Wire},
+};
+
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub document: &'a Document,
+    pub scene: &'a Scene,
+    /// How many rewrites are in force.
+    pub applied: usize,
+    pub is_diff: bool,
+}
+
+impl<'a> Moment<'a> {
+    pub fn new(document: &'a Document, scene: &'a Scene) -> Self {
+        let applied = document.trace().applied_at(document.cursor.step());
+        Self { document, scene, applied, is_diff: document.showing() == Showing::Diff }
+    }
+
+    pub fn change(self, id: NodeId) -> Option<Change> {
+        self.scene.outline.change(id, self.applied).filter(|_| self.is_diff)
+    }
+
+    pub fn shows(self, tile: &Tile) -> bool {
+        tile.members.iter().any(|&id| self.scene.outline.life(id).holds_at(self.applied) || self.change(id).is_some())
+    }
+
+    /// For a folded scope, any addition or removal inside counts as a change to it.
+    pub fn main_change(self, tile: &Tile) -> Option<Change> {
+        let change = tile.members.iter().find_map(|&id| self.change(id))?;
+        Some(if matches!(tile.subject, Subject::Node(_)) { change } else { Change::Changed })
+    }
+}
+
+#[derive(Debug)]
+pub struct TileLook {
+    pub rect: Rect,
+    pub title: String,
+    pub subtitle: String,
+    /// In the top right corner.
+    pub tags: Vec<(String, Color32)>,
+    pub change: Option<Change>,
+    pub is_scope: bool,
+    pub is_faulty: bool,
+    pub is_selected: bool,
+    pub is_hovered: bool,
+    pub undrawn: [usize; 2],
+}
+
+pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
+    let (title, subtitle, tags) = Default::default();
+    let mut look = TileLook {
+        rect: tile.rect,
+        title,
+        subtitle,
+        tags,
+        change: None,
+        is_scope: false,
+        is_faulty: false,
+        is_selected: false,
+        is_hovered: false,
+        undrawn: tile.undrawn,
+    };
+    let (scopes, state) = (&moment.scene.outline.scopes, &*moment.document.cursor);
+    match tile.subject {
+        Subject::Node(id) => {
+            let is_missing = state.graph.is_missing(id);
+            let problems = &moment.document.analysis.run.problems;
+            look.change = moment.change(id);
+            look.is_faulty = is_missing || problems.iter().take(1000).any(|problem| problem.node == id);
+            if zoom >= super::drawing::TITLES_FROM {
+                let name = scopes.relative(tile.within, &state.graph[id].name);
+                look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
+                look.subtitle =
+                    conversion(state, id).unwrap_or_else(|| widgets::tail(name, (tile.rect.width() / 6.6) as usize));
+                look.tags.extend(tag(moment.document, id).map(|tag| (tag, theme::MUTED)));
+            }
+        }
+        Subject::Scope(scope) => {
+            let count = |change| tile.members.iter().filter(|&&id| moment.change(id) == Some(change)).count();
+            let counts = Counts {
+                added: count(Change::Added),
+                removed: count(Change::Removed),
+                changed: count(Change::Changed),
+            };
+            let present = tile.members.iter().filter(|&&id| moment.scene.outline.life(id).holds_at(moment.applied));
+            look.is_scope = true;
+            look.title = scopes.relative(tile.within, &scopes.all[scope].path).replace('/', " / ");
+            look.subtitle = words::count(present.count(), "op");
+            look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
+        }
+    }
+    look
+}
+
+/// `NHWC → NCHW · 48 KiB`, which says more than a converter's name.
+fn conversion(State { graph, shapes }: &State, id: NodeId) -> Option<String> {
+    let node = &graph[id];
+    if node.op.name().starts_with("DataFormat") {
+        return Some(format!("{} → {}", node.text_attr("src_format")?, node.text_attr("dst_format")?));
+    }
+    let (input, output) = (&shapes[node.input(0).filter(|_| node.is("Transpose"))?], &shapes[id.output(0)]);
+    let size = Some(output.size()).filter(|size| size.exact).map(|size| format!(" · {size}"));
+    Some(format!("{} → {}{}", input.layout_name()?, output.layout_name()?, size.unwrap_or_default()))
+}
+
+fn tag(document: &Document, id: NodeId) -> Option<String> {
+    let (run, graph) = (&document.analysis.run, &document.cursor.graph);
+    if !run.is_original(id) {
+        let is_final = document.next_phase().is_none() && graph.contains(id);
+        return graph.contains(id).then(|| if is_final { "stays" } else { "inserted" }.to_owned());
+    }
+    let window = || {
+        let sizes = graph[id].own_attr("ksize")?.ints();
+        Some(sizes.get(Layout::of(&graph[id])?.spatial_axes(sizes.len()))?.iter().join("×"))
+    };
+    let role = || Some(run.roles.of(id)?.participle().to_owned());
+    role().or_else(window).or_else(|| graph[id].data_inputs().iter().find_map(|&input| constant(graph, input)))
+}
+
+/// The value of a small constant, or the shape of a large one.
+fn constant(graph: &Graph, input: Output) -> Option<String> {
+    let behind = |node: &&Node| Some(&graph[node.input(0).filter(|_| node.is("Identity"))?.node]);
+    let constant = std::iter::successors(Some(&graph[input.node]), behind).take(8).find_map(Node::constant)?;
+    let is_small =
+        constant.shape.rank() == Some(0) || constant.dtype.is_index() && constant.shape.elements() <= Some(5);
+    let spelled = if is_small { constant.to_string().replace(' ', "") } else { constant.shape.to_string() };
+    (spelled.chars().count() <= 16).then_some(spelled)
+}
+
+#[derive(Debug)]
+pub struct EdgeLook {
+    pub route: Route,
+    pub color: Color32,
+    pub width: f32,
+    pub is_dashed: bool,
+    pub is_emphasized: bool,
+    pub label: Option<String>,
+}
+
+/// `None` if the edge does not exist at this step.
+pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<EdgeLook> {
+    let State { graph, shapes } = &*moment.document.cursor;
+    let wires = edge.wires.iter().map(|&wire| &moment.scene.outline.wires[wire]);
+    let is_emphasized = selected.is_some_and(|tile| tile == edge.from || tile == edge.to);
+    let look = |color, width, is_dashed, label| EdgeLook {
+        route: edge.route.clone(),
+        color,
+        width,
+        is_dashed,
+        is_emphasized,
+        label,
+    };
+
+    let mut live = wires.clone().filter(|wire| wire.life.holds_at(moment.applied));
+    let Some(wire) = live.next() else {
+        let is_ghost = |wire: &Wire| moment.is_diff && wire.life.until <= moment.applied && wire.detour.is_empty();
+        return wires.into_iter().any(is_ghost).then(|| look(theme::REMOVED.gamma_multiply(0.7), 1.4, true, None));
+    };
+    if wire.from.is_control() {
+        return Some(look(theme::OUTLINE.lerp_to_gamma(theme::EDGE, 0.5), 1.2, true, None));
+    }
+    let tensor = &shapes[wire.from];
+    let label = match live.map(|other| other.from).filter(|&other| other != wire.from).unique().count() {
+        0 => tensor.shape.rank().map(|_| {
+            let converts = [wire.from.node, wire.to.node].iter().any(|&end| graph[end].is("Transpose"));
+            tensor
+                .layout_name()
+                .filter(|_| converts)
+                .map_or_else(|| tensor.shape.to_string(), |layout| format!("{} {layout}", tensor.shape))
+        }),
+        others => Some(words::count(others + 1, "tensor")),
+    };
+    Some(match tensor.layout {
+        Some(Layout::ChannelsFirst) => look(theme::CHANNELS_FIRST, 2.2, false, label),
+        _ => look(theme::EDGE, if tensor.layout.is_some() { 1.8 } else { 1.3 }, false, label),
+    })
+}

@@ -1,0 +1,74 @@
+//! The whole scene in a corner, with its changes marked. It is stretched to fit, since graphs are tall and thin.
+
+use std::sync::Arc;
+
+use egui::{Mesh, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, WidgetType, emath::RectTransform, vec2};
+use foldhash::HashSet;
+
+use super::picture::Picture;
+use crate::{
+    app::{camera::Camera, theme},
+    scene::Scene,
+};
+
+const SIZE: Vec2 = vec2(92.0, 200.0);
+
+/// The scene, the rewrites in force, whether changes show, and the place on the screen.
+type Key = (Arc<Scene>, usize, bool, Rect);
+
+#[derive(Default)]
+pub struct Minimap(Option<(Key, Arc<Mesh>)>);
+
+impl Minimap {
+    pub fn ui(&mut self, ui: &Ui, canvas: Rect, picture: &Picture, scene: &Arc<Scene>, camera: &mut Camera) {
+        if camera.view().contains_rect(scene.bounds) || canvas.height() < 2.0 * SIZE.y || scene.tiles.is_empty() {
+            return;
+        }
+        let panel = Rect::from_min_size(canvas.max - SIZE - Vec2::splat(12.0), SIZE);
+        let shown = Rect::from_center_size(scene.bounds.center(), scene.bounds.size().max(vec2(700.0, 900.0)));
+        let map_from_scene = RectTransform::from_to(shown, panel.shrink(7.0));
+        let response = ui.interact(panel, ui.id().with("minimap"), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Minimap"));
+        if let Some(pointer) = response.interact_pointer_pos() {
+            camera.look_at(scene.bounds.clamp(map_from_scene.inverse().transform_pos(pointer)));
+            ui.ctx().request_repaint();
+        }
+
+        let moment = picture.moment;
+        let is_stale = |((old, applied, is_diff, place), _): &mut (Key, _)| {
+            !Arc::ptr_eq(old, scene) || (*applied, *is_diff, *place) != (moment.applied, moment.is_diff, panel)
+        };
+        self.0.take_if(is_stale);
+        let (_, mesh) = self.0.get_or_insert_with(|| {
+            let mut marks: Vec<_> = scene
+                .tiles
+                .iter()
+                .filter(|tile| moment.shows(tile))
+                .map(|tile| (tile.rect, moment.main_change(tile)))
+                .collect();
+            marks.sort_by_key(|(_, change)| change.is_some());
+            let (mut mesh, mut covered) = (Mesh::default(), HashSet::default());
+            for (rect, change) in marks {
+                let rect = map_from_scene.transform_rect(rect);
+                if covered.insert((rect.left() as i32, rect.top() as i32, change.is_some())) {
+                    let color = change.map_or(theme::OUTLINE.lerp_to_gamma(theme::EDGE, 0.3), theme::of_change);
+                    mesh.add_colored_rect(
+                        Rect::from_min_size(rect.min.floor(), rect.size().max(vec2(2.0, 1.0)).round()),
+                        color,
+                    );
+                }
+            }
+            ((scene.clone(), moment.applied, moment.is_diff, panel), Arc::new(mesh))
+        });
+
+        let painter = ui.painter();
+        painter.rect(panel, theme::RADIUS, theme::PANEL, Stroke::new(1.0, theme::BORDER), StrokeKind::Inside);
+        painter.add(mesh.clone());
+        let view = map_from_scene.transform_rect(camera.view());
+        let view =
+            Rect::from_center_size(view.center(), view.size().max(Vec2::splat(5.0))).intersect(panel.shrink(3.0));
+        if view.is_positive() {
+            painter.rect_stroke(view, 2.0, Stroke::new(1.2, theme::TEXT), StrokeKind::Middle);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The graph itself. Only what is on screen goes to egui_graphs, and only on frames where it has changed.
+
+mod drawing;
+mod labels;
+mod looks;
+mod minimap;
+mod overlay;
+mod picture;
+
+use std::sync::Arc;
+
+use egui::{CursorIcon, Rect, Response, Sense, Ui, WidgetInfo, WidgetType, emath::TSTransform, epaint::ClippedShape};
+
+use self::{minimap::Minimap, picture::Picture};
+use super::{
+    command::Command,
+    document::{Document, Showing},
+    stage::Stage,
+    widgets::Outbox,
+};
+use crate::{
+    engine::{graph::NodeId, trace::Step},
+    scene::{FRAME_HEADER, Scene, Subject},
+};
+
+/// Beyond this many boxes in view, none is large enough to be worth naming to a screen reader.
+const MOST_NAMED: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Target {
+    Tile(usize),
+    FrameHeader(usize),
+}
+
+/// All that the picture depends on, beside the scene.
+#[derive(Clone, Copy, PartialEq)]
+struct Key {
+    step: Step,
+    showing: Showing,
+    selection: Option<NodeId>,
+    hovered: Option<Target>,
+    canvas: Rect,
+    screen_from_scene: TSTransform,
+    pixels_per_point: f32,
+}
+
+struct Painted {
+    scene: Arc<Scene>,
+    key: Key,
+    shapes: Vec<ClippedShape>,
+    /// Text shapes point into the font atlas, which egui empties now and then.
+    atlas_fill: f32,
+}
+
+#[derive(Default)]
+pub struct Canvas {
+    painted: Option<Painted>,
+    minimap: Minimap,
+}
+
+impl Canvas {
+    pub fn ui(&mut self, ui: &mut Ui, document: &Document, stage: &mut Stage, outbox: &mut Outbox) {
+        let canvas = ui.available_rect_before_wrap();
+        ui.shrink_clip_rect(canvas);
+        if stage.camera.glide(ui.input(|input| input.stable_dt)) {
+            ui.ctx().request_repaint();
+        }
+        match stage.scene(document).cloned() {
+            Some(scene) => self.scene_ui(ui, canvas, document, &scene, stage, outbox),
+            // The last phase stays up until this one is placed.
+            None => self.repaint(ui),
+        }
+        overlay::ui(ui, canvas, document, stage, outbox);
+    }
+
+    fn scene_ui(
+        &mut self,
+        ui: &mut Ui,
+        canvas: Rect,
+        document: &Document,
+        scene: &Arc<Scene>,
+        stage: &mut Stage,
+        outbox: &mut Outbox,
+    ) {
+        let id = ui.id().with("canvas");
+        if let Some(response) = ui.ctx().read_response(id) {
+            steer(ui, &response, stage, scene.bounds);
+        }
+        let screen_from_scene = stage.camera.screen_from_scene(canvas);
+        let picture = Picture::new(document, scene, canvas, screen_from_scene);
+        let is_pointed_at =
+            ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
+        let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
+        let hovered = pointer.and_then(|at| picture.target_at(at));
+
+        let (step, showing, selection) = (document.step(), document.showing(), document.selection);
+        let key = Key {
+            step,
+            showing,
+            selection,
+            hovered,
+            canvas,
+            screen_from_scene,
+            pixels_per_point: ui.pixels_per_point(),
+        };
+        self.paint(ui, &picture, scene, key);
+
+        // After egui_graphs' own widget, so that these take the pointer.
+        let mut response = ui.interact(canvas, id, Sense::CLICK | Sense::DRAG);
+        let mut clicked = response.clicked().then_some(hovered);
+        for (target, rect) in picture.targets().take(MOST_NAMED) {
+            let widget = ui.interact(rect, id.with(target), Sense::CLICK);
+            let is_selected = matches!(target, Target::Tile(tile) if picture.selected_tile() == Some(tile));
+            widget.widget_info(|| {
+                WidgetInfo::selected(WidgetType::SelectableLabel, true, is_selected, picture.describe(target))
+            });
+            clicked = widget.clicked().then_some(Some(target)).or(clicked);
+            response = if hovered == Some(target) { widget } else { response };
+        }
+        if let Some(target) = hovered.filter(|_| response.hovered()) {
+            response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text_at_pointer(picture.describe(target));
+        }
+        outbox.extend(clicked.map(|target| command_for(scene, target)));
+        self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
+    }
+
+    /// egui_graphs asks for another frame whenever it is shown, so an idle window repaints its last shapes instead.
+    fn paint(&mut self, ui: &mut Ui, picture: &Picture, scene: &Arc<Scene>, key: Key) {
+        if self
+            .painted
+            .as_ref()
+            .is_some_and(|painted| Arc::ptr_eq(&painted.scene, scene) && painted.key == key && painted.is_sound(ui))
+        {
+            return self.repaint(ui);
+        }
+        let layer = ui.layer_id();
+        let first = ui.ctx().graphics_mut(|graphics| graphics.entry(layer).next_idx().0);
+        let is_final = picture.paint(ui, key.hovered);
+        let shapes =
+            ui.ctx().graphics_mut(|graphics| graphics.entry(layer).all_entries().skip(first).cloned().collect());
+        self.painted = is_final.then(|| Painted { scene: scene.clone(), key, shapes, atlas_fill: atlas_fill(ui) });
+    }
+
+    fn repaint(&mut self, ui: &Ui) {
+        self.painted.take_if(|painted| !painted.is_sound(ui));
+        if let Some(painted) = &mut self.painted {
+            painted.atlas_fill = atlas_fill(ui);
+            ui.painter().extend(painted.shapes.iter().map(|clipped| clipped.shape.clone()));
+        }
+    }
+}
+
+impl Painted {
+    fn is_sound(&self, ui: &Ui) -> bool {
+        atlas_fill(ui) >= self.atlas_fill && ui.pixels_per_point() == self.key.pixels_per_point
+    }
+}
+
+fn atlas_fill(ui: &Ui) -> f32 {
+    ui.fonts(|fonts| fonts.font_atlas_fill_ratio())
+}
+
+/// Dragging and the wheel pan; with Ctrl, or by pinching, the wheel zooms.
+fn steer(ui: &Ui, response: &Response, stage: &mut Stage, bounds: Rect) {
+    let mut pan = response.drag_delta();
+    if let Some(pointer) = ui.ctx().pointer_hover_pos().filter(|_| ui.rect_contains_pointer(response.rect)) {
+        let (scroll, zoom) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
+        pan += 2.0 * scroll;
+        if zoom != 1.0 {
+            stage.camera.zoom_about(pointer - response.rect.center(), zoom);
+        }
+    }
+    if pan != egui::Vec2::ZERO {
+        stage.camera.pan(pan, bounds);
+    }
+}
+
+fn command_for(scene: &Scene, target: Option<Target>) -> Command {
+    let path = |scope: usize| scene.outline.scopes.all[scope].path.clone();
+    match target {
+        None => Command::Deselect,
+        Some(Target::Tile(tile)) => match scene.tiles[tile].subject {
+            Subject::Node(id) => Command::Select(id),
+            Subject::Scope(scope) => Command::SetScope { path: path(scope), open: true },
+        },
+        Some(Target::FrameHeader(frame)) => Command::SetScope { path: path(scene.frames[frame].scope), open: false },
+    }
+}
+
+/// The strip along the top of a frame.
+fn header_of(frame: Rect) -> Rect {
+    frame.with_max_y(frame.top() + FRAME_HEADER)
+}

@@ -1,0 +1,58 @@
+//! The controls that float over the canvas.
+
+use egui::{Align2, Area, Button, Frame, Id, Order, Rect, RichText, Stroke, Ui, Vec2};
+
+use crate::app::{
+    command::Command,
+    document::{Document, Showing},
+    stage::Stage,
+    theme,
+    widgets::{Outbox, command_ui},
+};
+
+fn floating_ui(ui: &Ui, canvas: Rect, corner: Align2, content: impl FnOnce(&mut Ui)) {
+    let at = corner.pos_in_rect(&canvas.shrink(12.0));
+    Area::new(Id::new(("overlay", corner))).order(Order::Middle).pivot(corner).fixed_pos(at).fade_in(false).show(
+        ui.ctx(),
+        |ui| {
+            let frame =
+                Frame::new().fill(theme::CARD).stroke(Stroke::new(1.0, theme::BORDER)).corner_radius(theme::RADIUS);
+            frame.inner_margin(2).show(ui, |ui| {
+                ui.spacing_mut().item_spacing = Vec2::splat(2.0);
+                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+                ui.horizontal(content);
+            });
+        },
+    );
+}
+
+pub fn ui(ui: &Ui, canvas: Rect, document: &Document, stage: &Stage, outbox: &mut Outbox) {
+    floating_ui(ui, canvas, Align2::RIGHT_TOP, |ui| {
+        for showing in [Showing::Before, Showing::Diff, Showing::After] {
+            let command = Command::Show(showing);
+            command_ui(ui, Button::selectable(document.showing() == showing, command.label()), command, outbox);
+        }
+        ui.separator();
+        let command = Command::ToggleChangesOnly;
+        command_ui(ui, Button::selectable(document.changes_only, command.label()), command, outbox);
+    });
+    floating_ui(ui, canvas, Align2::LEFT_BOTTOM, |ui| {
+        let percent = format!("{:.*}%", usize::from(stage.camera.zoom() < 0.02), stage.camera.zoom() * 100.0);
+        for (text, command) in [
+            ("−", Command::ZoomOut),
+            (&percent, Command::ZoomToSelection),
+            ("+", Command::ZoomIn),
+            ("Fit", Command::ZoomToFit),
+        ] {
+            command_ui(ui, Button::new(text), command, outbox);
+        }
+    });
+    let status = stage.failure().map(|crashed| format!("Placing the graph: {crashed}"));
+    if let Some(status) = status.or(stage.is_placing().then(|| "Placing the graph…".to_owned())) {
+        floating_ui(ui, canvas, Align2::LEFT_TOP, |ui| {
+            ui.add_space(8.0);
+            ui.label(RichText::new(status).color(theme::MUTED));
+            ui.add_space(8.0);
+        });
+    }
+}

@@ -1,0 +1,154 @@
+//! Everything that a user can ask for. Panels, menus and keys only send these.
+
+use std::path::PathBuf;
+
+use egui::{Context, Key, KeyboardShortcut, Modifiers};
+
+use super::{dialogs::Purpose, document::Showing};
+use crate::engine::{config::Config, graph::NodeId, trace::Step};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    // These have a label, and most have a key.
+    Browse(Purpose),
+    Ask(Purpose),
+    OpenExample,
+    EditSettings,
+    Quit,
+    NextPhase,
+    PreviousPhase,
+    NextRewrite,
+    PreviousRewrite,
+    FirstStep,
+    LastStep,
+    Find,
+    Deselect,
+    Show(Showing),
+    ToggleChangesOnly,
+    OpenAllScopes,
+    FoldAllScopes,
+    ZoomIn,
+    ZoomOut,
+    ZoomToFit,
+    ZoomToSelection,
+    ShowKeys,
+
+    // These come from a click on something.
+    UsePath(Purpose, PathBuf),
+    Configure(Config),
+    Cancel,
+    /// Goes to the last step of a phase.
+    SeekPhase(Step),
+    /// Moves the cursor, and leaves the view alone.
+    Seek(Step),
+    /// Moves the cursor, and shows what the step did.
+    Visit(Step),
+    Select(NodeId),
+    /// Selects a node and brings it into view, at a step where it exists.
+    GoTo(NodeId),
+    SetScope {
+        path: String,
+        open: bool,
+    },
+}
+
+use Command::*;
+
+pub const FILE_MENU: &[&[Command]] = &[
+    &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample],
+    &[Ask(Purpose::Export)],
+    &[EditSettings, Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
+    &[Quit],
+];
+pub const WALK_MENU: &[&[Command]] =
+    &[&[NextPhase, PreviousPhase], &[NextRewrite, PreviousRewrite], &[FirstStep, LastStep]];
+pub const VIEW_MENU: &[&[Command]] = &[
+    &[Find, Deselect],
+    &[Show(Showing::Before), Show(Showing::Diff), Show(Showing::After), ToggleChangesOnly],
+    &[OpenAllScopes, FoldAllScopes],
+    &[ZoomIn, ZoomOut, ZoomToFit, ZoomToSelection],
+];
+pub const HELP_MENU: &[&[Command]] = &[&[ShowKeys]];
+pub const MENUS: [(&str, &[&[Command]]); 4] =
+    [("File", FILE_MENU), ("Walk", WALK_MENU), ("View", VIEW_MENU), ("Help", HELP_MENU)];
+
+pub fn listed() -> impl Iterator<Item = &'static Command> {
+    MENUS.into_iter().flat_map(|(_, groups)| groups.iter().copied().flatten())
+}
+
+impl Command {
+    fn entry(&self) -> (&'static str, Option<(Modifiers, Key)>) {
+        let (plain, shift, command) = (Modifiers::NONE, Modifiers::SHIFT, Modifiers::COMMAND);
+        match self {
+            Browse(Purpose::OpenModel) => ("Open…", Some((command, Key::O))),
+            Ask(Purpose::OpenModel) => ("Open a path…", Some((command, Key::L))),
+            OpenExample => ("Open the example", None),
+            Ask(Purpose::Export) => ("Export…", Some((command, Key::E))),
+            EditSettings => ("Settings…", Some((command, Key::Comma))),
+            Ask(Purpose::LoadConfig) => ("Load config…", None),
+            Ask(Purpose::SaveConfig) => ("Save config…", None),
+            Quit => ("Quit", Some((command, Key::Q))),
+            NextPhase => ("Next phase", Some((plain, Key::ArrowRight))),
+            PreviousPhase => ("Previous phase", Some((plain, Key::ArrowLeft))),
+            NextRewrite => ("Next rewrite", Some((shift, Key::ArrowRight))),
+            PreviousRewrite => ("Previous rewrite", Some((shift, Key::ArrowLeft))),
+            FirstStep => ("Go to the original", Some((plain, Key::Home))),
+            LastStep => ("Go to the result", Some((plain, Key::End))),
+            Find => ("Find a node", Some((command, Key::F))),
+            Deselect => ("Deselect", Some((plain, Key::Escape))),
+            Show(Showing::Before) => ("Before", Some((plain, Key::B))),
+            Show(Showing::Diff) => ("Diff", Some((plain, Key::D))),
+            Show(Showing::After) => ("After", Some((plain, Key::A))),
+            ToggleChangesOnly => ("Changes only", Some((plain, Key::C))),
+            OpenAllScopes => ("Open all scopes", Some((plain, Key::CloseBracket))),
+            FoldAllScopes => ("Fold all scopes", Some((plain, Key::OpenBracket))),
+            ZoomIn => ("Zoom in", Some((plain, Key::Equals))),
+            ZoomOut => ("Zoom out", Some((plain, Key::Minus))),
+            ZoomToFit => ("Zoom to fit", Some((plain, Key::F))),
+            ZoomToSelection => ("Zoom to the selection", Some((plain, Key::Num1))),
+            ShowKeys => ("Keys and mouse", Some((plain, Key::F1))),
+            _ => ("", None),
+        }
+    }
+
+    pub fn label(&self) -> &'static str {
+        self.entry().0
+    }
+
+    pub fn shortcut(&self) -> Option<KeyboardShortcut> {
+        self.entry().1.map(|(modifiers, key)| KeyboardShortcut::new(modifiers, key))
+    }
+
+    pub fn needs_document(&self) -> bool {
+        !matches!(self, Browse(_) | Ask(Purpose::OpenModel) | OpenExample | Quit | ShowKeys)
+    }
+}
+
+/// The commands whose keys were pressed. Bare keys give way while the user types.
+pub fn pressed(ctx: &Context, is_typing: bool) -> Vec<Command> {
+    let mut keyed: Vec<_> = listed().filter_map(|command| Some((command.shortcut()?, command))).collect();
+    // egui lets a shortcut match with an extra Shift, so those with Shift go first.
+    keyed.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift);
+    keyed.push((KeyboardShortcut::new(Modifiers::NONE, Key::Plus), &ZoomIn));
+    let mut commands = Vec::new();
+    for (KeyboardShortcut { modifiers, logical_key }, command) in keyed {
+        if modifiers.command || !is_typing {
+            let presses = ctx.input_mut(|input| input.count_and_consume_key(modifiers, logical_key));
+            commands.extend(std::iter::repeat_n(command.clone(), presses));
+        }
+    }
+    commands
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn menu_commands_have_labels_and_distinct_keys() {
+        assert!(listed().all(|command| !command.label().is_empty()));
+        assert!(listed().filter_map(Command::shortcut).all_unique());
+    }
+}

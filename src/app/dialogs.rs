@@ -1,0 +1,173 @@
+//! Asking for a path. The system's file dialog is a convenience here: a path can always be typed.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use egui::{Context, Id, Key, Modal, RichText, TextEdit, Ui};
+
+use super::{
+    command::Command,
+    task::{self, Task},
+    theme,
+    widgets::{Outbox, primary_button},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    OpenModel,
+    Export,
+    LoadConfig,
+    SaveConfig,
+}
+
+impl Purpose {
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::OpenModel => ("Open a model", "Open"),
+            Self::Export => ("Export the graph", "Export"),
+            Self::LoadConfig => ("Load a config", "Load"),
+            Self::SaveConfig => ("Save the config", "Save"),
+        }
+    }
+
+    fn writes(self) -> bool {
+        matches!(self, Self::Export | Self::SaveConfig)
+    }
+}
+
+struct Prompt {
+    purpose: Purpose,
+    explanation: String,
+    typed: String,
+    error: Option<String>,
+    /// The user has been told that the file exists.
+    may_replace: bool,
+    wants_focus: bool,
+}
+
+enum Picked {
+    Path(PathBuf),
+    Cancelled,
+    NoDialog,
+}
+
+#[derive(Default)]
+pub struct Dialogs {
+    prompt: Option<Prompt>,
+    picking: Option<Task<(Purpose, Picked)>>,
+}
+
+/// Takes a path as people paste it: in quotes, or from their home folder.
+fn typed_path(typed: &str) -> PathBuf {
+    let bare = typed.trim().trim_matches(['"', '\'']);
+    bare.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| bare.into(), |(rest, home)| home.join(rest))
+}
+
+impl Dialogs {
+    pub fn is_open(&self) -> bool {
+        self.prompt.is_some()
+    }
+
+    pub fn ask(&mut self, purpose: Purpose, explanation: impl Into<String>, suggestion: &Path) {
+        let (explanation, typed) = (explanation.into(), suggestion.display().to_string());
+        self.prompt = Some(Prompt { purpose, explanation, typed, error: None, may_replace: false, wants_focus: true });
+    }
+
+    pub fn close(&mut self) {
+        self.prompt = None;
+    }
+
+    /// Shows an error in the open prompt, or else hands it back.
+    pub fn refuse(&mut self, error: String) -> Option<String> {
+        let Some(prompt) = &mut self.prompt else { return Some(error) };
+        (prompt.error, prompt.wants_focus) = (Some(error), true);
+        None
+    }
+
+    pub fn browse(&mut self, ctx: &Context, purpose: Purpose) {
+        let suggestion = self.prompt.as_ref().map(|prompt| typed_path(&prompt.typed)).unwrap_or_default();
+        self.picking = Some(Task::spawn(ctx, move |_| {
+            let mut dialog = rfd::FileDialog::new().set_title(purpose.words().0);
+            if let Some((folder, name)) = suggestion.parent().zip(suggestion.file_name()) {
+                dialog = dialog.set_directory(folder).set_file_name(name.to_string_lossy());
+            }
+            let start = Instant::now();
+            let picked = match if purpose.writes() { dialog.save_file() } else { dialog.pick_file() } {
+                Some(path) => Picked::Path(path),
+                // rfd answers a missing portal just as it does Cancel, only faster than any hand.
+                None if start.elapsed() < Duration::from_millis(400) => Picked::NoDialog,
+                None => Picked::Cancelled,
+            };
+            (purpose, picked)
+        }));
+    }
+
+    pub fn ui(&mut self, ctx: &Context, outbox: &mut Outbox) {
+        match task::finish(&mut self.picking, Duration::ZERO) {
+            Some(Ok((purpose, Picked::Path(path)))) => outbox.push(Command::UsePath(purpose, path)),
+            Some(Ok((purpose, Picked::NoDialog))) => {
+                if !self.is_open() {
+                    self.ask(purpose, "", Path::new(""));
+                }
+                self.refuse(
+                    "This system has no file dialog (xdg-desktop-portal or zenity), so type the path.".to_owned(),
+                );
+            }
+            _ => {}
+        }
+        let Some(prompt) = &mut self.prompt else { return };
+        let modal = Modal::new(Id::new("path")).frame(modal_frame(ctx)).show(ctx, |ui| prompt.ui(ui, outbox));
+        if modal.should_close() {
+            self.close();
+        }
+    }
+}
+
+pub fn modal_frame(ctx: &Context) -> egui::Frame {
+    egui::Frame::popup(&ctx.global_style()).inner_margin(20)
+}
+
+impl Prompt {
+    fn ui(&mut self, ui: &mut Ui, outbox: &mut Outbox) {
+        let (title, verb) = self.purpose.words();
+        ui.set_width(520.0);
+        ui.heading(title);
+        if !self.explanation.is_empty() {
+            ui.label(RichText::new(&self.explanation).color(theme::MUTED));
+        }
+        ui.add_space(6.0);
+        let label = ui.label("Path");
+        let field =
+            ui.add(TextEdit::singleline(&mut self.typed).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
+        let mut confirmed = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        if std::mem::take(&mut self.wants_focus) {
+            field.request_focus();
+        }
+        if field.changed() {
+            (self.error, self.may_replace) = (None, false);
+        }
+        if let Some(error) = &self.error {
+            ui.colored_label(theme::CHANGED, error);
+        }
+        ui.add_space(6.0);
+        ui.horizontal(|ui| {
+            confirmed |= ui.add(primary_button(if self.may_replace { "Replace" } else { verb })).clicked();
+            outbox.extend(ui.button("Browse…").clicked().then_some(Command::Browse(self.purpose)));
+            if ui.button("Cancel").clicked() {
+                ui.close();
+            }
+        });
+
+        if confirmed && !self.typed.trim().is_empty() {
+            let path = typed_path(&self.typed);
+            if self.purpose.writes() && path.is_file() && !self.may_replace {
+                (self.error, self.may_replace, self.wants_focus) =
+                    (Some("That file exists already.".to_owned()), true, true);
+            } else {
+                outbox.push(Command::UsePath(self.purpose, path));
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! The right panel: for the selected node, why, why not, what changed, its tensors and attributes, and its history.
+
+use egui::{Label, RichText, ScrollArea, Ui};
+use itertools::Itertools;
+
+use super::overview;
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Outbox, Row, card_ui, one_line, padded_ui, prose_ui, section_ui, tail},
+    },
+    engine::{
+        graph::{NodeId, Output},
+        trace::{self, Change, Event, Kind, Remark, Step, Weight},
+        words,
+    },
+};
+
+/// Longer lists end in a count.
+const SHOWN: usize = 40;
+
+pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    ScrollArea::vertical().id_salt(document.selection).auto_shrink(false).show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        match document.selection {
+            Some(id) => node_ui(ui, document, id, outbox),
+            None => overview::ui(ui, document, outbox),
+        }
+        ui.add_space(theme::PADDING);
+    });
+}
+
+pub(super) fn heading_ui(ui: &mut Ui, title: &str, subtitle: &str) {
+    ui.add_space(theme::PADDING);
+    padded_ui(ui, |ui| {
+        ui.add(Label::new(RichText::new(title).heading()).truncate());
+        ui.add_space(2.0);
+        ui.add(Label::new(RichText::new(subtitle).color(theme::MUTED)).wrap().selectable(true));
+    });
+}
+
+pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut Outbox) {
+    card_ui(ui, |ui| {
+        if remark.code.weight == Weight::Warning {
+            ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::CHANGED));
+        }
+        prose_ui(ui, &remark.message, theme::TEXT, &document.cursor.graph, outbox);
+        remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::MUTED, &document.cursor.graph, outbox));
+    });
+}
+
+fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let (graph, analysis) = (&document.cursor.graph, &document.analysis);
+    let events = trace::history(document.trace(), id);
+    let is_to_come =
+        events.iter().any(|event| event.change() == Some(Change::Added) && event.step > document.cursor.step());
+    let state = match (graph.contains(id), analysis.run.roles.of(id)) {
+        _ if graph.is_missing(id) => "Missing".to_owned(),
+        (true, role) => role.map(|role| format!(" · {}", role.participle())).unwrap_or_default(),
+        (false, _) => if is_to_come { " · not inserted yet" } else { " · removed" }.to_owned(),
+    };
+    heading_ui(ui, &format!("{}{state}", graph[id].op), &graph[id].name);
+
+    for (title, problems) in [("Problems", &analysis.run.problems), ("Notes", &analysis.notes)] {
+        for (index, problem) in problems.iter().filter(|problem| problem.node == id).take(SHOWN).enumerate() {
+            if index == 0 {
+                section_ui(ui, title);
+            }
+            card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::TEXT, graph, outbox));
+        }
+    }
+    reasons_ui(ui, document, id, &events, outbox);
+    changes_ui(ui, document, &events);
+    tensors_ui(ui, document, id, outbox);
+    if !graph.is_missing(id) {
+        attributes_ui(ui, document, id);
+    }
+    history_ui(ui, document, id, &events, outbox);
+}
+
+fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
+    let is_miss = |event: &&Event| event.remark.kind == Kind::Missed || event.remark.code.weight == Weight::Warning;
+    let rewrites = || events.iter().filter(|event| !is_miss(event));
+    let is_own = |event: &&Event| {
+        event.remark.nodes.first() == Some(&id) || event.change() != Some(Change::Changed) && event.change().is_some()
+    };
+    let so_far = || rewrites().filter(|event| event.step <= document.step());
+    // A neighbour's conversion rewires this node too, and says less about it than its own.
+    let latest = so_far()
+        .find(|event| event.step == document.step() && !document.is_at_phase)
+        .or(so_far().rfind(is_own))
+        .or(so_far().next_back());
+    if let Some((title, event)) =
+        latest.map(|event| ("Why", event)).or(rewrites().find(is_own).map(|event| ("What will happen", event)))
+    {
+        section_ui(ui, title);
+        remark_ui(ui, document, event.remark, outbox);
+    }
+
+    let mut misses = events
+        .iter()
+        .filter(is_miss)
+        .map(|event| event.remark)
+        .sorted_by_key(|remark| remark.code.weight)
+        .collect_vec();
+    if !misses.is_empty() || events.is_empty() && document.analysis.run.problems.is_empty() {
+        section_ui(ui, "Why not");
+    }
+    if events.is_empty() && document.analysis.run.problems.is_empty() {
+        let graph = &document.cursor.graph;
+        card_ui(ui, |ui| prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::TEXT, graph, outbox));
+        misses.extend(document.trace().whole_graph_misses().map(|(_, remark)| remark));
+    }
+    misses.iter().take(4).for_each(|remark| remark_ui(ui, document, remark, outbox));
+    more_ui(ui, misses.len(), 4);
+}
+
+fn more_ui(ui: &mut Ui, count: usize, shown: usize) {
+    if count > shown {
+        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::FAINT).inert().show(ui);
+    }
+}
+
+fn changes_ui(ui: &mut Ui, document: &Document, events: &[Event]) {
+    let in_phase = events.iter().filter(|event| event.step > document.phase_start() && event.step <= document.step());
+    let described =
+        in_phase.flat_map(|event| &event.edits).filter_map(|edit| trace::describe(edit, &document.cursor.graph));
+    let mut net: Vec<(String, trace::Swap<Option<String>>)> = Vec::new();
+    for (part, swap) in described.take(SHOWN) {
+        match net.iter_mut().find(|(known, _)| *known == part) {
+            Some((_, known)) => known.after = swap.after,
+            None => net.push((part, swap)),
+        }
+    }
+    if net.is_empty() {
+        return;
+    }
+    section_ui(ui, "Changed in this phase");
+    card_ui(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 3.0;
+        for (part, swap) in net {
+            for (sign, color, value) in [('−', theme::REMOVED, swap.before), ('+', theme::ADDED, swap.after)] {
+                let Some(value) = value else { continue };
+                let shown = if part.starts_with("input") { tail(&value, 30) } else { value.clone() };
+                let line = one_line(
+                    &format!("{sign} {part}  {shown}"),
+                    theme::mono(theme::SMALL),
+                    color,
+                    ui.available_width(),
+                );
+                ui.label(ui.painter().layout_job(line)).on_hover_text(value);
+            }
+        }
+    });
+}
+
+fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
+    let mut link_ui = |ui: &mut Ui, role: &'static str, other: NodeId, tensor: Output| {
+        let small = graph[tensor.node].constant().filter(|constant| constant.shape.elements() <= Some(8));
+        let figure = match small {
+            _ if tensor.is_control() => "control".to_owned(),
+            Some(constant) => constant.to_string(),
+            None => format!("{} {}", shapes[tensor].dtype, shapes[tensor].shape),
+        };
+        let row = Row::new(tail(&graph[other].name, 20)).lead(role).color(theme::LINK).figure(figure);
+        outbox.extend(row.show(ui).on_hover_text(graph[other].name.as_str()).clicked().then_some(Command::GoTo(other)));
+    };
+
+    section_ui(ui, "Tensors");
+    let (inputs, readers) = (graph[id].inputs(), graph.readers(id));
+    inputs.iter().take(SHOWN).for_each(|&input| link_ui(ui, "in", input.node, input));
+    more_ui(ui, inputs.len(), SHOWN);
+    let by_port = readers.iter().map(|&reader| (graph.source(reader), reader.node)).k_smallest(SHOWN);
+    by_port.for_each(|(output, reader)| link_ui(ui, "out", reader, output));
+    more_ui(ui, readers.len(), SHOWN);
+    if graph.data_readers(id).next().is_none() {
+        for tensor in shapes.outputs(id).iter().take(SHOWN) {
+            Row::new("unread")
+                .lead("out")
+                .color(theme::FAINT)
+                .figure(format!("{} {}", tensor.dtype, tensor.shape))
+                .inert()
+                .show(ui);
+        }
+    }
+}
+
+fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
+    let (node, config) = (&document.cursor.graph[id], &document.analysis.config);
+    section_ui(ui, "Attributes");
+    for (key, value) in node.own_attrs().into_iter().take(SHOWN) {
+        Row::new(key).figure(value.to_string()).inert().show(ui);
+    }
+    let device = match node.device.as_str() {
+        "" if config.place => format!("none: counts as {}", config.target.device_type()),
+        "" => "none".to_owned(),
+        device => device.to_owned(),
+    };
+    Row::new("device").figure(device).inert().show(ui);
+}
+
+fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
+    let trace = document.trace();
+    let current = events.iter().rposition(|event| event.step <= document.step());
+    section_ui(ui, "History");
+    if document.analysis.run.is_original(id) {
+        let row = Row::new("Original").color(theme::LINK).figure("in the file").current(current.is_none());
+        outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
+    }
+    for (index, event) in events.iter().enumerate().take(SHOWN) {
+        let Some(phase) = trace.phase_at(event.step).map(|phase| &trace.phases[phase]) else { continue };
+        let what = match event.change() {
+            Some(Change::Added) => "inserted",
+            Some(Change::Removed) => "removed",
+            Some(Change::Changed)
+                if event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)))
+                    && event.remark.nodes.first() != Some(&id) =>
+            {
+                "input rewired"
+            }
+            _ => event.remark.code.id,
+        };
+        let row = Row::new(phase.about.title).color(theme::LINK).figure(what).current(current == Some(index));
+        if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
+            outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
+        }
+    }
+    more_ui(ui, events.len(), SHOWN);
+}

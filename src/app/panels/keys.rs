@@ -1,0 +1,37 @@
+//! The list of keys and mouse gestures.
+
+use egui::{Context, Grid, Id, Modal, RichText, vec2};
+
+use crate::app::{command, dialogs::modal_frame, theme};
+
+const GESTURES: [(&str, &str); 4] = [
+    ("Pan", "Drag, or the wheel"),
+    ("Zoom", "Ctrl+wheel, or pinch"),
+    ("Select a node", "Click"),
+    ("Open or fold a scope", "Click its name"),
+];
+
+/// Returns whether it stays open.
+pub fn ui(ctx: &Context) -> bool {
+    let keys =
+        command::listed().filter_map(|command| Some((command.label(), ctx.format_shortcut(&command.shortcut()?))));
+    let entries: Vec<_> =
+        GESTURES.into_iter().map(|(action, gesture)| (action, gesture.to_owned())).chain(keys).collect();
+    let (left, right) = entries.split_at(entries.len().div_ceil(2));
+    let modal = Modal::new(Id::new("keys")).frame(modal_frame(ctx)).show(ctx, |ui| {
+        ui.heading(command::Command::ShowKeys.label());
+        ui.spacing_mut().interact_size.y = 18.0;
+        Grid::new("keys").spacing(vec2(28.0, 6.0)).show(ui, |ui| {
+            for (index, entry) in left.iter().enumerate() {
+                for (action, key) in [entry].into_iter().chain(right.get(index)) {
+                    ui.label(*action);
+                    ui.label(RichText::new(key).color(theme::MUTED));
+                }
+                ui.end_row();
+            }
+        });
+        ui.add_space(8.0);
+        ui.button("Close").clicked()
+    });
+    !(modal.inner || modal.should_close())
+}

@@ -1,0 +1,110 @@
+//! Finding a node by its name, op or shape.
+
+use egui::{Area, Frame, Id, Key, Modifiers, Order, TextEdit, Ui, vec2};
+
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Outbox, Row, tail},
+    },
+    engine::{
+        graph::{NodeId, split_port},
+        trace::Step,
+        words,
+    },
+};
+
+const SHOWN: usize = 12;
+
+#[derive(Default)]
+pub struct Search {
+    query: String,
+    /// For the graph at this step.
+    matches: Option<(Step, Vec<NodeId>)>,
+    chosen: usize,
+    wants_focus: bool,
+    is_active: bool,
+}
+
+/// Every word must match: `op:conv`, `shape:?x64`, or a part of the name.
+fn find(document: &Document, query: &str) -> Vec<NodeId> {
+    let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
+    let query = query.to_lowercase();
+    let is_match = |&id: &NodeId| {
+        query.split_whitespace().all(|word| match word.split_once(':') {
+            Some(("op", op)) => graph[id].op.name().to_lowercase().contains(op),
+            Some(("shape", shape)) => {
+                let spelled = |shape: &str| format!("x{}x", shape.replace(['×', ','], "x").replace("-1", "?"));
+                shapes.outputs(id).iter().any(|tensor| spelled(&tensor.shape.to_string()).contains(&spelled(shape)))
+            }
+            _ => graph[id].name.to_lowercase().contains(split_port(word).0),
+        })
+    };
+    let mut matches: Vec<_> = graph.ids().filter(is_match).collect();
+    let is_exact = |id: NodeId| graph[id].name.eq_ignore_ascii_case(query.trim());
+    matches.sort_by_key(|&id| (!is_exact(id), graph[id].is("Const") || graph[id].is("Identity")));
+    matches
+}
+
+impl Search {
+    pub fn focus(&mut self) {
+        self.wants_focus = true;
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.is_active
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) {
+        let pressed = |key| self.is_active && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
+        let (down, up) = (pressed(Key::ArrowDown), pressed(Key::ArrowUp));
+        let hint = "Find a name, op:Conv2D or shape:?x64";
+        let field =
+            ui.add(TextEdit::singleline(&mut self.query).hint_text(hint).desired_width(width).margin(vec2(10.0, 5.0)));
+        if std::mem::take(&mut self.wants_focus) {
+            field.request_focus();
+        }
+        if field.changed() {
+            (self.matches, self.chosen) = (None, 0);
+        }
+        let was_active = self.is_active;
+        self.is_active = field.has_focus();
+        if !(was_active || self.is_active) || self.query.trim().is_empty() {
+            return;
+        }
+
+        self.matches.take_if(|(step, _)| *step != document.cursor.step());
+        let (_, matches) = self.matches.get_or_insert_with(|| (document.cursor.step(), find(document, &self.query)));
+        self.chosen = (self.chosen + usize::from(down)).saturating_sub(up.into()).min(matches.len().saturating_sub(1));
+        let mut picked = matches
+            .get(self.chosen)
+            .copied()
+            .filter(|_| field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)));
+        let list =
+            Area::new(Id::new("matches")).order(Order::Foreground).fixed_pos(field.rect.left_bottom() + vec2(0.0, 6.0));
+        let list = list.show(ui.ctx(), |ui| {
+            Frame::popup(ui.style()).inner_margin(vec2(0.0, 4.0)).show(ui, |ui| {
+                ui.set_width(520.0);
+                ui.spacing_mut().item_spacing.y = 0.0;
+                for (index, &id) in matches.iter().enumerate().skip(self.chosen.saturating_sub(SHOWN - 1)).take(SHOWN) {
+                    let node = &document.cursor.graph[id];
+                    if Row::new(tail(&node.name, 56))
+                        .figure(node.op.name())
+                        .current(index == self.chosen)
+                        .show(ui)
+                        .clicked()
+                    {
+                        picked = Some(id);
+                    }
+                }
+                Row::new(format!("{} found", words::count(matches.len(), "node"))).color(theme::FAINT).inert().show(ui);
+            });
+        });
+        // Pressing on the list takes the focus from the field, and the click is not complete yet.
+        self.is_active |=
+            picked.is_none() && list.response.contains_pointer() && !ui.input(|input| input.key_pressed(Key::Escape));
+        outbox.extend(picked.map(Command::GoTo));
+    }
+}

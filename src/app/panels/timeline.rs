@@ -1,0 +1,107 @@
+//! The bottom bar: back, the one primary button, and a slider over every step.
+
+use egui::{Align, Button, Label, Layout, Rangef, Rect, RichText, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use crate::{
+    app::{
+        command::Command,
+        dialogs::Purpose,
+        document::Document,
+        theme,
+        widgets::{Outbox, command_ui, primary_button},
+    },
+    engine::{
+        trace::{Phase, Step, Trace},
+        words,
+    },
+};
+
+/// `Layout · Cancel pairs · rewrite 2 of 47`
+pub fn position(document: &Document) -> String {
+    let Some(phase) = document.phase() else { return "Original".to_owned() };
+    let progress = match document.rewrite() {
+        Some(rewrite) => format!("rewrite {} of {}", rewrite - phase.rewrites.start + 1, phase.rewrites.len()),
+        None if phase.rewrites.is_empty() => phase.idle_note.clone(),
+        None => words::count(phase.rewrites.len(), "rewrite"),
+    };
+    format!("{} · {} · {progress}", phase.pass.title(), phase.about.title)
+}
+
+fn lowercased(title: &str) -> String {
+    title.get(..1).map_or_else(String::new, |first| first.to_lowercase() + &title[1..])
+}
+
+pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    ui.horizontal(|ui| {
+        let can_go_back = document.step() > Step::ORIGINAL;
+        ui.add_enabled_ui(can_go_back, |ui| command_ui(ui, Button::new("← Back"), Command::PreviousPhase, outbox));
+        let (text, command) = match document.next_phase() {
+            Some(phase) => {
+                let verb = if phase.first_step <= document.step() { "Finish" } else { "Run" };
+                (format!("{verb}: {} →", lowercased(phase.about.title)), Command::NextPhase)
+            }
+            None => ("Export the result…".to_owned(), Command::Ask(Purpose::Export)),
+        };
+        // One width for every label, so that the slider stays where it is.
+        ui.add_enabled_ui(document.analysis.run.problems.is_empty(), |ui| {
+            command_ui(ui, primary_button(text).min_size(vec2(232.0, 0.0)), command, outbox);
+        });
+
+        let text_width = (ui.available_width() * 0.4).min(340.0);
+        let steps_width = 2.0 * (30.0 + ui.spacing().item_spacing.x);
+        slider_ui(ui, document, ui.available_width() - text_width - steps_width, outbox);
+        for (text, command) in [("‹", Command::PreviousRewrite), ("›", Command::NextRewrite)] {
+            command_ui(ui, Button::new(text).min_size(vec2(30.0, 0.0)), command, outbox);
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.add(Label::new(RichText::new(position(document)).color(theme::MUTED)).truncate());
+        });
+    });
+}
+
+/// Each phase has a stretch of the track; a long phase has more, but not in proportion.
+fn stretches(trace: &Trace, track: Rangef) -> Vec<(&Phase, Rangef)> {
+    let weight = |phase: &Phase| (phase.rewrites.len() as f32).sqrt();
+    let total = trace.phases.iter().map(weight).sum::<f32>().max(1.0);
+    let least = (track.span() / trace.phases.len().max(1) as f32).min(22.0);
+    let (mut left, spare) = (track.min, track.span() - least * trace.phases.len() as f32);
+    let stretch = |phase| {
+        let start = left;
+        left += least + spare * weight(phase) / total;
+        (phase, Rangef::new(start, left))
+    };
+    trace.phases.iter().map(stretch).collect()
+}
+
+fn slider_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) {
+    let (rect, response) = ui.allocate_exact_size(vec2(width.max(60.0), theme::ROW_HEIGHT), Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| WidgetInfo::slider(true, document.step().0 as f64, "Step"));
+    let track = rect.x_range().shrink(10.0);
+    let stretches = stretches(document.trace(), track);
+    let steps = |phase: &Phase| phase.rewrites.len().max(1) as f32;
+    let under = |x: f32| stretches.iter().rfind(|(_, stretch)| stretch.min + 1.0 < x);
+
+    if let Some(pointer) = response.interact_pointer_pos() {
+        let step = under(pointer.x).map_or(Step::ORIGINAL, |(phase, stretch)| {
+            let made = ((pointer.x - stretch.min) / stretch.span() * steps(phase)) as usize;
+            Step(phase.first_step.0 + made).min(phase.last_step())
+        });
+        outbox.extend((step != document.step()).then_some(Command::Visit(step)));
+    }
+
+    let knob = document.phase_index().map_or(track.min, |index| {
+        let (phase, stretch) = stretches[index];
+        stretch.min + (stretch.span() - 3.0) * (document.step().0 - phase.first_step.0 + 1) as f32 / steps(phase)
+    });
+    let bar = |left, right| Rect::from_x_y_ranges(left..=right, Rangef::point(rect.center().y).expand(2.5));
+    for (_, stretch) in &stretches {
+        ui.painter().rect_filled(bar(stretch.min, stretch.max - 3.0), 2.5, theme::OUTLINE);
+        if knob > stretch.min {
+            ui.painter().rect_filled(bar(stretch.min, knob.min(stretch.max - 3.0)), 2.5, theme::CHANNELS_FIRST);
+        }
+    }
+    ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::TEXT);
+    if let Some((phase, _)) = response.hover_pos().and_then(|pointer| under(pointer.x)) {
+        response.on_hover_text_at_pointer(phase.about.title);
+    }
+}

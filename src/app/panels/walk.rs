@@ -1,0 +1,189 @@
+//! The left panel: passes, their phases, their rewrites; then what the run cost and missed.
+
+use egui::{ScrollArea, Ui};
+
+use super::chart;
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Mark, Outbox, Row, section_ui, tail},
+    },
+    engine::{
+        graph::{Graph, NodeId},
+        trace::{Counts, Phase, Remark, Step, Weight},
+        words,
+    },
+};
+
+/// A longer list scrolls by itself.
+const ROWS_SHOWN: usize = 7;
+
+#[derive(Default)]
+pub struct Walk {
+    /// The step that the list of rewrites last scrolled to.
+    followed: Option<Step>,
+    open_group: Option<&'static str>,
+}
+
+/// `conv → relu`, or the one node that a remark is about.
+fn headline(graph: &Graph, remark: &Remark) -> String {
+    let short = |id: NodeId| {
+        // The last part of a name often only repeats the op.
+        let node = &graph[id];
+        let mut parts = node.name.rsplit('/');
+        let last = parts.next().unwrap_or_default();
+        parts.next().filter(|_| last == node.op.name()).unwrap_or(last)
+    };
+    match remark.nodes[..] {
+        [] => remark.code.title.to_owned(),
+        [consumer, producer] if graph[consumer].op.name() != "Merge" => {
+            format!("{} → {}", short(producer), short(consumer))
+        }
+        [only, ..] => tail(&graph[only].name, 24),
+    }
+}
+
+fn list_ui(
+    ui: &mut Ui,
+    salt: impl std::hash::Hash + std::fmt::Debug,
+    count: usize,
+    follow: Option<usize>,
+    mut row_ui: impl FnMut(&mut Ui, usize),
+) {
+    let height = theme::ROW_HEIGHT * count.min(ROWS_SHOWN) as f32;
+    let mut list = ScrollArea::vertical().id_salt(salt).max_height(height).min_scrolled_height(height);
+    if let Some(row) = follow {
+        let first = row.saturating_sub(ROWS_SHOWN / 2).min(count.saturating_sub(ROWS_SHOWN));
+        list = list.vertical_scroll_offset(theme::ROW_HEIGHT * first as f32);
+    }
+    list.show_rows(ui, theme::ROW_HEIGHT, count, |ui, rows| rows.for_each(|row| row_ui(ui, row)));
+}
+
+impl Walk {
+    pub fn ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            self.passes_ui(ui, document, outbox);
+            problems_ui(ui, document, outbox);
+            chart::ui(ui, document, outbox);
+            self.missed_ui(ui, document, outbox);
+            ui.add_space(theme::PADDING);
+        });
+    }
+
+    fn passes_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+        let trace = document.trace();
+        section_ui(ui, "Passes");
+        let original = Row::new("Original").mark(Mark::Done).current(document.step() == Step::ORIGINAL);
+        outbox.extend(original.show(ui).clicked().then_some(Command::FirstStep));
+        if !document.analysis.run.problems.is_empty() {
+            Row::new("No pass runs on a graph with problems").color(theme::FAINT).inert().show(ui);
+        }
+        for record in &trace.passes {
+            let row = Row::new(record.pass.title()).bold(true).mark(Mark::Open).figure(&record.summary).show(ui);
+            let last = trace.phases[record.phases.clone()].last().filter(|_| row.clicked());
+            outbox.extend(last.map(|phase| Command::SeekPhase(phase.last_step())));
+            record.phases.clone().for_each(|phase| self.phase_ui(ui, document, phase, outbox));
+        }
+    }
+
+    fn phase_ui(&mut self, ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) {
+        let phase = &document.trace().phases[index];
+        let (is_current, is_begun) = (document.phase_index() == Some(index), phase.first_step <= document.step());
+        let is_open = is_current && !phase.rewrites.is_empty();
+        let mark = if is_open {
+            Mark::Open
+        } else if is_begun {
+            Mark::Done
+        } else {
+            Mark::Blank
+        };
+        let mut row =
+            Row::new(phase.about.title).indent(1).mark(mark).bold(is_current).counts(document.analysis.counts[index]);
+        if phase.rewrites.is_empty() {
+            row = row.figure(&phase.idle_note);
+        }
+        let row = row
+            .color(if is_begun { theme::TEXT } else { theme::FAINT })
+            .current(is_current && document.rewrite().is_none());
+        outbox.extend(row.show(ui).clicked().then(|| Command::SeekPhase(phase.last_step())));
+        if is_open {
+            self.rewrites_ui(ui, document, phase, outbox);
+        }
+    }
+
+    fn rewrites_ui(&mut self, ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
+        let trace = document.trace();
+        let has_moved = self.followed.replace(document.step()) != Some(document.step());
+        let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
+        list_ui(ui, phase.first_step, phase.rewrites.len(), follow, |ui, row| {
+            let (rewrite, step) = (phase.rewrites.start + row, Step(phase.first_step.0 + row));
+            let remark = &trace.remarks[trace.rewrites[rewrite].remark];
+            let row = Row::new(headline(&document.cursor.graph, remark))
+                .indent(3)
+                .color(if document.rewrite() == Some(rewrite) {
+                    theme::TEXT
+                } else if step <= document.step() {
+                    theme::MUTED
+                } else {
+                    theme::FAINT
+                })
+                .counts(Counts::of(trace.edits(rewrite..rewrite + 1)))
+                .current(document.rewrite() == Some(rewrite));
+            outbox.extend(row.show(ui).clicked().then_some(Command::Visit(step)));
+        });
+    }
+
+    fn missed_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+        let (trace, groups) = (document.trace(), &document.analysis.notable);
+        if groups.is_empty() {
+            return;
+        }
+        section_ui(ui, &format!("Missed · {}", words::grouped(groups.iter().map(|(_, remarks)| remarks.len()).sum())));
+        for (code, remarks) in groups {
+            let is_open = self.open_group == Some(code.id);
+            let color = if code.weight == Weight::Warning { theme::CHANGED } else { theme::TEXT };
+            let row = Row::new(code.title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
+            if row.figure(words::grouped(remarks.len())).show(ui).clicked() {
+                self.open_group = (!is_open).then_some(code.id);
+            }
+            if !is_open {
+                continue;
+            }
+            list_ui(ui, code.id, remarks.len(), None, |ui, row| {
+                let (graph, remark) = (&document.cursor.graph, &trace.remarks[remarks[row]]);
+                // An inserted node's name says less than that of the node that forces it.
+                let named = remark.nodes.iter().copied().find(|&id| document.analysis.run.is_original(id));
+                let text = named.map_or_else(|| "The whole graph".to_owned(), |id| tail(&graph[id].name, 32));
+                let subject = remark.nodes.first().copied();
+                let is_current = subject.is_some() && subject == document.selection;
+                if Row::new(text).indent(1).color(theme::LINK).current(is_current).show(ui).clicked() {
+                    let phase = trace.phase_at(trace.step_of_remark(remarks[row])).map(|phase| &trace.phases[phase]);
+                    outbox.extend(phase.map(|phase| Command::SeekPhase(phase.last_step())));
+                    outbox.push(subject.map_or(Command::Deselect, Command::GoTo));
+                }
+            });
+        }
+    }
+}
+
+fn problems_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let analysis = &document.analysis;
+    for (title, problems, color) in
+        [("Problems", &analysis.run.problems, theme::REMOVED), ("Notes", &analysis.notes, theme::MUTED)]
+    {
+        if problems.is_empty() {
+            continue;
+        }
+        section_ui(ui, &format!("{title} · {}", words::grouped(problems.len())));
+        list_ui(ui, title, problems.len(), None, |ui, row| {
+            let problem = &problems[row];
+            let row = Row::new(problem.message.replace('`', ""))
+                .color(color)
+                .current(document.selection == Some(problem.node));
+            outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(problem.node)));
+        });
+    }
+}

@@ -1,0 +1,187 @@
+//! Keeps a scene placed for the document's phase, and the camera on what matters in it.
+
+use std::{sync::Arc, time::Duration};
+
+use egui::{Context, Pos2, Rect, Vec2};
+
+use super::{
+    camera::Camera,
+    document::{Analysis, Document},
+    task::{self, Crashed, Task},
+};
+use crate::{
+    engine::graph::NodeId,
+    scene::{Folds, Outline, Scene, Subject},
+};
+
+/// A scene that is ready this soon appears in the same frame as the step that asked for it.
+const PATIENCE: Duration = Duration::from_millis(40);
+
+#[derive(Clone)]
+struct Request {
+    analysis: Arc<Analysis>,
+    phase: Option<usize>,
+    folds: Folds,
+    changes_only: bool,
+}
+
+impl Request {
+    fn has_outline_for(&self, document: &Document) -> bool {
+        Arc::ptr_eq(&self.analysis, &document.analysis) && self.phase == document.phase_index()
+    }
+
+    fn suits(&self, document: &Document) -> bool {
+        self.has_outline_for(document) && self.folds == document.folds && self.changes_only == document.changes_only
+    }
+}
+
+/// What the camera should do once the scene is there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aim {
+    /// Jump there, at a readable zoom.
+    Start(Option<NodeId>),
+    /// Glide there, unless it is in view.
+    Node(NodeId),
+    /// Glide to the phase's first change, unless one is in view.
+    AnyChange,
+    Fit,
+}
+
+#[derive(Default)]
+pub struct Stage {
+    pub camera: Camera,
+    pub aim: Option<Aim>,
+    /// The scope that was just opened or folded. It stays put when the scene changes, as the selection does otherwise.
+    pub anchor: Option<String>,
+    shown: Option<(Request, Arc<Scene>)>,
+    placing: Option<Task<(Request, Scene)>>,
+    failure: Option<Crashed>,
+}
+
+impl Stage {
+    /// The scene, unless it is still that of another phase.
+    pub fn scene(&self, document: &Document) -> Option<&Arc<Scene>> {
+        self.shown.as_ref().filter(|(request, _)| request.has_outline_for(document)).map(|(_, scene)| scene)
+    }
+
+    pub fn is_placing(&self) -> bool {
+        self.placing.is_some()
+    }
+
+    pub fn failure(&self) -> Option<&Crashed> {
+        self.failure.as_ref()
+    }
+
+    /// `size` is the canvas's.
+    pub fn update(&mut self, ctx: &Context, document: &mut Document, size: Vec2) {
+        self.camera.size = size;
+        self.receive(document, Duration::ZERO);
+        if let Some(Aim::Node(id) | Aim::Start(Some(id))) = self.aim
+            && self.scene(document).is_none_or(|scene| !has_own_tile(scene, id))
+        {
+            document.folds.reveal(&document.cursor.graph[id].name);
+        }
+        // One at a time: when the user scrubs, the scenes in between are never placed.
+        if !self.is_current(document) && self.placing.is_none() && self.failure.is_none() {
+            self.request(ctx, document);
+            self.receive(document, PATIENCE);
+        }
+        if self.is_current(document) {
+            self.take_aim(document);
+        }
+    }
+
+    fn is_current(&self, document: &Document) -> bool {
+        self.shown.as_ref().is_some_and(|(request, _)| request.suits(document))
+    }
+
+    fn request(&mut self, ctx: &Context, document: &Document) {
+        let outline = self.scene(document).map(|scene| scene.outline.clone());
+        let request = Request {
+            analysis: document.analysis.clone(),
+            phase: document.phase_index(),
+            folds: document.folds.clone(),
+            changes_only: document.changes_only,
+        };
+        self.placing = Some(Task::spawn(ctx, move |_| {
+            let run = &request.analysis.run;
+            let outline = outline.unwrap_or_else(|| Arc::new(Outline::new(run, request.phase)));
+            let scene = Scene::new(outline, &run.cursor.graph, &request.folds, request.changes_only);
+            (request, scene)
+        }));
+    }
+
+    fn receive(&mut self, document: &Document, patience: Duration) {
+        match task::finish(&mut self.placing, patience) {
+            Some(Ok((request, scene))) if request.has_outline_for(document) => {
+                if let Some((old_request, old)) = &self.shown {
+                    let same_run = Arc::ptr_eq(&old_request.analysis, &request.analysis);
+                    // Only the file's own nodes have the same ids in two runs.
+                    let is_shared =
+                        |id: NodeId| same_run || [old_request, &request].iter().all(|r| r.analysis.run.is_original(id));
+                    let toggled = self
+                        .anchor
+                        .take()
+                        .and_then(|path| Some(scene.scope_rect(&path)?.min - old.scope_rect(&path)?.min));
+                    match toggled.or_else(|| drift(old, &scene, document.selection, self.camera.view(), is_shared)) {
+                        Some(drift) => self.camera.shift(drift),
+                        None => self.aim = self.aim.or(Some(Aim::AnyChange)),
+                    }
+                }
+                self.shown = Some((request, Arc::new(scene)));
+            }
+            Some(Err(crashed)) => self.failure = Some(crashed),
+            _ => {}
+        }
+    }
+
+    fn take_aim(&mut self, document: &mut Document) {
+        let (Some(aim), Some(scene)) = (self.aim.take(), self.scene(document).cloned()) else { return };
+        let rect_of = |id: NodeId| Some(scene.tiles[scene.tile_of(id)?].rect);
+        let view = self.camera.view();
+        match aim {
+            Aim::Start(id) => {
+                self.camera.start_at(id.and_then(rect_of).or(scene.tiles.first().map(|tile| tile.rect)), scene.bounds)
+            }
+            Aim::Node(id) => match rect_of(id) {
+                Some(rect) => self.camera.bring_into_view(rect),
+                None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
+                None => {}
+            },
+            Aim::AnyChange => {
+                let changed =
+                    scene.tiles.iter().filter(|tile| tile.members.iter().any(|&id| scene.outline.ever_changes(id)));
+                let sees_nothing = || scene.tiles.iter().all(|tile| !view.intersects(tile.rect));
+                let first = changed.clone().next().or(scene.tiles.first().filter(|_| sees_nothing()));
+                if let Some(first) = first.filter(|_| changed.clone().all(|tile| !view.intersects(tile.rect))) {
+                    self.camera.bring_into_view(first.rect);
+                }
+            }
+            Aim::Fit => self.camera.fit(scene.bounds),
+        }
+    }
+}
+
+fn has_own_tile(scene: &Scene, id: NodeId) -> bool {
+    scene.tile_of(id).is_some_and(|tile| matches!(scene.tiles[tile].subject, Subject::Node(_)))
+}
+
+/// How far the node that should stay put has moved: `held` if it is in view, else the one nearest the view's middle.
+fn drift(
+    old: &Scene,
+    new: &Scene,
+    held: Option<NodeId>,
+    view: Rect,
+    is_shared: impl Fn(NodeId) -> bool,
+) -> Option<Vec2> {
+    let places = |id: NodeId| -> Option<(Pos2, Pos2)> {
+        let place = |scene: &Scene| Some(scene.tiles[scene.tile_of(id)?].rect.center_top());
+        is_shared(id).then(|| place(old).zip(place(new)))?
+    };
+    let from_middle = |(was, _): &(Pos2, Pos2)| was.distance_sq(view.center());
+    let nearest = || {
+        let candidates = old.tiles.iter().filter_map(|tile| tile.members.iter().find_map(|&id| places(id)));
+        candidates.min_by(|a, b| from_middle(a).total_cmp(&from_middle(b)))
+    };
+    held.and_then(places).filter(|(was, _)| view.contains(*was)).or_else(nearest).map(|(was, is)| is - was)
+}

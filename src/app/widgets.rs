@@ -1,0 +1,254 @@
+//! The few pieces that every panel is built from.
+
+use egui::{
+    Align2, Color32, CursorIcon, FontId, Frame, Margin, Painter, Pos2, Rect, Response, Sense, Shape, Stroke,
+    TextFormat, Ui, Vec2, WidgetInfo, WidgetType, pos2,
+    text::{LayoutJob, TextWrapping},
+    vec2,
+};
+use itertools::Itertools;
+
+use super::{command::Command, theme};
+use crate::engine::{
+    graph::{Graph, NodeId},
+    trace::Counts,
+};
+
+/// Where panels leave what the user asked for.
+pub type Outbox = Vec<Command>;
+
+/// One line, cut short with an ellipsis if it is wider than `width`.
+pub fn one_line(text: &str, font: FontId, color: Color32, width: f32) -> LayoutJob {
+    // The rest could never be seen, and a name can be very long.
+    let mut job = LayoutJob::simple_singleline(text.chars().take(200).collect(), font, color);
+    (job.wrap, job.break_on_newline) = (TextWrapping::truncate_at_width(width.max(1.0)), false);
+    job
+}
+
+/// The end of a node's name, which tells most: whole scopes are dropped first.
+pub fn tail(name: &str, most: usize) -> String {
+    let mut starts = name.match_indices('/').map(|(at, _)| at + 1).filter(|&at| at < name.len());
+    let fits = |&at: &usize| name[at..].chars().nth(most - 2).is_none();
+    match starts.clone().find(fits).or(starts.next_back()) {
+        Some(at) if name.chars().nth(most).is_some() => format!("…/{}", &name[at..]),
+        _ => name.to_owned(),
+    }
+}
+
+pub fn section_ui(ui: &mut Ui, title: &str) {
+    ui.add_space(14.0);
+    let mut format = TextFormat::simple(theme::bold(theme::SMALL), theme::MUTED);
+    format.extra_letter_spacing = 0.6;
+    padded_ui(ui, |ui| ui.label(LayoutJob::single_section(title.to_uppercase(), format)));
+    ui.add_space(5.0);
+}
+
+/// Panels have no margin of their own, so that rows can reach their edges.
+pub fn padded_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
+    Frame::new().inner_margin(Margin::symmetric(theme::PADDING as i8, 0)).show(ui, content).inner
+}
+
+pub fn card_ui(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
+    padded_ui(ui, |ui| {
+        Frame::new().fill(theme::CARD).corner_radius(theme::RADIUS).inner_margin(Margin::symmetric(12, 10)).show(
+            ui,
+            |ui| {
+                ui.set_width(ui.available_width());
+                ui.spacing_mut().item_spacing.y = 6.0;
+                content(ui);
+            },
+        );
+    });
+    ui.add_space(5.0);
+}
+
+pub fn triangle(middle: Pos2, radius: f32, is_open: bool, color: Color32) -> Shape {
+    let corners = [vec2(-0.6, -0.9), vec2(0.9, 0.0), vec2(-0.6, 0.9)]
+        .map(|corner| if is_open { -corner.rot90() } else { corner });
+    Shape::convex_polygon(corners.map(|corner| middle + corner * radius).to_vec(), color, Stroke::NONE)
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Blank,
+    Done,
+    Open,
+    Folded,
+}
+
+impl Mark {
+    fn paint(self, painter: &Painter, middle: Pos2, color: Color32) {
+        let tick = [vec2(-4.0, 0.5), vec2(-1.2, 3.2), vec2(4.2, -3.2)].map(|point| middle + point);
+        painter.add(match self {
+            Mark::Blank => Shape::Noop,
+            Mark::Done => Shape::line(tick.to_vec(), Stroke::new(1.4, color)),
+            Mark::Open | Mark::Folded => triangle(middle, 4.2, matches!(self, Mark::Open), color),
+        });
+    }
+}
+
+/// A clickable line across a panel: text on the left, figures on the right.
+pub struct Row {
+    text: String,
+    font: FontId,
+    color: Color32,
+    mark: Option<Mark>,
+    lead: &'static str,
+    indent: f32,
+    figures: Vec<(String, Color32)>,
+    is_current: bool,
+    sense: Sense,
+}
+
+impl Row {
+    pub fn new(text: impl Into<String>) -> Self {
+        let (font, color, sense) = (theme::regular(theme::BODY), theme::TEXT, Sense::CLICK);
+        Self {
+            text: text.into(),
+            font,
+            color,
+            mark: None,
+            lead: "",
+            indent: 0.0,
+            figures: Vec::new(),
+            is_current: false,
+            sense,
+        }
+    }
+
+    pub fn color(self, color: Color32) -> Self {
+        Self { color, ..self }
+    }
+
+    pub fn bold(self, is_bold: bool) -> Self {
+        if is_bold { Self { font: theme::bold(theme::BODY), ..self } } else { self }
+    }
+
+    pub fn mark(self, mark: Mark) -> Self {
+        Self { mark: Some(mark), ..self }
+    }
+
+    /// A short word before the text.
+    pub fn lead(self, lead: &'static str) -> Self {
+        Self { lead, ..self }
+    }
+
+    pub fn indent(self, levels: u8) -> Self {
+        Self { indent: f32::from(levels) * 16.0, ..self }
+    }
+
+    pub fn current(self, is_current: bool) -> Self {
+        Self { is_current, ..self }
+    }
+
+    /// For a row that only informs.
+    pub fn inert(self) -> Self {
+        Self { sense: Sense::hover(), ..self }
+    }
+
+    pub fn figure(mut self, text: impl Into<String>) -> Self {
+        self.figures.push((text.into(), theme::MUTED));
+        self
+    }
+
+    pub fn counts(mut self, counts: Counts) -> Self {
+        self.figures.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
+        self
+    }
+
+    pub fn show(self, ui: &mut Ui) -> Response {
+        let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), theme::ROW_HEIGHT), self.sense);
+        let spoken = || [&self.text].into_iter().chain(self.figures.iter().map(|(figure, _)| figure)).join(" ");
+        let role = if self.sense.senses_click() { WidgetType::SelectableLabel } else { WidgetType::Label };
+        response.widget_info(|| WidgetInfo::selected(role, true, self.is_current, spoken()));
+        if !ui.is_rect_visible(rect) {
+            return response;
+        }
+
+        let painter = ui.painter();
+        if self.is_current {
+            painter.rect_filled(rect, 0.0, theme::CURRENT);
+            painter.rect_filled(Rect::from_min_size(rect.min, vec2(2.5, rect.height())), 0.0, theme::CHANNELS_FIRST);
+        } else if response.hovered() && self.sense.senses_click() {
+            painter.rect_filled(rect, 0.0, theme::CARD);
+        }
+        let (mut left, mut right) = (rect.left() + theme::PADDING + self.indent, rect.right() - theme::PADDING);
+        if let Some(mark) = self.mark {
+            mark.paint(painter, pos2(left + 5.0, rect.center().y), self.color);
+            left += 16.0;
+        }
+        if !self.lead.is_empty() {
+            painter.text(pos2(left, rect.center().y), Align2::LEFT_CENTER, self.lead, self.font.clone(), theme::MUTED);
+            left += 28.0;
+        }
+        let wanted = painter.layout_job(one_line(&self.text, self.font.clone(), self.color, f32::INFINITY)).size().x;
+        let mut is_cut = false;
+        let mut put = |job, anchor: Align2, x| {
+            let galley = painter.layout_job(job);
+            is_cut |= galley.elided;
+            let at = anchor.anchor_size(pos2(x, rect.center().y), galley.size());
+            painter.galley(at.min, galley, self.color);
+            at
+        };
+        let kept_for_text = wanted.min((right - left) * 0.42) + 10.0;
+        for (figure, color) in self.figures.iter().rev() {
+            let job = one_line(figure, theme::mono(theme::SMALL), *color, right - left - kept_for_text);
+            right = put(job, Align2::RIGHT_CENTER, right).left() - 7.0;
+        }
+        put(one_line(&self.text, self.font.clone(), self.color, right - left), Align2::LEFT_CENTER, left);
+        if is_cut { response.on_hover_text(spoken()) } else { response }
+    }
+}
+
+/// A remark's sentence, with its node names shortened and made links.
+pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbox: &mut Outbox) {
+    let mut job = LayoutJob::default();
+    let mut links: Vec<(std::ops::Range<usize>, NodeId)> = Vec::new();
+    for (index, part) in message.split('`').enumerate() {
+        let node = graph.find(part).filter(|_| index % 2 == 1).map(|output| output.node);
+        let mut format =
+            TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::LINK } else { color });
+        format.line_height = Some(19.0);
+        let start = job.text.chars().count();
+        job.append(&if node.is_some() { tail(part, 30) } else { part.to_owned() }, 0.0, format);
+        links.extend(node.map(|node| (start..job.text.chars().count(), node)));
+    }
+    job.wrap.max_width = ui.available_width();
+    let galley = ui.painter().layout_job(job);
+    let (rect, response) = ui.allocate_exact_size(galley.size(), Sense::CLICK);
+    response.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, galley.text()));
+    let pointed =
+        response.hover_pos().map(|at| usize::from(galley.cursor_from_pos(at - rect.min - Vec2::X * 3.0).index));
+    ui.painter().galley(rect.min, galley, color);
+    if let Some(&(_, node)) = links.iter().find(|(range, _)| pointed.is_some_and(|at| range.contains(&at))) {
+        let response =
+            response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text_at_pointer(graph[node].name.as_str());
+        outbox.extend(response.clicked().then_some(Command::GoTo(node)));
+    }
+}
+
+pub fn primary_button(text: impl Into<String>) -> egui::Button<'static> {
+    egui::Button::new(egui::RichText::new(text).font(theme::bold(theme::BODY)).color(Color32::WHITE))
+        .fill(theme::PRIMARY)
+}
+
+/// A button with a command's label, whose tooltip gives its key.
+pub fn command_ui(ui: &mut Ui, button: egui::Button, command: Command, outbox: &mut Outbox) {
+    let key =
+        command.shortcut().map(|shortcut| format!(" ({})", ui.ctx().format_shortcut(&shortcut))).unwrap_or_default();
+    if ui.add(button).on_hover_text(format!("{}{key}", command.label())).clicked() {
+        outbox.push(command);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tail;
+
+    #[test]
+    fn long_names_lose_their_outer_scopes() {
+        assert_eq!(tail("model/conv/Conv2D", 17), "model/conv/Conv2D");
+        assert_eq!(tail("model/conv/Conv2D", 16), "…/conv/Conv2D");
+        assert_eq!(tail("model/a_very_long_last_part", 10), "…/a_very_long_last_part");
+    }
+}
