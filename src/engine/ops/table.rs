@@ -7,7 +7,8 @@ use crate::engine::{
     shapes::{
         Rule,
         rules::{
-            control, convolution, elementwise, gathering, image, joining, math, parsing, reshaping, slicing, state,
+            control, convolution, elementwise, gathering, image, joining, math, parsing, reshaping, sequences, slicing,
+            state,
         },
     },
 };
@@ -79,7 +80,8 @@ pub static ENTRIES: &[Entry] = &[
     ops(
         "FIFOQueue PaddingFIFOQueue RandomShuffleQueue PriorityQueue HashTable MutableHashTable Stack StackV2 \
          TensorArray TensorArrayV2 TensorArrayGrad TensorArrayGradV2 FixedLengthRecordReader IdentityReader \
-         TextLineReader TFRecordReader WholeFileReader ConditionalAccumulator SparseConditionalAccumulator Barrier",
+         TextLineReader TFRecordReader WholeFileReader ConditionalAccumulator SparseConditionalAccumulator Barrier \
+         ResourceConditionalAccumulator LMDBReader MutableDenseHashTable MutableHashTableOfTensors",
         |site| site.set(0, [2]),
     ),
     ops("StackPush StackPushV2", |site| site.alias(1, 0)),
@@ -87,11 +89,12 @@ pub static ENTRIES: &[Entry] = &[
     ops("TensorArrayGradV3", state::tensor_array_gradient),
     ops("TensorArrayReadV3", state::read_handle),
     ops("TensorArrayGatherV3", state::tensor_array_gather),
-    ops("TensorArrayConcatV3", |site| site.set(1, [N])),
+    ops("TensorArrayConcatV2 TensorArrayConcatV3 TensorListConcat TensorListConcatV2", |site| site.set(1, [N])),
     ops("EmptyTensorList TensorListReserve", |site| state::list(site, 0)),
     ops("TensorListFromTensor", |site| state::list(site, 1)),
     ops("TensorListScatter TensorListScatterV2", |site| state::list(site, 2)),
-    ops("TensorListSetItem TensorListPushBack TensorListResize", control::forward),
+    ops("TensorListSetItem TensorListPushBack TensorListResize TensorListScatterIntoExistingList", state::same_list),
+    ops("TensorListSplit", |site| state::list(site, 1)),
     ops("TensorListGetItem", |site| site.set(0, state::list_element(site, 2))),
     ops("TensorListPopBack", state::list_pop),
     ops("TensorListStack", state::list_stack),
@@ -116,10 +119,20 @@ pub static ENTRIES: &[Entry] = &[
          ReaderNumWorkUnitsCompletedV2 ScalarSummary HistogramSummary ImageSummary AudioSummary AudioSummaryV2 \
          TensorSummary TensorSummaryV2 MergeSummary Timestamp MutexLock GetSessionHandle GetSessionHandleV2 \
          SerializeTensor StringFormat EncodeJpeg EncodeWav L2Loss RequantizationRange LoopCond \
-         AccumulatorNumAccumulated StatelessRandomGetAlg",
+         AccumulatorNumAccumulated StatelessRandomGetAlg ToBool DeviceIndex StageSize MapSize MapIncompleteSize \
+         OrderedMapSize AnonymousMemoryCache AnonymousSeedGenerator AnonymousRandomSeedGenerator CompressElement \
+         WrapDatasetVariant UnwrapDatasetVariant AddSparseToTensorsMap EncodeJpegVariableQuality",
         SCALARS,
     ),
-    ops("MatchingFiles ReaderReadUpTo ReaderReadUpToV2 ListDiff Bincount", VECTORS),
+    ops(
+        "MatchingFiles ReaderReadUpTo ReaderReadUpToV2 Bincount HistogramFixedWidth SerializeIterator StringNGrams \
+         ComputeAccidentalHits SparseSoftmax SparseAddGrad SparseSliceGrad AddManySparseToTensorsMap UnicodeEncode \
+         CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2",
+        VECTORS,
+    ),
+    ops("ListDiff", gathering::list_difference),
+    ops("InvertPermutation", reshaping::invert_permutation),
+    ops("RngReadAndSkip", |site| site.set(0, [3])),
     // Control flow and calls.
     ops("Identity Snapshot StopGradient PreventGradient GuaranteeConst CheckNumerics Enter Exit", control::forward)
         .agnostic(A::Unary),
@@ -153,14 +166,15 @@ pub static ENTRIES: &[Entry] = &[
         "Softsign Softmax LogSoftmax Invert PopulationCount Erfinv Ndtri Dawsn Expint FresnelCos FresnelSin Spence \
          BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 \
          BesselY1 ClipByValue Cumsum Cumprod CumulativeLogsumexp Bucketize RandomShuffle Reverse ReverseSequence Roll \
-         InvertPermutation Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
+         Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
          FakeQuantWithMinMaxArgsGradient AsString StringToNumber StringToHashBucket StringToHashBucketFast \
          StringToHashBucketStrong StringLength StringLower StringUpper StringStrip RegexReplace RegexFullMatch \
          StaticRegexReplace StaticRegexFullMatch EncodeBase64 DecodeBase64 DecodeCompressed DecodeJSONExample \
          UnicodeScript UnicodeTranscode AdjustContrast AdjustContrastv2 AdjustHue AdjustSaturation RGBToHSV HSVToRGB \
          DrawBoundingBoxes DrawBoundingBoxesV2 MatrixBandPart MatrixInverse MatrixSetDiag MatrixSetDiagV2 \
          MatrixSetDiagV3 Cholesky FFT FFT2D FFT3D IFFT IFFT2D IFFT3D BiasAddV1 CrossReplicaSum CollectiveReduce \
-         CollectiveReduceV2 NcclAllReduce",
+         CollectiveReduceV2 NcclAllReduce Copy CopyHost MatrixSquareRoot MatrixExponential MatrixLogarithm \
+         StatelessShuffle ScatterNdMax ScatterNdMin Dilation2DBackpropInput",
         elementwise::same_shape,
     ),
     ops(
@@ -170,7 +184,7 @@ pub static ENTRIES: &[Entry] = &[
     )
     .agnostic(A::UnaryGradient),
     ops("AddN", elementwise::alike).agnostic(A::AddN),
-    ops("AccumulateNV2 Cross LRNGrad", elementwise::alike),
+    ops("AccumulateNV2 Cross", elementwise::alike),
     ops(
         "Add AddV2 ApproximateEqual Atan2 Complex Div Equal FloorDiv Greater GreaterEqual Igamma Igammac Less \
          LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul NotEqual Polygamma Pow RealDiv SquaredDifference Sub \
@@ -206,7 +220,7 @@ pub static ENTRIES: &[Entry] = &[
          StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2 \
          StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomNormal StatelessRandomNormalV2 \
          StatelessTruncatedNormal StatelessTruncatedNormalV2 StatelessRandomGammaV2 Empty StridedSliceGrad \
-         AvgPool3DGrad",
+         StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial StatelessParameterizedTruncatedNormal",
         |site| site.set(0, site.spelled_shape(0)),
     ),
     ops("BroadcastTo SparseToDense", |site| site.set(0, site.spelled_shape(1))),
@@ -258,18 +272,23 @@ pub static ENTRIES: &[Entry] = &[
     ops("LowerBound UpperBound", |site| site.set(0, site.ranked::<2>(1)?)),
     // Reductions and matrices.
     ops("Sum Mean Prod Max Min All Any", math::reduce).agnostic(A::Reduce),
-    ops("EuclideanNorm ArgMax ArgMin ReduceJoin", math::reduce),
+    ops("EuclideanNorm ReduceJoin", math::reduce),
+    ops("ArgMax ArgMin", math::position_of_extreme),
     ops("MatMul SparseMatMul _FusedMatMul", math::matmul),
     ops("BatchMatMul BatchMatMulV2 BatchMatMulV3", math::batch_matmul),
+    ops("MatrixSolve MatrixTriangularSolve", math::batch_matmul),
     ops("Einsum", math::einsum),
     ops("TopK", |site| math::with_last_dim(site, site.node.int_attr("k")?)),
     ops("TopKV2", |site| math::with_last_dim(site, site.size(1))),
     ops("InTopK InTopKV2", |site| site.set(0, [math::batch_of_labels(site)?])),
     ops("SoftmaxCrossEntropyWithLogits", math::cross_entropy),
     ops("SparseSoftmaxCrossEntropyWithLogits", math::sparse_cross_entropy),
-    ops("MatrixDiag", |site| site.set(0, [site.dims(0)?, &[*site.dims(0)?.last()?]].concat().as_slice())),
+    ops("MatrixDiag MatrixDiagV2 MatrixDiagV3", math::matrix_from_diagonal),
+    ops("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3", math::diagonal_of_matrix),
+    ops("DiagPart", |site| site.set(0, &site.dims(0)?[..site.dims(0)?.len() / 2])),
+    ops("NthElement", |site| site.set(0, site.dims(0)?.split_last()?.1)),
     ops("Diag", |site| site.set(0, site.dims(0)?.repeat(2).as_slice())),
-    ops("MatrixDeterminant", |site| site.set(0, site.dims(0)?.split_last_chunk::<2>()?.0)),
+    ops("MatrixDeterminant LogMatrixDeterminant", |site| site.set_all(site.dims(0)?.split_last_chunk::<2>()?.0)),
     ops("RFFT RFFT2D RFFT3D", |site| math::real_fft(site, true)),
     ops("IRFFT IRFFT2D IRFFT3D", |site| math::real_fft(site, false)),
     // Convolutions, pools and batch norms.
@@ -318,9 +337,19 @@ pub static ENTRIES: &[Entry] = &[
         vectors: &[3, 4],
         ..S::IMAGE_4D
     }),
-    ops("MaxPool3DGrad", convolution::like_input::<0, 5>),
-    ops("LRN MaxPoolGradWithArgmax BatchNormWithGlobalNormalization", convolution::like_input::<0, 4>),
-    ops("ResizeBilinearGrad ResizeBicubicGrad", convolution::like_input::<1, 4>),
+    ops("MaxPool3DGrad Conv3DBackpropInput", convolution::like_input::<0, 5>),
+    ops("MaxPool3DGradGrad Conv3DBackpropFilter", convolution::like_input::<1, 5>),
+    ops("AvgPool3DGrad", convolution::spelled_by::<0, 5>),
+    ops("CropAndResizeGradImage", convolution::spelled_by::<3, 4>),
+    ops("Dilation2DBackpropFilter", convolution::like_input::<1, 3>),
+    ops(
+        "LRN LRNGrad MaxPoolGradWithArgmax FractionalMaxPoolGrad Conv2DBackpropInputV2 BatchNormWithGlobalNormalization",
+        convolution::like_input::<0, 4>,
+    ),
+    ops(
+        "ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Conv2DBackpropFilterV2",
+        convolution::like_input::<1, 4>,
+    ),
     ops("BiasAdd", convolution::bias_add).sensitive(S { spelled_4d: true, ..S::IMAGE }),
     ops("BiasAddGrad", convolution::bias_gradient).sensitive(S {
         deciding: Deciding::Input(0),
@@ -339,36 +368,58 @@ pub static ENTRIES: &[Entry] = &[
     ops("QuantizedAdd QuantizedMul", |site| elementwise::quantized(site, elementwise::binary)),
     ops("QuantizedReshape", |site| elementwise::quantized(site, reshaping::reshape)),
     ops("QuantizedResizeBilinear", |site| elementwise::quantized(site, image::resize)),
-    ops("QuantizedRelu QuantizedRelu6 QuantizedReluX QuantizedBiasAdd Requantize QuantizeDownAndShrinkRange", |site| {
-        elementwise::quantized(site, elementwise::same_shape)
+    ops(
+        "QuantizedRelu QuantizedRelu6 QuantizedReluX QuantizedBiasAdd Requantize QuantizeDownAndShrinkRange \
+         QuantizedInstanceNorm",
+        |site| elementwise::quantized(site, elementwise::same_shape),
+    ),
+    ops("QuantizeV2", elementwise::quantize),
+    ops("QuantizedConcat", |site| elementwise::quantized(site, joining::quantized_concat)),
+    ops("FakeQuantWithMinMaxVarsPerChannelGradient", |site| {
+        site.alias(0, 0).and(site.alias(2, 1)).and(site.alias(3, 2))
     }),
-    ops("QuantizeV2", |site| site.alias(0, 0).and(site.alias(1, 1)).and(site.alias(1, 2))),
     ops("FakeQuantWithMinMaxVarsGradient", |site| elementwise::quantized(site, elementwise::same_shape)),
     // Images and sound.
     ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE),
     ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE),
-    ops("SpaceToBatchND", image::space_to_batch),
-    ops("BatchToSpaceND", image::batch_to_space),
+    ops("SpaceToBatch SpaceToBatchND", image::space_to_batch),
+    ops("BatchToSpace BatchToSpaceND", image::batch_to_space),
     ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ResizeNearestNeighborGrad", image::resize),
-    ops("ScaleAndTranslate", image::resize),
+    ops("ScaleAndTranslate ExtractGlimpse ExtractGlimpseV2", image::resize),
+    ops("ImageProjectiveTransformV2 ImageProjectiveTransformV3", image::transform),
+    ops("RandomCrop", |site| site.set(0, [N, N, N])),
+    ops("EncodePng", |site| site.set(0, site.dims(0)?.split_last_chunk::<3>()?.0)),
     ops("CropAndResize", image::crop_and_resize),
     ops("ExtractImagePatches", convolution::patches),
     ops("DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg", image::decode),
     ops("DecodeGif", |site| site.set(0, [N, N, N, 3])),
     ops("ExtractJpegShape", |site| site.set(0, [3])),
-    ops("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2", |site| site.set_each(&[&[3], &[3], &[1, 1, 4]])),
+    ops("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox", |site| {
+        site.set_each(&[&[3], &[3], &[1, 1, 4]])
+    }),
     ops("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionWithOverlaps", VECTORS),
     ops("NonMaxSuppressionV4", |site| site.set_each(&[&[image::boxes_kept(site)], &[]])),
     ops("NonMaxSuppressionV5", |site| site.set_each(&[&[image::boxes_kept(site)], &[image::boxes_kept(site)], &[]])),
     ops("CombinedNonMaxSuppression", image::combined_suppression),
     ops("DecodeWav", image::decode_wav),
     ops("AudioSpectrogram", image::spectrogram),
-    ops("Mfcc", |site| math::with_last_dim(site, site.node.int_attr("dct_coefficient_count")?)),
+    ops("Mfcc", image::cepstrum),
     // Sequences.
-    ops("CTCLoss", |site| site.ranked::<3>(0).and_then(|input| site.set_each(&[&[input[1]], &input]))),
+    ops("CTCBeamSearchDecoder", sequences::beam_search),
+    ops("GRUBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
+    ops("LSTMBlockCellGrad", sequences::lstm_cell_gradient),
+    ops("BlockLSTMGrad BlockLSTMGradV2", sequences::block_lstm_gradient),
+    ops("CudnnRNN CudnnRNNV2 CudnnRNNV3", sequences::cudnn),
+    ops("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3", control::shaped_like_inputs),
+    ops(
+        "AllCandidateSampler FixedUnigramCandidateSampler LearnedUnigramCandidateSampler LogUniformCandidateSampler \
+         ThreadUnsafeUnigramCandidateSampler UniformCandidateSampler",
+        sequences::candidates,
+    ),
+    ops("CTCLoss CTCLossV2", |site| site.ranked::<3>(0).and_then(|input| site.set_each(&[&[input[1]], &input]))),
     ops("CTCGreedyDecoder", |site| site.set_each(&[&[N, 2], &[N], &[2], &[site.ranked::<3>(0)?[1], 1]])),
     ops("LSTMBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
-    ops("BlockLSTM BlockLSTMV2", math::block_lstm),
+    ops("BlockLSTM BlockLSTMV2", sequences::block_lstm),
     // Records, strings and sparse tensors.
     ops("ParseExample", parsing::example),
     ops("ParseExampleV2", parsing::example_v2),
@@ -381,13 +432,21 @@ pub static ENTRIES: &[Entry] = &[
     ops("SparseReshape", |site| {
         site.set_each(&[&[site.ranked::<2>(0)?[0], site.ranked::<1>(2)?[0]], &site.ranked::<1>(2)?])
     }),
-    ops("SparseReorder", control::shaped_like_inputs),
+    ops("SparseReorder", |site| site.set_each(&[&site.ranked::<2>(0)?, &site.ranked::<1>(1)?])),
+    ops("SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul", |site| site.set(0, [site.ranked::<2>(0)?[0]])),
+    ops("SparseFillEmptyRowsGrad", |site| site.set_each(&[&site.ranked::<1>(0)?, &[]])),
+    ops("SerializeSparse", |site| site.set(0, [3])),
+    ops("SerializeManySparse", |site| site.set(0, [N, 3])),
     ops("SparseFillEmptyRows", parsing::fill_empty_rows),
     ops("SparseTensorDenseAdd", |site| site.alias(3, 0)),
     ops("SparseTensorDenseMatMul", math::sparse_dense_matmul),
     ops("SparseAdd SparseSlice", |site| {
         site.ranked::<1>(2).and_then(|[rank]| site.set_each(&[&[N, rank], &[N], &[rank]]))
     }),
-    ops("DeserializeManySparse DeserializeSparse SparseConcat", |site| site.set_each(&[&[N, N], &[N], &[N]])),
+    ops(
+        "DeserializeManySparse DeserializeSparse SparseConcat TakeManySparseFromTensorsMap DenseToDenseSetOperation \
+         DenseToSparseSetOperation SparseToSparseSetOperation",
+        |site| site.set_each(&[&[N, N], &[N], &[N]]),
+    ),
     ops("RaggedRange", VECTORS),
 ];

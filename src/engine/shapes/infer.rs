@@ -72,7 +72,7 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
         }
         if roles.feeds.binary_search(&id).is_ok() {
             for (port, fact) in outputs.iter_mut().enumerate() {
-                fact.value = None;
+                (fact.value, fact.is_literal) = (None, false);
                 if view == (View::Grappler { trust_feeds: false }) {
                     fact.shape = Shape::ANY;
                 } else if let Some(given) = roles.feed_shapes.get(&id.output(port)) {

@@ -29,6 +29,8 @@ pub struct Fact {
     pub shape: Shape,
     /// Row-major, and as long as the shape says.
     pub value: Option<Rc<[Element]>>,
+    /// Whether the value is a constant's own, and not the result of folding.
+    pub is_literal: bool,
     /// For a variable, list or queue: the shapes of what it holds.
     pub held: Option<Rc<[Shape]>>,
 }
@@ -43,6 +45,7 @@ impl Fact {
             dtype: self.dtype,
             shape: self.shape.relax(&other.shape),
             value: None,
+            is_literal: false,
             held: held.map(|(a, b)| a.iter().zip(b.iter()).map(|(a, b)| a.relax(b)).collect()),
         }
     }
@@ -242,7 +245,7 @@ impl Site<'_> {
     pub fn forward(&self, index: usize, port: usize) -> Option<()> {
         self.alias(index, port)?;
         let input = self.fact(index)?;
-        self.edit(port, |fact| (fact.value, fact.held) = (input.value.clone(), input.held.clone()))
+        self.edit(port, |fact| *fact = Fact { dtype: fact.dtype, ..input.clone() })
     }
 
     /// The op works only if this input has this shape.

@@ -22,9 +22,9 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
             if (exit.kind, entry.kind) == (Kind::VecPermute, Kind::DimMap) {
                 let message = format!(
                     "The converters between `{producer_name}` and `{consumer_name}` stay, because one permutes sizes and \
-                     the other renumbers axes; TensorFlow would cancel them, which can change the result."
+                     the other renumbers axes; TensorFlow would cancel them all the same."
                 );
-                recorder.remark(Remark::missed(&codes::TENSORFLOW_WRONG, [entry.id, exit.id, consumer], message));
+                recorder.remark(Remark::missed(&codes::UNLIKE_PAIR, [entry.id, exit.id, consumer], message));
             } else if exit.kind == entry.kind {
                 let because = if entry.kind == Kind::Transpose {
                     let (out, back) =

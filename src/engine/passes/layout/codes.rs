@@ -30,6 +30,7 @@ codes! {
     UNSUPPORTED "unsupported-form" Costly "No rule for this form of the op",
     MALFORMED "malformed" Costly "Malformed node",
     GRAPPLER_MISSES "grappler-misses" Costly "Grappler misses a safe gain",
+    UNLIKE_PAIR "unlike-pair" Costly "Converters that do not cancel",
     PAD_BLOCKED "pad-blocked" Costly "Pad between transposes",
 
     STAYS_PRESERVED "stays-at-preserved" Costly "Transpose at a feed or fetch",

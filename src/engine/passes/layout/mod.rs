@@ -119,7 +119,8 @@ impl Walk<'_> {
                 "No convolution, pool, batch norm or bias goes from {left} to {adopted}, so there is no transpose to \
                  push through the other ops."
             );
-            let has_functions = self.survey.job.model.library.function_count() > 0;
+            let is_call = |id| recorder.graph[id].op.name().ends_with("PartitionedCall");
+            let has_functions = recorder.graph.ids().any(is_call);
             let hint =
                 has_functions.then_some("The pass does not look inside functions: freeze the model to one graph.");
             recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));

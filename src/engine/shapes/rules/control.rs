@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use crate::engine::shapes::{Site, View, site::Fact};
 
 pub fn forward(site: &Site) -> Option<()> {
@@ -28,7 +30,12 @@ pub fn switch(site: &Site) -> Option<()> {
 
 pub fn merge(site: &Site) -> Option<()> {
     site.set(1, []);
-    let mut reached = (0..site.input_count()).filter(|&index| site.is_reached(index)).map(|index| site.fact(index));
+    let reached = (0..site.input_count()).filter(|&index| site.is_reached(index));
+    // The first time round, a loop has its initial value.
+    if let Ok(only) = reached.clone().exactly_one() {
+        site.alias(only, 0);
+    }
+    let mut reached = reached.map(|index| site.fact(index));
     let first = reached.next()??;
     let either = reached.try_fold(first.relax(first), |either, fact| Some(either.relax(fact?)))?;
     adopt(site, 0, &either)

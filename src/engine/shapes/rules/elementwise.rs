@@ -118,3 +118,9 @@ pub fn quantized(site: &Site, rule: Rule) -> Option<()> {
     rule(site);
     (1..site.output_count()).try_for_each(|port| site.set(port, []))
 }
+
+/// The range is given for the whole tensor, or for each position along one axis.
+pub fn quantize(site: &Site) -> Option<()> {
+    quantized(site, same_shape)?;
+    (site.node.int_attr("axis")? != -1).then(|| site.alias(1, 1).and(site.alias(1, 2)))?
+}

@@ -67,3 +67,12 @@ pub fn one_hot(site: &Site) -> Option<()> {
     dims.insert(site.axis(site.node.int_attr("axis")?, dims.len() + 1)?, site.size(1));
     site.set(0, dims.as_slice())
 }
+
+pub fn list_difference(site: &Site) -> Option<()> {
+    site.set_all([UNKNOWN])?;
+    let removed = site.ints(1)?;
+    let (positions, kept): (Vec<_>, Vec<_>) =
+        (0..).zip(site.ints(0)?).filter(|(_, value)| !removed.contains(value)).unzip();
+    site.set_all([kept.len() as i64])?;
+    site.set_ints(0, kept.into_iter().map(Some)).and(site.set_ints(1, positions.into_iter().map(Some)))
+}

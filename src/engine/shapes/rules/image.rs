@@ -30,14 +30,21 @@ pub fn move_depth(site: &Site, to_space: bool) -> Option<()> {
 
 /// For each blocked axis: the block's size, and the sum of the two margins.
 fn blocks(site: &Site) -> Option<Vec<(i64, i64)>> {
-    let (sizes, margins) = (site.spelled_shape(1), site.partial_ints(2).unwrap_or_default());
+    // The ops for images alone have one size for both axes, as an attribute.
+    let square = site.node.int_attr("block_size").map(|size| Shape::from([size, size]));
+    let margins = site.partial_ints(if square.is_some() { 1 } else { 2 }).unwrap_or_default();
+    let sizes = square.unwrap_or_else(|| site.spelled_shape(1));
     let margin = |at: usize| margins.get(at).copied().flatten().unwrap_or(UNKNOWN);
     let block = |(axis, &size)| (size, shape::sum(&[margin(2 * axis), margin(2 * axis + 1)]));
     Some(sizes.dims()?.iter().enumerate().map(block).collect())
 }
 
+fn blocked_input(site: &Site) -> Option<Dims> {
+    if site.node.op.name().ends_with("ND") { site.dims(0).map(Dims::from) } else { site.with_rank(0, 4) }
+}
+
 pub fn space_to_batch(site: &Site) -> Option<()> {
-    let mut dims = Dims::from(site.dims(0)?);
+    let mut dims = blocked_input(site)?;
     let (batch, spatial) = dims.split_first_mut()?;
     for (size, (block, padding)) in spatial.iter_mut().zip(blocks(site)?) {
         *size = divided(site, shape::sum(&[*size, padding]), block)?;
@@ -47,7 +54,7 @@ pub fn space_to_batch(site: &Site) -> Option<()> {
 }
 
 pub fn batch_to_space(site: &Site) -> Option<()> {
-    let mut dims = Dims::from(site.dims(0)?);
+    let mut dims = blocked_input(site)?;
     let (batch, spatial) = dims.split_first_mut()?;
     for (size, (block, crop)) in spatial.iter_mut().zip(blocks(site)?) {
         let full = shape::product(&[*size, block]);
@@ -64,6 +71,10 @@ fn resized(site: &Site, batch: Option<i64>, size: &Shape) -> Option<()> {
 
 pub fn resize(site: &Site) -> Option<()> {
     resized(site, None, &site.spelled_shape(1))
+}
+
+pub fn transform(site: &Site) -> Option<()> {
+    resized(site, None, &site.spelled_shape(2))
 }
 
 pub fn crop_and_resize(site: &Site) -> Option<()> {
@@ -107,4 +118,9 @@ pub fn spectrogram(site: &Site) -> Option<()> {
         _ => (samples - window) / stride + 1,
     };
     site.set(0, [channels, frames, bins.into()])
+}
+
+pub fn cepstrum(site: &Site) -> Option<()> {
+    let [channels, frames, _] = site.ranked(0)?;
+    site.set(0, [channels, frames, size_attr(site, "dct_coefficient_count")])
 }

@@ -22,7 +22,15 @@ fn fold_joined(site: &Site, inputs: impl Iterator<Item = usize> + Clone, rows: i
 }
 
 pub fn concat(site: &Site, axis_input: usize) -> Option<()> {
-    let inputs = (0..site.input_count()).filter(move |&index| index != axis_input);
+    concat_of(site, (0..site.input_count()).filter(move |&index| index != axis_input), axis_input)
+}
+
+/// The values come between the axis and their ranges.
+pub fn quantized_concat(site: &Site) -> Option<()> {
+    concat_of(site, 1..=site.input_count() / 3, 0)
+}
+
+fn concat_of(site: &Site, inputs: impl Iterator<Item = usize> + Clone, axis_input: usize) -> Option<()> {
     let rank = inputs.clone().find_map(|index| site.shape(index).rank())?;
     // Early graphs concatenate scalars as vectors of one.
     if inputs.clone().any(|index| site.shape(index).rank() == Some(0)) {

@@ -55,7 +55,16 @@ pub fn matmul(site: &Site) -> Option<()> {
 }
 
 pub fn batch_matmul(site: &Site) -> Option<()> {
-    let ((a_batch, &a), (b_batch, &b)) = (site.dims(0)?.split_last_chunk()?, site.dims(1)?.split_last_chunk()?);
+    if site.node.is("BatchMatMul") {
+        // It does not broadcast, so either operand tells the rank.
+        let rank = site.shape(0).rank().or(site.shape(1).rank())?;
+        return multiply_batches(site, &site.with_rank(0, rank)?, &site.with_rank(1, rank)?);
+    }
+    multiply_batches(site, site.dims(0)?, site.dims(1)?)
+}
+
+fn multiply_batches(site: &Site, a: &[i64], b: &[i64]) -> Option<()> {
+    let ((a_batch, &a), (b_batch, &b)) = (a.split_last_chunk()?, b.split_last_chunk()?);
     let mut dims = if site.node.is("BatchMatMul") {
         site.merge(&a_batch.into(), &b_batch.into())?.dims()?.into()
     } else {
@@ -118,7 +127,8 @@ pub fn cross_entropy(site: &Site) -> Option<()> {
 }
 
 pub fn real_fft(site: &Site, forward: bool) -> Option<()> {
-    let lengths = site.spelled_shape(1);
+    let axes = site.node.op.name().bytes().find(u8::is_ascii_digit).map_or(1, |digit| usize::from(digit - b'0'));
+    let lengths = site.merge(&site.spelled_shape(1), &Shape::of_rank(axes))?;
     let (dims, lengths) = (site.dims(0)?, lengths.dims()?);
     let mut output = [dims.get(..dims.len().checked_sub(lengths.len())?)?, lengths].concat();
     if let Some(last) = output.last_mut().filter(|last| forward && **last > 0) {
@@ -127,7 +137,23 @@ pub fn real_fft(site: &Site, forward: bool) -> Option<()> {
     site.set(0, output.as_slice())
 }
 
-pub fn block_lstm(site: &Site) -> Option<()> {
-    let ([steps, batch, _], [gates]) = (site.ranked(1)?, site.ranked(8)?);
-    site.set_all([steps, batch, if gates == UNKNOWN { UNKNOWN } else { gates / 4 }])
+/// Whatever the axis is, there is one.
+pub fn position_of_extreme(site: &Site) -> Option<()> {
+    if site.int(1).is_some() { reduce(site) } else { site.set(0, Shape::of_rank(site.dims(0)?.len().checked_sub(1)?)) }
+}
+
+/// The later versions of these ops can also take other diagonals than the main one.
+fn has_main_diagonal_only(site: &Site) -> Option<()> {
+    (site.input_count() == 1 || site.ints(1)?.iter().all(|&offset| offset == 0)).then_some(())
+}
+
+pub fn matrix_from_diagonal(site: &Site) -> Option<()> {
+    let (&length, batch) = has_main_diagonal_only(site).and(site.dims(0))?.split_last()?;
+    let size = |index| if site.input_count() == 1 || site.int(index) == Some(-1) { length } else { site.size(index) };
+    site.set(0, [batch, &[size(2), size(3)]].concat().as_slice())
+}
+
+pub fn diagonal_of_matrix(site: &Site) -> Option<()> {
+    let (batch, &[rows, columns]) = has_main_diagonal_only(site).and(site.dims(0))?.split_last_chunk()?;
+    site.set(0, [batch, &[rows.min(columns)]].concat().as_slice())
 }

@@ -12,5 +12,6 @@ pub mod joining;
 pub mod math;
 pub mod parsing;
 pub mod reshaping;
+pub mod sequences;
 pub mod slicing;
 pub mod state;

@@ -147,3 +147,9 @@ pub fn transpose(site: &Site) -> Option<()> {
     let flipped = (0..columns).cartesian_product(0..rows).map(|(column, row)| value[(row * columns + column) as usize]);
     (!value.is_empty() && site.ints(1)?[..] == [1, 0]).then(|| site.set_value(0, flipped))?
 }
+
+pub fn invert_permutation(site: &Site) -> Option<()> {
+    site.set(0, site.ranked::<1>(0)?)?;
+    let order = site.ints(0)?;
+    site.set_ints(0, (0..order.len() as i64).map(|axis| Some(order.iter().position(|&at| at == axis)? as i64)))
+}

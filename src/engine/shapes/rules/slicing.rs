@@ -6,7 +6,7 @@ use crate::engine::{
         Dims,
         shape::{self, UNKNOWN},
     },
-    shapes::{Site, site::MAX_FOLDED},
+    shapes::{Site, View, site::MAX_FOLDED},
 };
 
 /// The positions taken along one axis.
@@ -75,7 +75,9 @@ pub fn slice(site: &Site) -> Option<()> {
 }
 
 pub fn strided_slice(site: &Site) -> Option<()> {
-    let dims = site.dims(0)?;
+    // TensorFlow's rule gives up even the rank without the strides, and Grappler folds none.
+    let dims =
+        site.dims(0).filter(|_| site.view() == View::Declared || site.fact(3).is_some_and(|fact| fact.is_literal))?;
     let entries = (1..4).find_map(|index| site.axes_in(index)).filter(|&entries| entries < 63)?;
     let [begins, ends, steps] = [1, 2, 3].map(|index| site.partial_ints(index).unwrap_or_default());
     let [open_begin, open_end, ellipsis, new_axis, shrink] =

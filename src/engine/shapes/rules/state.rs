@@ -7,7 +7,7 @@ use crate::engine::{
 
 pub fn constant(site: &Site) -> Option<()> {
     let constant = site.node.own_attr("value")?.constant()?;
-    site.set(0, constant.shape.clone())?;
+    site.edit(0, |fact| (fact.shape, fact.is_literal) = (constant.shape.clone(), true))?;
     // Shape arithmetic uses floats only as a factor or two. The rest are weights.
     let limit = if constant.dtype.is_floating() { 4 } else { MAX_FOLDED };
     constant.shape.elements().filter(|&count| count <= limit)?;
@@ -90,7 +90,12 @@ pub fn list_element(site: &Site, shape_input: usize) -> Shape {
 
 pub fn list_pop(site: &Site) -> Option<()> {
     site.set(1, list_element(site, 1))?;
-    site.forward(0, 0)
+    same_list(site)
+}
+
+pub fn same_list(site: &Site) -> Option<()> {
+    site.set(0, [])?;
+    site.set_held(0, [site.held(0, 0).clone()])
 }
 
 pub fn list_stack(site: &Site) -> Option<()> {
