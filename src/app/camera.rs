@@ -110,8 +110,7 @@ impl Camera {
             };
             let wanted = focus.center() + vec2(0.0, self.size.y / 8.0);
             let (low, high) = (bounds.min + half, bounds.max - half);
-            self.goal =
-                Pose { middle: pos2(within(wanted.x, low.x, high.x), within(wanted.y, low.y, high.y)), zoom: 1.0 };
+            self.goal = Pose { middle: pos2(wanted.x, within(wanted.y, low.y, high.y)), zoom: 1.0 };
         }
         self.now = self.goal;
     }

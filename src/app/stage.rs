@@ -141,7 +141,8 @@ impl Stage {
         let view = self.camera.view();
         match aim {
             Aim::Start(id) => {
-                self.camera.start_at(id.and_then(rect_of).or(scene.tiles.first().map(|tile| tile.rect)), scene.bounds)
+                let largest = || scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect);
+                self.camera.start_at(id.and_then(rect_of).or_else(largest), scene.bounds);
             }
             Aim::Node(id) => match rect_of(id) {
                 Some(rect) => self.camera.bring_into_view(rect),
@@ -166,7 +167,7 @@ fn has_own_tile(scene: &Scene, id: NodeId) -> bool {
     scene.tile_of(id).is_some_and(|tile| matches!(scene.tiles[tile].subject, Subject::Node(_)))
 }
 
-/// How far the node that should stay put has moved: `held` if it is in view, else the one nearest the view's middle.
+/// How far the node that should stay put has moved: `held` if it is in view, else one near the view's top.
 fn drift(
     old: &Scene,
     new: &Scene,
@@ -178,7 +179,9 @@ fn drift(
         let place = |scene: &Scene| Some(scene.tiles[scene.tile_of(id)?].rect.center_top());
         is_shared(id).then(|| place(old).zip(place(new)))?
     };
-    let from_middle = |(was, _): &(Pos2, Pos2)| was.distance_sq(view.center());
+    // A graph grows downwards, so what the user has read stays where it was.
+    let reading = view.center_top().lerp(view.center(), 0.3);
+    let from_middle = |(was, _): &(Pos2, Pos2)| was.distance_sq(reading);
     let nearest = || {
         let candidates = old.tiles.iter().filter_map(|tile| tile.members.iter().find_map(|&id| places(id)));
         candidates.min_by(|a, b| from_middle(a).total_cmp(&from_middle(b)))

@@ -20,6 +20,8 @@ pub const HOVERED: Color32 = rgb(0x2b3242);
 pub const CURRENT: Color32 = rgb(0x203052);
 pub const BORDER: Color32 = rgb(0x2a303d);
 pub const OUTLINE: Color32 = rgb(0x3b4456);
+/// A box that is too small for its name.
+pub const DISTANT: Color32 = rgb(0x4a5469);
 /// Translucent, so that nested frames get lighter.
 pub const FRAME: Color32 = Color32::from_rgba_premultiplied(5, 6, 8, 9);
 

@@ -25,7 +25,7 @@ pub fn one_line(text: &str, font: FontId, color: Color32, width: f32) -> LayoutJ
     job
 }
 
-/// The end of a node's name, which tells most: whole scopes are dropped first.
+/// The end of a name, which tells most: whole scopes are dropped first.
 pub fn tail(name: &str, most: usize) -> String {
     let mut starts = name.match_indices('/').map(|(at, _)| at + 1).filter(|&at| at < name.len());
     let fits = |&at: &usize| name[at..].chars().nth(most - 2).is_none();
@@ -33,6 +33,30 @@ pub fn tail(name: &str, most: usize) -> String {
         Some(at) if name.chars().nth(most).is_some() => format!("…/{}", &name[at..]),
         _ => name.to_owned(),
     }
+}
+
+/// [`tail`] for a node of type `op`. A last part that only repeats the op gives way to the layer's name.
+pub fn short_name(name: &str, op: &str, most: usize) -> String {
+    let short = tail(name, most);
+    match name.strip_suffix(op).and_then(|rest| rest.strip_suffix('/')) {
+        Some(scope) if short.strip_prefix("…/") == Some(op) => {
+            format!("{}/…", scope.rsplit('/').next().unwrap_or(scope))
+        }
+        _ => short,
+    }
+}
+
+pub fn node_name(graph: &Graph, id: NodeId, most: usize) -> String {
+    short_name(&graph[id].name, graph[id].op.name(), most)
+}
+
+/// Keeps a short list such as `[0, 3, 1, 2]` on one line.
+fn unbreakable_lists(text: &str) -> String {
+    let glue = |part: &str| match part.split_once(']') {
+        Some((list, rest)) => format!("{}]{rest}", list.replace(' ', "\u{a0}")),
+        None => part.to_owned(),
+    };
+    text.split('[').map(glue).join("[")
 }
 
 pub fn section_ui(ui: &mut Ui, title: &str) {
@@ -210,7 +234,7 @@ pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbo
             TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::LINK } else { color });
         format.line_height = Some(19.0);
         let start = job.text.chars().count();
-        job.append(&if node.is_some() { tail(part, 30) } else { part.to_owned() }, 0.0, format);
+        job.append(&node.map_or_else(|| unbreakable_lists(part), |node| node_name(graph, node, 40)), 0.0, format);
         links.extend(node.map(|node| (start..job.text.chars().count(), node)));
     }
     job.wrap.max_width = ui.available_width();
@@ -243,12 +267,13 @@ pub fn command_ui(ui: &mut Ui, button: egui::Button, command: Command, outbox: &
 
 #[cfg(test)]
 mod tests {
-    use super::tail;
+    use super::{short_name, tail};
 
     #[test]
     fn long_names_lose_their_outer_scopes() {
         assert_eq!(tail("model/conv/Conv2D", 17), "model/conv/Conv2D");
         assert_eq!(tail("model/conv/Conv2D", 16), "…/conv/Conv2D");
         assert_eq!(tail("model/a_very_long_last_part", 10), "…/a_very_long_last_part");
+        assert_eq!(short_name("model/batch_norm/FusedBatchNormV3", "FusedBatchNormV3", 20), "batch_norm/…");
     }
 }

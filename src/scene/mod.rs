@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use emath::{Pos2, Rect, Vec2, vec2};
 use foldhash::HashMap;
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use self::nesting::{Item, Link};
@@ -22,7 +23,7 @@ pub use self::{
 use crate::engine::graph::{Graph, NodeId};
 
 const BOX_HEIGHT: f32 = 46.0;
-/// A node that waits for more than this many others is a hub, and its control edges are not drawn.
+/// A node with more control edges than this is a hub, and they are not drawn.
 const MOST_CONTROL_EDGES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +77,7 @@ impl Scene {
         let (tiles, frames, edges) = Default::default();
         let mut scene = Self { outline, tiles, frames, edges, bounds: Rect::ZERO, tile_by_node };
         let items = scene.gather_tiles(graph, folds, changes_only);
-        let (links, detoured) = scene.gather_edges(graph);
+        let (links, edge_by_wire) = scene.gather_edges();
 
         let placed = nesting::place(&items, &links);
         let rects = scene
@@ -87,7 +88,7 @@ impl Scene {
         rects.zip(placed.rects).for_each(|(rect, placed)| *rect = placed);
         scene.bounds = Rect::from_min_size(Pos2::ZERO, placed.size);
         scene.edges.iter_mut().zip(placed.routes).for_each(|(edge, route)| edge.route = route.unwrap_or_default());
-        scene.follow_detours(links.len(), &detoured);
+        scene.follow_detours(links.len(), &edge_by_wire);
 
         for edge in &mut scene.edges {
             edge.bounds = edge.route.bounds();
@@ -168,8 +169,10 @@ impl Scene {
     }
 
     /// The first edges match the returned links. Also returns each wire's edge.
-    fn gather_edges(&mut self, graph: &Graph) -> (Vec<Link>, Vec<Option<usize>>) {
+    fn gather_edges(&mut self) -> (Vec<Link>, Vec<Option<usize>>) {
         let wires = &self.outline.wires;
+        let control_edges =
+            wires.iter().filter(|wire| wire.from.is_control()).flat_map(|wire| [wire.from.node, wire.to.node]).counts();
         let mut links: Vec<Link> = Vec::new();
         let mut edge_by_wire = vec![None; wires.len()];
         let (mut edge_by_ends, mut strands) = (HashMap::default(), HashMap::default());
@@ -204,7 +207,8 @@ impl Scene {
                 });
                 if wire.detour.is_empty() {
                     let next = strands.len();
-                    let is_hidden = is_control && graph[wire.to.node].control_inputs().len() > MOST_CONTROL_EDGES;
+                    let is_hidden = is_control
+                        && [wire.from.node, wire.to.node].iter().any(|end| control_edges[end] > MOST_CONTROL_EDGES);
                     links.push(Link {
                         from,
                         to,

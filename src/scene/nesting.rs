@@ -13,8 +13,9 @@ use super::{
 
 pub const FRAME_HEADER: f32 = 30.0;
 const FRAME_MARGIN: f32 = 18.0;
-/// An item with more neighbours on one side, or a frame with more ports, is a hub: only its main edges are drawn.
-const HUB: usize = 20;
+/// An item with more neighbours on one side, or a frame with more ports, is a hub. Only its edges to the largest
+/// scopes are drawn.
+const HUB: usize = 24;
 const KEPT_OF_HUB: usize = 6;
 
 pub struct Item {
@@ -149,8 +150,9 @@ fn hide_hub_links(items: &[Item], links: &[Link], level: &Level, is_hidden: &mut
             };
             let mut neighbours = legs.iter().map(|leg| far(leg)).unique().collect_vec();
             if neighbours.len() > HUB {
-                neighbours.sort_by_key(|far| Reverse(far.map_or(0, |item| items[item].weight)));
-                neighbours.truncate(KEPT_OF_HUB);
+                let weight = |far: &Result<usize, usize>| far.map_or(0, |item| items[item].weight);
+                neighbours.sort_by_key(|far| Reverse(weight(far)));
+                neighbours.truncate(neighbours.iter().filter(|far| weight(far) > 1).count().clamp(1, KEPT_OF_HUB));
                 legs.iter().filter(|leg| !neighbours.contains(&far(leg))).for_each(|leg| is_hidden[leg.link] = true);
             }
         }

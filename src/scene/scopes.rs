@@ -72,7 +72,7 @@ impl Scopes {
         inside.filter(|inside| !inside.is_empty()).unwrap_or(name)
     }
 
-    fn holds_most_of_parent(&self, scope: &Scope) -> bool {
+    pub fn holds_most_of_parent(&self, scope: &Scope) -> bool {
         4 * scope.weight > 3 * scope.parent.map_or(self.total_weight, |parent| self.all[parent].weight)
     }
 }

@@ -133,7 +133,13 @@ impl Pen<'_> {
     fn outline(&mut self, look: &TileLook) {
         let (rect, zoom, radius) = (self.rect, self.zoom, 7.0 * self.zoom);
         let accent = look.change.map(theme::of_change).or(look.is_faulty.then_some(theme::REMOVED));
-        let base = if look.is_hovered { theme::HOVERED } else { theme::CARD };
+        let base = if zoom < TITLES_FROM {
+            theme::DISTANT
+        } else if look.is_hovered {
+            theme::HOVERED
+        } else {
+            theme::CARD
+        };
         // Far out, the colour is all that can be seen of a change.
         let tint = if zoom < TITLES_FROM { 0.6 } else { 0.12 };
         let fill = accent.map_or(base, |accent| {

@@ -86,8 +86,8 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
             if zoom >= super::drawing::TITLES_FROM {
                 let name = scopes.relative(tile.within, &state.graph[id].name);
                 look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
-                look.subtitle =
-                    conversion(state, id).unwrap_or_else(|| widgets::tail(name, (tile.rect.width() / 6.6) as usize));
+                look.subtitle = conversion(state, id)
+                    .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
                 look.tags.extend(tag(moment.document, id).map(|tag| (tag, theme::MUTED)));
             }
         }

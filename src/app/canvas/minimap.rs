@@ -51,7 +51,7 @@ impl Minimap {
             for (rect, change) in marks {
                 let rect = map_from_scene.transform_rect(rect);
                 if covered.insert((rect.left() as i32, rect.top() as i32, change.is_some())) {
-                    let color = change.map_or(theme::OUTLINE.lerp_to_gamma(theme::EDGE, 0.3), theme::of_change);
+                    let color = change.map_or(theme::DISTANT, theme::of_change);
                     mesh.add_colored_rect(
                         Rect::from_min_size(rect.min.floor(), rect.size().max(vec2(2.0, 1.0)).round()),
                         color,

@@ -130,9 +130,10 @@ impl<'a> Picture<'a> {
             let is_hovered = hovered == Some(Target::FrameHeader(index));
             let stroke = Stroke::new(1.0, if is_hovered { theme::FAINT } else { theme::BORDER });
             let on_screen = (self.screen_from_scene * rect).intersect(self.canvas.expand(40.0));
-            painter.rect(on_screen, 10.0 * zoom, theme::FRAME, stroke, StrokeKind::Inside);
+            let scope = &scopes.all[self.moment.scene.frames[index].scope];
+            let fill = if scopes.holds_most_of_parent(scope) { egui::Color32::TRANSPARENT } else { theme::FRAME };
+            painter.rect(on_screen, 10.0 * zoom, fill, stroke, StrokeKind::Inside);
             if let Some(size) = drawing::font_size(12.0, zoom) {
-                let scope = &scopes.all[self.moment.scene.frames[index].scope];
                 let color = if is_hovered { theme::TEXT } else { theme::MUTED };
                 // The name of a frame that is wider than the view stays in sight.
                 let header = self.screen_from_scene * header_of(rect);
@@ -160,7 +161,7 @@ impl<'a> Picture<'a> {
         let mut last = None;
         for tile in self.tiles.iter().map(|&tile| &self.moment.scene.tiles[tile]) {
             let rect = self.screen_from_scene * tile.rect;
-            let color = self.moment.main_change(tile).map_or(theme::OUTLINE, theme::of_change);
+            let color = self.moment.main_change(tile).map_or(theme::DISTANT, theme::of_change);
             // Far out, many boxes fall on one pixel.
             if last.replace((rect.min.round(), color)) != Some((rect.min.round(), color)) {
                 mesh.add_colored_rect(Rect::from_min_size(rect.min, rect.size().max(vec2(1.5, 1.0))), color);

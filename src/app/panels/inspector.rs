@@ -9,7 +9,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, one_line, padded_ui, prose_ui, section_ui, tail},
+        widgets::{Outbox, Row, card_ui, node_name, one_line, padded_ui, prose_ui, section_ui, tail},
     },
     engine::{
         graph::{NodeId, Output},
@@ -165,7 +165,7 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
             Some(constant) => constant.to_string(),
             None => format!("{} {}", shapes[tensor].dtype, shapes[tensor].shape),
         };
-        let row = Row::new(tail(&graph[other].name, 20)).lead(role).color(theme::LINK).figure(figure);
+        let row = Row::new(node_name(graph, other, 20)).lead(role).color(theme::LINK).figure(figure);
         outbox.extend(row.show(ui).on_hover_text(graph[other].name.as_str()).clicked().then_some(Command::GoTo(other)));
     };
 
@@ -212,15 +212,13 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     }
     for (index, event) in events.iter().enumerate().take(SHOWN) {
         let Some(phase) = trace.phase_at(event.step).map(|phase| &trace.phases[phase]) else { continue };
-        let what = match event.change() {
-            Some(Change::Added) => "inserted",
-            Some(Change::Removed) => "removed",
-            Some(Change::Changed)
-                if event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)))
-                    && event.remark.nodes.first() != Some(&id) =>
-            {
-                "input rewired"
-            }
+        let is_subject = event.remark.nodes.first() == Some(&id);
+        let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
+        let what = match (event.change(), event.remark.kind) {
+            (Some(Change::Added), _) => "inserted",
+            (Some(Change::Removed), _) => "removed",
+            (Some(Change::Changed), _) if only_rewires && !is_subject => "input rewired",
+            (None, Kind::Applied) if !is_subject => "output rewired",
             _ => event.remark.code.id,
         };
         let row = Row::new(phase.about.title).color(theme::LINK).figure(what).current(current == Some(index));

@@ -8,7 +8,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, prose_ui, section_ui, tail},
+        widgets::{Outbox, Row, card_ui, node_name, prose_ui, section_ui},
     },
     engine::{
         trace::{Phase, Tally, Weight},
@@ -58,7 +58,7 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         for &id in nodes.iter().take(SHOWN) {
             let tensor =
                 document.cursor.shapes.outputs(id).first().map(|tensor| format!("{} {}", tensor.dtype, tensor.shape));
-            let row = Row::new(tail(&model.graph[id].name, 22)).color(theme::LINK).figure(tensor.unwrap_or_default());
+            let row = Row::new(node_name(&model.graph, id, 22)).color(theme::LINK).figure(tensor.unwrap_or_default());
             outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(id)));
         }
     }

@@ -61,8 +61,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 /// Each phase has a stretch of the track; a long phase has more, but not in proportion.
 fn stretches(trace: &Trace, track: Rangef) -> Vec<(&Phase, Rangef)> {
-    let weight = |phase: &Phase| (phase.rewrites.len() as f32).sqrt();
-    let total = trace.phases.iter().map(weight).sum::<f32>().max(1.0);
+    let weight = |phase: &Phase| (phase.rewrites.len() as f32).sqrt() + 0.1;
+    let total = trace.phases.iter().map(weight).sum::<f32>();
     let least = (track.span() / trace.phases.len().max(1) as f32).min(22.0);
     let (mut left, spare) = (track.min, track.span() - least * trace.phases.len() as f32);
     let stretch = |phase| {

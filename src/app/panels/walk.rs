@@ -8,7 +8,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Mark, Outbox, Row, section_ui, tail},
+        widgets::{Mark, Outbox, Row, node_name, section_ui},
     },
     engine::{
         graph::{Graph, NodeId},
@@ -29,19 +29,18 @@ pub struct Walk {
 
 /// `conv → relu`, or the one node that a remark is about.
 fn headline(graph: &Graph, remark: &Remark) -> String {
-    let short = |id: NodeId| {
-        // The last part of a name often only repeats the op.
-        let node = &graph[id];
-        let mut parts = node.name.rsplit('/');
-        let last = parts.next().unwrap_or_default();
-        parts.next().filter(|_| last == node.op.name()).unwrap_or(last)
+    let split = |id: NodeId| graph[id].name.rsplit_once('/').unwrap_or(("", &graph[id].name));
+    // The last part of a name often only repeats the op, and then the layer says more.
+    let short = |id: NodeId, other: NodeId| match split(id) {
+        (scope, last) if last == graph[id].op.name() && !scope.is_empty() && scope != split(other).0 => {
+            scope.rsplit('/').next().unwrap_or(scope)
+        }
+        (_, last) => last,
     };
     match remark.nodes[..] {
         [] => remark.code.title.to_owned(),
-        [consumer, producer] if graph[consumer].op.name() != "Merge" => {
-            format!("{} → {}", short(producer), short(consumer))
-        }
-        [only, ..] => tail(&graph[only].name, 24),
+        [consumer, producer] => format!("{} → {}", short(producer, consumer), short(consumer, producer)),
+        [only, ..] => node_name(graph, only, 24),
     }
 }
 
@@ -156,7 +155,7 @@ impl Walk {
                 let (graph, remark) = (&document.cursor.graph, &trace.remarks[remarks[row]]);
                 // An inserted node's name says less than that of the node that forces it.
                 let named = remark.nodes.iter().copied().find(|&id| document.analysis.run.is_original(id));
-                let text = named.map_or_else(|| "The whole graph".to_owned(), |id| tail(&graph[id].name, 32));
+                let text = named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 32));
                 let subject = remark.nodes.first().copied();
                 let is_current = subject.is_some() && subject == document.selection;
                 if Row::new(text).indent(1).color(theme::LINK).current(is_current).show(ui).clicked() {

@@ -17,6 +17,8 @@ use petgraph::unionfind::UnionFind;
 use self::grid::Grid;
 use super::Route;
 
+/// The main chain stays straight, whatever has to bend round it.
+const SPINE_PULL: f32 = 16.0;
 const PART_GAP: Vec2 = vec2(56.0, 40.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,7 +127,13 @@ fn parts(vertices: &[Vertex], hops: &[Hop]) -> Vec<Part> {
 }
 
 fn place_connected(vertices: &[Vertex], hops: &[Hop]) -> Placed {
-    let mut grid = Grid::new(vertices, hops, &ranking::layers(vertices, hops));
+    let layers = ranking::layers(vertices, hops);
+    let mut hops = hops.to_vec();
+    for hop in ranking::spine(&layers, &hops) {
+        hops[hop].pull *= SPINE_PULL;
+    }
+    let hops = &hops;
+    let mut grid = Grid::new(vertices, hops, &layers);
     ordering::reduce_crossings(&mut grid);
     let middles = aligning::middles(&grid);
     grid.draw(vertices, hops, &middles)

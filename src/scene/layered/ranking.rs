@@ -1,5 +1,6 @@
 //! Gives each vertex a layer.
 
+use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
 use super::{Hop, Pin, Vertex};
@@ -45,4 +46,19 @@ pub fn layers(vertices: &[Vertex], hops: &[Hop]) -> Vec<usize> {
         }
     }
     layers
+}
+
+/// The hops of the downward path with the greatest pull.
+pub fn spine(layers: &[usize], hops: &[Hop]) -> Vec<usize> {
+    // By vertex: the best path that ends there, as its pull and its last hop.
+    let mut best: Vec<(f32, Option<usize>)> = vec![(0.0, None); layers.len()];
+    let downward = hops.iter().enumerate().filter(|(_, hop)| layers[hop.from.vertex] < layers[hop.to.vertex]);
+    for (index, hop) in downward.sorted_by_key(|(_, hop)| layers[hop.from.vertex]) {
+        let pull = best[hop.from.vertex].0 + hop.pull;
+        if pull > best[hop.to.vertex].0 {
+            best[hop.to.vertex] = (pull, Some(index));
+        }
+    }
+    let last = best.iter().max_by(|a, b| a.0.total_cmp(&b.0)).and_then(|&(_, hop)| hop);
+    std::iter::successors(last, |&hop| best[hops[hop].from.vertex].1).collect()
 }
