@@ -18,6 +18,8 @@ op {
   input_arg { name: "conv_input_scale" type: DT_FLOAT }
   input_arg { name: "side_input_scale" type: DT_FLOAT }
   output_arg { name: "output" type_attr: "T" }
+  attr { name: "T" type: "type" }
+  attr { name: "Tbias" type: "type" }
   attr { name: "data_format" type: "string" default_value { s: "NHWC" } }
   attr { name: "filter_format" type: "string" default_value { s: "HWIO" } }
 }

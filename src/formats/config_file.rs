@@ -59,9 +59,11 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
             let outcome = match key.as_str() {
-                "feed" => typed.and_then(|typed| parse_shape(&format!("[{typed}]"))).map(|shape| {
-                    config.feed.insert(name.get_ref().to_string(), shape);
-                }),
+                "feed" => {
+                    typed.and_then(|typed| parse_shape(if typed.is_empty() { "scalar" } else { &typed })).map(|shape| {
+                        config.feed.insert(name.get_ref().to_string(), shape);
+                    })
+                }
                 pass => typed.and_then(|typed| config.set(&format!("{pass}.{}", name.get_ref()), &typed)),
             };
             outcome.map_err(|cause| (value.span().start, cause))

@@ -56,7 +56,7 @@ pub fn why_untouched(trace: &Trace, node: &Node) -> String {
     match (trace.passes.is_empty(), node.op.layout_rule()) {
         (true, _) => "No pass ran.".to_owned(),
         (false, None) => {
-            format!("{} is no candidate for the layout pass, and no transpose comes near this node.", node.op)
+            format!("{} is no candidate for the layout pass, and no transpose is put on this node's edges.", node.op)
         }
         (false, Some(_)) => "No pass got as far as this node.".to_owned(),
     }

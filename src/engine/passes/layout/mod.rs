@@ -22,6 +22,8 @@ mod settings;
 mod survey;
 mod tidy;
 
+use itertools::Itertools;
+
 pub use self::settings::Settings;
 use self::{
     convert::Converters,
@@ -34,6 +36,7 @@ use crate::engine::{
     graph::NodeId,
     ops::{Agnostic, LayoutRule},
     trace::{About, Halt, Recorder, Remark},
+    words,
 };
 
 static DIRECTION: About = About {
@@ -114,22 +117,34 @@ impl Walk<'_> {
             }
         }
         let (left, adopted) = (self.survey.left(4), self.survey.adopted(4));
+        let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
+        let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
         if self.converters.is_empty() {
-            let message = format!(
-                "No convolution, pool, batch norm or bias goes from {left} to {adopted}, so there is no transpose to \
-                 push through the other ops."
-            );
             let is_call = |id| recorder.graph[id].op.name().ends_with("PartitionedCall");
-            let has_functions = recorder.graph.ids().any(is_call);
-            let hint =
-                has_functions.then_some("The pass does not look inside functions: freeze the model to one graph.");
+            let (because, hint) = match commonest {
+                Some((id, refusal)) => {
+                    let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
+                    (
+                        format!(
+                            "it has {ops} with a data_format, all left alone, `{name}` because {}",
+                            refusal.because
+                        ),
+                        refusal.hint,
+                    )
+                }
+                None if recorder.graph.ids().any(is_call) => (
+                    "its main graph has no convolution, pool, batch norm or bias".to_owned(),
+                    Some("The pass does not look inside functions: freeze the model to one graph."),
+                ),
+                None => ("it has no convolution, pool, batch norm or bias".to_owned(), None),
+            };
+            let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
             recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));
         }
-        let all_converted = self.refusals.iter().all(|(_, refusal)| refusal.code == &codes::ALREADY_CONVERTED);
-        Ok(match self.refusals.len() {
-            0 => "no such op".to_owned(),
-            _ if all_converted => format!("already {adopted}"),
-            _ => "none eligible".to_owned(),
+        Ok(match commonest {
+            None => "no such op".to_owned(),
+            Some((_, refusal)) if refusal.code == &codes::ALREADY_CONVERTED => format!("already {adopted}"),
+            Some(_) => "none eligible".to_owned(),
         })
     }
 

@@ -35,7 +35,9 @@ pub fn plan(candidate: Candidate, rule: &Sensitive) -> Result<Plan, Refusal> {
         let entries = node.own_attr(key).map(|attr| attr.ints()).unwrap_or_default();
         if entries.len() == rank * width {
             let permuted = survey.entering(rank).iter().flat_map(|axis| &entries[axis * width..][..width]);
-            plan = plan.with_attr(key, AttrBuf::ints(permuted.copied()));
+            if permuted.clone().ne(&entries) {
+                plan = plan.with_attr(key, AttrBuf::ints(permuted.copied()));
+            }
         } else if !entries.is_empty() {
             let because =
                 format!("its {key} has {} entries at rank {rank}, on which TensorFlow would fail", entries.len());

@@ -74,6 +74,9 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
             "it came with the file, and Grappler cancels only pairs that it inserted".to_owned(),
             None,
         ),
+        _ if node.is("Identity") => {
+            (&codes::STAYS_NO_RULE, "it was still a Transpose when transposes were pushed".to_owned(), None)
+        }
         _ => (&codes::STAYS_NO_RULE, format!("Grappler has no layout rule for {}", node.op), None),
     };
     let (left, adopted) = (walk.survey.left(converter.rank), walk.survey.adopted(converter.rank));
