@@ -156,7 +156,9 @@ def partial_slice(b: Builder, x: Tensor) -> Tensor:
     if b.rank == 5:
         return x  # with four bounds it would crash Grappler, and the test with it
     end = b.pick(9, tf.identity(9))
-    return b.pick(lambda: x[:, :end], lambda: x[..., ::-1], lambda: x[:, ::-1, :, :end], lambda: x[:, :, None][:, :, 0])()
+    return b.pick(
+        lambda: x[:, :end], lambda: x[..., ::-1], lambda: x[:, ::-1, :, :end], lambda: x[:, :, None][:, :, 0]
+    )()
 
 
 @layer
@@ -178,7 +180,9 @@ def reduce(b: Builder, x: Tensor) -> Tensor:
 @layer
 def squeeze(b: Builder, x: Tensor) -> Tensor:
     pooled = tf.reduce_mean(x, b.spatial_axes, True)
-    b.extras.append(tf.squeeze(pooled, b.pick(b.spatial_axes, [a - b.rank for a in b.spatial_axes], b.spatial_axes[:1])))
+    b.extras.append(
+        tf.squeeze(pooled, b.pick(b.spatial_axes, [a - b.rank for a in b.spatial_axes], b.spatial_axes[:1]))
+    )
     return x
 
 

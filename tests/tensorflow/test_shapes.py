@@ -75,7 +75,12 @@ CASES = {
     "slice": lambda x: (tf.slice(x, [0, 1, 2, 0], [-1, 2, -1, 3]), tf.slice(x, tf.shape(x) * 0, tf.shape(x) - 1)),
     "reshape": lambda x: (flat(x), tf.reshape(x, [tf.shape(x)[0], -1]), tf.reshape(x, tf.reverse(tf.shape(x), [0]))),
     "axes": lambda x: (tf.squeeze(x[:, :1], [1]), tf.expand_dims(x, -1), tf.transpose(x), tf.roll(x, 1, 1)),
-    "joins": lambda x: (tf.stack([x, x], -2), tf.concat([x, x[:, :2]], 1), tf.unstack(x, 4, -1), tf.tile(x, [1, 2] * 2)),
+    "joins": lambda x: (
+        tf.stack([x, x], -2),
+        tf.concat([x, x[:, :2]], 1),
+        tf.unstack(x, 4, -1),
+        tf.tile(x, [1, 2] * 2),
+    ),
     "splits": lambda x: (tf.split(x, 2, 2), tf.split(x, [1, -1, 2], -1), tf.dynamic_partition(flat(x), ids(x), 3)),
     "sizes": lambda x: (tf.range(tf.size(x)), tf.range(1, tf.rank(x), 2), tf.range(0.0, 1.0, 0.3), tf.eye(3)),
     "fills": lambda x: (tf.zeros(tf.shape(x) // 2), tf.random.normal(tf.shape(x)[1:]), tf.linspace(0.0, 1.0, 5)),
@@ -89,7 +94,12 @@ CASES = {
     "rankings": lambda x: (tf.nn.top_k(x, 3), tf.nn.in_top_k(flat(x), ids(x), 2), tf.unique_with_counts(ids(x))),
     "products": lambda x: (flat(x) @ ones(4, 3), tf.matmul(x, x, True), tf.tensordot(x, ones(4, 2), 1)),
     "einsum": lambda x: (tf.einsum("b...c,cd->d...b", x, ones(4, 5)), tf.einsum("abcd,abed->ce", x, x)),
-    "matrices": lambda x: (tf.linalg.diag(x), tf.linalg.diag_part(x), tf.linalg.band_part(x, 0, -1), tf.diag(x[0, 0, 0])),
+    "matrices": lambda x: (
+        tf.linalg.diag(x),
+        tf.linalg.diag_part(x),
+        tf.linalg.band_part(x, 0, -1),
+        tf.diag(x[0, 0, 0]),
+    ),
     "softmax loss": lambda x: tf.nn.softmax_cross_entropy_with_logits_v2(flat(x), flat(x)),
     "sparse loss": lambda x: tf.nn.sparse_softmax_cross_entropy_with_logits(labels=ids(x), logits=flat(x)),
     "fourier": lambda x: (spectrum := tf.signal.rfft(x, [8]), tf.signal.irfft2d(spectrum, [4, 6])),
@@ -99,7 +109,9 @@ CASES = {
     "depthwise": with_gradient(lambda x: tf.nn.depthwise_conv2d(x, ones(3, 3, 4, 2), [1, 2, 2, 1], "SAME")),
     "volume": with_gradient(lambda x: tf.nn.conv3d(x[..., None], ones(2, 2, 2, 1, 3), [1, 1, 2, 1, 1], "VALID")),
     "pools": with_gradient(lambda x: tf.nn.avg_pool(tf.nn.max_pool2d(x, 2, 1, "VALID"), 2, 2, "SAME")),
-    "volume pools": with_gradient(lambda x: tf.nn.avg_pool3d(tf.nn.max_pool3d(x[..., None], 2, 1, "SAME"), 2, 2, "SAME")),
+    "volume pools": with_gradient(
+        lambda x: tf.nn.avg_pool3d(tf.nn.max_pool3d(x[..., None], 2, 1, "SAME"), 2, 2, "SAME")
+    ),
     "pad gradient": with_gradient(lambda x: tf.pad(tf.pad(x, [[0, 1]] * 4), [[1, 0]] * 4, "REFLECT")),
     "mean gradient": with_gradient(lambda x: tf.reduce_mean(x, [1, 2]) * ones(4)),
     "join gradient": with_gradient(lambda x: tf.tile(tf.concat([x[:, 1:], x], 1), [1, 1, 2, 1])),
@@ -117,7 +129,9 @@ CASES = {
         tf.image.combined_non_max_suppression(x[:, :, :1], x[:, :, 0], 2, 5),
     ),
     "quantized": lambda x: tf.dequantize(*raw.QuantizeV2(input=x, min_range=0.0, max_range=1.0, T=tf.quint8)),
-    "sound": lambda x: raw.Mfcc(spectrogram=raw.AudioSpectrogram(input=flat(x), window_size=30, stride=7), sample_rate=8000),
+    "sound": lambda x: raw.Mfcc(
+        spectrogram=raw.AudioSpectrogram(input=flat(x), window_size=30, stride=7), sample_rate=8000
+    ),
     "strings": lambda x: (tf.strings.split(tf.as_string(ids(x))).values, tf.strings.reduce_join(tf.as_string(x), 1)),
     "records": lambda x: tf2.io.parse_example(records(x), FEATURES),
     "record": lambda x: tf2.io.parse_single_example(records(x)[0], FEATURES),

@@ -1,0 +1,11 @@
+//! Tests that need neither TensorFlow nor a display. `UPDATE_EXPECT=1 cargo test` refreshes the expected texts.
+
+mod cli;
+mod formats;
+mod layout;
+mod properties;
+mod scene;
+mod shapes;
+mod support;
+#[cfg(feature = "gui")]
+mod window;

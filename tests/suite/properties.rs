@@ -1,0 +1,194 @@
+//! What must hold for any graph, on seeded random ones.
+
+use std::sync::atomic::AtomicBool;
+
+use itertools::Itertools;
+use passlens::{
+    engine::{
+        config::Config,
+        graph::{Input, sorted_near_file_order},
+        ops::Op,
+        passes::layout::codes,
+        proto::OpList,
+        run::{Run, run_with},
+        trace::{self, About, Halt, Kind, Patch, Remark},
+    },
+    formats::{self, Encoding},
+    scene::{Folds, Outline, Scene},
+};
+use prost::Message;
+
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, pbtxt, random_network, run};
+
+#[test]
+fn every_step_is_valid_and_every_leftover_has_a_reason() {
+    for seed in 0..40 {
+        let Run { trace, cursor, .. } = checked_run(&model(&random_network(seed, 14)), &Config::default());
+        let graph = &cursor.graph;
+        let decided = |id, kind: Option<Kind>| {
+            trace.remarks.iter().any(|remark| remark.nodes.contains(&id) && kind.is_none_or(|kind| kind == remark.kind))
+        };
+        for id in graph.ids() {
+            assert!(!graph[id].is("Transpose") || decided(id, Some(Kind::Missed)), "seed {seed}: {}", graph[id].name);
+            let is_candidate = graph[id].op.layout_rule().is_some()
+                && !graph[id].is("Identity")
+                && !trace.phases[1].rewrites.is_empty();
+            assert!(!is_candidate || decided(id, None), "seed {seed}: {}", graph[id].name);
+        }
+        let is_sorted = sorted_near_file_order(graph).order == graph.ids().collect_vec();
+        assert!(is_sorted || trace.phases[1].rewrites.is_empty(), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_order_of_the_file_does_not_matter() {
+    let wiring = |lines: &str| {
+        let run = run(&model(lines), &Config::default());
+        let graph = &run.cursor.graph;
+        let inputs = |id| graph[id].data_inputs().iter().map(|&input| graph.spell(input).to_string()).collect_vec();
+        graph.ids().map(|id| (graph[id].name.to_string(), inputs(id))).sorted().collect_vec()
+    };
+    for seed in 0..30 {
+        let lines = random_network(seed, 20);
+        assert_eq!(wiring(&lines), wiring(&lines.lines().rev().join("\n")), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes() {
+    let result = || {
+        let model = model(&random_network(7, 200));
+        encode(&model, &run(&model, &Config::default()).cursor.graph, Encoding::Binary)
+    };
+    assert!(result() == result());
+}
+
+#[test]
+fn a_deep_chain_needs_no_deep_stack() {
+    let chain = (1..20_000).rev().map(|index| format!("n{index} Relu n{}", index - 1)).join("\n");
+    let run = run(&model(&format!("{chain}\nn0 MaxPool <1x2x2x1>")), &Config::default());
+    assert_eq!(run.trace.phases.last().unwrap().tally.transposes, 2);
+}
+
+/// Does all that the window and the command line do with a file.
+fn exercise(bytes: Vec<u8>) -> bool {
+    let Ok(model) = formats::parse_model(bytes.into()) else { return false };
+    let run = run(&model, &Config::default());
+    assert!(!run.halt.as_ref().is_some_and(|halt| halt.to_string().contains("crashed")));
+    let graph = &run.cursor.graph;
+    let _ = formats::encode_graph(&model, graph, Encoding::Text, &mut Vec::new());
+    for id in graph.all_ids() {
+        graph[id].own_attrs().values().for_each(|value| drop(value.to_string()));
+    }
+    for phase in [None, Some(1).filter(|_| run.trace.phases.len() > 1)] {
+        Scene::new(Outline::new(&run, phase).into(), graph, &Folds::all(true), false);
+    }
+    true
+}
+
+#[test]
+fn damaged_files_cause_no_panic() {
+    let source = model(&random_network(3, 16));
+    let mut opened = 0;
+    for (seed, whole) in
+        (0..1200).zip([encode(&source, &source.graph, Encoding::Binary), EXAMPLE.into()].iter().cycle())
+    {
+        let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), whole.clone());
+        for _ in 0..random.usize(1..4) {
+            let (at, other) = (random.usize(..bytes.len()), bytes[random.usize(..bytes.len())]);
+            bytes[at] = random.choice([other, other, 0, 0x7f, 0xff, bytes[at] ^ 1]).unwrap();
+        }
+        opened += usize::from(exercise(bytes));
+    }
+    assert!(opened > 100, "only {opened} opened, so the passes were hardly tried");
+}
+
+#[test]
+fn no_op_panics_on_wild_arguments() {
+    let ops = OpList::decode(&include_bytes!("../../assets/ops/registry.pb")[..]).unwrap().op;
+    let rounds: u64 = std::env::var("PASSLENS_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    let ruled = ops.iter().filter(|op| Op::named(&op.name).shape_rule().is_some() && !op.name.contains("Dataset"));
+    for (op, round) in ruled.cartesian_product(0..rounds) {
+        let mut random = fastrand::Rng::with_seed(round ^ op.name.bytes().map(u64::from).sum::<u64>() << 20);
+        let number = |random: &mut fastrand::Rng| match random.u8(..6) {
+            0 => random.choice([i64::MAX, i64::MIN, i64::MAX - 1, 1 << 32, -(1 << 40)]).unwrap(),
+            _ => random.i64(-2..5),
+        };
+        let list =
+            |random: &mut fastrand::Rng, lengths| (0..random.usize(lengths)).map(|_| number(random)).collect_vec();
+        let shape = |random: &mut fastrand::Rng| list(random, 0..6).iter().map(|&size| size.max(-1)).join("x");
+        let count = op.input_arg.iter().map(|arg| if arg.number_attr.is_empty() { 1 } else { 2 }).sum::<usize>();
+        let inputs = (0..count.max(1) - usize::from(random.u8(..20) == 0)).map(|_| match random.u8(..8) {
+            0 => format!("[{}]L", list(&mut random, 1..6).iter().join(",")),
+            1 => format!("[{}]L", list(&mut random, 4..5).iter().join(",")),
+            2 => format!("[{}]<{}x2>", (0..8).map(|_| random.i32(-1..3)).join(","), random.u8(..6)),
+            3 => random.i32(-3..4).to_string(),
+            4 => format!("<{}>", shape(&mut random)),
+            5 => format!("[1]<{}>", shape(&mut random)),
+            _ => "c".to_owned(),
+        });
+        let inputs = inputs.collect_vec().join(" ");
+        let attrs = op.attr.iter().filter_map(|attr| {
+            let value = match attr.r#type.as_str() {
+                _ if random.u8(..5) == 0 => return None,
+                "int" if random.bool() => "2".to_owned(),
+                "int" => number(&mut random).to_string(),
+                "bool" => random.bool().to_string(),
+                "type" => random.choice(["DT_INT32", "DT_INT64", "DT_FLOAT", "DT_UINT8"])?.to_owned(),
+                "list(int)" => format!("[{}]", list(&mut random, 3..6).iter().join(",")),
+                "list(type)" => "[DT_FLOAT,DT_INT32]".to_owned(),
+                "shape" | "list(shape)" => format!("<{}>", shape(&mut random)),
+                "string" => random
+                    .choice(["VALID", "SAME", "EXPLICIT", "NHWC", "NCHW", "NCDHW", "a...b,b->...a", "é"])?
+                    .to_owned(),
+                _ => return None,
+            };
+            Some(format!("{}={value}", attr.name))
+        });
+        let lines = format!("c MaxPool <2x4x6x8>\ny {} {inputs} {}\nout NoOp ^y", op.name, attrs.format(" "));
+        let outcome = std::panic::catch_unwind(|| exercise(pbtxt(&lines).into()));
+        assert!(outcome.is_ok_and(|opened| opened), "{lines}");
+    }
+}
+
+static SABOTAGE: About = About { name: "sabotage", title: "", purpose: "" };
+
+/// Runs a pass whose first phase is sound, and whose second is `edit`.
+fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
+    let model = parse(EXAMPLE);
+    let remark = || Remark::applied(&codes::SORTED, [], String::new());
+    let run = run_with(&model, &Config::default(), &AtomicBool::new(false), |_, _, recorder| {
+        recorder.phase(&SABOTAGE, |_| Ok(String::new()))?;
+        let rewrite = |patch: &mut Patch| {
+            edit(patch);
+            remark()
+        };
+        recorder.phase(&SABOTAGE, |recorder| recorder.rewrite(rewrite).map(|()| String::new()))
+    });
+    let Run { trace, cursor, halt, .. } = run.unwrap();
+    assert_eq!(trace.last_step(), trace::Step(1));
+    assert!(encode(&model, &cursor.graph, Encoding::Binary) == encode(&model, &model.graph, Encoding::Binary));
+    halt.unwrap().to_string()
+}
+
+#[test]
+fn a_faulty_pass_is_stopped_at_the_last_good_step() {
+    let id = |patch: &Patch, name| patch.graph.named(name).unwrap();
+    let rewire = |to, from| sabotaged(|patch| patch.rewire(Input::new(id(patch, to), 0), id(patch, from).output(0)));
+    assert!(sabotaged(|patch| patch.remove(id(patch, "relu"))).contains("`relu`, which is missing"));
+    assert!(sabotaged(|patch| patch.remove(id(patch, "output"))).contains("`output` must be preserved"));
+    assert!(rewire("conv1", "add").contains("cycle"));
+    assert!(rewire("output", "relu").contains("from float32 1×128×128×4 to float32 1×64×64×16"));
+    assert!(rewire("conv2", "image").contains("3 channels"));
+    let crash = |patch: &mut Patch| {
+        patch.remove(id(patch, "output"));
+        panic!("a bug");
+    };
+    assert!(sabotaged(crash).contains("crashed"));
+}
+
+#[test]
+fn a_cancelled_run_says_so() {
+    let run = passlens::engine::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true)).unwrap();
+    assert_eq!((run.halt, run.trace.rewrites.len()), (Some(Halt::Cancelled), 0));
+}

@@ -1,0 +1,198 @@
+//! Small graphs in a few lines each, and the invariants that every run must keep.
+
+use std::{fmt::Write, sync::atomic::AtomicBool};
+
+use itertools::Itertools;
+use passlens::{
+    engine::{
+        config::Config,
+        graph::{Graph, problems},
+        model::Model,
+        ops::Op,
+        run::{self, Run},
+        shapes::{View, infer},
+        trace::Step,
+    },
+    formats::{self, Encoding},
+};
+
+pub const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
+
+fn dims(shape: &str) -> String {
+    shape
+        .split('x')
+        .filter(|size| !size.is_empty())
+        .map(|size| format!("dim {{ size: {} }} ", size.replace('?', "-1")))
+        .join("")
+}
+
+/// Expands lines of `name Op inputs… key=value…` to the text format.
+///
+/// A value is `3`, `true`, `[1,2]`, `DT_HALF`, `<2x3>` or a word. Inputs that are written `[1,2]`, `[1,2]L` (int64),
+/// `[1,2,3,4]<2x2>`, `3` or `<3x3>` (floats) become constants. `T` is float unless given, `N` counts the inputs, and
+/// windows and strides are 1.
+pub fn pbtxt(lines: &str) -> String {
+    let mut text = String::from("versions { producer: 2474 }\n");
+    for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let (given, words): (Vec<_>, Vec<_>) = line.split_whitespace().partition(|word| word.contains('='));
+        let (name, op, inputs) = (words[0], words[1], &words[2..]);
+        let mut node = format!("node {{ name: \"{name}\" op: \"{op}\"");
+        for (index, &input) in inputs.iter().enumerate() {
+            let constant = format!("{name}/{index}");
+            let value = literal(input).inspect(|(dtype, value)| {
+                let attrs = format!("attr {{ key: \"dtype\" value {{ type: {dtype} }} }} attr {{ key: \"value\" value {{ tensor {{ dtype: {dtype} {value} }} }} }}");
+                writeln!(text, "node {{ name: \"{constant}\" op: \"Const\" {attrs} }}").unwrap();
+            });
+            write!(node, " input: \"{}\"", if value.is_some() { &constant } else { input }).unwrap();
+        }
+
+        let ones = if op.contains("3D") { "[1,1,1,1,1]" } else { "[1,1,1,1]" };
+        let count = (inputs.len() - usize::from(op.starts_with("Concat"))).to_string();
+        let usual = [
+            ("T", "DT_FLOAT"),
+            ("dtype", "DT_FLOAT"),
+            ("Index", "DT_INT32"),
+            ("N", &count),
+            ("strides", ones),
+            ("ksize", ones),
+            ("padding", "SAME"),
+        ];
+        let declares = |key: &str, kind: &str| {
+            Op::named(op)
+                .signature()
+                .is_some_and(|op| op.attr.iter().any(|attr| attr.name == key && attr.r#type != kind))
+        };
+        let given = given.iter().map(|attr| attr.split_once('=').unwrap());
+        for (key, value) in
+            given.chain(usual.into_iter().filter(|(key, _)| declares(key, "list(type)"))).unique_by(|attr| attr.0)
+        {
+            match key {
+                "device" => write!(node, " device: \"{value}\"").unwrap(),
+                _ => write!(node, " attr {{ key: \"{key}\" value {{ {} }} }}", attr_value(key, value)).unwrap(),
+            }
+        }
+        writeln!(text, "{node} }}").unwrap();
+    }
+    text
+}
+
+fn literal(word: &str) -> Option<(&'static str, String)> {
+    let (dtype, field) = if word.ends_with("]L") { ("DT_INT64", "int64_val") } else { ("DT_INT32", "int_val") };
+    let word = word.strip_suffix('L').filter(|_| dtype == "DT_INT64").unwrap_or(word);
+    let (values, shape) =
+        word.split_once('<').map_or((word, None), |(values, shape)| (values, shape.strip_suffix('>')));
+    match (values, shape) {
+        ("", Some(shape)) => Some(("DT_FLOAT", format!("tensor_shape {{ {} }} float_val: 0.5", dims(shape)))),
+        _ if values.starts_with('[') => {
+            let length = values.split(',').count().to_string();
+            Some((dtype, format!("tensor_shape {{ {} }} {field}: {values}", dims(shape.unwrap_or(&length)))))
+        }
+        _ => values.parse::<i64>().ok().map(|value| (dtype, format!("{field}: {value}"))),
+    }
+}
+
+fn attr_value(key: &str, value: &str) -> String {
+    match value.as_bytes() {
+        [b'<', ..] if key.ends_with("shapes") => format!("list {{ shape {{ {} }} }}", dims(&value[1..value.len() - 1])),
+        [b'<', ..] => format!("shape {{ {} }}", dims(&value[1..value.len() - 1])),
+        [b'[', b'D', ..] => format!("list {{ type: {value} }}"),
+        [b'[', ..] => format!("list {{ i: {value} }}"),
+        [b'D', b'T', b'_', ..] => format!("type: {value}"),
+        [b'@', ..] => format!("func {{ name: \"{}\" }}", &value[1..]),
+        b"true" | b"false" => format!("b: {value}"),
+        _ if value.parse::<i64>().is_ok() => format!("i: {value}"),
+        _ => format!("s: \"{value}\""),
+    }
+}
+
+pub fn parse(text: impl Into<Vec<u8>>) -> Model {
+    formats::parse_model(text.into().into()).unwrap()
+}
+
+pub fn model(lines: &str) -> Model {
+    parse(pbtxt(lines))
+}
+
+pub fn encode(model: &Model, graph: &Graph, encoding: Encoding) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    formats::encode_graph(model, graph, encoding, &mut bytes).unwrap();
+    bytes
+}
+
+pub fn run(model: &Model, config: &Config) -> Run {
+    run::run(model, config, &AtomicBool::new(false)).unwrap()
+}
+
+/// Runs the passes, and walks the whole trace back and forth.
+pub fn checked_run(model: &Model, config: &Config) -> Run {
+    let run = run(model, config);
+    assert_eq!((&run.problems, &run.halt), (&Vec::new(), &None));
+    let (trace, mut cursor) = (&run.trace, run.cursor.clone());
+    for step in (0..=trace.last_step().0).rev() {
+        cursor.seek(trace, Step(step));
+        assert_eq!(problems(&cursor.graph, &model.library), [], "at step {step}");
+        let fresh = infer(model, &cursor.graph, &run.roles, View::Declared);
+        assert_eq!(fresh.conflicts, run.conflicts, "at step {step}");
+        for id in cursor.graph.ids() {
+            for (kept, fresh) in cursor.shapes.outputs(id).iter().zip_eq(fresh.shapes.outputs(id)) {
+                assert!(
+                    kept.dtype == fresh.dtype && kept.shape.merge(&fresh.shape).is_some(),
+                    "{}: {kept}, {fresh}",
+                    cursor.graph[id].name
+                );
+            }
+        }
+    }
+    let bytes = |graph| encode(model, graph, Encoding::Binary);
+    assert!(bytes(&cursor.graph) == bytes(&model.graph), "undoing the trace restores the input");
+    let mut replayed = cursor.clone();
+    replayed.seek(trace, trace.last_step());
+    assert!(bytes(&replayed.graph) == bytes(&run.cursor.graph), "replaying the trace gives the result");
+    run
+}
+
+/// A random network of `size` layers, in scopes, with branches, control edges and loops.
+pub fn random_network(seed: u64, size: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut lines = String::from("x Placeholder shape=<?x4x6x8>\n");
+    let mut images = vec!["x".to_owned()];
+    for index in 0..size {
+        let recent = images[images.len().saturating_sub(random.usize(1..4))].clone();
+        let (a, b) = (recent, random.choice(&images).unwrap());
+        let n = format!("{}n{index}", ["", "s/", "s/t/", "u/"][(index / 6 + usize::from(random.u8(..9) == 0)) % 4]);
+        lines += &match random.u8(..16) {
+            0..4 => format!("{n} Conv2D {a} <3x3x8x8>"),
+            4 => format!("{n} BiasAdd {a} <8>"),
+            5 => format!("{n} Relu {a} ^{b}"),
+            6 => format!("{n} AddV2 {a} {b}"),
+            7 => format!("{n} Mul <{}> {a}", random.choice(["", "8", "6x8"]).unwrap()),
+            8 => format!("{n} Softmax {a}"),
+            9 => format!("{n}a Split 3 {a} num_split=2\n{n} ConcatV2 {n}a:1 {n}a -1"),
+            10 => format!("{n}a Mean {a} [1,2] keep_dims=true\n{n} Sub {b} {n}a"),
+            11 => format!("{n}a Shape {a}\n{n}b Fill {n}a <>\n{n} AddN {n}b {b} {a}"),
+            12 => format!(
+                "{n}a Transpose {a} [0,3,1,2]\n{n}b Pad {n}a [0,0,0,0,0,0,0,0]<4x2>\n{n} Transpose {n}b [0,2,3,1]"
+            ),
+            13 => format!("{n} MaxPool {a} device=/cpu:0"),
+            14 => format!("{n}a Pad {a} [0,0,1,1,0,0,0,0]<4x2>\n{n} Slice {n}a [0,1,0,0] [-1,4,6,8]"),
+            _ => while_loop(&n, &a, &format!("{n}/body Conv2D {n}/switch:1 {n}/filter")),
+        };
+        lines.push('\n');
+        images.push(n);
+    }
+    lines
+}
+
+/// A Switch/Merge loop whose result is `name`. `body` defines `name/body` from `name/switch:1` and `name/filter`.
+pub fn while_loop(name: &str, initial: &str, body: &str) -> String {
+    format!(
+        "{name}/enter Enter {initial} frame_name={name}
+         {name}/filter Enter <1x1x8x8> frame_name={name} is_constant=true
+         {name}/merge Merge {name}/enter {name}/next
+         {name}/test Opaque ^{name}/merge
+         {name}/switch Switch {name}/merge {name}/test
+         {body}
+         {name}/next NextIteration {name}/body
+         {name} Exit {name}/switch"
+    )
+}
