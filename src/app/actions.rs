@@ -52,6 +52,7 @@ fn without_node_names(config: &Config) -> Config {
 
 impl App {
     pub(super) fn perform(&mut self, ctx: &Context, command: Command) {
+        self.notice.take_if(|notice| notice.is_good_news());
         match command {
             Command::Browse(purpose) => self.dialogs.browse(ctx, purpose),
             Command::Ask(purpose) => self.ask(purpose),
@@ -189,7 +190,9 @@ impl App {
             // A task that crashes wakes nobody.
             ctx.request_repaint_after(Duration::from_millis(250));
         }
-        let Some(outcome) = task::finish(&mut self.work.task, Duration::ZERO) else { return };
+        // A model that opens quickly is in the very first frame.
+        let patience = if ctx.cumulative_pass_nr() == 0 { Duration::from_millis(400) } else { Duration::ZERO };
+        let Some(outcome) = task::finish(&mut self.work.task, patience) else { return };
         match outcome.map_err(|crashed| crashed.to_string()).flatten() {
             Ok(Done::Opened(document, complaints)) => {
                 self.stage = Stage::default();
@@ -233,7 +236,16 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
     let (step, last) = (document.step(), document.trace().last_step());
     let mut seek_phase = |document: &mut Document, step| {
         document.seek_phase(step);
-        stage.aim = document.selection.is_none().then_some(Aim::AnyChange);
+        stage.aim = match document.first_change() {
+            _ if document.selection.is_some() => None,
+            // A user who has moved the view has chosen what to watch.
+            Some(first)
+                if !stage.camera.is_steered && document.phase().is_none_or(|phase| !phase.rewrites.is_empty()) =>
+            {
+                Some(Aim::Follow(first))
+            }
+            _ => Some(Aim::AnyChange),
+        };
     };
     match *command {
         Command::NextPhase => seek_phase(document, document.next_phase().map_or(last, |phase| phase.last_step())),
@@ -265,7 +277,7 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
             stage.anchor = Some(path.clone());
         }
         Command::OpenAllScopes => document.folds = Folds::all(true),
-        Command::FoldAllScopes => document.folds = Folds::all(false),
+        Command::FoldAllScopes => (document.folds, stage.aim) = (Folds::all(false), Some(Aim::Fit)),
         Command::ZoomIn => stage.camera.zoom_by(ZOOM_STEP),
         Command::ZoomOut => stage.camera.zoom_by(1.0 / ZOOM_STEP),
         Command::ZoomToFit => stage.aim = Some(Aim::Fit),

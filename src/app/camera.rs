@@ -19,6 +19,8 @@ struct Pose {
 pub struct Camera {
     /// The canvas's, in points.
     pub size: Vec2,
+    /// Whether the user has panned or zoomed.
+    pub is_steered: bool,
     now: Pose,
     goal: Pose,
 }
@@ -26,7 +28,7 @@ pub struct Camera {
 impl Default for Camera {
     fn default() -> Self {
         let pose = Pose { middle: Pos2::ZERO, zoom: 1.0 };
-        Self { size: Vec2::ZERO, now: pose, goal: pose }
+        Self { size: Vec2::ZERO, is_steered: false, now: pose, goal: pose }
     }
 }
 
@@ -68,7 +70,7 @@ impl Camera {
 
     pub fn look_at(&mut self, middle: Pos2) {
         self.now.middle = middle;
-        self.goal = self.now;
+        (self.goal, self.is_steered) = (self.now, true);
     }
 
     /// Some of the scene always stays in reach.
@@ -81,10 +83,11 @@ impl Camera {
     pub fn zoom_about(&mut self, pivot: Vec2, factor: f32) {
         let zoom = (self.now.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM);
         self.now = Pose { middle: self.now.middle + pivot / self.now.zoom - pivot / zoom, zoom };
-        self.goal = self.now;
+        (self.goal, self.is_steered) = (self.now, true);
     }
 
     pub fn zoom_by(&mut self, factor: f32) {
+        self.is_steered = true;
         self.goal.zoom = (self.goal.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM);
     }
 
@@ -100,18 +103,22 @@ impl Camera {
         self.goal = Pose { middle: bounds.center(), zoom: self.zoom_that_fits(bounds) };
     }
 
-    /// Shows the whole scene if that is readable, else `focus` with what follows it.
-    pub fn start_at(&mut self, focus: Option<Rect>, bounds: Rect) {
+    /// Shows the whole scene if it fits, else `focus` with what follows it.
+    pub fn frame(&mut self, focus: Option<Rect>, bounds: Rect) {
         self.fit(bounds);
-        if let Some(focus) = focus.filter(|_| self.goal.zoom < READABLE + 0.1) {
+        if let Some(focus) = focus.filter(|_| self.goal.zoom < 1.0) {
             let half = self.size / 2.0 - Vec2::splat(MARGIN);
             let within = |wanted: f32, low: f32, high: f32| {
                 if low < high { wanted.clamp(low, high) } else { low.midpoint(high) }
             };
-            let wanted = focus.center() + vec2(0.0, self.size.y / 8.0);
+            // What is removed stands to the right.
+            let wanted = focus.center() + self.size / vec2(10.0, 8.0);
             let (low, high) = (bounds.min + half, bounds.max - half);
             self.goal = Pose { middle: pos2(wanted.x, within(wanted.y, low.y, high.y)), zoom: 1.0 };
         }
+    }
+
+    pub fn skip_glide(&mut self) {
         self.now = self.goal;
     }
 

@@ -115,8 +115,20 @@ impl Command {
         self.entry().0
     }
 
-    pub fn shortcut(&self) -> Option<KeyboardShortcut> {
+    fn shortcut(&self) -> Option<KeyboardShortcut> {
         self.entry().1.map(|(modifiers, key)| KeyboardShortcut::new(modifiers, key))
+    }
+
+    /// The shortcut as it is written on the keys.
+    pub fn key(&self, ctx: &Context) -> Option<String> {
+        let shortcut = self.shortcut()?;
+        let key = shortcut.logical_key;
+        let symbol = match key {
+            Key::ArrowLeft => "←",
+            Key::ArrowRight => "→",
+            _ => key.symbol_or_name(),
+        };
+        Some(ctx.format_shortcut(&shortcut).replace(key.name(), symbol))
     }
 
     pub fn needs_document(&self) -> bool {

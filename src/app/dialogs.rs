@@ -14,6 +14,8 @@ use super::{
     widgets::{Outbox, primary_button},
 };
 
+use crate::formats::is_same_file;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     OpenModel,
@@ -104,7 +106,8 @@ impl Dialogs {
         }));
     }
 
-    pub fn ui(&mut self, ctx: &Context, outbox: &mut Outbox) {
+    /// `model` is the file that is open.
+    pub fn ui(&mut self, ctx: &Context, model: Option<&Path>, outbox: &mut Outbox) {
         match task::finish(&mut self.picking, Duration::ZERO) {
             Some(Ok((purpose, Picked::Path(path)))) => outbox.push(Command::UsePath(purpose, path)),
             Some(Ok((purpose, Picked::NoDialog))) => {
@@ -118,7 +121,7 @@ impl Dialogs {
             _ => {}
         }
         let Some(prompt) = &mut self.prompt else { return };
-        let modal = Modal::new(Id::new("path")).frame(modal_frame(ctx)).show(ctx, |ui| prompt.ui(ui, outbox));
+        let modal = Modal::new(Id::new("path")).frame(modal_frame(ctx)).show(ctx, |ui| prompt.ui(ui, model, outbox));
         if modal.should_close() {
             self.close();
         }
@@ -130,7 +133,7 @@ pub fn modal_frame(ctx: &Context) -> egui::Frame {
 }
 
 impl Prompt {
-    fn ui(&mut self, ui: &mut Ui, outbox: &mut Outbox) {
+    fn ui(&mut self, ui: &mut Ui, model: Option<&Path>, outbox: &mut Outbox) {
         let (title, verb) = self.purpose.words();
         ui.set_width(520.0);
         ui.heading(title);
@@ -163,8 +166,10 @@ impl Prompt {
         if confirmed && !self.typed.trim().is_empty() {
             let path = typed_path(&self.typed);
             if self.purpose.writes() && path.is_file() && !self.may_replace {
-                (self.error, self.may_replace, self.wants_focus) =
-                    (Some("That file exists already.".to_owned()), true, true);
+                let is_model = model.is_some_and(|model| is_same_file(model, &path));
+                let warning =
+                    if is_model { "That is the model that you have open." } else { "That file exists already." };
+                (self.error, self.may_replace, self.wants_focus) = (Some(warning.to_owned()), true, true);
             } else {
                 outbox.push(Command::UsePath(self.purpose, path));
             }

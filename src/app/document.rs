@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
+use foldhash::HashSet;
+
 use crate::{
     engine::{
         config::Config,
@@ -39,6 +41,8 @@ pub struct Analysis {
     pub notable: Vec<(&'static Code, Vec<usize>)>,
     /// What is odd about the graph, and blocks nothing.
     pub notes: Vec<Problem>,
+    /// The nodes that have a part in a problem.
+    pub faulty: HashSet<NodeId>,
 }
 
 impl Analysis {
@@ -58,7 +62,9 @@ impl Analysis {
         let run = run::run(&model, &config, cancelled)?;
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = oddities(&model.graph, &model.library).into_iter().chain(run.conflicts.iter().cloned()).collect();
-        Ok(Self { path, model, config, counts, notable: run.trace.notable_remarks(), notes, run })
+        let faulty =
+            run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
+        Ok(Self { path, model, config, counts, faulty, notable: run.trace.notable_remarks(), notes, run })
     }
 
     pub fn name(&self) -> String {

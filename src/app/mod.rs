@@ -113,14 +113,13 @@ impl App {
         let side = Frame::new().fill(theme::PANEL);
         let centre = CentralPanel::default().frame(Frame::new().fill(theme::CANVAS));
         Panel::top("top").frame(bar).show(ui, |ui| top_bar::ui(ui, self.document.as_ref(), &mut self.search, outbox));
-        Notice::bar_ui(ui, &mut self.notice, self.work.activity(), outbox);
         let Some(document) = &mut self.document else {
             centre.show(ui, |ui| welcome::ui(ui, outbox));
             return;
         };
         Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
         let widths =
-            |wanted: f32, ui: &Ui| 220.0..=(ui.ctx().content_rect().width() * 0.3).max(220.0).min(2.0 * wanted);
+            |wanted: f32, ui: &Ui| 220.0..=(ui.ctx().content_rect().width() * 0.28).max(220.0).min(2.0 * wanted);
         Panel::left("walk")
             .frame(side)
             .default_size(310.0)
@@ -138,7 +137,8 @@ impl App {
     }
 
     fn modals_ui(&mut self, ctx: &Context, outbox: &mut Outbox) {
-        self.dialogs.ui(ctx, outbox);
+        self.dialogs.ui(ctx, self.document.as_ref().and_then(|document| document.analysis.path.as_deref()), outbox);
+        Notice::ui(ctx, &mut self.notice, self.work.activity(), outbox);
         if let Some((form, document)) = self.settings.as_mut().zip(self.document.as_ref())
             && !form.ui(ctx, document, outbox)
         {

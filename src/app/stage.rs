@@ -40,6 +40,8 @@ impl Request {
 pub enum Aim {
     /// Jump there, at a readable zoom.
     Start(Option<NodeId>),
+    /// Glide to where `Start` would jump.
+    Follow(NodeId),
     /// Glide there, unless it is in view.
     Node(NodeId),
     /// Glide to the phase's first change, unless one is in view.
@@ -74,9 +76,18 @@ impl Stage {
 
     /// `size` is the canvas's.
     pub fn update(&mut self, ctx: &Context, document: &mut Document, size: Vec2) {
+        let selected = document.selection.and_then(|id| {
+            let scene = self.scene(document)?;
+            Some((id, scene.tiles[scene.tile_of(id)?].rect))
+        });
+        let earlier_view = self.camera.view();
         self.camera.size = size;
+        // A selection that a smaller window would lose is brought back.
+        let lost =
+            selected.filter(|(_, rect)| earlier_view.contains_rect(*rect) && !self.camera.view().contains_rect(*rect));
+        self.aim = self.aim.or(lost.map(|(id, _)| Aim::Node(id)));
         self.receive(document, Duration::ZERO);
-        if let Some(Aim::Node(id) | Aim::Start(Some(id))) = self.aim
+        if let Some(Aim::Node(id) | Aim::Follow(id) | Aim::Start(Some(id))) = self.aim
             && self.scene(document).is_none_or(|scene| !has_own_tile(scene, id))
         {
             document.folds.reveal(&document.cursor.graph[id].name);
@@ -115,10 +126,10 @@ impl Stage {
         match task::finish(&mut self.placing, patience) {
             Some(Ok((request, scene))) if request.has_outline_for(document) => {
                 if let Some((old_request, old)) = &self.shown {
+                    // Inserted nodes step aside as they go, and have other ids in another run.
+                    let run = &request.analysis.run;
                     let same_run = Arc::ptr_eq(&old_request.analysis, &request.analysis);
-                    // Only the file's own nodes have the same ids in two runs.
-                    let is_shared =
-                        |id: NodeId| same_run || [old_request, &request].iter().all(|r| r.analysis.run.is_original(id));
+                    let is_shared = |id: NodeId| run.is_original(id) || same_run && document.selection == Some(id);
                     let toggled = self
                         .anchor
                         .take()
@@ -142,8 +153,10 @@ impl Stage {
         match aim {
             Aim::Start(id) => {
                 let largest = || scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect);
-                self.camera.start_at(id.and_then(rect_of).or_else(largest), scene.bounds);
+                self.camera.frame(id.and_then(rect_of).or_else(largest), scene.bounds);
+                self.camera.skip_glide();
             }
+            Aim::Follow(id) => self.camera.frame(rect_of(id), scene.bounds),
             Aim::Node(id) => match rect_of(id) {
                 Some(rect) => self.camera.bring_into_view(rect),
                 None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
@@ -158,7 +171,10 @@ impl Stage {
                     self.camera.bring_into_view(first.rect);
                 }
             }
-            Aim::Fit => self.camera.fit(scene.bounds),
+            Aim::Fit => {
+                self.camera.fit(scene.bounds);
+                self.camera.is_steered = true;
+            }
         }
     }
 }

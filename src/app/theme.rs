@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{
     Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, FontTweak, Stroke, TextStyle, Theme,
-    epaint::text::VariationCoords, vec2,
+    epaint::text::VariationCoords, style::ScrollStyle, vec2,
 };
 
 use crate::engine::trace::Change;
@@ -34,6 +34,7 @@ pub const PRIMARY: Color32 = rgb(0x2f74e8);
 pub const ADDED: Color32 = rgb(0x4ccf8b);
 pub const REMOVED: Color32 = rgb(0xf27070);
 pub const CHANGED: Color32 = rgb(0xf2b34c);
+pub const TRANSPOSE: Color32 = rgb(0xc9a7ff);
 pub const EDGE: Color32 = rgb(0x7c8598);
 pub const CHANNELS_FIRST: Color32 = rgb(0x5aa7ff);
 
@@ -80,6 +81,7 @@ pub fn install(ctx: &Context) {
     }
     ctx.set_fonts(fonts);
 
+    ctx.options_mut(|options| options.input_options.scroll_zoom_speed = 1.0 / 500.0);
     ctx.set_theme(Theme::Dark);
     ctx.style_mut_of(Theme::Dark, |style| {
         style.text_styles.extend([
@@ -92,6 +94,17 @@ pub fn install(ctx: &Context) {
         style.spacing.button_padding = vec2(10.0, 5.0);
         style.spacing.item_spacing = vec2(8.0, 6.0);
         style.spacing.interact_size.y = ROW_HEIGHT;
+        // A bar that is always there is what shows that a list goes on.
+        let (floating_allocated_width, dormant_handle_opacity) = (0.0, 1.0);
+        style.spacing.scroll = ScrollStyle {
+            floating_allocated_width,
+            dormant_handle_opacity,
+            floating_width: 4.0,
+            dormant_background_opacity: 0.0,
+            ..ScrollStyle::thin()
+        };
+        // Fades cost a dozen whole frames each, which shows where drawing is done in software.
+        style.animation_time = 0.0;
         style.interaction.selectable_labels = false;
 
         let visuals = &mut style.visuals;

@@ -1,8 +1,8 @@
 //! The few pieces that every panel is built from.
 
 use egui::{
-    Align2, Color32, CursorIcon, FontId, Frame, Margin, Painter, Pos2, Rect, Response, Sense, Shape, Stroke,
-    TextFormat, Ui, Vec2, WidgetInfo, WidgetType, pos2,
+    Align2, Color32, CursorIcon, FontId, Frame, Id, Margin, Painter, Pos2, Rect, Response, ScrollArea, Sense, Shape,
+    Stroke, TextFormat, Ui, Vec2, WidgetInfo, WidgetType, pos2,
     text::{LayoutJob, TextWrapping},
     vec2,
 };
@@ -12,6 +12,7 @@ use super::{command::Command, theme};
 use crate::engine::{
     graph::{Graph, NodeId},
     trace::Counts,
+    words,
 };
 
 /// Where panels leave what the user asked for.
@@ -25,38 +26,43 @@ pub fn one_line(text: &str, font: FontId, color: Color32, width: f32) -> LayoutJ
     job
 }
 
-/// The end of a name, which tells most: whole scopes are dropped first.
-pub fn tail(name: &str, most: usize) -> String {
-    let mut starts = name.match_indices('/').map(|(at, _)| at + 1).filter(|&at| at < name.len());
-    let fits = |&at: &usize| name[at..].chars().nth(most - 2).is_none();
-    match starts.clone().find(fits).or(starts.next_back()) {
-        Some(at) if name.chars().nth(most).is_some() => format!("…/{}", &name[at..]),
-        _ => name.to_owned(),
-    }
-}
-
-/// [`tail`] for a node of type `op`. A last part that only repeats the op gives way to the layer's name.
+/// A node's name in about `most` characters, or else with what tells it apart in front.
+///
+/// First goes what only repeats the op, then the outer scopes. Two parts stay, since one is often just `BatchNorm`.
 pub fn short_name(name: &str, op: &str, most: usize) -> String {
-    let short = tail(name, most);
-    match name.strip_suffix(op).and_then(|rest| rest.strip_suffix('/')) {
-        Some(scope) if short.strip_prefix("…/") == Some(op) => {
-            format!("{}/…", scope.rsplit('/').next().unwrap_or(scope))
-        }
-        _ => short,
+    let fits = |text: &str| text.chars().nth(most).is_none();
+    if fits(name) {
+        return name.to_owned();
     }
+    let mut rest = name.strip_suffix("-LayoutOptimizer").unwrap_or(name);
+    rest = rest.strip_suffix(op).and_then(|scope| scope.strip_suffix('/')).unwrap_or(rest);
+    let mut is_outermost = true;
+    while let Some((_, inner)) =
+        rest.split_once('/').filter(|(_, inner)| !fits(rest) && (is_outermost || inner.contains('/')))
+    {
+        (rest, is_outermost) = (inner, false);
+    }
+    if rest.is_empty() { name } else { rest }.to_owned()
 }
 
 pub fn node_name(graph: &Graph, id: NodeId, most: usize) -> String {
     short_name(&graph[id].name, graph[id].op.name(), most)
 }
 
-/// Keeps a short list such as `[0, 3, 1, 2]` on one line.
-fn unbreakable_lists(text: &str) -> String {
+/// What to call a neighbour of the node named `of`: a converter by its kind, others without the scope that they share.
+pub fn neighbour_name(name: &str, of: &str, most: usize) -> String {
+    let kind = name.strip_suffix("-LayoutOptimizer").and_then(|rest| rest.rsplit('-').next());
+    let inside = || name.strip_prefix(&of[..=of.rfind('/')?]);
+    kind.map_or_else(|| short_name(inside().unwrap_or(name), "", most), str::to_owned)
+}
+
+/// Keeps a short list such as `[0, 3, 1, 2]`, or a size, on one line.
+fn unbreakable(text: &str) -> String {
     let glue = |part: &str| match part.split_once(']') {
         Some((list, rest)) => format!("{}]{rest}", list.replace(' ', "\u{a0}")),
         None => part.to_owned(),
     };
-    text.split('[').map(glue).join("[")
+    text.replace(" KiB", "\u{a0}KiB").replace(" MiB", "\u{a0}MiB").split('[').map(glue).join("[")
 }
 
 pub fn section_ui(ui: &mut Ui, title: &str) {
@@ -234,7 +240,7 @@ pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbo
             TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::LINK } else { color });
         format.line_height = Some(19.0);
         let start = job.text.chars().count();
-        job.append(&node.map_or_else(|| unbreakable_lists(part), |node| node_name(graph, node, 40)), 0.0, format);
+        job.append(&node.map_or_else(|| unbreakable(part), |node| node_name(graph, node, 40)), 0.0, format);
         links.extend(node.map(|node| (start..job.text.chars().count(), node)));
     }
     job.wrap.max_width = ui.available_width();
@@ -258,22 +264,51 @@ pub fn primary_button(text: impl Into<String>) -> egui::Button<'static> {
 
 /// A button with a command's label, whose tooltip gives its key.
 pub fn command_ui(ui: &mut Ui, button: egui::Button, command: Command, outbox: &mut Outbox) {
-    let key =
-        command.shortcut().map(|shortcut| format!(" ({})", ui.ctx().format_shortcut(&shortcut))).unwrap_or_default();
+    let key = command.key(ui.ctx()).map(|key| format!(" ({key})")).unwrap_or_default();
     if ui.add(button).on_hover_text(format!("{}{key}", command.label())).clicked() {
         outbox.push(command);
     }
 }
 
+/// A list that scrolls by itself if it has more than `shown` rows. `follow` brings a row to its middle.
+pub fn list_ui(
+    ui: &mut Ui,
+    salt: Id,
+    count: usize,
+    shown: usize,
+    follow: Option<usize>,
+    mut row_ui: impl FnMut(&mut Ui, usize),
+) {
+    let height = theme::ROW_HEIGHT * count.min(shown) as f32;
+    let mut list = ScrollArea::vertical().id_salt(salt).max_height(height).min_scrolled_height(height);
+    if let Some(row) = follow {
+        let first = row.saturating_sub(shown / 2).min(count.saturating_sub(shown));
+        list = list.vertical_scroll_offset(theme::ROW_HEIGHT * first as f32);
+    }
+    list.show_rows(ui, theme::ROW_HEIGHT, count, |ui, rows| rows.for_each(|row| row_ui(ui, row)));
+}
+
+/// Ends a list that shows only its first `shown` entries.
+pub fn more_ui(ui: &mut Ui, count: usize, shown: usize) {
+    if count > shown {
+        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::FAINT).inert().show(ui);
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{short_name, tail};
+    use super::short_name;
 
     #[test]
-    fn long_names_lose_their_outer_scopes() {
-        assert_eq!(tail("model/conv/Conv2D", 17), "model/conv/Conv2D");
-        assert_eq!(tail("model/conv/Conv2D", 16), "…/conv/Conv2D");
-        assert_eq!(tail("model/a_very_long_last_part", 10), "…/a_very_long_last_part");
-        assert_eq!(short_name("model/batch_norm/FusedBatchNormV3", "FusedBatchNormV3", 20), "batch_norm/…");
+    fn a_long_name_keeps_what_tells_it_apart() {
+        for (name, op, short) in [
+            ("model/conv/Conv2D", "Conv2D", "model/conv/Conv2D"),
+            ("model/batch_norm_7/FusedBatchNormV3", "FusedBatchNormV3", "model/batch_norm_7"),
+            ("model/batch_normalization_7/FusedBatchNormV3", "FusedBatchNormV3", "batch_normalization_7"),
+            ("net/stage/Conv2d_1a_3x3/BatchNorm/FusedBatchNorm", "FusedBatchNorm", "Conv2d_1a_3x3/BatchNorm"),
+            ("model/re_lu/Relu-0-TransposeNHWCToNCHW-LayoutOptimizer", "Transpose", "re_lu/Relu-0-TransposeNHWCToNCHW"),
+        ] {
+            assert_eq!(short_name(name, op, 20), short);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use prost::Message;
 
+use super::validate::validate;
 use crate::engine::{
     graph::Graph,
     model::{Container, Model, Signature},
@@ -56,22 +57,26 @@ fn has_nodes(graph: &[u8]) -> bool {
 
 pub fn decode(file: &Bytes, container: Container) -> Result<Model, String> {
     let mut model = Model { container, ..Model::default() };
-    let mut nodes = Vec::new();
-    let read = match container {
-        Container::GraphDef => read_graph(file, file, &mut model, &mut nodes),
-        Container::MetaGraph => read_meta_graph(file, file, &mut model, &mut nodes),
+    let inner = |message| wire::all(message, INNER).filter_map(Value::bytes);
+    let meta_graph = match container {
+        Container::GraphDef => None,
+        Container::MetaGraph => Some(&file[..]),
         Container::SavedModel => {
-            let mut meta_graphs = wire::all(file, INNER).filter_map(Value::bytes);
-            let first = meta_graphs.next().unwrap_or_default();
-            if let others @ 1.. = meta_graphs.count() {
-                model.warnings.push(format!("this is the first of the SavedModel's {} MetaGraphs", others + 1));
+            if let count @ 2.. = inner(file).count() {
+                model.warnings.push(format!("this is the first of the SavedModel's {count} MetaGraphs"));
             }
-            read_meta_graph(file, first, &mut model, &mut nodes)
+            Some(inner(file).next().unwrap_or_default())
         }
     };
-    read.map_err(|error| format!("it is damaged: {error}"))?;
-    model.graph =
-        Graph::decode(file, &nodes).map_err(|(index, error)| format!("node {} is damaged: {error}", index + 1))?;
+    let damaged = |error| format!("it is damaged: {error}");
+    meta_graph.into_iter().try_for_each(|meta_graph| read_meta_graph(meta_graph, &mut model)).map_err(damaged)?;
+
+    // A message may come in several parts.
+    let parts: Vec<&[u8]> = meta_graph.map_or_else(|| vec![&file[..]], |meta_graph| inner(meta_graph).collect());
+    validate(&parts)?;
+    let mut nodes = Vec::new();
+    parts.into_iter().try_for_each(|part| read_graph(file, part, &mut model, &mut nodes)).map_err(damaged)?;
+    model.graph = Graph::decode(file, &nodes).map_err(damaged)?;
     if nodes.is_empty() && model.library.function_count() == 0 {
         return Err("its graph is empty".to_owned());
     }
@@ -104,16 +109,11 @@ fn part<M: Message + Default>(bytes: &[u8]) -> Result<M, WireError> {
     M::decode(bytes).map_err(|_| WireError::Malformed)
 }
 
-fn read_meta_graph<'a>(
-    file: &Bytes,
-    meta: &'a [u8],
-    model: &mut Model,
-    nodes: &mut Vec<&'a [u8]>,
-) -> Result<(), WireError> {
+/// Everything but the graph.
+fn read_meta_graph(meta: &[u8], model: &mut Model) -> Result<(), WireError> {
     for field in wire::try_fields(meta) {
         let wire::Field { number, value, .. } = field?;
         match number {
-            INNER => read_graph(file, value.message()?, model, nodes)?,
             SAVER => {
                 let saver: proto::SaverDef = part(value.message()?)?;
                 model.referenced.extend([saver.filename_tensor_name, saver.save_tensor_name, saver.restore_op_name]);

@@ -5,8 +5,10 @@ mod containers;
 mod foreign;
 mod read;
 pub mod report;
+pub mod schema;
 mod staged;
 pub mod text;
+mod validate;
 mod write;
 
 use std::{

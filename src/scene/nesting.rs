@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use emath::{Rect, Vec2, vec2};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
@@ -17,6 +17,7 @@ const FRAME_MARGIN: f32 = 18.0;
 /// scopes are drawn.
 const HUB: usize = 24;
 const KEPT_OF_HUB: usize = 6;
+const MOST_SUPPLIES: usize = 4;
 
 pub struct Item {
     /// `None` for a frame, which is as large as its contents.
@@ -79,6 +80,7 @@ pub fn place(items: &[Item], links: &[Link]) -> Placed {
         }
     }
     for level in [root].into_iter().chain(frames()) {
+        hide_supply_links(items, &levels[&level], &mut is_hidden);
         hide_hub_links(items, links, &levels[&level], &mut is_hidden);
     }
 
@@ -134,6 +136,15 @@ fn legs(items: &[Item], link: &Link) -> impl Iterator<Item = (Option<usize>, Opt
     let leaving = source.into_iter().map(|item| (items[item].parent, Some(item), None));
     let entering = target.into_iter().rev().map(|item| (items[item].parent, None, Some(item)));
     leaving.chain([(from.and_then(|item| items[item].parent), from, to)]).chain(entering)
+}
+
+/// A folded scope that reads nothing mostly holds variables. Where one item reads many of those, they are set aside.
+fn hide_supply_links(items: &[Item], level: &Level, is_hidden: &mut [bool]) {
+    let readers: HashSet<_> = level.legs.iter().filter_map(|leg| leg.to).collect();
+    let is_supply = |from: usize| items[from].weight > 1 && items[from].size.is_some() && !readers.contains(&from);
+    let supplied = level.legs.iter().filter(|leg| leg.from.is_some_and(is_supply));
+    let supplies = supplied.clone().map(|leg| (leg.to, leg.from)).unique().counts_by(|(to, _)| to);
+    supplied.filter(|leg| supplies[&leg.to] > MOST_SUPPLIES).for_each(|leg| is_hidden[leg.link] = true);
 }
 
 fn hide_hub_links(items: &[Item], links: &[Link], level: &Level, is_hidden: &mut [bool]) {

@@ -89,7 +89,7 @@ fn optimize_sums_up_and_reports() {
     expect![[r#"
         layout: NHWC → NCHW
           direction     NCHW
-                        The graph goes from NHWC to NCHW, because 0 of 3 convolutions can use tensor cores, which prefer NHWC (float32 needs compute capability 8.0).
+                        The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
           wrap          3 rewrites +12 ~6
           push          2 rewrites +12 ~4
           cancel-pairs  4 rewrites −16 ~3
@@ -172,10 +172,10 @@ fn explain_gives_every_decision() {
             input 0: add → add-0-0-TransposeNCHWToNHWC-LayoutOptimizer
 
         layout/tidy: missed [stays-at-wall]
-          A transpose stays beside `add`, which works in NCHW, because `upsample` takes NHWC: Grappler has no layout rule for ResizeNearestNeighbor.
+          A transpose stays between `add`, now in NCHW, and `upsample`, which keeps NHWC because Grappler has no layout rule for ResizeNearestNeighbor.
 
         layout/tidy: missed [stays-at-wall]
-          A transpose stays beside `head`, which works in NCHW, because `upsample` gives NHWC: Grappler has no layout rule for ResizeNearestNeighbor.
+          A transpose stays between `head`, now in NCHW, and `upsample`, which keeps NHWC because Grappler has no layout rule for ResizeNearestNeighbor.
         ----
         relu-0-TransposeNHWCToNCHW-LayoutOptimizer (Transpose)
           output 0: float32 1×16×64×64 NCHW
@@ -215,7 +215,7 @@ fn a_graph_with_problems_is_described_and_not_optimized() {
         said += &refusal;
     }
     expect![[r#"
-        1: error: in.pbtxt: `a` reads `nowhere`, which is missing from the graph
+        1: error: in.pbtxt: `nowhere` is missing from the graph, and `a` reads it
         1: error: in.pbtxt: `b` reads `a:7`, but that Neg has 1 output
         1: error: in.pbtxt: two nodes are named `a`
         1: error: in.pbtxt: the graph has a cycle: `a` → `b` → `c` → `a`

@@ -12,7 +12,7 @@ use passlens::{
         roles::Role,
         wire,
     },
-    formats::{self, Encoding, config_file, text::DESCRIPTORS},
+    formats::{self, Encoding, config_file, schema::DESCRIPTORS},
 };
 use prost_reflect::{DescriptorPool, DynamicMessage};
 
@@ -55,6 +55,7 @@ fn every_form_of_a_graph_reads_the_same() {
         (Container::GraphDef, EXAMPLE.replace("  ", "\u{a0}\t").into()),
         (Container::GraphDef, [b"# mod\xe8le\n", EXAMPLE.as_bytes()].concat()),
         (Container::GraphDef, format!("goo.gle/debugstr\n{EXAMPLE}").into()),
+        (Container::GraphDef, format!("{EXAMPLE}\x1a").into()),
         (Container::MetaGraph, meta.clone()),
         (Container::MetaGraph, field(2, &graph)),
         (Container::MetaGraph, format!("graph_def {{\n{EXAMPLE}}}").into()),
@@ -81,6 +82,8 @@ fn bad_input_is_named() {
     let graph = binary(&parse(EXAMPLE));
     let onnx = [vec![8, 7], field(2, b"pytorch"), field(7, &field(1, &field(4, b"Conv")))].concat();
     let node = |fields: &str| format!("node {{\n  name: 'a'\n  {fields}\n}}\n").into_bytes();
+    let with_attr =
+        |value: Vec<u8>| field(1, &[field(1, b"a"), field(2, b"NoOp"), field(5, &field(2, &value))].concat());
     let inputs = [
         b"".to_vec(),
         b" \r\n".into(),
@@ -98,8 +101,11 @@ fn bad_input_is_named() {
         b"item { id: 1 }".into(),
         vec![0; 64],
         field(1, &[field(1, b"a"), field(2, b"NoOp"), field(3, b"\xff")].concat()),
+        with_attr((0..2000).fold(Vec::new(), |inner, _| field(10, &field(2, &field(2, &inner))))),
+        with_attr(field(7, b"\x12\x09")),
         node("op: \"NoOp"),
         node("op: “NoOp”"),
+        node("op: \0"),
         node("inptu: 'b'"),
         node("name: 'b'"),
         node("node { name: 'b' }"),
@@ -124,9 +130,12 @@ fn bad_input_is_named() {
         it is JSON, such as a Keras or TensorFlow.js description; open the SavedModel that it was made from
         line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `item`
         it is not a TensorFlow GraphDef, MetaGraph or SavedModel
-        node 1 is damaged: a name in it is not valid UTF-8
+        node `a` is damaged: a name in it is not valid UTF-8
+        node `a` has messages nested deeper than the limit of 100
+        node `a` is damaged: it ends in the middle of a field
         line 3: a string is not closed before the end of the line
         line 3: expected a string in quotes, and found `“`
+        line 3: expected a string in quotes, and found `\0`
         line 3: NodeDef has no field `inptu`; did you mean `input`?
         line 3: `name` cannot follow `name` here: only one is allowed
         line 3: NodeDef has no field `node`; is a bracket missing, or one too many?
@@ -273,4 +282,10 @@ fn a_mistake_in_a_config_has_its_line() {
         line 1: unclosed array, expected `]`
         line 2: this passlens reads configs of version 1, not 2
     "#]].assert_eq(&mistakes.map(|text| config_file::parse(text).unwrap_err() + "\n").concat());
+}
+
+#[test]
+fn too_many_nodes_are_refused_before_any_is_built() {
+    let first = field(1, &[field(1, b"a"), field(2, b"NoOp")].concat());
+    assert_eq!(refusal([first, field(1, b"").repeat(4_000_000)].concat()), "it exceeds the limit of 4,000,000 nodes");
 }

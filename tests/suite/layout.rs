@@ -93,7 +93,7 @@ fn the_whole_trace_of_a_chain() {
     }
     expect![[r#"
         layout/direction: 0 rewrites, 0 transposes
-          applied The graph goes from NHWC to NCHW, because 0 of 1 convolution can use tensor cores, which prefer NHWC (float32 needs compute capability 8.0).
+          applied The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
         layout/wrap: 1 rewrites, 2 transposes
           applied `c` now works in NCHW, the layout chosen for the target, while converters keep the rest of the graph in NHWC.
         layout/push: 1 rewrites, 4 transposes
@@ -104,8 +104,8 @@ fn the_whole_trace_of_a_chain() {
         layout/cancel-pad: 0 rewrites, 2 transposes
         layout/tidy: 1 rewrites, 2 transposes
           applied The nodes are sorted, so that each comes after its inputs.
-          missed A transpose stays beside `c`, which works in NCHW, because `x` gives NHWC: it is fed.
-          missed A transpose stays beside `y`, which works in NCHW, because `out` takes NHWC: it is fetched.
+          missed A transpose stays between `c`, now in NCHW, and `x`, which keeps NHWC because it is fed.
+          missed A transpose stays between `y`, now in NCHW, and `out`, which keeps NHWC because it is fetched.
     "#]].assert_eq(&out);
 }
 
@@ -141,10 +141,10 @@ fn each_edge_gets_its_own_converter_numbered_by_consumer() {
             y-0-0-TransposeNCHWToNHWC = Transpose(y, [0, 2, 3, 1]): 2×4×6×8
             y-0-TransposeNHWCToNCHW = Transpose(a, [0, 3, 1, 2]): 2×8×4×6
             y-1-TransposeNHWCToNCHW = Transpose(b, [0, 3, 1, 2]): 2×8×4×6
-            ! stays-at-wall: A transpose stays beside `c`, which works in NCHW, because `a` takes NHWC: Grappler has no layout rule for Softmax.
-            ! stays-at-wall: A transpose stays beside `c`, which works in NCHW, because `b` takes NHWC: Grappler has no layout rule for Softmax.
-            ! stays-at-wall: A transpose stays beside `y`, which works in NCHW, because `a` gives NHWC: Grappler has no layout rule for Softmax.
-            ! stays-at-wall: A transpose stays beside `y`, which works in NCHW, because `b` gives NHWC: Grappler has no layout rule for Softmax.
+            ! stays-at-wall: A transpose stays between `c`, now in NCHW, and `a`, which keeps NHWC because Grappler has no layout rule for Softmax.
+            ! stays-at-wall: A transpose stays between `c`, now in NCHW, and `b`, which keeps NHWC because Grappler has no layout rule for Softmax.
+            ! stays-at-wall: A transpose stays between `y`, now in NCHW, and `a`, which keeps NHWC because Grappler has no layout rule for Softmax.
+            ! stays-at-wall: A transpose stays between `y`, now in NCHW, and `b`, which keeps NHWC because Grappler has no layout rule for Softmax.
         "#]],
     );
 }
@@ -183,7 +183,7 @@ fn a_vector_is_reshaped_and_a_matrix_is_not() {
             x = Placeholder(): 2×4×6×3
             y = AddV2(s-0-0-TransposeNCHWToNHWC, <6×8>): 2×4×6×8
             ! unsupported-form: `y` is left alone, because it broadcasts an operand of rank 2, and Grappler handles only ranks 0, 1 and 4.
-            ! stays-at-unconverted: A transpose stays beside `s`, which works in NCHW, because `y` takes NHWC: it broadcasts an operand of rank 2, and Grappler handles only ranks 0, 1 and 4.
+            ! stays-at-unconverted: A transpose stays between `s`, now in NCHW, and `y`, which keeps NHWC because it broadcasts an operand of rank 2, and Grappler handles only ranks 0, 1 and 4.
         "#]],
     );
 }
@@ -297,7 +297,7 @@ fn five_dimensions() {
             x = Placeholder(): 2×3×4×6×3
             y = MaxPool3D(b-0-0-TransposeNCDHWToNDHWC): 2×3×4×6×8
             ! grappler-misses: `y` is left alone, because Grappler compares its 5-D data_format with the 4-D name, and so never converts it.
-            ! stays-at-unconverted: A transpose stays beside `b`, which works in NCDHW, because `y` takes NDHWC: Grappler compares its 5-D data_format with the 4-D name, and so never converts it.
+            ! stays-at-unconverted: A transpose stays between `b`, now in NCDHW, and `y`, which keeps NDHWC because Grappler compares its 5-D data_format with the 4-D name, and so never converts it.
         "#]],
     );
 }
@@ -371,7 +371,7 @@ fn a_taken_name_is_not_overwritten() {
             x = Placeholder(): 2×4×6×3
             y = Softmax(c-0-0-TransposeNCHWToNHWC): 2×4×6×8
             ! tensorflow-wrong: A converter of `c` gets another name here; TensorFlow would overwrite `c-0-TransposeNHWCToNCHW`, and its consumers would read another tensor.
-            ! stays-at-wall: A transpose stays beside `c`, which works in NCHW, because `y` takes NHWC: Grappler has no layout rule for Softmax.
+            ! stays-at-wall: A transpose stays between `c`, now in NCHW, and `y`, which keeps NHWC because Grappler has no layout rule for Softmax.
         "#]],
     );
 }
@@ -419,7 +419,7 @@ fn transposes_cancel_around_a_pad() {
             p = Pad(a, [0, 0, 1, 2, 3, 4, 0, 0]): 2×7×13×8
             x = Placeholder(): 2×4×6×3
             y = Identity(p): 2×7×13×8
-            ! stays-at-wall: A transpose stays beside `c`, which works in NCHW, because `a` takes NHWC: it was still a Transpose when transposes were pushed.
+            ! stays-at-wall: A transpose stays between `c`, now in NCHW, and `a`, which keeps NHWC because it was still a Transpose when transposes were pushed.
         "#]],
     );
 }

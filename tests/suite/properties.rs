@@ -151,7 +151,7 @@ fn no_op_panics_on_wild_arguments() {
     }
 }
 
-static SABOTAGE: About = About { name: "sabotage", title: "", purpose: "" };
+static SABOTAGE: About = About { name: "sabotage", title: "", short_title: "", purpose: "" };
 
 /// Runs a pass whose first phase is sound, and whose second is `edit`.
 fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
@@ -175,7 +175,7 @@ fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
 fn a_faulty_pass_is_stopped_at_the_last_good_step() {
     let id = |patch: &Patch, name| patch.graph.named(name).unwrap();
     let rewire = |to, from| sabotaged(|patch| patch.rewire(Input::new(id(patch, to), 0), id(patch, from).output(0)));
-    assert!(sabotaged(|patch| patch.remove(id(patch, "relu"))).contains("`relu`, which is missing"));
+    assert!(sabotaged(|patch| patch.remove(id(patch, "relu"))).contains("`relu` is missing"));
     assert!(sabotaged(|patch| patch.remove(id(patch, "output"))).contains("`output` must be preserved"));
     assert!(rewire("conv1", "add").contains("cycle"));
     assert!(rewire("output", "relu").contains("from float32 1×128×128×4 to float32 1×64×64×16"));

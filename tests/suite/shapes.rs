@@ -97,3 +97,11 @@ fn a_conflict_is_named_and_blocks_nothing() {
     assert_eq!(run.conflicts[0].message, "in `y`, the shapes 2×3 and 4 do not broadcast");
     assert!(run.halt.is_none() && run.trace.remarks.iter().any(|remark| remark.code.id == "tensorflow-fails"));
 }
+
+#[test]
+fn a_layout_spreads_to_images_and_not_to_filters() {
+    let model =
+        model("x Neg <1x4x4x4>\nw Neg <1x1x4x4>\nc Conv2D x w data_format=NCHW\ns ShapeN x w\ny Transpose c [0,2,3,1]");
+    let tensors = ["x/0", "w", "y"].map(|name| tensor_with(Config::default(), &model, name));
+    assert_eq!(tensors, ["float32 1×4×4×4 NCHW", "float32 1×1×4×4", "float32 1×4×4×4 NHWC"]);
+}

@@ -208,8 +208,8 @@ fn search_and_the_missed_list_lead_to_nodes() {
     window.sees("head now works in NCHW");
 
     window.click("Transpose at a feed or fetch 2");
-    window.click("image");
-    window.sees("because image gives NHWC: it is fed");
+    window.click("image 48 KiB");
+    window.sees("image, which keeps NHWC because it is fed");
 }
 
 #[test]
@@ -298,7 +298,7 @@ fn a_model_opens_by_drop_or_path_and_a_bad_one_changes_nothing() {
 #[test]
 fn a_graph_with_problems_opens_with_them_listed() {
     let window = Window::launch(Some(&pbtxt("a Neg nowhere\nb AddV2 a c\nc Neg b")));
-    for text in ["a reads nowhere, which is missing", "the graph has a cycle", "AddV2 b"] {
+    for text in ["nowhere is missing from the graph", "the graph has a cycle", "AddV2 b"] {
         window.sees(text);
     }
 }

@@ -21,6 +21,9 @@ use crate::{
 };
 
 pub const TITLES_FROM: f32 = 0.36;
+/// An edge's last curve ends this far above its target.
+pub const ARROWHEAD: f32 = 8.5;
+const STUB: Vec2 = vec2(76.0, 18.0);
 const SMALLEST_FONT: f32 = 6.5;
 
 /// `None` is the far end of an edge, off screen.
@@ -81,6 +84,13 @@ pub fn font_size(size: f32, zoom: f32) -> Option<f32> {
     Some((size * zoom * 2.0).round() / 2.0).filter(|&size| size >= SMALLEST_FONT)
 }
 
+/// A box, and the stubs that it has for undrawn edges.
+pub fn covered(rect: Rect, undrawn: [usize; 2]) -> impl Iterator<Item = Rect> {
+    let stubs =
+        [rect.left_top() - vec2(0.0, STUB.y), rect.left_bottom()].map(|corner| Rect::from_min_size(corner, STUB));
+    stubs.into_iter().zip(undrawn).filter(|&(_, count)| count > 0).map(|(stub, _)| stub).chain([rect])
+}
+
 fn transform(ctx: &DrawContext) -> TSTransform {
     TSTransform::new(ctx.meta.pan, ctx.meta.zoom)
 }
@@ -133,18 +143,13 @@ impl Pen<'_> {
     fn outline(&mut self, look: &TileLook) {
         let (rect, zoom, radius) = (self.rect, self.zoom, 7.0 * self.zoom);
         let accent = look.change.map(theme::of_change).or(look.is_faulty.then_some(theme::REMOVED));
-        let base = if zoom < TITLES_FROM {
-            theme::DISTANT
-        } else if look.is_hovered {
-            theme::HOVERED
-        } else {
-            theme::CARD
+        let fill = match accent {
+            // Far out, the colour is all that can be seen of a box.
+            _ if zoom < TITLES_FROM => accent.unwrap_or(look.distant_color),
+            Some(accent) => theme::CANVAS.lerp_to_gamma(accent, if look.is_hovered { 0.18 } else { 0.12 }),
+            None if look.is_hovered => theme::HOVERED,
+            None => theme::CARD,
         };
-        // Far out, the colour is all that can be seen of a change.
-        let tint = if zoom < TITLES_FROM { 0.6 } else { 0.12 };
-        let fill = accent.map_or(base, |accent| {
-            theme::CANVAS.lerp_to_gamma(accent, tint + if look.is_hovered { 0.06 } else { 0.0 })
-        });
         let stroke = Stroke::new(if accent.is_some() { 1.4 } else { 1.0 }, accent.unwrap_or(theme::OUTLINE));
         if look.is_scope {
             let behind = rect.translate(Vec2::splat(4.0 * zoom));
@@ -274,7 +279,7 @@ impl DisplayEdge<TilePayload, EdgePayload, Directed, u32, TileShape> for EdgeSha
         let (look, screen_from_scene, zoom) = (&*self.0, transform(ctx), ctx.meta.zoom);
         let color = if look.is_emphasized { look.color.lerp_to_gamma(Color32::WHITE, 0.3) } else { look.color };
         let stroke = Stroke::new(((look.width + if look.is_emphasized { 0.7 } else { 0.0 }) * zoom).max(0.7), color);
-        let head = if zoom >= TITLES_FROM { 8.5 * zoom } else { 0.0 };
+        let head = if zoom >= TITLES_FROM { ARROWHEAD * zoom } else { 0.0 };
         let reach = ctx.painter.clip_rect().expand(20.0);
 
         let mut shapes = Vec::new();

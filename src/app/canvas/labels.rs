@@ -3,7 +3,10 @@
 use egui::{Align2, Painter, Pos2, Rect, emath::TSTransform, vec2};
 use itertools::Itertools;
 
-use super::{drawing::font_size, looks::EdgeLook};
+use super::{
+    drawing::{ARROWHEAD, font_size},
+    looks::EdgeLook,
+};
 use crate::{app::theme, scene::Route};
 
 /// How far below its source, or above its target, a label stands.
@@ -50,7 +53,7 @@ pub fn paint<'a>(
     }
 }
 
-/// Small rectangles that cover the part of a route in view.
+/// Small rectangles that cover the part of a route in view, also where it is raised for its arrowhead.
 fn pieces(route: &Route, view: Rect) -> impl Iterator<Item = Rect> {
     route.curves().filter(move |curve| view.intersects(Rect::from_points(curve))).flat_map(|curve| {
         let count = if (curve[0].x - curve[3].x).abs() < 0.5 { 1 } else { 12 };
@@ -64,5 +67,6 @@ fn pieces(route: &Route, view: Rect) -> impl Iterator<Item = Rect> {
             .map(move |index| bezier.sample(index as f32 / count as f32))
             .tuple_windows()
             .map(|(a, b)| Rect::from_two_pos(a, b))
+            .map(|piece| piece.with_min_y(piece.top() - ARROWHEAD))
     })
 }

@@ -9,7 +9,7 @@ use crate::{
         theme, widgets,
     },
     engine::{
-        graph::{Graph, Node, NodeId, Output},
+        graph::{Graph, NodeId, Output},
         shapes::Layout,
         trace::{Change, Counts, State},
         words,
@@ -40,10 +40,15 @@ impl<'a> Moment<'a> {
         tile.members.iter().any(|&id| self.scene.outline.life(id).holds_at(self.applied) || self.change(id).is_some())
     }
 
-    /// For a folded scope, any addition or removal inside counts as a change to it.
-    pub fn main_change(self, tile: &Tile) -> Option<Change> {
-        let change = tile.members.iter().find_map(|&id| self.change(id))?;
-        Some(if matches!(tile.subject, Subject::Node(_)) { change } else { Change::Changed })
+    /// The colour that marks a box from afar: a change, else a transpose. A folded scope changes with its contents.
+    pub fn accent(self, tile: &Tile) -> Option<Color32> {
+        let change = tile.members.iter().find_map(|&id| self.change(id));
+        match tile.subject {
+            Subject::Scope(_) => change.map(|_| theme::CHANGED),
+            Subject::Node(id) => change
+                .map(theme::of_change)
+                .or(self.document.cursor.graph[id].is("Transpose").then_some(theme::TRANSPOSE)),
+        }
     }
 }
 
@@ -55,6 +60,7 @@ pub struct TileLook {
     /// In the top right corner.
     pub tags: Vec<(String, Color32)>,
     pub change: Option<Change>,
+    pub distant_color: Color32,
     pub is_scope: bool,
     pub is_faulty: bool,
     pub is_selected: bool,
@@ -70,6 +76,7 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         subtitle,
         tags,
         change: None,
+        distant_color: moment.accent(tile).unwrap_or(theme::DISTANT),
         is_scope: false,
         is_faulty: false,
         is_selected: false,
@@ -80,15 +87,14 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
     match tile.subject {
         Subject::Node(id) => {
             let is_missing = state.graph.is_missing(id);
-            let problems = &moment.document.analysis.run.problems;
             look.change = moment.change(id);
-            look.is_faulty = is_missing || problems.iter().take(1000).any(|problem| problem.node == id);
+            look.is_faulty = moment.document.analysis.faulty.contains(&id);
             if zoom >= super::drawing::TITLES_FROM {
                 let name = scopes.relative(tile.within, &state.graph[id].name);
                 look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
                 look.subtitle = conversion(state, id)
                     .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
-                look.tags.extend(tag(moment.document, id).map(|tag| (tag, theme::MUTED)));
+                look.tags.extend(tag(moment, id).map(|tag| (tag, theme::MUTED)));
             }
         }
         Subject::Scope(scope) => {
@@ -119,11 +125,15 @@ fn conversion(State { graph, shapes }: &State, id: NodeId) -> Option<String> {
     Some(format!("{} → {}{}", input.layout_name()?, output.layout_name()?, size.unwrap_or_default()))
 }
 
-fn tag(document: &Document, id: NodeId) -> Option<String> {
+fn tag(Moment { document, scene, .. }: Moment, id: NodeId) -> Option<String> {
     let (run, graph) = (&document.analysis.run, &document.cursor.graph);
     if !run.is_original(id) {
-        let is_final = document.next_phase().is_none() && graph.contains(id);
-        return graph.contains(id).then(|| if is_final { "stays" } else { "inserted" }.to_owned());
+        let word = match document.next_phase() {
+            _ if scene.outline.life(id).since > 0 => "inserted",
+            Some(_) => "inserted earlier",
+            None => "stays",
+        };
+        return graph.contains(id).then(|| word.to_owned());
     }
     let window = || {
         let sizes = graph[id].own_attr("ksize")?.ints();
@@ -135,8 +145,7 @@ fn tag(document: &Document, id: NodeId) -> Option<String> {
 
 /// The value of a small constant, or the shape of a large one.
 fn constant(graph: &Graph, input: Output) -> Option<String> {
-    let behind = |node: &&Node| Some(&graph[node.input(0).filter(|_| node.is("Identity"))?.node]);
-    let constant = std::iter::successors(Some(&graph[input.node]), behind).take(8).find_map(Node::constant)?;
+    let constant = graph.constant_behind(input.node)?;
     let is_small =
         constant.shape.rank() == Some(0) || constant.dtype.is_index() && constant.shape.elements() <= Some(5);
     let spelled = if is_small { constant.to_string().replace(' ', "") } else { constant.shape.to_string() };

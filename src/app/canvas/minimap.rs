@@ -11,6 +11,8 @@ use crate::{
     scene::Scene,
 };
 
+/// On a smaller canvas it would cover too much.
+const SMALLEST_CANVAS: f32 = 520.0;
 const SIZE: Vec2 = vec2(92.0, 200.0);
 
 /// The scene, the rewrites in force, whether changes show, and the place on the screen.
@@ -21,7 +23,10 @@ pub struct Minimap(Option<(Key, Arc<Mesh>)>);
 
 impl Minimap {
     pub fn ui(&mut self, ui: &Ui, canvas: Rect, picture: &Picture, scene: &Arc<Scene>, camera: &mut Camera) {
-        if camera.view().contains_rect(scene.bounds) || canvas.height() < 2.0 * SIZE.y || scene.tiles.is_empty() {
+        if camera.view().contains_rect(scene.bounds)
+            || canvas.size().min_elem() < SMALLEST_CANVAS
+            || scene.tiles.is_empty()
+        {
             return;
         }
         let panel = Rect::from_min_size(canvas.max - SIZE - Vec2::splat(12.0), SIZE);
@@ -44,14 +49,14 @@ impl Minimap {
                 .tiles
                 .iter()
                 .filter(|tile| moment.shows(tile))
-                .map(|tile| (tile.rect, moment.main_change(tile)))
+                .map(|tile| (tile.rect, moment.accent(tile)))
                 .collect();
-            marks.sort_by_key(|(_, change)| change.is_some());
+            marks.sort_by_key(|(_, accent)| accent.is_some());
             let (mut mesh, mut covered) = (Mesh::default(), HashSet::default());
-            for (rect, change) in marks {
+            for (rect, accent) in marks {
                 let rect = map_from_scene.transform_rect(rect);
-                if covered.insert((rect.left() as i32, rect.top() as i32, change.is_some())) {
-                    let color = change.map_or(theme::DISTANT, theme::of_change);
+                if covered.insert((rect.left() as i32, rect.top() as i32, accent.is_some())) {
+                    let color = accent.unwrap_or(theme::DISTANT);
                     mesh.add_colored_rect(
                         Rect::from_min_size(rect.min.floor(), rect.size().max(vec2(2.0, 1.0)).round()),
                         color,

@@ -48,7 +48,11 @@ pub fn ui(ui: &Ui, canvas: Rect, document: &Document, stage: &Stage, outbox: &mu
         }
     });
     let status = stage.failure().map(|crashed| format!("Placing the graph: {crashed}"));
-    if let Some(status) = status.or(stage.is_placing().then(|| "Placing the graph…".to_owned())) {
+    let is_unchanged = document.phase_index().is_none_or(|phase| document.analysis.counts[phase] == Default::default());
+    let unfiltered = (document.changes_only && is_unchanged).then_some("No node changes here, so all are shown");
+    if let Some(status) =
+        status.or(stage.is_placing().then_some("Placing the graph…").or(unfiltered).map(str::to_owned))
+    {
         floating_ui(ui, canvas, Align2::LEFT_TOP, |ui| {
             ui.add_space(8.0);
             ui.label(RichText::new(status).color(theme::MUTED));

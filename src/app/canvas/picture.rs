@@ -119,7 +119,11 @@ impl<'a> Picture<'a> {
             visible.add_edge_with_label(from, to, look.clone(), String::new());
         }
         let is_final = drawing::show(ui, &mut visible, self.screen_from_scene);
-        let boxes = self.tiles.iter().map(|&tile| scene.tiles[tile].rect).collect_vec();
+        let boxes = self
+            .tiles
+            .iter()
+            .flat_map(|&tile| drawing::covered(scene.tiles[tile].rect, scene.tiles[tile].undrawn))
+            .collect_vec();
         labels::paint(ui.painter(), self.screen_from_scene, edges.iter().map(|(_, look)| &**look), &boxes);
         is_final
     }
@@ -161,7 +165,7 @@ impl<'a> Picture<'a> {
         let mut last = None;
         for tile in self.tiles.iter().map(|&tile| &self.moment.scene.tiles[tile]) {
             let rect = self.screen_from_scene * tile.rect;
-            let color = self.moment.main_change(tile).map_or(theme::DISTANT, theme::of_change);
+            let color = self.moment.accent(tile).unwrap_or(theme::DISTANT);
             // Far out, many boxes fall on one pixel.
             if last.replace((rect.min.round(), color)) != Some((rect.min.round(), color)) {
                 mesh.add_colored_rect(Rect::from_min_size(rect.min, rect.size().max(vec2(1.5, 1.0))), color);

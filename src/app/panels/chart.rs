@@ -16,13 +16,13 @@ use crate::{
     },
 };
 
-const LABEL_WIDTH: f32 = 78.0;
+const LABEL_WIDTH: f32 = 58.0;
 const FIGURE_WIDTH: f32 = 58.0;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
-    let phases = trace.phases.iter().map(|phase| (phase.about.name, phase.last_step(), phase.tally));
-    let all = [("original", Step::ORIGINAL, trace.original)].into_iter().chain(phases);
+    let phases = trace.phases.iter().map(|phase| (phase.about.short_title, phase.last_step(), phase.tally));
+    let all = [("Original", Step::ORIGINAL, trace.original)].into_iter().chain(phases);
     let bars = all.dedup_by(|a, b| a.2.transposes == b.2.transposes).collect_vec();
     if bars.len() < 2 {
         return;

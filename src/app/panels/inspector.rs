@@ -9,12 +9,11 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, node_name, one_line, padded_ui, prose_ui, section_ui, tail},
+        widgets::{Outbox, Row, card_ui, more_ui, neighbour_name, one_line, padded_ui, prose_ui, section_ui},
     },
     engine::{
         graph::{NodeId, Output},
         trace::{self, Change, Event, Kind, Remark, Step, Weight},
-        words,
     },
 };
 
@@ -64,7 +63,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     heading_ui(ui, &format!("{}{state}", graph[id].op), &graph[id].name);
 
     for (title, problems) in [("Problems", &analysis.run.problems), ("Notes", &analysis.notes)] {
-        for (index, problem) in problems.iter().filter(|problem| problem.node == id).take(SHOWN).enumerate() {
+        for (index, problem) in problems.iter().filter(|problem| problem.involves(id)).take(SHOWN).enumerate() {
             if index == 0 {
                 section_ui(ui, title);
             }
@@ -72,7 +71,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
         }
     }
     reasons_ui(ui, document, id, &events, outbox);
-    changes_ui(ui, document, &events);
+    changes_ui(ui, document, id, &events);
     tensors_ui(ui, document, id, outbox);
     if !graph.is_missing(id) {
         attributes_ui(ui, document, id);
@@ -117,13 +116,7 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     more_ui(ui, misses.len(), 4);
 }
 
-fn more_ui(ui: &mut Ui, count: usize, shown: usize) {
-    if count > shown {
-        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::FAINT).inert().show(ui);
-    }
-}
-
-fn changes_ui(ui: &mut Ui, document: &Document, events: &[Event]) {
+fn changes_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
     let in_phase = events.iter().filter(|event| event.step > document.phase_start() && event.step <= document.step());
     let described =
         in_phase.flat_map(|event| &event.edits).filter_map(|edit| trace::describe(edit, &document.cursor.graph));
@@ -143,7 +136,11 @@ fn changes_ui(ui: &mut Ui, document: &Document, events: &[Event]) {
         for (part, swap) in net {
             for (sign, color, value) in [('−', theme::REMOVED, swap.before), ('+', theme::ADDED, swap.after)] {
                 let Some(value) = value else { continue };
-                let shown = if part.starts_with("input") { tail(&value, 30) } else { value.clone() };
+                let shown = if part.starts_with("input") {
+                    neighbour_name(&value, &document.cursor.graph[id].name, 30)
+                } else {
+                    value.clone()
+                };
                 let line = one_line(
                     &format!("{sign} {part}  {shown}"),
                     theme::mono(theme::SMALL),
@@ -158,23 +155,34 @@ fn changes_ui(ui: &mut Ui, document: &Document, events: &[Event]) {
 
 fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
-    let mut link_ui = |ui: &mut Ui, role: &'static str, other: NodeId, tensor: Output| {
+    let mut link_ui = |ui: &mut Ui, role: &'static str, argument: Option<&str>, other: NodeId, tensor: Output| {
         let small = graph[tensor.node].constant().filter(|constant| constant.shape.elements() <= Some(8));
         let figure = match small {
             _ if tensor.is_control() => "control".to_owned(),
             Some(constant) => constant.to_string(),
             None => format!("{} {}", shapes[tensor].dtype, shapes[tensor].shape),
         };
-        let row = Row::new(node_name(graph, other, 20)).lead(role).color(theme::LINK).figure(figure);
+        // A weight's own name is rarely more than `ReadVariableOp`.
+        let name = argument
+            .filter(|_| graph.constant_behind(other).is_some())
+            .map_or_else(|| neighbour_name(&graph[other].name, &graph[id].name, 22), str::to_owned);
+        let row = Row::new(name).lead(role).color(theme::LINK).figure(figure);
         outbox.extend(row.show(ui).on_hover_text(graph[other].name.as_str()).clicked().then_some(Command::GoTo(other)));
     };
 
     section_ui(ui, "Tensors");
     let (inputs, readers) = (graph[id].inputs(), graph.readers(id));
-    inputs.iter().take(SHOWN).for_each(|&input| link_ui(ui, "in", input.node, input));
+    let arguments = graph[id]
+        .op
+        .signature()
+        .map(|op| &op.input_arg)
+        .filter(|arguments| arguments.len() == graph[id].data_inputs().len());
+    for (index, &input) in inputs.iter().enumerate().take(SHOWN) {
+        link_ui(ui, "in", arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())), input.node, input);
+    }
     more_ui(ui, inputs.len(), SHOWN);
     let by_port = readers.iter().map(|&reader| (graph.source(reader), reader.node)).k_smallest(SHOWN);
-    by_port.for_each(|(output, reader)| link_ui(ui, "out", reader, output));
+    by_port.for_each(|(output, reader)| link_ui(ui, "out", None, reader, output));
     more_ui(ui, readers.len(), SHOWN);
     if graph.data_readers(id).next().is_none() {
         for tensor in shapes.outputs(id).iter().take(SHOWN) {
@@ -217,9 +225,12 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let what = match (event.change(), event.remark.kind) {
             (Some(Change::Added), _) => "inserted",
             (Some(Change::Removed), _) => "removed",
-            (Some(Change::Changed), _) if only_rewires && !is_subject => "input rewired",
             (None, Kind::Applied) if !is_subject => "output rewired",
-            _ => event.remark.code.id,
+            _ if event.remark.code.weight == Weight::Warning => "warning",
+            (_, Kind::Applied) if only_rewires => "input rewired",
+            (_, Kind::Applied) => "changed",
+            (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
+            (_, Kind::Missed) => "transpose stays",
         };
         let row = Row::new(phase.about.title).color(theme::LINK).figure(what).current(current == Some(index));
         if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {

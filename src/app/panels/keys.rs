@@ -13,8 +13,7 @@ const GESTURES: [(&str, &str); 4] = [
 
 /// Returns whether it stays open.
 pub fn ui(ctx: &Context) -> bool {
-    let keys =
-        command::listed().filter_map(|command| Some((command.label(), ctx.format_shortcut(&command.shortcut()?))));
+    let keys = command::listed().filter_map(|command| Some((command.label(), command.key(ctx)?)));
     let entries: Vec<_> =
         GESTURES.into_iter().map(|(action, gesture)| (action, gesture.to_owned())).chain(keys).collect();
     let (left, right) = entries.split_at(entries.len().div_ceil(2));

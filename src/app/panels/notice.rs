@@ -1,6 +1,6 @@
-//! The strip under the top bar, for work in progress and for how it ended.
+//! The message about work in progress, or about how it ended.
 
-use egui::{Align, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use egui::{Align2, Area, Color32, Context, Frame, Id, Label, Margin, Order, Ui, text::LayoutJob, vec2};
 
 use crate::app::{command::Command, theme, widgets::Outbox};
 
@@ -22,28 +22,36 @@ impl Notice {
         Self { message, color: theme::REMOVED }
     }
 
-    pub fn bar_ui(ui: &mut Ui, notice: &mut Option<Notice>, activity: Option<&str>, outbox: &mut Outbox) {
+    /// It floats, so that nothing moves when it comes or goes.
+    pub fn ui(ctx: &Context, notice: &mut Option<Notice>, activity: Option<&str>, outbox: &mut Outbox) {
         let (message, color, button) = match (activity, &*notice) {
             (Some(activity), _) => (format!("{activity}…"), theme::LINK, "Cancel"),
             (None, Some(notice)) => (notice.message.clone(), notice.color, "Dismiss"),
             (None, None) => return,
         };
-        let frame = Frame::new()
+        let frame = Frame::popup(&ctx.global_style())
             .fill(theme::PANEL.lerp_to_gamma(color, 0.12))
-            .inner_margin(Margin::symmetric(theme::PADDING as i8, 5));
-        Panel::top("notice").frame(frame).show(ui, |ui| {
-            ui.horizontal(|ui| {
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    match ui.button(button).clicked() {
-                        true if activity.is_some() => outbox.push(Command::Cancel),
-                        true => *notice = None,
-                        false => {}
-                    }
-                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                        ui.add(Label::new(RichText::new(message).color(color)).wrap().selectable(true));
-                    });
-                });
-            });
+            .inner_margin(Margin::symmetric(14, 8));
+        let area = Area::new(Id::new(("notice", &message)))
+            .order(Order::Foreground)
+            .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -104.0));
+        let is_clicked = area.show(ctx, |ui| {
+            let content = |ui: &mut Ui| {
+                let job = LayoutJob::simple(message, theme::regular(theme::BODY), color, 560.0);
+                ui.add(Label::new(ui.painter().layout_job(job)).selectable(true));
+                ui.button(button).clicked()
+            };
+            frame.stroke((1.0, color.gamma_multiply(0.5))).show(ui, |ui| ui.horizontal(content).inner).inner
         });
+        match is_clicked.inner {
+            true if activity.is_some() => outbox.push(Command::Cancel),
+            true => *notice = None,
+            false => {}
+        }
+    }
+
+    /// Good news need not be dismissed: it goes when the user moves on.
+    pub fn is_good_news(&self) -> bool {
+        self.color == theme::ADDED
     }
 }

@@ -1,6 +1,9 @@
 //! The inspector while nothing is selected: what the current step is, and what it did.
 
-use egui::{RichText, Ui};
+use std::ops::Range;
+
+use egui::{Id, RichText, Ui};
+use itertools::Itertools;
 
 use super::inspector::{heading_ui, remark_ui};
 use crate::{
@@ -8,7 +11,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, node_name, prose_ui, section_ui},
+        widgets::{Outbox, Row, card_ui, list_ui, more_ui, node_name, prose_ui, section_ui},
     },
     engine::{
         trace::{Phase, Tally, Weight},
@@ -20,6 +23,7 @@ const SHOWN: usize = 6;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     match document.phase() {
+        Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
         Some(phase) => phase_ui(ui, document, phase, outbox),
         None => model_ui(ui, document, outbox),
     }
@@ -46,21 +50,20 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     for problem in run.problems.iter().take(SHOWN) {
         card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::TEXT, &model.graph, outbox));
     }
-    for (_, remark) in run.trace.whole_graph_misses() {
-        section_ui(ui, "Why nothing changes");
-        remark_ui(ui, document, remark, outbox);
-    }
+    more_ui(ui, run.problems.len(), SHOWN);
+    idle_ui(ui, document, outbox);
     tally_ui(ui, "As read", run.trace.original);
     for (title, nodes) in [("Feeds", &run.roles.feeds), ("Fetches", &run.roles.fetches)] {
         if !nodes.is_empty() {
             section_ui(ui, &format!("{title} · {}", words::grouped(nodes.len())));
         }
-        for &id in nodes.iter().take(SHOWN) {
+        list_ui(ui, Id::new(title), nodes.len(), SHOWN, None, |ui, row| {
+            let id = nodes[row];
             let tensor =
                 document.cursor.shapes.outputs(id).first().map(|tensor| format!("{} {}", tensor.dtype, tensor.shape));
             let row = Row::new(node_name(&model.graph, id, 22)).color(theme::LINK).figure(tensor.unwrap_or_default());
             outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(id)));
-        }
+        });
     }
     let edit = Row::new("Change the feeds or fetches…").color(theme::LINK).show(ui);
     outbox.extend(edit.clicked().then_some(Command::EditSettings));
@@ -68,23 +71,47 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
     let trace = document.trace();
-    heading_ui(ui, phase.about.title, &phase.path());
+    heading_ui(ui, phase.about.title, &format!("A phase of the {} pass", phase.pass.name()));
     section_ui(ui, "What it does");
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
-
-    let remarks = &trace.remarks[phase.remarks.clone()];
-    let mut reasons: Vec<_> = match document.rewrite() {
+    let reasons = match document.rewrite() {
         Some(rewrite) => vec![&trace.remarks[trace.rewrites[rewrite].remark]],
-        None => remarks.iter().filter(|remark| remark.nodes.is_empty()).collect(),
+        None => trace.remarks[phase.remarks.clone()].iter().filter(|remark| remark.nodes.is_empty()).collect(),
     };
-    reasons.truncate(SHOWN);
-    let costly = |weight| remarks.iter().filter(move |remark| remark.code.weight == weight && !remark.nodes.is_empty());
-    let misses: Vec<_> = costly(Weight::Warning).chain(costly(Weight::Costly)).take(SHOWN / 2).collect();
-    for (title, remarks) in [("Why", reasons), ("Why not", misses)] {
-        if !remarks.is_empty() {
-            section_ui(ui, title);
-        }
-        remarks.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
+    if !reasons.is_empty() {
+        section_ui(ui, "Why");
     }
+    reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
     tally_ui(ui, "After this phase", phase.tally);
+    misses_ui(ui, document, phase.remarks.clone(), outbox);
+}
+
+fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox) {
+    let trace = document.trace();
+    let summaries = trace.passes.iter().map(|record| format!("{}: {}", record.pass.title(), record.summary));
+    heading_ui(ui, "Result", &summaries.format(", ").to_string());
+    idle_ui(ui, document, outbox);
+    tally_ui(ui, "After all passes", last.tally);
+    misses_ui(ui, document, 0..trace.remarks.len(), outbox);
+}
+
+fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    for (_, remark) in document.trace().whole_graph_misses() {
+        section_ui(ui, "Why nothing changes");
+        remark_ui(ui, document, remark, outbox);
+    }
+}
+
+/// One example of each cause. The left panel lists them all.
+fn misses_ui(ui: &mut Ui, document: &Document, remarks: Range<usize>, outbox: &mut Outbox) {
+    for (code, all) in &document.analysis.notable {
+        let group = &all
+            [all.partition_point(|&index| index < remarks.start)..all.partition_point(|&index| index < remarks.end)];
+        let first = group.first().map(|&index| &document.trace().remarks[index]);
+        if let Some(first) = first.filter(|remark| !remark.nodes.is_empty()) {
+            section_ui(ui, if code.weight == Weight::Warning { "Warning" } else { code.title });
+            remark_ui(ui, document, first, outbox);
+            more_ui(ui, group.len(), 1);
+        }
+    }
 }

@@ -7,7 +7,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, tail},
+        widgets::{Outbox, Row, list_ui, node_name},
     },
     engine::{
         graph::{NodeId, split_port},
@@ -88,17 +88,13 @@ impl Search {
             Frame::popup(ui.style()).inner_margin(vec2(0.0, 4.0)).show(ui, |ui| {
                 ui.set_width(520.0);
                 ui.spacing_mut().item_spacing.y = 0.0;
-                for (index, &id) in matches.iter().enumerate().skip(self.chosen.saturating_sub(SHOWN - 1)).take(SHOWN) {
-                    let node = &document.cursor.graph[id];
-                    if Row::new(tail(&node.name, 56))
-                        .figure(node.op.name())
-                        .current(index == self.chosen)
-                        .show(ui)
-                        .clicked()
-                    {
-                        picked = Some(id);
-                    }
-                }
+                let follow = (down || up || field.changed()).then_some(self.chosen);
+                list_ui(ui, Id::new("matches"), matches.len(), SHOWN, follow, |ui, index| {
+                    let (graph, id) = (&document.cursor.graph, matches[index]);
+                    let row =
+                        Row::new(node_name(graph, id, 56)).figure(graph[id].op.name()).current(index == self.chosen);
+                    picked = row.show(ui).clicked().then_some(id).or(picked);
+                });
                 Row::new(format!("{} found", words::count(matches.len(), "node"))).color(theme::FAINT).inert().show(ui);
             });
         });

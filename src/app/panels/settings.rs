@@ -1,6 +1,6 @@
 //! The form for the target, the fetches, the feeds and the pass's settings.
 
-use egui::{Context, Grid, Id, Modal, RichText, TextEdit, Ui, vec2};
+use egui::{Context, Grid, Id, Modal, RichText, ScrollArea, TextEdit, Ui, vec2};
 use itertools::Itertools;
 
 use crate::{
@@ -70,7 +70,12 @@ impl SettingsForm {
             ui.set_width(540.0);
             ui.heading("Settings");
             ui.add_space(4.0);
-            Grid::new("settings").num_columns(2).spacing(vec2(18.0, 7.0)).show(ui, |ui| self.fields_ui(ui, document));
+            ScrollArea::vertical().max_height(ctx.content_rect().height() - 190.0).show(ui, |ui| {
+                Grid::new("settings")
+                    .num_columns(2)
+                    .spacing(vec2(18.0, 7.0))
+                    .show(ui, |ui| self.fields_ui(ui, document));
+            });
             if let Some(error) = &self.error {
                 ui.colored_label(theme::CHANGED, error.replace('`', "\""));
             }
@@ -105,18 +110,23 @@ impl SettingsForm {
             ("Feed shapes", TextEdit::multiline(&mut self.feed).desired_rows(2), &feed_hint),
         ] {
             let label = ui.label(title);
-            let scrolled = egui::ScrollArea::vertical().id_salt(title).max_height(90.0).min_scrolled_height(0.0);
-            scrolled.show(ui, |ui| {
-                ui.add(field.hint_text(hint).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id)
-            });
+            ui.add(field.hint_text(hint).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
             ui.end_row();
         }
 
         let layout = &mut self.config.layout;
         let (last, first) = (Some(Layout::ChannelsLast), Some(Layout::ChannelsFirst));
         for (title, value, choices) in [
-            ("Layout on a GPU", &mut layout.enforced_layout, &[("By vote", None), ("NHWC", last), ("NCHW", first)][..]),
-            ("Layout on a CPU", &mut layout.cpu_layout_conversion, &[("NCHW to NHWC", last), ("No conversion", None)]),
+            (
+                "Enforced layout",
+                &mut layout.enforced_layout,
+                &[("None: by vote", None), ("NHWC", last), ("NCHW", first)][..],
+            ),
+            (
+                "CPU layout conversion",
+                &mut layout.cpu_layout_conversion,
+                &[("NCHW to NHWC", last), ("No conversion", None)],
+            ),
         ] {
             ui.label(title);
             ui.horizontal(|ui| {
@@ -124,6 +134,10 @@ impl SettingsForm {
             });
             ui.end_row();
         }
+        let widgets = &mut ui.visuals_mut().widgets;
+        [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active]
+            .into_iter()
+            .for_each(|widget| widget.corner_radius = 2.into());
         for (title, value, effect) in [
             ("Aggressive", &mut layout.aggressive, "Trust the feeds' shapes, and always clean up"),
             ("TensorFloat-32", &mut layout.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),

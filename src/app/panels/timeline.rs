@@ -47,11 +47,15 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             command_ui(ui, primary_button(text).min_size(vec2(232.0, 0.0)), command, outbox);
         });
 
-        let text_width = (ui.available_width() * 0.4).min(340.0);
+        let text_width = (ui.available_width() * 0.55).min(340.0);
         let steps_width = 2.0 * (30.0 + ui.spacing().item_spacing.x);
         slider_ui(ui, document, ui.available_width() - text_width - steps_width, outbox);
-        for (text, command) in [("‹", Command::PreviousRewrite), ("›", Command::NextRewrite)] {
-            command_ui(ui, Button::new(text).min_size(vec2(30.0, 0.0)), command, outbox);
+        for (text, command, is_possible) in
+            [("‹", Command::PreviousRewrite, can_go_back), ("›", Command::NextRewrite, document.next_phase().is_some())]
+        {
+            ui.add_enabled_ui(is_possible, |ui| {
+                command_ui(ui, Button::new(text).min_size(vec2(30.0, 0.0)), command, outbox)
+            });
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.add(Label::new(RichText::new(position(document)).color(theme::MUTED)).truncate());
@@ -100,7 +104,9 @@ fn slider_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) 
             ui.painter().rect_filled(bar(stretch.min, knob.min(stretch.max - 3.0)), 2.5, theme::CHANNELS_FIRST);
         }
     }
-    ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::TEXT);
+    if !stretches.is_empty() {
+        ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::TEXT);
+    }
     if let Some((phase, _)) = response.hover_pos().and_then(|pointer| under(pointer.x)) {
         response.on_hover_text_at_pointer(phase.about.title);
     }

@@ -57,7 +57,7 @@ fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut 
             ui.separator();
         }
         for command in *group {
-            let key = command.shortcut().map(|shortcut| ui.ctx().format_shortcut(&shortcut)).unwrap_or_default();
+            let key = command.key(ui.ctx()).unwrap_or_default();
             let button = Button::new(command.label()).shortcut_text(key);
             outbox.extend(
                 ui.add_enabled(has_document || !command.needs_document(), button).clicked().then(|| command.clone()),

@@ -1,6 +1,6 @@
 //! The left panel: passes, their phases, their rewrites; then what the run cost and missed.
 
-use egui::{ScrollArea, Ui};
+use egui::{Id, ScrollArea, Ui};
 
 use super::chart;
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Mark, Outbox, Row, node_name, section_ui},
+        widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui},
     },
     engine::{
         graph::{Graph, NodeId},
@@ -23,7 +23,7 @@ const ROWS_SHOWN: usize = 7;
 #[derive(Default)]
 pub struct Walk {
     /// The step that the list of rewrites last scrolled to.
-    followed: Option<Step>,
+    followed: Option<(Step, bool)>,
     open_group: Option<&'static str>,
 }
 
@@ -42,22 +42,6 @@ fn headline(graph: &Graph, remark: &Remark) -> String {
         [consumer, producer] => format!("{} → {}", short(producer, consumer), short(consumer, producer)),
         [only, ..] => node_name(graph, only, 24),
     }
-}
-
-fn list_ui(
-    ui: &mut Ui,
-    salt: impl std::hash::Hash + std::fmt::Debug,
-    count: usize,
-    follow: Option<usize>,
-    mut row_ui: impl FnMut(&mut Ui, usize),
-) {
-    let height = theme::ROW_HEIGHT * count.min(ROWS_SHOWN) as f32;
-    let mut list = ScrollArea::vertical().id_salt(salt).max_height(height).min_scrolled_height(height);
-    if let Some(row) = follow {
-        let first = row.saturating_sub(ROWS_SHOWN / 2).min(count.saturating_sub(ROWS_SHOWN));
-        list = list.vertical_scroll_offset(theme::ROW_HEIGHT * first as f32);
-    }
-    list.show_rows(ui, theme::ROW_HEIGHT, count, |ui, rows| rows.for_each(|row| row_ui(ui, row)));
 }
 
 impl Walk {
@@ -115,9 +99,10 @@ impl Walk {
 
     fn rewrites_ui(&mut self, ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
         let trace = document.trace();
-        let has_moved = self.followed.replace(document.step()) != Some(document.step());
+        let place = (document.step(), document.is_at_phase);
+        let has_moved = self.followed.replace(place) != Some(place);
         let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
-        list_ui(ui, phase.first_step, phase.rewrites.len(), follow, |ui, row| {
+        list_ui(ui, Id::new(phase.first_step), phase.rewrites.len(), ROWS_SHOWN, follow, |ui, row| {
             let (rewrite, step) = (phase.rewrites.start + row, Step(phase.first_step.0 + row));
             let remark = &trace.remarks[trace.rewrites[rewrite].remark];
             let row = Row::new(headline(&document.cursor.graph, remark))
@@ -133,38 +118,59 @@ impl Walk {
                 .current(document.rewrite() == Some(rewrite));
             outbox.extend(row.show(ui).clicked().then_some(Command::Visit(step)));
         });
+        if phase.rewrites.len() > ROWS_SHOWN {
+            let more = format!("{} more", words::grouped(phase.rewrites.len() - ROWS_SHOWN));
+            Row::new(more)
+                .indent(3)
+                .color(theme::FAINT)
+                .inert()
+                .show(ui)
+                .on_hover_text("Scroll the list, or step with Shift+→");
+        }
     }
 
     fn missed_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-        let (trace, groups) = (document.trace(), &document.analysis.notable);
-        if groups.is_empty() {
-            return;
-        }
-        section_ui(ui, &format!("Missed · {}", words::grouped(groups.iter().map(|(_, remarks)| remarks.len()).sum())));
-        for (code, remarks) in groups {
-            let is_open = self.open_group == Some(code.id);
-            let color = if code.weight == Weight::Warning { theme::CHANGED } else { theme::TEXT };
-            let row = Row::new(code.title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
-            if row.figure(words::grouped(remarks.len())).show(ui).clicked() {
-                self.open_group = (!is_open).then_some(code.id);
-            }
-            if !is_open {
-                continue;
-            }
-            list_ui(ui, code.id, remarks.len(), None, |ui, row| {
-                let (graph, remark) = (&document.cursor.graph, &trace.remarks[remarks[row]]);
-                // An inserted node's name says less than that of the node that forces it.
-                let named = remark.nodes.iter().copied().find(|&id| document.analysis.run.is_original(id));
-                let text = named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 32));
-                let subject = remark.nodes.first().copied();
-                let is_current = subject.is_some() && subject == document.selection;
-                if Row::new(text).indent(1).color(theme::LINK).current(is_current).show(ui).clicked() {
-                    let phase = trace.phase_at(trace.step_of_remark(remarks[row])).map(|phase| &trace.phases[phase]);
-                    outbox.extend(phase.map(|phase| Command::SeekPhase(phase.last_step())));
-                    outbox.push(subject.map_or(Command::Deselect, Command::GoTo));
+        for groups in document.analysis.notable.chunk_by(|a, b| a.0.weight == b.0.weight) {
+            let (title, color) = if groups[0].0.weight == Weight::Warning {
+                ("Warnings", theme::CHANGED)
+            } else {
+                ("Missed", theme::TEXT)
+            };
+            section_ui(
+                ui,
+                &format!("{title} · {}", words::grouped(groups.iter().map(|(_, remarks)| remarks.len()).sum())),
+            );
+            for (code, remarks) in groups {
+                let is_open = self.open_group == Some(code.id);
+                let row = Row::new(code.title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
+                if row.figure(words::grouped(remarks.len())).show(ui).clicked() {
+                    self.open_group = (!is_open).then_some(code.id);
                 }
-            });
+                if is_open {
+                    list_ui(ui, Id::new(code.id), remarks.len(), ROWS_SHOWN, None, |ui, row| {
+                        miss_ui(ui, document, remarks[row], outbox)
+                    });
+                }
+            }
         }
+    }
+}
+
+fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) {
+    let (run, trace) = (&document.analysis.run, document.trace());
+    let (graph, remark) = (&run.cursor.graph, &trace.remarks[index]);
+    // An inserted node's name says less than that of the node that forces it.
+    let named = remark.nodes.iter().copied().find(|&id| run.is_original(id));
+    let subject = remark.nodes.first().copied();
+    let size = subject.filter(|&id| graph[id].is("Transpose")).map(|id| run.cursor.shapes[id.output(0)].size());
+    let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
+    if let Some(size) = size.filter(|size| size.exact) {
+        row = row.figure(size.to_string());
+    }
+    if row.indent(1).color(theme::LINK).current(subject.is_some() && subject == document.selection).show(ui).clicked() {
+        let phase = trace.phase_at(trace.step_of_remark(index)).map(|phase| &trace.phases[phase]);
+        outbox.extend(phase.map(|phase| Command::SeekPhase(phase.last_step())));
+        outbox.push(subject.map_or(Command::Deselect, Command::GoTo));
     }
 }
 
@@ -177,7 +183,7 @@ fn problems_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             continue;
         }
         section_ui(ui, &format!("{title} · {}", words::grouped(problems.len())));
-        list_ui(ui, title, problems.len(), None, |ui, row| {
+        list_ui(ui, Id::new(title), problems.len(), ROWS_SHOWN, None, |ui, row| {
             let problem = &problems[row];
             let row = Row::new(problem.message.replace('`', ""))
                 .color(color)

@@ -40,14 +40,16 @@ impl<'a> Builder<'a> {
     /// `message` is a slice of `file`.
     pub fn decode(&mut self, file: &Bytes, message: &'a [u8]) -> Result<NodeId, WireError> {
         let (mut name, mut op, mut device, mut inputs) = ("", "", "", Spelled::new());
+        let (mut attrs_start, mut has_attrs) = (0, false);
         for item in wire::try_fields(message) {
-            let wire::Field { number, value, .. } = item?;
+            let wire::Field { number, value, raw } = item?;
+            has_attrs |= number == field::ATTR;
+            attrs_start += if has_attrs { 0 } else { raw.len() as u32 };
             match number {
                 field::NAME => name = value.text()?,
                 field::OP => op = value.text()?,
                 field::INPUT => inputs.push(value.text()?),
                 field::DEVICE => device = value.text()?,
-                field::ATTR => check_attr(value.message()?)?,
                 _ => {}
             }
         }
@@ -55,7 +57,7 @@ impl<'a> Builder<'a> {
             self.last_device = device.into();
         }
         let node = Node::new(name.into(), Op::named(op), self.last_device.clone(), []);
-        Ok(self.add(Node { source: file.slice_ref(message), ..node }, inputs))
+        Ok(self.add(Node { source: file.slice_ref(message), attrs_start, ..node }, inputs))
     }
 
     /// `locate` gives the node's name and the port that a data input spells.
@@ -77,28 +79,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Attributes are read lazily, so damage to one has to be caught now.
-fn check_attr(entry: &[u8]) -> Result<(), WireError> {
-    for item in wire::try_fields(entry) {
-        let item = item?;
-        match item.number {
-            1 => drop(item.value.text()?),
-            2 => wire::try_fields(item.value.message()?).try_for_each(|field| field.map(drop))?,
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
 impl Graph {
-    /// Reads `NodeDef` messages that are slices of `file`. An error comes with the index of its node.
-    pub fn decode(file: &Bytes, nodes: &[&[u8]]) -> Result<Self, (usize, WireError)> {
+    /// Reads `NodeDef` messages that are slices of `file`.
+    pub fn decode(file: &Bytes, nodes: &[&[u8]]) -> Result<Self, WireError> {
         let mut builder = Builder::default();
         builder.inputs.reserve(nodes.len());
         builder.graph.entries.reserve(nodes.len());
         builder.graph.by_name.reserve(nodes.len());
-        for (index, message) in nodes.iter().enumerate() {
-            builder.decode(file, message).map_err(|error| (index, error))?;
+        for message in nodes {
+            builder.decode(file, message)?;
         }
         Ok(builder.wire(|_, input| split_port(input)))
     }

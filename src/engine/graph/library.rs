@@ -42,7 +42,6 @@ impl Library {
             let field = field?;
             if field.number == 1 {
                 let function = field.value.message()?;
-                wire::try_fields(function).try_for_each(|field| field.map(drop))?;
                 let signature = wire::last(function, 1).and_then(Value::bytes).unwrap_or_default();
                 let signature = OpDef::decode(signature).map_err(|_| WireError::Malformed)?;
                 self.by_name.insert(signature.name.clone(), self.functions.len());

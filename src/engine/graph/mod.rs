@@ -191,6 +191,12 @@ impl Graph {
         self.readers(id).iter().copied().filter(|&input| !self.source(input).is_control())
     }
 
+    /// The value of a `Const`, also through the few `Identity` nodes that freezing leaves.
+    pub fn constant_behind(&self, id: NodeId) -> Option<Constant<'_>> {
+        let behind = |node: &&Node| Some(&self[node.input(0).filter(|_| node.is("Identity"))?.node]);
+        std::iter::successors(Some(&self[id]), behind).take(8).find_map(Node::constant)
+    }
+
     /// An output as a `NodeDef` spells it: `name`, `name:1` or `^name`.
     pub fn spell(&self, output: Output) -> impl fmt::Display {
         let name = self[output.node].name.as_str();

@@ -32,6 +32,8 @@ pub struct Node {
     pub(super) inputs: Inputs,
     /// The `NodeDef` in the file; empty for a node that a pass added.
     pub(super) source: Bytes,
+    /// Where its first attribute starts, so that a look-up need not pass thousands of inputs.
+    pub(super) attrs_start: u32,
     /// Attributes set or (`None`) removed since, the latest last.
     pub(super) overrides: Vec<(&'static str, Option<AttrBuf>)>,
     /// How many edits are in force.
@@ -41,7 +43,7 @@ pub struct Node {
 impl Node {
     pub fn new(name: SmolStr, op: Op, device: SmolStr, inputs: impl IntoIterator<Item = Output>) -> Self {
         let inputs = inputs.into_iter().collect();
-        Self { name, op, device, inputs, source: Bytes::new(), overrides: Vec::new(), edits: 0 }
+        Self { name, op, device, inputs, source: Bytes::new(), attrs_start: 0, overrides: Vec::new(), edits: 0 }
     }
 
     pub fn with_attr(mut self, key: &'static str, value: AttrBuf) -> Self {
@@ -116,6 +118,8 @@ impl Node {
     }
 
     fn stored_attrs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        wire::all(&self.source, field::ATTR).filter_map(wire::Value::bytes).map(wire::map_entry)
+        wire::all(&self.source[self.attrs_start as usize..], field::ATTR)
+            .filter_map(wire::Value::bytes)
+            .map(wire::map_entry)
     }
 }

@@ -10,30 +10,47 @@ use crate::engine::{ops, words};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub node: NodeId,
+    /// The other nodes that have a part in it.
+    pub others: Vec<NodeId>,
     pub message: String,
+}
+
+impl Problem {
+    pub fn new(node: NodeId, message: String) -> Self {
+        Self { node, others: Vec::new(), message }
+    }
+
+    pub fn involves(&self, id: NodeId) -> bool {
+        self.node == id || self.others.contains(&id)
+    }
 }
 
 /// The faults that keep any pass from running: duplicate names, inputs that do not resolve, and cycles.
 pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
     let mut found = Vec::new();
+    let output_counts = graph.all_ids().map(|id| library.output_count(&graph[id])).collect_vec();
     for id in graph.ids() {
         let node = &graph[id];
-        let mut report = |message| found.push(Problem { node: id, message });
-        if graph.named(&node.name) != Some(id) {
-            report(format!("two nodes are named `{}`", node.name));
+        let mut report = |other: Option<NodeId>, message| {
+            found.push(Problem { node: id, others: other.into_iter().collect(), message })
+        };
+        if let first @ Some(_) = graph.named(&node.name).filter(|&first| first != id) {
+            report(first, format!("two nodes are named `{}`", node.name));
         }
         if node.op.name().is_empty() {
-            report(format!("`{}` has no op", node.name));
+            report(None, format!("`{}` has no op", node.name));
         }
         for &input in node.inputs() {
             let producer = &graph[input.node];
+            let outputs = output_counts[input.node.index()].filter(|_| !input.is_control());
             if !graph.contains(input.node) {
-                report(format!("`{}` reads `{}`, which is missing from the graph", node.name, producer.name));
-            } else if !input.is_control()
-                && let Some(outputs) = library.output_count(producer).filter(|&outputs| input.port() >= outputs)
-            {
+                report(
+                    Some(input.node),
+                    format!("`{}` is missing from the graph, and `{}` reads it", producer.name, node.name),
+                );
+            } else if let Some(outputs) = outputs.filter(|&outputs| input.port() >= outputs) {
                 let (name, port, outputs) = (&producer.name, input.port(), words::count(outputs, "output"));
-                report(format!("`{}` reads `{name}:{port}`, but that {} has {outputs}", node.name, producer.op));
+                report(None, format!("`{}` reads `{name}:{port}`, but that {} has {outputs}", node.name, producer.op));
             }
         }
     }
@@ -42,7 +59,7 @@ pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
         let path = cycle.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name)).join(" → ");
         let more = if cycle.len() > SHOWN { " → …" } else { "" };
         let message = format!("the graph has a cycle: {path}{more} → `{}`", graph[cycle[0]].name);
-        found.push(Problem { node: cycle[0], message });
+        found.push(Problem { node: cycle[0], others: cycle[1..].to_vec(), message });
     }
     found
 }
@@ -58,7 +75,7 @@ pub fn oddities(graph: &Graph, library: &Library) -> Vec<Problem> {
             Some(Some(wanted)) if wanted != node.data_inputs().len() => {
                 let has = words::count(node.data_inputs().len(), "input");
                 let message = format!("`{}` has {has}, where {} takes {wanted}", node.name, node.op);
-                found.push(Problem { node: id, message });
+                found.push(Problem::new(id, message));
             }
             Some(_) => {}
         }
@@ -66,10 +83,7 @@ pub fn oddities(graph: &Graph, library: &Library) -> Vec<Problem> {
     unknown.remove("");
     found.extend(unknown.into_iter().map(|(op, (node, uses))| {
         let uses = words::count(uses, "node");
-        Problem {
-            node,
-            message: format!("{op} is not an op of TensorFlow 2.21 ({uses}, such as `{}`)", graph[node].name),
-        }
+        Problem::new(node, format!("{op} is not an op of TensorFlow 2.21 ({uses}, such as `{}`)", graph[node].name))
     }));
     found
 }

@@ -85,7 +85,7 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
     let tensors = |facts: Option<Facts>| facts.into_iter().flatten().map(|fact| Tensor::new(fact.dtype, fact.shape));
     let mut shapes = Shapes(walk.known.into_iter().map(|facts| tensors(facts).collect()).collect());
     ranks::apply(&walk.hints, &mut shapes);
-    let problem = |(node, message)| Problem { node, message: format!("in `{}`, {message}", graph[node].name) };
+    let problem = |(node, message)| Problem::new(node, format!("in `{}`, {message}", graph[node].name));
     Inferred { shapes, conflicts: walk.conflicts.into_iter().map(problem).collect() }
 }
 

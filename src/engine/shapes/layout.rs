@@ -3,7 +3,7 @@
 use super::Shapes;
 use crate::engine::{
     graph::{Graph, Node, NodeId, Output, sorted_near_file_order},
-    ops::LayoutRule,
+    ops::{Agnostic, LayoutRule},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,47 +71,51 @@ pub fn label_layouts(graph: &Graph, shapes: &mut Shapes) {
     }
 }
 
+fn label(shapes: &mut Shapes, output: Output, layout: Option<Layout>) {
+    if let Some(tensor) = shapes.get_mut(output).filter(|tensor| matches!(tensor.shape.rank(), Some(4 | 5))) {
+        tensor.layout = tensor.layout.or(layout);
+    }
+}
+
 fn label_around(graph: &Graph, shapes: &mut Shapes, id: NodeId) {
     let node = &graph[id];
-    let mut label = |shapes: &mut Shapes, output: Output, layout| {
-        if let Some(tensor) = shapes.get_mut(output).filter(|tensor| matches!(tensor.shape.rank(), Some(4 | 5))) {
-            tensor.layout = tensor.layout.or(layout);
-        }
-    };
     match node.op.layout_rule() {
         Some(LayoutRule::Sensitive(rule)) => {
-            let layout = Layout::of(node);
-            for tensor in
-                rule.tensors.iter().filter_map(|&index| node.input(index)).chain(rule.output.then(|| id.output(0)))
-            {
-                label(shapes, tensor, layout);
-            }
+            let (layout, inputs) = (Layout::of(node), rule.tensors.iter().filter_map(|&index| node.input(index)));
+            inputs.chain(rule.output.then(|| id.output(0))).for_each(|tensor| label(shapes, tensor, layout));
+        }
+        // The inputs of these two have nothing to do with each other: one may be an image, and the next a filter.
+        Some(LayoutRule::Agnostic(Agnostic::ShapeN)) => {}
+        Some(LayoutRule::Agnostic(Agnostic::IdentityN)) => {
+            node.data_inputs()
+                .iter()
+                .enumerate()
+                .for_each(|(port, &input)| share_label(shapes, [input, id.output(port)].into_iter()));
         }
         Some(LayoutRule::Agnostic(rule)) => {
             let inputs = node.data_inputs().get(rule.data_inputs(node.data_inputs().len())).unwrap_or_default();
             let outputs = (0..shapes.outputs(id).len()).map(|port| id.output(port));
-            let tensors = inputs.iter().copied().chain(outputs);
-            if let Some(labelled) = tensors.clone().map(|tensor| &shapes[tensor]).find(|tensor| tensor.layout.is_some())
-            {
-                let (rank, layout) = (labelled.shape.rank(), labelled.layout);
-                for tensor in tensors {
-                    if shapes[tensor].shape.rank() == rank {
-                        label(shapes, tensor, layout);
-                    }
-                }
-            }
+            share_label(shapes, inputs.iter().copied().chain(outputs));
         }
-        None if node.is("Transpose") => label_across(graph, shapes, id, &mut label),
+        None if node.is("Transpose") => label_across(graph, shapes, id),
         None => {}
     }
 }
 
-fn label_across(
-    graph: &Graph,
-    shapes: &mut Shapes,
-    transpose: NodeId,
-    label: &mut impl FnMut(&mut Shapes, Output, Option<Layout>),
-) {
+/// If one of these has a layout, so have the others of its rank.
+fn share_label(shapes: &mut Shapes, tensors: impl Iterator<Item = Output> + Clone) {
+    let Some(labelled) = tensors.clone().map(|tensor| &shapes[tensor]).find(|tensor| tensor.layout.is_some()) else {
+        return;
+    };
+    let (rank, layout) = (labelled.shape.rank(), labelled.layout);
+    for tensor in tensors {
+        if shapes[tensor].shape.rank() == rank {
+            label(shapes, tensor, layout);
+        }
+    }
+}
+
+fn label_across(graph: &Graph, shapes: &mut Shapes, transpose: NodeId) {
     let [input, order] = *graph[transpose].data_inputs() else { return };
     let Some(order) = graph[order.node].constant().and_then(|order| order.ints(5)) else { return };
     for left in [Layout::ChannelsLast, Layout::ChannelsFirst] {

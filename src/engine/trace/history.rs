@@ -58,6 +58,8 @@ pub fn why_untouched(trace: &Trace, node: &Node) -> String {
         (false, None) => {
             format!("{} is no candidate for the layout pass, and no transpose is put on this node's edges.", node.op)
         }
-        (false, Some(_)) => "No pass got as far as this node.".to_owned(),
+        (false, Some(_)) => {
+            format!("{} changes layout only beside an inserted transpose, and the pass inserted none.", node.op)
+        }
     }
 }

@@ -51,6 +51,8 @@ pub struct About {
     /// As in `layout/cancel-pairs`.
     pub name: &'static str,
     pub title: &'static str,
+    /// For the label of a bar.
+    pub short_title: &'static str,
     pub purpose: &'static str,
 }
 

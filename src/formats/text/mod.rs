@@ -6,16 +6,12 @@
 mod lexer;
 mod parse;
 mod print;
-mod schema;
 
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 
-pub use self::{parse::parse_container, print::Printer, schema::DESCRIPTORS};
-
-/// Protobuf's own limit for binary messages.
-const MAX_NESTING: usize = 100;
+pub use self::{parse::parse_container, print::Printer};
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -24,10 +20,11 @@ pub struct TextError {
     cause: String,
 }
 
-/// A binary model has a control character among its first bytes: the key of a node's op, if no other.
+/// A binary model never starts with a letter or `#`, and has a control character early on: the key of a node's op.
 pub fn is_text(bytes: &[u8]) -> bool {
     let is_binary = |byte: &u8| byte.is_ascii_control() && !matches!(byte, b'\t'..=b'\r');
-    Encoding::for_bom(bytes).is_some() || !bytes.iter().take(4096).any(is_binary)
+    let starts_with_word = bytes.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'#');
+    starts_with_word || Encoding::for_bom(bytes).is_some() || !bytes.iter().take(4096).any(is_binary)
 }
 
 /// As UTF-8, if a byte-order mark names an encoding. Other text stays as it is: its strings may hold raw bytes.

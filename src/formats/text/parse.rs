@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    MAX_NESTING, TextError,
-    lexer::Lexer,
-    schema::{Field, Message, SCHEMA, Type},
-};
+use super::{TextError, lexer::Lexer};
 use crate::engine::{
     model::Container,
     wire::{self, WireType},
     words,
 };
+use crate::formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type};
 
 pub struct Parsed {
     pub container: Container,

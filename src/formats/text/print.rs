@@ -4,20 +4,14 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::{
-    MAX_NESTING,
-    schema::{Field, Message, SCHEMA, Type},
-};
 use crate::engine::wire::{self, Value, WireType};
+use crate::formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type};
 
+/// For a graph that was validated when it was read, which bounds its nesting.
 pub struct Printer<'a> {
     out: &'a mut dyn Write,
     depth: usize,
     unknown_fields: usize,
-}
-
-fn invalid(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, cause)
 }
 
 impl<'a> Printer<'a> {
@@ -40,9 +34,6 @@ impl<'a> Printer<'a> {
     }
 
     fn nested(&mut self, name: &str, message: &Message, pieces: &[&[u8]]) -> io::Result<()> {
-        if self.depth == MAX_NESTING {
-            return Err(invalid(format!("the graph's messages are nested deeper than the limit of {MAX_NESTING}")));
-        }
         self.indent()?;
         writeln!(self.out, "{name} {{")?;
         self.depth += 1;
@@ -55,9 +46,7 @@ impl<'a> Printer<'a> {
     /// `pieces` together are one message.
     fn fields(&mut self, message: &Message, pieces: &[&[u8]]) -> io::Result<()> {
         let mut stored: Vec<(&Field, Value)> = Vec::new();
-        for item in pieces.iter().flat_map(|piece| wire::try_fields(piece)) {
-            let item =
-                item.map_err(|error| invalid(format!("a {} in the graph is damaged: {error}", message.name())))?;
+        for item in pieces.iter().flat_map(|piece| wire::fields(piece)) {
             match message.fields.iter().find(|field| field.number == item.number && fits(field, item.value)) {
                 Some(field) => {
                     if field.oneof.is_some() {

@@ -31,7 +31,8 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
                         (words::list(survey.leaving(entry.rank)), words::list(survey.entering(entry.rank)));
                     let saved = [exit.id, entry.id].map(|id| recorder.shapes[id.output(0)].size());
                     let saved: Size = saved.into_iter().sum();
-                    format!("transposes between them, {out} then {back}, undo each other, and copied {saved} per run")
+                    let cost = if saved.exact { format!(", and copied {saved} per run") } else { String::new() };
+                    format!("transposes between them, {out} then {back}, undo each other{cost}")
                 } else {
                     "permutations of the shape between them undo each other".to_owned()
                 };

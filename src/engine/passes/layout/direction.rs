@@ -65,8 +65,10 @@ fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
         return (ChannelsFirst, "that is the default on a GPU, and no convolution is there to vote".to_owned());
     }
     let in_favour = voters.iter().filter(|dtype| objection(dtype).is_none()).count();
-    let tally =
-        format!("{in_favour} of {} can use tensor cores, which prefer NHWC", words::count(voters.len(), "convolution"));
+    let tally = match (in_favour, words::count(voters.len(), "convolution")) {
+        (0, _) => "NHWC pays only on tensor cores, and no convolution can use them".to_owned(),
+        (_, all) => format!("NHWC pays on tensor cores, and {in_favour} of {all} can use them"),
+    };
     match voters.iter().find_map(objection) {
         Some(objection) if 2 * in_favour < voters.len() => (ChannelsFirst, format!("{tally} ({objection})")),
         _ => (ChannelsLast, tally),

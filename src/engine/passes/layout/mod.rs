@@ -42,31 +42,37 @@ use crate::engine::{
 static DIRECTION: About = About {
     name: "direction",
     title: "Choose direction",
+    short_title: "Direction",
     purpose: "The target and the convolutions' dtypes decide which layout the graph adopts.",
 };
 static WRAP: About = About {
     name: "wrap",
     title: "Wrap sensitive ops",
+    short_title: "Wrap",
     purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
 };
 static PUSH: About = About {
     name: "push",
     title: "Push through the rest",
+    short_title: "Push",
     purpose: "An op that works in any layout is wrapped too if a transpose is above it, so that the two can meet.",
 };
 static CANCEL_PAIRS: About = About {
     name: "cancel-pairs",
     title: "Cancel pairs",
+    short_title: "Cancel",
     purpose: "Where an inserted transpose feeds its inverse, both go.",
 };
 static CANCEL_PAD: About = About {
     name: "cancel-pad",
     title: "Cancel around Pad",
+    short_title: "Pad",
     purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
 };
 static TIDY: About = About {
     name: "tidy",
     title: "Tidy up",
+    short_title: "Tidy",
     purpose: "The nodes are sorted and recorded shapes are dropped. Each transpose that is left has its reason.",
 };
 
@@ -126,7 +132,7 @@ impl Walk<'_> {
                     let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
                     (
                         format!(
-                            "it has {ops} with a data_format, all left alone, `{name}` because {}",
+                            "of its {ops} with a data_format none converts, and `{name}` is left alone because {}",
                             refusal.because
                         ),
                         refusal.hint,

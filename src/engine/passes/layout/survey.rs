@@ -166,10 +166,15 @@ impl<'a> Candidate<'a> {
         if !is_on_target(self.node, config) {
             let target = config.target.device_type();
             return Err(match self.node.device.as_str() {
-                "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device").hint("Leave out --no-place."),
+                "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device")
+                    .hint("Let such nodes count as on the target: leave out --no-place."),
                 device => {
-                    Refusal::new(&codes::OTHER_DEVICE, format!("its device, {device}, is not one particular {target}"))
-                        .hint("Give it a device of the target's type with an index, or none.")
+                    let because = match placed_type(device) {
+                        Some(_) => format!("it is placed on {device}, and the target is a {target}"),
+                        None => format!("its device, {device}, does not give both a type and an index"),
+                    };
+                    Refusal::new(&codes::OTHER_DEVICE, because)
+                        .hint("Change the target, or save the graph without devices (clear_devices=True).")
                 }
             });
         }

@@ -51,9 +51,9 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
     };
     let (producer, consumer) = (graph[transpose].inputs()[0].node, graph.data_readers(transpose).next());
     let consumer = consumer.map_or(transpose, |reader| reader.node);
-    let (blocker, verb, converted) = match converter.side {
-        Side::Entry => (producer, "gives", consumer),
-        Side::Exit => (consumer, "takes", producer),
+    let (blocker, converted) = match converter.side {
+        Side::Entry => (producer, consumer),
+        Side::Exit => (consumer, producer),
     };
 
     let node = &graph[blocker];
@@ -81,7 +81,7 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
     };
     let (left, adopted) = (walk.survey.left(converter.rank), walk.survey.adopted(converter.rank));
     let message = format!(
-        "A transpose stays beside `{}`, which works in {adopted}, because `{}` {verb} {left}: {because}.",
+        "A transpose stays between `{}`, now in {adopted}, and `{}`, which keeps {left} because {because}.",
         graph[converted].name, node.name
     );
     Remark::missed(code, [transpose, blocker], message).with_hint(hint)

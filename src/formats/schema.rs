@@ -1,4 +1,4 @@
-//! The messages of `proto/`, in the form that parsing and printing need.
+//! The messages of `proto/`, in the form that checking, parsing and printing need.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -10,6 +10,9 @@ use crate::engine::wire::WireType;
 
 /// A `FileDescriptorSet`.
 pub static DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.pb"));
+
+/// Protobuf's own limit for binary messages.
+pub const MAX_NESTING: usize = 100;
 
 pub static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::load);
 
