@@ -473,6 +473,7 @@ fn each_candidate_gets_the_right_verdict() {
         ("y DepthToSpace c block_size=2", "wrapped"),
         ("z Placeholder shape=<2x4x6x8>\ny BiasAdd z <8>", "rank-unknown"),
         ("z Placeholder shape=<2x4x6x8>\ny BiasAdd z <8>\nd MaxPool y", "wrapped"),
+        ("s StridedSlice c [0,0,0,0] [2,4,6,8] k\nk Neg [-1,-1,-1,-1] T=DT_INT32\ny BiasAdd s <8>", "rank-unknown"),
         ("y BiasAdd <2x8> <8>", "not-an-image"),
         ("y Relu x", "no-transpose-above"),
         ("t Transpose c [0,3,1,2]\ny Relu t", "no-transpose-above"),

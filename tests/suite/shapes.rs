@@ -86,9 +86,14 @@ fn calls_are_inferred_for_each_caller() {
          d While <8x3> body=@halves cond=@halves T=[DT_FLOAT]
          e endless <2>"
     );
+    let calls = format!("{calls}\nimage halves <2x4x6x8>\nbiased BiasAdd image <8>\nout Identity biased");
     let model = parse(format!("{} library {{ {} }}", pbtxt(&calls), library.join("\n")));
     let tensors = ["a", "b", "c", "d", "e"].map(|name| tensor_with(Config::default(), &model, name));
     assert_eq!(tensors, ["float32 2×3", "float32 2", "float32 ?×3", "float32 ?×3", "float32 unknown rank"]);
+
+    // Grappler sees no rank behind a call, so the layout pass does not either.
+    assert_eq!(tensor_with(Config::default(), &model, "biased"), "float32 1×4×6×8 NHWC");
+    assert!(run(&model, &Config::default()).trace.rewrites.is_empty());
 }
 
 #[test]

@@ -240,6 +240,11 @@ def loop(b: Builder, x: Tensor) -> Tensor:
 
 
 @layer
+def call(b: Builder, x: Tensor) -> Tensor:
+    return bias(b, tf.function(tf.tanh)(x))
+
+
+@layer
 def gradient(b: Builder, x: Tensor) -> Tensor:
     y, earlier = x, len(x.graph.get_operations())
     for _ in range(2):

@@ -9,7 +9,7 @@ use super::{
         Plan, Refusal, supported,
     },
     reach::Reach,
-    survey::Candidate,
+    survey::{Candidate, UNSEEN_RANK},
 };
 use crate::engine::{
     graph::{AttrBuf, DType, Shape, shape::UNKNOWN},
@@ -106,7 +106,7 @@ fn binary(candidate: Candidate, mut plan: Plan) -> Decision {
     let Some(other) = (if ranks[0] == Some(rank) { ranks[1] } else { ranks[0].filter(|_| ranks[1] == Some(rank)) })
     else {
         let refusal = Refusal::new(&codes::RANK_UNKNOWN, "Grappler cannot infer the rank of one of its operands");
-        return Err(refusal.hint("Grappler takes a fed node to have no shape; set layout.aggressive=true to trust it."));
+        return Err(refusal.hint(UNSEEN_RANK));
     };
     if ![0, 1, rank].contains(&other) {
         let because =

@@ -14,6 +14,9 @@ use crate::engine::{
     trace::{Recorder, Remark, State},
 };
 
+pub const UNSEEN_RANK: &str =
+    "Grappler sees no shape behind a function call, nor that of a feed unless layout.aggressive is set.";
+
 pub struct Survey<'a> {
     pub job: Job<'a>,
     /// The layout to adopt.
@@ -145,7 +148,7 @@ impl<'a> Candidate<'a> {
             (None, Some(rank)) if allowed.contains(&rank) => {
                 let refusal =
                     Refusal::new(&codes::RANK_UNKNOWN, format!("Grappler cannot infer the rank of its {what}"));
-                Err(refusal.hint("Grappler takes a fed node to have no shape; set layout.aggressive=true to trust it."))
+                Err(refusal.hint(UNSEEN_RANK))
             }
             (None, None) => {
                 let refusal = Refusal::new(&codes::RANK_UNKNOWN, format!("the rank of its {what} is not known"));

@@ -76,10 +76,11 @@ pub fn call(site: &Site) -> Option<()> {
 }
 
 pub fn call_named(site: &Site, function: &str) -> Option<()> {
+    looks_inside(site)?;
     adopt_all(site, &site.context.call(function, arguments(site, 0))?)
 }
 
-/// Grappler does not look inside the functions of `If`, `Case` and `While`.
+/// Grappler hands its layout pass the functions' signatures without their bodies.
 fn looks_inside(site: &Site) -> Option<()> {
     (site.view() == View::Declared).then_some(())
 }
