@@ -98,8 +98,7 @@ def run(graph: tf.GraphDef, fetches: Sequence[str], open_size: int = 2) -> list[
 def assert_same_values(got: Sequence[Any], wanted: Sequence[Any]) -> None:
     for a, b in zip(got, wanted, strict=True):
         assert (a.dtype, a.shape) == (b.dtype, b.shape)
-        # A sum that should be zero, such as the gradient of a bias before a batch norm, is all rounding error.
-        np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-3 * max(1.0, float(np.abs(b).max(initial=0))))
+        np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-4 * max(1.0, float(np.abs(b).max(initial=0))))
 
 
 def structure(graph: tf.GraphDef) -> Json:

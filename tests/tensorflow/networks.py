@@ -246,13 +246,15 @@ def call(b: Builder, x: Tensor) -> Tensor:
 
 @layer
 def gradient(b: Builder, x: Tensor) -> Tensor:
-    y, earlier = x, len(x.graph.get_operations())
-    for _ in range(2):
-        y = b.pick(conv, depthwise, bias, batch_norm, unary, pool)(b, y)
+    earlier = len(x.graph.get_operations())
+    # A gradient through a batch norm sums to zero, and then only rounding errors are left to compare.
+    # So no weight comes before one, and x is added to the result.
+    y = b.pick(conv, depthwise, bias, batch_norm, unary, pool)(b, x)
+    y = b.pick(conv, depthwise, bias, unary, pool)(b, y)
     weights = [op.outputs[0] for op in x.graph.get_operations()[earlier:] if op.type == "Const"]
     found = tf.gradients(tf.square(y), [x, *(w for w in weights if w.dtype == tf.float32)])
     b.extras.extend(each for each in found[1:] if each is not None)
-    return found[0]
+    return found[0] + x
 
 
 def network(seed: int, rank: int, channels_first: bool) -> tuple[tf.GraphDef, list[str]]:
