@@ -7,8 +7,19 @@ from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
 
-# Grappler's layout pass has a rule for this op of TensorFlow 1, which 2.21 no longer registers.
-RETIRED = """
+# Ops that 2.21 does not register: one that Grappler still has a layout rule for, and those of the nGraph bridge.
+UNREGISTERED = """
+op {
+  name: "NGraphEncapsulate"
+  input_arg { name: "args" type_list_attr: "Targuments" }
+  output_arg { name: "results" type_list_attr: "Tresults" }
+  is_stateful: true
+}
+op {
+  name: "NGraphVariable"
+  output_arg { name: "ref" type_attr: "dtype" is_ref: true }
+  is_stateful: true
+}
 op {
   name: "FusedConv2DBiasActivation"
   input_arg { name: "conv_input" type_attr: "T" }
@@ -43,7 +54,7 @@ def signature(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
 def registry() -> bytes:
     """Every registered op, the internal ones included, sorted by name."""
     ops = op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList()))
-    text_format.Merge(RETIRED, ops)
+    text_format.Merge(UNREGISTERED, ops)
     ordered = sorted(map(signature, ops.op), key=lambda op: op.name)
     return bytes(op_def_pb2.OpList(op=ordered).SerializeToString(deterministic=True))
 

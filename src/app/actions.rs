@@ -47,7 +47,9 @@ impl Work {
 
 /// The settings that make sense for any model.
 fn without_node_names(config: &Config) -> Config {
-    Config { fetch: Vec::new(), keep: Vec::new(), feed: Default::default(), ..config.clone() }
+    let mut general = Config { fetch: Vec::new(), keep: Vec::new(), feed: Default::default(), ..config.clone() };
+    general.ngraph.exclude.clear();
+    general
 }
 
 impl App {

@@ -55,7 +55,7 @@ impl Options {
         config.place &= !self.no_place;
         for setting in &self.set {
             let pair = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not PASS.KEY=VALUE"));
-            pair.and_then(|(key, value)| config.set(key, value))
+            pair.and_then(|(key, value)| config_file::set(&mut config, key, value))
                 .map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
         }
         Ok(config)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     graph::{Shape, shape},
-    passes::{Pass, layout},
+    passes::{Pass, layout, ngraph},
     words,
 };
 
@@ -21,6 +21,7 @@ pub struct Config {
     /// Whether a node without a device counts as on the target.
     pub place: bool,
     pub layout: layout::Settings,
+    pub ngraph: ngraph::Settings,
 }
 
 impl Default for Config {
@@ -33,6 +34,7 @@ impl Default for Config {
             target: Target::Gpus(vec![Target::DEFAULT_ARCHITECTURE]),
             place: true,
             layout: layout::Settings::default(),
+            ngraph: ngraph::Settings::default(),
         }
     }
 }
@@ -41,19 +43,29 @@ impl Config {
     /// Sets `pass.key`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         let key = key.trim().to_lowercase().replace('-', "_");
-        match key.strip_prefix("layout.").and_then(|name| self.layout.set(name, value)) {
+        let outcome = match key.split_once('.') {
+            Some(("layout", name)) => self.layout.set(name, value),
+            Some(("ngraph", name)) => self.ngraph.set(name, value),
+            _ => None,
+        };
+        match outcome {
             Some(outcome) => outcome.map_err(|error| format!("{key}: {error}")),
             None => {
-                let known = self.settings().map(|(key, _)| key).collect_vec();
+                let keys =
+                    |pass: Pass| self.settings(pass).into_iter().map(move |(key, _)| format!("{}.{key}", pass.name()));
+                let known = Pass::ALL.into_iter().flat_map(keys).collect_vec();
                 let hint = words::did_you_mean(words::closest(&key, known.iter().map(String::as_str)));
                 Err(format!("there is no setting `{key}` (the settings are {}){hint}", known.join(", ")))
             }
         }
     }
 
-    /// Every `pass.key`, with a value that [`Self::set`] takes.
-    pub fn settings(&self) -> impl Iterator<Item = (String, &'static str)> + use<> {
-        self.layout.entries().into_iter().map(|(key, value)| (format!("layout.{key}"), value))
+    /// A pass's keys, each with a value that [`Self::set`] takes.
+    pub fn settings(&self, pass: Pass) -> Vec<(&'static str, String)> {
+        match pass {
+            Pass::Layout => self.layout.entries(),
+            Pass::Ngraph => self.ngraph.entries(),
+        }
     }
 }
 
@@ -76,7 +88,11 @@ pub fn parse_flag(typed: &str) -> Result<bool, String> {
 pub fn parse_passes(typed: &str) -> Result<Vec<Pass>, String> {
     let choices = Pass::ALL.map(|pass| (pass.name(), Some(pass))).into_iter().chain([("none", None)]).collect_vec();
     let names = typed.split(',').filter(|name| !name.trim().is_empty());
-    names.filter_map(|name| choose(name, &choices).transpose()).collect()
+    let passes: Vec<_> = names.filter_map(|name| choose(name, &choices).transpose()).try_collect()?;
+    match passes.iter().rev().skip(1).contains(&Pass::Ngraph) {
+        true => Err("ngraph must come last: no pass looks inside the functions that it makes".to_owned()),
+        false => Ok(passes),
+    }
 }
 
 /// Reads `1x224x224x3`, `1,224,224,3` or `(None, 224, 224, 3)`.

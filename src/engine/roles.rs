@@ -70,12 +70,15 @@ impl Roles {
             graph.ids().filter(|&id| graph.readers(id).is_empty()).collect()
         };
 
-        let mut kept: Vec<_> = model.referenced.iter().filter_map(stored).chain(signed).collect();
+        let unfetched =
+            signed.into_iter().filter(|_| !config.fetch.is_empty()).filter(|id| !roles.fetches.contains(id));
+        let mut kept: Vec<_> = model.referenced.iter().filter_map(stored).chain(unfetched).collect();
         for name in &config.keep {
             kept.push(typed("keep", name)?.node);
         }
+        // A node with several roles has the last, which allows a pass least.
         for (role, nodes) in
-            [(Role::Kept, &mut kept), (Role::Fetch, &mut roles.fetches), (Role::Feed, &mut roles.feeds)]
+            [(Role::Fetch, &mut roles.fetches), (Role::Kept, &mut kept), (Role::Feed, &mut roles.feeds)]
         {
             nodes.sort();
             nodes.dedup();

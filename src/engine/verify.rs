@@ -33,9 +33,10 @@ impl<'a> Verifier<'a> {
         }
         for (id, tensors) in &self.preserved {
             let name = &graph[*id].name;
-            if !graph.contains(*id) {
-                return Err(format!("`{name}` must be preserved, and is gone"));
-            }
+            let id = graph
+                .named(name)
+                .filter(|&id| graph.contains(id))
+                .ok_or_else(|| format!("`{name}` must be preserved, and is gone"))?;
             for (port, was) in tensors.iter().enumerate() {
                 let now = &shapes[id.output(port)];
                 if now.dtype != was.dtype || !self.had_conflicts && now.shape.merge(&was.shape).is_none() {

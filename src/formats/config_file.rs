@@ -11,16 +11,38 @@ use toml::{
 use super::{FileError, Staged, text};
 use crate::engine::{
     config::{Config, parse_flag, parse_passes, parse_shape, spell_shape},
+    passes::Pass,
     words,
 };
 
 const VERSION: i64 = 1;
-const KEYS: [&str; 8] = ["version", "passes", "fetch", "keep", "feed", "target", "place", "layout"];
+const KEYS: [&str; 9] = ["version", "passes", "fetch", "keep", "feed", "target", "place", "layout", "ngraph"];
+
+fn read_text(path: &Path) -> Result<String, FileError> {
+    let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
+    Ok(String::from_utf8_lossy(&text::decode(&bytes)).into_owned())
+}
 
 pub fn read(path: &Path) -> Result<Config, FileError> {
-    let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
-    let decoded = text::decode(&bytes);
-    parse(&String::from_utf8_lossy(&decoded)).map_err(|cause| FileError::new(path, cause))
+    parse(&read_text(path)?).map_err(|cause| FileError::new(path, cause))
+}
+
+/// [`Config::set`], which cannot read the file that a profile's path names.
+pub fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
+    let path = Path::new(value.trim());
+    let is_file = path.is_file() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+    if !(key.trim().eq_ignore_ascii_case("ngraph.profile") && is_file) {
+        return config.set(key, value);
+    }
+    // Absolute, so that a saved config finds it from any folder.
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let outcome = read_text(path).and_then(|text| {
+        config
+            .ngraph
+            .set_custom_profile(&absolute.to_string_lossy(), &text)
+            .map_err(|cause| FileError::new(path, cause))
+    });
+    outcome.map_err(|error| error.to_string())
 }
 
 /// Where in the file, and what.
@@ -55,7 +77,7 @@ fn words_of(value: &DeValue) -> Result<Vec<String>, String> {
 
 fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
     let key = key.to_lowercase();
-    if let (Some(table), "feed" | "layout") = (value.get_ref().as_table(), key.as_str()) {
+    if let (Some(table), "feed" | "layout" | "ngraph") = (value.get_ref().as_table(), key.as_str()) {
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
             let outcome = match key.as_str() {
@@ -64,7 +86,7 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
                         config.feed.insert(name.get_ref().to_string(), shape);
                     })
                 }
-                pass => typed.and_then(|typed| config.set(&format!("{pass}.{}", name.get_ref()), &typed)),
+                pass => typed.and_then(|typed| set(config, &format!("{pass}.{}", name.get_ref()), &typed)),
             };
             outcome.map_err(|cause| (value.span().start, cause))
         });
@@ -82,7 +104,7 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         "keep" => listed().map(|names| config.keep = names),
         "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
         "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
-        "feed" | "layout" => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
+        "feed" | "layout" | "ngraph" => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
         _ => Err(format!(
             "there is no key `{key}` (the keys are {}){}",
             KEYS.join(", "),
@@ -103,8 +125,13 @@ pub fn to_toml(config: &Config) -> String {
     let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), spell_shape(shape).into()));
     table.insert("feed".into(), Value::Table(feeds.collect()));
     let setting = |typed: &str| typed.parse().map_or_else(|_| typed.into(), Value::Boolean);
-    let layout = config.layout.entries().map(|(key, value)| (key.to_owned(), setting(value)));
-    table.insert("layout".into(), Value::Table(layout.into_iter().collect()));
+    for &pass in Pass::ALL
+        .iter()
+        .filter(|&&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
+    {
+        let settings = config.settings(pass).into_iter().map(|(key, value)| (key.to_owned(), setting(&value)));
+        table.insert(pass.name().into(), Value::Table(settings.collect()));
+    }
     table.to_string()
 }
 

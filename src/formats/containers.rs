@@ -12,7 +12,7 @@ use crate::engine::{
 };
 
 pub const NODE: u32 = 1;
-const LIBRARY: u32 = 2;
+pub const LIBRARY: u32 = 2;
 const VERSIONS: u32 = 4;
 /// A SavedModel's MetaGraph and a MetaGraph's graph have the same number.
 const INNER: u32 = 2;

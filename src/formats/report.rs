@@ -16,8 +16,7 @@ struct Report<'a> {
     version: u32,
     original: Totals,
     passes: Vec<PassEntry>,
-    /// No pass makes clusters yet.
-    clusters: [(); 0],
+    clusters: Vec<ClusterEntry<'a>>,
     remarks: Vec<RemarkEntry<'a>>,
 }
 
@@ -50,6 +49,15 @@ struct PhaseEntry {
     changed: usize,
     /// Null if the run stopped inside the phase.
     result: Option<Totals>,
+}
+
+#[derive(Serialize)]
+struct ClusterEntry<'a> {
+    pass: &'static str,
+    name: &'a str,
+    nodes: Vec<&'a str>,
+    inputs: usize,
+    outputs: usize,
 }
 
 #[derive(Serialize)]
@@ -99,8 +107,18 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
         }
     });
 
-    let (passes, remarks) = (passes.collect(), remarks.collect());
-    let report = Report { version: VERSION, original: trace.original.into(), passes, clusters: [], remarks };
+    let clusters = trace.phases.iter().flat_map(|phase| {
+        trace.functions_made(phase, until).map(|function| ClusterEntry {
+            pass: phase.pass.name(),
+            name: &function.name,
+            nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
+            inputs: function.arguments.len(),
+            outputs: function.results.len(),
+        })
+    });
+
+    let (passes, clusters, remarks) = (passes.collect(), clusters.collect(), remarks.collect());
+    let report = Report { version: VERSION, original: trace.original.into(), passes, clusters, remarks };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     out.write_all(b"\n")
 }

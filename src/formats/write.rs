@@ -1,13 +1,19 @@
 //! Writes a graph as a GraphDef. The output is streamed, and whatever was not edited comes from the file's own bytes.
 
 use std::{
+    borrow::Cow,
     io::{self, Write},
     path::Path,
 };
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{FileError, Staged, containers::NODE, is_same_file, text::Printer};
+use super::{
+    FileError, Staged,
+    containers::{LIBRARY, NODE},
+    is_same_file,
+    text::Printer,
+};
 use crate::engine::{
     graph::{Encoded, Graph},
     model::{Container, Model},
@@ -82,7 +88,8 @@ pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut 
             node.set(graph, id);
             printer.node(node.pieces())?;
         }
-        return printer.rest_of_graph(model.other_fields.iter().map(AsRef::as_ref));
+        let added = added_library(graph).concat();
+        return printer.rest_of_graph(model.other_fields.iter().map(AsRef::as_ref).chain([added.as_slice()]));
     }
 
     let mut header = Vec::new();
@@ -93,5 +100,18 @@ pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut 
         [header.as_slice()].into_iter().chain(node.pieces()).try_for_each(|piece| out.write_all(piece))?;
     }
     model.other_fields.iter().try_for_each(|field| out.write_all(field))?;
+    added_library(graph).iter().try_for_each(|piece| out.write_all(piece))?;
     Ok(0)
+}
+
+/// The functions that passes have made, as more `library` fields: protobuf merges those with the file's own.
+fn added_library(graph: &Graph) -> Vec<Cow<'_, [u8]>> {
+    let mut pieces = Vec::new();
+    for function in graph.outlined().iter().map(|function| function.encode(graph)) {
+        let (length, mut header) = (function.iter().map(|piece| piece.len()).sum(), Vec::new());
+        wire::put_header(&mut header, LIBRARY, wire::bytes_field_len(1, length));
+        wire::put_header(&mut header, 1, length);
+        pieces.extend([header.into()].into_iter().chain(function));
+    }
+    pieces
 }

@@ -257,7 +257,7 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: saved_model.pb: the output is a GraphDef, not a SavedModel; choose another name
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of layout, none
+        2: error: --passes: `layuot` is not one of layout, ngraph, none
         2: error: --set: layout.strategy: `best` is not one of grappler
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
     "#]].assert_eq(&attempts.map(|arguments| folder.refusal(arguments)).concat());

@@ -3,6 +3,7 @@
 mod cli;
 mod formats;
 mod layout;
+mod ngraph;
 mod properties;
 mod scene;
 mod shapes;

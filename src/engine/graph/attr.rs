@@ -71,6 +71,10 @@ impl<'a> Attr<'a> {
         self.listed_ints(INT).collect()
     }
 
+    pub fn texts(self) -> impl Iterator<Item = &'a str> {
+        self.listed(STRING).filter_map(|value| value.text().ok())
+    }
+
     pub fn dtypes(self) -> impl Iterator<Item = DType> {
         self.listed_ints(TYPE).map(DType::from_number)
     }
@@ -136,12 +140,25 @@ impl AttrBuf {
         Self::new(Kind::List(proto::attr_value::ListValue { i: values.into_iter().collect(), ..Default::default() }))
     }
 
-    pub fn text(value: &'static str) -> Self {
-        Self::new(Kind::S(Bytes::from_static(value.as_bytes())))
+    pub fn text(value: &str) -> Self {
+        Self::new(Kind::S(Bytes::copy_from_slice(value.as_bytes())))
     }
 
     pub fn dtype(dtype: DType) -> Self {
         Self::new(Kind::Type(dtype.number()))
+    }
+
+    pub fn dtypes(dtypes: impl IntoIterator<Item = DType>) -> Self {
+        let numbers = dtypes.into_iter().map(DType::number).collect();
+        Self::new(Kind::List(proto::attr_value::ListValue { r#type: numbers, ..Default::default() }))
+    }
+
+    pub fn flag(value: bool) -> Self {
+        Self::new(Kind::B(value))
+    }
+
+    pub fn function(name: &str) -> Self {
+        Self::new(Kind::Func(proto::NameAttrList { name: name.to_owned(), ..Default::default() }))
     }
 
     pub fn int32_tensor(dims: &[i64], values: impl IntoIterator<Item = i32>) -> Self {

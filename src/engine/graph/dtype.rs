@@ -39,6 +39,10 @@ impl DType {
         u8::try_from(base).ok().filter(|&base| usize::from(base) < TYPES.len()).map_or(Self::UNKNOWN, Self)
     }
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..TYPES.len() as u8).map(Self)
+    }
+
     pub fn number(self) -> i32 {
         self.0.into()
     }

@@ -1,8 +1,8 @@
 //! From a node back to `NodeDef` bytes.
 
-use std::io::Write;
+use std::{borrow::Cow, io::Write};
 
-use super::{Graph, NodeId, node::field};
+use super::{Graph, Node, NodeId, Output, node::field};
 use crate::engine::wire;
 
 /// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
@@ -19,23 +19,37 @@ impl<'a> Encoded<'a> {
         [self.fresh.as_slice()].into_iter().chain(self.kept.iter().copied())
     }
 
+    pub fn into_pieces(self) -> Vec<Cow<'a, [u8]>> {
+        [self.fresh.into()].into_iter().chain(self.kept.into_iter().map(Cow::from)).collect()
+    }
+
     pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
         let node = &graph[id];
-        self.fresh.clear();
-        self.kept.clear();
         if node.edits == 0 && !node.source.is_empty() {
+            self.fresh.clear();
+            self.kept.clear();
             return self.kept.push(&node.source);
         }
+        self.set_with_inputs(node, &node.device, |input, out| {
+            write!(out, "{}", graph.spell(input)).expect("a Vec takes any write")
+        });
+    }
 
+    /// An input for which `spell` writes nothing is left out.
+    pub fn set_with_inputs(&mut self, node: &'a Node, device: &str, spell: impl Fn(Output, &mut Vec<u8>)) {
+        self.fresh.clear();
+        self.kept.clear();
         wire::put_bytes(&mut self.fresh, field::NAME, node.name.as_bytes());
         wire::put_bytes(&mut self.fresh, field::OP, node.op.name().as_bytes());
         for &input in node.inputs() {
             self.spelled_input.clear();
-            write!(self.spelled_input, "{}", graph.spell(input)).expect("a Vec takes any write");
-            wire::put_bytes(&mut self.fresh, field::INPUT, &self.spelled_input);
+            spell(input, &mut self.spelled_input);
+            if !self.spelled_input.is_empty() {
+                wire::put_bytes(&mut self.fresh, field::INPUT, &self.spelled_input);
+            }
         }
-        if !node.device.is_empty() {
-            wire::put_bytes(&mut self.fresh, field::DEVICE, node.device.as_bytes());
+        if !device.is_empty() {
+            wire::put_bytes(&mut self.fresh, field::DEVICE, device.as_bytes());
         }
         for (position, (key, value)) in node.overrides.iter().enumerate() {
             let superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);

@@ -9,10 +9,11 @@ mod encode;
 mod library;
 mod node;
 mod order;
+mod outlined;
 mod problems;
 pub mod shape;
 
-use std::{fmt, mem};
+use std::{fmt, mem, sync::Arc};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -27,7 +28,8 @@ pub use self::{
     encode::Encoded,
     library::{Function, Library},
     node::{Inputs, Node, RECORDED_SHAPES},
-    order::{Sorted, sorted_like_grappler, sorted_near_file_order},
+    order::{Sorted, sorted_earliest_first, sorted_like_grappler, sorted_near_file_order},
+    outlined::Outlined,
     problems::{Problem, oddities, problems},
     shape::{Dims, Shape},
 };
@@ -100,6 +102,8 @@ enum Presence {
 struct Entry {
     node: Node,
     presence: Presence,
+    /// A pass has put another node in this one's place, or this in another's. The name is that of the one present.
+    shares_name: bool,
     /// The inputs that read this node, in no particular order.
     readers: SmallVec<[Input; 2]>,
     /// For each input, where it stands among its producer's readers, so that rewiring takes constant time.
@@ -113,6 +117,8 @@ pub struct Graph {
     order: Vec<NodeId>,
     by_name: HashMap<SmolStr, NodeId>,
     present: usize,
+    /// The functions that passes have made.
+    outlined: Vec<Arc<Outlined>>,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -151,7 +157,11 @@ impl Graph {
         self.entries[id.index()].presence == Presence::Missing
     }
 
-    /// The node that has, had or will have this name.
+    pub fn outlined(&self) -> &[Arc<Outlined>] {
+        &self.outlined
+    }
+
+    /// The node that has this name, or else had it or will have it.
     pub fn named(&self, name: &str) -> Option<NodeId> {
         self.by_name.get(name).copied()
     }
@@ -210,7 +220,13 @@ impl Graph {
     fn push(&mut self, node: Node, presence: Presence) -> NodeId {
         let id = NodeId(self.entries.len() as u32);
         self.by_name.entry(node.name.clone()).or_insert(id);
-        self.entries.push(Entry { node, presence, readers: SmallVec::new(), reader_slots: SmallVec::new() });
+        self.entries.push(Entry {
+            node,
+            presence,
+            shares_name: false,
+            readers: SmallVec::new(),
+            reader_slots: SmallVec::new(),
+        });
         self.order.push(id);
         id
     }
@@ -248,12 +264,18 @@ impl Graph {
 impl Graph {
     /// Gives a node an id, without putting it in the graph.
     pub(super) fn reserve(&mut self, node: Node) -> NodeId {
-        self.push(node, Presence::Absent)
+        let namesake = self.named(&node.name).filter(|&other| !self.contains(other));
+        let id = self.push(node, Presence::Absent);
+        namesake.into_iter().flat_map(|other| [other, id]).for_each(|id| self.entries[id.index()].shares_name = true);
+        id
     }
 
     pub(super) fn insert(&mut self, id: NodeId) {
         self.entries[id.index()].presence = Presence::Present;
         self.present += 1;
+        if self.entries[id.index()].shares_name {
+            self.by_name.insert(self[id].name.clone(), id);
+        }
         self.link_all(id);
     }
 
@@ -288,6 +310,10 @@ impl Graph {
     pub(super) fn count_edit(&mut self, id: NodeId, change: i32) {
         let edits = &mut self.entries[id.index()].node.edits;
         *edits = edits.saturating_add_signed(change);
+    }
+
+    pub(super) fn outlined_mut(&mut self) -> &mut Vec<Arc<Outlined>> {
+        &mut self.outlined
     }
 
     pub(super) fn order(&self) -> &[NodeId] {

@@ -51,6 +51,11 @@ impl Node {
         self
     }
 
+    /// A copy under another name.
+    pub fn renamed(&self, name: SmolStr) -> Self {
+        Self { name, edits: self.edits + 1, ..self.clone() }
+    }
+
     pub fn is(&self, op: &str) -> bool {
         self.op.name() == op
     }

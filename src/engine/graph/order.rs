@@ -1,5 +1,7 @@
 //! Topological orders. The edge from a `NextIteration` back to its `Merge` closes a loop, and is no cycle.
 
+use std::{cmp::Reverse, collections::BinaryHeap};
+
 use super::{Graph, NodeId};
 
 pub struct Sorted {
@@ -76,4 +78,27 @@ pub fn sorted_like_grappler(graph: &Graph) -> Vec<NodeId> {
     });
     sorted.order.reverse();
     sorted.order
+}
+
+/// Takes, again and again, the earliest node in the file whose inputs have all been taken. Cycles are left out.
+pub fn sorted_earliest_first(graph: &Graph) -> Vec<NodeId> {
+    let ids: Vec<_> = graph.ids().collect();
+    let (mut positions, mut waiting) = (vec![0; graph.id_bound()], vec![0; graph.id_bound()]);
+    for (position, &id) in ids.iter().enumerate() {
+        positions[id.index()] = position;
+        waiting[id.index()] = graph[id].inputs().iter().filter(|input| !graph.is_back_edge(input.node, id)).count();
+    }
+    let mut ready: BinaryHeap<_> =
+        (0..ids.len()).filter(|&position| waiting[ids[position].index()] == 0).map(Reverse).collect();
+    let mut order = Vec::with_capacity(ids.len());
+    while let Some(Reverse(position)) = ready.pop() {
+        order.push(ids[position]);
+        for reader in
+            graph.readers(ids[position]).iter().filter(|reader| !graph.is_back_edge(ids[position], reader.node))
+        {
+            waiting[reader.node.index()] -= 1;
+            ready.extend((waiting[reader.node.index()] == 0).then_some(Reverse(positions[reader.node.index()])));
+        }
+    }
+    order
 }

@@ -66,6 +66,10 @@ impl Op {
         matches!(self.name(), "Merge" | "RefMerge" | "_XlaMerge")
     }
 
+    pub fn is_switch(&self) -> bool {
+        matches!(self.name(), "Switch" | "RefSwitch")
+    }
+
     pub fn is_next_iteration(&self) -> bool {
         matches!(self.name(), "NextIteration" | "RefNextIteration")
     }

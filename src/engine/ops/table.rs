@@ -53,7 +53,10 @@ pub static ENTRIES: &[Entry] = &[
     // Sources and state.
     ops("Const HostConst", state::constant),
     ops("Placeholder", state::placeholder),
-    ops("PlaceholderV2 PlaceholderWithDefault VariableV2 TemporaryVariable ImmutableConst", state::declared),
+    ops(
+        "PlaceholderV2 PlaceholderWithDefault VariableV2 NGraphVariable TemporaryVariable ImmutableConst",
+        state::declared,
+    ),
     ops("Variable", state::legacy_variable),
     ops("_Arg _DeviceArg", state::argument),
     ops("VarHandleOp", state::variable_handle),

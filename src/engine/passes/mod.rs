@@ -1,6 +1,8 @@
 //! The passes. Each changes the graph only through a [`Recorder`], and says why wherever it leaves a candidate alone.
 
+pub mod cluster;
 pub mod layout;
+pub mod ngraph;
 
 use super::{
     config::Config,
@@ -12,6 +14,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
     Layout,
+    Ngraph,
 }
 
 /// What a pass is given beside the graph.
@@ -23,23 +26,26 @@ pub struct Job<'a> {
 }
 
 impl Pass {
-    pub const ALL: [Self; 1] = [Self::Layout];
+    pub const ALL: [Self; 2] = [Self::Layout, Self::Ngraph];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Layout => "layout",
+            Self::Ngraph => "ngraph",
         }
     }
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Layout => "Layout",
+            Self::Ngraph => "nGraph",
         }
     }
 
     pub(super) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         match self {
             Self::Layout => layout::run(job, recorder),
+            Self::Ngraph => ngraph::run(job, recorder),
         }
     }
 }

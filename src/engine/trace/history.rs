@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Edit, Remark, Step, Swap, Trace};
-use crate::engine::graph::{AttrBuf, Graph, Node, NodeId};
+use crate::engine::{
+    graph::{AttrBuf, Graph, Node, NodeId},
+    passes::Pass,
+    words,
+};
 
 pub struct Event<'a> {
     pub step: Step,
@@ -46,6 +50,10 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
         Edit::Attr(_, key, swap) => {
             ((*key).to_owned(), both(swap, |value: &Option<AttrBuf>| Some(value.as_ref()?.as_attr().to_string())))
         }
+        Edit::Become(_, swap) if swap.before.0.name() == swap.after.0.name() => (
+            "inputs".to_owned(),
+            both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input))))),
+        ),
         Edit::Become(_, swap) => ("op".to_owned(), both(swap, |(op, _)| Some(op.to_string()))),
         _ => return None,
     })
@@ -55,6 +63,9 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
 pub fn why_untouched(trace: &Trace, node: &Node) -> String {
     match (trace.passes.is_empty(), node.op.layout_rule()) {
         (true, _) => "No pass ran.".to_owned(),
+        _ if trace.passes.iter().all(|record| record.pass != Pass::Layout) => {
+            "No pass made a decision about this node.".to_owned()
+        }
         (false, None) => {
             format!("{} is no candidate for the layout pass, and no transpose is put on this node's edges.", node.op)
         }

@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+pub(crate) use self::remark::codes;
 pub use self::{
     cursor::Cursor,
     history::{Event, describe, history, why_untouched},
@@ -17,7 +18,7 @@ pub use self::{
     recorder::{Halt, Recorder},
     remark::{Code, Kind, Remark, Weight},
 };
-use super::{passes::Pass, shapes::Size};
+use super::{graph::Outlined, passes::Pass, shapes::Size};
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -162,6 +163,14 @@ impl Trace {
                 format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
             },
         )
+    }
+
+    /// The functions that a phase has made by `until`.
+    pub fn functions_made(&self, phase: &Phase, until: Step) -> impl Iterator<Item = &Outlined> {
+        let made = phase.rewrites.start..self.applied_at(until).clamp(phase.rewrites.start, phase.rewrites.end);
+        self.edits(made)
+            .iter()
+            .filter_map(|edit| if let Edit::AddFunction(function) = edit { Some(&**function) } else { None })
     }
 
     /// The reasons why a pass left the whole graph, or the rest of it, alone.

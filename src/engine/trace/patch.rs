@@ -1,9 +1,9 @@
 //! Reversible edits, and the only code that applies them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::engine::{
-    graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Output, RECORDED_SHAPES},
+    graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Outlined, Output, RECORDED_SHAPES},
     ops::Op,
     shapes::{Shapes, Tensor},
 };
@@ -44,6 +44,7 @@ pub enum Edit {
     Tensor(Output, Box<Swap<Tensor>>),
     ForgetRecordedShapes(NodeId),
     Reorder(Box<Swap<Vec<NodeId>>>),
+    AddFunction(Arc<Outlined>),
 }
 
 /// What an edit does to a node, as a user sees it.
@@ -62,7 +63,7 @@ impl Edit {
             Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) => {
                 Some((id, Change::Changed))
             }
-            Edit::Tensor(..) | Edit::ForgetRecordedShapes(_) | Edit::Reorder(_) => None,
+            Edit::Tensor(..) | Edit::ForgetRecordedShapes(_) | Edit::Reorder(_) | Edit::AddFunction(_) => None,
         }
     }
 
@@ -74,6 +75,8 @@ impl Edit {
             }
             Edit::Tensor(output, ref swap) => return shapes.set(output, swap.after_going(way).clone()),
             Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
+            Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
+            Edit::AddFunction(_) => return drop(graph.outlined_mut().pop()),
             Edit::Rewire(input, ref swap) => {
                 graph.set_input(input, *swap.after_going(way));
                 input.node
@@ -153,10 +156,19 @@ impl Patch<'_> {
 
     /// Adds a node that has one output.
     pub fn add(&mut self, node: Node, tensor: Tensor) -> Output {
+        self.add_with_outputs(node, [tensor]).output(0)
+    }
+
+    /// The node may take the name of one that has been removed.
+    pub fn add_with_outputs(&mut self, node: Node, tensors: impl IntoIterator<Item = Tensor>) -> NodeId {
         let id = self.state.graph.reserve(node);
-        self.state.shapes.set(id.output(0), tensor);
+        tensors.into_iter().enumerate().for_each(|(port, tensor)| self.state.shapes.set(id.output(port), tensor));
         self.push(Edit::Add(id));
-        id.output(0)
+        id
+    }
+
+    pub fn add_function(&mut self, function: Arc<Outlined>) {
+        self.push(Edit::AddFunction(function));
     }
 
     pub fn remove(&mut self, id: NodeId) {

@@ -62,3 +62,13 @@ impl Remark {
         Self { hint: hint.into(), ..self }
     }
 }
+
+/// Declares a pass's codes, one a line, and `ALL` with all of them.
+macro_rules! codes {
+    ($($name:ident $id:literal $weight:ident $title:literal,)*) => {
+        use $crate::engine::trace::{Code, Weight};
+        $(pub static $name: Code = Code { id: $id, title: $title, weight: Weight::$weight };)*
+        pub static ALL: &[&Code] = &[$(&$name),*];
+    };
+}
+pub(crate) use codes;

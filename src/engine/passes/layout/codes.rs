@@ -1,15 +1,6 @@
 //! The remark codes of the layout pass. `docs/layout.md` explains each.
 
-use crate::engine::trace::{Code, Weight};
-
-macro_rules! codes {
-    ($($name:ident $id:literal $weight:ident $title:literal,)*) => {
-        $(pub static $name: Code = Code { id: $id, title: $title, weight: Weight::$weight };)*
-        pub static ALL: &[&Code] = &[$(&$name),*];
-    };
-}
-
-codes! {
+crate::engine::trace::codes! {
     DIRECTION "direction" Routine "Direction chosen",
     WRAPPED "wrapped" Routine "Wrapped in transposes",
     PUSHED "pushed" Routine "Transpose pushed through",

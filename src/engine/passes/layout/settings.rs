@@ -52,7 +52,7 @@ impl Settings {
         })
     }
 
-    pub fn entries(&self) -> [(&'static str, &'static str); 5] {
+    pub fn entries(&self) -> Vec<(&'static str, String)> {
         let flag = |on| if on { "true" } else { "false" };
         let name =
             |choices: Choices, value| choices.iter().find(|choice| choice.1 == value).map_or("", |choice| choice.0);
@@ -63,5 +63,7 @@ impl Settings {
             ("cpu_layout_conversion", name(CONVERSIONS, self.cpu_layout_conversion)),
             ("tf32", flag(self.tf32)),
         ]
+        .map(|(key, value)| (key, value.to_owned()))
+        .into()
     }
 }
