@@ -12,7 +12,7 @@ use passlens::{
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, model, parse, random_network};
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, random_network};
 
 fn config(settings: &[(&str, &str)]) -> Config {
     let mut config = Config { passes: vec![Pass::Ngraph], ..Config::default() };
@@ -191,4 +191,12 @@ fn the_manual_explains_every_code() {
         codes::ALL.iter().map(|code| code.id).filter(|id| !manual.contains(&format!("`{id}`"))).collect_vec(),
         [""; 0]
     );
+}
+
+#[test]
+fn transposes_inside_clusters_still_count() {
+    let both = Config { passes: vec![Pass::Layout, Pass::Ngraph], ..Config::default() };
+    let Run { trace, cursor, .. } = checked_run(&parse(EXAMPLE), &both);
+    assert!(cursor.graph.ids().all(|id| !cursor.graph[id].is("Transpose")));
+    assert_eq!(trace.phases.last().unwrap().tally.transposes, 4);
 }

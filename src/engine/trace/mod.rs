@@ -97,8 +97,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn of(State { graph, shapes }: &State) -> Self {
-        let sizes =
-            graph.ids().filter(|&id| graph[id].is("Transpose")).map(|id| shapes[id.output(0)].size()).collect_vec();
+        // A transpose that has moved into a cluster still runs.
+        let running = graph.ids().chain(graph.outlined().iter().flat_map(|function| function.members.iter().copied()));
+        let sizes = running.filter(|&id| graph[id].is("Transpose")).map(|id| shapes[id.output(0)].size()).collect_vec();
         Self { nodes: graph.node_count(), transposes: sizes.len(), transposed: sizes.into_iter().sum() }
     }
 }

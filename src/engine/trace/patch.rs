@@ -1,6 +1,8 @@
 //! Reversible edits, and the only code that applies them.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::engine::{
     graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Outlined, Output, RECORDED_SHAPES},
@@ -113,7 +115,7 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(edits: &[Edit]) -> Self {
-        let mut net = BTreeMap::new();
+        let mut net = HashMap::default();
         for (id, change) in edits.iter().filter_map(Edit::change) {
             match (net.get(&id), change) {
                 (Some(Change::Added), Change::Removed) => net.remove(&id),
