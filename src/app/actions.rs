@@ -142,8 +142,7 @@ impl App {
             }
             let selected =
                 select.map(|name| document.cursor.graph.resolve(&name).map_err(|error| complaints.push(error)));
-            let subject = document.rewrite().and_then(|rewrite| document.subject_of(rewrite));
-            document.selection = selected.and_then(Result::ok).map(|output| output.node).or(subject);
+            document.selection = selected.and_then(Result::ok).map(|output| output.node).or(document.subject());
             Ok(Done::Opened(document, complaints))
         }));
     }
@@ -260,7 +259,7 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
         Command::Seek(step) => document.seek(step),
         Command::Visit(step) => {
             document.seek(step);
-            document.selection = document.rewrite().and_then(|rewrite| document.subject_of(rewrite));
+            document.selection = document.subject();
             stage.aim = document.selection.map(Aim::Node);
         }
         Command::Select(id) => document.selection = Some(id),

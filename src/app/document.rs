@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use crate::{
     engine::{
         config::Config,
-        graph::{NodeId, Problem, oddities},
+        graph::{NodeId, Problem},
         model::Model,
         run::{self, Run},
         trace::{self, Code, Counts, Cursor, Phase, Step, Trace},
@@ -61,7 +61,7 @@ impl Analysis {
     ) -> Result<Self, String> {
         let run = run::run(&model, &config, cancelled)?;
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
-        let notes = oddities(&model.graph, &model.library).into_iter().chain(run.conflicts.iter().cloned()).collect();
+        let notes = run.notes(&model);
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
         Ok(Self { path, model, config, counts, faulty, notable: run.trace.notable_remarks(), notes, run })
@@ -124,11 +124,11 @@ impl Document {
     }
 
     pub fn phase_index(&self) -> Option<usize> {
-        self.trace().phase_at(self.step)
+        self.trace().phase_index_at(self.step)
     }
 
     pub fn phase(&self) -> Option<&Phase> {
-        self.phase_index().map(|index| &self.trace().phases[index])
+        self.trace().phase_at(self.step)
     }
 
     /// The rewrite that the user has stepped to.
@@ -143,7 +143,7 @@ impl Document {
 
     /// The step just before the current phase.
     pub fn phase_start(&self) -> Step {
-        self.phase().map_or(Step::ORIGINAL, |phase| Step(phase.first_step.0 - 1))
+        self.phase().map_or(Step::ORIGINAL, Phase::step_before)
     }
 
     pub fn seek(&mut self, step: Step) {
@@ -162,8 +162,13 @@ impl Document {
         self.cursor.seek(&self.analysis.run.trace, shown);
     }
 
-    pub fn subject_of(&self, rewrite: usize) -> Option<NodeId> {
-        self.trace().remarks[self.trace().rewrites[rewrite].remark].nodes.first().copied()
+    /// The node that the current rewrite is about.
+    pub fn subject(&self) -> Option<NodeId> {
+        self.subject_of(self.rewrite()?)
+    }
+
+    fn subject_of(&self, rewrite: usize) -> Option<NodeId> {
+        self.trace().reason_for(rewrite).nodes.first().copied()
     }
 
     /// The first node that the current phase changes, else that the run does, else the first feed.

@@ -76,10 +76,7 @@ impl Stage {
 
     /// `size` is the canvas's.
     pub fn update(&mut self, ctx: &Context, document: &mut Document, size: Vec2) {
-        let selected = document.selection.and_then(|id| {
-            let scene = self.scene(document)?;
-            Some((id, scene.tiles[scene.tile_of(id)?].rect))
-        });
+        let selected = document.selection.and_then(|id| Some((id, self.scene(document)?.node_rect(id)?)));
         let earlier_view = self.camera.view();
         self.camera.size = size;
         // A selection that a smaller window would lose is brought back.
@@ -148,16 +145,15 @@ impl Stage {
 
     fn take_aim(&mut self, document: &mut Document) {
         let (Some(aim), Some(scene)) = (self.aim.take(), self.scene(document).cloned()) else { return };
-        let rect_of = |id: NodeId| Some(scene.tiles[scene.tile_of(id)?].rect);
         let view = self.camera.view();
         match aim {
             Aim::Start(id) => {
                 let largest = || scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect);
-                self.camera.frame(id.and_then(rect_of).or_else(largest), scene.bounds);
+                self.camera.frame(id.and_then(|id| scene.node_rect(id)).or_else(largest), scene.bounds);
                 self.camera.skip_glide();
             }
-            Aim::Follow(id) => self.camera.frame(rect_of(id), scene.bounds),
-            Aim::Node(id) => match rect_of(id) {
+            Aim::Follow(id) => self.camera.frame(scene.node_rect(id), scene.bounds),
+            Aim::Node(id) => match scene.node_rect(id) {
                 Some(rect) => self.camera.bring_into_view(rect),
                 None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
                 None => {}
@@ -192,7 +188,7 @@ fn drift(
     is_shared: impl Fn(NodeId) -> bool,
 ) -> Option<Vec2> {
     let places = |id: NodeId| -> Option<(Pos2, Pos2)> {
-        let place = |scene: &Scene| Some(scene.tiles[scene.tile_of(id)?].rect.center_top());
+        let place = |scene: &Scene| Some(scene.node_rect(id)?.center_top());
         is_shared(id).then(|| place(old).zip(place(new)))?
     };
     // A graph grows downwards, so what the user has read stays where it was.

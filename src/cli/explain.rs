@@ -7,7 +7,7 @@ use crate::{
     engine::{
         graph::NodeId,
         run::Run,
-        trace::{self, Change, Remark, Step},
+        trace::{self, Change, Phase, Remark, Step},
     },
     formats::FileError,
 };
@@ -42,7 +42,7 @@ fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String)
     }
 
     let decision = |out: &mut String, step: Step, remark: &Remark| {
-        let phase = trace.phase_at(step).map(|phase| trace.phases[phase].path()).unwrap_or_default();
+        let phase = trace.phase_at(step).map(Phase::path).unwrap_or_default();
         writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.kind.name(), remark.code.id, remark.message)?;
         remark.hint.iter().try_for_each(|hint| writeln!(out, "  {hint}"))
     };

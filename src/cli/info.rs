@@ -9,7 +9,7 @@ use super::{Failure, printable};
 use crate::{
     engine::{
         config::{Config, parse_feed},
-        graph::{NodeId, Shape, oddities},
+        graph::{NodeId, Shape},
         model::Model,
         run::{self, Run},
         shapes::Tensor,
@@ -100,7 +100,7 @@ fn tensors<'a>(model: &'a Model, run: &'a Run) -> impl Iterator<Item = (String, 
 fn gather<'a>(model: &'a Model, run: &'a Run, with_tensors: bool) -> Info<'a> {
     let graph = &model.graph;
     let names = |ids: &[NodeId]| ids.iter().map(|&id| graph[id].name.as_str()).collect();
-    let odd = oddities(graph, &model.library).into_iter().chain(run.conflicts.iter().cloned()).map(|note| note.message);
+    let odd = run.notes(model).into_iter().map(|note| note.message);
     let tensor = |(name, Tensor { dtype, shape, .. }): (String, &'a Tensor)| {
         (name, TensorInfo { dtype: dtype.is_known().then(|| dtype.name()), shape: shape.dims() })
     };

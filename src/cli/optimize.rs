@@ -90,7 +90,7 @@ fn summarize(trace: &Trace, until: Step, out: &mut impl Write) -> io::Result<()>
     for record in &trace.passes {
         writeln!(out, "{}: {}", record.pass.name(), record.summary)?;
         for phase in trace.phases[record.phases.clone()].iter().filter(|phase| phase.first_step <= until) {
-            let made = phase.rewrites.start..phase.rewrites.end.min(trace.applied_at(until));
+            let made = trace.rewrites_made(phase, until);
             let counts = Counts::of(trace.edits(made.clone())).signed().map(|(_, count)| format!(" {count}")).join("");
             let outcome =
                 if made.is_empty() { phase.idle_note.clone() } else { words::count(made.len(), "rewrite") + &counts };

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     config::Config,
-    graph::{NodeId, Problem, problems},
+    graph::{NodeId, Problem, oddities, problems},
     model::Model,
     passes::{Job, Pass},
     roles::Roles,
@@ -35,6 +35,11 @@ impl Run {
     /// Whether a node came with the file.
     pub fn is_original(&self, id: NodeId) -> bool {
         id.index() < self.originals
+    }
+
+    /// What is odd about the model that was run, and blocks nothing.
+    pub fn notes(&self, model: &Model) -> Vec<Problem> {
+        oddities(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
     }
 }
 

@@ -77,7 +77,7 @@ struct RemarkEntry<'a> {
 pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> io::Result<()> {
     let is_begun = |phase: &&Phase| phase.first_step <= until;
     let phase_entry = |phase: &Phase| {
-        let made = phase.rewrites.start..phase.rewrites.end.min(trace.applied_at(until));
+        let made = trace.rewrites_made(phase, until);
         let Counts { added, removed, changed } = Counts::of(trace.edits(made.clone()));
         let result = (phase.last_step() <= until).then(|| phase.tally.into());
         PhaseEntry { name: phase.about.name, rewrites: made.len(), added, removed, changed, result }

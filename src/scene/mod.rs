@@ -106,6 +106,11 @@ impl Scene {
         self.tile_by_node[self.outline.host(id).index()]
     }
 
+    /// Where [`Self::tile_of`] is.
+    pub fn node_rect(&self, id: NodeId) -> Option<Rect> {
+        Some(self.tiles[self.tile_of(id)?].rect)
+    }
+
     /// The frame or the box of a scope.
     pub fn scope_rect(&self, path: &str) -> Option<Rect> {
         let scope = self.outline.scopes.all.iter().position(|scope| scope.path == path)?;

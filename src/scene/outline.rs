@@ -44,8 +44,6 @@ pub struct Wire {
 }
 
 pub struct Outline {
-    /// `None` for the original graph.
-    pub phase: Option<usize>,
     /// The nodes that get a box, inputs first.
     pub boxed: Vec<NodeId>,
     /// Between boxed nodes.
@@ -58,9 +56,10 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// `phase` is `None` for the original graph.
     pub fn new(run: &Run, phase: Option<usize>) -> Self {
         let (trace, mut cursor) = (&run.trace, run.cursor.clone());
-        cursor.seek(trace, phase.map_or(Step::ORIGINAL, |phase| Step(trace.phases[phase].first_step.0 - 1)));
+        cursor.seek(trace, phase.map_or(Step::ORIGINAL, |phase| trace.phases[phase].step_before()));
         let mut replay = Replay::new(&cursor.graph);
         for rewrite in phase.map_or(0..0, |phase| trace.phases[phase].rewrites.clone()) {
             cursor.seek(trace, trace.step_of_rewrite(rewrite));
@@ -81,7 +80,7 @@ impl Outline {
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
         let scopes = Scopes::new(graph, &boxed, |id| run.is_original(id));
-        Self { phase, boxed, wires, scopes, lives, changed_at, hosts }
+        Self { boxed, wires, scopes, lives, changed_at, hosts }
     }
 
     pub fn life(&self, id: NodeId) -> Life {

@@ -14,7 +14,7 @@ fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> 
 }
 
 fn rect_of(run: &Run, scene: &Scene, name: &str) -> Rect {
-    scene.tiles[scene.tile_of(run.cursor.graph.named(name).unwrap()).unwrap()].rect
+    scene.node_rect(run.cursor.graph.named(name).unwrap()).unwrap()
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let has_bytes = bars.iter().all(|bar| bar.2.transposed.exact);
     let amount = |tally: Tally| if has_bytes { tally.transposed.bytes as f32 } else { tally.transposes as f32 };
     let most = bars.iter().map(|bar| amount(bar.2)).fold(1.0, f32::max);
-    let current = bars.iter().rposition(|bar| trace.phase_at(bar.1) <= document.phase_index());
+    let current = bars.iter().rposition(|bar| trace.phase_index_at(bar.1) <= document.phase_index());
 
     section_ui(ui, if has_bytes { "Bytes transposed per run" } else { "Transposes" });
     card_ui(ui, |ui| {

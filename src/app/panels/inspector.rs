@@ -219,7 +219,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
     }
     for (index, event) in events.iter().enumerate().take(SHOWN) {
-        let Some(phase) = trace.phase_at(event.step).map(|phase| &trace.phases[phase]) else { continue };
+        let Some(phase) = trace.phase_at(event.step) else { continue };
         let is_subject = event.remark.nodes.first() == Some(&id);
         let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
         let what = match (event.change(), event.remark.kind) {

@@ -75,7 +75,7 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
     section_ui(ui, "What it does");
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
     let reasons = match document.rewrite() {
-        Some(rewrite) => vec![&trace.remarks[trace.rewrites[rewrite].remark]],
+        Some(rewrite) => vec![trace.reason_for(rewrite)],
         None => trace.remarks[phase.remarks.clone()].iter().filter(|remark| remark.nodes.is_empty()).collect(),
     };
     if !reasons.is_empty() {

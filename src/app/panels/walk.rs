@@ -104,8 +104,7 @@ impl Walk {
         let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
         list_ui(ui, Id::new(phase.first_step), phase.rewrites.len(), ROWS_SHOWN, follow, |ui, row| {
             let (rewrite, step) = (phase.rewrites.start + row, Step(phase.first_step.0 + row));
-            let remark = &trace.remarks[trace.rewrites[rewrite].remark];
-            let row = Row::new(headline(&document.cursor.graph, remark))
+            let row = Row::new(headline(&document.cursor.graph, trace.reason_for(rewrite)))
                 .indent(3)
                 .color(if document.rewrite() == Some(rewrite) {
                     theme::TEXT
@@ -168,7 +167,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
         row = row.figure(size.to_string());
     }
     if row.indent(1).color(theme::LINK).current(subject.is_some() && subject == document.selection).show(ui).clicked() {
-        let phase = trace.phase_at(trace.step_of_remark(index)).map(|phase| &trace.phases[phase]);
+        let phase = trace.phase_at(trace.step_of_remark(index));
         outbox.extend(phase.map(|phase| Command::SeekPhase(phase.last_step())));
         outbox.push(subject.map_or(Command::Deselect, Command::GoTo));
     }

@@ -75,6 +75,11 @@ impl Phase {
         Step(self.first_step.0 + self.rewrites.len().saturating_sub(1))
     }
 
+    /// Where the graph is as this phase found it.
+    pub fn step_before(&self) -> Step {
+        Step(self.first_step.0 - 1)
+    }
+
     /// `layout/cancel-pairs`
     pub fn path(&self) -> String {
         format!("{}/{}", self.pass.name(), self.about.name)
@@ -110,19 +115,32 @@ impl Trace {
     }
 
     /// The index of the phase that `step` is in; `None` for the original.
-    pub fn phase_at(&self, step: Step) -> Option<usize> {
+    pub fn phase_index_at(&self, step: Step) -> Option<usize> {
         self.phases.partition_point(|phase| phase.first_step <= step).checked_sub(1)
+    }
+
+    pub fn phase_at(&self, step: Step) -> Option<&Phase> {
+        self.phase_index_at(step).map(|index| &self.phases[index])
     }
 
     /// How many rewrites are in force at `step`.
     pub fn applied_at(&self, step: Step) -> usize {
-        let Some(phase) = self.phase_at(step).map(|index| &self.phases[index]) else { return 0 };
+        let Some(phase) = self.phase_at(step) else { return 0 };
         phase.rewrites.end.min(phase.rewrites.start + step.0 - phase.first_step.0 + 1)
+    }
+
+    /// The rewrites that a phase has made by `until`.
+    pub fn rewrites_made(&self, phase: &Phase, until: Step) -> Range<usize> {
+        phase.rewrites.start..self.applied_at(until).clamp(phase.rewrites.start, phase.rewrites.end)
+    }
+
+    pub fn reason_for(&self, rewrite: usize) -> &Remark {
+        &self.remarks[self.rewrites[rewrite].remark]
     }
 
     /// The rewrite that `step` makes, if it makes one.
     pub fn rewrite_at(&self, step: Step) -> Option<usize> {
-        (!self.phases[self.phase_at(step)?].rewrites.is_empty()).then(|| self.applied_at(step) - 1)
+        (!self.phase_at(step)?.rewrites.is_empty()).then(|| self.applied_at(step) - 1)
     }
 
     pub fn step_of_rewrite(&self, rewrite: usize) -> Step {
@@ -168,8 +186,7 @@ impl Trace {
 
     /// The functions that a phase has made by `until`.
     pub fn functions_made(&self, phase: &Phase, until: Step) -> impl Iterator<Item = &Outlined> {
-        let made = phase.rewrites.start..self.applied_at(until).clamp(phase.rewrites.start, phase.rewrites.end);
-        self.edits(made)
+        self.edits(self.rewrites_made(phase, until))
             .iter()
             .filter_map(|edit| if let Edit::AddFunction(function) = edit { Some(&**function) } else { None })
     }
