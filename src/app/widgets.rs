@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::{command::Command, theme};
 use crate::engine::{
     graph::{Graph, NodeId},
+    passes::layout::NAME_SUFFIX,
     trace::Counts,
     words,
 };
@@ -34,7 +35,7 @@ pub fn short_name(name: &str, op: &str, most: usize) -> String {
     if fits(name) {
         return name.to_owned();
     }
-    let mut rest = name.strip_suffix("-LayoutOptimizer").unwrap_or(name);
+    let mut rest = name.strip_suffix(NAME_SUFFIX).unwrap_or(name);
     rest = rest.strip_suffix(op).and_then(|scope| scope.strip_suffix('/')).unwrap_or(rest);
     let mut is_outermost = true;
     while let Some((_, inner)) =
@@ -51,7 +52,7 @@ pub fn node_name(graph: &Graph, id: NodeId, most: usize) -> String {
 
 /// What to call a neighbour of the node named `of`: a converter by its kind, others without the scope that they share.
 pub fn neighbour_name(name: &str, of: &str, most: usize) -> String {
-    let kind = name.strip_suffix("-LayoutOptimizer").and_then(|rest| rest.rsplit('-').next());
+    let kind = name.strip_suffix(NAME_SUFFIX).and_then(|rest| rest.rsplit('-').next());
     let inside = || name.strip_prefix(&of[..=of.rfind('/')?]);
     kind.map_or_else(|| short_name(inside().unwrap_or(name), "", most), str::to_owned)
 }

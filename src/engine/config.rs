@@ -78,6 +78,16 @@ pub fn choose<T: Copy>(typed: &str, choices: &[(&str, T)]) -> Result<T, String> 
         .ok_or_else(|| format!("`{typed}` is not one of {}", choices.iter().map(|(name, _)| name).join(", ")))
 }
 
+/// The name that [`choose`] takes for a value.
+pub fn name_of<T: PartialEq>(value: T, choices: &[(&'static str, T)]) -> &'static str {
+    choices.iter().find(|(_, choice)| *choice == value).map_or("", |(name, _)| name)
+}
+
+/// Reads `a, b/c`.
+pub fn parse_names(typed: &str) -> Vec<String> {
+    typed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
 pub fn parse_flag(typed: &str) -> Result<bool, String> {
     let words = [("true", true), ("false", false)];
     let synonyms = [("1", true), ("0", false), ("yes", true), ("no", false), ("on", true), ("off", false)];

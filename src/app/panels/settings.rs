@@ -12,7 +12,7 @@ use crate::{
         widgets::{Outbox, primary_button},
     },
     engine::{
-        config::{Config, parse_feed, spell_shape},
+        config::{Config, parse_feed, parse_names, spell_shape},
         roles::Role,
         shapes::Layout,
     },
@@ -33,12 +33,7 @@ fn entries(typed: &str) -> impl Iterator<Item = &str> {
 }
 
 fn names(typed: &str) -> Vec<String> {
-    entries(typed)
-        .flat_map(|line| line.split(','))
-        .map(str::trim)
-        .filter(|name| !name.is_empty())
-        .map(str::to_owned)
-        .collect()
+    entries(typed).flat_map(parse_names).collect()
 }
 
 impl SettingsForm {

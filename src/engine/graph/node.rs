@@ -6,8 +6,11 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Attr, AttrBuf, Constant, NodeId, Output};
-use crate::engine::{ops::Op, wire};
+use super::{Attr, AttrBuf, Constant, DType, NodeId, Output};
+use crate::engine::{
+    ops::{self, Op},
+    wire,
+};
 
 /// The fields of `NodeDef`.
 pub mod field {
@@ -77,6 +80,16 @@ impl Node {
         self.inputs.get(index).copied().filter(|input| !input.is_control())
     }
 
+    /// Whether its op is registered, and takes as many data inputs as it has.
+    pub fn inputs_fit_signature(&self) -> bool {
+        self.op.signature().and_then(|op| ops::tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
+    }
+
+    /// What its op's signature says the data inputs are. Empty if that is not known.
+    pub fn input_dtypes(&self) -> SmallVec<[DType; 8]> {
+        self.op.signature().and_then(|op| ops::tensor_dtypes(&op.input_arg, self, usize::MAX)).unwrap_or_default()
+    }
+
     /// An attribute, or its op's default for it.
     pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
         self.own_attr(key).or_else(|| self.op.default_attr(key))
@@ -98,6 +111,10 @@ impl Node {
 
     pub fn text_attr(&self, key: &str) -> Option<&str> {
         self.attr(key)?.text()
+    }
+
+    pub fn dtype_attr(&self, key: &str) -> Option<DType> {
+        self.attr(key)?.dtype()
     }
 
     pub fn flag(&self, key: &str) -> bool {

@@ -118,7 +118,7 @@ pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<Small
         if !arg.type_list_attr.is_empty() {
             dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
         } else if !arg.type_attr.is_empty() {
-            dtypes.extend(iter::repeat_n(node.attr(&arg.type_attr).and_then(Attr::dtype).unwrap_or_default(), length));
+            dtypes.extend(iter::repeat_n(node.dtype_attr(&arg.type_attr).unwrap_or_default(), length));
         } else {
             dtypes.extend(iter::repeat_n(DType::from_number(arg.r#type.into()), length));
         }

@@ -3,9 +3,12 @@
 pub mod cluster;
 pub mod layout;
 pub mod ngraph;
+mod refusal;
 
+use self::refusal::Refusal;
 use super::{
     config::Config,
+    graph::Node,
     model::Model,
     roles::Roles,
     trace::{Halt, Recorder},
@@ -39,6 +42,14 @@ impl Pass {
         match self {
             Self::Layout => "Layout",
             Self::Ngraph => "nGraph",
+        }
+    }
+
+    /// What to say of a node that the pass neither changed nor spoke of, if it knows.
+    pub(super) fn why_untouched(self, node: &Node) -> Option<String> {
+        match self {
+            Self::Layout => Some(layout::why_untouched(node)),
+            Self::Ngraph => None,
         }
     }
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::{Change, Edit, Remark, Step, Swap, Trace};
 use crate::engine::{
     graph::{AttrBuf, Graph, Node, NodeId},
-    passes::Pass,
     words,
 };
 
@@ -61,16 +60,9 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
 
 /// What to say of a node whose history is empty.
 pub fn why_untouched(trace: &Trace, node: &Node) -> String {
-    match (trace.passes.is_empty(), node.op.layout_rule()) {
-        (true, _) => "No pass ran.".to_owned(),
-        _ if trace.passes.iter().all(|record| record.pass != Pass::Layout) => {
-            "No pass made a decision about this node.".to_owned()
-        }
-        (false, None) => {
-            format!("{} is no candidate for the layout pass, and no transpose is put on this node's edges.", node.op)
-        }
-        (false, Some(_)) => {
-            format!("{} changes layout only beside an inserted transpose, and the pass inserted none.", node.op)
-        }
+    if trace.passes.is_empty() {
+        return "No pass ran.".to_owned();
     }
+    let reason = trace.passes.iter().find_map(|record| record.pass.why_untouched(node));
+    reason.unwrap_or_else(|| "No pass made a decision about this node.".to_owned())
 }

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::engine::{
     graph::{AttrBuf, DType, Input, Node, NodeId, Outlined, Output},
-    ops::{self, Op},
+    ops::Op,
     roles::Roles,
     trace::{Code, Halt, Patch, Recorder, Remark},
     words,
@@ -69,11 +69,7 @@ pub fn encapsulate(patch: &mut Patch, roles: &Roles, capsule: Capsule) -> NodeId
         .collect_vec();
 
     // The producer may be an op that we do not know, while the consumer says what it takes.
-    let taken_dtype = |input: Input| {
-        let node = &graph[input.node];
-        let dtypes = node.op.signature().and_then(|op| ops::tensor_dtypes(&op.input_arg, node, usize::MAX));
-        dtypes.and_then(|dtypes| dtypes.get(input.index()).copied()).unwrap_or_default()
-    };
+    let taken_dtype = |input: Input| graph[input.node].input_dtypes().get(input.index()).copied().unwrap_or_default();
     let known_dtype = |input: Input| Some(patch.shapes[graph.source(input)].dtype).filter(|dtype| dtype.is_known());
     let function = Outlined {
         name: capsule.name.clone(),

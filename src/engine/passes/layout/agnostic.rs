@@ -6,7 +6,7 @@ use super::{
     codes,
     plan::{
         Kind::{DimMap, Reshape, Transpose, VecPermute},
-        Plan, Refusal, supported,
+        Plan, supported,
     },
     reach::Reach,
     survey::{Candidate, UNSEEN_RANK},
@@ -14,6 +14,7 @@ use super::{
 use crate::engine::{
     graph::{AttrBuf, DType, Shape, shape::UNKNOWN},
     ops::{Agnostic, Deciding},
+    passes::Refusal,
     shapes::Layout,
     words,
 };
@@ -90,7 +91,7 @@ fn quantize(candidate: Candidate, plan: Plan) -> Decision {
 }
 
 fn bitcast(candidate: Candidate, plan: Plan) -> Decision {
-    let width = |key| candidate.node.attr(key)?.dtype()?.width();
+    let width = |key| candidate.node.dtype_attr(key)?.width();
     if width("T") == width("type") {
         return Ok(plan);
     }
@@ -99,7 +100,7 @@ fn bitcast(candidate: Candidate, plan: Plan) -> Decision {
 }
 
 fn binary(candidate: Candidate, mut plan: Plan) -> Decision {
-    let is_string = candidate.node.attr("T").and_then(|attr| attr.dtype()) == Some(DType::STRING);
+    let is_string = candidate.node.dtype_attr("T") == Some(DType::STRING);
     supported(!(candidate.node.is("Add") && is_string), "it joins strings")?;
     let rank = plan.rank;
     let ranks = [candidate.seen_rank(0), candidate.seen_rank(1)];

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{
-    codes,
+    NAME_SUFFIX, codes,
     plan::{Kind, Plan, Port},
     survey::Survey,
 };
@@ -65,7 +65,7 @@ impl Edge<'_> {
 
     fn name(&self, kind: &str) -> String {
         let (from, to) = (self.from().name(self.port.rank), self.from().other().name(self.port.rank));
-        [&self.prefix, "-", kind, from, "To", to, "-LayoutOptimizer"].concat()
+        [&self.prefix, "-", kind, from, "To", to, NAME_SUFFIX].concat()
     }
 }
 
@@ -175,8 +175,7 @@ impl Converters {
                 let seen = edge.survey.candidate(patch, self, edge.owner).seen(Deciding::Input(edge.port.index)).dim(0);
                 let value =
                     AttrBuf::int32_tensor(&[rank as i64], sizes(seen).map(|size| size.try_into().unwrap_or(-1)));
-                let constant =
-                    self.constant(patch, edge, format!("{}-ReshapeConst-LayoutOptimizer", edge.prefix), value);
+                let constant = self.constant(patch, edge, format!("{}-ReshapeConst{NAME_SUFFIX}", edge.prefix), value);
                 let node = self.node(patch, edge, edge.name("Reshape"), "Reshape", [edge.source, constant]);
                 let tensor = Tensor { dtype, shape: sizes(source_shape.dim(0)).collect::<Shape>(), layout: Some(to) };
                 (node.with_attr("Tshape", self.dtype(DType::INT32)), tensor)

@@ -43,7 +43,7 @@ pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
 /// Tensor cores are fastest in NHWC. It wins if at least half of the convolutions can use them.
 fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
     let mostly = |architecture: f64| 2 * gpus.iter().filter(|&&gpu| gpu >= architecture).count() >= gpus.len();
-    let dtype = |node: &Node| node.attr("T").and_then(|attr| attr.dtype());
+    let dtype = |node: &Node| node.dtype_attr("T");
     let dtypes_on_gpu = |ops: &[&str]| -> Vec<_> {
         let nodes = graph.ids().map(|id| &graph[id]);
         nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.config)).map(dtype).collect()

@@ -25,19 +25,17 @@ mod tidy;
 use itertools::Itertools;
 
 pub use self::settings::Settings;
-use self::{
-    convert::Converters,
-    plan::{Plan, Refusal},
-    reach::Reach,
-    survey::Survey,
-};
-use super::Job;
+use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
+use super::{Job, Refusal};
 use crate::engine::{
-    graph::NodeId,
+    graph::{Node, NodeId},
     ops::{Agnostic, LayoutRule},
     trace::{About, Halt, Recorder, Remark},
     words,
 };
+
+/// Grappler ends the name of each node that it inserts with this.
+pub const NAME_SUFFIX: &str = "-LayoutOptimizer";
 
 static DIRECTION: About = About {
     name: "direction",
@@ -103,6 +101,13 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     clean_up(recorder, &CANCEL_PAIRS, &mut |recorder| cancel::pairs(&walk, recorder))?;
     clean_up(recorder, &CANCEL_PAD, &mut |recorder| pad::cancel_around(&walk.survey, recorder))?;
     recorder.phase(&TIDY, |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
+}
+
+pub(super) fn why_untouched(Node { op, .. }: &Node) -> String {
+    match op.layout_rule() {
+        None => format!("{op} is no candidate for the layout pass, and no transpose is put on this node's edges."),
+        Some(_) => format!("{op} changes layout only beside an inserted transpose, and the pass inserted none."),
+    }
 }
 
 /// What the phases hand on to each other.
@@ -176,7 +181,7 @@ impl Walk<'_> {
         match plan {
             Ok(plan) => self.converters.convert(recorder, &self.survey, plan)?,
             Err(refusal) => {
-                recorder.remark(refusal.remark(&recorder.graph, id));
+                recorder.remark(refusal.remark([id], &["`", &recorder.graph[id].name, "` is left alone"].concat()));
                 self.refusals.push((id, refusal));
             }
         }

@@ -7,10 +7,11 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{codes, plan::Refusal, survey::Survey};
+use super::{codes, survey::Survey};
 use crate::engine::{
     graph::{AttrBuf, DType, Graph, NodeId},
     ops::Op,
+    passes::Refusal,
     trace::{Halt, Patch, Recorder, Remark},
     words,
 };
@@ -62,9 +63,9 @@ pub fn cancel_around(survey: &Survey, recorder: &mut Recorder) -> Result<(), Hal
                 spent.extend(found.transposes().map(|id| (id, pad)));
                 recorder.rewrite(|patch| rewrite(patch, &found))?;
             }
-            Err(Refusal { code, because, hint }) => {
-                let message = format!("The transposes around `{}` stay, because {because}.", recorder.graph[pad].name);
-                recorder.remark(Remark::missed(code, [pad], message).with_hint(hint));
+            Err(refusal) => {
+                let outcome = format!("The transposes around `{}` stay", recorder.graph[pad].name);
+                recorder.remark(refusal.remark([pad], &outcome));
             }
         }
     }

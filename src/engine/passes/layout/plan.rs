@@ -1,14 +1,12 @@
-//! The outcome of deciding about one node: how to convert it, or why not to.
-
-use std::borrow::Cow;
+//! How to convert one node.
 
 use smallvec::SmallVec;
 
 use super::{codes, survey::Candidate};
 use crate::engine::{
-    graph::{AttrBuf, DType, Graph, NodeId},
-    ops,
-    trace::{Code, Remark},
+    graph::{AttrBuf, DType, NodeId},
+    passes::Refusal,
+    trace::Code,
 };
 
 /// What an edge needs so that one end can be in the other layout.
@@ -33,6 +31,10 @@ pub struct Port {
     pub dtype: DType,
 }
 
+fn ports(kind: Kind, rank: usize, indices: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Port> {
+    indices.into_iter().map(move |index| Port { index, kind, rank, dtype: DType::UNKNOWN })
+}
+
 #[derive(Debug)]
 pub struct Plan {
     pub node: NodeId,
@@ -52,20 +54,13 @@ impl Plan {
         Self { node, rank, inputs, outputs, attrs: Vec::new(), back_edges: Vec::new(), warning: None }
     }
 
-    fn ports(&self, kind: Kind, indices: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Port> {
-        let rank = self.rank;
-        indices.into_iter().map(move |index| Port { index, kind, rank, dtype: DType::UNKNOWN })
-    }
-
     pub fn on_inputs(mut self, kind: Kind, indices: impl IntoIterator<Item = usize>) -> Self {
-        let ports: SmallVec<[Port; 3]> = self.ports(kind, indices).collect();
-        self.inputs.extend(ports);
+        self.inputs.extend(ports(kind, self.rank, indices));
         self
     }
 
     pub fn on_outputs(mut self, kind: Kind, indices: impl IntoIterator<Item = usize>) -> Self {
-        let ports: SmallVec<[Port; 3]> = self.ports(kind, indices).collect();
-        self.outputs.extend(ports);
+        self.outputs.extend(ports(kind, self.rank, indices));
         self
     }
 
@@ -86,11 +81,9 @@ impl Plan {
 
     /// Holds the plan against the declared shapes, and looks up the dtypes that its converters need.
     pub fn checked(mut self, candidate: Candidate) -> Result<Self, Refusal> {
-        let signature = candidate.node.op.signature();
-        let dtypes =
-            signature.and_then(|signature| ops::tensor_dtypes(&signature.input_arg, candidate.node, usize::MAX));
+        let dtypes = candidate.node.input_dtypes();
         for port in &mut self.inputs {
-            port.dtype = dtypes.as_ref().and_then(|dtypes| dtypes.get(port.index)).copied().unwrap_or_default();
+            port.dtype = dtypes.get(port.index).copied().unwrap_or_default();
             let rank = candidate.known(port.index).rank();
             if let Some(rank) = rank.filter(|&rank| port.kind == Kind::Transpose && rank != port.rank) {
                 let (index, wanted) = (port.index, port.rank);
@@ -106,29 +99,6 @@ impl Plan {
             return Err(Refusal::new(&codes::MALFORMED, "it lacks the attribute that gives its dtype"));
         }
         Ok(self)
-    }
-}
-
-#[derive(Debug)]
-pub struct Refusal {
-    pub code: &'static Code,
-    /// Completes "… is left alone, because …".
-    pub because: Cow<'static, str>,
-    pub hint: Option<&'static str>,
-}
-
-impl Refusal {
-    pub fn new(code: &'static Code, because: impl Into<Cow<'static, str>>) -> Self {
-        Self { code, because: because.into(), hint: None }
-    }
-
-    pub fn hint(self, hint: &'static str) -> Self {
-        Self { hint: Some(hint), ..self }
-    }
-
-    pub fn remark(&self, graph: &Graph, id: NodeId) -> Remark {
-        let message = ["`", &graph[id].name, "` is left alone, because ", &self.because, "."].concat();
-        Remark::missed(self.code, [id], message).with_hint(self.hint)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::{
     codes,
-    plan::{Kind, Plan, Refusal, supported},
+    plan::{Kind, Plan, supported},
     survey::Candidate,
 };
 use crate::engine::{
     graph::AttrBuf,
     ops::{Need, Sensitive},
+    passes::Refusal,
     shapes::Layout,
 };
 
@@ -57,7 +58,7 @@ fn meets(candidate: Candidate, need: Need) -> Result<(), Refusal> {
     let node = candidate.node;
     match need {
         Need::Floating => {
-            let is_floating = node.attr("T").and_then(|attr| attr.dtype()).is_some_and(|dtype| dtype.is_floating());
+            let is_floating = node.dtype_attr("T").is_some_and(|dtype| dtype.is_floating());
             supported(is_floating, "Grappler converts only convolutions of floating-point numbers")
         }
         Need::Training => {

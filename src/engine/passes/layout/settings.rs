@@ -1,7 +1,7 @@
 //! The `layout.*` settings.
 
 use crate::engine::{
-    config::{choose, parse_flag},
+    config::{choose, name_of, parse_flag},
     shapes::Layout,
 };
 
@@ -54,13 +54,11 @@ impl Settings {
 
     pub fn entries(&self) -> Vec<(&'static str, String)> {
         let flag = |on| if on { "true" } else { "false" };
-        let name =
-            |choices: Choices, value| choices.iter().find(|choice| choice.1 == value).map_or("", |choice| choice.0);
         [
             ("strategy", STRATEGY),
             ("aggressive", flag(self.aggressive)),
-            ("enforced_layout", name(ENFORCED, self.enforced_layout)),
-            ("cpu_layout_conversion", name(CONVERSIONS, self.cpu_layout_conversion)),
+            ("enforced_layout", name_of(self.enforced_layout, &ENFORCED)),
+            ("cpu_layout_conversion", name_of(self.cpu_layout_conversion, &CONVERSIONS)),
             ("tf32", flag(self.tf32)),
         ]
         .map(|(key, value)| (key, value.to_owned()))

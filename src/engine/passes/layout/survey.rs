@@ -1,15 +1,11 @@
 //! What the pass finds out about the graph before it changes anything, and the tests that every candidate takes.
 
-use super::{
-    codes,
-    convert::Converters,
-    plan::{Plan, Refusal},
-};
+use super::{codes, convert::Converters, plan::Plan};
 use crate::engine::{
     config::Config,
     graph::{Graph, Node, NodeId, Output, Shape, placed_type, sorted_near_file_order},
-    ops::{self, Deciding},
-    passes::Job,
+    ops::Deciding,
+    passes::{Job, Refusal},
     shapes::{Inferred, Layout, Shapes, View, infer},
     trace::{Recorder, Remark, State},
 };
@@ -132,8 +128,7 @@ impl<'a> Candidate<'a> {
 
     /// Comes first: the other tests index the inputs that the op's signature promises.
     pub fn well_formed(self) -> Result<(), Refusal> {
-        let wanted = self.node.op.signature().and_then(|signature| ops::tensor_count(&signature.input_arg, self.node));
-        if wanted == Some(self.input_count()) && self.input_count() > 0 && self.output_count() > 0 {
+        if self.node.inputs_fit_signature() && self.input_count() > 0 && self.output_count() > 0 {
             return Ok(());
         }
         Err(Refusal::new(&codes::MALFORMED, format!("its inputs and attributes do not fit {}", self.node.op)))

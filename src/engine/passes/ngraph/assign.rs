@@ -9,7 +9,7 @@ use super::{
 };
 use crate::engine::{
     graph::{Graph, Input, NodeId, placed_type},
-    passes::{Job, cluster::Contraction},
+    passes::{Job, Refusal, cluster::Contraction},
     roles::Role,
     trace::{Halt, Recorder, Remark},
     words,
@@ -179,53 +179,48 @@ impl Growth {
         let (producer, consumer) = (graph.source(edge).node, edge.node);
         let [upper, lower] = [producer, consumer].map(|id| &self.traits[self.group(id)]);
         let mut evidence = Vec::new();
-        let (code, because, hint) = match cut {
+        let refusal = match cut {
             Cut::Deadness => {
                 let [first, second] = [upper, lower].map(|traits| self.deadness.spell(graph, traits.condition));
-                (&codes::DEADNESS, format!("the first runs {first}, and the second {second}"), None)
+                Refusal::new(&codes::DEADNESS, format!("the first runs {first}, and the second {second}"))
             }
-            Cut::Device => (
-                &codes::DEVICE,
-                format!("they are placed on {} and on {}", upper.device, lower.device),
-                Some("Place both on one device."),
-            ),
+            Cut::Device => {
+                let because = format!("they are placed on {} and on {}", upper.device, lower.device);
+                Refusal::new(&codes::DEVICE, because).hint("Place both on one device.")
+            }
             Cut::Path(path) => {
                 evidence = path.iter().filter_map(|&vertex| self.vertices[vertex].ok()).collect_vec();
-                let own_detour = self.vertices[..self.vertex_by_node[consumer.index()]]
-                    .iter()
-                    .rev()
-                    .map_while(|vertex| vertex.err())
-                    .find(|&guarded| guarded == edge);
-                match own_detour.or(path.iter().find_map(|&vertex| self.vertices[vertex].err())) {
-                    Some(guarded) => {
-                        let (needs, computes) = (&graph[guarded.node].name, &graph[graph.source(guarded).node].name);
-                        let because = format!(
-                            "compiling `{needs}` needs the value of its input {}, which `{computes}` must compute first",
-                            guarded.index()
-                        );
-                        (
-                            if guarded == edge { &codes::STATIC_INPUT } else { &codes::WOULD_CYCLE },
-                            because,
-                            Some("Make that input a Const."),
-                        )
-                    }
-                    None => {
-                        const SHOWN: usize = 6;
-                        let names = evidence.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name));
-                        let path = names.chain((evidence.len() > SHOWN).then(|| "…".to_owned())).join(" → ");
-                        (
-                            &codes::WOULD_CYCLE,
-                            format!("the path {path} leaves the one and enters the other, and would become a cycle"),
-                            Some("Support the ops on that path."),
-                        )
-                    }
+                match self.static_input_between(edge, &path) {
+                    Some(guarded) => static_input_refusal(graph, edge, guarded),
+                    None => cycle_refusal(graph, &evidence),
                 }
             }
         };
-        let message = format!(
-            "`{}` and `{}` stay in different clusters, because {because}.",
-            graph[producer].name, graph[consumer].name
-        );
-        Remark::missed(code, [consumer, producer].into_iter().chain(evidence).unique(), message).with_hint(hint)
+        let outcome = format!("`{}` and `{}` stay in different clusters", graph[producer].name, graph[consumer].name);
+        refusal.remark([consumer, producer].into_iter().chain(evidence).unique(), &outcome)
     }
+
+    /// The edge itself if it has a detour, else the first input on the path that has one.
+    fn static_input_between(&self, edge: Input, path: &[usize]) -> Option<Input> {
+        let before_consumer = self.vertices[..self.vertex_by_node[edge.node.index()]].iter().rev();
+        let own = before_consumer.map_while(|vertex| vertex.err()).find(|&guarded| guarded == edge);
+        own.or(path.iter().find_map(|&vertex| self.vertices[vertex].err()))
+    }
+}
+
+fn static_input_refusal(graph: &Graph, edge: Input, guarded: Input) -> Refusal {
+    let (needs, computes) = (&graph[guarded.node].name, &graph[graph.source(guarded).node].name);
+    let index = guarded.index();
+    let because =
+        format!("compiling `{needs}` needs the value of its input {index}, which `{computes}` must compute first");
+    let code = if guarded == edge { &codes::STATIC_INPUT } else { &codes::WOULD_CYCLE };
+    Refusal::new(code, because).hint("Make that input a Const.")
+}
+
+fn cycle_refusal(graph: &Graph, path: &[NodeId]) -> Refusal {
+    const SHOWN: usize = 6;
+    let names = path.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name));
+    let path = names.chain((path.len() > SHOWN).then(|| "…".to_owned())).join(" → ");
+    let because = format!("the path {path} leaves the one and enters the other, and would become a cycle");
+    Refusal::new(&codes::WOULD_CYCLE, because).hint("Support the ops on that path.")
 }

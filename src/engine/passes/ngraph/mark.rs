@@ -11,13 +11,11 @@ use super::{
 use crate::engine::{
     graph::{Attr, AttrBuf, Node, NodeId},
     ops,
-    passes::Job,
+    passes::{Job, Refusal},
     roles::Role,
-    trace::{Code, Halt, Recorder, Remark},
+    trace::{Halt, Recorder, Remark},
     words,
 };
-
-type Refusal = (&'static Code, String, Option<&'static str>);
 
 /// `order` has the nodes that the fetches need. Returns, by node, the static inputs of those that are marked.
 pub fn mark(
@@ -41,25 +39,21 @@ pub fn mark(
     let mut marks = vec![None; recorder.graph.id_bound()];
     for &id in order.iter().chain(&idle) {
         let node = &recorder.graph[id];
-        let refuse = |code, because: &str| Err((code, because.to_owned(), None));
         let verdict = match job.roles.of(id) {
-            _ if !needed.contains(&id) => refuse(&codes::NOT_NEEDED, "no fetched or kept node depends on it"),
-            _ if excluded.contains(&id) => refuse(&codes::PRESERVED, "ngraph.exclude names it"),
+            _ if !needed.contains(&id) => {
+                Err(Refusal::new(&codes::NOT_NEEDED, "no fetched or kept node depends on it"))
+            }
+            _ if excluded.contains(&id) => Err(Refusal::new(&codes::PRESERVED, "ngraph.exclude names it")),
             Some(role @ (Role::Feed | Role::Kept)) => {
-                refuse(&codes::PRESERVED, &format!("it is {}", role.participle()))
+                Err(Refusal::new(&codes::PRESERVED, format!("it is {}", role.participle())))
             }
             Some(Role::Fetch) if recorder.shapes.outputs(id).is_empty() => {
-                refuse(&codes::PRESERVED, "it is fetched, and has no output")
+                Err(Refusal::new(&codes::PRESERVED, "it is fetched, and has no output"))
             }
             _ => judge(profile, node),
         };
         match verdict {
-            Err((code, because, hint)) => {
-                recorder.remark(
-                    Remark::missed(code, [id], format!("`{}` stays on the host, because {because}.", node.name))
-                        .with_hint(hint),
-                );
-            }
+            Err(refusal) => recorder.remark(refusal.remark([id], &format!("`{}` stays on the host", node.name))),
             Ok(static_inputs) => {
                 let message =
                     format!("`{}` is marked, because the backend supports {} in this form.", node.name, node.op);
@@ -82,37 +76,29 @@ pub fn mark(
 }
 
 fn judge(profile: &Profile, node: &Node) -> Result<Vec<usize>, Refusal> {
-    let extend = Some("A copy of the profile can say otherwise: pass it as ngraph.profile.");
+    let by_profile = |code, because: String| {
+        Refusal::new(code, because).hint("A copy of the profile can say otherwise: pass it as ngraph.profile.")
+    };
     let row = profile
         .row(node.op.name())
-        .ok_or_else(|| (&codes::NOT_SUPPORTED, format!("the backend does not support {}", node.op), extend))?;
-    let signature = node.op.signature();
-    let is_sound = signature.is_some_and(|op| {
-        ops::tensor_count(&op.input_arg, node) == Some(node.data_inputs().len())
-            && ops::tensor_count(&op.output_arg, node).is_some()
-    });
-    if !is_sound {
-        return Err((
-            &codes::FAILED_CONFIRMATION,
-            format!("it does not fit any signature of {} in TensorFlow 2.21", node.op),
-            None,
-        ));
+        .ok_or_else(|| by_profile(&codes::NOT_SUPPORTED, format!("the backend does not support {}", node.op)))?;
+    let outputs = node.op.signature().and_then(|op| ops::tensor_count(&op.output_arg, node));
+    if !node.inputs_fit_signature() || outputs.is_none() {
+        let because = format!("it does not fit any signature of {} in TensorFlow 2.21", node.op);
+        return Err(Refusal::new(&codes::FAILED_CONFIRMATION, because));
     }
     for (conditions, wanted, verb) in [(&row.require, true, "is not"), (&row.forbid, false, "is")] {
         if let Some((key, value)) =
             conditions.iter().find(|(key, value)| node.attr(key).is_some_and(|attr| equals(attr, value)) != wanted)
         {
-            return Err((&codes::FAILED_CONFIRMATION, format!("its {key} {verb} {value}"), extend));
+            return Err(by_profile(&codes::FAILED_CONFIRMATION, format!("its {key} {verb} {value}")));
         }
     }
     for (key, allowed) in &row.types {
-        let dtype = node.attr(key).and_then(Attr::dtype).unwrap_or_default();
+        let dtype = node.dtype_attr(key).unwrap_or_default();
         if !allowed.contains(&dtype) {
-            return Err((
-                &codes::FAILED_TYPE,
-                format!("its {key} is {dtype}, and the backend takes {}", words::list(allowed)),
-                extend,
-            ));
+            let because = format!("its {key} is {dtype}, and the backend takes {}", words::list(allowed));
+            return Err(by_profile(&codes::FAILED_TYPE, because));
         }
     }
     Ok(static_inputs(row, node))

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::profile::{BUILT_IN, Profile};
-use crate::engine::{config::choose, passes::cluster::Emit};
+use crate::engine::{
+    config::{choose, name_of, parse_names},
+    passes::cluster::Emit,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -34,8 +37,7 @@ impl Settings {
             },
             "emit" => choose(value, &Emit::CHOICES).map(|emit| self.emit = emit),
             "exclude" => {
-                self.exclude =
-                    value.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+                self.exclude = parse_names(value);
                 Ok(())
             }
             _ => return None,
@@ -49,7 +51,7 @@ impl Settings {
     }
 
     pub fn entries(&self) -> Vec<(&'static str, String)> {
-        let emit = Emit::CHOICES.iter().find(|choice| choice.1 == self.emit).map_or("", |choice| choice.0);
+        let emit = name_of(self.emit, &Emit::CHOICES);
         vec![("profile", self.profile_name.clone()), ("emit", emit.to_owned()), ("exclude", self.exclude.join(","))]
     }
 

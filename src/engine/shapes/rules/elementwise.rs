@@ -103,7 +103,7 @@ pub fn select(site: &Site) -> Option<()> {
 }
 
 pub fn bitcast(site: &Site) -> Option<()> {
-    let from = site.node.attr("T")?.dtype()?.width()?;
+    let from = site.node.dtype_attr("T")?.width()?;
     let to = site.output_dtype().width()?;
     let dims = site.dims(0)?;
     match from.cmp(&to) {

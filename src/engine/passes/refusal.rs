@@ -1,0 +1,31 @@
+//! Why a pass leaves something alone.
+
+use std::borrow::Cow;
+
+use crate::engine::{
+    graph::NodeId,
+    trace::{Code, Remark},
+};
+
+#[derive(Debug)]
+pub struct Refusal {
+    pub code: &'static Code,
+    /// Completes "…, because …".
+    pub because: Cow<'static, str>,
+    pub hint: Option<&'static str>,
+}
+
+impl Refusal {
+    pub fn new(code: &'static Code, because: impl Into<Cow<'static, str>>) -> Self {
+        Self { code, because: because.into(), hint: None }
+    }
+
+    pub fn hint(self, hint: &'static str) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
+    /// `outcome` starts the sentence, as in "`conv` is left alone".
+    pub fn remark(&self, nodes: impl IntoIterator<Item = NodeId>, outcome: &str) -> Remark {
+        Remark::missed(self.code, nodes, [outcome, ", because ", &self.because, "."].concat()).with_hint(self.hint)
+    }
+}
