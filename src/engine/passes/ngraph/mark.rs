@@ -6,10 +6,11 @@ use toml::Value;
 
 use super::{
     BACKEND, MARKED, STATIC_INPUTS, codes,
+    needed::Needed,
     profile::{Profile, Row, StaticInput},
 };
 use crate::engine::{
-    graph::{Attr, AttrBuf, Node, NodeId},
+    graph::{Attr, AttrBuf, Node},
     ops,
     passes::{Job, Refusal},
     roles::Role,
@@ -17,11 +18,11 @@ use crate::engine::{
     words,
 };
 
-/// `order` has the nodes that the fetches need. Returns, by node, the static inputs of those that are marked.
+/// Returns, by node, the static inputs of those that are marked.
 pub fn mark(
     job: Job,
     profile: &Profile,
-    order: &[NodeId],
+    needed: &Needed,
     recorder: &mut Recorder,
 ) -> Result<Vec<Option<Vec<usize>>>, Halt> {
     let exclude = |name: &String| {
@@ -32,17 +33,14 @@ pub fn mark(
             .map_err(|cause| Halt::Failed(format!("ngraph.exclude: {cause}")))
     };
     let excluded: HashSet<_> = job.config.ngraph.exclude.iter().map(exclude).try_collect()?;
-    let needed: HashSet<_> = order.iter().copied().collect();
-    let idle = recorder.graph.ids().filter(|id| !needed.contains(id)).collect_vec();
+    let idle = recorder.graph.ids().filter(|&id| !needed.contains(id)).collect_vec();
     let (yes, backend) = (AttrBuf::flag(true), AttrBuf::text(&profile.backend));
 
     let mut marks = vec![None; recorder.graph.id_bound()];
-    for &id in order.iter().chain(&idle) {
+    for &id in needed.order.iter().chain(&idle) {
         let node = &recorder.graph[id];
         let verdict = match job.roles.of(id) {
-            _ if !needed.contains(&id) => {
-                Err(Refusal::new(&codes::NOT_NEEDED, "no fetched or kept node depends on it"))
-            }
+            _ if !needed.contains(id) => Err(Refusal::new(&codes::NOT_NEEDED, "no fetched or kept node depends on it")),
             _ if excluded.contains(&id) => Err(Refusal::new(&codes::PRESERVED, "ngraph.exclude names it")),
             Some(role @ (Role::Feed | Role::Kept)) => {
                 Err(Refusal::new(&codes::PRESERVED, format!("it is {}", role.participle())))

@@ -6,23 +6,22 @@ mod assign;
 pub mod codes;
 mod deadness;
 mod mark;
+mod needed;
 mod profile;
 mod settings;
 mod variables;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 use smol_str::format_smolstr;
 
 pub use self::settings::Settings;
-use self::{assign::Cluster, profile::Profile};
+use self::{assign::Cluster, needed::Needed, profile::Profile};
 use super::{
     Job,
     cluster::{self, Capsule, Emit},
 };
 use crate::engine::{
-    graph::{AttrBuf, Graph, NodeId, sorted_earliest_first},
-    roles::Role,
+    graph::{AttrBuf, NodeId},
     trace::{About, Halt, Recorder, Remark},
     words,
 };
@@ -79,15 +78,15 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         is_native.then(|| variables::capture(recorder)).transpose().map(|_| variables_note())
     })?;
 
-    let (mut order, mut marks, mut clusters) = Default::default();
+    let (mut needed, mut marks, mut clusters) = Default::default();
     recorder.phase(&MARK, |recorder| {
         release_feeds(job, recorder)?;
-        order = needed_nodes(job, &recorder.graph);
-        marks = mark::mark(job, profile, &order, recorder)?;
+        needed = Needed::new(&recorder.graph, job.roles);
+        marks = mark::mark(job, profile, &needed, recorder)?;
         Ok("none supported".to_owned())
     })?;
     recorder.phase(&ASSIGN, |recorder| {
-        clusters = assign::assign(job, &order, &marks, recorder)?.into_iter().enumerate().collect_vec();
+        clusters = assign::assign(job, &needed.order, &marks, recorder)?.into_iter().enumerate().collect_vec();
         clusters.iter().try_for_each(|(number, cluster)| label(*number, cluster, recorder))?;
         Ok("nothing marked".to_owned())
     })?;
@@ -95,14 +94,12 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         dissolve_trivial(profile, &mut clusters, recorder).map(|()| "none too small".to_owned())
     })?;
     recorder.phase(&ENCAPSULATE, |recorder| {
-        encapsulate(job, profile, &order, &clusters, recorder).map(|()| "no cluster".to_owned())
+        encapsulate(job, profile, &needed, &clusters, recorder).map(|()| "no cluster".to_owned())
     })?;
     recorder.summarize_pass(words::count(clusters.len(), "cluster"));
 
-    let needed: HashSet<_> = order.into_iter().collect();
-    let is_needed = |id: NodeId| needed.contains(&id) || id.index() >= marks.len();
     recorder.phase(&TRACK, |recorder| {
-        is_native.then(|| variables::track(job.roles, is_needed, recorder)).transpose().map(|_| variables_note())
+        is_native.then(|| variables::track(job.roles, &needed, recorder)).transpose().map(|_| variables_note())
     })
 }
 
@@ -118,19 +115,6 @@ fn release_feeds(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             Remark::applied(&codes::CONTROL_DROPPED, [id], message)
         })
     })
-}
-
-/// In the bridge's order.
-fn needed_nodes(job: Job, graph: &Graph) -> Vec<NodeId> {
-    let mut pending =
-        graph.ids().filter(|&id| matches!(job.roles.of(id), Some(Role::Fetch | Role::Kept))).collect_vec();
-    let mut is_needed = vec![false; graph.id_bound()];
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut is_needed[id.index()], true) {
-            pending.extend(graph[id].inputs().iter().map(|input| input.node));
-        }
-    }
-    sorted_earliest_first(graph).into_iter().filter(|id| is_needed[id.index()]).collect()
 }
 
 fn label(number: usize, Cluster { members, .. }: &Cluster, recorder: &mut Recorder) -> Result<(), Halt> {
@@ -164,12 +148,10 @@ fn dissolve_trivial(
 fn encapsulate(
     job: Job,
     profile: &Profile,
-    order: &[NodeId],
+    needed: &Needed,
     clusters: &[(usize, Cluster)],
     recorder: &mut Recorder,
 ) -> Result<(), Halt> {
-    let mut positions = vec![usize::MAX; recorder.graph.id_bound()];
-    order.iter().enumerate().for_each(|(position, id)| positions[id.index()] = position);
     cluster::drop_colocation(clusters.iter().flat_map(|(_, cluster)| &cluster.members), &codes::UNCOLOCATED, recorder)?;
 
     for (number, Cluster { members, device }) in clusters {
@@ -191,7 +173,7 @@ fn encapsulate(
                 ("ngraph_cluster", AttrBuf::int(*number as i64)),
                 (BACKEND, AttrBuf::text(&profile.backend)),
             ],
-            position: &|id| positions.get(id.index()).copied().unwrap_or(usize::MAX),
+            position: &|id| needed.position(id),
         };
         recorder.rewrite(|patch| {
             let id = cluster::encapsulate(patch, job.roles, capsule);

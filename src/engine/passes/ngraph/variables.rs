@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use smol_str::format_smolstr;
 
-use super::codes;
+use super::{codes, needed::Needed};
 use crate::engine::{
-    graph::{AttrBuf, Graph, Input, NodeId},
+    graph::{AttrBuf, Graph, Input},
     ops::{self, Op},
     roles::Roles,
     trace::{Halt, Recorder, Remark},
@@ -38,14 +38,14 @@ fn may_write(graph: &Graph, reader: Input) -> bool {
 }
 
 /// Only the nodes that the fetches need count, as variables and as writers.
-pub fn track(roles: &Roles, is_needed: impl Fn(NodeId) -> bool, recorder: &mut Recorder) -> Result<(), Halt> {
+pub fn track(roles: &Roles, needed: &Needed, recorder: &mut Recorder) -> Result<(), Halt> {
     let variables =
-        recorder.graph.ids().filter(|&id| recorder.graph[id].is(CAPTURED_OP) && is_needed(id)).collect_vec();
+        recorder.graph.ids().filter(|&id| recorder.graph[id].is(CAPTURED_OP) && needed.contains(id)).collect_vec();
     for (number, id) in variables.into_iter().enumerate() {
         let graph = &recorder.graph;
         let name = graph[id].name.clone();
         if let Some(writer) =
-            graph.data_readers(id).filter(|&reader| is_needed(reader.node) && may_write(graph, reader)).min()
+            graph.data_readers(id).filter(|&reader| needed.contains(reader.node) && may_write(graph, reader)).min()
         {
             let message = format!(
                 "The backend must fetch `{name}` again after each run, because `{}` may write to it.",
