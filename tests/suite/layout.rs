@@ -11,7 +11,7 @@ use passlens::engine::{
     trace::Weight,
 };
 
-use crate::support::{checked_run, model, while_loop};
+use crate::support::{checked_run, model, unexplained, while_loop};
 
 /// Expects the result's nodes, constants inside their consumers, and then the remarks that cost or warn.
 fn check_with(config: &Config, lines: &str, expected: Expect) {
@@ -544,9 +544,5 @@ fn recorded_shapes_go_from_all_but_arguments() {
 
 #[test]
 fn the_manual_explains_every_code() {
-    let manual = include_str!("../../docs/layout.md");
-    assert_eq!(
-        codes::ALL.iter().map(|code| code.id).filter(|id| !manual.contains(&format!("`{id}`"))).collect_vec(),
-        [""; 0]
-    );
+    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/layout.md")), [""; 0]);
 }

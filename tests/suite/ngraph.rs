@@ -12,7 +12,7 @@ use passlens::{
     formats::Encoding,
 };
 
-use crate::support::{EXAMPLE, checked_run, encode, model, parse, random_network};
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, random_network, unexplained};
 
 fn config(settings: &[(&str, &str)]) -> Config {
     let mut config = Config { passes: vec![Pass::Ngraph], ..Config::default() };
@@ -186,11 +186,7 @@ fn on_random_graphs_every_node_outside_and_every_cut_edge_has_a_reason() {
 
 #[test]
 fn the_manual_explains_every_code() {
-    let manual = include_str!("../../docs/ngraph.md");
-    assert_eq!(
-        codes::ALL.iter().map(|code| code.id).filter(|id| !manual.contains(&format!("`{id}`"))).collect_vec(),
-        [""; 0]
-    );
+    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/ngraph.md")), [""; 0]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use passlens::{
         ops::Op,
         run::{self, Run},
         shapes::{View, infer},
-        trace::Step,
+        trace::{Code, Step},
     },
     formats::{self, Encoding},
 };
@@ -149,6 +149,11 @@ pub fn checked_run(model: &Model, config: &Config) -> Run {
     replayed.seek(trace, trace.last_step());
     assert!(bytes(&replayed.graph) == bytes(&run.cursor.graph), "replaying the trace gives the result");
     run
+}
+
+/// The codes that a page of the manual does not name.
+pub fn unexplained(codes: &[&Code], manual: &str) -> Vec<&'static str> {
+    codes.iter().map(|code| code.id).filter(|id| !manual.contains(&format!("`{id}`"))).collect()
 }
 
 /// A random network of `size` layers, in scopes, with branches, control edges and loops.

@@ -94,10 +94,9 @@ pub static ENTRIES: &[Entry] = &[
     ops("TensorArrayGatherV3", state::tensor_array_gather),
     ops("TensorArrayConcatV2 TensorArrayConcatV3 TensorListConcat TensorListConcatV2", |site| site.set(1, [N])),
     ops("EmptyTensorList TensorListReserve", |site| state::list(site, 0)),
-    ops("TensorListFromTensor", |site| state::list(site, 1)),
+    ops("TensorListFromTensor TensorListSplit", |site| state::list(site, 1)),
     ops("TensorListScatter TensorListScatterV2", |site| state::list(site, 2)),
     ops("TensorListSetItem TensorListPushBack TensorListResize TensorListScatterIntoExistingList", state::same_list),
-    ops("TensorListSplit", |site| state::list(site, 1)),
     ops("TensorListGetItem", |site| site.set(0, state::list_element(site, 2))),
     ops("TensorListPopBack", state::list_pop),
     ops("TensorListStack", state::list_stack),
@@ -278,8 +277,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("EuclideanNorm ReduceJoin", math::reduce),
     ops("ArgMax ArgMin", math::position_of_extreme),
     ops("MatMul SparseMatMul _FusedMatMul", math::matmul),
-    ops("BatchMatMul BatchMatMulV2 BatchMatMulV3", math::batch_matmul),
-    ops("MatrixSolve MatrixTriangularSolve", math::batch_matmul),
+    ops("BatchMatMul BatchMatMulV2 BatchMatMulV3 MatrixSolve MatrixTriangularSolve", math::batch_matmul),
     ops("Einsum", math::einsum),
     ops("TopK", |site| math::with_last_dim(site, site.node.int_attr("k")?)),
     ops("TopKV2", |site| math::with_last_dim(site, site.size(1))),
@@ -373,7 +371,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("QuantizedResizeBilinear", |site| elementwise::quantized(site, image::resize)),
     ops(
         "QuantizedRelu QuantizedRelu6 QuantizedReluX QuantizedBiasAdd Requantize QuantizeDownAndShrinkRange \
-         QuantizedInstanceNorm",
+         QuantizedInstanceNorm FakeQuantWithMinMaxVarsGradient",
         |site| elementwise::quantized(site, elementwise::same_shape),
     ),
     ops("QuantizeV2", elementwise::quantize),
@@ -381,7 +379,6 @@ pub static ENTRIES: &[Entry] = &[
     ops("FakeQuantWithMinMaxVarsPerChannelGradient", |site| {
         site.alias(0, 0).and(site.alias(2, 1)).and(site.alias(3, 2))
     }),
-    ops("FakeQuantWithMinMaxVarsGradient", |site| elementwise::quantized(site, elementwise::same_shape)),
     // Images and sound.
     ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE),
     ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE),
@@ -409,7 +406,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("Mfcc", image::cepstrum),
     // Sequences.
     ops("CTCBeamSearchDecoder", sequences::beam_search),
-    ops("GRUBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
+    ops("GRUBlockCell LSTMBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
     ops("LSTMBlockCellGrad", sequences::lstm_cell_gradient),
     ops("BlockLSTMGrad BlockLSTMGradV2", sequences::block_lstm_gradient),
     ops("CudnnRNN CudnnRNNV2 CudnnRNNV3", sequences::cudnn),
@@ -421,7 +418,6 @@ pub static ENTRIES: &[Entry] = &[
     ),
     ops("CTCLoss CTCLossV2", |site| site.ranked::<3>(0).and_then(|input| site.set_each(&[&[input[1]], &input]))),
     ops("CTCGreedyDecoder", |site| site.set_each(&[&[N, 2], &[N], &[2], &[site.ranked::<3>(0)?[1], 1]])),
-    ops("LSTMBlockCell", |site| site.set_all([site.ranked::<2>(0)?[0], site.ranked::<2>(1)?[1]])),
     ops("BlockLSTM BlockLSTMV2", sequences::block_lstm),
     // Records, strings and sparse tensors.
     ops("ParseExample", parsing::example),
