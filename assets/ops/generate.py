@@ -7,8 +7,13 @@ from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
 
-# Ops that 2.21 does not register: one that Grappler still has a layout rule for, and those of the nGraph bridge.
+# Ops that 2.21 does not register: one that Grappler still has a layout rule for, TF-TRT's, and the nGraph bridge's.
 UNREGISTERED = """
+op {
+  name: "TRTEngineOp"
+  input_arg { name: "in_tensor" type_list_attr: "InT" }
+  output_arg { name: "out_tensor" type_list_attr: "OutT" }
+}
 op {
   name: "NGraphEncapsulate"
   input_arg { name: "args" type_list_attr: "Targuments" }

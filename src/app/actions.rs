@@ -18,7 +18,7 @@ use super::{
     task::{self, Task},
 };
 use crate::{
-    engine::{config::Config, trace::Step},
+    engine::{config::Config, passes::Pass, trace::Step},
     formats::{self, config_file},
     scene::Folds,
 };
@@ -48,7 +48,9 @@ impl Work {
 /// The settings that make sense for any model.
 fn without_node_names(config: &Config) -> Config {
     let mut general = Config { fetch: Vec::new(), keep: Vec::new(), feed: Default::default(), ..config.clone() };
-    general.ngraph.exclude.clear();
+    for pass in Pass::ALL {
+        general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
+    }
     general
 }
 
@@ -60,7 +62,7 @@ impl App {
             Command::Ask(purpose) => self.ask(purpose),
             Command::UsePath(purpose, path) => self.use_path(ctx, purpose, path),
             Command::OpenExample => self.open(ctx, Launch::default()),
-            Command::Configure(config) => self.rerun(ctx, config),
+            Command::Configure(config) => self.rerun(ctx, *config),
             Command::Cancel => self.work.task = None,
             Command::EditSettings => {
                 self.settings = self.document.as_ref().map(|document| SettingsForm::new(&document.analysis.config))

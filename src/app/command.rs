@@ -35,7 +35,7 @@ pub enum Command {
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
-    Configure(Config),
+    Configure(Box<Config>),
     Cancel,
     /// Goes to the last step of a phase.
     SeekPhase(Step),

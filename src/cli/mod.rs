@@ -1,9 +1,11 @@
 //! The command line.
 
+mod environment;
 mod explain;
 mod info;
 mod optimize;
 mod options;
+mod summary;
 
 use std::{
     io::{self, Write},

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Failure;
+use super::{Failure, environment};
 use crate::{
     engine::{
         config::{Config, Target, parse_feed, parse_passes},
@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The passes to run, in order, or `none` [default: layout]
+    /// The passes to run, in order: layout, tensorrt, ngraph, or `none` [default: layout]
     #[arg(long, value_name = "A,B")]
     passes: Option<String>,
     /// An output of the graph; repeatable [default: the signatures' outputs, else every node that nothing reads]
@@ -42,6 +42,7 @@ pub struct Options {
 impl Options {
     pub(super) fn config(&self) -> Result<Config, Failure> {
         let mut config = self.config.as_deref().map(config_file::read).transpose()?.unwrap_or_default();
+        environment::apply(&mut config)?;
         if let Some(passes) = &self.passes {
             config.passes = parse_passes(passes).map_err(|cause| Failure::Usage(format!("--passes: {cause}")))?;
         }

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::{
     graph::{Shape, shape},
-    passes::{Pass, layout, ngraph},
+    ops::Op,
+    passes::{Pass, cluster::Backend, layout, ngraph, tensorrt},
     words,
 };
 
@@ -21,6 +22,7 @@ pub struct Config {
     /// Whether a node without a device counts as on the target.
     pub place: bool,
     pub layout: layout::Settings,
+    pub tensorrt: tensorrt::Settings,
     pub ngraph: ngraph::Settings,
 }
 
@@ -34,6 +36,7 @@ impl Default for Config {
             target: Target::Gpus(vec![Target::DEFAULT_ARCHITECTURE]),
             place: true,
             layout: layout::Settings::default(),
+            tensorrt: tensorrt::Settings::default(),
             ngraph: ngraph::Settings::default(),
         }
     }
@@ -45,27 +48,110 @@ impl Config {
         let key = key.trim().to_lowercase().replace('-', "_");
         let outcome = match key.split_once('.') {
             Some(("layout", name)) => self.layout.set(name, value),
+            Some(("tensorrt", name)) => self.tensorrt.set(name, value),
             Some(("ngraph", name)) => self.ngraph.set(name, value),
             _ => None,
         };
         match outcome {
             Some(outcome) => outcome.map_err(|error| format!("{key}: {error}")),
             None => {
-                let keys =
-                    |pass: Pass| self.settings(pass).into_iter().map(move |(key, _)| format!("{}.{key}", pass.name()));
+                let keys = |pass: Pass| {
+                    self.settings(pass).into_iter().map(move |setting| format!("{}.{}", pass.name(), setting.key))
+                };
                 let known = Pass::ALL.into_iter().flat_map(keys).collect_vec();
                 let hint = words::did_you_mean(words::closest(&key, known.iter().map(String::as_str)));
-                Err(format!("there is no setting `{key}` (the settings are {}){hint}", known.join(", ")))
+                let own = known.iter().filter(|known| known.split('.').next() == key.split('.').next()).collect_vec();
+                let listed = if own.is_empty() { known.join(", ") } else { own.into_iter().join(", ") };
+                Err(format!("there is no setting `{key}` (the settings are {listed}){hint}"))
             }
         }
     }
 
-    /// A pass's keys, each with a value that [`Self::set`] takes.
-    pub fn settings(&self, pass: Pass) -> Vec<(&'static str, String)> {
+    pub fn settings(&self, pass: Pass) -> Vec<Setting> {
         match pass {
             Pass::Layout => self.layout.entries(),
+            Pass::Tensorrt => self.tensorrt.entries(),
             Pass::Ngraph => self.ngraph.entries(),
         }
+    }
+
+    /// The settings that the clustering passes have in common.
+    pub fn backend_mut(&mut self, pass: Pass) -> Option<&mut Backend> {
+        match pass {
+            Pass::Tensorrt => Some(&mut self.tensorrt.backend),
+            Pass::Ngraph => Some(&mut self.ngraph.backend),
+            _ => None,
+        }
+    }
+
+    pub fn backend(&self, pass: Pass) -> Option<&Backend> {
+        match pass {
+            Pass::Tensorrt => Some(&self.tensorrt.backend),
+            Pass::Ngraph => Some(&self.ngraph.backend),
+            _ => None,
+        }
+    }
+
+    /// `text` is what the file at `path` holds.
+    pub fn set_custom_profile(&mut self, pass: Pass, path: &str, text: &str) -> Result<(), String> {
+        match pass {
+            Pass::Tensorrt => self.tensorrt.set_custom_profile(path, text),
+            Pass::Ngraph => self.ngraph.set_custom_profile(path, text),
+            _ => Err(format!("{} has no profile", pass.name())),
+        }
+    }
+
+    /// Switches a pass on or off. A pass that clusters takes the place of any other that does.
+    pub fn toggle(&mut self, pass: Pass) {
+        let was_on = self.passes.contains(&pass);
+        self.passes.retain(|&other| other != pass && (was_on || !(other.makes_clusters() && pass.makes_clusters())));
+        if !was_on {
+            let place = |pass| Pass::ALL.iter().position(|&other| other == pass);
+            let later = self.passes.iter().position(|&other| place(other) > place(pass));
+            self.passes.insert(later.unwrap_or(self.passes.len()), pass);
+        }
+    }
+}
+
+/// One key of a pass, as a form or a file shows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub key: &'static str,
+    /// As [`Config::set`] takes it.
+    pub value: String,
+    pub about: &'static str,
+    pub kind: SettingKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SettingKind {
+    Flag,
+    OneOf(Vec<&'static str>),
+    /// With the values that are worth offering.
+    Text(Vec<&'static str>),
+}
+
+impl Setting {
+    pub fn new(key: &'static str, value: impl ToString, about: &'static str) -> Self {
+        Self { key, value: value.to_string(), about, kind: SettingKind::Text(Vec::new()) }
+    }
+
+    pub fn flag(key: &'static str, value: bool, about: &'static str) -> Self {
+        Self { kind: SettingKind::Flag, ..Self::new(key, value, about) }
+    }
+
+    pub fn choice<T: PartialEq>(
+        key: &'static str,
+        value: T,
+        choices: &[(&'static str, T)],
+        about: &'static str,
+    ) -> Self {
+        let kind = SettingKind::OneOf(choices.iter().map(|&(name, _)| name).collect());
+        Self { kind, ..Self::new(key, name_of(value, choices), about) }
+    }
+
+    pub fn suggesting(self, values: impl IntoIterator<Item = &'static str>) -> Self {
+        Self { kind: SettingKind::Text(values.into_iter().collect()), ..self }
     }
 }
 
@@ -88,6 +174,26 @@ pub fn parse_names(typed: &str) -> Vec<String> {
     typed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
+/// Reads op types, in any letter case.
+pub fn parse_ops(typed: &str) -> Result<Vec<String>, String> {
+    let op = |name: String| match Op::spelled_loosely(&name) {
+        Some(registered) => Ok(registered.to_owned()),
+        None => Op::check_spelling(&name).map(|()| name),
+    };
+    parse_names(typed).into_iter().map(op).collect()
+}
+
+/// Reads a whole number from `least` on.
+pub fn parse_number(typed: &str, least: i64) -> Result<i64, String> {
+    let number = typed.trim().replace('_', "").parse().ok().filter(|&number| number >= least);
+    number.ok_or_else(|| format!("`{}` is not a whole number of {least} or more", typed.trim()))
+}
+
+/// Reads what `parse` does, or nothing.
+pub fn parse_optional<T>(typed: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+    if matches!(typed.trim().to_lowercase().as_str(), "" | "none") { Ok(None) } else { parse(typed).map(Some) }
+}
+
 pub fn parse_flag(typed: &str) -> Result<bool, String> {
     let words = [("true", true), ("false", false)];
     let synonyms = [("1", true), ("0", false), ("yes", true), ("no", false), ("on", true), ("off", false)];
@@ -99,9 +205,11 @@ pub fn parse_passes(typed: &str) -> Result<Vec<Pass>, String> {
     let choices = Pass::ALL.map(|pass| (pass.name(), Some(pass))).into_iter().chain([("none", None)]).collect_vec();
     let names = typed.split(',').filter(|name| !name.trim().is_empty());
     let passes: Vec<_> = names.filter_map(|name| choose(name, &choices).transpose()).try_collect()?;
-    match passes.iter().rev().skip(1).contains(&Pass::Ngraph) {
-        true => Err("ngraph must come last: no pass looks inside the functions that it makes".to_owned()),
-        false => Ok(passes),
+    match passes.iter().tuple_windows().find(|(first, second)| first.makes_clusters() && !second.makes_clusters()) {
+        Some((first, second)) => {
+            Err(format!("{} must come before {}: it does not look inside clusters", second.name(), first.name()))
+        }
+        None => Ok(passes),
     }
 }
 

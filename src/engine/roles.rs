@@ -87,6 +87,10 @@ impl Roles {
         Ok(roles)
     }
 
+    pub fn is_fed(&self, id: NodeId) -> bool {
+        self.of(id) == Some(Role::Feed)
+    }
+
     pub fn of(&self, id: NodeId) -> Option<Role> {
         self.by_node.get(id.index()).copied().flatten()
     }

@@ -2,14 +2,14 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
-    sync::atomic::AtomicBool,
+    sync::{Arc, atomic::AtomicBool},
 };
 
 use super::{
     config::Config,
-    graph::{NodeId, Problem, oddities, problems},
+    graph::{NodeId, Outlined, Problem, oddities, problems},
     model::Model,
-    passes::{Job, Pass},
+    passes::{Job, Pass, cluster::graft_stored_clusters},
     roles::Roles,
     shapes::{View, infer, label_layouts},
     trace::{Cursor, Halt, Recorder, State, Trace},
@@ -27,6 +27,7 @@ pub struct Run {
     pub conflicts: Vec<Problem>,
     /// Set if a pass did not finish; the trace then ends at the last good step.
     pub halt: Option<Halt>,
+    stored_clusters: Vec<Arc<Outlined>>,
     /// Ids from here on belong to inserted nodes.
     originals: usize,
 }
@@ -35,6 +36,11 @@ impl Run {
     /// Whether a node came with the file.
     pub fn is_original(&self, id: NodeId) -> bool {
         id.index() < self.originals
+    }
+
+    /// Those that the file has, then those that the passes make.
+    pub fn clusters(&self) -> impl Iterator<Item = &Arc<Outlined>> + Clone {
+        self.stored_clusters.iter().chain(self.cursor.graph.outlined())
     }
 
     /// What is odd about the model that was run, and blocks nothing.
@@ -60,8 +66,11 @@ pub fn run_with(
     let mut inferred = infer(model, &model.graph, &roles, View::Declared);
     label_layouts(&model.graph, &mut inferred.shapes);
     let verifier = Verifier::new(model, &roles, &inferred);
-    let mut recorder =
-        Recorder::new(State { graph: model.graph.clone(), shapes: inferred.shapes }, verifier, cancelled);
+    let mut state = State { graph: model.graph.clone(), shapes: inferred.shapes };
+    let stored_clusters =
+        if problems.is_empty() { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
+    let originals = state.graph.id_bound();
+    let mut recorder = Recorder::new(state, verifier, cancelled);
 
     let job = Job { model, config, roles: &roles };
     let passes = if problems.is_empty() { config.passes.as_slice() } else { &[] };
@@ -79,6 +88,7 @@ pub fn run_with(
         problems,
         conflicts: inferred.conflicts,
         halt: outcome.err(),
-        originals: model.graph.id_bound(),
+        stored_clusters,
+        originals,
     })
 }

@@ -46,6 +46,13 @@ pub fn did_you_mean(candidate: Option<&str>) -> String {
     candidate.map(|candidate| format!("; did you mean `{candidate}`?")).unwrap_or_default()
 }
 
+/// The number of the line that a byte of a text is on.
+pub fn line_at(text: &[u8], offset: usize) -> usize {
+    let before = &text[..offset.min(text.len())];
+    let ends_line = |&at: &usize| before[at] == b'\n' || text.get(at + 1) != Some(&b'\n');
+    1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

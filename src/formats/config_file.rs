@@ -10,13 +10,14 @@ use toml::{
 
 use super::{FileError, Staged, text};
 use crate::engine::{
-    config::{Config, parse_flag, parse_passes, parse_shape, spell_shape},
+    config::{Config, Setting, SettingKind, parse_flag, parse_passes, parse_shape, spell_shape},
     passes::Pass,
     words,
 };
 
 const VERSION: i64 = 1;
-const KEYS: [&str; 9] = ["version", "passes", "fetch", "keep", "feed", "target", "place", "layout", "ngraph"];
+/// Each pass has a table too.
+const KEYS: [&str; 7] = ["version", "passes", "fetch", "keep", "feed", "target", "place"];
 
 fn read_text(path: &Path) -> Result<String, FileError> {
     let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
@@ -31,16 +32,16 @@ pub fn read(path: &Path) -> Result<Config, FileError> {
 pub fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
     let path = Path::new(value.trim());
     let is_file = path.is_file() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-    if !(key.trim().eq_ignore_ascii_case("ngraph.profile") && is_file) {
+    let is_its_key = |pass: &Pass| key.trim().eq_ignore_ascii_case(&format!("{}.profile", pass.name()));
+    // A file named `2` in the working directory is no profile.
+    let is_built_in = || Config::default().set(key, value).is_ok();
+    let Some(pass) = Pass::ALL.into_iter().find(is_its_key).filter(|_| is_file && !is_built_in()) else {
         return config.set(key, value);
-    }
+    };
     // Absolute, so that a saved config finds it from any folder.
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let outcome = read_text(path).and_then(|text| {
-        config
-            .ngraph
-            .set_custom_profile(&absolute.to_string_lossy(), &text)
-            .map_err(|cause| FileError::new(path, cause))
+        config.set_custom_profile(pass, &absolute.to_string_lossy(), &text).map_err(|cause| FileError::new(path, cause))
     });
     outcome.map_err(|error| error.to_string())
 }
@@ -59,7 +60,7 @@ pub fn parse(source: &str) -> Result<Config, String> {
     });
     match outcome {
         Ok(()) => Ok(config),
-        Err((offset, cause)) => Err(format!("line {}: {cause}", text::line_at(source.as_bytes(), offset))),
+        Err((offset, cause)) => Err(format!("line {}: {cause}", words::line_at(source.as_bytes(), offset))),
     }
 }
 
@@ -77,7 +78,8 @@ fn words_of(value: &DeValue) -> Result<Vec<String>, String> {
 
 fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
     let key = key.to_lowercase();
-    if let (Some(table), "feed" | "layout" | "ngraph") = (value.get_ref().as_table(), key.as_str()) {
+    let is_table = key == "feed" || Pass::ALL.iter().any(|pass| pass.name() == key);
+    if let Some(table) = value.get_ref().as_table().filter(|_| is_table) {
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
             let outcome = match key.as_str() {
@@ -104,12 +106,12 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         "keep" => listed().map(|names| config.keep = names),
         "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
         "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
-        "feed" | "layout" | "ngraph" => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
-        _ => Err(format!(
-            "there is no key `{key}` (the keys are {}){}",
-            KEYS.join(", "),
-            words::did_you_mean(words::closest(&key, KEYS))
-        )),
+        _ if is_table => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
+        _ => {
+            let keys = KEYS.into_iter().chain(Pass::ALL.map(Pass::name));
+            let hint = words::did_you_mean(words::closest(&key, keys.clone()));
+            Err(format!("there is no key `{key}` (the keys are {}){hint}", keys.format(", ")))
+        }
     };
     outcome.map_err(|cause| (value.span().start, cause))
 }
@@ -124,12 +126,16 @@ pub fn to_toml(config: &Config) -> String {
     table.insert("place".into(), config.place.into());
     let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), spell_shape(shape).into()));
     table.insert("feed".into(), Value::Table(feeds.collect()));
-    let setting = |typed: &str| typed.parse().map_or_else(|_| typed.into(), Value::Boolean);
+    let setting = |Setting { value, kind, .. }: &Setting| match (kind, value.parse::<i64>()) {
+        (SettingKind::Flag, _) => Value::Boolean(value == "true"),
+        (_, Ok(number)) if number.to_string() == *value => number.into(),
+        _ => value.as_str().into(),
+    };
     for &pass in Pass::ALL
         .iter()
         .filter(|&&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
     {
-        let settings = config.settings(pass).into_iter().map(|(key, value)| (key.to_owned(), setting(&value)));
+        let settings = config.settings(pass).into_iter().map(|entry| (entry.key.to_owned(), setting(&entry)));
         table.insert(pass.name().into(), Value::Table(settings.collect()));
     }
     table.to_string()

@@ -2,6 +2,8 @@
 
 pub mod config_file;
 mod containers;
+pub mod dot;
+pub mod dump;
 mod foreign;
 mod read;
 pub mod report;

@@ -5,8 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::engine::{
-    graph::Graph,
-    trace::{Counts, Phase, Step, Tally, Trace, Weight},
+    passes::{
+        Pass,
+        cluster::{Coverage, Findings},
+    },
+    trace::{Counts, Phase, State, Step, Tally, Trace, Weight},
 };
 
 const VERSION: u32 = 1;
@@ -15,7 +18,7 @@ const VERSION: u32 = 1;
 struct Report<'a> {
     version: u32,
     original: Totals,
-    passes: Vec<PassEntry>,
+    passes: Vec<PassEntry<'a>>,
     clusters: Vec<ClusterEntry<'a>>,
     remarks: Vec<RemarkEntry<'a>>,
 }
@@ -35,9 +38,67 @@ impl From<Tally> for Totals {
 }
 
 #[derive(Serialize)]
-struct PassEntry {
+struct PassEntry<'a> {
     name: &'static str,
     phases: Vec<PhaseEntry>,
+    /// Of a pass that clusters, once it has ended.
+    #[serde(flatten)]
+    findings: Option<FindingsEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingsEntry<'a> {
+    coverage: CoverageEntry,
+    rejections: Vec<RejectionEntry<'a>>,
+    blockers: Vec<BlockerEntry<'a>>,
+    untried_ops: usize,
+}
+
+#[derive(Serialize)]
+struct CoverageEntry {
+    clusters: usize,
+    nodes: usize,
+    crossing_bytes: u64,
+    crossing_bytes_exact: bool,
+}
+
+impl From<Coverage> for CoverageEntry {
+    fn from(Coverage { clusters, nodes, crossing }: Coverage) -> Self {
+        Self { clusters, nodes, crossing_bytes: crossing.bytes, crossing_bytes_exact: crossing.exact }
+    }
+}
+
+#[derive(Serialize)]
+struct RejectionEntry<'a> {
+    op: &'a str,
+    code: &'static str,
+    reason: &'a str,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct BlockerEntry<'a> {
+    op: &'a str,
+    rejected: usize,
+    if_supported: CoverageEntry,
+}
+
+impl<'a> From<&'a Findings> for FindingsEntry<'a> {
+    fn from(findings: &'a Findings) -> Self {
+        let rejections = findings.rejections.iter().map(|rejection| RejectionEntry {
+            op: &rejection.op,
+            code: rejection.code.id,
+            reason: &rejection.because,
+            count: rejection.nodes.len(),
+        });
+        let blockers = findings.blockers.iter().map(|blocker| BlockerEntry {
+            op: &blocker.op,
+            rejected: blocker.rejected,
+            if_supported: blocker.coverage.into(),
+        });
+        let (coverage, untried_ops) = (findings.coverage.into(), findings.untried);
+        Self { coverage, rejections: rejections.collect(), blockers: blockers.collect(), untried_ops }
+    }
 }
 
 #[derive(Serialize)]
@@ -58,6 +119,7 @@ struct ClusterEntry<'a> {
     nodes: Vec<&'a str>,
     inputs: usize,
     outputs: usize,
+    crossing_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -74,7 +136,7 @@ struct RemarkEntry<'a> {
 }
 
 /// Reports the run as far as `until`.
-pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(trace: &Trace, State { graph, shapes }: &State, until: Step, out: &mut dyn Write) -> io::Result<()> {
     let is_begun = |phase: &&Phase| phase.first_step <= until;
     let phase_entry = |phase: &Phase| {
         let made = trace.rewrites_made(phase, until);
@@ -85,6 +147,7 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
     let passes = trace.passes.iter().map(|record| PassEntry {
         name: record.pass.name(),
         phases: trace.phases[record.phases.clone()].iter().filter(is_begun).map(phase_entry).collect(),
+        findings: trace.findings_by(record, until).map(Into::into),
     });
 
     let indices = trace.phases.iter().flat_map(|phase| phase.remarks.clone().map(move |index| (phase, index)));
@@ -110,10 +173,11 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
     let clusters = trace.phases.iter().flat_map(|phase| {
         trace.functions_made(phase, until).map(|function| ClusterEntry {
             pass: phase.pass.name(),
-            name: &function.name,
+            name: &graph[function.node].name,
             nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
             inputs: function.arguments.len(),
             outputs: function.results.len(),
+            crossing_bytes: function.crossing(graph, shapes).bytes,
         })
     });
 
@@ -121,4 +185,17 @@ pub fn write(trace: &Trace, graph: &Graph, until: Step, out: &mut dyn Write) -> 
     let report = Report { version: VERSION, original: trace.original.into(), passes, clusters, remarks };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     out.write_all(b"\n")
+}
+
+pub fn tensorrt_findings(trace: &Trace) -> Option<&Findings> {
+    trace.passes.iter().rfind(|record| record.pass == Pass::Tensorrt)?.findings.as_ref()
+}
+
+/// The table that TF-TRT writes for `TF_TRT_SHOW_DETAILED_REPORT`.
+pub fn write_rejections(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
+    let cell = |text: &str| text.replace(|c: char| c == '|' || c.is_control(), " ");
+    writeln!(out, "OP Name|Reason|Count")?;
+    findings.rejections.iter().try_for_each(|rejection| {
+        writeln!(out, "{}|{}|{}", cell(&rejection.op), cell(&rejection.because), rejection.nodes.len())
+    })
 }

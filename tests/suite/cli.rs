@@ -32,7 +32,10 @@ impl Folder {
 
     fn attempt(&self, arguments: &str) -> (Option<i32>, String, String) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_passlens"));
-        command.args(arguments.split(' ')).current_dir(&self.0).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        // As in a shell, variables come first.
+        let mut words = arguments.split(' ').peekable();
+        command.envs(words.peeking_take_while(|word| word.contains('=')).filter_map(|word| word.split_once('=')));
+        command.args(words).current_dir(&self.0).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         let done = command.output().unwrap();
         (done.status.code(), String::from_utf8(done.stdout).unwrap(), String::from_utf8(done.stderr).unwrap())
     }
@@ -45,6 +48,19 @@ impl Folder {
 
     fn info(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.run(&format!("info --json {arguments}"))).unwrap()
+    }
+
+    /// The files that a command writes into a folder, without their endings.
+    fn dumps(&self, folder: &str, arguments: &str) -> String {
+        self.run(arguments);
+        let files = fs::read_dir(self.0.path().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+        let pictures = files.filter(|path| path.extension().is_some_and(|ending| ending == "dot")).sorted();
+        let stem = |picture: std::path::PathBuf| {
+            assert!(passlens::formats::read_model(&picture.with_extension("pbtxt")).is_ok());
+            fs::rename(&picture, picture.with_extension("seen")).unwrap();
+            picture.file_stem().unwrap().to_string_lossy().into_owned()
+        };
+        pictures.map(stem).join(" ") + "\n"
     }
 
     fn refusal(&self, arguments: &str) -> String {
@@ -243,6 +259,12 @@ fn a_failure_leaves_everything_as_it_was() {
         "optimize in.pbtxt -o out.pb --passes layuot",
         "optimize in.pbtxt -o out.pb --set layout.strategy=best",
         "optimize in.pbtxt -o out.pb --feed image=big",
+        "optimize in.pbtxt -o out.pb --passes tensorrt,layout",
+        "optimize in.pbtxt -o out.pb --passes tensorrt --set tensorrt.exclude=rellu",
+        "optimize in.pbtxt -o out.pb --set ngraph.rnak=1",
+        "optimize in.pbtxt -o out.pb --dump out.pb",
+        "TF_TRT_MAX_ALLOWED_ENGINES=many optimize in.pbtxt -o out.pb",
+        "TF_TRT_SHOW_DETAILED_REPORT=in.pbtxt optimize in.pbtxt -o out.pb",
     ];
     expect![[r#"
         1: error: out.pb: line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `precious`
@@ -257,10 +279,134 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: saved_model.pb: the output is a GraphDef, not a SavedModel; choose another name
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of layout, ngraph, none
+        2: error: --passes: `layuot` is not one of layout, tensorrt, ngraph, none
         2: error: --set: layout.strategy: `best` is not one of grappler
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
+        2: error: --passes: layout must come before tensorrt: it does not look inside clusters
+        1: error: in.pbtxt: tensorrt.exclude: no node is named `rellu`; did you mean `relu`?
+        2: error: --set: there is no setting `ngraph.rnak` (the settings are ngraph.profile, ngraph.emit, ngraph.exclude, ngraph.assume_supported, ngraph.disabled_ops, ngraph.disable_deassign_clusters, ngraph.disable, ngraph.rank); did you mean `ngraph.rank`?
+        1: error: out.pb: cannot create it: File exists (os error 17)
+        2: error: TF_TRT_MAX_ALLOWED_ENGINES: tensorrt.max_allowed_engines: `many` is not a whole number
+        2: error: TF_TRT_SHOW_DETAILED_REPORT would overwrite the graph in.pbtxt
     "#]].assert_eq(&attempts.map(|arguments| folder.refusal(arguments)).concat());
+}
+
+const WALLS: &str =
+    "x Placeholder shape=<2x4>\na Neg x\nb Abs a\nw Cumsum b 1\nc Add b w\nd Neg c\nv Lgamma d\ny Identity v";
+
+#[test]
+fn dumps_follow_the_flag_and_the_bridges_variables() {
+    let folder = Folder::with(&pbtxt(WALLS));
+    let optimize = "optimize in.pbtxt -o out.pb --passes";
+    let listings = [
+        folder.dumps("d", &format!("{optimize} layout,tensorrt --dump d")),
+        folder.dumps("d/e", &format!("{optimize} ngraph --dump d/e --set ngraph.rank=3")),
+        folder.dumps("d", &format!("{optimize} ngraph --dump d --stop-after ngraph/mark")),
+        folder.dumps(".", &format!("NGRAPH_TF_DUMP_MARKED_GRAPHS=0 NGRAPH_TF_DUMP_CLUSTERS= {optimize} ngraph")),
+        folder.dumps(".", &format!("NGRAPH_TF_DUMP_GRAPHS=1 NGRAPH_TF_DISABLE=0 {optimize} ngraph")),
+        folder.dumps(".", &format!("NGRAPH_TF_DUMP_GRAPHS=1 {optimize} tensorrt")),
+    ];
+    expect![[r#"
+        00_original 01_layout_direction 02_layout_wrap 03_layout_push 04_layout_cancel-pairs 05_layout_cancel-pad 06_layout_tidy 07_tensorrt_prepare 08_tensorrt_candidates 09_tensorrt_grow 10_tensorrt_trim 11_tensorrt_select 12_tensorrt_encapsulate
+        captured_0000_0003 clustered_0001_0003 declustered_0001_0003 encapsulated_0001_0003 marked_0001_0003 precapture_0000_0003 tracked_0001_0003 unmarked_0001_0003
+        captured_0000 marked_0001 precapture_0000 unmarked_0001
+        marked_0001 ngraph_cluster_0
+        precapture_0000 unmarked_0001
+
+    "#]].assert_eq(&listings.concat());
+    let text = |name| String::from_utf8(folder.read(name)).unwrap();
+    assert!(text("marked_0001.pbtxt").contains("_ngraph_marked") && !text("unmarked_0001.pbtxt").contains("_ngraph"));
+    assert!(text("ngraph_cluster_0.pbtxt").contains("_Retval"));
+    assert!(text("d/e/tracked_0001_0003.pbtxt").contains("ngraph_graph_id"));
+    expect![[r##"
+        digraph G {
+          label="TensorFlow Graph: Graph with Clusters Assigned";
+          labelloc=t;
+          node [shape=box, style=filled, fillcolor=white];
+          n0 [label="Placeholder\nx", style="dashed,filled", fillcolor="#f2f2f2"];
+          n1 [label="Neg\na\nT=float32", fillcolor="0.00000 0.45 1"];
+          n2 [label="Abs\nb\nT=float32", fillcolor="0.00000 0.45 1"];
+          n3 [label="Const\nw/1", fillcolor="0.00000 0.45 1"];
+          n4 [label="Cumsum\nw\nT=float32", fillcolor="0.00000 0.45 1"];
+          n5 [label="Add\nc\nT=float32", fillcolor="0.00000 0.45 1"];
+          n6 [label="Neg\nd\nT=float32", fillcolor="0.00000 0.45 1"];
+          n7 [label="Lgamma\nv\nT=float32", style="dashed,filled", fillcolor="#f2f2f2"];
+          n8 [label="Identity\ny\nT=float32", fillcolor="0.61803 0.45 1"];
+          n0 -> n1;
+          n1 -> n2;
+          n2 -> n4;
+          n3 -> n4;
+          n2 -> n5;
+          n4 -> n5;
+          n5 -> n6;
+          n6 -> n7;
+          n7 -> n8;
+        }
+    "##]]
+    .assert_eq(&text("d/e/clustered_0001_0003.seen"));
+}
+
+#[test]
+fn a_name_stays_text_in_a_dump() {
+    let folder = Folder::with(r#"node { name: "a\"] b\\N&lt;\n" op: "NoOp" }"#);
+    folder.run("optimize in.pbtxt -o out.pb --passes none --dump .");
+    let picture = String::from_utf8(folder.read("00_original.dot")).unwrap();
+    assert!(picture.contains("[label=\"NoOp\\na\\\"] b\\\\N&amp;lt;\u{fffd}\"];"), "{picture}");
+}
+
+#[test]
+fn the_summary_and_the_report_rank_the_blockers() {
+    let folder = Folder::with(&pbtxt(WALLS));
+    let optimize =
+        "optimize in.pbtxt -o out.pb --passes tensorrt --set tensorrt.minimum_segment_size=2 --report r.json";
+    expect![[r#"
+        tensorrt: 2 engines
+          prepare       no change
+                        Devices: /device:GPU:0 (the target, 7.0).
+                        Feeds: `x` (float32 2×4).
+                        Fetches: `y`.
+                        No kept ops.
+                        Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
+          candidates    5 rewrites
+          grow          2 rewrites
+          trim          1 rewrite
+          select        2 rewrites
+          encapsulate   2 rewrites +2 −4 ~2
+          covered       4 nodes in 2 clusters, 160 B crossing per run
+          rejected:
+               1  Cumsum: TensorRT does not support Cumsum
+               1  Identity: it is fetched
+               1  Lgamma: TensorRT does not support Lgamma
+               1  Placeholder: it is fed
+          what blocks most (--set tensorrt.assume_supported=OP tries it):
+            Cumsum  2 → 1 cluster, +2 nodes, 160 B → 64 B crossing
+            Lgamma  +1 node
+        missed (`passlens explain` and --report say more):
+               2  Op not supported
+               1  Cut to avoid a cycle
+        wrote out.pb: 7 nodes, 0 transposes
+    "#]]
+    .assert_eq(&folder.run(&format!("TF_TRT_SHOW_DETAILED_REPORT=t.csv {optimize}")));
+    expect![[r#"
+        OP Name|Reason|Count
+        Cumsum|TensorRT does not support Cumsum|1
+        Identity|it is fetched|1
+        Lgamma|TensorRT does not support Lgamma|1
+        Placeholder|it is fed|1
+    "#]]
+    .assert_eq(&String::from_utf8(folder.read("t.csv")).unwrap());
+    let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
+    let if_supported = json!({"clusters": 1, "nodes": 6, "crossing_bytes": 64, "crossing_bytes_exact": true});
+    assert_eq!(
+        report["passes"][0]["blockers"][0],
+        json!({"op": "Cumsum", "rejected": 1, "if_supported": if_supported})
+    );
+
+    let first_line =
+        |prefix: &str, rest: &str| folder.run(&format!("{prefix} {optimize}{rest}")).lines().next().unwrap().to_owned();
+    assert_eq!(first_line("TF_TRT_MAX_ALLOWED_ENGINES=1", ""), "tensorrt: 1 engine");
+    assert_eq!(first_line("TF_TRT_OP_DENYLIST=Neg,Abs", ""), "tensorrt: 0 engines");
+    assert_eq!(first_line("TF_TRT_OP_DENYLIST=Neg,Abs", " --set tensorrt.op_denylist="), "tensorrt: 2 engines");
 }
 
 #[test]

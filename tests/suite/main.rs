@@ -1,6 +1,7 @@
 //! Tests that need neither TensorFlow nor a display. `UPDATE_EXPECT=1 cargo test` refreshes the expected texts.
 
 mod cli;
+mod clusters;
 mod formats;
 mod layout;
 mod ngraph;
@@ -8,5 +9,6 @@ mod properties;
 mod scene;
 mod shapes;
 mod support;
+mod tensorrt;
 #[cfg(feature = "gui")]
 mod window;

@@ -7,12 +7,12 @@ use passlens::{
         config::Config,
         passes::{Pass, ngraph::codes},
         run::Run,
-        trace::{Kind, Weight},
+        trace::Weight,
     },
     formats::Encoding,
 };
 
-use crate::support::{EXAMPLE, checked_run, encode, model, parse, random_network, unexplained};
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, unexplained, wiring};
 
 fn config(settings: &[(&str, &str)]) -> Config {
     let mut config = Config { passes: vec![Pass::Ngraph], ..Config::default() };
@@ -87,24 +87,13 @@ fn a_cluster_is_exported_as_a_function_and_a_fetched_name_survives() {
         let result = checked_run(&source, &config(&[("emit", emit)])).cursor;
         for encoding in [Encoding::Binary, Encoding::Text] {
             let exported = parse(encode(&source, &result.graph, encoding));
-            let spelled = |graph: &passlens::engine::graph::Graph| {
-                let node = |id| {
-                    format!(
-                        "{}={}({})",
-                        graph[id].name,
-                        graph[id].op,
-                        graph[id].inputs().iter().map(|&input| graph.spell(input)).format(" ")
-                    )
-                };
-                graph.ids().map(node).join(" ")
-            };
             let outside = format!(
                 "x=Placeholder() done=NoOp(^ngraph_cluster_0) ngraph_cluster_0={op}(x) y=IdentityN(ngraph_cluster_0)"
             );
-            assert_eq!(spelled(&exported.graph), outside);
+            assert_eq!(wiring(&exported.graph), outside);
             let body = exported.library.body(exported.library.get("ngraph_cluster_0").unwrap()).unwrap();
             assert_eq!(
-                spelled(&body.graph),
+                wiring(&body.graph),
                 "ngraph_input_0=_Arg() s/0=Const() s=Split(s/0 ngraph_input_0) y=Sub(s:1 s)"
             );
             assert_eq!(
@@ -166,22 +155,13 @@ fn a_profile_can_be_copied_and_edited() {
     .assert_eq(&errors.concat());
 }
 
-/// `checked_run` shows that the graph stays acyclic, and that undoing the trace restores it.
 #[test]
-fn on_random_graphs_every_node_outside_and_every_cut_edge_has_a_reason() {
-    for seed in 0..40 {
-        let source = model(&random_network(seed, 14));
-        let Run { trace, cursor, .. } = checked_run(&source, &config(&[("emit", "call")]));
-        let cluster_of = |id| cursor.graph.outlined().iter().position(|cluster| cluster.members.contains(&id));
-        let missed = || trace.remarks.iter().filter(|remark| remark.kind == Kind::Missed);
-        for id in source.graph.ids() {
-            assert!(cluster_of(id).is_some() || missed().any(|remark| remark.nodes.contains(&id)), "seed {seed}");
-            for input in source.graph[id].inputs() {
-                let is_cut = cluster_of(id).zip(cluster_of(input.node)).is_some_and(|(a, b)| a != b);
-                assert!(!is_cut || missed().any(|remark| remark.nodes.starts_with(&[id, input.node])), "seed {seed}");
-            }
-        }
-    }
+fn the_bridges_switches_work() {
+    let chain = "a Neg x\nb Erf a\nc Neg b\nd Abs c";
+    assert_eq!(outcome(&config(&[]), chain), "c d; not-supported");
+    assert_eq!(outcome(&config(&[("disable", "1")]), chain), "; ");
+    assert_eq!(outcome(&config(&[("disable_deassign_clusters", "1")]), chain), "a | c d; not-supported");
+    assert_eq!(outcome(&config(&[("disabled_ops", "Abs"), ("assume_supported", "Erf")]), chain), "a b c; ");
 }
 
 #[test]

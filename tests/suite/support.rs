@@ -119,6 +119,12 @@ pub fn encode(model: &Model, graph: &Graph, encoding: Encoding) -> Vec<u8> {
     bytes
 }
 
+/// `name=Op(inputs)` for each node.
+pub fn wiring(graph: &Graph) -> String {
+    let inputs = |id| graph[id].inputs().iter().map(|&input| graph.spell(input)).format(" ");
+    graph.ids().map(|id| format!("{}={}({})", graph[id].name, graph[id].op, inputs(id))).join(" ")
+}
+
 pub fn run(model: &Model, config: &Config) -> Run {
     run::run(model, config, &AtomicBool::new(false)).unwrap()
 }

@@ -77,7 +77,7 @@ impl SettingsForm {
             ui.add_space(6.0);
             ui.horizontal(|ui| {
                 if ui.add(primary_button("Run again")).clicked() {
-                    self.error = self.parse().map(|config| outbox.push(Command::Configure(config))).err();
+                    self.error = self.parse().map(|config| outbox.push(Command::Configure(config.into()))).err();
                 }
                 if ui.button("Cancel").clicked() {
                     ui.close();

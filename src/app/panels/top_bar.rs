@@ -77,7 +77,7 @@ fn target_ui(ui: &mut Ui, config: &Config, outbox: &mut Outbox) {
             TARGETS.into_iter().filter_map(|(name, effect)| Some((name.parse::<Target>().ok()?, effect)))
         {
             if ui.add(Button::selectable(target == config.target, spoken(&target)).shortcut_text(effect)).clicked() {
-                outbox.push(Command::Configure(Config { target, ..config.clone() }));
+                outbox.push(Command::Configure(Config { target, ..config.clone() }.into()));
             }
         }
         outbox.extend(ui.button("Other…").clicked().then_some(Command::EditSettings));

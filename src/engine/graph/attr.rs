@@ -123,6 +123,11 @@ impl fmt::Display for Attr<'_> {
     }
 }
 
+fn shape_proto(dims: Option<&[i64]>) -> proto::TensorShapeProto {
+    let dim = |&size: &i64| proto::tensor_shape_proto::Dim { size, ..Default::default() };
+    proto::TensorShapeProto { dim: dims.unwrap_or_default().iter().map(dim).collect(), unknown_rank: dims.is_none() }
+}
+
 /// An `AttrValue` that a pass made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttrBuf(Bytes);
@@ -153,6 +158,11 @@ impl AttrBuf {
         Self::new(Kind::List(proto::attr_value::ListValue { r#type: numbers, ..Default::default() }))
     }
 
+    pub fn shapes<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> Self {
+        let shape = shapes.into_iter().map(|shape| shape_proto(shape.dims())).collect();
+        Self::new(Kind::List(proto::attr_value::ListValue { shape, ..Default::default() }))
+    }
+
     pub fn flag(value: bool) -> Self {
         Self::new(Kind::B(value))
     }
@@ -162,10 +172,9 @@ impl AttrBuf {
     }
 
     pub fn int32_tensor(dims: &[i64], values: impl IntoIterator<Item = i32>) -> Self {
-        let dim = dims.iter().map(|&size| proto::tensor_shape_proto::Dim { size, ..Default::default() }).collect();
         Self::new(Kind::Tensor(proto::TensorProto {
             dtype: DType::INT32.number(),
-            tensor_shape: Some(proto::TensorShapeProto { dim, unknown_rank: false }),
+            tensor_shape: Some(shape_proto(Some(dims))),
             tensor_content: values.into_iter().flat_map(i32::to_le_bytes).collect(),
             ..Default::default()
         }))

@@ -49,6 +49,9 @@ fn storage(dtype: DType) -> Option<Storage> {
         DType::INT16 => (7, WireType::Varint, |bits| Int((bits as i16).into())),
         DType::INT8 => (7, WireType::Varint, |bits| Int((bits as i8).into())),
         DType::UINT8 => (7, WireType::Varint, |bits| Int((bits as u8).into())),
+        DType::UINT16 => (7, WireType::Varint, |bits| Int((bits as u16).into())),
+        DType::UINT32 => (16, WireType::Varint, |bits| Int((bits as u32).into())),
+        DType::UINT64 => (17, WireType::Varint, |bits| i64::try_from(bits).map_or(Real(bits as f64), Int)),
         DType::INT64 => (10, WireType::Varint, |bits| Int(bits as i64)),
         DType::BOOL => (11, WireType::Varint, |bits| Int((bits != 0).into())),
         DType::FLOAT16 => (13, WireType::Varint, |bits| Real(half::f16::from_bits(bits as u16).into())),
@@ -85,6 +88,13 @@ impl<'a> Constant<'a> {
             return None;
         };
         Some(bits.take(count).map(number))
+    }
+
+    /// Whether it holds integers, and each fits an `int32`.
+    pub fn fits_int32(&self) -> bool {
+        let fits = |number: Number| number.int().is_some_and(|value| i32::try_from(value).is_ok());
+        // Beyond what is stored, the last value repeats.
+        self.numbers().is_some_and(|numbers| numbers.take(self.message.len()).all(fits))
     }
 
     /// The elements of an integer constant that has at most `limit` of them.

@@ -29,9 +29,12 @@ impl DType {
     pub const INT64: Self = Self(9);
     pub const BOOL: Self = Self(10);
     pub const BFLOAT16: Self = Self(14);
+    pub const UINT16: Self = Self(17);
     pub const FLOAT16: Self = Self(19);
     pub const RESOURCE: Self = Self(20);
     pub const VARIANT: Self = Self(21);
+    pub const UINT32: Self = Self(22);
+    pub const UINT64: Self = Self(23);
 
     pub fn from_number(number: i64) -> Self {
         const REFERENCE_OFFSET: i64 = 100;
@@ -39,7 +42,7 @@ impl DType {
         u8::try_from(base).ok().filter(|&base| usize::from(base) < TYPES.len()).map_or(Self::UNKNOWN, Self)
     }
 
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
         (1..TYPES.len() as u8).map(Self)
     }
 

@@ -23,12 +23,12 @@ pub use self::{
     attr::{Attr, AttrBuf},
     constant::{Constant, Number},
     decode::split_port,
-    device::placed_type,
+    device::{Device, placed_type, shared_device},
     dtype::DType,
     encode::Encoded,
     library::{Function, Library},
-    node::{Inputs, Node, RECORDED_SHAPES},
-    order::{Sorted, sorted_earliest_first, sorted_like_grappler, sorted_near_file_order},
+    node::{COLOCATION, Inputs, Node, RECORDED_SHAPES},
+    order::{Sorted, sorted_earliest_first, sorted_like_grappler, sorted_like_tensorrt, sorted_near_file_order},
     outlined::Outlined,
     problems::{Problem, oddities, problems},
     shape::{Dims, Shape},
@@ -65,6 +65,11 @@ impl Output {
 
     pub fn port(self) -> usize {
         self.port as usize
+    }
+
+    /// The same port of another node.
+    pub fn of(self, node: NodeId) -> Self {
+        Self { node, ..self }
     }
 
     pub fn is_control(self) -> bool {
@@ -192,6 +197,11 @@ impl Graph {
         self[input.node].inputs[input.index()]
     }
 
+    /// A node's data inputs, then its control inputs.
+    pub fn inputs_of(&self, id: NodeId) -> impl Iterator<Item = Input> + use<> {
+        (0..self[id].inputs.len()).map(move |index| Input::new(id, index))
+    }
+
     /// The data and control inputs that read any output of a node, in no particular order.
     pub fn readers(&self, id: NodeId) -> &[Input] {
         &self.entries[id.index()].readers
@@ -257,6 +267,24 @@ impl Graph {
         for index in 0..self[id].inputs.len() {
             self.unlink(Input::new(id, index));
         }
+    }
+}
+
+/// The members of a cluster that a file has. They are never in the graph, and never written.
+impl Graph {
+    pub(super) fn graft(&mut self, node: Node) -> NodeId {
+        self.push(node, Presence::Absent)
+    }
+
+    pub(super) fn wire_grafted(&mut self, id: NodeId, inputs: Inputs) {
+        self.entries[id.index()].node.inputs = inputs;
+    }
+
+    /// A copy that has them, for shape inference.
+    pub(super) fn with_present(&self, grafted: impl Iterator<Item = NodeId>) -> Self {
+        let mut graph = self.clone();
+        grafted.for_each(|id| graph.insert(id));
+        graph
     }
 }
 

@@ -24,6 +24,9 @@ pub mod field {
 /// The attribute in which a file may record the shapes of a node's outputs.
 pub const RECORDED_SHAPES: &str = "_output_shapes";
 
+/// The attribute that names the nodes whose device a node shares.
+pub const COLOCATION: &str = "_class";
+
 /// Data inputs first, then control inputs.
 pub type Inputs = SmallVec<[Output; 3]>;
 
@@ -57,6 +60,13 @@ impl Node {
     /// A copy under another name.
     pub fn renamed(&self, name: SmolStr) -> Self {
         Self { name, edits: self.edits + 1, ..self.clone() }
+    }
+
+    /// A copy that reads nothing, and is colocated with nothing: it is for another graph.
+    pub fn without_inputs(&self) -> Self {
+        let mut copy = Self { inputs: Inputs::new(), ..self.renamed(self.name.clone()) };
+        copy.overrides.push((COLOCATION, None));
+        copy
     }
 
     pub fn is(&self, op: &str) -> bool {

@@ -2,6 +2,9 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
+use itertools::Itertools;
+use smallvec::SmallVec;
+
 use super::{Graph, NodeId};
 
 pub struct Sorted {
@@ -78,6 +81,18 @@ pub fn sorted_like_grappler(graph: &Graph) -> Vec<NodeId> {
     });
     sorted.order.reverse();
     sorted.order
+}
+
+/// Post-order of a walk down from the nodes without inputs, by descending name. It follows a loop's back edge too.
+pub fn sorted_like_tensorrt(graph: &Graph) -> Vec<NodeId> {
+    let by_name = graph.ids().sorted_unstable_by(|&a, &b| graph[b].name.cmp(&graph[a].name)).collect_vec();
+    let mut successors = vec![SmallVec::<[NodeId; 4]>::new(); graph.id_bound()];
+    for &id in &by_name {
+        graph[id].inputs().iter().for_each(|input| successors[input.node.index()].push(id));
+    }
+    let roots = by_name.iter().copied().filter(|&id| graph[id].inputs().is_empty());
+    post_order(graph, roots.chain(graph.ids()), |node, index| successors[node.index()].get(index).copied().map(Some))
+        .order
 }
 
 /// Takes, again and again, the earliest node in the file whose inputs have all been taken. Cycles are left out.

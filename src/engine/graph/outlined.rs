@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use prost::Message;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
-use super::{DType, Encoded, Graph, NodeId, Output};
+use super::{AttrBuf, DType, Encoded, Graph, Node, NodeId, Output};
 use crate::engine::{
-    ops,
+    ops::{self, Op},
     proto::{self, op_def::ArgDef},
+    shapes::{Shapes, Size},
     wire,
 };
 
@@ -17,7 +18,11 @@ use crate::engine::{
 #[derive(Debug)]
 pub struct Outlined {
     pub name: SmolStr,
+    /// The node that stands in their place.
+    pub node: NodeId,
     pub members: Vec<NodeId>,
+    /// The outside constants that it has copies of.
+    pub copied: Vec<(NodeId, Node)>,
     /// What the names of the arguments, and of the results, start with.
     pub port_names: [&'static str; 2],
     /// The outside tensors that members read.
@@ -41,6 +46,47 @@ fn spell_inside(graph: &Graph, tensor: Output) -> String {
 }
 
 impl Outlined {
+    pub fn empty(node: NodeId) -> Self {
+        let (name, members, copied, arguments, results, awaited) = Default::default();
+        Self { name, node, members, copied, port_names: [""; 2], arguments, results, awaited, is_stateful: false }
+    }
+
+    /// What goes in and out through its ports in one run, constants aside.
+    pub fn crossing(&self, graph: &Graph, shapes: &Shapes) -> Size {
+        let ports = self.arguments.iter().chain(&self.results).filter(|(tensor, _)| !graph[tensor.node].is("Const"));
+        ports.map(|&(tensor, _)| shapes[tensor].size()).sum()
+    }
+
+    /// The function as a graph of its own, with an `_Arg` and a `_Retval` node for each port.
+    pub fn body(&self, graph: &Graph) -> Graph {
+        let port = |op, side: usize, index: usize, dtype, input: Option<Output>| {
+            let name = format_smolstr!("{}{index}", self.port_names[side]);
+            let node = Node::new(name, Op::named(op), SmolStr::default(), input);
+            node.with_attr("T", AttrBuf::dtype(dtype)).with_attr("index", AttrBuf::int(index as i64))
+        };
+        let mut body = Graph::default();
+        let mut add = |node: Node| {
+            let id = body.reserve(node);
+            body.insert(id);
+            id
+        };
+        let (mut arguments, mut nodes) = (HashMap::default(), HashMap::default());
+        for (index, &(tensor, dtype)) in self.arguments.iter().enumerate() {
+            arguments.insert(tensor, add(port("_Arg", 0, index, dtype, None)).output(0));
+        }
+        nodes.extend(self.copied.iter().map(|(id, copy)| (*id, add(copy.clone()))));
+        for &id in &self.members {
+            let inner =
+                |input: &Output| arguments.get(input).copied().or_else(|| Some(input.of(*nodes.get(&input.node)?)));
+            let inputs = graph[id].inputs().iter().filter_map(inner).collect();
+            nodes.insert(id, add(Node { inputs, ..graph[id].without_inputs() }));
+        }
+        for (index, &(tensor, dtype)) in self.results.iter().enumerate() {
+            add(port("_Retval", 1, index, dtype, nodes.get(&tensor.node).map(|&id| tensor.of(id))));
+        }
+        body
+    }
+
     /// The `FunctionDef` without its nodes.
     fn encode_head(&self, graph: &Graph) -> Vec<u8> {
         let ports = |ports: &[(Output, DType)], prefix: &str| -> Vec<_> {
@@ -67,28 +113,29 @@ impl Outlined {
     }
 
     /// Each member's `NodeDef`, in pieces that are runs of whole fields.
-    fn encode_nodes<'a>(&self, graph: &'a Graph) -> Vec<Vec<Cow<'a, [u8]>>> {
+    fn encode_nodes<'a>(&'a self, graph: &'a Graph) -> Vec<Vec<Cow<'a, [u8]>>> {
         let is_member: HashSet<_> = self.members.iter().collect();
+        let is_copied: HashSet<_> = self.copied.iter().map(|(id, _)| id.output(0)).collect();
         let arguments: HashMap<_, _> =
             self.arguments.iter().enumerate().map(|(index, &(tensor, _))| (tensor, index)).collect();
         let spell = |input: Output, out: &mut Vec<u8>| match arguments.get(&input) {
             Some(index) => out.extend(format!("{}{index}", self.port_names[0]).bytes()),
             // The caller waits for what is outside.
-            None if !is_member.contains(&input.node) => {}
+            None if !is_member.contains(&input.node) && !is_copied.contains(&input) => {}
             None if input.is_control() => out.extend(graph.spell(input).to_string().bytes()),
             None => out.extend(spell_inside(graph, input).bytes()),
         };
-        let encode = |&id: &NodeId| {
-            let mut node = Encoded::default();
+        let encode = |node: &'a Node| {
+            let mut encoded = Encoded::default();
             // The device is the caller's, so that clearing the graph's devices clears it too.
-            node.set_with_inputs(&graph[id], "", spell);
-            node.into_pieces()
+            encoded.set_with_inputs(node, "", spell);
+            encoded.into_pieces()
         };
-        self.members.iter().map(encode).collect()
+        self.copied.iter().map(|(_, copy)| copy).chain(self.members.iter().map(|&id| &graph[id])).map(encode).collect()
     }
 
     /// The whole `FunctionDef`, in pieces that need not be whole fields.
-    pub fn encode<'a>(&self, graph: &'a Graph) -> Vec<Cow<'a, [u8]>> {
+    pub fn encode<'a>(&'a self, graph: &'a Graph) -> Vec<Cow<'a, [u8]>> {
         const NODE: u32 = 3;
         let mut pieces = vec![Cow::Owned(self.encode_head(graph))];
         for node in self.encode_nodes(graph) {

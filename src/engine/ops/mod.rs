@@ -15,6 +15,7 @@ use super::{
     graph::{Attr, DType, Node},
     proto::{OpDef, op_def::ArgDef},
     shapes::Rule,
+    words,
 };
 
 #[derive(Clone)]
@@ -60,6 +61,24 @@ impl Op {
 
     pub fn layout_rule(&self) -> Option<&'static LayoutRule> {
         self.registered()?.layout_rule
+    }
+
+    /// Refuses a name that is almost that of a registered op. Any other may be a custom op.
+    pub fn check_spelling(name: &str) -> Result<(), String> {
+        let is_near = |known: &&str| known.eq_ignore_ascii_case(name) || strsim::osa_distance(known, name) == 1;
+        match registry::find(name).is_none().then(|| registry::names().filter(is_near).min()).flatten() {
+            None => Ok(()),
+            near => Err(format!("`{name}` is not an op{}", words::did_you_mean(near))),
+        }
+    }
+
+    /// The registered op that has this name in any letter case.
+    pub fn spelled_loosely(name: &str) -> Option<&'static str> {
+        registry::names().filter(|known| known.eq_ignore_ascii_case(name)).min_by_key(|&known| (known != name, known))
+    }
+
+    pub fn is_control_flow(&self) -> bool {
+        self.is_switch() || self.is_merge() || self.is_enter() || self.is_exit() || self.is_next_iteration()
     }
 
     pub fn is_merge(&self) -> bool {

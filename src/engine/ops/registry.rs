@@ -43,6 +43,10 @@ static SLOTS: LazyLock<HashMap<&'static str, Slot>> = LazyLock::new(|| {
     slots
 });
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    SLOTS.keys().copied()
+}
+
 pub fn find(name: &str) -> Option<&'static Registered> {
     let slot = SLOTS.get(name)?;
     let decode = || {

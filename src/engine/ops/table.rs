@@ -105,7 +105,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("LookupTableFindV2", state::table_find),
     ops(
         "IteratorGetNext IteratorGetNextSync MultiDeviceIteratorGetNextFromShard OptionalGetValue \
-         DatasetToSingleElement ReduceDataset",
+         DatasetToSingleElement ReduceDataset TRTEngineOp",
         control::listed_shapes,
     ),
     ops(

@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod layout;
 pub mod ngraph;
 mod refusal;
+pub mod tensorrt;
 
 use self::refusal::Refusal;
 use super::{
@@ -17,6 +18,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
     Layout,
+    Tensorrt,
     Ngraph,
 }
 
@@ -29,11 +31,12 @@ pub struct Job<'a> {
 }
 
 impl Pass {
-    pub const ALL: [Self; 2] = [Self::Layout, Self::Ngraph];
+    pub const ALL: [Self; 3] = [Self::Layout, Self::Tensorrt, Self::Ngraph];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Layout => "layout",
+            Self::Tensorrt => "tensorrt",
             Self::Ngraph => "ngraph",
         }
     }
@@ -41,21 +44,27 @@ impl Pass {
     pub fn title(self) -> &'static str {
         match self {
             Self::Layout => "Layout",
-            Self::Ngraph => "nGraph",
+            Self::Tensorrt => "TensorRT segments",
+            Self::Ngraph => "nGraph clusters",
         }
+    }
+
+    pub fn makes_clusters(self) -> bool {
+        matches!(self, Self::Tensorrt | Self::Ngraph)
     }
 
     /// What to say of a node that the pass neither changed nor spoke of, if it knows.
     pub(super) fn why_untouched(self, node: &Node) -> Option<String> {
         match self {
             Self::Layout => Some(layout::why_untouched(node)),
-            Self::Ngraph => None,
+            Self::Tensorrt | Self::Ngraph => None,
         }
     }
 
     pub(super) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         match self {
             Self::Layout => layout::run(job, recorder),
+            Self::Tensorrt => tensorrt::run(job, recorder),
             Self::Ngraph => ngraph::run(job, recorder),
         }
     }

@@ -7,7 +7,7 @@ use crate::engine::{
     trace::{Code, Remark},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Refusal {
     pub code: &'static Code,
     /// Completes "…, because …".

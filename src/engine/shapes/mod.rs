@@ -101,6 +101,11 @@ impl Shapes {
         outputs[output.port()] = tensor;
     }
 
+    /// Takes over what another table says of one node.
+    pub(super) fn adopt(&mut self, other: &Self, id: NodeId) {
+        other.outputs(id).iter().enumerate().for_each(|(port, tensor)| self.set(id.output(port), tensor.clone()));
+    }
+
     fn get_mut(&mut self, output: Output) -> Option<&mut Tensor> {
         self.0.get_mut(output.node.index())?.get_mut(output.port())
     }

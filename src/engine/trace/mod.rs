@@ -2,6 +2,7 @@
 
 mod cursor;
 mod history;
+mod membership;
 mod patch;
 mod recorder;
 mod remark;
@@ -14,11 +15,16 @@ pub(crate) use self::remark::codes;
 pub use self::{
     cursor::Cursor,
     history::{Event, describe, history, why_untouched},
+    membership::{Mark, Membership},
     patch::{Change, Counts, Edit, Patch, State, Swap},
     recorder::{Halt, Recorder},
-    remark::{Code, Kind, Remark, Weight},
+    remark::{Code, Kind, Remark, Topic, Weight},
 };
-use super::{graph::Outlined, passes::Pass, shapes::Size};
+use super::{
+    graph::Outlined,
+    passes::{Pass, cluster::Findings},
+    shapes::Size,
+};
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +50,8 @@ pub struct PassRecord {
     pub phases: Range<usize>,
     /// The outcome in a word or two.
     pub summary: String,
+    /// Of a pass that clusters.
+    pub findings: Option<Findings>,
 }
 
 /// What a phase is for.
@@ -123,6 +131,17 @@ impl Trace {
         self.phase_index_at(step).map(|index| &self.phases[index])
     }
 
+    /// The pass that `step` is in.
+    pub fn pass_index_at(&self, step: Step) -> Option<usize> {
+        let phase = self.phase_index_at(step)?;
+        self.passes.iter().position(|record| record.phases.contains(&phase))
+    }
+
+    pub fn rewrites_of(&self, pass: &PassRecord) -> Range<usize> {
+        let phases = &self.phases[pass.phases.clone()];
+        phases.first().zip(phases.last()).map_or(0..0, |(first, last)| first.rewrites.start..last.rewrites.end)
+    }
+
     /// How many rewrites are in force at `step`.
     pub fn applied_at(&self, step: Step) -> usize {
         let Some(phase) = self.phase_at(step) else { return 0 };
@@ -189,6 +208,20 @@ impl Trace {
         self.edits(self.rewrites_made(phase, until))
             .iter()
             .filter_map(|edit| if let Edit::AddFunction(function) = edit { Some(&**function) } else { None })
+    }
+
+    /// What a pass found, if it has ended by `until`.
+    pub fn findings_by<'a>(&self, pass: &'a PassRecord, until: Step) -> Option<&'a Findings> {
+        pass.findings
+            .as_ref()
+            .filter(|_| self.phases[pass.phases.clone()].iter().all(|phase| phase.last_step() <= until))
+    }
+
+    /// What a phase says of no node in particular, beside the reasons for its rewrites.
+    pub fn remarks_on_whole_graph(&self, phase: &Phase) -> impl Iterator<Item = &Remark> {
+        let is_a_reason = |index: &usize| self.rewrites.binary_search_by_key(index, |rewrite| rewrite.remark).is_ok();
+        let general = phase.remarks.clone().filter(|&index| self.remarks[index].nodes.is_empty());
+        general.filter(move |index| !is_a_reason(index)).map(|index| &self.remarks[index])
     }
 
     /// The reasons why a pass left the whole graph, or the rest of it, alone.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::Mark;
 use crate::engine::{
     graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Outlined, Output, RECORDED_SHAPES},
     ops::Op,
@@ -47,6 +48,7 @@ pub enum Edit {
     ForgetRecordedShapes(NodeId),
     Reorder(Box<Swap<Vec<NodeId>>>),
     AddFunction(Arc<Outlined>),
+    Mark(Mark),
 }
 
 /// What an edit does to a node, as a user sees it.
@@ -65,7 +67,11 @@ impl Edit {
             Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) => {
                 Some((id, Change::Changed))
             }
-            Edit::Tensor(..) | Edit::ForgetRecordedShapes(_) | Edit::Reorder(_) | Edit::AddFunction(_) => None,
+            Edit::Tensor(..)
+            | Edit::ForgetRecordedShapes(_)
+            | Edit::Reorder(_)
+            | Edit::AddFunction(_)
+            | Edit::Mark(_) => None,
         }
     }
 
@@ -75,6 +81,7 @@ impl Edit {
             Edit::Add(id) | Edit::Remove(id) => {
                 return if matches!(self, Edit::Add(_)) == forward { graph.insert(id) } else { graph.remove(id) };
             }
+            Edit::Mark(_) => return,
             Edit::Tensor(output, ref swap) => return shapes.set(output, swap.after_going(way).clone()),
             Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
             Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
@@ -171,6 +178,10 @@ impl Patch<'_> {
 
     pub fn add_function(&mut self, function: Arc<Outlined>) {
         self.push(Edit::AddFunction(function));
+    }
+
+    pub fn mark(&mut self, mark: Mark) {
+        self.push(Edit::Mark(mark));
     }
 
     pub fn remove(&mut self, id: NodeId) {

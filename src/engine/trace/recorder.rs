@@ -2,8 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{About, Cursor, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
-use crate::engine::{passes::Pass, verify::Verifier};
+use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
+use crate::engine::{
+    passes::{Pass, cluster::Findings},
+    verify::Verifier,
+};
 
 /// Why a run ended early.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,7 +39,7 @@ impl<'a> Recorder<'a> {
 
     pub fn begin_pass(&mut self, pass: Pass) {
         let next = self.trace.phases.len();
-        self.trace.passes.push(PassRecord { pass, phases: next..next, summary: String::new() });
+        self.trace.passes.push(PassRecord { pass, phases: next..next, summary: String::new(), findings: None });
     }
 
     fn pass(&mut self) -> &mut PassRecord {
@@ -47,14 +50,32 @@ impl<'a> Recorder<'a> {
         self.pass().summary = summary;
     }
 
+    pub fn report(&mut self, findings: Findings) {
+        self.pass().findings = Some(findings);
+    }
+
+    /// For long work that makes no rewrites.
+    pub fn go_on(&self) -> Result<(), Halt> {
+        if self.cancelled.load(Ordering::Relaxed) { Err(Halt::Cancelled) } else { Ok(()) }
+    }
+
     /// Runs one phase and verifies its result. `work` returns what to say if it makes no rewrite.
     pub fn phase(
         &mut self,
         about: &'static About,
         work: impl FnOnce(&mut Self) -> Result<String, Halt>,
     ) -> Result<(), Halt> {
-        let (first_rewrite, first_remark) = (self.trace.rewrites.len(), self.trace.remarks.len());
+        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let idle_note = work(self)?;
+        self.end_phase(about, idle_note, first)
+    }
+
+    fn end_phase(
+        &mut self,
+        about: &'static About,
+        idle_note: String,
+        (first_rewrite, first_remark): (usize, usize),
+    ) -> Result<(), Halt> {
         let mut phase = Phase {
             pass: self.pass().pass,
             about,
@@ -64,7 +85,7 @@ impl<'a> Recorder<'a> {
             first_step: Step(self.trace.last_step().0 + 1),
             tally: self.trace.phases.last().map_or(self.trace.original, |phase| phase.tally),
         };
-        if !phase.rewrites.is_empty() {
+        if self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_))) {
             let failed = |cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path()));
             self.verifier.check(&self.state.graph).map_err(failed)?;
             phase.tally = Tally::of(&self.state);
@@ -74,11 +95,21 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
+    /// [`Self::phase`], for work that has a result.
+    pub fn phase_giving<T>(
+        &mut self,
+        about: &'static About,
+        idle_note: &str,
+        work: impl FnOnce(&mut Self) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
+        let result = work(self)?;
+        self.end_phase(about, idle_note.to_owned(), first).map(|()| result)
+    }
+
     /// One step for the user: `make` edits the graph, and says why.
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Halt::Cancelled);
-        }
+        self.go_on()?;
         let first_edit = self.trace.edits.len();
         let remark = make(&mut Patch { state: &mut self.state, edits: &mut self.trace.edits });
         self.trace

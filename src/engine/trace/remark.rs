@@ -37,11 +37,23 @@ pub struct Code {
     pub weight: Weight,
 }
 
+/// What a remark's nodes are, where a view must know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// The subject, then the evidence.
+    Node,
+    /// An edge's consumer, its producer, then the evidence: a merge was refused there.
+    Cut,
+    /// Each of them is in no cluster, for this reason.
+    Outside,
+}
+
 #[derive(Clone, Debug)]
 pub struct Remark {
     pub kind: Kind,
     pub code: &'static Code,
-    /// The subject, then the evidence. Empty for a decision about the whole graph.
+    pub topic: Topic,
+    /// Empty for a decision about the whole graph.
     pub nodes: SmallVec<[NodeId; 2]>,
     /// One sentence. Node names stand in backticks, and the window makes links of them.
     pub message: String,
@@ -51,11 +63,15 @@ pub struct Remark {
 
 impl Remark {
     pub fn applied(code: &'static Code, nodes: impl IntoIterator<Item = NodeId>, message: String) -> Self {
-        Self { kind: Kind::Applied, code, nodes: nodes.into_iter().collect(), message, hint: None }
+        Self { kind: Kind::Applied, code, topic: Topic::Node, nodes: nodes.into_iter().collect(), message, hint: None }
     }
 
     pub fn missed(code: &'static Code, nodes: impl IntoIterator<Item = NodeId>, message: String) -> Self {
         Self { kind: Kind::Missed, ..Self::applied(code, nodes, message) }
+    }
+
+    pub fn about(self, topic: Topic) -> Self {
+        Self { topic, ..self }
     }
 
     pub fn with_hint(self, hint: impl Into<Option<&'static str>>) -> Self {

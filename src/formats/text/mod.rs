@@ -35,9 +35,3 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         None => bytes.into(),
     }
 }
-
-pub fn line_at(text: &[u8], offset: usize) -> usize {
-    let before = &text[..offset.min(text.len())];
-    let ends_line = |&at: &usize| before[at] == b'\n' || text.get(at + 1) != Some(&b'\n');
-    1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count()
-}

@@ -8,6 +8,7 @@ use std::{collections::BTreeSet, mem};
 use foldhash::HashMap;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
+use smallvec::{SmallVec, smallvec};
 
 /// Between the positions of neighbours at first, and between those of groups that are moved.
 const WIDE_GAP: u64 = 1 << 36;
@@ -16,10 +17,13 @@ const NARROW_GAP: u64 = 1 << 12;
 const DOWN: usize = 0;
 const UP: usize = 1;
 
+type Edges = SmallVec<[(usize, usize); 2]>;
+
+#[derive(Clone)]
 pub struct Contraction {
     groups: UnionFind<usize>,
     /// By group, going down and going up: edges as (own end, far end). Those that became internal go when next seen.
-    edges: Vec<[Vec<(usize, usize)>; 2]>,
+    edges: Vec<[Edges; 2]>,
     positions: Vec<u64>,
     taken: BTreeSet<u64>,
 }
@@ -29,7 +33,7 @@ struct Search {
     way: usize,
     start: usize,
     /// Groups, each with how many of its edges have been followed.
-    pending: Vec<(usize, usize)>,
+    pending: SmallVec<[(usize, usize); 4]>,
     /// By group: the edge that led there.
     reached: HashMap<usize, (usize, usize)>,
 }
@@ -65,14 +69,12 @@ impl Contraction {
         self.edges[group][DOWN].iter().map(|&(_, far)| far).filter(move |&far| self.group(far) != group)
     }
 
-    /// Merges the two groups that an edge joins, and returns the result.
-    /// The error is the other path between them, which would become a cycle.
-    pub fn merge(&mut self, from: usize, to: usize) -> Result<usize, Vec<usize>> {
-        let ends = [self.group(from), self.group(to)];
+    /// Searches from both ends, and returns the half that ran out. The error is another path between the two.
+    fn search(&mut self, ends: [usize; 2]) -> Result<Search, Vec<usize>> {
         let mut searches = [DOWN, UP].map(|way| Search {
             way,
             start: ends[way],
-            pending: vec![(ends[way], 0)],
+            pending: smallvec![(ends[way], 0)],
             reached: HashMap::default(),
         });
         let mut way = UP;
@@ -80,14 +82,28 @@ impl Contraction {
             match self.advance(&mut searches[way], ends[1 - way]) {
                 Progress::Going => way = 1 - way,
                 Progress::Arrived(last) => return Err(self.path(&searches[way], last)),
-                Progress::Exhausted => break,
+                Progress::Exhausted => {
+                    let [down, up] = searches;
+                    return Ok(if way == DOWN { down } else { up });
+                }
             }
         }
+    }
+
+    /// What would become a cycle if the two groups that an edge joins were merged.
+    pub fn other_path(&mut self, from: usize, to: usize) -> Option<Vec<usize>> {
+        self.search([self.group(from), self.group(to)]).err()
+    }
+
+    /// Merges the two groups that an edge joins, and returns the result. The error is [`Self::other_path`].
+    pub fn merge(&mut self, from: usize, to: usize) -> Result<usize, Vec<usize>> {
+        let ends = [self.group(from), self.group(to)];
+        let Search { way, reached, .. } = self.search(ends)?;
 
         // The merged group takes the place of the far end, and what this side reached moves beyond that.
         let far = ends[1 - way];
         self.taken.remove(&self.positions[ends[way]]);
-        self.move_beyond(far, searches[way].reached.keys().copied().collect(), way);
+        self.move_beyond(far, reached.into_keys().collect(), way);
         self.groups.union(ends[0], ends[1]);
         let merged = self.group(far);
         self.positions[merged] = self.positions[far];
@@ -136,6 +152,9 @@ impl Contraction {
 
     /// Puts `moved` just after `anchor` (going down) or just before it, in the order that they have.
     fn move_beyond(&mut self, anchor: usize, mut moved: Vec<usize>, way: usize) {
+        if moved.is_empty() {
+            return;
+        }
         moved.sort_by_key(|&group| self.positions[group]);
         for &group in &moved {
             self.taken.remove(&self.positions[group]);

@@ -1,9 +1,46 @@
-//! What every clustering pass needs: groups that merge without closing a cycle, and a group made into one node.
+//! What the clustering passes share. They differ in which nodes they take, and along which edges they merge.
 
+mod boundary;
 mod contraction;
+mod deadness;
 mod encapsulate;
+mod findings;
+mod profile;
+mod settings;
+mod stored;
+mod support;
 
 pub use self::{
-    contraction::Contraction,
-    encapsulate::{Capsule, Emit, drop_colocation, encapsulate},
+    boundary::{Cut, Reasons},
+    findings::{Blocker, Coverage, Findings, Rejection},
+    settings::{Backend, Emit},
+    stored::graft_stored_clusters,
 };
+pub(super) use self::{
+    boundary::{cycle_refusal, device_refusal, record_merge},
+    contraction::Contraction,
+    deadness::{Condition, Deadness},
+    encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
+    findings::Verdicts,
+    profile::{Form, Profile, Reader},
+    support::{by_profile, can_enclose},
+};
+
+/// The remark codes that both passes use. `docs/clusters.md` explains each.
+pub mod codes {
+    crate::engine::trace::codes! {
+        MERGED "merged" Routine "Clusters merged",
+        UNCOLOCATED "colocation-dropped" Routine "Colocation dropped",
+        ENCAPSULATED "encapsulated" Routine "Encapsulated",
+
+        PRESERVED "preserved" Routine "Fed, fetched or kept",
+        EXCLUDED "excluded" Routine "Excluded",
+        NOT_SUPPORTED "not-supported" Costly "Op not supported",
+        FAILED_CONFIRMATION "failed-confirmation" Costly "Form not supported",
+        FAILED_TYPE "failed-type-constraint" Costly "Dtype not supported",
+        DEADNESS "deadness" Costly "Cut between branches",
+        DEVICE "device" Costly "Cut between devices",
+        WOULD_CYCLE "would-cycle" Costly "Cut to avoid a cycle",
+        TRIVIAL "trivial" Routine "Cluster too small",
+    }
+}

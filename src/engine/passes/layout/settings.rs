@@ -1,7 +1,7 @@
 //! The `layout.*` settings.
 
 use crate::engine::{
-    config::{choose, name_of, parse_flag},
+    config::{Setting, choose, parse_flag, parse_optional},
     shapes::Layout,
 };
 
@@ -34,7 +34,7 @@ const CONVERSIONS: Choices = [
 ];
 
 fn choose_layout(typed: &str, choices: &Choices) -> Result<Option<Layout>, String> {
-    if matches!(typed.trim().to_lowercase().as_str(), "" | "none") { Ok(None) } else { choose(typed, choices) }
+    parse_optional(typed, |typed| choose(typed, choices)).map(Option::flatten)
 }
 
 impl Settings {
@@ -52,16 +52,13 @@ impl Settings {
         })
     }
 
-    pub fn entries(&self) -> Vec<(&'static str, String)> {
-        let flag = |on| if on { "true" } else { "false" };
-        [
-            ("strategy", STRATEGY),
-            ("aggressive", flag(self.aggressive)),
-            ("enforced_layout", name_of(self.enforced_layout, &ENFORCED)),
-            ("cpu_layout_conversion", name_of(self.cpu_layout_conversion, &CONVERSIONS)),
-            ("tf32", flag(self.tf32)),
+    pub fn entries(&self) -> Vec<Setting> {
+        vec![
+            Setting::choice("strategy", (), &[(STRATEGY, ())], "How the transposes are placed"),
+            Setting::flag("aggressive", self.aggressive, "Trust the feeds' shapes, and always clean up"),
+            Setting::choice("enforced_layout", self.enforced_layout, &ENFORCED, "Overrides the vote on a GPU"),
+            Setting::choice("cpu_layout_conversion", self.cpu_layout_conversion, &CONVERSIONS, "What to do on a CPU"),
+            Setting::flag("tf32", self.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
         ]
-        .map(|(key, value)| (key, value.to_owned()))
-        .into()
     }
 }

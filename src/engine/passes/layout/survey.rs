@@ -26,7 +26,7 @@ pub struct Survey<'a> {
 
 pub fn is_on_target(node: &Node, config: &Config) -> bool {
     let is_target = |kind: &str| kind.to_ascii_uppercase().contains(config.target.device_type());
-    if node.device.is_empty() { config.place } else { placed_type(&node.device).is_some_and(is_target) }
+    if node.device.is_empty() { config.place } else { placed_type(&node.device).is_some_and(|kind| is_target(&kind)) }
 }
 
 impl<'a> Survey<'a> {

@@ -3,16 +3,15 @@
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{
-    codes,
-    deadness::{Condition, Deadness},
-};
+use super::{codes, mark::static_inputs, profile::Support};
 use crate::engine::{
-    graph::{Graph, Input, NodeId, placed_type},
-    passes::{Job, Refusal, cluster::Contraction},
-    roles::Role,
+    graph::{Graph, Input, NodeId, shared_device},
+    passes::{
+        Refusal,
+        cluster::{self, Condition, Contraction, Cut, Deadness, cycle_refusal, device_refusal},
+    },
+    roles::{Role, Roles},
     trace::{Halt, Recorder, Remark},
-    words,
 };
 
 /// What a cluster's members have in common.
@@ -30,94 +29,67 @@ pub struct Cluster {
     pub device: SmolStr,
 }
 
-enum Cut {
+enum Objection {
     Deadness,
     Device,
     Path(Vec<usize>),
 }
 
-struct Growth {
+/// What does not depend on which nodes are marked.
+pub struct Ground<'a> {
+    pub roles: &'a Roles,
+    pub profile: &'a Support,
+    /// The nodes that the fetches need.
+    pub order: &'a [NodeId],
+    pub deadness: Deadness,
+}
+
+pub struct Assignment<'a> {
+    ground: &'a Ground<'a>,
     contraction: Contraction,
-    deadness: Deadness,
     /// By vertex. A detour has the input that it guards.
     vertices: Vec<Result<NodeId, Input>>,
     vertex_by_node: Vec<usize>,
     /// By group.
     traits: Vec<Traits>,
+    /// Each edge with the size of the cluster that it made.
+    merges: Vec<(Input, usize)>,
+    cuts: Vec<(Input, Objection)>,
+    pub clusters: Vec<Cluster>,
 }
 
-/// `order` has the nodes that the fetches need, and `marks` the static inputs of each marked one.
-pub fn assign(
-    job: Job,
-    order: &[NodeId],
-    marks: &[Option<Vec<usize>>],
-    recorder: &mut Recorder,
-) -> Result<Vec<Cluster>, Halt> {
-    let mut growth = Growth::new(job, &recorder.graph, order, marks);
-    let is_marked = |id: NodeId| marks[id.index()].is_some();
-    let graph = &recorder.graph;
-    let inputs = order.iter().flat_map(|&id| (0..graph[id].inputs().len()).map(move |index| Input::new(id, index)));
-    let mut open = inputs.filter(|&input| is_marked(input.node) && is_marked(graph.source(input).node)).collect_vec();
+impl<'a> Assignment<'a> {
+    pub fn new(ground: &'a Ground, graph: &Graph, is_marked: impl Fn(NodeId) -> bool) -> Self {
+        let mut assignment = Self::of_singletons(ground, graph, &is_marked);
+        let marked = || ground.order.iter().copied().filter(|&id| is_marked(id));
+        let mut open = marked()
+            .flat_map(|id| graph.inputs_of(id))
+            .filter(|&edge| is_marked(graph.source(edge).node))
+            .collect_vec();
+        // A merge can lift the objection to an earlier edge, so the sweep repeats until nothing happens.
+        while assignment.sweep(graph, open) {
+            open = assignment.cuts.drain(..).map(|(edge, _)| edge).collect();
+        }
 
-    // A merge can lift the objection to an earlier edge, so the sweep repeats until nothing happens.
-    let cuts = loop {
-        let (mut cuts, mut has_merged) = (Vec::new(), false);
-        for &edge in &open {
-            let (producer, consumer) = (recorder.graph.source(edge).node, edge.node);
-            match growth.try_merge(producer, consumer) {
-                Ok(None) => {}
-                Ok(Some(size)) => {
-                    has_merged = true;
-                    recorder.rewrite(|patch| {
-                        let (from, to, size) =
-                            (&patch.graph[producer].name, &patch.graph[consumer].name, words::count(size, "node"));
-                        Remark::applied(
-                            &codes::MERGED,
-                            [consumer, producer],
-                            format!("`{to}` and `{from}` are now in one cluster, of {size}."),
-                        )
-                    })?;
-                }
-                Err(cut) => cuts.push((edge, cut)),
-            }
+        let mut cluster_by_group = vec![None; assignment.vertices.len()];
+        for id in marked() {
+            let group = assignment.group(id);
+            let Self { clusters, traits, .. } = &mut assignment;
+            let cluster = *cluster_by_group[group].get_or_insert_with(|| {
+                clusters.push(Cluster { members: Vec::new(), device: traits[group].device.clone() });
+                clusters.len() - 1
+            });
+            clusters[cluster].members.push(id);
         }
-        if !has_merged {
-            break cuts;
-        }
-        open = cuts.into_iter().map(|(edge, _)| edge).collect();
-    };
-    for (edge, cut) in cuts {
-        recorder.remark(growth.explain(&recorder.graph, edge, cut));
+        assignment
     }
 
-    let (mut clusters, mut cluster_by_group) = (Vec::<Cluster>::new(), vec![None; growth.vertices.len()]);
-    for &id in order.iter().filter(|&&id| is_marked(id)) {
-        let group = growth.group(id);
-        let cluster = *cluster_by_group[group].get_or_insert_with(|| {
-            clusters.push(Cluster { members: Vec::new(), device: growth.traits[group].device.clone() });
-            clusters.len() - 1
-        });
-        clusters[cluster].members.push(id);
-    }
-    Ok(clusters)
-}
-
-/// One device can be spelled in several ways, and a node without one goes anywhere.
-fn devices_agree(a: &str, b: &str) -> bool {
-    let local = |device: &str| {
-        Some((placed_type(device)?.to_ascii_uppercase(), device.rsplit(':').next()?.to_owned()))
-            .filter(|_| !device.contains("task:") || device.contains("job:localhost"))
-    };
-    a == b || a.is_empty() || b.is_empty() || local(a).is_some_and(|device| Some(device) == local(b))
-}
-
-impl Growth {
-    fn new(job: Job, graph: &Graph, order: &[NodeId], marks: &[Option<Vec<usize>>]) -> Self {
+    fn of_singletons(ground: &'a Ground, graph: &Graph, is_marked: impl Fn(NodeId) -> bool) -> Self {
         let (mut vertices, mut edges, mut vertex_by_node) = (Vec::new(), Vec::new(), vec![0; graph.id_bound()]);
-        for &id in order {
-            let mut sources = Vec::new();
+        let mut sources = Vec::new();
+        for &id in ground.order {
             // A computed static input gets a detour that never merges, so its two ends can never share a cluster.
-            for &index in marks[id.index()].iter().flatten() {
+            for index in is_marked(id).then(|| static_inputs(ground.profile, &graph[id])).into_iter().flatten() {
                 let producer = graph[id].inputs()[index].node;
                 if !graph[producer].is("Const") && !graph[producer].op.is_next_iteration() {
                     edges.push((vertex_by_node[producer.index()], vertices.len()));
@@ -127,31 +99,41 @@ impl Growth {
             }
             let inputs = graph[id].inputs().iter().filter(|input| !graph[input.node].op.is_next_iteration());
             sources.extend(inputs.map(|input| vertex_by_node[input.node.index()]));
-            edges.extend(sources.into_iter().map(|source| (source, vertices.len())));
+            edges.extend(sources.drain(..).map(|source| (source, vertices.len())));
             vertex_by_node[id.index()] = vertices.len();
             vertices.push(Ok(id));
         }
 
-        let deadness = Deadness::new(graph, order);
         let traits = |vertex: &Result<NodeId, Input>| {
             let id = vertex.unwrap_or_else(|guarded| guarded.node);
-            let has_fetch = job.roles.of(id) == Some(Role::Fetch);
-            Traits { condition: deadness.of(graph, id), device: graph[id].device.clone(), has_fetch, size: 1 }
+            let has_fetch = ground.roles.of(id) == Some(Role::Fetch);
+            Traits { condition: ground.deadness.of(graph, id), device: graph[id].device.clone(), has_fetch, size: 1 }
         };
-        let traits = vertices.iter().map(traits).collect();
-        Self { contraction: Contraction::new(vertices.len(), edges), deadness, vertices, vertex_by_node, traits }
+        let (traits, contraction) = (vertices.iter().map(traits).collect(), Contraction::new(vertices.len(), edges));
+        let (merges, cuts, clusters) = Default::default();
+        Self { ground, contraction, vertices, vertex_by_node, traits, merges, cuts, clusters }
     }
 
     fn group(&self, id: NodeId) -> usize {
         self.contraction.group(self.vertex_by_node[id.index()])
     }
 
-    /// Returns the new cluster's size, or `None` if the two are together already.
-    fn try_merge(&mut self, producer: NodeId, consumer: NodeId) -> Result<Option<usize>, Cut> {
-        let (from, to) = (self.group(producer), self.group(consumer));
-        if from == to {
-            return Ok(None);
+    /// Returns whether anything merged.
+    fn sweep(&mut self, graph: &Graph, edges: Vec<Input>) -> bool {
+        let merges_before = self.merges.len();
+        for edge in edges {
+            let (from, to) = (self.group(graph.source(edge).node), self.group(edge.node));
+            match (from != to).then(|| self.try_merge(from, to)) {
+                None => {}
+                Some(Ok(size)) => self.merges.push((edge, size)),
+                Some(Err(objection)) => self.cuts.push((edge, objection)),
+            }
         }
+        self.merges.len() > merges_before
+    }
+
+    /// Returns the new cluster's size.
+    fn try_merge(&mut self, from: usize, to: usize) -> Result<usize, Objection> {
         let (upper, lower) = (self.traits[from].clone(), self.traits[to].clone());
         // What always runs may join a branch, if nothing off that branch reads it.
         let shares_fate = |vertex: usize| {
@@ -163,41 +145,44 @@ impl Growth {
                 && self.contraction.successors(from).all(shares_fate)
         };
         if upper.condition != lower.condition && !may_follow() {
-            return Err(Cut::Deadness);
+            return Err(Objection::Deadness);
         }
-        if !devices_agree(&upper.device, &lower.device) {
-            return Err(Cut::Device);
-        }
-        let merged = self.contraction.merge(from, to).map_err(Cut::Path)?;
-        let device = if upper.device.is_empty() { lower.device } else { upper.device };
+        let device = shared_device(&upper.device, &lower.device).ok_or(Objection::Device)?;
+        let merged = self.contraction.merge(from, to).map_err(Objection::Path)?;
         self.traits[merged] =
             Traits { device, has_fetch: upper.has_fetch || lower.has_fetch, size: upper.size + lower.size, ..lower };
-        Ok(Some(self.traits[merged].size))
+        Ok(self.traits[merged].size)
     }
 
-    fn explain(&self, graph: &Graph, edge: Input, cut: Cut) -> Remark {
-        let (producer, consumer) = (graph.source(edge).node, edge.node);
-        let [upper, lower] = [producer, consumer].map(|id| &self.traits[self.group(id)]);
-        let mut evidence = Vec::new();
-        let refusal = match cut {
-            Cut::Deadness => {
-                let [first, second] = [upper, lower].map(|traits| self.deadness.spell(graph, traits.condition));
-                Refusal::new(&codes::DEADNESS, format!("the first runs {first}, and the second {second}"))
+    pub fn record(&self, recorder: &mut Recorder) -> Result<(), Halt> {
+        self.merges.iter().try_for_each(|&(edge, size)| cluster::record_merge(edge, size, recorder))?;
+        for (edge, objection) in &self.cuts {
+            recorder.remark(self.explain(&recorder.graph, *edge, objection));
+        }
+        Ok(())
+    }
+
+    fn explain(&self, graph: &Graph, edge: Input, objection: &Objection) -> Remark {
+        let (cut, deadness) = (Cut::at(graph, edge), &self.ground.deadness);
+        let [upper, lower] = [cut.producer, cut.consumer].map(|id| &self.traits[self.group(id)]);
+        let (refusal, evidence) = match objection {
+            Objection::Deadness => {
+                let [first, second] = [upper, lower].map(|traits| deadness.spell(graph, traits.condition));
+                let tests = [upper, lower].into_iter().flat_map(|traits| deadness.tests_in(traits.condition));
+                let because = format!("the first runs {first}, and the second {second}");
+                (Refusal::new(&cluster::codes::DEADNESS, because), tests.collect())
             }
-            Cut::Device => {
-                let because = format!("they are placed on {} and on {}", upper.device, lower.device);
-                Refusal::new(&codes::DEVICE, because).hint("Place both on one device.")
-            }
-            Cut::Path(path) => {
-                evidence = path.iter().filter_map(|&vertex| self.vertices[vertex].ok()).collect_vec();
-                match self.static_input_between(edge, &path) {
-                    Some(guarded) => static_input_refusal(graph, edge, guarded),
-                    None => cycle_refusal(graph, &evidence),
+            Objection::Device => (device_refusal(&upper.device, &lower.device), Vec::new()),
+            Objection::Path(path) => {
+                let nodes = path.iter().filter_map(|&vertex| self.vertices[vertex].ok()).collect_vec();
+                match self.static_input_between(edge, path) {
+                    Some(guarded) if guarded == edge => (static_input_refusal(graph, edge, guarded), Vec::new()),
+                    Some(guarded) => (static_input_refusal(graph, edge, guarded), nodes),
+                    None => (cycle_refusal(graph, &nodes), nodes),
                 }
             }
         };
-        let outcome = format!("`{}` and `{}` stay in different clusters", graph[producer].name, graph[consumer].name);
-        refusal.remark([consumer, producer].into_iter().chain(evidence).unique(), &outcome)
+        cut.remark(graph, &refusal, evidence)
     }
 
     /// The edge itself if it has a detour, else the first input on the path that has one.
@@ -213,14 +198,6 @@ fn static_input_refusal(graph: &Graph, edge: Input, guarded: Input) -> Refusal {
     let index = guarded.index();
     let because =
         format!("compiling `{needs}` needs the value of its input {index}, which `{computes}` must compute first");
-    let code = if guarded == edge { &codes::STATIC_INPUT } else { &codes::WOULD_CYCLE };
+    let code = if guarded == edge { &codes::STATIC_INPUT } else { &cluster::codes::WOULD_CYCLE };
     Refusal::new(code, because).hint("Make that input a Const.")
-}
-
-fn cycle_refusal(graph: &Graph, path: &[NodeId]) -> Refusal {
-    const SHOWN: usize = 6;
-    let names = path.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name));
-    let path = names.chain((path.len() > SHOWN).then(|| "…".to_owned())).join(" → ");
-    let because = format!("the path {path} leaves the one and enters the other, and would become a cycle");
-    Refusal::new(&codes::WOULD_CYCLE, because).hint("Support the ops on that path.")
 }

@@ -1,116 +1,78 @@
 //! Which nodes the backend can compile.
 
-use foldhash::HashSet;
 use itertools::Itertools;
-use toml::Value;
 
 use super::{
     BACKEND, MARKED, STATIC_INPUTS, codes,
     needed::Needed,
-    profile::{Profile, Row, StaticInput},
+    profile::{StaticInput, Support},
 };
 use crate::engine::{
-    graph::{Attr, AttrBuf, Node},
+    graph::{AttrBuf, Node},
     ops,
-    passes::{Job, Refusal},
+    passes::{
+        Job, Pass, Refusal,
+        cluster::{self, Verdicts, by_profile, can_enclose},
+    },
     roles::Role,
-    trace::{Halt, Recorder, Remark},
-    words,
+    trace::{Halt, Mark, Recorder, Remark, Topic},
 };
 
-/// Returns, by node, the static inputs of those that are marked.
-pub fn mark(
-    job: Job,
-    profile: &Profile,
-    needed: &Needed,
-    recorder: &mut Recorder,
-) -> Result<Vec<Option<Vec<usize>>>, Halt> {
-    let exclude = |name: &String| {
-        recorder
-            .graph
-            .resolve(name)
-            .map(|output| output.node)
-            .map_err(|cause| Halt::Failed(format!("ngraph.exclude: {cause}")))
-    };
-    let excluded: HashSet<_> = job.config.ngraph.exclude.iter().map(exclude).try_collect()?;
+pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorder) -> Result<Verdicts, Halt> {
+    let excluded = job.config.ngraph.backend.excluded(Pass::Ngraph, &recorder.graph)?;
     let idle = recorder.graph.ids().filter(|&id| !needed.contains(id)).collect_vec();
     let (yes, backend) = (AttrBuf::flag(true), AttrBuf::text(&profile.backend));
 
-    let mut marks = vec![None; recorder.graph.id_bound()];
+    let mut verdicts = vec![None; recorder.graph.id_bound()];
     for &id in needed.order.iter().chain(&idle) {
         let node = &recorder.graph[id];
+        let preserved = |because: String| Err(Refusal::new(&cluster::codes::PRESERVED, because));
         let verdict = match job.roles.of(id) {
             _ if !needed.contains(id) => Err(Refusal::new(&codes::NOT_NEEDED, "no fetched or kept node depends on it")),
-            _ if excluded.contains(&id) => Err(Refusal::new(&codes::PRESERVED, "ngraph.exclude names it")),
-            Some(role @ (Role::Feed | Role::Kept)) => {
-                Err(Refusal::new(&codes::PRESERVED, format!("it is {}", role.participle())))
-            }
+            _ if excluded.contains(&id) => Err(Refusal::new(&cluster::codes::EXCLUDED, "ngraph.exclude names it")),
+            Some(role @ (Role::Feed | Role::Kept)) => preserved(format!("it is {}", role.participle())),
             Some(Role::Fetch) if recorder.shapes.outputs(id).is_empty() => {
-                Err(Refusal::new(&codes::PRESERVED, "it is fetched, and has no output"))
+                preserved("it is fetched, and has no output".to_owned())
             }
-            _ => judge(profile, node),
+            _ => judge(job, profile, node),
         };
-        match verdict {
-            Err(refusal) => recorder.remark(refusal.remark([id], &format!("`{}` stays on the host", node.name))),
-            Ok(static_inputs) => {
-                let message =
-                    format!("`{}` is marked, because the backend supports {} in this form.", node.name, node.op);
-                recorder.rewrite(|patch| {
-                    patch.set_attr(id, MARKED, Some(yes.clone()));
-                    patch.set_attr(id, BACKEND, Some(backend.clone()));
-                    patch.set_attr(
-                        id,
-                        STATIC_INPUTS,
-                        (!static_inputs.is_empty())
-                            .then(|| AttrBuf::ints(static_inputs.iter().map(|&index| index as i64))),
-                    );
-                    Remark::applied(&codes::MARKED, [id], message)
-                })?;
-                marks[id.index()] = Some(static_inputs);
-            }
+        if let Err(refusal) = verdict {
+            recorder.remark(refusal.remark([id], &format!("`{}` stays on the host", node.name)).about(Topic::Outside));
+            verdicts[id.index()] = Some(refusal);
+            continue;
         }
+        let message = match job.config.ngraph.backend.assumes(node.op.name()) {
+            true => format!("`{}` is marked, because ngraph.assume_supported names {}.", node.name, node.op),
+            false => format!("`{}` is marked, because the backend supports {} in this form.", node.name, node.op),
+        };
+        let indices = static_inputs(profile, node);
+        let indices = (!indices.is_empty()).then(|| AttrBuf::ints(indices.into_iter().map(|index| index as i64)));
+        recorder.rewrite(|patch| {
+            patch.mark(Mark::Admit(id));
+            patch.set_attr(id, MARKED, Some(yes.clone()));
+            patch.set_attr(id, BACKEND, Some(backend.clone()));
+            patch.set_attr(id, STATIC_INPUTS, indices);
+            Remark::applied(&codes::MARKED, [id], message)
+        })?;
     }
-    Ok(marks)
+    Ok(verdicts)
 }
 
-fn judge(profile: &Profile, node: &Node) -> Result<Vec<usize>, Refusal> {
-    let by_profile = |code, because: String| {
-        Refusal::new(code, because).hint("A copy of the profile can say otherwise: pass it as ngraph.profile.")
-    };
-    let row = profile
-        .row(node.op.name())
-        .ok_or_else(|| by_profile(&codes::NOT_SUPPORTED, format!("the backend does not support {}", node.op)))?;
-    let outputs = node.op.signature().and_then(|op| ops::tensor_count(&op.output_arg, node));
-    if !node.inputs_fit_signature() || outputs.is_none() {
-        let because = format!("it does not fit any signature of {} in TensorFlow 2.21", node.op);
-        return Err(Refusal::new(&codes::FAILED_CONFIRMATION, because));
+fn judge(job: Job, profile: &Support, node: &Node) -> Result<(), Refusal> {
+    let (settings, op) = (&job.config.ngraph, node.op.name());
+    can_enclose(node)?;
+    if settings.disabled_ops.iter().any(|disabled| disabled == op) {
+        return Err(Refusal::new(&cluster::codes::EXCLUDED, format!("ngraph.disabled_ops names {op}")));
     }
-    for (conditions, wanted, verb) in [(&row.require, true, "is not"), (&row.forbid, false, "is")] {
-        if let Some((key, value)) =
-            conditions.iter().find(|(key, value)| node.attr(key).is_some_and(|attr| equals(attr, value)) != wanted)
-        {
-            return Err(by_profile(&codes::FAILED_CONFIRMATION, format!("its {key} {verb} {value}")));
-        }
+    if settings.backend.assumes(op) {
+        return Ok(());
     }
-    for (key, allowed) in &row.types {
-        let dtype = node.dtype_attr(key).unwrap_or_default();
-        if !allowed.contains(&dtype) {
-            let because = format!("its {key} is {dtype}, and the backend takes {}", words::list(allowed));
-            return Err(by_profile(&codes::FAILED_TYPE, because));
-        }
-    }
-    Ok(static_inputs(row, node))
+    let unsupported = || by_profile(&cluster::codes::NOT_SUPPORTED, format!("the backend does not support {op}"));
+    profile.row(op).ok_or_else(unsupported)?.form.check(node)
 }
 
-fn equals(attr: Attr, value: &Value) -> bool {
-    match value {
-        Value::Boolean(flag) => attr.bool() == Some(*flag),
-        Value::Integer(number) => attr.int() == Some(*number),
-        other => other.as_str().is_some_and(|text| attr.text() == Some(text)),
-    }
-}
-
-fn static_inputs(row: &Row, node: &Node) -> Vec<usize> {
+pub fn static_inputs(profile: &Support, node: &Node) -> Vec<usize> {
+    let Some(row) = profile.row(node.op.name()) else { return Vec::new() };
     let arguments = node.op.signature().map_or(&[][..], |op| &op.input_arg);
     let span = |input: &StaticInput| match input {
         StaticInput::Index(index) => Some(*index..index.saturating_add(1)),

@@ -4,7 +4,6 @@
 
 mod assign;
 pub mod codes;
-mod deadness;
 mod mark;
 mod needed;
 mod profile;
@@ -15,14 +14,18 @@ use itertools::Itertools;
 use smol_str::format_smolstr;
 
 pub use self::settings::Settings;
-use self::{assign::Cluster, needed::Needed, profile::Profile};
+use self::{
+    assign::{Assignment, Cluster, Ground},
+    needed::Needed,
+    profile::Support,
+};
 use super::{
     Job,
-    cluster::{self, Capsule, Emit},
+    cluster::{self, Capsule, Deadness, Emit, Findings, Native, Ports, Verdicts},
 };
 use crate::engine::{
-    graph::{AttrBuf, NodeId},
-    trace::{About, Halt, Recorder, Remark},
+    graph::{AttrBuf, Graph, NodeId},
+    trace::{About, Halt, Mark, Recorder, Remark, Topic},
     words,
 };
 
@@ -31,6 +34,9 @@ const MARKED: &str = "_ngraph_marked_for_clustering";
 const BACKEND: &str = "_ngraph_backend";
 const STATIC_INPUTS: &str = "_ngraph_static_inputs";
 const CLUSTER: &str = "_ngraph_cluster";
+
+/// The bridge counts the runs of its two passes. Capture has the first number, and the other phases this one.
+pub const SERIAL: i64 = 1;
 
 static CAPTURE: About = About {
     name: "capture",
@@ -70,29 +76,47 @@ static TRACK: About = About {
 };
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let profile = &*job.config.ngraph.profile().map_err(Halt::Failed)?;
+    let settings = &job.config.ngraph;
+    if settings.disable {
+        return stay_idle(recorder);
+    }
+    let profile = &settings.backend.profile::<Support>()?;
     // Stock TensorFlow lacks the bridge's variable op.
-    let is_native = job.config.ngraph.emit == Emit::Native;
+    let is_native = settings.backend.emit == Emit::Native;
     let variables_note = || if is_native { "no variable" } else { "native only" }.to_owned();
     recorder.phase(&CAPTURE, |recorder| {
         is_native.then(|| variables::capture(recorder)).transpose().map(|_| variables_note())
     })?;
 
-    let (mut needed, mut marks, mut clusters) = Default::default();
+    let (mut needed, mut verdicts, mut clusters): (_, Verdicts, _) = Default::default();
     recorder.phase(&MARK, |recorder| {
         release_feeds(job, recorder)?;
         needed = Needed::new(&recorder.graph, job.roles);
-        marks = mark::mark(job, profile, &needed, recorder)?;
+        verdicts = mark::mark(job, profile, &needed, recorder)?;
         Ok("none supported".to_owned())
     })?;
+    let deadness = Deadness::new(&recorder.graph, &needed.order);
+    let ground = Ground { roles: job.roles, profile, order: &needed.order, deadness };
     recorder.phase(&ASSIGN, |recorder| {
-        clusters = assign::assign(job, &needed.order, &marks, recorder)?.into_iter().enumerate().collect_vec();
+        let assignment = Assignment::new(&ground, &recorder.graph, |id| verdicts[id.index()].is_none());
+        assignment.record(recorder)?;
+        clusters = assignment.clusters.into_iter().enumerate().collect_vec();
         clusters.iter().try_for_each(|(number, cluster)| label(*number, cluster, recorder))?;
         Ok("nothing marked".to_owned())
     })?;
+    let least = if settings.disable_deassign_clusters { 0 } else { profile.minimum_cluster_size };
     recorder.phase(&DEASSIGN, |recorder| {
-        dissolve_trivial(profile, &mut clusters, recorder).map(|()| "none too small".to_owned())
+        dissolve_trivial(least, &mut clusters, recorder)?;
+        Ok(if settings.disable_deassign_clusters { "disabled" } else { "none too small" }.to_owned())
     })?;
+
+    let members = clusters.iter().map(|(_, cluster)| cluster.members.clone()).collect_vec();
+    let findings = Findings::new(recorder, job.roles, &verdicts, &members, |is_marked| {
+        let clusters = Assignment::new(&ground, &recorder.graph, |id| is_marked[id.index()]).clusters;
+        let members = clusters.into_iter().map(|cluster| cluster.members);
+        members.filter(|members| working(&recorder.graph, members) >= least).collect()
+    })?;
+    recorder.report(findings);
     recorder.phase(&ENCAPSULATE, |recorder| {
         encapsulate(job, profile, &needed, &clusters, recorder).map(|()| "no cluster".to_owned())
     })?;
@@ -100,6 +124,15 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     recorder.phase(&TRACK, |recorder| {
         is_native.then(|| variables::track(job.roles, &needed, recorder)).transpose().map(|_| variables_note())
+    })
+}
+
+fn stay_idle(recorder: &mut Recorder) -> Result<(), Halt> {
+    recorder.summarize_pass("disabled".to_owned());
+    recorder.phase(&CAPTURE, |recorder| {
+        let message = "The nGraph pass changes nothing, because ngraph.disable or NGRAPH_TF_DISABLE is set.";
+        recorder.remark(Remark::missed(&codes::DISABLED, [], message.to_owned()));
+        Ok("disabled".to_owned())
     })
 }
 
@@ -126,66 +159,54 @@ fn label(number: usize, Cluster { members, .. }: &Cluster, recorder: &mut Record
     })
 }
 
-fn dissolve_trivial(
-    profile: &Profile,
-    clusters: &mut Vec<(usize, Cluster)>,
-    recorder: &mut Recorder,
-) -> Result<(), Halt> {
-    let works = |&&id: &&NodeId| !recorder.graph[id].is("Const") && !recorder.graph[id].is("Identity");
-    let least = profile.minimum_cluster_size;
-    let trivial =
-        clusters.extract_if(.., |(_, cluster)| cluster.members.iter().filter(works).count() < least).collect_vec();
+fn working(graph: &Graph, members: &[NodeId]) -> usize {
+    members.iter().filter(|&&id| !graph[id].is("Const") && !graph[id].is("Identity")).count()
+}
+
+fn dissolve_trivial(least: usize, clusters: &mut Vec<(usize, Cluster)>, recorder: &mut Recorder) -> Result<(), Halt> {
+    let is_trivial = |(_, cluster): &mut (usize, Cluster)| working(&recorder.graph, &cluster.members) < least;
+    let trivial = clusters.extract_if(.., is_trivial).collect_vec();
+    let because = format!("because it has fewer than {} other than Const and Identity", words::count(least, "node"));
     trivial.into_iter().try_for_each(|(number, Cluster { members, .. })| {
         recorder.rewrite(|patch| {
-            members.iter().cartesian_product([CLUSTER, MARKED]).for_each(|(&id, key)| patch.set_attr(id, key, None));
-            let least = words::count(least, "node");
-            let message = format!("Cluster {number} goes back to the host, because it has fewer than {least} other than Const and Identity.");
-            Remark::missed(&codes::TRIVIAL, members, message)
+            for &id in &members {
+                patch.mark(Mark::Expel(id));
+                [CLUSTER, MARKED].into_iter().for_each(|key| patch.set_attr(id, key, None));
+            }
+            let message = format!("Cluster {number} goes back to the host, {because}.");
+            Remark::missed(&cluster::codes::TRIVIAL, members, message).about(Topic::Outside)
         })
     })
 }
 
 fn encapsulate(
     job: Job,
-    profile: &Profile,
+    profile: &Support,
     needed: &Needed,
     clusters: &[(usize, Cluster)],
     recorder: &mut Recorder,
 ) -> Result<(), Halt> {
-    cluster::drop_colocation(clusters.iter().flat_map(|(_, cluster)| &cluster.members), &codes::UNCOLOCATED, recorder)?;
-
+    cluster::drop_colocation(clusters.iter().flat_map(|(_, cluster)| &cluster.members), recorder)?;
     for (number, Cluster { members, device }) in clusters {
-        let is_free = |name: &str| recorder.graph.named(name).is_none() && job.model.library.get(name).is_none();
-        let spare_names = (1u64..).map(|spare| format_smolstr!("ngraph_cluster_{number}_{spare}"));
-        let name = [format_smolstr!("ngraph_cluster_{number}")]
-            .into_iter()
-            .chain(spare_names)
-            .find(|name| is_free(name))
-            .unwrap_or_default();
+        let mut attrs =
+            vec![("ngraph_cluster", AttrBuf::int(*number as i64)), (BACKEND, AttrBuf::text(&profile.backend))];
+        attrs.extend(profile.writes_graph_id.then(|| ("ngraph_graph_id", AttrBuf::int(SERIAL))));
         let capsule = Capsule {
-            name,
+            name: format_smolstr!("ngraph_cluster_{number}"),
+            function_suffix: "",
             device: device.clone(),
             members,
+            ports: Ports::new(job, recorder, members, false, |reader| (needed.position(reader.node), 0)),
             port_names: ["ngraph_input_", "ngraph_output_"],
-            emit: job.config.ngraph.emit,
-            native: ("NGraphEncapsulate", ["Targuments", "Tresults"]),
-            native_attrs: vec![
-                ("ngraph_cluster", AttrBuf::int(*number as i64)),
-                (BACKEND, AttrBuf::text(&profile.backend)),
-            ],
-            position: &|id| needed.position(id),
+            emit: job.config.ngraph.backend.emit,
+            native: Native {
+                op: "NGraphEncapsulate",
+                dtype_attrs: ["Targuments", "Tresults"],
+                function_attr: None,
+                attrs,
+            },
         };
-        recorder.rewrite(|patch| {
-            let id = cluster::encapsulate(patch, job.roles, capsule);
-            let (inputs, outputs) = (patch.graph[id].data_inputs().len(), patch.shapes.outputs(id).len());
-            let [size, inputs, outputs] = [(members.len(), "node"), (inputs, "input"), (outputs, "output")]
-                .map(|(count, noun)| words::count(count, noun));
-            Remark::applied(
-                &codes::ENCAPSULATED,
-                [id],
-                format!("`{}` takes the place of {size}, with {inputs} and {outputs}.", patch.graph[id].name),
-            )
-        })?;
+        cluster::encapsulate(job, capsule, recorder)?;
     }
     Ok(())
 }

@@ -1,62 +1,45 @@
 //! The `ngraph.*` settings.
 
-use std::sync::Arc;
-
-use super::profile::{BUILT_IN, Profile};
+use super::profile::Support;
 use crate::engine::{
-    config::{choose, name_of, parse_names},
-    passes::cluster::Emit,
+    config::{Setting, parse_flag, parse_number, parse_ops, parse_optional},
+    passes::cluster::Backend,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
-    /// The name of a built-in profile, or the path that `custom_profile` came from.
-    profile_name: String,
-    custom_profile: Option<Arc<Profile>>,
-    pub emit: Emit,
-    /// Names of nodes to leave out.
-    pub exclude: Vec<String>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { profile_name: BUILT_IN[0].0.to_owned(), custom_profile: None, emit: Emit::Native, exclude: Vec::new() }
-    }
+    pub backend: Backend,
+    pub disable: bool,
+    pub disable_deassign_clusters: bool,
+    pub disabled_ops: Vec<String>,
+    /// Of the process, in a distributed build. It only names the dumps.
+    pub rank: Option<i64>,
 }
 
 impl Settings {
     /// `None` if there is no such key.
     pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
         Some(match key {
-            "profile" => match choose(value, &BUILT_IN.map(|(name, _)| (name, name))) {
-                Ok(name) => {
-                    (self.profile_name, self.custom_profile) = (name.to_owned(), None);
-                    Ok(())
-                }
-                Err(choices) => Err(choices + ", or the path of a .toml file"),
-            },
-            "emit" => choose(value, &Emit::CHOICES).map(|emit| self.emit = emit),
-            "exclude" => {
-                self.exclude = parse_names(value);
-                Ok(())
-            }
-            _ => return None,
+            "disable" => parse_flag(value).map(|value| self.disable = value),
+            "disable_deassign_clusters" => parse_flag(value).map(|value| self.disable_deassign_clusters = value),
+            "disabled_ops" => parse_ops(value).map(|ops| self.disabled_ops = ops),
+            "rank" => parse_optional(value, |typed| parse_number(typed, 0)).map(|rank| self.rank = rank),
+            _ => return self.backend.set::<Support>(key, value),
         })
     }
 
-    /// `text` is what the file at `path` holds.
     pub fn set_custom_profile(&mut self, path: &str, text: &str) -> Result<(), String> {
-        (self.custom_profile, self.profile_name) = (Some(Profile::parse(text)?.into()), path.to_owned());
-        Ok(())
+        self.backend.set_custom_profile::<Support>(path, text)
     }
 
-    pub fn entries(&self) -> Vec<(&'static str, String)> {
-        let emit = name_of(self.emit, &Emit::CHOICES);
-        vec![("profile", self.profile_name.clone()), ("emit", emit.to_owned()), ("exclude", self.exclude.join(","))]
-    }
-
-    pub(super) fn profile(&self) -> Result<Arc<Profile>, String> {
-        let built_in = BUILT_IN.iter().find(|(name, _)| *name == self.profile_name).unwrap_or(&BUILT_IN[0]);
-        self.custom_profile.clone().map_or_else(|| Profile::parse(built_in.1).map(Arc::new), Ok)
+    pub fn entries(&self) -> Vec<Setting> {
+        let rank = self.rank.map(|rank| rank.to_string()).unwrap_or_default();
+        let own = [
+            Setting::new("disabled_ops", self.disabled_ops.join(","), "Op types to leave on the host"),
+            Setting::flag("disable_deassign_clusters", self.disable_deassign_clusters, "Keep the small clusters"),
+            Setting::flag("disable", self.disable, "Leave the graph as it is"),
+            Setting::new("rank", rank, "The process's rank, for the names of dumps"),
+        ];
+        self.backend.entries::<Support>().into_iter().chain(own).collect()
     }
 }

@@ -7,6 +7,9 @@ use itertools::Itertools;
 
 use crate::engine::graph::{Graph, NodeId, Output};
 
+/// Of the parts of a condition, the latest few are named.
+const SHOWN: usize = 3;
+
 /// Equal conditions have equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Condition(usize);
@@ -51,10 +54,43 @@ impl Deadness {
     }
 
     pub fn of(&self, graph: &Graph, id: NodeId) -> Condition {
-        let op = &graph[id].op;
-        let is_control_flow =
-            op.is_switch() || op.is_merge() || op.is_enter() || op.is_exit() || op.is_next_iteration();
-        if is_control_flow { Condition::CONTROL_FLOW } else { self.outputs[id.index()][0] }
+        if graph[id].op.is_control_flow() { Condition::CONTROL_FLOW } else { self.outputs[id.index()][0] }
+    }
+
+    /// When a tensor, or a control edge, is live.
+    fn of_output(&self, output: Output) -> Condition {
+        self.outputs[output.node.index()][if output.is_control() { 0 } else { 1 + output.port().min(1) }]
+    }
+
+    /// The nodes that a condition turns on.
+    pub fn tests_in(&self, condition: Condition) -> Vec<NodeId> {
+        let test = |part: &Condition| match self.terms[part.0] {
+            Term::Is(test, _) => Some(test.node),
+            Term::Live(id) => Some(id),
+            _ => None,
+        };
+        match &self.terms[condition.0] {
+            Term::All(parts) | Term::Any(parts) => parts.iter().rev().filter_map(test).take(SHOWN).collect(),
+            _ => test(&condition).into_iter().collect(),
+        }
+    }
+
+    /// Whether `output` is live on just the branches on which all of `inputs` are. Loops do not count: they end.
+    pub fn runs_with(&self, graph: &Graph, output: Output, inputs: &[Output]) -> bool {
+        let branches = |tensors: &[Output]| {
+            let conditions = tensors.iter().map(|&tensor| self.of_output(tensor)).unique();
+            let parts = conditions.flat_map(|condition| match &self.terms[condition.0] {
+                Term::All(parts) => parts.clone(),
+                _ => vec![condition],
+            });
+            let is_branch = |part: &Condition| match self.terms[part.0] {
+                Term::Is(test, _) => !graph[test.node].is("LoopCond"),
+                Term::Live(id) => !graph[id].op.is_merge(),
+                _ => true,
+            };
+            parts.filter(is_branch).sorted().dedup().collect_vec()
+        };
+        branches(&[output]) == branches(inputs)
     }
 
     fn intern(&mut self, term: Term) -> Condition {
@@ -68,12 +104,7 @@ impl Deadness {
         let node = &graph[id];
         let is_back_edge = |input: &Output| graph[input.node].op.is_next_iteration();
         let arriving = |inputs: &[Output]| {
-            let slot = |input: &Output| if input.is_control() { 0 } else { 1 + input.port().min(1) };
-            inputs
-                .iter()
-                .filter(|input| !is_back_edge(input))
-                .map(|input| self.outputs[input.node.index()][slot(input)])
-                .collect_vec()
+            inputs.iter().filter(|input| !is_back_edge(input)).map(|&input| self.of_output(input)).collect_vec()
         };
         let condition = match node.op.name() {
             "ControlTrigger" => Condition::ALWAYS,
@@ -135,7 +166,6 @@ impl Deadness {
     }
 
     fn spell_within(&self, graph: &Graph, condition: Condition, depth: usize) -> String {
-        const SHOWN: usize = 3;
         let (parts, joint) = match &self.terms[condition.0] {
             Term::Is(test, value) => return format!("`{}` is {value}", graph.spell(*test)),
             Term::Live(id) => return format!("`{}` is live", graph[*id].name),

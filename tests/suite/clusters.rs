@@ -1,0 +1,124 @@
+//! What holds for both clustering passes, on seeded random graphs.
+
+use itertools::Itertools;
+use passlens::{
+    engine::{
+        config::Config,
+        passes::{
+            Pass,
+            cluster::{Cut, Reasons, codes},
+        },
+        run::Run,
+        shapes::Size,
+        trace::Membership,
+    },
+    formats::Encoding,
+};
+
+use crate::support::{checked_run, encode, model, parse, random_network, run, unexplained};
+
+const BACKENDS: [(Pass, &str); 4] =
+    [(Pass::Tensorrt, "2"), (Pass::Tensorrt, "1.15"), (Pass::Ngraph, "0.22"), (Pass::Ngraph, "0.11")];
+
+pub fn config(seed: u64) -> Config {
+    let (pass, profile) = BACKENDS[seed as usize % 4];
+    let mut config = Config { passes: vec![pass], ..Config::default() };
+    config.set(&format!("{}.profile", pass.name()), profile).unwrap();
+    config.set(&format!("{}.emit", pass.name()), ["native", "call", "xla"][seed as usize % 3]).unwrap();
+    config.set("tensorrt.minimum_segment_size", &(seed / 4 % 3 + 1).to_string()).unwrap();
+    config
+}
+
+/// `checked_run` shows that the graph is acyclic at each step, and that undoing the trace restores the input.
+#[test]
+fn every_node_outside_and_every_cut_edge_has_a_reason() {
+    let mut refused_merges = 0;
+    for seed in 0..120 {
+        let source = model(&random_network(seed, 14));
+        let run = checked_run(&source, &config(seed));
+        let reasons = Reasons::new(&run.trace, &run.trace.passes[0]);
+        let cluster_of = |id| run.clusters().position(|cluster| cluster.members.contains(&id));
+        for id in source.graph.ids() {
+            assert_eq!(cluster_of(id).is_none(), reasons.for_node(id).is_some(), "seed {seed}");
+            for cut in source.graph.inputs_of(id).map(|edge| Cut::at(&source.graph, edge)) {
+                if let Some((a, b)) = cluster_of(cut.producer).zip(cluster_of(cut.consumer)) {
+                    assert_eq!(a != b, reasons.for_refused_merge(cut).is_some(), "seed {seed}");
+                    refused_merges += usize::from(a != b);
+                }
+            }
+        }
+    }
+    assert!(refused_merges > 50);
+}
+
+#[test]
+fn the_marks_in_the_trace_add_up_to_the_clusters_and_the_figures_to_their_ports() {
+    for seed in 0..60 {
+        let source = model(&random_network(seed, 25));
+        let run = run(&source, &config(seed));
+        let Run { trace, cursor, .. } = &run;
+        let membership = Membership::new(trace, 0..trace.rewrites.len(), cursor.graph.id_bound());
+        let marked = source.graph.ids().filter_map(|id| Some((membership.cluster_of(id, trace.rewrites.len())?, id)));
+        let made = run.clusters().map(|cluster| cluster.members.iter().copied().sorted().collect_vec());
+        assert!(marked.into_group_map().into_values().sorted().eq(made.sorted()), "seed {seed}");
+        let crossing: Size = run.clusters().map(|cluster| cluster.crossing(&cursor.graph, &cursor.shapes)).sum();
+        assert_eq!(trace.passes[0].findings.as_ref().unwrap().coverage.crossing, crossing, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_blocker_promises_what_a_run_with_it_gives_and_the_best_is_first() {
+    let mut tried = 0;
+    for seed in 0..60 {
+        let source = model(&random_network(seed, 25));
+        let findings = |config: &Config| run(&source, config).trace.passes.remove(0).findings.unwrap();
+        let blockers = findings(&config(seed)).blockers;
+        assert!(blockers.iter().map(|blocker| blocker.coverage.nodes - blocker.coverage.clusters).rev().is_sorted());
+        for blocker in blockers {
+            let mut config = config(seed);
+            config.set(&format!("{}.assume_supported", config.passes[0].name()), &blocker.op).unwrap();
+            assert_eq!(findings(&config).coverage, blocker.coverage, "seed {seed}, {}", blocker.op);
+            tried += 1;
+        }
+    }
+    assert!(tried > 60);
+}
+
+#[test]
+fn an_export_opens_with_the_clusters_that_were_made_and_is_written_back_unchanged() {
+    for seed in 0..24 {
+        let source = model(&random_network(seed, 20));
+        let made = run(&source, &config(seed));
+        let bytes = encode(&source, &made.cursor.graph, Encoding::Binary);
+        let exported = parse(bytes.clone());
+        let opened = run(&exported, &Config { passes: Vec::new(), ..Config::default() });
+        let working = |run: &Run| {
+            let graph = &run.cursor.graph;
+            let names = |members: &[_]| {
+                members
+                    .iter()
+                    .filter(|&&id| graph[id].constant().is_none())
+                    .map(|&id| graph[id].name.clone())
+                    .collect_vec()
+            };
+            run.clusters().map(|cluster| (graph[cluster.node].name.clone(), names(&cluster.members))).collect_vec()
+        };
+        assert_eq!(working(&opened), working(&made), "seed {seed}");
+        assert!(encode(&exported, &opened.cursor.graph, Encoding::Binary) == bytes, "seed {seed}");
+    }
+}
+
+#[test]
+fn one_clustering_pass_can_follow_another() {
+    for seed in 0..12 {
+        let passes = [[Pass::Tensorrt, Pass::Ngraph], [Pass::Ngraph, Pass::Tensorrt]][seed as usize % 2];
+        let config = Config { passes: [Pass::Layout].into_iter().chain(passes).collect(), ..config(seed) };
+        let run = checked_run(&model(&random_network(seed, 12)), &config);
+        assert!(run.clusters().count() > 0 && run.clusters().flat_map(|cluster| &cluster.members).all_unique());
+    }
+}
+
+#[test]
+fn the_manual_explains_every_code() {
+    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/clusters.md")), [""; 0]);
+}
