@@ -12,18 +12,16 @@ use super::{
     App, Launch,
     command::Command,
     dialogs::Purpose,
-    document::{Analysis, Document, Showing},
+    document::{Analysis, Document, Selection},
+    navigation::navigate,
     panels::{notice::Notice, settings::SettingsForm, timeline},
     stage::{Aim, Stage},
     task::{self, Task},
 };
 use crate::{
-    engine::{config::Config, passes::Pass, trace::Step},
+    engine::{config::Config, passes::Pass},
     formats::{self, config_file},
-    scene::Folds,
 };
-
-const ZOOM_STEP: f32 = 1.4;
 
 enum Done {
     /// With what the command line asked for and could not have.
@@ -64,14 +62,17 @@ impl App {
             Command::OpenExample => self.open(ctx, Launch::default()),
             Command::Configure(config) => self.rerun(ctx, *config),
             Command::Cancel => self.work.task = None,
-            Command::EditSettings => {
-                self.settings = self.document.as_ref().map(|document| SettingsForm::new(&document.analysis.config))
-            }
+            Command::EditSettings => self.edit_settings(None),
+            Command::EditPass(pass) => self.edit_settings(Some(pass)),
             Command::Find => self.search.focus(),
             Command::ShowKeys => self.shows_keys = true,
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
             other => self.document.iter_mut().for_each(|document| navigate(document, &mut self.stage, &other)),
         }
+    }
+
+    fn edit_settings(&mut self, page: Option<Pass>) {
+        self.settings = self.document.as_ref().map(|document| SettingsForm::new(&document.analysis.config, page));
     }
 
     fn ask(&mut self, purpose: Purpose) {
@@ -144,7 +145,8 @@ impl App {
             }
             let selected =
                 select.map(|name| document.cursor.graph.resolve(&name).map_err(|error| complaints.push(error)));
-            document.selection = selected.and_then(Result::ok).map(|output| output.node).or(document.subject());
+            let selected = selected.and_then(Result::ok).map(|output| output.node);
+            document.selection = selected.or(document.subject()).map(Selection::Node);
             Ok(Done::Opened(document, complaints))
         }));
     }
@@ -199,7 +201,7 @@ impl App {
         match outcome.map_err(|crashed| crashed.to_string()).flatten() {
             Ok(Done::Opened(document, complaints)) => {
                 self.stage = Stage::default();
-                self.stage.aim = Some(Aim::Start(document.selection.or(document.first_change())));
+                self.stage.aim = Some(Aim::Start(document.selected_node().or(document.first_change())));
                 self.canvas = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
             }
@@ -232,62 +234,5 @@ impl App {
             Some(form) => form.error = Some(error),
             None => self.notice = self.dialogs.refuse(error).map(Notice::error),
         }
-    }
-}
-
-fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
-    let (step, last) = (document.step(), document.trace().last_step());
-    let mut seek_phase = |document: &mut Document, step| {
-        document.seek_phase(step);
-        stage.aim = match document.first_change() {
-            _ if document.selection.is_some() => None,
-            // A user who has moved the view has chosen what to watch.
-            Some(first)
-                if !stage.camera.is_steered && document.phase().is_none_or(|phase| !phase.rewrites.is_empty()) =>
-            {
-                Some(Aim::Follow(first))
-            }
-            _ => Some(Aim::AnyChange),
-        };
-    };
-    match *command {
-        Command::NextPhase => seek_phase(document, document.next_phase().map_or(last, |phase| phase.last_step())),
-        Command::PreviousPhase => seek_phase(document, document.phase_start()),
-        Command::FirstStep => seek_phase(document, Step::ORIGINAL),
-        Command::LastStep => seek_phase(document, last),
-        Command::SeekPhase(step) => seek_phase(document, step),
-        Command::NextRewrite => navigate(document, stage, &Command::Visit(Step(step.0 + 1))),
-        Command::PreviousRewrite => navigate(document, stage, &Command::Visit(Step(step.0.saturating_sub(1)))),
-        Command::Seek(step) => document.seek(step),
-        Command::Visit(step) => {
-            document.seek(step);
-            document.selection = document.subject();
-            stage.aim = document.selection.map(Aim::Node);
-        }
-        Command::Select(id) => document.selection = Some(id),
-        Command::Deselect => document.selection = None,
-        Command::GoTo(id) => {
-            if !document.cursor.graph.contains(id) && !document.cursor.graph.is_missing(id) {
-                document.seek(document.step_showing(id));
-                document.show(Showing::Diff);
-            }
-            (document.selection, stage.aim) = (Some(id), Some(Aim::Node(id)));
-        }
-        Command::Show(showing) => document.show(showing),
-        Command::ToggleChangesOnly => document.changes_only ^= true,
-        Command::SetScope { ref path, open } => {
-            document.folds.set(path, open);
-            stage.anchor = Some(path.clone());
-        }
-        Command::OpenAllScopes => document.folds = Folds::all(true),
-        Command::FoldAllScopes => (document.folds, stage.aim) = (Folds::all(false), Some(Aim::Fit)),
-        Command::ZoomIn => stage.camera.zoom_by(ZOOM_STEP),
-        Command::ZoomOut => stage.camera.zoom_by(1.0 / ZOOM_STEP),
-        Command::ZoomToFit => stage.aim = Some(Aim::Fit),
-        Command::ZoomToSelection => {
-            stage.camera.zoom_to(1.0);
-            stage.aim = document.selection.map(Aim::Node);
-        }
-        _ => {}
     }
 }

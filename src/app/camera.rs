@@ -118,6 +118,11 @@ impl Camera {
         }
     }
 
+    /// Shows `all` if its boxes can still be told apart then, else `focus`.
+    pub fn show_all(&mut self, all: Rect, focus: Rect) {
+        if self.zoom_that_fits(all) < READABLE / 1.8 { self.bring_into_view(focus) } else { self.fit(all) }
+    }
+
     pub fn skip_glide(&mut self) {
         self.now = self.goal;
     }

@@ -4,8 +4,16 @@ use std::path::PathBuf;
 
 use egui::{Context, Key, KeyboardShortcut, Modifiers};
 
-use super::{dialogs::Purpose, document::Showing};
-use crate::engine::{config::Config, graph::NodeId, trace::Step};
+use super::{
+    dialogs::Purpose,
+    document::{Selection, Showing},
+};
+use crate::engine::{
+    config::Config,
+    graph::NodeId,
+    passes::{Pass, cluster::Cut},
+    trace::Step,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -25,6 +33,7 @@ pub enum Command {
     Deselect,
     Show(Showing),
     ToggleChangesOnly,
+    ToggleFold,
     OpenAllScopes,
     FoldAllScopes,
     ZoomIn,
@@ -35,6 +44,7 @@ pub enum Command {
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
+    EditPass(Pass),
     Configure(Box<Config>),
     Cancel,
     /// Goes to the last step of a phase.
@@ -43,13 +53,13 @@ pub enum Command {
     Seek(Step),
     /// Moves the cursor, and shows what the step did.
     Visit(Step),
-    Select(NodeId),
+    Select(Selection),
     /// Selects a node and brings it into view, at a step where it exists.
     GoTo(NodeId),
-    SetScope {
-        path: String,
-        open: bool,
-    },
+    /// The same for a refused merge, with its evidence.
+    GoToCut(Cut),
+    /// Opens or folds a scope of the scene.
+    ToggleScope(usize),
 }
 
 use Command::*;
@@ -65,7 +75,7 @@ pub const WALK_MENU: &[&[Command]] =
 pub const VIEW_MENU: &[&[Command]] = &[
     &[Find, Deselect],
     &[Show(Showing::Before), Show(Showing::Diff), Show(Showing::After), ToggleChangesOnly],
-    &[OpenAllScopes, FoldAllScopes],
+    &[ToggleFold, OpenAllScopes, FoldAllScopes],
     &[ZoomIn, ZoomOut, ZoomToFit, ZoomToSelection],
 ];
 pub const HELP_MENU: &[&[Command]] = &[&[ShowKeys]];
@@ -100,8 +110,9 @@ impl Command {
             Show(Showing::Diff) => ("Diff", Some((plain, Key::D))),
             Show(Showing::After) => ("After", Some((plain, Key::A))),
             ToggleChangesOnly => ("Changes only", Some((plain, Key::C))),
-            OpenAllScopes => ("Open all scopes", Some((plain, Key::CloseBracket))),
-            FoldAllScopes => ("Fold all scopes", Some((plain, Key::OpenBracket))),
+            ToggleFold => ("Open or fold the selection", Some((plain, Key::O))),
+            OpenAllScopes => ("Open all scopes and clusters", Some((plain, Key::CloseBracket))),
+            FoldAllScopes => ("Fold all scopes and clusters", Some((plain, Key::OpenBracket))),
             ZoomIn => ("Zoom in", Some((plain, Key::Equals))),
             ZoomOut => ("Zoom out", Some((plain, Key::Minus))),
             ZoomToFit => ("Zoom to fit", Some((plain, Key::F))),

@@ -6,17 +6,21 @@ use std::{
 };
 
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use crate::{
     engine::{
+        clustering::Standing,
         config::Config,
-        graph::{NodeId, Problem},
+        graph::{Graph, NodeId, Output, Problem},
         model::Model,
+        passes::cluster::{Coverage, Cut, Findings},
         run::{self, Run},
-        trace::{self, Code, Counts, Cursor, Phase, Step, Trace},
+        shapes::Size,
+        trace::{self, Code, Counts, Cursor, PassRecord, Phase, Remark, Step, Trace},
     },
     formats::{self, FileError},
-    scene::Folds,
+    scene::{Folds, Wire},
 };
 
 const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
@@ -29,6 +33,35 @@ pub enum Showing {
     After,
 }
 
+/// An edge, as the scene shows it: between members, and not between the nodes that stand for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub from: Output,
+    pub to: NodeId,
+}
+
+impl Link {
+    pub fn of(wire: &Wire) -> Self {
+        Self { from: wire.from, to: wire.to.node }
+    }
+
+    /// `graph` is as it was when the merge was refused.
+    pub fn across(graph: &Graph, Cut { producer, consumer }: Cut) -> Self {
+        let from = graph[consumer].inputs().iter().copied().find(|input| input.node == producer);
+        Self { from: from.unwrap_or(producer.output(0)), to: consumer }
+    }
+
+    pub fn cut(self) -> Cut {
+        Cut { producer: self.from.node, consumer: self.to }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Selection {
+    Node(NodeId),
+    Edge(Link),
+}
+
 /// A model with its run. It is made off the UI thread, and never changes.
 pub struct Analysis {
     /// `None` for the example.
@@ -38,6 +71,8 @@ pub struct Analysis {
     pub run: Run,
     /// By phase.
     pub counts: Vec<Counts>,
+    /// By cluster.
+    pub crossings: Vec<Size>,
     pub notable: Vec<(&'static Code, Vec<usize>)>,
     /// What is odd about the graph, and blocks nothing.
     pub notes: Vec<Problem>,
@@ -62,9 +97,12 @@ impl Analysis {
         let run = run::run(&model, &config, cancelled)?;
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);
+        let clusters = run.clustering().all.iter();
+        let crossings =
+            clusters.map(|cluster| cluster.function.crossing(&run.cursor.graph, &run.cursor.shapes)).collect();
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
-        Ok(Self { path, model, config, counts, faulty, notable: run.trace.notable_remarks(), notes, run })
+        Ok(Self { path, model, config, counts, crossings, faulty, notable: run.trace.notable_remarks(), notes, run })
     }
 
     pub fn name(&self) -> String {
@@ -81,9 +119,11 @@ pub struct Document {
     /// Whether the user came by a whole phase, and not by one rewrite.
     pub is_at_phase: bool,
     showing: Showing,
-    pub selection: Option<NodeId>,
+    pub selection: Option<Selection>,
     pub folds: Folds,
     pub changes_only: bool,
+    /// What the same clustering pass covered in the run before this one.
+    pub earlier_coverage: Option<Coverage>,
 }
 
 impl Document {
@@ -98,17 +138,91 @@ impl Document {
             selection: None,
             folds: Folds::suiting(&analysis.model.graph),
             changes_only: false,
+            earlier_coverage: None,
             analysis: Arc::new(analysis),
         }
     }
 
     /// Takes over the place that the user had in an earlier run of the same model.
     pub fn resume(&mut self, earlier: &Document) {
-        (self.folds, self.changes_only, self.showing) = (earlier.folds.clone(), earlier.changes_only, earlier.showing);
-        self.selection = earlier.selection.and_then(|id| self.cursor.graph.named(&earlier.cursor.graph[id].name));
-        let phases = &self.trace().phases;
-        let phase = earlier.phase_index().and_then(|index| phases.get(index).or(phases.last()));
-        self.seek_phase(phase.map_or(Step::ORIGINAL, Phase::last_step));
+        (self.changes_only, self.showing) = (earlier.changes_only, earlier.showing);
+        self.folds = earlier.folds.without_revealed();
+
+        let (trace, earlier_trace) = (self.trace(), earlier.trace());
+        let record_of = |pass| trace.passes.iter().find(|record| record.pass == pass);
+        let is_new = |record: &&PassRecord| earlier_trace.passes.iter().all(|known| known.pass != record.pass);
+        let same = |phase: &Phase| {
+            let same_phase = trace.phases.iter().find(|other| other.path() == phase.path()).map(Phase::last_step);
+            same_phase.or(record_of(phase.pass).map(|record| trace.last_step_of(record))).unwrap_or(trace.last_step())
+        };
+        // Whoever switches a pass on wants to see what it does.
+        let switched_on = trace.passes.iter().rfind(is_new).map(|record| trace.last_step_of(record));
+        let step = switched_on.or(earlier.phase().map(same));
+        self.earlier_coverage = earlier
+            .findings()
+            .filter(|(record, _)| record_of(record.pass).is_some())
+            .map(|(_, findings)| findings.coverage);
+        self.seek_phase(step.unwrap_or(Step::ORIGINAL));
+
+        let counterpart = |id: NodeId| match earlier.analysis.run.is_original(id) {
+            true => Some(id),
+            false => self.cursor.graph.named(&earlier.cursor.graph[id].name),
+        };
+        self.selection = earlier.selection.and_then(|selection| match selection {
+            Selection::Node(id) => counterpart(id).map(Selection::Node),
+            Selection::Edge(Link { from, to }) => {
+                Some(Selection::Edge(Link { from: from.of(counterpart(from.node)?), to: counterpart(to)? }))
+            }
+        });
+    }
+
+    pub fn selected_node(&self) -> Option<NodeId> {
+        if let Some(Selection::Node(id)) = self.selection { Some(id) } else { None }
+    }
+
+    /// What the current pass has decided so far, if it clusters.
+    pub fn standing(&self) -> Option<Standing<'_>> {
+        self.analysis.run.clustering().at(self.trace(), self.cursor.step())
+    }
+
+    /// Of the current pass if it clusters, else of the last that does.
+    pub fn findings(&self) -> Option<(&PassRecord, &Findings)> {
+        let passes = &self.trace().passes;
+        let current = self.trace().pass_index_at(self.step).map(|index| &passes[index]);
+        current.into_iter().chain(passes.iter().rev()).find_map(|record| Some((record, record.findings.as_ref()?)))
+    }
+
+    /// Why an edge is cut.
+    pub fn reasons_at(&self, link: Link) -> Vec<&Remark> {
+        self.standing().into_iter().flat_map(|standing| standing.reasons(link.cut())).collect()
+    }
+
+    /// The nodes that the reasons for the selected edge rest on.
+    pub fn evidence(&self) -> Vec<NodeId> {
+        let Some(Selection::Edge(link)) = self.selection else { return Vec::new() };
+        self.reasons_at(link).into_iter().flat_map(|remark| remark.nodes.iter().copied()).unique().collect()
+    }
+
+    /// The node of the cluster that a node has moved into by now.
+    pub fn holder(&self, id: NodeId) -> Option<NodeId> {
+        let clustering = self.analysis.run.clustering();
+        Some(clustering.all[clustering.holding(id)?].function.node).filter(|&node| self.cursor.graph.contains(node))
+    }
+
+    /// Whether the scene has a place for a node that is in the graph, in a cluster, or a cluster still growing.
+    pub fn has(&self, id: NodeId) -> bool {
+        let (graph, clustering) = (&self.cursor.graph, self.analysis.run.clustering());
+        let is_grown = || {
+            let (members, standing) =
+                (&clustering.all[clustering.stood_for_by(id)?].function.members, self.standing()?);
+            members
+                .iter()
+                .map(|&member| standing.cluster_of(member))
+                .all_equal_value()
+                .ok()?
+                .filter(|_| members.len() > 1)
+        };
+        graph.contains(id) || graph.is_missing(id) || self.holder(id).is_some() || is_grown().is_some()
     }
 
     pub fn trace(&self) -> &Trace {

@@ -6,6 +6,7 @@ mod canvas;
 mod command;
 mod dialogs;
 mod document;
+mod navigation;
 mod panels;
 mod stage;
 mod task;
@@ -23,7 +24,8 @@ use self::{
     dialogs::{Dialogs, Purpose},
     document::Document,
     panels::{
-        inspector, notice::Notice, search::Search, settings::SettingsForm, timeline, top_bar, walk::Walk, welcome,
+        findings::Tables, inspector, notice::Notice, search::Search, settings::SettingsForm, timeline, top_bar,
+        walk::Walk, welcome,
     },
     stage::Stage,
     widgets::Outbox,
@@ -51,6 +53,7 @@ pub struct App {
     shows_keys: bool,
     canvas: Canvas,
     walk: Walk,
+    tables: Tables,
     search: Search,
     title: String,
 }
@@ -78,6 +81,7 @@ impl App {
             shows_keys: false,
             canvas: Canvas::default(),
             walk: Walk::default(),
+            tables: Tables::default(),
             search: Search::default(),
             title: String::new(),
         };
@@ -130,6 +134,7 @@ impl App {
             .default_size(360.0)
             .size_range(widths(360.0, ui))
             .show(ui, |ui| inspector::ui(ui, document, outbox));
+        self.tables.ui(ui, document, outbox);
         centre.show(ui, |ui| {
             self.stage.update(ui.ctx(), document, ui.available_size());
             self.canvas.ui(ui, document, &mut self.stage, outbox);

@@ -6,12 +6,12 @@ use egui::{Context, Pos2, Rect, Vec2};
 
 use super::{
     camera::Camera,
-    document::{Analysis, Document},
+    document::{Analysis, Document, Selection},
     task::{self, Crashed, Task},
 };
 use crate::{
     engine::graph::NodeId,
-    scene::{Folds, Outline, Scene, Subject},
+    scene::{Folds, Outline, Scene},
 };
 
 /// A scene that is ready this soon appears in the same frame as the step that asked for it.
@@ -44,6 +44,8 @@ pub enum Aim {
     Follow(NodeId),
     /// Glide there, unless it is in view.
     Node(NodeId),
+    /// Glide to the selected edge, with as much of its evidence as can be read.
+    Evidence,
     /// Glide to the phase's first change, unless one is in view.
     AnyChange,
     Fit,
@@ -76,7 +78,7 @@ impl Stage {
 
     /// `size` is the canvas's.
     pub fn update(&mut self, ctx: &Context, document: &mut Document, size: Vec2) {
-        let selected = document.selection.and_then(|id| Some((id, self.scene(document)?.node_rect(id)?)));
+        let selected = document.selected_node().and_then(|id| Some((id, self.scene(document)?.node_rect(id)?)));
         let earlier_view = self.camera.view();
         self.camera.size = size;
         // A selection that a smaller window would lose is brought back.
@@ -84,10 +86,13 @@ impl Stage {
             selected.filter(|(_, rect)| earlier_view.contains_rect(*rect) && !self.camera.view().contains_rect(*rect));
         self.aim = self.aim.or(lost.map(|(id, _)| Aim::Node(id)));
         self.receive(document, Duration::ZERO);
-        if let Some(Aim::Node(id) | Aim::Follow(id) | Aim::Start(Some(id))) = self.aim
-            && self.scene(document).is_none_or(|scene| !has_own_tile(scene, id))
-        {
-            document.folds.reveal(&document.cursor.graph[id].name);
+        let wanted = match self.aim {
+            Some(Aim::Node(id) | Aim::Follow(id) | Aim::Start(Some(id))) => vec![id],
+            Some(Aim::Evidence) => ends_and_evidence(document),
+            _ => Vec::new(),
+        };
+        if wanted.iter().any(|&id| self.scene(document).is_none_or(|scene| !scene.shows(id))) {
+            document.folds.reveal(wanted);
         }
         // One at a time: when the user scrubs, the scenes in between are never placed.
         if !self.is_current(document) && self.placing.is_none() && self.failure.is_none() {
@@ -96,6 +101,15 @@ impl Stage {
         }
         if self.is_current(document) {
             self.take_aim(document);
+        }
+    }
+
+    /// Opens or folds the scope that `choose` picks.
+    pub fn toggle(&mut self, document: &mut Document, choose: impl FnOnce(&Scene) -> Option<usize>) {
+        let Some(scene) = self.scene(document).cloned() else { return };
+        if let Some(scope) = choose(&scene) {
+            document.folds.set(&scene.outline, scope, scene.frame_of(scope).is_none());
+            self.anchor = Some(scene.outline.scopes.all[scope].path.clone());
         }
     }
 
@@ -126,14 +140,22 @@ impl Stage {
                     // Inserted nodes step aside as they go, and have other ids in another run.
                     let run = &request.analysis.run;
                     let same_run = Arc::ptr_eq(&old_request.analysis, &request.analysis);
-                    let is_shared = |id: NodeId| run.is_original(id) || same_run && document.selection == Some(id);
+                    let held = document.selection.map(|selection| match selection {
+                        Selection::Node(id) => id,
+                        Selection::Edge(link) => link.to,
+                    });
+                    let is_shared = |id: NodeId| run.is_original(id) || same_run && held == Some(id);
                     let toggled = self
                         .anchor
                         .take()
                         .and_then(|path| Some(scene.scope_rect(&path)?.min - old.scope_rect(&path)?.min));
-                    match toggled.or_else(|| drift(old, &scene, document.selection, self.camera.view(), is_shared)) {
+                    match toggled.or_else(|| drift(old, &scene, held, self.camera.view(), is_shared)) {
                         Some(drift) => self.camera.shift(drift),
                         None => self.aim = self.aim.or(Some(Aim::AnyChange)),
+                    }
+                    // A run that leaves little of the graph would leave it in a corner.
+                    if !same_run && (self.camera.size - scene.bounds.size()).min_elem() > 0.0 {
+                        self.camera.fit(scene.bounds);
                     }
                 }
                 self.shown = Some((request, Arc::new(scene)));
@@ -158,6 +180,15 @@ impl Stage {
                 None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
                 None => {}
             },
+            Aim::Evidence => {
+                let rects: Vec<_> =
+                    ends_and_evidence(document).into_iter().filter_map(|id| scene.node_rect(id)).collect();
+                match rects.first() {
+                    Some(&first) => self.camera.show_all(rects.into_iter().fold(first, Rect::union), first),
+                    None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
+                    None => {}
+                }
+            }
             Aim::AnyChange => {
                 let changed =
                     scene.tiles.iter().filter(|tile| tile.members.iter().any(|&id| scene.outline.ever_changes(id)));
@@ -175,8 +206,10 @@ impl Stage {
     }
 }
 
-fn has_own_tile(scene: &Scene, id: NodeId) -> bool {
-    scene.tile_of(id).is_some_and(|tile| matches!(scene.tiles[tile].subject, Subject::Node(_)))
+/// The selected edge's consumer comes first.
+fn ends_and_evidence(document: &Document) -> Vec<NodeId> {
+    let Some(Selection::Edge(link)) = document.selection else { return Vec::new() };
+    [link.to, link.from.node].into_iter().chain(document.evidence()).collect()
 }
 
 /// How far the node that should stay put has moved: `held` if it is in view, else one near the view's top.

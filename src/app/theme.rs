@@ -38,6 +38,12 @@ pub const TRANSPOSE: Color32 = rgb(0xc9a7ff);
 pub const EDGE: Color32 = rgb(0x7c8598);
 pub const CHANNELS_FIRST: Color32 = rgb(0x5aa7ff);
 
+/// A node that a clustering pass takes, and a cluster that it goes on to dissolve.
+pub const CANDIDATE: Color32 = rgb(0x9db4d6);
+pub const EVIDENCE: Color32 = rgb(0xffe066);
+/// None is near the colour of a change.
+const CLUSTERS: [Color32; 4] = [rgb(0x3fd0d4), rgb(0xb392ff), rgb(0x6ea8ff), rgb(0xb5d96a)];
+
 pub const ROW_HEIGHT: f32 = 27.0;
 pub const PADDING: f32 = 14.0;
 pub const RADIUS: u8 = 6;
@@ -51,6 +57,10 @@ pub fn of_change(change: Change) -> Color32 {
         Change::Removed => REMOVED,
         Change::Changed => CHANGED,
     }
+}
+
+pub fn of_cluster(index: usize) -> Color32 {
+    CLUSTERS[index % CLUSTERS.len()]
 }
 
 const BOLD: &str = "bold";

@@ -106,8 +106,7 @@ impl Config {
         let was_on = self.passes.contains(&pass);
         self.passes.retain(|&other| other != pass && (was_on || !(other.makes_clusters() && pass.makes_clusters())));
         if !was_on {
-            let place = |pass| Pass::ALL.iter().position(|&other| other == pass);
-            let later = self.passes.iter().position(|&other| place(other) > place(pass));
+            let later = self.passes.iter().position(|&other| other > pass);
             self.passes.insert(later.unwrap_or(self.passes.len()), pass);
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows of files, the terminal, the environment or the window.
 
+pub mod clustering;
 pub mod config;
 pub mod graph;
 pub mod model;

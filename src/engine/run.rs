@@ -2,10 +2,11 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use super::{
+    clustering::Clustering,
     config::Config,
     graph::{NodeId, Outlined, Problem, oddities, problems},
     model::Model,
@@ -28,6 +29,7 @@ pub struct Run {
     /// Set if a pass did not finish; the trace then ends at the last good step.
     pub halt: Option<Halt>,
     stored_clusters: Vec<Arc<Outlined>>,
+    clustering: OnceLock<Clustering>,
     /// Ids from here on belong to inserted nodes.
     originals: usize,
 }
@@ -41,6 +43,11 @@ impl Run {
     /// Those that the file has, then those that the passes make.
     pub fn clusters(&self) -> impl Iterator<Item = &Arc<Outlined>> + Clone {
         self.stored_clusters.iter().chain(self.cursor.graph.outlined())
+    }
+
+    pub fn clustering(&self) -> &Clustering {
+        self.clustering
+            .get_or_init(|| Clustering::new(&self.trace, &self.stored_clusters, self.cursor.graph.id_bound()))
     }
 
     /// What is odd about the model that was run, and blocks nothing.
@@ -89,6 +96,7 @@ pub fn run_with(
         conflicts: inferred.conflicts,
         halt: outcome.err(),
         stored_clusters,
+        clustering: OnceLock::new(),
         originals,
     })
 }

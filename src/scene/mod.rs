@@ -1,10 +1,12 @@
 //! The picture of one phase: where the boxes, frames and edges are. It knows nothing of the window.
 
+mod groups;
 mod layered;
 mod nesting;
 mod outline;
 mod route;
 mod scopes;
+mod tints;
 
 use std::sync::Arc;
 
@@ -15,10 +17,12 @@ use smallvec::SmallVec;
 
 use self::nesting::{Item, Link};
 pub use self::{
+    groups::Group,
     nesting::FRAME_HEADER,
     outline::{Life, Outline, Wire},
     route::Route,
     scopes::Folds,
+    tints::Tint,
 };
 use crate::engine::graph::{Graph, NodeId};
 
@@ -31,6 +35,12 @@ pub enum Subject {
     Node(NodeId),
     /// A folded one, by its index in the outline.
     Scope(usize),
+}
+
+impl Subject {
+    pub fn scope(self) -> Option<usize> {
+        if let Subject::Scope(scope) = self { Some(scope) } else { None }
+    }
 }
 
 /// A box.
@@ -101,21 +111,36 @@ impl Scene {
         scene
     }
 
-    /// The box that shows a node: its own, its consumer's, or its folded scope's.
+    /// The box that shows a node: its own, its consumer's, or that of its folded scope or cluster.
     pub fn tile_of(&self, id: NodeId) -> Option<usize> {
         self.tile_by_node[self.outline.host(id).index()]
     }
 
-    /// Where [`Self::tile_of`] is.
+    /// Where [`Self::tile_of`] is, or for an open cluster's node the top of its frame.
     pub fn node_rect(&self, id: NodeId) -> Option<Rect> {
-        Some(self.tiles[self.tile_of(id)?].rect)
+        let top = || {
+            let frame = self.frame_of(self.outline.scope_for(id)?)?;
+            Some(Rect::from_min_size(frame.min, frame.size().min(vec2(360.0, 3.0 * BOX_HEIGHT))))
+        };
+        self.tile_of(id).map(|tile| self.tiles[tile].rect).or_else(top)
+    }
+
+    /// Whether a node is not hidden in something folded.
+    pub fn shows(&self, id: NodeId) -> bool {
+        let is_own = |subject: Subject| subject.scope().is_none() || subject.scope() == self.outline.scope_for(id);
+        self.tile_of(id).map_or_else(|| self.node_rect(id).is_some(), |tile| is_own(self.tiles[tile].subject))
+    }
+
+    /// `None` unless the scope is open.
+    pub fn frame_of(&self, scope: usize) -> Option<Rect> {
+        Some(self.frames[self.frames.binary_search_by_key(&scope, |frame| frame.scope).ok()?].rect)
     }
 
     /// The frame or the box of a scope.
     pub fn scope_rect(&self, path: &str) -> Option<Rect> {
         let scope = self.outline.scopes.all.iter().position(|scope| scope.path == path)?;
-        let frame = self.frames.iter().find(|frame| frame.scope == scope).map(|frame| frame.rect);
-        frame.or_else(|| self.tiles.iter().find(|tile| tile.subject == Subject::Scope(scope)).map(|tile| tile.rect))
+        self.frame_of(scope)
+            .or_else(|| self.tiles.iter().find(|tile| tile.subject == Subject::Scope(scope)).map(|tile| tile.rect))
     }
 
     /// Returns the tiles and then the frames, as things to place.
@@ -124,9 +149,9 @@ impl Scene {
         let scopes = &outline.scopes;
         // For each scope, the outermost folded one that holds it.
         let mut folded_into: Vec<Option<usize>> = Vec::new();
-        for (index, scope) in scopes.all.iter().enumerate() {
+        for ((index, scope), is_open) in scopes.all.iter().enumerate().zip(folds.open(outline)) {
             let outer = scope.parent.and_then(|parent| folded_into[parent]);
-            folded_into.push(outer.or((!folds.is_open(scopes, scope)).then_some(index)));
+            folded_into.push(outer.or((!is_open).then_some(index)));
         }
 
         let mut tile_by_subject = HashMap::default();
@@ -145,11 +170,14 @@ impl Scene {
             });
             self.tiles[tile].members.push(id);
             self.tile_by_node[id.index()] = Some(tile);
+            if let Some(node) = outline.groups.holding(id).and_then(|group| outline.groups.all[group].node) {
+                let is_folded = outline.scope_for(node).is_some_and(|scope| folded_into[scope].is_some());
+                self.tile_by_node[node.index()] = is_folded.then_some(tile);
+            }
             let count =
                 |(nodes, positions): &mut (usize, usize)| (*nodes, *positions) = (*nodes + 1, *positions + position);
             count(&mut tile_sums[tile]);
-            std::iter::successors(within, |&scope| scopes.all[scope].parent)
-                .for_each(|scope| count(&mut scope_sums[scope]));
+            scopes.outwards(within).for_each(|scope| count(&mut scope_sums[scope]));
         }
 
         let mut item_by_scope = vec![None; scopes.all.len()];
@@ -251,7 +279,7 @@ impl Scene {
 /// By node.
 fn shown(outline: &Outline, graph: &Graph, changes_only: bool) -> Vec<bool> {
     let changed = || outline.boxed.iter().filter(|&&id| outline.ever_changes(id));
-    if !changes_only || changed().next().is_none() {
+    if !changes_only || !outline.has_changes() {
         return vec![true; graph.id_bound()];
     }
     let mut shown = vec![false; graph.id_bound()];
@@ -267,7 +295,10 @@ fn shown(outline: &Outline, graph: &Graph, changes_only: bool) -> Vec<bool> {
 fn tile_size(outline: &Outline, graph: &Graph, tile: &Tile) -> Vec2 {
     let title = match tile.subject {
         Subject::Node(id) => graph[id].op.name(),
-        Subject::Scope(scope) => outline.scopes.relative(tile.within, &outline.scopes.all[scope].path),
+        Subject::Scope(scope) => match outline.scopes.all[scope].group {
+            Some(group) => outline.groups.all[group].node.map_or("", |node| graph[node].op.name()),
+            None => outline.scopes.relative(tile.within, &outline.scopes.all[scope].path),
+        },
     };
     vec2((title.chars().count() as f32 * 7.6 + 100.0).clamp(204.0, 360.0), BOX_HEIGHT)
 }

@@ -1,10 +1,14 @@
 //! Every node and edge that exists at any time during one phase. Placing this union once is why stepping moves nothing.
+//!
+//! A cluster's node has no part in it: its members stay where they were, and folding them shows the node.
 
 use foldhash::HashMap;
+use itertools::{Either, Itertools};
 use smallvec::SmallVec;
 
-use super::scopes::Scopes;
+use super::{groups::Groups, scopes::Scopes};
 use crate::engine::{
+    clustering::Standing,
     graph::{Graph, Input, NodeId, Output, sorted_near_file_order},
     roles::Role,
     run::Run,
@@ -48,6 +52,7 @@ pub struct Outline {
     pub boxed: Vec<NodeId>,
     /// Between boxed nodes.
     pub wires: Vec<Wire>,
+    pub groups: Groups,
     pub scopes: Scopes,
     lives: Vec<Life>,
     changed_at: Vec<usize>,
@@ -60,17 +65,23 @@ impl Outline {
     pub fn new(run: &Run, phase: Option<usize>) -> Self {
         let (trace, mut cursor) = (&run.trace, run.cursor.clone());
         cursor.seek(trace, phase.map_or(Step::ORIGINAL, |phase| trace.phases[phase].step_before()));
-        let mut replay = Replay::new(&cursor.graph);
+        let groups = Groups::new(run, phase.map(|phase| &trace.phases[phase]));
+        let mut replay = Replay::new(&cursor.graph, &groups);
         for rewrite in phase.map_or(0..0, |phase| trace.phases[phase].rewrites.clone()) {
             cursor.seek(trace, trace.step_of_rewrite(rewrite));
-            trace.edits(rewrite..rewrite + 1).iter().for_each(|edit| replay.note(&cursor.graph, edit, rewrite + 1));
+            let edits = trace.edits(rewrite..rewrite + 1);
+            // Membership has a look of its own, also where a pass writes it into attributes.
+            let standing = run.clustering().at(trace, cursor.step());
+            let marks = edits.iter().any(|edit| matches!(edit, Edit::Mark(_)));
+            let is_label = |edit: &&Edit| matches!(edit, Edit::Attr(id, ..) if marks || standing.and_then(|now| now.cluster_of(*id)).is_some());
+            edits.iter().filter(|edit| !is_label(edit)).for_each(|edit| replay.note(&cursor.graph, edit, rewrite + 1));
         }
         replay.find_detours();
 
         let graph = &cursor.graph;
         let Replay { lives, mut changed_at, wires, .. } = replay;
-        let order = union_order(graph, &lives, &wires);
-        let hosts = hosts(run, graph, &order, &wires);
+        let order = union_order(graph, &groups, &lives, &wires);
+        let hosts = hosts(run, graph, &groups, &order, &wires);
         for &id in &order {
             if let Some(host) = hosts[id.index()] {
                 changed_at[host.index()] = changed_at[host.index()].min(changed_at[id.index()]);
@@ -79,8 +90,8 @@ impl Outline {
         let is_boxed = |id: NodeId| hosts[id.index()].is_none();
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
-        let scopes = Scopes::new(graph, &boxed, |id| run.is_original(id));
-        Self { boxed, wires, scopes, lives, changed_at, hosts }
+        let scopes = Scopes::new(graph, &boxed, &groups, |id| run.is_original(id));
+        Self { boxed, wires, groups, scopes, lives, changed_at, hosts }
     }
 
     pub fn life(&self, id: NodeId) -> Life {
@@ -105,11 +116,38 @@ impl Outline {
     }
 
     pub fn ever_changes(&self, id: NodeId) -> bool {
-        self.change(id, NEVER - 1).is_some()
+        let holder = self.groups.holding(id).and_then(|group| self.groups.all[group].node);
+        [id].into_iter().chain(holder).any(|id| self.change(id, NEVER - 1).is_some())
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.boxed.iter().any(|&id| self.ever_changes(id))
+    }
+
+    /// The frame or folded box of the cluster that a node stands for, or will.
+    pub fn scope_for(&self, node: NodeId) -> Option<usize> {
+        self.scopes.of_group(self.groups.stood_for_by(node)?)
+    }
+
+    /// The scopes that must be open for a node to be seen, innermost first.
+    pub fn scopes_round(&self, id: NodeId) -> impl Iterator<Item = usize> {
+        let own = self.scope_for(id).map(|scope| self.scopes.all[scope].parent);
+        self.scopes.outwards(own.unwrap_or_else(|| self.scopes.of(self.host(id))))
+    }
+
+    /// How many clusters the boxes of a group are in: more than one while it grows, and none once it is dissolved.
+    pub fn parts(&self, group: usize, standing: Option<Standing>) -> usize {
+        let group = &self.groups.all[group];
+        let boxed = group.members.iter().filter(|&&id| self.host(id) == id);
+        match standing.filter(|_| !group.is_made) {
+            Some(standing) => boxed.filter_map(|&id| standing.cluster_of(id)).unique().count(),
+            None => 1,
+        }
     }
 }
 
-struct Replay {
+struct Replay<'a> {
+    groups: &'a Groups,
     lives: Vec<Life>,
     changed_at: Vec<usize>,
     wires: Vec<Wire>,
@@ -117,37 +155,45 @@ struct Replay {
     current: HashMap<Input, usize>,
 }
 
-impl Replay {
-    fn new(graph: &Graph) -> Self {
-        let life = |id| if graph.contains(id) || graph.is_missing(id) { Life::WHOLE } else { Life::NONE };
-        let (lives, changed_at) = (graph.all_ids().map(life).collect(), vec![NEVER; graph.id_bound()]);
-        let mut replay = Self { lives, changed_at, wires: Vec::new(), current: HashMap::default() };
-        graph.ids().for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
+impl<'a> Replay<'a> {
+    fn new(graph: &Graph, groups: &'a Groups) -> Self {
+        let is_there = |id| groups.outermost(graph, id).is_some() || graph.is_missing(id);
+        let lives = graph.all_ids().map(|id| if is_there(id) { Life::WHOLE } else { Life::NONE }).collect();
+        let changed_at = vec![NEVER; graph.id_bound()];
+        let mut replay = Self { groups, lives, changed_at, wires: Vec::new(), current: HashMap::default() };
+        let members = groups.all.iter().filter(|group| group.is_made).flat_map(|group| &group.members).copied();
+        graph.ids().chain(members).for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
         replay
     }
 
     /// `graph` is as the edit's whole rewrite leaves it.
     fn note(&mut self, graph: &Graph, edit: &Edit, now: usize) {
         let Some((id, change)) = edit.change() else { return };
-        match change {
-            Change::Added => self.lives[id.index()].since = now,
-            Change::Removed => self.lives[id.index()].until = now,
-            Change::Changed => self.changed_at[id.index()] = self.changed_at[id.index()].min(now),
-        }
+        let known_wires = self.wires.len();
         match edit {
-            Edit::Rewire(input, _) => self.sync(graph, *input, now),
+            Edit::Rewire(input, _) => self.groups.showing(*input).for_each(|input| self.sync(graph, input, now)),
             Edit::Become(_, swap) => self.sync_inputs(graph, id, swap.before.1.len().max(swap.after.1.len()), now),
             Edit::Add(_) | Edit::Remove(_) => self.sync_inputs(graph, id, graph[id].inputs().len(), now),
             _ => {}
         }
+        // To read a member through its cluster's node is to read the same tensor.
+        let is_same = matches!(edit, Edit::Rewire(_, swap) if self.groups.is_opened(swap.after.node));
+        match change {
+            Change::Added => self.lives[id.index()].since = now,
+            Change::Removed if self.groups.outermost(graph, id).is_some() => {}
+            Change::Removed => self.lives[id.index()].until = now,
+            Change::Changed if is_same && self.wires.len() == known_wires => {}
+            Change::Changed => self.changed_at[id.index()] = self.changed_at[id.index()].min(now),
+        }
     }
 
     fn sync_inputs(&mut self, graph: &Graph, id: NodeId, count: usize, now: usize) {
-        (0..count).for_each(|index| self.sync(graph, Input::new(id, index), now));
+        let inputs = (0..count).flat_map(|index| self.groups.showing(Input::new(id, index)));
+        inputs.for_each(|input| self.sync(graph, input, now));
     }
 
     fn sync(&mut self, graph: &Graph, to: Input, now: usize) {
-        let source = graph[to.node].inputs().get(to.index()).copied().filter(|_| graph.contains(to.node));
+        let source = self.groups.source(graph, to);
         if self.current.get(&to).map(|&wire| self.wires[wire].from) == source {
             return;
         }
@@ -180,24 +226,32 @@ impl Replay {
 }
 
 /// The final order, with each removed or missing node beside a neighbour.
-fn union_order(graph: &Graph, lives: &[Life], wires: &[Wire]) -> Vec<NodeId> {
+fn union_order(graph: &Graph, groups: &Groups, lives: &[Life], wires: &[Wire]) -> Vec<NodeId> {
     let mut position = vec![None; graph.id_bound()];
-    for (index, id) in sorted_near_file_order(graph).order.into_iter().enumerate() {
+    let opened = |id: NodeId| match groups.stood_for_by(id).filter(|_| groups.is_opened(id)) {
+        Some(group) => Either::Left(groups.all[group].members.iter().copied()),
+        None => Either::Right([id].into_iter()),
+    };
+    for (index, id) in sorted_near_file_order(graph).order.into_iter().flat_map(opened).enumerate() {
         position[id.index()] = Some(index);
     }
     for wire in wires.iter().chain(wires.iter().rev()) {
         let (from, to) = (wire.from.node.index(), wire.to.node.index());
         position[from] = position[from].or(position[to]);
     }
-    let mut order: Vec<_> = graph.all_ids().filter(|id| lives[id.index()] != Life::NONE).collect();
+    let mut order: Vec<_> =
+        graph.all_ids().filter(|&id| lives[id.index()] != Life::NONE && !groups.is_opened(id)).collect();
     order.sort_by_key(|&id| (position[id.index()], graph.contains(id)));
     order
 }
 
 /// A constant sits in its first consumer, also behind the Identity nodes that freezing leaves.
-fn hosts(run: &Run, graph: &Graph, order: &[NodeId], wires: &[Wire]) -> Vec<Option<NodeId>> {
+fn hosts(run: &Run, graph: &Graph, groups: &Groups, order: &[NodeId], wires: &[Wire]) -> Vec<Option<NodeId>> {
     let mut consumers = vec![None; graph.id_bound()];
-    for wire in wires.iter().filter(|wire| !wire.from.is_control()) {
+    // It does not leave its cluster for that.
+    let cluster_of = |id| groups.holding(id).and_then(|group| groups.all[group].node);
+    let may_host = |wire: &&Wire| cluster_of(wire.from.node).is_none_or(|own| cluster_of(wire.to.node) == Some(own));
+    for wire in wires.iter().filter(|wire| !wire.from.is_control()).filter(may_host) {
         consumers[wire.from.node.index()].get_or_insert(wire.to.node);
     }
     let mut is_constant = vec![false; graph.id_bound()];

@@ -1,6 +1,7 @@
 //! The path of an edge.
 
 use emath::{Pos2, Rect, Vec2, vec2};
+use itertools::Itertools;
 
 /// A point that an edge passes vertically.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +38,27 @@ impl Route {
         self.0.iter().fold(Rect::NOTHING, |bounds, point| bounds.union(Rect::from_pos(point.at))).expand(TURN)
     }
 
+    pub fn distance_to(&self, point: Pos2) -> f32 {
+        const PIECES: u8 = 12;
+        let to_piece = |(from, to): (Pos2, Pos2)| {
+            let along = (point - from).dot(to - from) / from.distance_sq(to).max(f32::EPSILON);
+            point.distance(from.lerp(to, along.clamp(0.0, 1.0)))
+        };
+        let corners = |curve| (0..=PIECES).map(move |piece| point_on(curve, f32::from(piece) / f32::from(PIECES)));
+        self.curves().flat_map(corners).tuple_windows().map(to_piece).fold(f32::INFINITY, f32::min)
+    }
+
+    /// Where it last passes a height.
+    pub fn at_height(&self, y: f32) -> Option<Pos2> {
+        let curve = self.curves().filter(|curve| (curve[0].y..=curve[3].y).contains(&y)).last()?;
+        let at = |t| point_on(curve, t);
+        let halve = |(low, high): (f32, f32), _| {
+            let middle = low.midpoint(high);
+            if at(middle).y < y { (middle, high) } else { (low, middle) }
+        };
+        Some(at((0..20).fold((0.0, 1.0), halve).0))
+    }
+
     /// Cubic Bézier curves, end to end.
     pub fn curves(&self) -> impl Iterator<Item = [Pos2; 4]> {
         self.0.array_windows().map(|[from, to]| {
@@ -45,4 +67,9 @@ impl Route {
             [from.at, from.at + heading(from), to.at - heading(to), to.at]
         })
     }
+}
+
+fn point_on([a, b, c, d]: [Pos2; 4], t: f32) -> Pos2 {
+    let [ab, bc, cd] = [a.lerp(b, t), b.lerp(c, t), c.lerp(d, t)];
+    ab.lerp(bc, t).lerp(bc.lerp(cd, t), t)
 }

@@ -3,11 +3,15 @@
 use emath::Rect;
 use itertools::Itertools;
 use passlens::{
-    engine::{config::Config, run::Run},
+    engine::{config::Config, passes::Pass, run::Run, trace::Step},
+    formats::Encoding,
     scene::{Folds, Outline, Scene, Subject},
 };
 
-use crate::support::{EXAMPLE, model, parse, random_network, run};
+use crate::{
+    clusters,
+    support::{EXAMPLE, encode, model, parse, random_network, run},
+};
 
 fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> Scene {
     Scene::new(Outline::new(run, phase).into(), &run.cursor.graph, folds, changes_only)
@@ -89,8 +93,67 @@ fn a_scope_folds_and_opens_to_show_a_node() {
     };
     let mut folds = Folds::all(false);
     assert_eq!(folded(&folds), 2);
-    folds.reveal("a/2");
+    folds.reveal(vec![run.cursor.graph.named("a/2").unwrap()]);
     assert_eq!(folded(&folds), 1);
-    folds.set("a", false);
+    folds.set(&Outline::new(&run, None), 0, false);
     assert_eq!(folded(&folds), 2);
+}
+
+#[test]
+fn at_every_step_tints_never_overlap_and_each_holds_one_cluster() {
+    let (mut parts, mut wholes) = (0, 0);
+    for seed in 0..24 {
+        let run = run(&model(&random_network(seed, 22)), &clusters::config(seed));
+        for (index, phase) in run.trace.phases.iter().enumerate() {
+            let scene = place(&run, Some(index), &Folds::all(true), false);
+            for step in (phase.first_step.0..=phase.last_step().0).map(Step) {
+                let (standing, context) = (run.clustering().at(&run.trace, step), format!("seed {seed}, {step:?}"));
+                let cluster_of = |tile: &passlens::scene::Tile| standing.unwrap().cluster_of(tile.members[0]);
+                let tints = scene.tints(standing);
+                assert!(tints.iter().tuple_combinations().all(|(a, b)| !a.rect.intersects(b.rect)), "{context}");
+                for tint in &tints {
+                    let inside = scene.tiles.iter().filter(|tile| tint.rect.intersects(tile.rect));
+                    assert!(inside.filter_map(cluster_of).all_equal_value().is_ok(), "{context}");
+                    *if tint.frame.is_some() { &mut wholes } else { &mut parts } += 1;
+                }
+                let sizes = scene.tiles.iter().filter_map(cluster_of).counts();
+                for tile in scene.tiles.iter().filter(|tile| cluster_of(tile).is_some_and(|top| sizes[&top] > 1)) {
+                    assert!(tints.iter().any(|tint| tint.rect.contains_rect(tile.rect)), "{context}");
+                }
+            }
+        }
+    }
+    assert!(parts > 500 && wholes > 500);
+}
+
+/// The edges between boxes at the end of a phase, by name.
+fn wires(run: &Run, phase: Option<usize>) -> Vec<String> {
+    let (outline, graph) = (Outline::new(run, phase), &run.cursor.graph);
+    let lasting = outline.wires.iter().filter(|wire| wire.life.outlasts_phase() && !wire.from.is_control());
+    let between_ops = lasting.filter(|wire| !graph[wire.from.node].is("Const") && !graph[wire.to.node].is("IdentityN"));
+    between_ops.map(|wire| format!("{} → {}", graph.spell(wire.from), graph[wire.to.node].name)).sorted().collect()
+}
+
+#[test]
+fn opened_clusters_show_the_graph_that_they_were_made_from_also_in_an_export() {
+    for seed in 0..24 {
+        let source = model(&random_network(seed, 22));
+        let made = run(&source, &clusters::config(seed));
+        let exported = parse(encode(&source, &made.cursor.graph, Encoding::Binary));
+        let opened = run(&exported, &Config { passes: Vec::new(), ..Config::default() });
+        assert_eq!(wires(&made, Some(made.trace.phases.len() - 1)), wires(&made, None), "seed {seed}");
+        assert_eq!(wires(&opened, None), wires(&made, None), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_cluster_can_hold_the_node_of_another() {
+    let mut config = Config { passes: vec![Pass::Tensorrt, Pass::Ngraph], ..Config::default() };
+    config.set("tensorrt.emit", "call").unwrap();
+    config.set("ngraph.assume_supported", "PartitionedCall,Erf").unwrap();
+    config.set("tensorrt.op_denylist", "Erf").unwrap();
+    let run = run(&model("x Placeholder shape=<2x4>\na Relu x\nb Relu a\nc Relu b\nd Erf c\ny Identity d"), &config);
+    let scene = place(&run, Some(run.trace.phases.len() - 1), &Folds::all(true), false);
+    let ops = scene.tiles.iter().map(|tile| run.cursor.graph[tile.members[0]].op.name()).collect_vec();
+    assert_eq!((ops[..3].join(" "), scene.frames.len()), ("Placeholder PartitionedCall Erf".to_owned(), 1));
 }

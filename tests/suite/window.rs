@@ -302,3 +302,116 @@ fn a_graph_with_problems_opens_with_them_listed() {
         window.sees(text);
     }
 }
+
+/// `c` and `d` cannot merge, because of the path through `wall`.
+const WALLED: &str = "x Placeholder shape=<2x4>
+    a Relu x
+    b Tanh a
+    c Sigmoid b
+    wall Lgamma c
+    d AddV2 c wall
+    e Relu d
+    f Tanh e
+    y Identity f";
+
+fn clustered() -> Window {
+    let mut window = Window::launch(Some(&pbtxt(WALLED)));
+    window.click("TensorRT segments off");
+    window
+}
+
+#[test]
+fn clusters_grow_merge_by_merge_and_then_fold_into_their_nodes() {
+    let mut window = clustered();
+    window.sees("TensorRT segments 2 engines");
+    window.click("Find candidates 6");
+    assert_eq!(window.count(", candidate"), 6);
+    window.sees("Lgamma wall, outside: Op not supported");
+
+    window.press(Modifiers::SHIFT, Key::ArrowRight);
+    let place = window.place_of("Relu a");
+    let frames = [(); 3].map(|()| {
+        window.press(Modifiers::SHIFT, Key::ArrowRight);
+        window.count("Fold TRTEngineOp")
+    });
+    assert_eq!((frames, window.place_of("Relu a")), ([1, 1, 2], place));
+
+    window.press(Modifiers::NONE, Key::Escape);
+    window.press(Modifiers::NONE, Key::End);
+    assert_eq!(window.count("Relu a"), 0);
+    window.click("Open TRTEngineOp_000_000");
+    window.click("Relu a, candidate");
+    window.sees("MEMBER OF");
+    window.press(Modifiers::NONE, Key::O);
+    assert_eq!(window.count("Relu a,"), 0);
+    window.click("TRTEngineOp_000_001, 3, 2, 1, 96 B");
+    window.sees("MEMBERS · 3");
+}
+
+#[test]
+fn a_cut_edge_gives_its_reason_and_lights_the_evidence() {
+    let mut window = clustered();
+    window.click("Grow segments 4");
+    window.click("Cut from c to d: Cut to avoid a cycle");
+    window.sees("because the path c → wall → d leaves the one");
+    assert_eq!(window.count(", evidence"), 3);
+    window.click("Cut from c to wall: Op not supported");
+    window.sees("does not support Lgamma");
+
+    window.press(Modifiers::NONE, Key::Home);
+    window.click("Cut to avoid a cycle 1");
+    window.click("c → d");
+    window.sees("Lgamma wall, outside: Op not supported, evidence");
+
+    // An edge without a mark is clicked on its line.
+    let between = window.place_of("Relu a").center().lerp(window.place_of("Tanh b").center(), 0.5);
+    window.drag(between, between);
+    window.sees("Both ends are in one cluster.");
+}
+
+#[test]
+fn one_click_tries_a_blocker_an_exclusion_or_a_parameter_and_another_takes_it_back() {
+    let mut window = clustered();
+    window.click("What blocks me most?");
+    window.click("Lgamma, 1, 2 → 1 cluster, +1 node, 160 B → 64 B crossing, Try it");
+    window.sees("Against the last run: 2 → 1 cluster");
+    window.click("Lgamma supported  ×");
+    window.sees("TensorRT segments 2 engines");
+
+    window.click("Rejections · 3");
+    window.click("TensorRT does not support Lgamma");
+    window.sees("Try with Lgamma supported");
+    window.click("Grow segments 4");
+    window.click("Tanh b, candidate");
+    window.click("Try without this node");
+    window.sees("TensorRT segments 1 engine");
+    window.click("Parameters…");
+    window.type_over("minimum_segment_size", "one");
+    window.click("Run again");
+    window.sees("is not a whole number");
+    window.type_over("minimum_segment_size", "1");
+    window.click("Run again");
+    window.sees("TensorRT segments 3 engines");
+
+    window.click("nGraph clusters off");
+    window.sees("TensorRT segments off");
+}
+
+#[test]
+fn the_clusters_of_a_file_open_and_their_members_can_be_found() {
+    let mut window = clustered();
+    let path = window.path("engines.pb").display().to_string();
+    for (key, button) in [(Key::E, "Export"), (Key::L, "Open")] {
+        window.press(Modifiers::COMMAND, key);
+        window.type_over("Path", &path);
+        window.click(button);
+    }
+    window.sees("engines.pb · 5 nodes");
+    window.click("Open TRTEngineOp_000_001");
+    window.sees("AddV2 d");
+    window.press(Modifiers::COMMAND, Key::F);
+    window.harness.event(Event::Text("op:sigmoid".to_owned()));
+    window.press(Modifiers::NONE, Key::Enter);
+    window.sees("Sigmoid c");
+    window.sees("wall float32 2×4");
+}

@@ -172,6 +172,17 @@ impl Pen<'_> {
         } else {
             self.shapes.push(RectShape::new(rect, radius, fill, stroke, StrokeKind::Inside).into());
         }
+        if let Some(color) = look.verdict.filter(|_| zoom >= TITLES_FROM) {
+            let stripe =
+                Rect::from_min_size(rect.min + vec2(3.5, 7.0) * zoom, vec2(3.5 * zoom, rect.height() - 14.0 * zoom));
+            self.shapes.push(Shape::rect_filled(stripe, 2.0 * zoom, color));
+        }
+        if look.is_evidence {
+            for (width, strength) in [(7.0, 0.18), (2.0, 1.0)] {
+                let stroke = Stroke::new(width, theme::EVIDENCE.gamma_multiply(strength));
+                self.shapes.push(Shape::rect_stroke(rect, radius, stroke, StrokeKind::Outside));
+            }
+        }
         if look.is_selected {
             self.shapes.push(Shape::rect_stroke(
                 rect.expand(3.0),

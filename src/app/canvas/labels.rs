@@ -31,7 +31,7 @@ pub fn paint<'a>(
         let galley =
             painter.layout_no_wrap(label.to_owned(), theme::mono(size), edge.color.lerp_to_gamma(theme::TEXT, 0.2));
         let beside = |at: Pos2| {
-            [(Align2::LEFT_CENTER, 9.0), (Align2::RIGHT_CENTER, -9.0)]
+            [(Align2::LEFT_CENTER, 11.0), (Align2::RIGHT_CENTER, -11.0)]
                 .map(|(anchor, gap)| anchor.anchor_size(at + vec2(gap, 0.0), galley.size() / zoom))
         };
         let (at_start, at_end) = (beside(start.at + vec2(0.0, REACH)), beside(end.at - vec2(0.0, REACH + 3.0)));

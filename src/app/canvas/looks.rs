@@ -9,9 +9,10 @@ use crate::{
         theme, widgets,
     },
     engine::{
+        clustering::Standing,
         graph::{Graph, NodeId, Output},
         shapes::Layout,
-        trace::{Change, Counts, State},
+        trace::{Change, Counts, Remark, State, Weight},
         words,
     },
     scene::{Edge, Route, Scene, Subject, Tile, Wire},
@@ -24,12 +25,13 @@ pub struct Moment<'a> {
     /// How many rewrites are in force.
     pub applied: usize,
     pub is_diff: bool,
+    pub standing: Option<Standing<'a>>,
 }
 
 impl<'a> Moment<'a> {
     pub fn new(document: &'a Document, scene: &'a Scene) -> Self {
         let applied = document.trace().applied_at(document.cursor.step());
-        Self { document, scene, applied, is_diff: document.showing() == Showing::Diff }
+        Self { document, scene, applied, is_diff: document.showing() == Showing::Diff, standing: document.standing() }
     }
 
     pub fn change(self, id: NodeId) -> Option<Change> {
@@ -40,14 +42,50 @@ impl<'a> Moment<'a> {
         tile.members.iter().any(|&id| self.scene.outline.life(id).holds_at(self.applied) || self.change(id).is_some())
     }
 
-    /// The colour that marks a box from afar: a change, else a transpose. A folded scope changes with its contents.
+    pub fn live_wires(self, edge: &'a Edge) -> impl Iterator<Item = &'a Wire> + Clone {
+        let wires = edge.wires.iter().map(move |&wire| &self.scene.outline.wires[wire]);
+        wires.filter(move |wire| wire.life.holds_at(self.applied))
+    }
+
+    pub fn color_of(self, group: usize) -> Color32 {
+        self.scene.outline.groups.all[group].cluster.map_or(theme::CANDIDATE, theme::of_cluster)
+    }
+
+    /// The node that a group becomes, or else a member, which says why it is dissolved.
+    pub fn spokesman(self, group: usize) -> Option<NodeId> {
+        let group = &self.scene.outline.groups.all[group];
+        group.node.or_else(|| group.members.iter().copied().find(|&id| self.scene.outline.host(id) == id))
+    }
+
+    /// The colour of a candidate's cluster, or of a rejection that costs something.
+    fn verdict(self, id: NodeId) -> Option<Color32> {
+        let groups = &self.scene.outline.groups;
+        let group = groups.holding(id);
+        match self.standing.filter(|_| group.is_none_or(|group| !groups.all[group].is_made)) {
+            None => group.map(|group| self.color_of(group)),
+            Some(now) if now.cluster_of(id).is_some() => {
+                Some(group.map_or(theme::CANDIDATE, |group| self.color_of(group)))
+            }
+            Some(now) => {
+                now.rejection(id).filter(|remark| remark.code.weight != Weight::Routine).map(|_| theme::REMOVED)
+            }
+        }
+    }
+
+    /// The colour that marks a box from afar: a change, else a verdict or a transpose. A folded scope changes with its contents.
     pub fn accent(self, tile: &Tile) -> Option<Color32> {
         let change = tile.members.iter().find_map(|&id| self.change(id));
         match tile.subject {
-            Subject::Scope(_) => change.map(|_| theme::CHANGED),
-            Subject::Node(id) => change
-                .map(theme::of_change)
-                .or(self.document.cursor.graph[id].is("Transpose").then_some(theme::TRANSPOSE)),
+            Subject::Scope(scope) => match self.scene.outline.scopes.all[scope].group {
+                Some(group) => (self.scene.outline.parts(group, self.standing) > 0).then(|| self.color_of(group)),
+                None => change.map(|_| theme::CHANGED),
+            },
+            Subject::Node(id) => {
+                change
+                    .map(theme::of_change)
+                    .or_else(|| self.verdict(id))
+                    .or(self.document.cursor.graph[id].is("Transpose").then_some(theme::TRANSPOSE))
+            }
         }
     }
 }
@@ -61,7 +99,10 @@ pub struct TileLook {
     pub tags: Vec<(String, Color32)>,
     pub change: Option<Change>,
     pub distant_color: Color32,
+    /// Of a stripe down its left side.
+    pub verdict: Option<Color32>,
     pub is_scope: bool,
+    pub is_evidence: bool,
     pub is_faulty: bool,
     pub is_selected: bool,
     pub is_hovered: bool,
@@ -77,7 +118,9 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         tags,
         change: None,
         distant_color: moment.accent(tile).unwrap_or(theme::DISTANT),
+        verdict: None,
         is_scope: false,
+        is_evidence: false,
         is_faulty: false,
         is_selected: false,
         is_hovered: false,
@@ -88,14 +131,28 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         Subject::Node(id) => {
             let is_missing = state.graph.is_missing(id);
             look.change = moment.change(id);
+            look.verdict = moment.verdict(id);
             look.is_faulty = moment.document.analysis.faulty.contains(&id);
             if zoom >= super::drawing::TITLES_FROM {
                 let name = scopes.relative(tile.within, &state.graph[id].name);
                 look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
                 look.subtitle = conversion(state, id)
                     .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
-                look.tags.extend(tag(moment, id).map(|tag| (tag, theme::MUTED)));
+                let rejection = moment.standing.and_then(|standing| standing.rejection(id));
+                match rejection.filter(|_| moment.document.analysis.run.roles.of(id).is_none()) {
+                    Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::MUTED))),
+                    None => look.tags.extend(tag(moment, id).map(|tag| (tag, theme::MUTED))),
+                }
             }
+        }
+        Subject::Scope(scope) if let Some(group) = scopes.all[scope].group => {
+            let node = moment.scene.outline.groups.all[group].node.filter(|&node| state.graph.contains(node));
+            let size = size_of(moment, group);
+            (look.is_scope, look.verdict) = (true, moment.accent(tile));
+            look.change = node.and_then(|node| moment.change(node));
+            look.title = node.map_or("Cluster", |node| state.graph[node].op.name()).to_owned();
+            look.subtitle = cluster_name(moment, group);
+            look.tags.push((size, theme::MUTED));
         }
         Subject::Scope(scope) => {
             let count = |change| tile.members.iter().filter(|&&id| moment.change(id) == Some(change)).count();
@@ -108,10 +165,49 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
             look.is_scope = true;
             look.title = scopes.relative(tile.within, &scopes.all[scope].path).replace('/', " / ");
             look.subtitle = words::count(present.count(), "op");
+            let is_costly = |&&id: &&NodeId| moment.verdict(id) == Some(theme::REMOVED);
+            let rejected = tile.members.iter().filter(is_costly).count();
+            look.tags
+                .extend((rejected > 0).then(|| (format!("{} rejected", words::grouped(rejected)), theme::REMOVED)));
             look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
         }
     }
     look
+}
+
+/// A box has room for no more.
+fn verdict_word(remark: &Remark) -> String {
+    match remark.code.weight {
+        Weight::Routine => remark.code.id.replace('-', " "),
+        _ => "rejected".to_owned(),
+    }
+}
+
+/// That of the node that it becomes, without its scope.
+pub fn cluster_name(moment: Moment, group: usize) -> String {
+    let name = |id: NodeId| moment.document.cursor.graph[id].name.as_str();
+    match moment.scene.outline.groups.all[group].node {
+        Some(node) => name(node).rsplit('/').next().unwrap_or_default().to_owned(),
+        None => moment.spokesman(group).map(|id| widgets::short_name(name(id), "", 20)).unwrap_or_default(),
+    }
+}
+
+fn size_of(moment: Moment, group: usize) -> String {
+    let outline = &moment.scene.outline;
+    let members = outline.groups.all[group].members.iter();
+    match (outline.parts(group, moment.standing), moment.standing.filter(|_| !outline.groups.all[group].is_made)) {
+        (0, _) => "dissolved".to_owned(),
+        (1, Some(now)) => {
+            let sizes = members.filter_map(|&id| now.cluster_of(id)).counts();
+            words::count(sizes.into_values().max().unwrap_or(0), "node")
+        }
+        (1, None) => words::count(members.len(), "node"),
+        (parts, _) => words::count(parts, "part"),
+    }
+}
+
+pub fn cluster_title(moment: Moment, group: usize) -> String {
+    format!("{} · {}", cluster_name(moment, group), size_of(moment, group))
 }
 
 /// `NHWC → NCHW · 48 KiB`, which says more than a converter's name.
@@ -162,6 +258,12 @@ pub struct EdgeLook {
     pub label: Option<String>,
 }
 
+impl EdgeLook {
+    pub fn light(&mut self, color: Color32) {
+        (self.color, self.width, self.is_emphasized) = (color, 2.6, true);
+    }
+}
+
 /// `None` if the edge does not exist at this step.
 pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<EdgeLook> {
     let State { graph, shapes } = &*moment.document.cursor;
@@ -176,7 +278,7 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
         label,
     };
 
-    let mut live = wires.clone().filter(|wire| wire.life.holds_at(moment.applied));
+    let mut live = moment.live_wires(edge);
     let Some(wire) = live.next() else {
         let is_ghost = |wire: &Wire| moment.is_diff && wire.life.until <= moment.applied && wire.detour.is_empty();
         return wires.into_iter().any(is_ghost).then(|| look(theme::REMOVED.gamma_multiply(0.7), 1.4, true, None));
@@ -195,7 +297,10 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
         }),
         others => Some(words::count(others + 1, "tensor")),
     };
+    let ends = moment.standing.and_then(|now| now.cluster_of(wire.from.node).zip(now.cluster_of(wire.to.node)));
+    let group = moment.scene.outline.groups.holding(wire.to.node).filter(|_| ends.is_some_and(|(a, b)| a == b));
     Some(match tensor.layout {
+        _ if let Some(group) = group => look(moment.color_of(group), 2.2, false, label),
         Some(Layout::ChannelsFirst) => look(theme::CHANNELS_FIRST, 2.2, false, label),
         _ => look(theme::EDGE, if tensor.layout.is_some() { 1.8 } else { 1.3 }, false, label),
     })

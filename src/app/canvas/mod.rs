@@ -1,6 +1,8 @@
 //! The graph itself. Only what is on screen goes to egui_graphs, and only on frames where it has changed.
 
+mod cuts;
 mod drawing;
+mod frames;
 mod labels;
 mod looks;
 mod minimap;
@@ -14,13 +16,13 @@ use egui::{CursorIcon, Rect, Response, Sense, Ui, WidgetInfo, WidgetType, emath:
 use self::{minimap::Minimap, picture::Picture};
 use super::{
     command::Command,
-    document::{Document, Showing},
+    document::{Document, Selection, Showing},
     stage::Stage,
     widgets::Outbox,
 };
 use crate::{
-    engine::{graph::NodeId, trace::Step},
-    scene::{FRAME_HEADER, Scene, Subject},
+    engine::trace::Step,
+    scene::{FRAME_HEADER, Scene, Tint},
 };
 
 /// Beyond this many boxes in view, none is large enough to be worth naming to a screen reader.
@@ -30,6 +32,9 @@ const MOST_NAMED: usize = 400;
 enum Target {
     Tile(usize),
     FrameHeader(usize),
+    /// The triangle of a cluster, by its scope.
+    Toggle(usize),
+    Edge(usize),
 }
 
 /// All that the picture depends on, beside the scene.
@@ -37,7 +42,7 @@ enum Target {
 struct Key {
     step: Step,
     showing: Showing,
-    selection: Option<NodeId>,
+    selection: Option<Selection>,
     hovered: Option<Target>,
     canvas: Rect,
     screen_from_scene: TSTransform,
@@ -55,6 +60,8 @@ struct Painted {
 #[derive(Default)]
 pub struct Canvas {
     painted: Option<Painted>,
+    /// With the scene and the step that they are for.
+    tints: Option<(Arc<Scene>, Step, Arc<[Tint]>)>,
     minimap: Minimap,
 }
 
@@ -87,7 +94,10 @@ impl Canvas {
             steer(ui, &response, stage, scene.bounds);
         }
         let screen_from_scene = stage.camera.screen_from_scene(canvas);
-        let picture = Picture::new(document, scene, canvas, screen_from_scene);
+        self.tints.take_if(|(old, step, _)| !Arc::ptr_eq(old, scene) || *step != document.cursor.step());
+        let tint = || (scene.clone(), document.cursor.step(), scene.tints(document.standing()).into());
+        let tints = self.tints.get_or_insert_with(tint).2.clone();
+        let picture = Picture::new(document, scene, &tints, canvas, screen_from_scene);
         let is_pointed_at =
             ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
         let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
@@ -110,7 +120,7 @@ impl Canvas {
         let mut clicked = response.clicked().then_some(hovered);
         for (target, rect) in picture.targets().take(MOST_NAMED) {
             let widget = ui.interact(rect, id.with(target), Sense::CLICK);
-            let is_selected = matches!(target, Target::Tile(tile) if picture.selected_tile() == Some(tile));
+            let is_selected = picture.is_selected(target);
             widget.widget_info(|| {
                 WidgetInfo::selected(WidgetType::SelectableLabel, true, is_selected, picture.describe(target))
             });
@@ -120,7 +130,9 @@ impl Canvas {
         if let Some(target) = hovered.filter(|_| response.hovered()) {
             response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text_at_pointer(picture.describe(target));
         }
-        outbox.extend(clicked.map(|target| command_for(scene, target)));
+        let is_double = ui.input(|input| input.pointer.button_double_clicked(egui::PointerButton::Primary));
+        let command = |target: Option<Target>| target.and_then(|target| picture.command_for(target, is_double));
+        outbox.extend(clicked.map(|target| command(target).unwrap_or(Command::Deselect)));
         self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
     }
 
@@ -172,18 +184,6 @@ fn steer(ui: &Ui, response: &Response, stage: &mut Stage, bounds: Rect) {
     }
     if pan != egui::Vec2::ZERO {
         stage.camera.pan(pan, bounds);
-    }
-}
-
-fn command_for(scene: &Scene, target: Option<Target>) -> Command {
-    let path = |scope: usize| scene.outline.scopes.all[scope].path.clone();
-    match target {
-        None => Command::Deselect,
-        Some(Target::Tile(tile)) => match scene.tiles[tile].subject {
-            Subject::Node(id) => Command::Select(id),
-            Subject::Scope(scope) => Command::SetScope { path: path(scope), open: true },
-        },
-        Some(Target::FrameHeader(frame)) => Command::SetScope { path: path(scene.frames[frame].scope), open: false },
     }
 }
 

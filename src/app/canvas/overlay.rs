@@ -48,8 +48,8 @@ pub fn ui(ui: &Ui, canvas: Rect, document: &Document, stage: &Stage, outbox: &mu
         }
     });
     let status = stage.failure().map(|crashed| format!("Placing the graph: {crashed}"));
-    let is_unchanged = document.phase_index().is_none_or(|phase| document.analysis.counts[phase] == Default::default());
-    let unfiltered = (document.changes_only && is_unchanged).then_some("No node changes here, so all are shown");
+    let is_unchanged = || stage.scene(document).is_some_and(|scene| !scene.outline.has_changes());
+    let unfiltered = (document.changes_only && is_unchanged()).then_some("No node changes here, so all are shown");
     if let Some(status) =
         status.or(stage.is_placing().then_some("Placing the graph…").or(unfiltered).map(str::to_owned))
     {

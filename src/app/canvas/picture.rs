@@ -2,78 +2,185 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, Mesh, Pos2, Rect, Shape, Stroke, StrokeKind, Ui, emath::TSTransform, vec2};
-use foldhash::HashMap;
+use egui::{Mesh, Pos2, Rect, Shape, Ui, emath::TSTransform, vec2};
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
     Target,
+    cuts::CutMark,
     drawing::{self, Visible},
     header_of, labels,
     looks::{self, Moment},
 };
 use crate::{
-    app::{document::Document, theme, widgets},
-    engine::{trace::Change, words},
-    scene::{Scene, Subject},
+    app::{
+        command::Command,
+        document::{Document, Link, Selection},
+        theme,
+    },
+    engine::{graph::NodeId, trace::Change, words},
+    scene::{Edge, Scene, Subject, Tint, Wire},
 };
 
+/// How near an edge a click selects it, in points on the screen.
+const EDGE_REACH: f32 = 5.0;
 /// With more boxes in view, they become one mesh without edges.
 const MOST_DRAWN: usize = 3000;
 
 pub struct Picture<'a> {
     pub moment: Moment<'a>,
-    canvas: Rect,
-    screen_from_scene: TSTransform,
+    pub(super) canvas: Rect,
+    pub(super) screen_from_scene: TSTransform,
     /// The part of the scene in view.
-    view: Rect,
+    pub(super) view: Rect,
+    pub(super) tints: &'a [Tint],
     /// The tiles in view that exist at this step.
     tiles: Vec<usize>,
+    cuts: Vec<CutMark>,
+    evidence: HashSet<NodeId>,
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(document: &'a Document, scene: &'a Scene, canvas: Rect, screen_from_scene: TSTransform) -> Self {
+    pub fn new(
+        document: &'a Document,
+        scene: &'a Scene,
+        tints: &'a [Tint],
+        canvas: Rect,
+        screen_from_scene: TSTransform,
+    ) -> Self {
         let (moment, view) = (Moment::new(document, scene), screen_from_scene.inverse() * canvas);
         let reach = view.expand(30.0);
         let tiles = scene.tiles.iter().positions(|tile| reach.intersects(tile.rect) && moment.shows(tile)).collect();
-        Self { moment, canvas, screen_from_scene, view, tiles }
+        let evidence = document.evidence().into_iter().collect();
+        let mut picture = Self { moment, canvas, screen_from_scene, view, tints, tiles, cuts: Vec::new(), evidence };
+        let is_near = screen_from_scene.scaling >= drawing::TITLES_FROM;
+        let cuts = picture.edges().filter_map(|(index, edge)| CutMark::on(moment, index, edge));
+        // Edges that enter a frame together share a mark, and that of a refused merge comes first.
+        let cuts = cuts.filter(|cut| is_near || cut.is_refused_merge).sorted_by_key(|cut| !cut.is_refused_merge);
+        picture.cuts = cuts.unique_by(|cut| [cut.at.x, cut.at.y].map(|place| (place / 4.0).round() as i64)).collect();
+        picture
     }
 
-    fn frames(&self) -> impl DoubleEndedIterator<Item = (usize, Rect)> {
-        let frames = self.moment.scene.frames.iter().enumerate().filter(|(_, frame)| self.view.intersects(frame.rect));
-        frames
-            .map(|(index, frame)| (index, frame.rect))
-            .filter(|(_, rect)| rect.size().min_elem() * self.screen_from_scene.scaling > 8.0)
+    fn edges(&self) -> impl Iterator<Item = (usize, &'a Edge)> {
+        let drawn = if self.tiles.len() > MOST_DRAWN { &[] } else { self.moment.scene.edges.as_slice() };
+        drawn.iter().enumerate().filter(|(_, edge)| self.view.intersects(edge.bounds))
     }
 
-    /// What can be clicked, with where it is on the screen.
+    /// Those in view. A cluster has none while it is in parts.
+    pub(super) fn frames(&self) -> impl Iterator<Item = (usize, Rect)> {
+        let scene = self.moment.scene;
+        let named = scene.frames.iter().positions(|frame| scene.outline.scopes.all[frame.scope].group.is_none());
+        let frames = named.chain(self.tints.iter().filter_map(|tint| tint.frame));
+        frames.map(|index| (index, scene.frames[index].rect)).filter(|(_, rect)| {
+            self.view.intersects(*rect) && rect.size().min_elem() * self.screen_from_scene.scaling > 8.0
+        })
+    }
+
+    /// What can be clicked, with where it is on the screen. Where two overlap, the later one counts.
     pub(super) fn targets(&self) -> impl Iterator<Item = (Target, Rect)> {
-        let tiles = self.tiles.iter().map(|&tile| (Target::Tile(tile), self.moment.scene.tiles[tile].rect));
+        let (scene, to_screen) = (self.moment.scene, self.screen_from_scene);
+        let with_toggle = move |target, rect: Rect| {
+            let toggle = self.cluster_at(target).map(|(scope, _)| (Target::Toggle(scope), self.toggle_in(rect)));
+            [(target, rect)].into_iter().chain(toggle)
+        };
+        let tiles = self.tiles.iter().map(move |&tile| (Target::Tile(tile), scene.tiles[tile].rect));
         let headers = self.frames().map(|(frame, rect)| (Target::FrameHeader(frame), header_of(rect)));
-        let on_screen = tiles.chain(headers).map(|(target, rect)| (target, self.screen_from_scene * rect));
-        on_screen.filter(|(_, rect)| rect.intersects(self.canvas))
+        let cuts = self.cuts.iter().map(|cut| (Target::Edge(cut.edge), cut.rect().expand(2.0)));
+        let all =
+            tiles.chain(headers).chain(cuts).flat_map(move |(target, rect)| with_toggle(target, to_screen * rect));
+        all.filter(|(_, rect)| rect.intersects(self.canvas))
     }
 
     pub(super) fn target_at(&self, pointer: Pos2) -> Option<Target> {
-        self.targets().find(|(_, rect)| rect.contains(pointer)).map(|(target, _)| target)
+        let at = self.screen_from_scene.inverse() * pointer;
+        let reach = EDGE_REACH / self.screen_from_scene.scaling;
+        let near = || {
+            let near = self.edges().filter(|&(index, edge)| edge.bounds.contains(at) && self.link_of(index).is_some());
+            let distances = near.map(|(index, edge)| (index, edge.route.distance_to(at)));
+            let nearest = distances.filter(|&(_, distance)| distance <= reach).min_by(|a, b| a.1.total_cmp(&b.1));
+            nearest.map(|(index, _)| Target::Edge(index))
+        };
+        self.targets().filter(|(_, rect)| rect.contains(pointer)).last().map(|(target, _)| target).or_else(near)
     }
 
-    pub fn selected_tile(&self) -> Option<usize> {
-        self.moment.scene.tile_of(self.moment.document.selection?)
+    fn scope_at(&self, target: Target) -> Option<usize> {
+        match target {
+            Target::Tile(tile) => self.moment.scene.tiles[tile].subject.scope(),
+            Target::FrameHeader(frame) => Some(self.moment.scene.frames[frame].scope),
+            Target::Toggle(scope) => Some(scope),
+            Target::Edge(_) => None,
+        }
+    }
+
+    /// The scope and the group of a cluster.
+    fn cluster_at(&self, target: Target) -> Option<(usize, usize)> {
+        let scope = self.scope_at(target)?;
+        Some((scope, self.moment.scene.outline.scopes.all[scope].group?))
+    }
+
+    /// An edge can stand for many. The one that is cut says the most.
+    fn link_of(&self, edge: usize) -> Option<Link> {
+        let drawn = &self.moment.scene.edges[edge];
+        let cut = CutMark::on(self.moment, edge, drawn).map(|cut| cut.link);
+        cut.or_else(|| self.moment.live_wires(drawn).next().map(Link::of))
+    }
+
+    /// A click opens or folds a name scope. It selects a cluster, which has more to say.
+    pub(super) fn command_for(&self, target: Target, is_double: bool) -> Option<Command> {
+        let scene = self.moment.scene;
+        let selection = match (target, self.cluster_at(target)) {
+            (Target::Edge(edge), _) => Selection::Edge(self.link_of(edge)?),
+            (Target::Tile(_) | Target::FrameHeader(_), Some((_, group))) if !is_double => {
+                Selection::Node(self.moment.spokesman(group)?)
+            }
+            (Target::Tile(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => Selection::Node(id),
+            _ => return self.scope_at(target).map(Command::ToggleScope),
+        };
+        Some(Command::Select(selection))
+    }
+
+    fn selected_tile(&self) -> Option<usize> {
+        self.moment.scene.tile_of(self.moment.document.selected_node()?)
+    }
+
+    pub(super) fn is_selected(&self, target: Target) -> bool {
+        match (target, self.moment.document.selection) {
+            (Target::Tile(tile), _) => self.selected_tile() == Some(tile),
+            (Target::Edge(edge), Some(Selection::Edge(link))) => {
+                self.moment.live_wires(&self.moment.scene.edges[edge]).any(|wire| Link::of(wire) == link)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn describe(&self, target: Target) -> String {
         let Moment { scene, document, .. } = self.moment;
-        let tile = match target {
-            Target::FrameHeader(frame) => {
-                return format!("Fold {}", scene.outline.scopes.all[scene.frames[frame].scope].path);
+        let graph = &document.cursor.graph;
+        let verb = |scope| if scene.frame_of(scope).is_some() { "Fold" } else { "Open" };
+        let (tile, id) = match (target, self.cluster_at(target)) {
+            (Target::Edge(edge), _) => {
+                let Some(link) = self.link_of(edge) else { return String::new() };
+                let reasons = document.reasons_at(link).iter().map(|remark| remark.code.title).unique().join(", ");
+                let ends = format!("from {} to {}", graph[link.from.node].name, graph[link.to].name);
+                return if reasons.is_empty() { format!("Edge {ends}") } else { format!("Cut {ends}: {reasons}") };
             }
-            Target::Tile(tile) => &scene.tiles[tile],
+            (Target::Toggle(scope), Some((_, group))) => {
+                return format!("{} {}", verb(scope), looks::cluster_name(self.moment, group));
+            }
+            (_, Some((_, group))) => return looks::cluster_title(self.moment, group),
+            (Target::Tile(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => (&scene.tiles[tile], id),
+            _ => {
+                let named = self.scope_at(target).map(|scope| (verb(scope), &scene.outline.scopes.all[scope].path));
+                return named.map(|(verb, path)| format!("{verb} {path}")).unwrap_or_default();
+            }
         };
-        let id = match tile.subject {
-            Subject::Scope(scope) => return format!("Open {}", scene.outline.scopes.all[scope].path),
-            Subject::Node(id) => id,
+        let verdict = match self.moment.standing {
+            Some(standing) if standing.cluster_of(id).is_some() => ", candidate".to_owned(),
+            Some(standing) if let Some(remark) = standing.rejection(id) => format!(", outside: {}", remark.code.title),
+            _ => String::new(),
         };
+        let evidence = if self.evidence.contains(&id) { ", evidence" } else { "" };
         let change = match self.moment.change(id) {
             Some(Change::Added) => ", inserted",
             Some(Change::Removed) => ", removed",
@@ -84,30 +191,40 @@ impl<'a> Picture<'a> {
             0 => String::new(),
             count => format!(", {} not drawn", words::count(count, "edge")),
         };
-        let node = &document.cursor.graph[id];
-        format!("{} {}{change}{undrawn}", node.op, node.name).trim_start().to_owned()
+        format!("{} {}{change}{verdict}{evidence}{undrawn}", graph[id].op, graph[id].name).trim_start().to_owned()
     }
 
     /// Returns false if this frame has to be done again.
     pub(super) fn paint(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
-        self.paint_frames(ui, hovered);
+        self.paint_frames(ui.painter(), hovered);
         if self.tiles.len() > MOST_DRAWN {
             ui.painter().add(self.overview());
             return true;
         }
         let (scene, selected) = (self.moment.scene, self.selected_tile());
         let zoom = self.screen_from_scene.scaling;
+        let lit: HashSet<_> = self.evidence.iter().filter_map(|&id| scene.tile_of(id)).collect();
         let mut visible = Visible::default();
         let mut nodes = HashMap::default();
         for &tile in &self.tiles {
             let mut look = looks::tile(self.moment, &scene.tiles[tile], zoom);
             (look.is_selected, look.is_hovered) = (selected == Some(tile), hovered == Some(Target::Tile(tile)));
+            look.is_evidence = lit.contains(&tile);
             nodes.insert(tile, visible.add_node_with_location(Some(Arc::new(look)), scene.tiles[tile].rect.center()));
         }
 
-        let in_view = scene.edges.iter().filter(|edge| self.view.intersects(edge.bounds));
-        let mut edges =
-            in_view.filter_map(|edge| Some((edge, Arc::new(looks::edge(self.moment, edge, selected)?)))).collect_vec();
+        let look = |index: usize, edge: &Edge| {
+            let mut look = looks::edge(self.moment, edge, selected)?;
+            let is_lit = |wire: &Wire| [wire.from.node, wire.to.node].iter().all(|end| self.evidence.contains(end));
+            if self.is_selected(Target::Edge(index)) {
+                look.light(theme::TEXT);
+            } else if self.moment.live_wires(edge).any(is_lit) {
+                look.light(theme::EVIDENCE);
+            }
+            look.is_emphasized |= hovered == Some(Target::Edge(index));
+            Some(Arc::new(look))
+        };
+        let mut edges = self.edges().filter_map(|(index, edge)| Some((edge, look(index, edge)?))).collect_vec();
         // Where edges share a lane, the last one shows.
         edges.sort_by_key(|(_, look)| (!look.is_dashed, look.is_emphasized));
         for (edge, look) in &edges {
@@ -119,45 +236,20 @@ impl<'a> Picture<'a> {
             visible.add_edge_with_label(from, to, look.clone(), String::new());
         }
         let is_final = drawing::show(ui, &mut visible, self.screen_from_scene);
+        self.paint_headers(ui.painter(), hovered);
         let boxes = self
             .tiles
             .iter()
             .flat_map(|&tile| drawing::covered(scene.tiles[tile].rect, scene.tiles[tile].undrawn))
+            .chain(self.cuts.iter().map(CutMark::rect))
+            .chain(self.borders())
             .collect_vec();
+        for cut in &self.cuts {
+            let target = Target::Edge(cut.edge);
+            cut.paint(ui.painter(), self.screen_from_scene, hovered == Some(target) || self.is_selected(target));
+        }
         labels::paint(ui.painter(), self.screen_from_scene, edges.iter().map(|(_, look)| &**look), &boxes);
         is_final
-    }
-
-    fn paint_frames(&self, ui: &Ui, hovered: Option<Target>) {
-        let (painter, scopes, zoom) = (ui.painter(), &self.moment.scene.outline.scopes, self.screen_from_scene.scaling);
-        for (index, rect) in self.frames() {
-            let is_hovered = hovered == Some(Target::FrameHeader(index));
-            let stroke = Stroke::new(1.0, if is_hovered { theme::FAINT } else { theme::BORDER });
-            let on_screen = (self.screen_from_scene * rect).intersect(self.canvas.expand(40.0));
-            let scope = &scopes.all[self.moment.scene.frames[index].scope];
-            let fill = if scopes.holds_most_of_parent(scope) { egui::Color32::TRANSPARENT } else { theme::FRAME };
-            painter.rect(on_screen, 10.0 * zoom, fill, stroke, StrokeKind::Inside);
-            if let Some(size) = drawing::font_size(12.0, zoom) {
-                let color = if is_hovered { theme::TEXT } else { theme::MUTED };
-                // The name of a frame that is wider than the view stays in sight.
-                let header = self.screen_from_scene * header_of(rect);
-                let start =
-                    header.with_min_x(header.left().max(self.canvas.left())).left_center() + vec2(16.0 * zoom, 0.0);
-                let name = scopes.relative(scope.parent, &scope.path).replace('/', " / ");
-                let galley = painter.layout_job(widgets::one_line(
-                    &name,
-                    theme::regular(size),
-                    color,
-                    header.right() - start.x - 20.0 * zoom,
-                ));
-                painter.add(widgets::triangle(start, 3.8 * zoom, true, color));
-                painter.galley(
-                    Align2::LEFT_CENTER.anchor_size(start + vec2(10.0 * zoom, 0.0), galley.size()).min,
-                    galley,
-                    color,
-                );
-            }
-        }
     }
 
     fn overview(&self) -> Shape {

@@ -3,16 +3,17 @@
 use egui::{Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::overview;
+use super::{cluster, edge, overview, what_if};
 use crate::{
     app::{
         command::Command,
-        document::Document,
+        document::{Document, Selection},
         theme,
         widgets::{Outbox, Row, card_ui, more_ui, neighbour_name, one_line, padded_ui, prose_ui, section_ui},
     },
     engine::{
         graph::{NodeId, Output},
+        passes::{Pass, cluster::Cut},
         trace::{self, Change, Event, Kind, Remark, Step, Weight},
     },
 };
@@ -24,7 +25,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     ScrollArea::vertical().id_salt(document.selection).auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         match document.selection {
-            Some(id) => node_ui(ui, document, id, outbox),
+            Some(Selection::Node(id)) => node_ui(ui, document, id, outbox),
+            Some(Selection::Edge(link)) => edge::ui(ui, document, link, outbox),
             None => overview::ui(ui, document, outbox),
         }
         ui.add_space(theme::PADDING);
@@ -47,6 +49,10 @@ pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbo
         }
         prose_ui(ui, &remark.message, theme::TEXT, &document.cursor.graph, outbox);
         remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::MUTED, &document.cursor.graph, outbox));
+        let is_selected = |cut: &Cut| matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == *cut);
+        if let Some(cut) = Cut::of(remark).filter(|cut| !is_selected(cut)) {
+            outbox.extend(ui.link("Show the cut").clicked().then_some(Command::GoToCut(cut)));
+        }
     });
 }
 
@@ -58,6 +64,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let state = match (graph.contains(id), analysis.run.roles.of(id)) {
         _ if graph.is_missing(id) => "Missing".to_owned(),
         (true, role) => role.map(|role| format!(" · {}", role.participle())).unwrap_or_default(),
+        (false, _) if document.holder(id).is_some() => String::new(),
         (false, _) => if is_to_come { " · not inserted yet" } else { " · removed" }.to_owned(),
     };
     heading_ui(ui, &format!("{}{state}", graph[id].op), &graph[id].name);
@@ -71,6 +78,9 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
         }
     }
     reasons_ui(ui, document, id, &events, outbox);
+    cluster::ui(ui, document, id, outbox);
+    what_if::support_ui(ui, document, &[id], outbox);
+    what_if::exclusion_ui(ui, document, id, outbox);
     changes_ui(ui, document, id, &events);
     tensors_ui(ui, document, id, outbox);
     if !graph.is_missing(id) {
@@ -104,10 +114,11 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         .map(|event| event.remark)
         .sorted_by_key(|remark| remark.code.weight)
         .collect_vec();
-    if !misses.is_empty() || events.is_empty() && document.analysis.run.problems.is_empty() {
+    let is_untouched = events.is_empty() && document.analysis.run.problems.is_empty() && document.holder(id).is_none();
+    if !misses.is_empty() || is_untouched {
         section_ui(ui, "Why not");
     }
-    if events.is_empty() && document.analysis.run.problems.is_empty() {
+    if is_untouched {
         let graph = &document.cursor.graph;
         card_ui(ui, |ui| prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::TEXT, graph, outbox));
         misses.extend(document.trace().whole_graph_misses().map(|(_, remark)| remark));
@@ -153,6 +164,21 @@ fn changes_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
     });
 }
 
+/// Each with the output that it reads. A member is also read from outside, through its cluster's node.
+fn readers(document: &Document, id: NodeId) -> Vec<(Output, NodeId)> {
+    let (graph, clustering) = (&document.cursor.graph, document.analysis.run.clustering());
+    let readers_of = |id| graph.readers(id).iter().map(|&reader| (graph.source(reader), reader.node));
+    let Some(cluster) = clustering.holding(id).filter(|_| document.holder(id).is_some()) else {
+        return readers_of(id).collect();
+    };
+    let function = &clustering.all[cluster].function;
+    let inside =
+        function.members.iter().flat_map(|&member| graph[member].inputs().iter().map(move |&input| (input, member)));
+    let outside =
+        readers_of(function.node).filter_map(|(port, reader)| Some((function.results.get(port.port())?.0, reader)));
+    inside.chain(outside).filter(|(output, _)| output.node == id).collect()
+}
+
 fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
     let mut link_ui = |ui: &mut Ui, role: &'static str, argument: Option<&str>, other: NodeId, tensor: Output| {
@@ -171,7 +197,7 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
     };
 
     section_ui(ui, "Tensors");
-    let (inputs, readers) = (graph[id].inputs(), graph.readers(id));
+    let (inputs, readers) = (graph[id].inputs(), readers(document, id));
     let arguments = graph[id]
         .op
         .signature()
@@ -181,10 +207,9 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         link_ui(ui, "in", arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())), input.node, input);
     }
     more_ui(ui, inputs.len(), SHOWN);
-    let by_port = readers.iter().map(|&reader| (graph.source(reader), reader.node)).k_smallest(SHOWN);
-    by_port.for_each(|(output, reader)| link_ui(ui, "out", None, reader, output));
+    readers.iter().k_smallest(SHOWN).for_each(|&(output, reader)| link_ui(ui, "out", None, reader, output));
     more_ui(ui, readers.len(), SHOWN);
-    if graph.data_readers(id).next().is_none() {
+    if readers.iter().all(|(output, _)| output.is_control()) {
         for tensor in shapes.outputs(id).iter().take(SHOWN) {
             Row::new("unread")
                 .lead("out")
@@ -224,10 +249,12 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
         let what = match (event.change(), event.remark.kind) {
             (Some(Change::Added), _) => "inserted",
-            (Some(Change::Removed), _) => "removed",
+            (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
+            (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
             (None, Kind::Applied) if !is_subject => "output rewired",
             _ if event.remark.code.weight == Weight::Warning => "warning",
             (_, Kind::Applied) if only_rewires => "input rewired",
+            _ if phase.pass != Pass::Layout => event.remark.code.id,
             (_, Kind::Applied) => "changed",
             (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
             (_, Kind::Missed) => "transpose stays",

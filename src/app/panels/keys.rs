@@ -4,10 +4,11 @@ use egui::{Context, Grid, Id, Modal, RichText, vec2};
 
 use crate::app::{command, dialogs::modal_frame, theme};
 
-const GESTURES: [(&str, &str); 4] = [
+const GESTURES: [(&str, &str); 5] = [
     ("Pan", "Drag, or the wheel"),
     ("Zoom", "Ctrl+wheel, or pinch"),
-    ("Select a node", "Click"),
+    ("Select a node, edge or cluster", "Click"),
+    ("Open or fold a cluster", "Its triangle, or double-click"),
     ("Open or fold a scope", "Click its name"),
 ];
 

@@ -76,7 +76,7 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
     let reasons = match document.rewrite() {
         Some(rewrite) => vec![trace.reason_for(rewrite)],
-        None => trace.remarks[phase.remarks.clone()].iter().filter(|remark| remark.nodes.is_empty()).collect(),
+        None => trace.remarks_on_whole_graph(phase).collect(),
     };
     if !reasons.is_empty() {
         section_ui(ui, "Why");
@@ -96,8 +96,15 @@ fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox
 }
 
 fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    for (_, remark) in document.trace().whole_graph_misses() {
-        section_ui(ui, "Why nothing changes");
+    let trace = document.trace();
+    for (step, remark) in trace.whole_graph_misses() {
+        let Some(record) = trace.pass_index_at(step).map(|index| &trace.passes[index]) else { continue };
+        let title = match (trace.rewrites_of(record).is_empty(), trace.passes.len()) {
+            (true, 1) => "Why nothing changes".to_owned(),
+            (true, _) => format!("Why {} changes nothing", record.pass.name()),
+            (false, _) => format!("What {} leaves alone", record.pass.name()),
+        };
+        section_ui(ui, &title);
         remark_ui(ui, document, remark, outbox);
     }
 }

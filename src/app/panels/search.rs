@@ -42,7 +42,9 @@ fn find(document: &Document, query: &str) -> Vec<NodeId> {
             _ => graph[id].name.to_lowercase().contains(split_port(word).0),
         })
     };
-    let mut matches: Vec<_> = graph.ids().filter(is_match).collect();
+    let members = document.analysis.run.clusters().filter(|cluster| graph.contains(cluster.node));
+    let nodes = graph.ids().chain(members.flat_map(|cluster| cluster.members.iter().copied()));
+    let mut matches: Vec<_> = nodes.filter(is_match).collect();
     let is_exact = |id: NodeId| graph[id].name.eq_ignore_ascii_case(query.trim());
     matches.sort_by_key(|&id| (!is_exact(id), graph[id].is("Const") || graph[id].is("Identity")));
     matches

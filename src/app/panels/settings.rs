@@ -1,6 +1,6 @@
-//! The form for the target, the fetches, the feeds and the pass's settings.
+//! The form for the target, the fetches, the feeds and each pass's settings.
 
-use egui::{Context, Grid, Id, Modal, RichText, ScrollArea, TextEdit, Ui, vec2};
+use egui::{ComboBox, Context, Grid, Id, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui, vec2};
 use itertools::Itertools;
 
 use crate::{
@@ -12,11 +12,14 @@ use crate::{
         widgets::{Outbox, primary_button},
     },
     engine::{
-        config::{Config, parse_feed, parse_names, spell_shape},
+        config::{Config, Setting, SettingKind, parse_feed, parse_names, spell_shape},
+        passes::Pass,
         roles::Role,
-        shapes::Layout,
     },
+    formats::config_file,
 };
+
+const FIELD_WIDTH: f32 = 230.0;
 
 /// What is typed stays text until it is applied, so that a half-typed value is no error.
 pub struct SettingsForm {
@@ -25,6 +28,9 @@ pub struct SettingsForm {
     fetch: String,
     keep: String,
     feed: String,
+    settings: Vec<(Pass, Setting)>,
+    /// `None` for what all passes share.
+    page: Option<Pass>,
     pub error: Option<String>,
 }
 
@@ -37,8 +43,11 @@ fn names(typed: &str) -> Vec<String> {
 }
 
 impl SettingsForm {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, page: Option<Pass>) -> Self {
+        let settings_of = |pass| config.settings(pass).into_iter().map(move |setting| (pass, setting));
         Self {
+            settings: Pass::ALL.into_iter().flat_map(settings_of).collect(),
+            page,
             target: config.target.to_string(),
             fetch: config.fetch.join("\n"),
             keep: config.keep.join("\n"),
@@ -50,26 +59,40 @@ impl SettingsForm {
 
     fn parse(&self) -> Result<Config, String> {
         let feed = entries(&self.feed).map(parse_feed).try_collect()?;
-        Ok(Config {
+        let mut config = Config {
             target: self.target.parse()?,
             fetch: names(&self.fetch),
             keep: names(&self.keep),
             feed,
             ..self.config.clone()
-        })
+        };
+        for (pass, Setting { key, value, .. }) in &self.settings {
+            config_file::set(&mut config, &format!("{}.{key}", pass.name()), value)?;
+        }
+        Ok(config)
     }
 
     /// Returns whether the form stays open.
     pub fn ui(&mut self, ctx: &Context, document: &Document, outbox: &mut Outbox) -> bool {
         let modal = Modal::new(Id::new("settings")).frame(modal_frame(ctx)).show(ctx, |ui| {
-            ui.set_width(540.0);
+            ui.set_width(720.0);
             ui.heading("Settings");
-            ui.add_space(4.0);
-            ScrollArea::vertical().max_height(ctx.content_rect().height() - 190.0).show(ui, |ui| {
-                Grid::new("settings")
-                    .num_columns(2)
-                    .spacing(vec2(18.0, 7.0))
-                    .show(ui, |ui| self.fields_ui(ui, document));
+            ui.horizontal(|ui| {
+                ui.selectable_value(&mut self.page, None, "General");
+                Pass::ALL
+                    .into_iter()
+                    .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title())));
+            });
+            ui.separator();
+            // One height for every page, so that the tabs stay under the pointer.
+            let height = (ctx.content_rect().height() - 240.0).min(480.0);
+            let page = ScrollArea::vertical().id_salt(self.page.map(Pass::name)).auto_shrink(false);
+            page.max_height(height).min_scrolled_height(height).show(ui, |ui| {
+                let grid = Grid::new(self.page.map(Pass::name)).spacing(vec2(18.0, 7.0));
+                match self.page {
+                    None => grid.num_columns(2).show(ui, |ui| self.fields_ui(ui, document)),
+                    Some(pass) => grid.num_columns(3).show(ui, |ui| self.pass_ui(ui, pass)),
+                }
             });
             if let Some(error) = &self.error {
                 ui.colored_label(theme::CHANGED, error.replace('`', "\""));
@@ -109,38 +132,63 @@ impl SettingsForm {
             ui.end_row();
         }
 
-        let layout = &mut self.config.layout;
-        let (last, first) = (Some(Layout::ChannelsLast), Some(Layout::ChannelsFirst));
-        for (title, value, choices) in [
-            (
-                "Enforced layout",
-                &mut layout.enforced_layout,
-                &[("None: by vote", None), ("NHWC", last), ("NCHW", first)][..],
-            ),
-            (
-                "CPU layout conversion",
-                &mut layout.cpu_layout_conversion,
-                &[("NCHW to NHWC", last), ("No conversion", None)],
-            ),
-        ] {
-            ui.label(title);
-            ui.horizontal(|ui| {
-                choices.iter().for_each(|&(text, choice)| drop(ui.selectable_value(value, choice, text)))
-            });
-            ui.end_row();
-        }
-        let widgets = &mut ui.visuals_mut().widgets;
-        [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active]
-            .into_iter()
-            .for_each(|widget| widget.corner_radius = 2.into());
-        for (title, value, effect) in [
-            ("Aggressive", &mut layout.aggressive, "Trust the feeds' shapes, and always clean up"),
-            ("TensorFloat-32", &mut layout.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
-            ("Placement", &mut self.config.place, "A node without a device counts as on the target"),
-        ] {
-            ui.label(title);
-            ui.checkbox(value, RichText::new(effect).color(theme::MUTED));
+        ui.label("Placement");
+        checkbox_ui(ui, &mut self.config.place, "A node without a device counts as on the target");
+        ui.end_row();
+        for pass in Pass::ALL {
+            ui.label(if pass == Pass::ALL[0] { "Passes" } else { "" });
+            self.switch_ui(ui, pass, &format!("Run {}", pass.name()));
             ui.end_row();
         }
     }
+
+    fn switch_ui(&mut self, ui: &mut Ui, pass: Pass, text: &str) {
+        if checkbox_ui(ui, &mut self.config.passes.contains(&pass), text).changed() {
+            self.config.toggle(pass);
+        }
+    }
+
+    fn pass_ui(&mut self, ui: &mut Ui, pass: Pass) {
+        self.switch_ui(ui, pass, "Run this pass");
+        ui.end_row();
+        for (_, Setting { key, value, about, kind }) in self.settings.iter_mut().filter(|(own, _)| *own == pass) {
+            let label = ui.label(*key);
+            let choices_ui = |ui: &mut Ui, value: &mut String, choices: &[&str]| {
+                choices.iter().for_each(|&choice| drop(ui.selectable_value(value, choice.to_owned(), choice)));
+            };
+            let field = ui.horizontal(|ui| {
+                ui.set_width(FIELD_WIDTH);
+                match kind {
+                    SettingKind::Flag => {
+                        let mut is_on = value == "true";
+                        let response = checkbox_ui(ui, &mut is_on, "");
+                        *value = is_on.to_string();
+                        response
+                    }
+                    SettingKind::OneOf(choices) => {
+                        let menu = ComboBox::from_id_salt(*key).selected_text(value.clone()).width(FIELD_WIDTH);
+                        menu.show_ui(ui, |ui| choices_ui(ui, value, choices)).response
+                    }
+                    SettingKind::Text(choices) => {
+                        choices_ui(ui, value, choices);
+                        ui.add(TextEdit::singleline(value).desired_width(f32::INFINITY).margin(6))
+                    }
+                }
+            });
+            field.inner.labelled_by(label.id);
+            ui.add(Label::new(RichText::new(*about).small().color(theme::MUTED)).wrap());
+            ui.end_row();
+        }
+    }
+}
+
+fn checkbox_ui(ui: &mut Ui, value: &mut bool, text: &str) -> Response {
+    let square = |ui: &mut Ui| {
+        let widgets = &mut ui.visuals_mut().widgets;
+        for widget in [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
+            widget.corner_radius = 2.into();
+        }
+        ui.checkbox(value, text)
+    };
+    ui.scope(square).inner
 }

@@ -1,18 +1,20 @@
 //! The left panel: passes, their phases, their rewrites; then what the run cost and missed.
 
 use egui::{Id, ScrollArea, Ui};
+use itertools::Itertools;
 
 use super::chart;
 use crate::{
     app::{
         command::Command,
-        document::Document,
+        document::{Document, Selection},
         theme,
         widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui},
     },
     engine::{
         graph::{Graph, NodeId},
-        trace::{Counts, Phase, Remark, Step, Weight},
+        passes::{Pass, cluster::Cut},
+        trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
     },
 };
@@ -27,21 +29,35 @@ pub struct Walk {
     open_group: Option<&'static str>,
 }
 
-/// `conv → relu`, or the one node that a remark is about.
-fn headline(graph: &Graph, remark: &Remark) -> String {
+/// `conv → relu`
+fn edge_name(graph: &Graph, producer: NodeId, consumer: NodeId) -> String {
     let split = |id: NodeId| graph[id].name.rsplit_once('/').unwrap_or(("", &graph[id].name));
     // The last part of a name often only repeats the op, and then the layer says more.
     let short = |id: NodeId, other: NodeId| match split(id) {
-        (scope, last) if last == graph[id].op.name() && !scope.is_empty() && scope != split(other).0 => {
+        (scope, last)
+            if (last == graph[id].op.name() || last == split(other).1)
+                && !scope.is_empty()
+                && scope != split(other).0 =>
+        {
             scope.rsplit('/').next().unwrap_or(scope)
         }
         (_, last) => last,
     };
+    format!("{} → {}", short(producer, consumer), short(consumer, producer))
+}
+
+/// The edge, or the one node, that a remark is about.
+fn headline(graph: &Graph, remark: &Remark) -> String {
     match remark.nodes[..] {
         [] => remark.code.title.to_owned(),
-        [consumer, producer] => format!("{} → {}", short(producer, consumer), short(consumer, producer)),
+        [consumer, producer] if remark.topic != Topic::Outside => edge_name(graph, producer, consumer),
         [only, ..] => node_name(graph, only, 24),
     }
+}
+
+/// What a clustering pass writes into attributes counts for no change.
+fn only_marks(phase: &Phase, counts: Counts) -> bool {
+    phase.pass.makes_clusters() && counts.added + counts.removed == 0
 }
 
 impl Walk {
@@ -64,11 +80,28 @@ impl Walk {
         if !document.analysis.run.problems.is_empty() {
             Row::new("No pass runs on a graph with problems").color(theme::FAINT).inert().show(ui);
         }
-        for record in &trace.passes {
-            let row = Row::new(record.pass.title()).bold(true).mark(Mark::Open).figure(&record.summary).show(ui);
-            let last = trace.phases[record.phases.clone()].last().filter(|_| row.clicked());
-            outbox.extend(last.map(|phase| Command::SeekPhase(phase.last_step())));
-            record.phases.clone().for_each(|phase| self.phase_ui(ui, document, phase, outbox));
+        let config = &document.analysis.config;
+        let off = Pass::ALL
+            .into_iter()
+            .filter(|pass| !config.passes.contains(pass) && document.analysis.run.problems.is_empty());
+        let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
+        let current = trace.pass_index_at(document.step()).unwrap_or(0);
+        for (pass, index) in on.merge_by(off.map(|pass| (pass, None)), |a, b| a.0 <= b.0) {
+            let is_open = index == Some(current);
+            let row =
+                Row::new(pass.title()).bold(index.is_some()).mark(if is_open { Mark::Open } else { Mark::Folded });
+            let Some(record) = index.map(|index| &trace.passes[index]) else {
+                if row.color(theme::MUTED).figure("off").show(ui).on_hover_text("Click to run this pass too").clicked()
+                {
+                    let mut config = config.clone();
+                    config.toggle(pass);
+                    outbox.push(Command::Configure(config.into()));
+                }
+                continue;
+            };
+            let is_clicked = row.figure(&record.summary).show(ui).clicked();
+            outbox.extend(is_clicked.then(|| Command::SeekPhase(trace.last_step_of(record))));
+            record.phases.clone().filter(|_| is_open).for_each(|phase| self.phase_ui(ui, document, phase, outbox));
         }
     }
 
@@ -83,11 +116,13 @@ impl Walk {
         } else {
             Mark::Blank
         };
-        let mut row =
-            Row::new(phase.about.title).indent(1).mark(mark).bold(is_current).counts(document.analysis.counts[index]);
-        if phase.rewrites.is_empty() {
-            row = row.figure(&phase.idle_note);
-        }
+        let (row, counts) =
+            (Row::new(phase.about.title).indent(1).mark(mark).bold(is_current), document.analysis.counts[index]);
+        let row = match phase.rewrites.len() {
+            0 => row.figure(&phase.idle_note),
+            count if only_marks(phase, counts) => row.figure(words::grouped(count)),
+            _ => row.counts(counts),
+        };
         let row = row
             .color(if is_begun { theme::TEXT } else { theme::FAINT })
             .current(is_current && document.rewrite().is_none());
@@ -104,7 +139,9 @@ impl Walk {
         let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
         list_ui(ui, Id::new(phase.first_step), phase.rewrites.len(), ROWS_SHOWN, follow, |ui, row| {
             let (rewrite, step) = (phase.rewrites.start + row, Step(phase.first_step.0 + row));
-            let row = Row::new(headline(&document.cursor.graph, trace.reason_for(rewrite)))
+            let (reason, counts) = (trace.reason_for(rewrite), Counts::of(trace.edits(rewrite..rewrite + 1)));
+            let row = Row::new(headline(&document.cursor.graph, reason));
+            let row = if only_marks(phase, counts) { row } else { row.counts(counts) }
                 .indent(3)
                 .color(if document.rewrite() == Some(rewrite) {
                     theme::TEXT
@@ -113,7 +150,6 @@ impl Walk {
                 } else {
                     theme::FAINT
                 })
-                .counts(Counts::of(trace.edits(rewrite..rewrite + 1)))
                 .current(document.rewrite() == Some(rewrite));
             outbox.extend(row.show(ui).clicked().then_some(Command::Visit(step)));
         });
@@ -158,6 +194,11 @@ impl Walk {
 fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) {
     let (run, trace) = (&document.analysis.run, document.trace());
     let (graph, remark) = (&run.cursor.graph, &trace.remarks[index]);
+    if let Some(cut) = Cut::of(remark) {
+        let is_selected = matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == cut);
+        let row = Row::new(edge_name(graph, cut.producer, cut.consumer)).indent(1).color(theme::LINK);
+        return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
+    }
     // An inserted node's name says less than that of the node that forces it.
     let named = remark.nodes.iter().copied().find(|&id| run.is_original(id));
     let subject = remark.nodes.first().copied();
@@ -166,7 +207,13 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
     if let Some(size) = size.filter(|size| size.exact) {
         row = row.figure(size.to_string());
     }
-    if row.indent(1).color(theme::LINK).current(subject.is_some() && subject == document.selection).show(ui).clicked() {
+    if row
+        .indent(1)
+        .color(theme::LINK)
+        .current(subject.is_some() && subject == document.selected_node())
+        .show(ui)
+        .clicked()
+    {
         let phase = trace.phase_at(trace.step_of_remark(index));
         outbox.extend(phase.map(|phase| Command::SeekPhase(phase.last_step())));
         outbox.push(subject.map_or(Command::Deselect, Command::GoTo));
@@ -186,7 +233,7 @@ fn problems_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             let problem = &problems[row];
             let row = Row::new(problem.message.replace('`', ""))
                 .color(color)
-                .current(document.selection == Some(problem.node));
+                .current(document.selected_node() == Some(problem.node));
             outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(problem.node)));
         });
     }

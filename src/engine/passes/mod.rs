@@ -15,7 +15,8 @@ use super::{
     trace::{Halt, Recorder},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// In the order in which they run, unless the user gives another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
     Layout,
     Tensorrt,

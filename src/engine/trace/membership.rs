@@ -62,6 +62,17 @@ impl Membership {
 
     /// The node that stands for this one's cluster once `applied` rewrites are in force. It may have been expelled.
     pub fn cluster_of(&self, id: NodeId, applied: usize) -> Option<NodeId> {
-        self.0[id.index()].stay.contains(&applied).then(|| self.top(id, applied))
+        self.cluster_during(id, applied..applied)
+    }
+
+    /// Whether the pass takes a node for a candidate, if only for a while.
+    pub fn ever_admits(&self, id: NodeId) -> bool {
+        self.0[id.index()].stay.start != NEVER
+    }
+
+    /// [`Self::cluster_of`] after `rewrites`, also for a node that those expel.
+    pub fn cluster_during(&self, id: NodeId, rewrites: Range<usize>) -> Option<NodeId> {
+        let stay = &self.0[id.index()].stay;
+        (stay.start <= rewrites.end && rewrites.start < stay.end).then(|| self.top(id, rewrites.end))
     }
 }

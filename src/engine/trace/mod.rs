@@ -142,6 +142,10 @@ impl Trace {
         phases.first().zip(phases.last()).map_or(0..0, |(first, last)| first.rewrites.start..last.rewrites.end)
     }
 
+    pub fn last_step_of(&self, pass: &PassRecord) -> Step {
+        self.phases[..pass.phases.end].last().map_or(Step::ORIGINAL, Phase::last_step)
+    }
+
     /// How many rewrites are in force at `step`.
     pub fn applied_at(&self, step: Step) -> usize {
         let Some(phase) = self.phase_at(step) else { return 0 };
@@ -212,9 +216,7 @@ impl Trace {
 
     /// What a pass found, if it has ended by `until`.
     pub fn findings_by<'a>(&self, pass: &'a PassRecord, until: Step) -> Option<&'a Findings> {
-        pass.findings
-            .as_ref()
-            .filter(|_| self.phases[pass.phases.clone()].iter().all(|phase| phase.last_step() <= until))
+        pass.findings.as_ref().filter(|_| self.last_step_of(pass) <= until)
     }
 
     /// What a phase says of no node in particular, beside the reasons for its rewrites.

@@ -1,0 +1,68 @@
+//! The links that run a clustering pass again with one thing changed.
+
+use egui::Ui;
+use itertools::Itertools;
+
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Outbox, Row, padded_ui, section_ui},
+    },
+    engine::{
+        graph::NodeId,
+        passes::{Pass, cluster::Backend},
+    },
+};
+
+/// Adds a name to one of the backend's lists, or takes it out.
+fn toggling(document: &Document, pass: Pass, name: &str, list: impl Fn(&mut Backend) -> &mut Vec<String>) -> Command {
+    let mut config = document.analysis.config.clone();
+    if let Some(names) = config.backend_mut(pass).map(list) {
+        match names.iter().position(|listed| listed == name) {
+            Some(index) => drop(names.remove(index)),
+            None => names.push(name.to_owned()),
+        }
+    }
+    Command::Configure(config.into())
+}
+
+pub fn toggle_support(document: &Document, pass: Pass, op: &str) -> Command {
+    toggling(document, pass, op, |backend| &mut backend.assume_supported)
+}
+
+pub fn toggle_exclusion(document: &Document, pass: Pass, name: &str) -> Command {
+    toggling(document, pass, name, |backend| &mut backend.exclude)
+}
+
+/// Offers the ops of those `nodes` that were rejected.
+pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &mut Outbox) {
+    let (Some(standing), Some((pass, findings))) = (document.standing(), document.findings()) else { return };
+    let rejected = nodes.iter().filter(|&&id| standing.rejection(id).is_some() && standing.was_no_candidate(id));
+    let ops = rejected.map(|&id| document.cursor.graph[id].op.name()).unique().collect_vec();
+    for (index, blocker) in findings.blockers.iter().filter(|blocker| ops.contains(&&*blocker.op)).take(3).enumerate() {
+        if index == 0 {
+            section_ui(ui, "What if");
+        }
+        let is_clicked = Row::new(format!("Try with {} supported", blocker.op)).color(theme::LINK).show(ui).clicked();
+        outbox.extend(is_clicked.then(|| toggle_support(document, pass.pass, &blocker.op)));
+        padded_ui(ui, |ui| ui.colored_label(theme::MUTED, blocker.coverage.compared_with(findings.coverage)));
+    }
+}
+
+pub fn exclusion_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let (Some(standing), Some((record, _))) = (document.standing(), document.findings()) else { return };
+    let name = document.cursor.graph[id].name.as_str();
+    let is_excluded = document
+        .analysis
+        .config
+        .backend(record.pass)
+        .is_some_and(|backend| backend.exclude.iter().contains(&name.to_owned()));
+    if is_excluded || !standing.was_no_candidate(id) {
+        section_ui(ui, "What if");
+        let text = if is_excluded { "Let this node back in" } else { "Try without this node" };
+        let is_clicked = Row::new(text).color(theme::LINK).show(ui).clicked();
+        outbox.extend(is_clicked.then(|| toggle_exclusion(document, record.pass, name)));
+    }
+}
