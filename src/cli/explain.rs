@@ -16,7 +16,7 @@ use crate::{
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel
     file: PathBuf,
-    /// A node of the file, or one that a pass inserts
+    /// A node of the file, one that a pass inserts, or FUNCTION/NODE in a vectorized function
     node: String,
     #[command(flatten)]
     options: Options,
@@ -36,7 +36,8 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
 fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String) -> std::fmt::Result {
     let graph = &cursor.graph;
     let role = roles.of(id).map(|role| format!(", {}", role.participle())).unwrap_or_default();
-    writeln!(out, "{} ({}{role})", graph[id].name, graph[id].op)?;
+    let home = graph.body_of(id).map(|body| format!(" in {}", graph.body(body).name)).unwrap_or_default();
+    writeln!(out, "{} ({}{role}){home}", graph[id].name, graph[id].op)?;
     for (port, tensor) in cursor.shapes.outputs(id).iter().enumerate() {
         writeln!(out, "  output {port}: {tensor}")?;
     }

@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The passes to run, in order: layout, tensorrt, ngraph, or `none` [default: layout]
+    /// The passes to run, in order: layout, vectorize, tensorrt, ngraph, or `none` [default: layout,vectorize]
     #[arg(long, value_name = "A,B")]
     passes: Option<String>,
     /// An output of the graph; repeatable [default: the signatures' outputs, else every node that nothing reads]

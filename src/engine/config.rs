@@ -29,7 +29,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            passes: vec![Pass::Layout],
+            passes: vec![Pass::Layout, Pass::Vectorize],
             fetch: Vec::new(),
             keep: Vec::new(),
             feed: BTreeMap::new(),
@@ -70,6 +70,7 @@ impl Config {
     pub fn settings(&self, pass: Pass) -> Vec<Setting> {
         match pass {
             Pass::Layout => self.layout.entries(),
+            Pass::Vectorize => Vec::new(),
             Pass::Tensorrt => self.tensorrt.entries(),
             Pass::Ngraph => self.ngraph.entries(),
         }

@@ -8,6 +8,7 @@ use std::{
 use super::{
     clustering::Clustering,
     config::Config,
+    functions::{self, Callers},
     graph::{NodeId, Outlined, Problem, oddities, problems},
     model::Model,
     passes::{Job, Pass, cluster::graft_stored_clusters},
@@ -38,6 +39,12 @@ impl Run {
     /// Whether a node came with the file.
     pub fn is_original(&self, id: NodeId) -> bool {
         id.index() < self.originals
+    }
+
+    /// Lets the functions of the library be looked into. Only the window needs that.
+    pub fn open_functions(&mut self, model: &Model) -> Callers {
+        self.clustering.take();
+        functions::graft_all(model, self.cursor.state_mut())
     }
 
     /// Those that the file has, then those that the passes make.

@@ -27,6 +27,15 @@ impl<'a> Verifier<'a> {
         if let Some(problem) = problems(graph, &self.model.library).into_iter().next() {
             return Err(problem.message);
         }
+        for id in graph.made_bodies().flat_map(|body| graph.ids_in(Some(body))) {
+            let needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
+            if let Some(gone) = needed.into_iter().find(|&other| !graph.contains(other)) {
+                return Err(format!(
+                    "`{}` is gone from its function, and `{}` needs it",
+                    graph[gone].name, graph[id].name
+                ));
+            }
+        }
         let Inferred { shapes, conflicts } = infer(self.model, graph, self.roles, View::Declared);
         if let Some(conflict) = conflicts.into_iter().next().filter(|_| !self.had_conflicts) {
             return Err(conflict.message);

@@ -130,6 +130,9 @@ struct RemarkEntry<'a> {
     code: &'static str,
     warning: bool,
     rewrite: Option<usize>,
+    /// The function that the first of the nodes is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
     nodes: Vec<&'a str>,
     message: &'a str,
     hint: Option<&'static str>,
@@ -164,6 +167,7 @@ pub fn write(trace: &Trace, State { graph, shapes }: &State, until: Step, out: &
                 .binary_search_by_key(&index, |rewrite| rewrite.remark)
                 .ok()
                 .map(|rewrite| rewrite + 1),
+            function: remark.nodes.first().and_then(|&id| graph.body_of(id)).map(|body| graph.body(body).name.as_str()),
             nodes: remark.nodes.iter().map(|&id| graph[id].name.as_str()).collect(),
             message: &remark.message,
             hint: remark.hint,

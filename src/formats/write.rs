@@ -88,7 +88,7 @@ pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut 
             node.set(graph, id);
             printer.node(node.pieces())?;
         }
-        let added = added_library(graph).concat();
+        let added = added_library(model, graph).concat();
         return printer.rest_of_graph(model.other_fields.iter().map(AsRef::as_ref).chain([added.as_slice()]));
     }
 
@@ -100,14 +100,15 @@ pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut 
         [header.as_slice()].into_iter().chain(node.pieces()).try_for_each(|piece| out.write_all(piece))?;
     }
     model.other_fields.iter().try_for_each(|field| out.write_all(field))?;
-    added_library(graph).iter().try_for_each(|piece| out.write_all(piece))?;
+    added_library(model, graph).iter().try_for_each(|piece| out.write_all(piece))?;
     Ok(0)
 }
 
 /// The functions that passes have made, as more `library` fields: protobuf merges those with the file's own.
-fn added_library(graph: &Graph) -> Vec<Cow<'_, [u8]>> {
+fn added_library<'a>(model: &'a Model, graph: &'a Graph) -> Vec<Cow<'a, [u8]>> {
     let mut pieces = Vec::new();
-    for function in graph.outlined().iter().map(|function| function.encode(graph)) {
+    let bodies = graph.made_bodies().flat_map(|body| graph.encode_body(&model.library, body));
+    for function in bodies.chain(graph.outlined().iter().map(|function| function.encode(graph))) {
         let (length, mut header) = (function.iter().map(|piece| piece.len()).sum(), Vec::new());
         wire::put_header(&mut header, LIBRARY, wire::bytes_field_len(1, length));
         wire::put_header(&mut header, 1, length);

@@ -111,6 +111,7 @@ fn optimize_sums_up_and_reports() {
           cancel-pairs  4 rewrites −16 ~3
           cancel-pad    no match
           tidy          1 rewrite
+        vectorize: no dataset
         missed (`passlens explain` and --report say more):
                2  Transpose at a feed or fetch
                2  Transpose at an op with no rule
@@ -278,8 +279,8 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: out.onnx: the output's name must end in .pb or .pbtxt, with or without .gz
         2: error: saved_model.pb: the output is a GraphDef, not a SavedModel; choose another name
         2: error: --stop-after: there is no rewrite 99: the run made 10
-        2: error: --stop-after: `cancel` is not a step of this run; give one of layout, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of layout, tensorrt, ngraph, none
+        2: error: --stop-after: `cancel` is not a step of this run; give one of layout, vectorize, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
+        2: error: --passes: `layuot` is not one of layout, vectorize, tensorrt, ngraph, none
         2: error: --set: layout.strategy: `best` is not one of grappler
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         2: error: --passes: layout must come before tensorrt: it does not look inside clusters

@@ -10,5 +10,6 @@ mod scene;
 mod shapes;
 mod support;
 mod tensorrt;
+mod vectorize;
 #[cfg(feature = "gui")]
 mod window;

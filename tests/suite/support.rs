@@ -207,3 +207,34 @@ pub fn while_loop(name: &str, initial: &str, body: &str) -> String {
          {name} Exit {name}/switch"
     )
 }
+
+/// A library with one function of float tensors. Its lines are as for [`pbtxt`], with inputs as a function spells them.
+pub fn function(name: &str, arguments: &str, lines: &str, results: &str) -> String {
+    let port = |kind, name: &str| format!("{kind}_arg {{ name: \"{name}\" type: DT_FLOAT }}");
+    let arguments = arguments.split_whitespace().map(|name| port("input", name)).join(" ");
+    let (mut outputs, mut returns) = (String::new(), String::new());
+    for (index, tensor) in results.split_whitespace().enumerate() {
+        outputs += &port("output", &format!("result{index}"));
+        returns += &format!("ret {{ key: \"result{index}\" value: \"{tensor}\" }}");
+    }
+    let nodes = pbtxt(lines).lines().skip(1).map(|line| line.replacen("node", "node_def", 1)).join("\n");
+    format!("library {{ function {{ signature {{ name: \"{name}\" {arguments} {outputs} }} {nodes} {returns} }} }} \n")
+}
+
+/// Text allows only one library.
+pub fn with_one_library(text: &str) -> String {
+    text.replace("} } \nlibrary { function", "} function")
+}
+
+/// `source.map(f).batch(n)`, where `f` takes `x` and returns `y`. The shapes are those of one element.
+pub fn pipeline(from: &str, lines: &str, to: &str) -> String {
+    let types = "output_types=[DT_FLOAT]";
+    let graph = format!(
+        "source RangeDataset size size size {types} output_shapes=<{from}>
+         map MapDataset source f=@f Targuments=[] {types} output_shapes=<{to}>
+         size Placeholder dtype=DT_INT64 shape=<>
+         batch BatchDataset map size {types} output_shapes=<?x{to}>
+         dataset _Retval batch T=DT_VARIANT index=0"
+    );
+    pbtxt(&graph) + &function("f", "x", lines, "y")
+}

@@ -135,6 +135,7 @@ fn segments_and_the_reasons_between_them() {
         ("minimum_segment_size=-1", DIAMOND, "; "),
         ("profile=1.15", "v Placeholder shape=<2x?>\na Neg v", "; no-engine"),
         ("profile=1.15 is_dynamic_op=true", "v Placeholder shape=<2x?>\na Neg v", "a; "),
+        ("emit=call", "v Placeholder shape=<2x?>\na Neg v", "a; parameter-changed"),
     ] {
         assert_eq!(outcome(settings, lines), expected, "{settings}: {lines}");
     }

@@ -163,6 +163,10 @@ impl AttrBuf {
         Self::new(Kind::List(proto::attr_value::ListValue { shape, ..Default::default() }))
     }
 
+    pub fn shape(shape: &Shape) -> Self {
+        Self::new(Kind::Shape(shape_proto(shape.dims())))
+    }
+
     pub fn flag(value: bool) -> Self {
         Self::new(Kind::B(value))
     }
@@ -176,6 +180,28 @@ impl AttrBuf {
             dtype: DType::INT32.number(),
             tensor_shape: Some(shape_proto(Some(dims))),
             tensor_content: values.into_iter().flat_map(i32::to_le_bytes).collect(),
+            ..Default::default()
+        }))
+    }
+
+    /// Of `int32` or `int64`. Any other dtype counts as the latter.
+    pub fn index_tensor(dtype: DType, dims: &[i64], values: &[i64]) -> Self {
+        if dtype == DType::INT32 {
+            return Self::int32_tensor(dims, values.iter().map(|&value| value as i32));
+        }
+        Self::new(Kind::Tensor(proto::TensorProto {
+            dtype: DType::INT64.number(),
+            tensor_shape: Some(shape_proto(Some(dims))),
+            tensor_content: values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+            ..Default::default()
+        }))
+    }
+
+    pub fn string_tensor(dims: &[i64], values: &[&str]) -> Self {
+        Self::new(Kind::Tensor(proto::TensorProto {
+            dtype: DType::STRING.number(),
+            tensor_shape: Some(shape_proto(Some(dims))),
+            string_val: values.iter().map(|value| Bytes::copy_from_slice(value.as_bytes())).collect(),
             ..Default::default()
         }))
     }

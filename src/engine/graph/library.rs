@@ -18,15 +18,24 @@ pub struct Function {
     pub signature: OpDef,
     /// The `FunctionDef`.
     source: Bytes,
-    body: OnceLock<Option<Body>>,
+    body: OnceLock<Option<Definition>>,
+}
+
+impl Function {
+    /// A quick test that decodes nothing: false means that no op or name in it holds this text.
+    pub fn may_mention(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.source, text.as_bytes()).is_some()
+    }
 }
 
 #[derive(Debug)]
-pub struct Body {
+pub struct Definition {
     pub graph: Graph,
     /// An `_Arg` node for each argument.
     pub arguments: Vec<NodeId>,
     pub results: Vec<Option<Output>>,
+    /// The nodes that must run though no result needs them.
+    pub awaited: Vec<NodeId>,
 }
 
 #[derive(Debug, Default)]
@@ -55,6 +64,14 @@ impl Library {
         self.functions.len()
     }
 
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    pub fn has_name_starting(&self, prefix: &str) -> bool {
+        self.by_name.range(prefix.to_owned()..).next().is_some_and(|(name, _)| name.starts_with(prefix))
+    }
+
     pub fn get(&self, name: &str) -> Option<&Function> {
         self.by_name.get(name).map(|&index| &self.functions[index])
     }
@@ -69,11 +86,11 @@ impl Library {
     }
 
     /// `None` if the function is damaged.
-    pub fn body<'a>(&self, function: &'a Function) -> Option<&'a Body> {
+    pub fn body<'a>(&self, function: &'a Function) -> Option<&'a Definition> {
         function.body.get_or_init(|| self.decode_body(function)).as_ref()
     }
 
-    fn decode_body(&self, function: &Function) -> Option<Body> {
+    fn decode_body(&self, function: &Function) -> Option<Definition> {
         let mut builder = Builder::default();
         let argument = |name: &str| Node::new(name.into(), Op::named("_Arg"), SmolStr::default(), []);
         let arguments = function.signature.input_arg.iter();
@@ -91,7 +108,9 @@ impl Library {
             Some(Output { node: graph.named(node)?, port })
         };
         let results = function.signature.output_arg.iter().map(|arg| result(&arg.name)).collect();
-        Some(Body { graph, arguments, results })
+        let awaited = wire::all(&function.source, 6).filter_map(Value::bytes).map(wire::map_entry);
+        let awaited = awaited.filter_map(|(_, name)| graph.named(str::from_utf8(name).ok()?)).collect();
+        Some(Definition { graph, arguments, results, awaited })
     }
 
     /// Inside a function a tensor is spelled `node:output:index`, where `output` is a name in the op's signature.

@@ -1,11 +1,14 @@
 //! A dataflow graph that can be edited and restored.
 
 mod attr;
+mod batched;
+mod body;
 mod constant;
 mod decode;
 mod device;
 mod dtype;
 mod encode;
+mod function_def;
 mod library;
 mod node;
 mod order;
@@ -21,14 +24,17 @@ use smol_str::SmolStr;
 
 pub use self::{
     attr::{Attr, AttrBuf},
+    body::{Body, BodyId, Place},
     constant::{Constant, Number},
     decode::split_port,
     device::{Device, placed_type, shared_device},
     dtype::DType,
     encode::Encoded,
-    library::{Function, Library},
+    library::{Definition, Function, Library},
     node::{COLOCATION, Inputs, Node, RECORDED_SHAPES},
-    order::{Sorted, sorted_earliest_first, sorted_like_grappler, sorted_like_tensorrt, sorted_near_file_order},
+    order::{
+        Sorted, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt, sorted_near_file_order,
+    },
     outlined::Outlined,
     problems::{Problem, oddities, problems},
     shape::{Dims, Shape},
@@ -113,17 +119,28 @@ struct Entry {
     readers: SmallVec<[Input; 2]>,
     /// For each input, where it stands among its producer's readers, so that rewiring takes constant time.
     reader_slots: SmallVec<[u32; 4]>,
+    body: Option<BodyId>,
+    place: Place,
+}
+
+impl Entry {
+    fn new(node: Node, presence: Presence) -> Self {
+        let (shares_name, readers, reader_slots, body, place) = Default::default();
+        Self { node, presence, shares_name, readers, reader_slots, body, place }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     entries: Vec<Entry>,
-    /// Every id, in the order of writing.
+    /// Every id outside the bodies, in the order of writing.
     order: Vec<NodeId>,
     by_name: HashMap<SmolStr, NodeId>,
     present: usize,
-    /// The functions that passes have made.
+    /// The functions that passes have made of clusters.
     outlined: Vec<Arc<Outlined>>,
+    bodies: Vec<Body>,
+    body_by_name: HashMap<SmolStr, BodyId>,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -149,7 +166,7 @@ impl Graph {
         self.order.iter().copied().filter(|&id| self.contains(id))
     }
 
-    /// Also the nodes that are absent at this step, and the missing ones.
+    /// Also the nodes that are absent at this step, the missing ones, and those of the bodies.
     pub fn all_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.entries.len() as u32).map(NodeId)
     }
@@ -184,6 +201,22 @@ impl Graph {
             return Ok(output);
         }
         let (name, _) = split_port(typed.trim());
+        let mut namesakes =
+            self.bodies().filter_map(|body| Some((body, self.named_in(Some(body), name)?))).collect::<Vec<_>>();
+        // A made function has all the names of the one that it was made from.
+        if namesakes.iter().any(|&(body, _)| self.body(body).made_from.is_some()) {
+            namesakes.retain(|&(body, _)| self.body(body).made_from.is_some());
+        }
+        match (self.named_in_full(name), &namesakes[..]) {
+            (Some(id), _) | (None, &[(_, id)]) => return Ok(id.output(0)),
+            (None, &[(body, _), ..]) => {
+                return Err(format!(
+                    "several functions have a node `{name}`; say which, as in `{}/{name}`",
+                    self.body(body).name
+                ));
+            }
+            (None, []) => {}
+        }
         let names = || self.ids().map(|id| self[id].name.as_str());
         let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
         Err(format!(
@@ -230,13 +263,7 @@ impl Graph {
     fn push(&mut self, node: Node, presence: Presence) -> NodeId {
         let id = NodeId(self.entries.len() as u32);
         self.by_name.entry(node.name.clone()).or_insert(id);
-        self.entries.push(Entry {
-            node,
-            presence,
-            shares_name: false,
-            readers: SmallVec::new(),
-            reader_slots: SmallVec::new(),
-        });
+        self.entries.push(Entry::new(node, presence));
         self.order.push(id);
         id
     }
@@ -300,7 +327,7 @@ impl Graph {
 
     pub(super) fn insert(&mut self, id: NodeId) {
         self.entries[id.index()].presence = Presence::Present;
-        self.present += 1;
+        self.present += usize::from(self.body_of(id).is_none());
         if self.entries[id.index()].shares_name {
             self.by_name.insert(self[id].name.clone(), id);
         }
@@ -309,7 +336,7 @@ impl Graph {
 
     pub(super) fn remove(&mut self, id: NodeId) {
         self.entries[id.index()].presence = Presence::Absent;
-        self.present -= 1;
+        self.present -= usize::from(self.body_of(id).is_none());
         self.unlink_all(id);
     }
 

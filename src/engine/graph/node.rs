@@ -69,6 +69,21 @@ impl Node {
         copy
     }
 
+    /// A copy with other inputs.
+    pub fn reading(&self, inputs: impl IntoIterator<Item = Output>) -> Self {
+        Self { inputs: inputs.into_iter().collect(), ..self.without_inputs() }
+    }
+
+    /// The functions that it names, as its op or in its attributes.
+    pub fn callees(&self) -> Vec<&str> {
+        let named = self
+            .own_attrs()
+            .into_values()
+            .flat_map(|attr| attr.function_name().into_iter().chain(attr.function_names()));
+        let own = self.op.signature().is_none().then(|| self.op.name());
+        own.into_iter().chain(named).filter(|name| !name.is_empty()).collect()
+    }
+
     pub fn is(&self, op: &str) -> bool {
         self.op.name() == op
     }

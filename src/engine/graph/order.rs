@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{Graph, NodeId};
+use super::{BodyId, Graph, NodeId};
 
 pub struct Sorted {
     /// Every node, each after its inputs as far as cycles allow.
@@ -66,7 +66,12 @@ fn post_order(
 
 /// File order, with any input that comes too late moved up.
 pub fn sorted_near_file_order(graph: &Graph) -> Sorted {
-    post_order(graph, graph.ids(), |node, index| {
+    sorted_in(graph, None)
+}
+
+/// [`sorted_near_file_order`], of a function or of the graph proper.
+pub fn sorted_in(graph: &Graph, body: Option<BodyId>) -> Sorted {
+    post_order(graph, graph.ids_in(body), |node, index| {
         let producer = graph[node].inputs().get(index)?.node;
         Some((graph.contains(producer) && !graph.is_back_edge(producer, node)).then_some(producer))
     })

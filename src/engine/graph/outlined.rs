@@ -1,17 +1,16 @@
 //! A function that a pass has made from nodes of the graph.
 
-use std::borrow::Cow;
-
 use foldhash::{HashMap, HashSet};
-use prost::Message;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{AttrBuf, DType, Encoded, Graph, Node, NodeId, Output};
+use super::{
+    AttrBuf, DType, Encoded, Graph, Node, NodeId, Output,
+    function_def::{self, Pieces},
+};
 use crate::engine::{
-    ops::{self, Op},
-    proto::{self, op_def::ArgDef},
+    ops::Op,
+    proto,
     shapes::{Shapes, Size},
-    wire,
 };
 
 /// The members have left the graph, and are as they were then. So this holds no copy of them, or of their weights.
@@ -33,16 +32,9 @@ pub struct Outlined {
     pub is_stateful: bool,
 }
 
-/// Inside a function a tensor is spelled `node:output:index`, where `output` is a name in the op's signature.
 fn spell_inside(graph: &Graph, tensor: Output) -> String {
-    let (node, mut index) = (&graph[tensor.node], tensor.port());
-    for arg in node.op.signature().iter().flat_map(|op| &op.output_arg) {
-        match ops::tensor_count(std::slice::from_ref(arg), node) {
-            Some(count) if count <= index => index -= count,
-            _ => return format!("{}:{}:{index}", node.name, arg.name),
-        }
-    }
-    node.name.to_string()
+    let node = &graph[tensor.node];
+    function_def::spell_inside(node, node.op.signature(), tensor.port())
 }
 
 impl Outlined {
@@ -78,8 +70,8 @@ impl Outlined {
         for &id in &self.members {
             let inner =
                 |input: &Output| arguments.get(input).copied().or_else(|| Some(input.of(*nodes.get(&input.node)?)));
-            let inputs = graph[id].inputs().iter().filter_map(inner).collect();
-            nodes.insert(id, add(Node { inputs, ..graph[id].without_inputs() }));
+            let copy = graph[id].reading(graph[id].inputs().iter().filter_map(inner));
+            nodes.insert(id, add(copy));
         }
         for (index, &(tensor, dtype)) in self.results.iter().enumerate() {
             add(port("_Retval", 1, index, dtype, nodes.get(&tensor.node).map(|&id| tensor.of(id))));
@@ -88,14 +80,9 @@ impl Outlined {
     }
 
     /// The `FunctionDef` without its nodes.
-    fn encode_head(&self, graph: &Graph) -> Vec<u8> {
+    fn head(&self, graph: &Graph) -> proto::FunctionDef {
         let ports = |ports: &[(Output, DType)], prefix: &str| -> Vec<_> {
-            let arg = |(index, (_, dtype)): (usize, &(Output, DType))| ArgDef {
-                name: format!("{prefix}{index}"),
-                r#type: dtype.number(),
-                ..ArgDef::default()
-            };
-            ports.iter().enumerate().map(arg).collect()
+            (0..).zip(ports).map(|(index, &(_, dtype))| function_def::port(format!("{prefix}{index}"), dtype)).collect()
         };
         let (input_arg, output_arg) =
             (ports(&self.arguments, self.port_names[0]), ports(&self.results, self.port_names[1]));
@@ -109,11 +96,11 @@ impl Outlined {
         let (name, is_stateful) = (self.name.to_string(), self.is_stateful);
         let signature =
             Some(proto::OpDef { name, input_arg, output_arg, control_output, is_stateful, ..Default::default() });
-        proto::FunctionDef { signature, ret, control_ret, ..Default::default() }.encode_to_vec()
+        proto::FunctionDef { signature, ret, control_ret, ..Default::default() }
     }
 
     /// Each member's `NodeDef`, in pieces that are runs of whole fields.
-    fn encode_nodes<'a>(&'a self, graph: &'a Graph) -> Vec<Vec<Cow<'a, [u8]>>> {
+    fn encode_nodes<'a>(&'a self, graph: &'a Graph) -> Vec<Pieces<'a>> {
         let is_member: HashSet<_> = self.members.iter().collect();
         let is_copied: HashSet<_> = self.copied.iter().map(|(id, _)| id.output(0)).collect();
         let arguments: HashMap<_, _> =
@@ -135,14 +122,7 @@ impl Outlined {
     }
 
     /// The whole `FunctionDef`, in pieces that need not be whole fields.
-    pub fn encode<'a>(&'a self, graph: &'a Graph) -> Vec<Cow<'a, [u8]>> {
-        const NODE: u32 = 3;
-        let mut pieces = vec![Cow::Owned(self.encode_head(graph))];
-        for node in self.encode_nodes(graph) {
-            let mut header = Vec::new();
-            wire::put_header(&mut header, NODE, node.iter().map(|piece| piece.len()).sum());
-            pieces.extend([header.into()].into_iter().chain(node));
-        }
-        pieces
+    pub fn encode<'a>(&'a self, graph: &'a Graph) -> Pieces<'a> {
+        function_def::assemble(&self.head(graph), self.encode_nodes(graph))
     }
 }

@@ -74,6 +74,20 @@ impl Shape {
         }
     }
 
+    pub fn is_static(&self) -> bool {
+        self.dims().is_some_and(|dims| !dims.contains(&UNKNOWN))
+    }
+
+    /// The shape of `count` tensors of this shape, along a new first axis.
+    pub fn stacked(&self, count: i64) -> Self {
+        self.dims().map_or(Self::ANY, |dims| [count].iter().chain(dims).copied().collect())
+    }
+
+    /// The shape of one slice along the first axis.
+    pub fn unstacked(&self) -> Self {
+        self.dims().and_then(|dims| dims.get(1..)).map_or(Self::ANY, Self::from)
+    }
+
     /// The shape after a `Transpose` by `order`.
     pub fn permuted(&self, order: &[usize]) -> Self {
         order.iter().map(|&axis| self.dim(axis)).collect()

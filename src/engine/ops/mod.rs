@@ -1,6 +1,7 @@
 //! Op types: their signatures, generated from TensorFlow, and our own facts about them.
 
 mod layout_rule;
+mod lift_rule;
 mod registry;
 mod table;
 
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 pub use self::layout_rule::{Agnostic, Deciding, LayoutRule, Need, Sensitive};
+pub use self::lift_rule::LiftRule;
 use self::registry::Registered;
 use super::{
     graph::{Attr, DType, Node},
@@ -31,6 +33,11 @@ enum Kind {
 impl Op {
     pub fn named(name: &str) -> Self {
         Self(registry::find(name).map_or_else(|| Kind::Other(name.into()), Kind::Registered))
+    }
+
+    /// The registered ones, in no particular order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        registry::names().map(Self::named)
     }
 
     fn registered(&self) -> Option<&'static Registered> {
@@ -61,6 +68,10 @@ impl Op {
 
     pub fn layout_rule(&self) -> Option<&'static LayoutRule> {
         self.registered()?.layout_rule
+    }
+
+    pub fn lift_rule(&self) -> Option<LiftRule> {
+        self.registered()?.lift_rule
     }
 
     /// Refuses a name that is almost that of a registered op. Any other may be a custom op.

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 use prost::Message;
 
-use super::{LayoutRule, table};
+use super::{LayoutRule, LiftRule, table};
 use crate::engine::{
     proto::OpDef,
     shapes::Rule,
@@ -21,6 +21,7 @@ pub struct Registered {
     pub defaults: Vec<(String, Vec<u8>)>,
     pub shape_rule: Option<Rule>,
     pub layout_rule: Option<&'static LayoutRule>,
+    pub lift_rule: Option<LiftRule>,
 }
 
 struct Slot {
@@ -58,6 +59,7 @@ pub fn find(name: &str) -> Option<&'static Registered> {
                 .collect(),
             shape_rule: slot.entry.map(|entry| entry.shape).or_else(|| table::rule_by_signature(&signature)),
             layout_rule: slot.entry.and_then(|entry| entry.layout.as_ref()),
+            lift_rule: slot.entry.and_then(|entry| entry.lift),
             signature,
         }))
     };

@@ -1,6 +1,6 @@
 //! Everything that we know about an op beyond its signature. An op is in one entry, or in none.
 
-use super::{Agnostic as A, Deciding, LayoutRule, Need, Sensitive as S};
+use super::{Agnostic as A, Deciding, LayoutRule, LiftRule as L, Need, Sensitive as S};
 use crate::engine::{
     graph::{DType, shape::UNKNOWN},
     proto::OpDef,
@@ -17,10 +17,11 @@ pub struct Entry {
     ops: &'static str,
     pub shape: Rule,
     pub layout: Option<LayoutRule>,
+    pub lift: Option<L>,
 }
 
 const fn ops(ops: &'static str, shape: Rule) -> Entry {
-    Entry { ops, shape, layout: None }
+    Entry { ops, shape, layout: None, lift: None }
 }
 
 impl Entry {
@@ -30,6 +31,10 @@ impl Entry {
 
     const fn sensitive(self, rule: S) -> Self {
         Self { layout: Some(LayoutRule::Sensitive(rule)), ..self }
+    }
+
+    const fn lifts(self, rule: L) -> Self {
+        Self { lift: Some(rule), ..self }
     }
 
     const fn agnostic(self, rule: A) -> Self {
@@ -136,87 +141,101 @@ pub static ENTRIES: &[Entry] = &[
     ops("InvertPermutation", reshaping::invert_permutation),
     ops("RngReadAndSkip", |site| site.set(0, [3])),
     // Control flow and calls.
-    ops("Identity Snapshot StopGradient PreventGradient GuaranteeConst CheckNumerics Enter Exit", control::forward)
-        .agnostic(A::Unary),
+    ops("Identity Snapshot StopGradient PreventGradient", control::forward).agnostic(A::Unary).lifts(L::ELEMENTWISE),
+    ops("GuaranteeConst CheckNumerics Enter Exit", control::forward).agnostic(A::Unary),
     ops("NextIteration", control::forward).agnostic(A::NextIteration),
     ops(
         "RefIdentity RefEnter RefExit RefNextIteration DeepCopy Print CheckNumericsV2 DebugGradientIdentity \
          DebugIdentityV2",
         control::forward,
     ),
-    ops("IdentityN", control::forward_each).agnostic(A::IdentityN),
+    ops("IdentityN", control::forward_each).agnostic(A::IdentityN).lifts(L::Alike),
     ops("Switch RefSwitch _SwitchN", control::switch).agnostic(A::Switch),
     ops("Merge RefMerge _XlaMerge", control::merge).agnostic(A::Merge),
-    ops("EnsureShape", control::ensure_shape),
+    ops("EnsureShape", control::ensure_shape).lifts(L::EnsureShape),
     ops("PartitionedCall StatefulPartitionedCall", control::call),
     ops("If StatelessIf Case StatelessCase", control::branch),
     ops("While StatelessWhile", control::repeat),
     ops("SymbolicGradient", control::shaped_like_inputs),
     // Elementwise ops.
     ops(
-        "Abs Acos Acosh Angle Asin Asinh Atan Atanh Cast Ceil ComplexAbs Conj Cos Cosh Digamma Elu Erf Erfc Exp \
-         Expm1 FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Imag Inv IsFinite IsInf IsNan LeakyRelu Lgamma \
-         Log Log1p LogicalNot Neg OnesLike Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh \
+        "Abs Acos Acosh Angle Asin Asinh Atan Atanh Cast Ceil ComplexAbs Conj Cos Cosh Digamma Elu Erf Erfc Exp Expm1 \
+         FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Imag Inv IsFinite IsInf IsNan LeakyRelu Lgamma Log \
+         Log1p LogicalNot Neg OnesLike Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh \
          Softplus Sqrt Square Tan Tanh ZerosLike",
         elementwise::unary,
     )
-    .agnostic(A::Unary),
+    .agnostic(A::Unary)
+    .lifts(L::ELEMENTWISE),
     ops("QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4", elementwise::same_shape)
         .agnostic(A::Quantize),
-    ops("Bitcast", elementwise::bitcast).agnostic(A::Bitcast),
+    ops("Bitcast", elementwise::bitcast).agnostic(A::Bitcast).lifts(L::ELEMENTWISE),
     ops(
-        "Softsign Softmax LogSoftmax Invert PopulationCount Erfinv Ndtri Dawsn Expint FresnelCos FresnelSin Spence \
-         BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 \
-         BesselY1 ClipByValue Cumsum Cumprod CumulativeLogsumexp Bucketize RandomShuffle Reverse ReverseSequence Roll \
-         Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
-         FakeQuantWithMinMaxArgsGradient AsString StringToNumber StringToHashBucket StringToHashBucketFast \
-         StringToHashBucketStrong StringLength StringLower StringUpper StringStrip RegexReplace RegexFullMatch \
-         StaticRegexReplace StaticRegexFullMatch EncodeBase64 DecodeBase64 DecodeCompressed DecodeJSONExample \
-         UnicodeScript UnicodeTranscode AdjustContrast AdjustContrastv2 AdjustHue AdjustSaturation RGBToHSV HSVToRGB \
-         DrawBoundingBoxes DrawBoundingBoxesV2 MatrixBandPart MatrixInverse MatrixSetDiag MatrixSetDiagV2 \
-         MatrixSetDiagV3 Cholesky FFT FFT2D FFT3D IFFT IFFT2D IFFT3D BiasAddV1 CrossReplicaSum CollectiveReduce \
+        "Softsign Invert PopulationCount Erfinv Ndtri Dawsn Expint FresnelCos FresnelSin Spence BesselI0 BesselI0e \
+         BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Bucketize \
+         AsString StringToNumber StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringLength \
+         StringLower StringUpper StringStrip RegexReplace RegexFullMatch StaticRegexReplace StaticRegexFullMatch \
+         EncodeBase64 DecodeBase64 DecodeCompressed UnicodeScript UnicodeTranscode",
+        elementwise::same_shape,
+    )
+    .lifts(L::ELEMENTWISE),
+    ops("Softmax LogSoftmax RGBToHSV HSVToRGB FFT IFFT", elementwise::same_shape).lifts(L::LastAxes(1)),
+    ops("ClipByValue", elementwise::same_shape).lifts(L::Clip),
+    ops("Cumsum Cumprod CumulativeLogsumexp", elementwise::same_shape).lifts(L::ALONG_AXES),
+    ops(
+        "RandomShuffle Reverse ReverseSequence Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
+         FakeQuantWithMinMaxArgsGradient DecodeJSONExample AdjustContrast DrawBoundingBoxes DrawBoundingBoxesV2 \
+         MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 FFT3D IFFT3D BiasAddV1 CrossReplicaSum CollectiveReduce \
          CollectiveReduceV2 NcclAllReduce Copy CopyHost MatrixSquareRoot MatrixExponential MatrixLogarithm \
          StatelessShuffle ScatterNdMax ScatterNdMin Dilation2DBackpropInput",
         elementwise::same_shape,
     ),
+    ops("Roll", elementwise::same_shape).lifts(L::Axes { input: 2, max_rank: usize::MAX }),
+    ops("AdjustContrastv2 AdjustHue AdjustSaturation", elementwise::same_shape).lifts(L::LastAxes(3)),
+    ops("MatrixBandPart MatrixInverse Cholesky FFT2D IFFT2D", elementwise::same_shape).lifts(L::LastAxes(2)),
     ops(
         "EluGrad InvGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad \
          SoftplusGrad SoftsignGrad SqrtGrad TanhGrad",
         elementwise::alike,
     )
     .agnostic(A::UnaryGradient),
-    ops("AddN", elementwise::alike).agnostic(A::AddN),
-    ops("AccumulateNV2 Cross", elementwise::alike),
+    ops("AddN", elementwise::alike).agnostic(A::AddN).lifts(L::Alike),
+    ops("AccumulateNV2", elementwise::alike),
+    ops("Cross", elementwise::alike).lifts(L::Alike),
     ops(
-        "Add AddV2 ApproximateEqual Atan2 Complex Div Equal FloorDiv Greater GreaterEqual Igamma Igammac Less \
-         LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul NotEqual Polygamma Pow RealDiv SquaredDifference Sub \
-         TruncateDiv TruncateMod Zeta",
+        "Add AddV2 Atan2 Complex Div Equal FloorDiv Greater GreaterEqual Igamma Igammac Less LessEqual LogicalAnd \
+         LogicalOr Maximum Minimum Mod Mul NotEqual Polygamma Pow RealDiv SquaredDifference Sub TruncateDiv \
+         TruncateMod Zeta",
         elementwise::binary,
     )
-    .agnostic(A::Binary),
+    .agnostic(A::Binary)
+    .lifts(L::BINARY),
+    ops("ApproximateEqual", elementwise::binary).agnostic(A::Binary).lifts(L::Alike),
     ops(
         "FloorMod DivNoNan MulNoNan Xdivy Xlogy Xlog1py BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift \
-         NextAfter IgammaGradA RandomGammaGrad",
+         NextAfter IgammaGradA",
         elementwise::binary,
-    ),
-    ops("Betainc", elementwise::alike_or_scalar).agnostic(A::Betainc),
-    ops("StringJoin", elementwise::alike_or_scalar),
-    ops("Substr", elementwise::broadcast_all),
-    ops("Select", elementwise::select).agnostic(A::Select),
-    ops("SelectV2", elementwise::broadcast_all).agnostic(A::SelectV2),
+    )
+    .lifts(L::BINARY),
+    ops("RandomGammaGrad", elementwise::binary),
+    ops("Betainc", elementwise::alike_or_scalar).agnostic(A::Betainc).lifts(L::AlikeOrScalar),
+    ops("StringJoin", elementwise::alike_or_scalar).lifts(L::AlikeOrScalar),
+    ops("Substr", elementwise::broadcast_all).lifts(L::ScalarSettings),
+    ops("Select", elementwise::select).agnostic(A::Select).lifts(L::Select),
+    ops("SelectV2", elementwise::broadcast_all).agnostic(A::SelectV2).lifts(L::BINARY),
     ops("BoostedTreesBucketize", control::shaped_like_inputs),
     // Shapes as values, and values as shapes.
-    ops("Shape", reshaping::shapes_of).agnostic(A::Shape),
+    ops("Shape", reshaping::shapes_of).agnostic(A::Shape).lifts(L::Shape),
     ops("ShapeN", reshaping::shapes_of).agnostic(A::ShapeN),
-    ops("Size", reshaping::size),
-    ops("Rank", reshaping::rank),
+    ops("Size", reshaping::size).lifts(L::Size),
+    ops("Rank", reshaping::rank).lifts(L::Rank),
     ops("BroadcastArgs", reshaping::broadcast_args),
     ops("BroadcastGradientArgs", reshaping::broadcast_gradient_args),
     ops("DataFormatVecPermute", reshaping::permute_vector),
     ops("DataFormatDimMap", reshaping::map_axes),
     ops("Range", reshaping::range),
     ops("LinSpace", |site| site.set(0, [site.size(2)])),
-    ops("Fill", reshaping::fill).agnostic(A::Fill),
+    ops("Fill", reshaping::fill).agnostic(A::Fill).lifts(L::Fill),
     ops(
         "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal ParameterizedTruncatedNormal \
          StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2 \
@@ -225,7 +244,8 @@ pub static ENTRIES: &[Entry] = &[
          StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial StatelessParameterizedTruncatedNormal",
         |site| site.set(0, site.spelled_shape(0)),
     ),
-    ops("BroadcastTo SparseToDense", |site| site.set(0, site.spelled_shape(1))),
+    ops("BroadcastTo", |site| site.set(0, site.spelled_shape(1))).lifts(L::BroadcastTo),
+    ops("SparseToDense", |site| site.set(0, site.spelled_shape(1))),
     ops("ScatterNd", |site| site.set(0, site.spelled_shape(2))),
     ops("RandomGamma RandomPoisson RandomPoissonV2", |site| {
         site.set(0, [site.spelled_shape(0).dims()?, site.dims(1)?].concat().as_slice())
@@ -233,31 +253,34 @@ pub static ENTRIES: &[Entry] = &[
     ops("StatelessRandomGetKeyCounter", |site| site.set_each(&[&[1], &[2]])),
     ops("Multinomial StatelessMultinomial", |site| site.set(0, [site.ranked::<2>(0)?[0], site.size(1)])),
     // Moving data.
-    ops("Reshape", reshaping::reshape),
-    ops("ExpandDims", reshaping::expand_dims),
-    ops("Squeeze", reshaping::squeeze).agnostic(A::Squeeze),
-    ops("Transpose ConjugateTranspose", reshaping::transpose),
+    ops("Reshape", reshaping::reshape).lifts(L::Reshape),
+    ops("ExpandDims", reshaping::expand_dims).lifts(L::Axes { input: 1, max_rank: usize::MAX }),
+    ops("Squeeze", reshaping::squeeze).agnostic(A::Squeeze).lifts(L::Squeeze),
+    ops("Transpose ConjugateTranspose", reshaping::transpose).lifts(L::Transpose),
     ops("Concat", |site| joining::concat(site, 0)).agnostic(A::Concat),
-    ops("ConcatV2", |site| joining::concat(site, site.input_count().checked_sub(1)?)).agnostic(A::ConcatV2),
+    ops("ConcatV2", |site| joining::concat(site, site.input_count().checked_sub(1)?))
+        .agnostic(A::ConcatV2)
+        .lifts(L::Concat),
     ops("ConcatOffset", joining::concat_offset),
-    ops("Pack", joining::pack),
-    ops("Unpack", joining::unpack),
-    ops("Split", joining::split).agnostic(A::Split),
-    ops("SplitV", joining::split_sizes).agnostic(A::SplitV),
-    ops("Tile", joining::tile).agnostic(A::Tile),
-    ops("Pad PadV2 MirrorPad", |site| joining::pad(site, 1)).agnostic(A::Pad),
+    ops("Pack", joining::pack).lifts(L::AxisAttr { stacked: usize::MAX }),
+    ops("Unpack", joining::unpack).lifts(L::AxisAttr { stacked: 1 }),
+    ops("Split", joining::split).agnostic(A::Split).lifts(L::Split { value: 1, axis: 0 }),
+    ops("SplitV", joining::split_sizes).agnostic(A::SplitV).lifts(L::Split { value: 0, axis: 2 }),
+    ops("Tile", joining::tile).agnostic(A::Tile).lifts(L::Tile),
+    ops("Pad PadV2", |site| joining::pad(site, 1)).agnostic(A::Pad).lifts(L::Pad { max_rank: 6 }),
+    ops("MirrorPad", |site| joining::pad(site, 1)).agnostic(A::Pad).lifts(L::Pad { max_rank: 5 }),
     ops("MirrorPadGrad", |site| joining::pad(site, -1)).agnostic(A::Pad),
-    ops("ReverseV2", slicing::reverse).agnostic(A::Reverse),
-    ops("Slice", slicing::slice).agnostic(A::Slice),
-    ops("StridedSlice", slicing::strided_slice).agnostic(A::StridedSlice),
-    ops("Gather", |site| gathering::gather(site, site.shape(0), Some(0))),
-    ops("GatherV2", |site| gathering::gather(site, site.shape(0), site.int(2))),
+    ops("ReverseV2", slicing::reverse).agnostic(A::Reverse).lifts(L::ALONG_AXES),
+    ops("Slice", slicing::slice).agnostic(A::Slice).lifts(L::Slice),
+    ops("StridedSlice", slicing::strided_slice).agnostic(A::StridedSlice).lifts(L::StridedSlice),
+    ops("Gather", |site| gathering::gather(site, site.shape(0), Some(0))).lifts(L::Lookup),
+    ops("GatherV2", |site| gathering::gather(site, site.shape(0), site.int(2))).lifts(L::Gather),
     ops("ResourceGather", |site| gathering::gather(site, site.held(0, 0), site.node.int_attr("batch_dims"))),
-    ops("GatherNd", |site| gathering::gather_nd(site, site.shape(0))),
+    ops("GatherNd", |site| gathering::gather_nd(site, site.shape(0))).lifts(L::Lookup),
     ops("ResourceGatherNd", |site| gathering::gather_nd(site, site.held(0, 0))),
     ops("DynamicStitch ParallelDynamicStitch", gathering::stitch),
     ops("DynamicPartition", gathering::partition),
-    ops("OneHot", gathering::one_hot),
+    ops("OneHot", gathering::one_hot).lifts(L::AxisAttr { stacked: 1 }),
     ops("Where", |site| site.set(0, [N, site.shape(0).rank().map_or(N, |rank| rank as i64)])),
     ops("Unique UniqueWithCounts", |site| site.set_each(&[&[N], &site.ranked::<1>(0)?, &[N]])),
     ops("UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd", gathering::unsorted_segments),
@@ -273,33 +296,41 @@ pub static ENTRIES: &[Entry] = &[
     ),
     ops("LowerBound UpperBound", |site| site.set(0, site.ranked::<2>(1)?)),
     // Reductions and matrices.
-    ops("Sum Mean Prod Max Min All Any", math::reduce).agnostic(A::Reduce),
-    ops("EuclideanNorm ReduceJoin", math::reduce),
-    ops("ArgMax ArgMin", math::position_of_extreme),
-    ops("MatMul SparseMatMul _FusedMatMul", math::matmul),
-    ops("BatchMatMul BatchMatMulV2 BatchMatMulV3 MatrixSolve MatrixTriangularSolve", math::batch_matmul),
-    ops("Einsum", math::einsum),
+    ops("Sum Mean Prod Max Min All Any", math::reduce).agnostic(A::Reduce).lifts(L::ALONG_AXES),
+    ops("EuclideanNorm ReduceJoin", math::reduce).lifts(L::ALONG_AXES),
+    ops("ArgMax ArgMin", math::position_of_extreme).lifts(L::Axes { input: 1, max_rank: 7 }),
+    ops("MatMul", math::matmul).lifts(L::MatMul),
+    ops("SparseMatMul _FusedMatMul", math::matmul),
+    ops("BatchMatMul", math::batch_matmul).lifts(L::Alike),
+    ops("BatchMatMulV2 BatchMatMulV3", math::batch_matmul).lifts(L::Broadcast(2)),
+    ops("MatrixSolve MatrixTriangularSolve", math::batch_matmul),
+    ops("Einsum", math::einsum).lifts(L::Einsum),
     ops("TopK", |site| math::with_last_dim(site, site.node.int_attr("k")?)),
-    ops("TopKV2", |site| math::with_last_dim(site, site.size(1))),
+    ops("TopKV2", |site| math::with_last_dim(site, site.size(1))).lifts(L::LastAxes(1)),
     ops("InTopK InTopKV2", |site| site.set(0, [math::batch_of_labels(site)?])),
     ops("SoftmaxCrossEntropyWithLogits", math::cross_entropy),
     ops("SparseSoftmaxCrossEntropyWithLogits", math::sparse_cross_entropy),
     ops("MatrixDiag MatrixDiagV2 MatrixDiagV3", math::matrix_from_diagonal),
     ops("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3", math::diagonal_of_matrix),
     ops("DiagPart", |site| site.set(0, &site.dims(0)?[..site.dims(0)?.len() / 2])),
-    ops("NthElement", |site| site.set(0, site.dims(0)?.split_last()?.1)),
+    ops("NthElement", |site| site.set(0, site.dims(0)?.split_last()?.1)).lifts(L::LastAxes(1)),
     ops("Diag", |site| site.set(0, site.dims(0)?.repeat(2).as_slice())),
-    ops("MatrixDeterminant LogMatrixDeterminant", |site| site.set_all(site.dims(0)?.split_last_chunk::<2>()?.0)),
-    ops("RFFT RFFT2D RFFT3D", |site| math::real_fft(site, true)),
-    ops("IRFFT IRFFT2D IRFFT3D", |site| math::real_fft(site, false)),
+    ops("MatrixDeterminant", |site| site.set_all(site.dims(0)?.split_last_chunk::<2>()?.0)).lifts(L::LastAxes(2)),
+    ops("LogMatrixDeterminant", |site| site.set_all(site.dims(0)?.split_last_chunk::<2>()?.0)),
+    ops("RFFT", |site| math::real_fft(site, true)).lifts(L::LastAxes(1)),
+    ops("RFFT2D", |site| math::real_fft(site, true)).lifts(L::LastAxes(2)),
+    ops("RFFT3D", |site| math::real_fft(site, true)),
+    ops("IRFFT", |site| math::real_fft(site, false)).lifts(L::LastAxes(1)),
+    ops("IRFFT2D", |site| math::real_fft(site, false)).lifts(L::LastAxes(2)),
+    ops("IRFFT3D", |site| math::real_fft(site, false)),
     // Convolutions, pools and batch norms.
-    ops("Conv2D", convolution::conv::<4>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE }),
-    ops("Conv3D", convolution::conv::<5>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE_5D }),
+    ops("Conv2D", convolution::conv::<4>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE }).lifts(L::Images),
+    ops("Conv3D", convolution::conv::<5>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE_5D }).lifts(L::Images),
     ops("_FusedConv2D", convolution::conv::<4>),
     ops("FusedConv2DBiasActivation", convolution::conv::<4>).sensitive(S { side_input: Some(3), ..S::IMAGE }),
-    ops("DepthwiseConv2dNative", convolution::depthwise).sensitive(S::IMAGE),
+    ops("DepthwiseConv2dNative", convolution::depthwise).sensitive(S::IMAGE).lifts(L::Images),
     ops("_FusedDepthwiseConv2dNative", convolution::depthwise),
-    ops("Dilation2D", convolution::dilation),
+    ops("Dilation2D", convolution::dilation).lifts(L::Images),
     ops("Conv2DBackpropInput", convolution::input_gradient)
         .sensitive(S { needs: &[Need::Floating, Need::SizesVector], ..S::INPUT_GRADIENT }),
     ops("DepthwiseConv2dNativeBackpropInput", convolution::spelled_by::<0, 4>)
@@ -308,19 +339,15 @@ pub static ENTRIES: &[Entry] = &[
     ops("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", convolution::spelled_by::<1, 4>)
         .sensitive(S::FILTER_GRADIENT),
     ops("Conv3DBackpropFilterV2", convolution::spelled_by::<1, 5>).sensitive(S { ranks: &[5], ..S::FILTER_GRADIENT }),
-    ops("AvgPool MaxPool", convolution::pool::<4>).sensitive(S::IMAGE),
+    ops("AvgPool MaxPool", convolution::pool::<4>).sensitive(S::IMAGE).lifts(L::Images),
     ops("MaxPoolWithArgmax", convolution::pool::<4>),
-    ops("AvgPool3D", convolution::pool::<5>),
-    ops("MaxPool3D", convolution::pool::<5>).sensitive(S {
-        deciding: Deciding::Input(0),
-        needs: &[Need::UpstreamFix],
-        ..S::IMAGE_5D
-    }),
-    ops("MaxPoolV2", convolution::pool::<4>).sensitive(S {
-        deciding: Deciding::Input(0),
-        vectors: &[1, 2],
-        ..S::IMAGE_4D
-    }),
+    ops("AvgPool3D", convolution::pool::<5>).lifts(L::Images),
+    ops("MaxPool3D", convolution::pool::<5>)
+        .sensitive(S { deciding: Deciding::Input(0), needs: &[Need::UpstreamFix], ..S::IMAGE_5D })
+        .lifts(L::Images),
+    ops("MaxPoolV2", convolution::pool::<4>)
+        .sensitive(S { deciding: Deciding::Input(0), vectors: &[1, 2], ..S::IMAGE_4D })
+        .lifts(L::Images),
     ops("AvgPoolGrad", convolution::spelled_by::<0, 4>).sensitive(S {
         deciding: Deciding::Input(1),
         tensors: &[1],
@@ -343,15 +370,16 @@ pub static ENTRIES: &[Entry] = &[
     ops("AvgPool3DGrad", convolution::spelled_by::<0, 5>),
     ops("CropAndResizeGradImage", convolution::spelled_by::<3, 4>),
     ops("Dilation2DBackpropFilter", convolution::like_input::<1, 3>),
+    ops("LRN", convolution::like_input::<0, 4>).lifts(L::Images),
     ops(
-        "LRN LRNGrad MaxPoolGradWithArgmax FractionalMaxPoolGrad Conv2DBackpropInputV2 BatchNormWithGlobalNormalization",
+        "LRNGrad MaxPoolGradWithArgmax FractionalMaxPoolGrad Conv2DBackpropInputV2 BatchNormWithGlobalNormalization",
         convolution::like_input::<0, 4>,
     ),
     ops(
         "ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Conv2DBackpropFilterV2",
         convolution::like_input::<1, 4>,
     ),
-    ops("BiasAdd", convolution::bias_add).sensitive(S { spelled_4d: true, ..S::IMAGE }),
+    ops("BiasAdd", convolution::bias_add).sensitive(S { spelled_4d: true, ..S::IMAGE }).lifts(L::BiasAdd),
     ops("BiasAddGrad", convolution::bias_gradient).sensitive(S {
         deciding: Deciding::Input(0),
         output: false,
@@ -380,17 +408,18 @@ pub static ENTRIES: &[Entry] = &[
         site.alias(0, 0).and(site.alias(2, 1)).and(site.alias(3, 2))
     }),
     // Images and sound.
-    ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE),
-    ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE),
+    ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE).lifts(L::Images),
+    ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE).lifts(L::Images),
     ops("SpaceToBatch SpaceToBatchND", image::space_to_batch),
     ops("BatchToSpace BatchToSpaceND", image::batch_to_space),
-    ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ResizeNearestNeighborGrad", image::resize),
+    ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea", image::resize).lifts(L::Images),
+    ops("ResizeNearestNeighborGrad", image::resize),
     ops("ScaleAndTranslate ExtractGlimpse ExtractGlimpseV2", image::resize),
     ops("ImageProjectiveTransformV2 ImageProjectiveTransformV3", image::transform),
     ops("RandomCrop", |site| site.set(0, [N, N, N])),
     ops("EncodePng", |site| site.set(0, site.dims(0)?.split_last_chunk::<3>()?.0)),
     ops("CropAndResize", image::crop_and_resize),
-    ops("ExtractImagePatches", convolution::patches),
+    ops("ExtractImagePatches", convolution::patches).lifts(L::Images),
     ops("DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg", image::decode),
     ops("DecodeGif", |site| site.set(0, [N, N, N, 3])),
     ops("ExtractJpegShape", |site| site.set(0, [3])),
@@ -421,10 +450,11 @@ pub static ENTRIES: &[Entry] = &[
     ops("BlockLSTM BlockLSTMV2", sequences::block_lstm),
     // Records, strings and sparse tensors.
     ops("ParseExample", parsing::example),
-    ops("ParseExampleV2", parsing::example_v2),
-    ops("ParseSingleExample", parsing::single_example),
-    ops("DecodeCSV", |site| site.set_all(site.shape(0).clone())),
-    ops("DecodeRaw DecodePaddedRaw", |site| site.set(0, [site.dims(0)?, &[N]].concat().as_slice())),
+    ops("ParseExampleV2", parsing::example_v2).lifts(L::ParseExample),
+    ops("ParseSingleExample", parsing::single_example).lifts(L::ParseSingleExample),
+    ops("DecodeCSV", |site| site.set_all(site.shape(0).clone())).lifts(L::ELEMENTWISE),
+    ops("DecodeRaw", |site| site.set(0, [site.dims(0)?, &[N]].concat().as_slice())).lifts(L::DecodeRaw),
+    ops("DecodePaddedRaw", |site| site.set(0, [site.dims(0)?, &[N]].concat().as_slice())).lifts(L::ELEMENTWISE),
     ops("StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed", |site| {
         site.set_each(&[&[N, 2], &[N], &[2]])
     }),

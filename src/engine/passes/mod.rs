@@ -5,6 +5,7 @@ pub mod layout;
 pub mod ngraph;
 mod refusal;
 pub mod tensorrt;
+pub mod vectorize;
 
 use self::refusal::Refusal;
 use super::{
@@ -19,6 +20,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
     Layout,
+    Vectorize,
     Tensorrt,
     Ngraph,
 }
@@ -32,11 +34,12 @@ pub struct Job<'a> {
 }
 
 impl Pass {
-    pub const ALL: [Self; 3] = [Self::Layout, Self::Tensorrt, Self::Ngraph];
+    pub const ALL: [Self; 4] = [Self::Layout, Self::Vectorize, Self::Tensorrt, Self::Ngraph];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Layout => "layout",
+            Self::Vectorize => "vectorize",
             Self::Tensorrt => "tensorrt",
             Self::Ngraph => "ngraph",
         }
@@ -45,6 +48,7 @@ impl Pass {
     pub fn title(self) -> &'static str {
         match self {
             Self::Layout => "Layout",
+            Self::Vectorize => "Map vectorization",
             Self::Tensorrt => "TensorRT segments",
             Self::Ngraph => "nGraph clusters",
         }
@@ -58,6 +62,7 @@ impl Pass {
     pub(super) fn why_untouched(self, node: &Node) -> Option<String> {
         match self {
             Self::Layout => Some(layout::why_untouched(node)),
+            Self::Vectorize => vectorize::why_untouched(node),
             Self::Tensorrt | Self::Ngraph => None,
         }
     }
@@ -65,6 +70,7 @@ impl Pass {
     pub(super) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         match self {
             Self::Layout => layout::run(job, recorder),
+            Self::Vectorize => vectorize::run(job, recorder),
             Self::Tensorrt => tensorrt::run(job, recorder),
             Self::Ngraph => ngraph::run(job, recorder),
         }

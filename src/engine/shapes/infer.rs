@@ -57,13 +57,7 @@ pub struct Context<'a> {
 
 /// `graph` is the model's, at any step of a trace.
 pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
-    let context = Context {
-        model,
-        view,
-        wide_outputs_left: Cell::new(MAX_WIDE_OUTPUTS),
-        call_stack: RefCell::default(),
-        results: RefCell::default(),
-    };
+    let context = Context::new(model, view);
     // Recorded shapes belong to the declared feeds, not to others.
     let recorded = view == View::Declared && roles.feed_shapes.is_empty();
     let walk = context.walk(graph, |id, outputs| {
@@ -89,7 +83,7 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
     Inferred { shapes, conflicts: walk.conflicts.into_iter().map(problem).collect() }
 }
 
-fn add_recorded_shapes(graph: &Graph, id: NodeId, outputs: &mut Facts) {
+pub fn add_recorded_shapes(graph: &Graph, id: NodeId, outputs: &mut Facts) {
     if outputs.iter().any(|fact| fact.shape.elements().is_none())
         && let Some(recorded) = graph[id].own_attr(RECORDED_SHAPES)
     {
@@ -105,7 +99,17 @@ struct Walk {
     conflicts: BTreeMap<NodeId, String>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn new(model: &'a Model, view: View) -> Self {
+        let (call_stack, results) = Default::default();
+        Self { model, view, wide_outputs_left: Cell::new(MAX_WIDE_OUTPUTS), call_stack, results }
+    }
+
+    /// By node, for a graph that is not the model's: `amend` says what its arguments are.
+    pub fn facts(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> Vec<Facts> {
+        self.walk(graph, amend).known.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
     /// Visits the nodes in order, and a loop again until its `Merge` nodes have widened enough.
     /// `amend` has the last word on each node's outputs.
     fn walk(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> Walk {

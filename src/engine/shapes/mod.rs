@@ -11,9 +11,9 @@ use std::fmt;
 use smallvec::SmallVec;
 
 pub use self::{
-    infer::{Inferred, View, infer},
+    infer::{Context, Inferred, View, add_recorded_shapes, infer},
     layout::{Layout, label_layouts},
-    site::{Rule, Site},
+    site::{Fact, Facts, Rule, Site},
 };
 use super::graph::{DType, NodeId, Output, Shape};
 

@@ -17,6 +17,11 @@ impl std::ops::Deref for Cursor {
 }
 
 impl Cursor {
+    /// For what is in the graph at every step.
+    pub(in crate::engine) fn state_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+
     pub fn step(&self) -> Step {
         self.step
     }

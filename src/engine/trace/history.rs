@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Change, Edit, Remark, Step, Swap, Trace};
 use crate::engine::{
-    graph::{AttrBuf, Graph, Node, NodeId},
+    graph::{AttrBuf, Graph, Node, NodeId, Place},
     words,
 };
 
@@ -54,6 +54,15 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
             both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input))))),
         ),
         Edit::Become(_, swap) => ("op".to_owned(), both(swap, |(op, _)| Some(op.to_string()))),
+        Edit::Place(_, swap) => (
+            "runs".to_owned(),
+            both(swap, |place| {
+                Some(match place {
+                    Place::Wrapped(wrapper) => format!("per element ({})", graph[*wrapper].name),
+                    _ => "once per batch".to_owned(),
+                })
+            }),
+        ),
         _ => return None,
     })
 }
@@ -63,6 +72,6 @@ pub fn why_untouched(trace: &Trace, node: &Node) -> String {
     if trace.passes.is_empty() {
         return "No pass ran.".to_owned();
     }
-    let reason = trace.passes.iter().find_map(|record| record.pass.why_untouched(node));
+    let reason = trace.passes.iter().rev().find_map(|record| record.pass.why_untouched(node));
     reason.unwrap_or_else(|| "No pass made a decision about this node.".to_owned())
 }

@@ -197,14 +197,12 @@ impl Trace {
             };
         }
         let whole_pass = self.passes.iter().find(|record| record.pass.name() == wanted);
-        let phase = whole_pass.and_then(|record| self.phases[record.phases.clone()].last());
-        phase.or_else(|| self.phases.iter().find(|phase| phase.path() == wanted)).map(Phase::last_step).ok_or_else(
-            || {
-                let passes = self.passes.iter().map(|record| record.pass.name().to_owned());
-                let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
-                format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
-            },
-        )
+        let phase = || self.phases.iter().find(|phase| phase.path() == wanted).map(Phase::last_step);
+        whole_pass.map(|record| self.last_step_of(record)).or_else(phase).ok_or_else(|| {
+            let passes = self.passes.iter().map(|record| record.pass.name().to_owned());
+            let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
+            format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
+        })
     }
 
     /// The functions that a phase has made by `until`.

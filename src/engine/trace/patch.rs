@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smol_str::SmolStr;
 
 use super::Mark;
 use crate::engine::{
-    graph::{AttrBuf, Graph, Input, Inputs, Node, NodeId, Outlined, Output, RECORDED_SHAPES},
+    graph::{AttrBuf, BodyId, Graph, Input, Inputs, Node, NodeId, Outlined, Output, Place, RECORDED_SHAPES},
     ops::Op,
     shapes::{Shapes, Tensor},
 };
@@ -43,6 +44,7 @@ pub enum Edit {
     Rewire(Input, Swap<Output>),
     Attr(NodeId, &'static str, Box<Swap<Option<AttrBuf>>>),
     Become(NodeId, Box<Swap<(Op, Inputs)>>),
+    Place(NodeId, Swap<Place>),
     // The rest show no node as changed.
     Tensor(Output, Box<Swap<Tensor>>),
     ForgetRecordedShapes(NodeId),
@@ -64,7 +66,7 @@ impl Edit {
         match *self {
             Edit::Add(id) => Some((id, Change::Added)),
             Edit::Remove(id) => Some((id, Change::Removed)),
-            Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) => {
+            Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) | Edit::Place(id, _) => {
                 Some((id, Change::Changed))
             }
             Edit::Tensor(..)
@@ -82,6 +84,7 @@ impl Edit {
                 return if matches!(self, Edit::Add(_)) == forward { graph.insert(id) } else { graph.remove(id) };
             }
             Edit::Mark(_) => return,
+            Edit::Place(id, ref swap) => return graph.set_place(id, *swap.after_going(way)),
             Edit::Tensor(output, ref swap) => return shapes.set(output, swap.after_going(way).clone()),
             Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
             Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
@@ -171,6 +174,26 @@ impl Patch<'_> {
     /// The node may take the name of one that has been removed.
     pub fn add_with_outputs(&mut self, node: Node, tensors: impl IntoIterator<Item = Tensor>) -> NodeId {
         let id = self.state.graph.reserve(node);
+        self.insert(id, tensors)
+    }
+
+    /// The function is part of the graph for as long as it has nodes.
+    pub fn add_body(&mut self, name: SmolStr, made_from: SmolStr) -> BodyId {
+        self.state.graph.reserve_body(name, Some(made_from))
+    }
+
+    pub fn add_in(
+        &mut self,
+        body: BodyId,
+        node: Node,
+        place: Place,
+        tensors: impl IntoIterator<Item = Tensor>,
+    ) -> NodeId {
+        let id = self.state.graph.reserve_in(body, node, place);
+        self.insert(id, tensors)
+    }
+
+    fn insert(&mut self, id: NodeId, tensors: impl IntoIterator<Item = Tensor>) -> NodeId {
         tensors.into_iter().enumerate().for_each(|(port, tensor)| self.state.shapes.set(id.output(port), tensor));
         self.push(Edit::Add(id));
         id
@@ -190,6 +213,10 @@ impl Patch<'_> {
 
     pub fn rewire(&mut self, input: Input, after: Output) {
         self.push(Edit::Rewire(input, Swap { before: self.graph.source(input), after }));
+    }
+
+    pub fn set_place(&mut self, id: NodeId, after: Place) {
+        self.push(Edit::Place(id, Swap { before: self.graph.place(id), after }));
     }
 
     /// `None` removes the attribute.

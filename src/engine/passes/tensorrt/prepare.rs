@@ -7,7 +7,7 @@ use super::{Settings, codes, profile::Support, settings::Precision};
 use crate::engine::{
     config::Target,
     graph::{AttrBuf, DType, Input, Node, NodeId},
-    passes::{Job, Refusal},
+    passes::{Job, Refusal, cluster::Emit},
     roles::Role,
     shapes::Tensor,
     trace::{Halt, Recorder, Remark, State},
@@ -88,7 +88,16 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
     if has_implicit_batch != settings.use_implicit_batch {
         warnings.push("The batch stays implicit, because this profile has no explicit batch.".to_owned());
     }
-    let is_static = !settings.is_dynamic_op && !calibrates;
+    let mut is_static = !settings.is_dynamic_op && !calibrates;
+    let is_open = |id: &NodeId| {
+        !shapes[id.output(0)].shape.unstacked().is_static() && shapes[id.output(0)].shape.rank() != Some(0)
+    };
+    if is_static && settings.backend.emit != Emit::Native && job.roles.feeds.iter().any(is_open) {
+        is_static = false;
+        warnings.push(
+            "The engines count as dynamic, because a feed's shape is open, and a call takes any shape.".to_owned(),
+        );
+    }
     warnings.extend(cache_warning(settings, is_static));
 
     let largest = job.roles.feeds.iter().map(|id| shapes[id.output(0)].shape.dim(0)).max().filter(|&size| size > 0);

@@ -54,12 +54,8 @@ pub fn queue(site: &Site) -> Option<()> {
     site.set_held(0, site.node.attr("shapes")?.shapes())
 }
 
-fn stacked(count: i64, element: &Shape) -> Shape {
-    element.dims().map_or(Shape::ANY, |dims| [count].into_iter().chain(dims.iter().copied()).collect())
-}
-
 pub fn dequeue_batch(site: &Site, count: Option<i64>) -> Option<()> {
-    (0..site.output_count()).try_for_each(|port| site.set(port, stacked(count.unwrap_or(UNKNOWN), site.held(0, port))))
+    (0..site.output_count()).try_for_each(|port| site.set(port, site.held(0, port).stacked(count.unwrap_or(UNKNOWN))))
 }
 
 pub fn tensor_array(site: &Site) -> Option<()> {
@@ -75,7 +71,7 @@ pub fn tensor_array_gradient(site: &Site) -> Option<()> {
 
 pub fn tensor_array_gather(site: &Site) -> Option<()> {
     let element = site.node.attr("element_shape")?.shape()?.merge(site.held(0, 0))?;
-    site.set(0, stacked(site.ranked::<1>(1)?[0], &element))
+    site.set(0, element.stacked(site.ranked::<1>(1)?[0]))
 }
 
 /// Input `shape_input` spells the shape of the new list's elements.
@@ -99,11 +95,11 @@ pub fn same_list(site: &Site) -> Option<()> {
 }
 
 pub fn list_stack(site: &Site) -> Option<()> {
-    site.set(0, stacked(site.node.int_attr("num_elements")?, &list_element(site, 1)))
+    site.set(0, list_element(site, 1).stacked(site.node.int_attr("num_elements")?))
 }
 
 pub fn list_gather(site: &Site) -> Option<()> {
-    site.set(0, stacked(site.ranked::<1>(1)?[0], &list_element(site, 2)))
+    site.set(0, list_element(site, 2).stacked(site.ranked::<1>(1)?[0]))
 }
 
 /// With a scalar default the values are scalars, one for each key.

@@ -1,0 +1,42 @@
+//! What every writer of a `FunctionDef` needs.
+
+use std::borrow::Cow;
+
+use prost::Message;
+
+use super::{DType, Node};
+use crate::engine::{
+    ops,
+    proto::{self, OpDef, op_def::ArgDef},
+    wire,
+};
+
+/// A message in pieces, most of them slices of the file.
+pub type Pieces<'a> = Vec<Cow<'a, [u8]>>;
+
+/// Inside a function a tensor is spelled `node:output:index`, where `output` is a name in the op's signature.
+pub(super) fn spell_inside(node: &Node, signature: Option<&OpDef>, mut index: usize) -> String {
+    for arg in signature.iter().flat_map(|op| &op.output_arg) {
+        match ops::tensor_count(std::slice::from_ref(arg), node) {
+            Some(count) if count <= index => index -= count,
+            _ => return format!("{}:{}:{index}", node.name, arg.name),
+        }
+    }
+    node.name.to_string()
+}
+
+pub(super) fn port(name: String, dtype: DType) -> ArgDef {
+    ArgDef { name, r#type: dtype.number(), ..ArgDef::default() }
+}
+
+/// `head` is the function without its nodes.
+pub(super) fn assemble<'a>(head: &proto::FunctionDef, nodes: impl IntoIterator<Item = Pieces<'a>>) -> Pieces<'a> {
+    const NODE: u32 = 3;
+    let mut pieces = vec![Cow::Owned(head.encode_to_vec())];
+    for node in nodes {
+        let mut header = Vec::new();
+        wire::put_header(&mut header, NODE, node.iter().map(|piece| piece.len()).sum());
+        pieces.extend([header.into()].into_iter().chain(node));
+    }
+    pieces
+}

@@ -1,0 +1,25 @@
+//! The reason codes of map vectorization.
+
+crate::engine::trace::codes! {
+    FOUND "map-then-batch" Routine "Map before Batch",
+    SWAPPED "swapped" Routine "Batch moved before Map",
+    LIFTED "lifted" Routine "Lifted to the batch",
+    SHARED "shared-value" Routine "The same for every element",
+    UNWRAPPED "unwrapped" Routine "Empty wrapper dropped",
+    NO_MAP "no-map" Routine "No Map before this Batch",
+    NO_BATCH "no-batch" Routine "No Batch after this Map",
+    NESTED "nested-pipeline" Routine "A pipeline inside a function",
+    IN_BETWEEN "op-between" Costly "Another op between Map and Batch",
+    OTHER_BATCH "uneven-batch" Costly "A Batch that pads or groups",
+    UNKNOWN_SHAPE "unknown-shape" Costly "Shape not known",
+    STATEFUL "stateful-function" Costly "The function has state",
+    UNKNOWN_OP "unknown-op" Costly "The function has an unknown op",
+    OTHER_CONSUMER "other-consumer" Costly "The elements are needed too",
+    OPAQUE "opaque-component" Costly "A ragged, sparse or nested component",
+    ERRORS_IGNORED "errors-ignored" Costly "Errors are ignored later",
+    DAMAGED "damaged-pipeline" Warning "TensorFlow would not run this",
+    NO_RULE "no-lift-rule" Costly "Stays: no rule",
+    DECLINED "rule-declined" Costly "Stays: its rule does not apply",
+    VARYING "varying-shape" Costly "Stays: reads a varying shape",
+    ENCLOSED "enclosed" Costly "Stays: between two that stay",
+}

@@ -1,0 +1,143 @@
+//! Map vectorization: `map(f).batch(n)` becomes `batch(n).map(g)`, where `g` does for a batch what `f` does for one
+//! element. `docs/vectorize.md` describes it.
+
+pub mod codes;
+mod find;
+mod flatten;
+mod lift;
+mod plan;
+mod promises;
+mod purity;
+mod recipe;
+mod rules;
+mod swap;
+
+use itertools::Itertools;
+
+pub use self::find::{element_shapes, is_dataset, is_map};
+use self::swap::Wrapped;
+use super::{Job, Pass};
+use crate::engine::{
+    graph::{BodyId, Graph, Node, NodeId, Place},
+    shapes::{Context, View},
+    trace::{About, Halt, Recorder, Remark, Step, Trace},
+    words,
+};
+
+static FIND: About = About {
+    name: "find",
+    title: "Find Map then Batch",
+    short_title: "Find",
+    purpose: "A Map before a Batch calls its function once for each element, and the calls cost more than small \
+              functions do. The two can swap if all shapes are known and the function has no state.",
+};
+static SWAP: About = About {
+    name: "swap",
+    title: "Swap and wrap",
+    short_title: "Swap",
+    purpose: "The Batch moves before the Map. The function now gets a whole batch, so a MapDefun wraps it and runs it \
+              on one element after the other.",
+};
+static LIFT: About = About {
+    name: "lift",
+    title: "Lift ops out",
+    short_title: "Lift",
+    purpose: "From the arguments down, each op leaves the wrapper and runs once on the whole batch, with its axes \
+              moved past the batch axis. An op that cannot do so moves to a wrapper of its own.",
+};
+static UNWRAP: About = About {
+    name: "unwrap",
+    title: "Drop the wrapper",
+    short_title: "Unwrap",
+    purpose: "A MapDefun that holds nothing is removed.",
+};
+
+pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let graph = &recorder.graph;
+    let is_nested = job.model.library.functions().iter().any(|function| function.may_mention("BatchDataset"));
+    if !is_nested && !graph.ids().any(|id| find::is_dataset(&graph[id])) {
+        recorder.summarize_pass("no dataset".to_owned());
+        return Ok(());
+    }
+
+    let mut chains = Vec::new();
+    recorder.phase(&FIND, |recorder| {
+        chains = find::run(job, recorder)?;
+        if is_nested {
+            let message = "A function of the library batches a pipeline of its own. Those are not searched.".to_owned();
+            let hint = "Save that dataset as a graph by itself.";
+            recorder.remark(Remark::missed(&codes::NESTED, [], message).with_hint(hint));
+        }
+        Ok(match chains.iter().map(|chain| chain.maps.len()).sum() {
+            0 => "no pair".to_owned(),
+            maps => words::count(maps, "pair"),
+        })
+    })?;
+    if chains.is_empty() {
+        recorder.summarize_pass("nothing swapped".to_owned());
+        return Ok(());
+    }
+
+    let context = Context::new(job.model, View::Declared);
+    let mut functions = Vec::new();
+    recorder.phase_giving(&SWAP, "", |recorder| {
+        for chain in &chains {
+            let mut batch = chain.batch;
+            for found in &chain.maps {
+                recorder.rewrite(|patch| {
+                    let (wrapped, moved, remark) = swap::swap(job, &context, patch, found, batch);
+                    functions.push(wrapped);
+                    batch = moved;
+                    remark
+                })?;
+            }
+        }
+        Ok(())
+    })?;
+    recorder
+        .phase_giving(&LIFT, "", |recorder| functions.iter().try_for_each(|wrapped| lift::run(recorder, wrapped)))?;
+    recorder
+        .phase_giving(&UNWRAP, "", |recorder| functions.iter().try_for_each(|wrapped| unwrap(recorder, wrapped)))?;
+
+    recorder.summarize_pass(
+        match functions.iter().map(|wrapped| per_element(&recorder.graph, wrapped.body).count()).sum() {
+            0 => "fully lifted".to_owned(),
+            left => format!("{} per element", words::count(left, "op")),
+        },
+    );
+    Ok(())
+}
+
+/// The step at which all functions are wrapped whole, and that at which the pass has ended.
+pub fn lifting_steps(trace: &Trace, graph: &Graph, body: BodyId) -> Option<(Step, Step)> {
+    let is_own = |remark: &Remark| remark.nodes.first().is_some_and(|&id| graph.body_of(id) == Some(body));
+    let mut lifts = trace.phases.iter().filter(|phase| phase.pass == Pass::Vectorize && phase.about.name == LIFT.name);
+    let lift = lifts.find(|phase| trace.remarks[phase.remarks.clone()].iter().any(is_own))?;
+    Some((lift.step_before(), trace.last_step_of(&trace.passes[trace.pass_index_at(lift.first_step)?])))
+}
+
+/// The nodes of a function that still run once for each element.
+pub fn per_element(graph: &Graph, body: BodyId) -> impl Iterator<Item = NodeId> {
+    graph.ids_in(Some(body)).filter(|&id| matches!(graph.place(id), Place::Wrapped(_)))
+}
+
+fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped) -> Result<(), Halt> {
+    recorder.rewrite(|patch| {
+        patch.remove(wrapper);
+        let graph = &patch.graph;
+        let left = per_element(graph, body).collect_vec();
+        let (name, function) = (&graph[wrapper].name, &graph.body(body).name);
+        let outcome = match left.iter().map(|&id| graph.place(id).wrapper()).unique().count() {
+            0 => format!("every op of `{function}` runs once for each batch"),
+            wrappers => {
+                let (ops, wrappers) = (words::count(left.len(), "op"), words::count(wrappers, "smaller wrapper"));
+                format!("`{function}` keeps {ops} in {wrappers}")
+            }
+        };
+        Remark::applied(&codes::UNWRAPPED, [wrapper, map], format!("`{name}` is empty, and goes: {outcome}."))
+    })
+}
+
+pub(super) fn why_untouched(node: &Node) -> Option<String> {
+    find::is_dataset(node).then(|| "Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
+}
