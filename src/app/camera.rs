@@ -118,6 +118,19 @@ impl Camera {
         }
     }
 
+    /// Shows the scene's whole width if it can still be read then, from the top or round `focus`.
+    pub fn frame_width(&mut self, focus: Option<Rect>, bounds: Rect) {
+        // The controls and the titles are above the scene.
+        const HEADROOM: f32 = 104.0;
+        let zoom = ((self.size.x - 36.0) / bounds.width().max(1.0)).clamp(READABLE, 1.0);
+        let half = self.size / 2.0 / zoom;
+        let (top, bottom) = (bounds.top() - HEADROOM / zoom + half.y, bounds.bottom() + MARGIN / zoom - half.y);
+        let focus = focus.map_or(pos2(bounds.left(), top), |focus| focus.center());
+        let (left, right) = (bounds.left() + half.x - 18.0, bounds.right() - half.x + 18.0);
+        let x = if left < right { focus.x.clamp(left, right) } else { bounds.center().x };
+        self.goal = Pose { middle: pos2(x, focus.y.min(bottom).max(top)), zoom };
+    }
+
     /// Shows `all` if its boxes can still be told apart then, else `focus`.
     pub fn show_all(&mut self, all: Rect, focus: Rect) {
         if self.zoom_that_fits(all) < READABLE / 1.8 { self.bring_into_view(focus) } else { self.fit(all) }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::engine::{
     config::Config,
-    graph::NodeId,
+    graph::{BodyId, NodeId},
     passes::{Pass, cluster::Cut},
     trace::Step,
 };
@@ -33,6 +33,9 @@ pub enum Command {
     Deselect,
     Show(Showing),
     ToggleChangesOnly,
+    ToggleSideBySide,
+    EnterSelected,
+    LeaveFunction,
     ToggleFold,
     OpenAllScopes,
     FoldAllScopes,
@@ -60,6 +63,9 @@ pub enum Command {
     GoToCut(Cut),
     /// Opens or folds a scope of the scene.
     ToggleScope(usize),
+    Enter(BodyId),
+    /// Goes back until this many functions are left.
+    Leave(usize),
 }
 
 use Command::*;
@@ -75,6 +81,7 @@ pub const WALK_MENU: &[&[Command]] =
 pub const VIEW_MENU: &[&[Command]] = &[
     &[Find, Deselect],
     &[Show(Showing::Before), Show(Showing::Diff), Show(Showing::After), ToggleChangesOnly],
+    &[EnterSelected, LeaveFunction, ToggleSideBySide],
     &[ToggleFold, OpenAllScopes, FoldAllScopes],
     &[ZoomIn, ZoomOut, ZoomToFit, ZoomToSelection],
 ];
@@ -110,6 +117,9 @@ impl Command {
             Show(Showing::Diff) => ("Diff", Some((plain, Key::D))),
             Show(Showing::After) => ("After", Some((plain, Key::A))),
             ToggleChangesOnly => ("Changes only", Some((plain, Key::C))),
+            EnterSelected => ("Enter the selection's function", Some((plain, Key::E))),
+            LeaveFunction => ("Leave the function", Some((plain, Key::Backspace))),
+            ToggleSideBySide => ("Side by side", Some((plain, Key::S))),
             ToggleFold => ("Open or fold the selection", Some((plain, Key::O))),
             OpenAllScopes => ("Open all scopes and clusters", Some((plain, Key::CloseBracket))),
             FoldAllScopes => ("Fold all scopes and clusters", Some((plain, Key::OpenBracket))),

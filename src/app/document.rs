@@ -8,13 +8,18 @@ use std::{
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::trail::Crumb;
 use crate::{
     engine::{
         clustering::Standing,
         config::Config,
+        functions::Callers,
         graph::{Graph, NodeId, Output, Problem},
         model::Model,
-        passes::cluster::{Coverage, Cut, Findings},
+        passes::{
+            Pass,
+            cluster::{Coverage, Cut, Findings},
+        },
         run::{self, Run},
         shapes::Size,
         trace::{self, Code, Counts, Cursor, PassRecord, Phase, Remark, Step, Trace},
@@ -62,6 +67,16 @@ pub enum Selection {
     Edge(Link),
 }
 
+impl Selection {
+    /// For an edge, its consumer.
+    pub fn node(self) -> NodeId {
+        match self {
+            Self::Node(id) => id,
+            Self::Edge(link) => link.to,
+        }
+    }
+}
+
 /// A model with its run. It is made off the UI thread, and never changes.
 pub struct Analysis {
     /// `None` for the example.
@@ -69,6 +84,7 @@ pub struct Analysis {
     pub model: Arc<Model>,
     pub config: Config,
     pub run: Run,
+    pub callers: Callers,
     /// By phase.
     pub counts: Vec<Counts>,
     /// By cluster.
@@ -94,7 +110,8 @@ impl Analysis {
         config: Config,
         cancelled: &AtomicBool,
     ) -> Result<Self, String> {
-        let run = run::run(&model, &config, cancelled)?;
+        let mut run = run::run(&model, &config, cancelled)?;
+        let callers = run.open_functions(&model);
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);
         let clusters = run.clustering().all.iter();
@@ -102,7 +119,18 @@ impl Analysis {
             clusters.map(|cluster| cluster.function.crossing(&run.cursor.graph, &run.cursor.shapes)).collect();
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
-        Ok(Self { path, model, config, counts, crossings, faulty, notable: run.trace.notable_remarks(), notes, run })
+        Ok(Self {
+            path,
+            model,
+            config,
+            callers,
+            counts,
+            crossings,
+            faulty,
+            notable: run.trace.notable_remarks(),
+            notes,
+            run,
+        })
     }
 
     pub fn name(&self) -> String {
@@ -120,6 +148,10 @@ pub struct Document {
     pub is_at_phase: bool,
     showing: Showing,
     pub selection: Option<Selection>,
+    /// The functions that the user has entered, outermost first.
+    pub trail: Vec<Crumb>,
+    /// Whether a vectorized function has its form for one element beside it.
+    pub side_by_side: bool,
     pub folds: Folds,
     pub changes_only: bool,
     /// What the same clustering pass covered in the run before this one.
@@ -136,6 +168,8 @@ impl Document {
             is_at_phase: true,
             showing: Showing::Diff,
             selection: None,
+            trail: Vec::new(),
+            side_by_side: true,
             folds: Folds::suiting(&analysis.model.graph),
             changes_only: false,
             earlier_coverage: None,
@@ -146,6 +180,7 @@ impl Document {
     /// Takes over the place that the user had in an earlier run of the same model.
     pub fn resume(&mut self, earlier: &Document) {
         (self.changes_only, self.showing) = (earlier.changes_only, earlier.showing);
+        self.side_by_side = earlier.side_by_side;
         self.folds = earlier.folds.without_revealed();
 
         let (trace, earlier_trace) = (self.trace(), earlier.trace());
@@ -164,9 +199,13 @@ impl Document {
             .map(|(_, findings)| findings.coverage);
         self.seek_phase(step.unwrap_or(Step::ORIGINAL));
 
+        let body = earlier.body().and_then(|body| self.cursor.graph.body_named(&earlier.cursor.graph.body(body).name));
+        self.enter(body);
+        self.shorten_trail();
+        let body = self.body();
         let counterpart = |id: NodeId| match earlier.analysis.run.is_original(id) {
             true => Some(id),
-            false => self.cursor.graph.named(&earlier.cursor.graph[id].name),
+            false => self.cursor.graph.named_in(body, &earlier.cursor.graph[id].name),
         };
         self.selection = earlier.selection.and_then(|selection| match selection {
             Selection::Node(id) => counterpart(id).map(Selection::Node),
@@ -252,7 +291,15 @@ impl Document {
 
     /// The phase that the primary button runs, or finishes.
     pub fn next_phase(&self) -> Option<&Phase> {
-        self.trace().phases.iter().find(|phase| phase.last_step() > self.step)
+        let trace = self.trace();
+        let is_idle = |record: &PassRecord| trace.rewrites_of(record).is_empty();
+        // Layout has nothing to do in a pipeline, and would keep the user from the pass that has.
+        let has_pipeline =
+            trace.passes.iter().any(|record| record.pass == Pass::Vectorize && !record.phases.is_empty());
+        let skipped = trace.passes.first().filter(|first| has_pipeline && first.pass == Pass::Layout && is_idle(first));
+        let from =
+            skipped.filter(|_| self.step == Step::ORIGINAL).map_or(self.step, |record| trace.last_step_of(record));
+        trace.phases.iter().find(|phase| phase.last_step() > from)
     }
 
     /// The step just before the current phase.
@@ -274,6 +321,7 @@ impl Document {
         self.showing = showing;
         let shown = if showing == Showing::Before { self.phase_start() } else { self.step };
         self.cursor.seek(&self.analysis.run.trace, shown);
+        self.shorten_trail();
     }
 
     /// The node that the current rewrite is about.

@@ -11,6 +11,7 @@ mod panels;
 mod stage;
 mod task;
 mod theme;
+mod trail;
 mod widgets;
 
 use std::path::PathBuf;

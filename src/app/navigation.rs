@@ -6,7 +6,7 @@ use super::{
     stage::{Aim, Stage},
 };
 use crate::{
-    engine::{passes::cluster::Cut, trace::Step},
+    engine::{graph::NodeId, passes::cluster::Cut, trace::Step},
     scene::Folds,
 };
 
@@ -16,7 +16,17 @@ pub fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
     let (step, last) = (document.step(), document.trace().last_step());
     let mut seek_phase = |document: &mut Document, step| {
         document.seek_phase(step);
-        stage.aim = match document.first_change() {
+        let own = document
+            .phase()
+            .and_then(|phase| document.trace().remarks[phase.remarks.clone()].first()?.nodes.first().copied());
+        let home = own.and_then(|id| document.cursor.graph.body_of(id));
+        // A function stays in view for as long as the phases work in functions.
+        let has_moved = home.is_some() != document.body().is_some();
+        if has_moved {
+            document.enter(home);
+        }
+        let is_in_view = |&id: &NodeId| document.cursor.graph.body_of(id) == document.body();
+        stage.aim = match document.first_change().filter(is_in_view) {
             _ if document.selection.is_some() => None,
             // A user who has moved the view has chosen what to watch.
             Some(first)
@@ -63,6 +73,25 @@ pub fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
         }
         Command::Show(showing) => document.show(showing),
         Command::ToggleChangesOnly => document.changes_only ^= true,
+        Command::ToggleSideBySide => {
+            (document.side_by_side, stage.aim) = (!document.side_by_side, Some(Aim::Start(document.selected_node())))
+        }
+        Command::EnterSelected => {
+            let callee = document.selected_node().and_then(|id| document.callees(id).first().copied());
+            callee.into_iter().for_each(|body| navigate(document, stage, &Command::Enter(body)));
+        }
+        Command::Enter(body) => {
+            let caller = document.analysis.callers.get(&body).copied();
+            if let Some(caller) = caller.filter(|_| document.cursor.graph.ids_in(Some(body)).next().is_none()) {
+                document.seek(document.step_showing(caller));
+                document.show(Showing::Diff);
+            }
+            document.enter(Some(body));
+        }
+        Command::LeaveFunction => navigate(document, stage, &Command::Leave(document.trail.len().saturating_sub(1))),
+        Command::Leave(depth) => {
+            document.leave(depth).into_iter().for_each(|caller| navigate(document, stage, &Command::GoTo(caller)));
+        }
         Command::ToggleScope(scope) => stage.toggle(document, |_| Some(scope)),
         Command::ToggleFold => {
             let Some(id) = document.selected_node() else { return };

@@ -10,7 +10,7 @@ use super::{
     task::{self, Crashed, Task},
 };
 use crate::{
-    engine::graph::NodeId,
+    engine::graph::{BodyId, NodeId},
     scene::{Folds, Outline, Scene},
 };
 
@@ -21,13 +21,15 @@ const PATIENCE: Duration = Duration::from_millis(40);
 struct Request {
     analysis: Arc<Analysis>,
     phase: Option<usize>,
+    body: Option<BodyId>,
     folds: Folds,
     changes_only: bool,
 }
 
 impl Request {
     fn has_outline_for(&self, document: &Document) -> bool {
-        Arc::ptr_eq(&self.analysis, &document.analysis) && self.phase == document.phase_index()
+        let is_in_time = self.body.is_some() || self.phase == document.phase_index();
+        Arc::ptr_eq(&self.analysis, &document.analysis) && self.body == document.body() && is_in_time
     }
 
     fn suits(&self, document: &Document) -> bool {
@@ -80,7 +82,7 @@ impl Stage {
     pub fn update(&mut self, ctx: &Context, document: &mut Document, size: Vec2) {
         let selected = document.selected_node().and_then(|id| Some((id, self.scene(document)?.node_rect(id)?)));
         let earlier_view = self.camera.view();
-        self.camera.size = size;
+        self.camera.size = pane_size(document, size);
         // A selection that a smaller window would lose is brought back.
         let lost =
             selected.filter(|(_, rect)| earlier_view.contains_rect(*rect) && !self.camera.view().contains_rect(*rect));
@@ -91,6 +93,12 @@ impl Stage {
             Some(Aim::Evidence) => ends_and_evidence(document),
             _ => Vec::new(),
         };
+        if let Some(home) =
+            wanted.first().map(|&id| document.cursor.graph.body_of(id)).filter(|&home| home != document.body())
+        {
+            document.enter(home);
+        }
+        self.camera.size = pane_size(document, size);
         if wanted.iter().any(|&id| self.scene(document).is_none_or(|scene| !scene.shows(id))) {
             document.folds.reveal(wanted);
         }
@@ -122,12 +130,17 @@ impl Stage {
         let request = Request {
             analysis: document.analysis.clone(),
             phase: document.phase_index(),
+            body: document.body(),
             folds: document.folds.clone(),
             changes_only: document.changes_only,
         };
         self.placing = Some(Task::spawn(ctx, move |_| {
             let run = &request.analysis.run;
-            let outline = outline.unwrap_or_else(|| Arc::new(Outline::new(run, request.phase)));
+            let outline = outline.unwrap_or_else(|| {
+                Arc::new(
+                    request.body.map_or_else(|| Outline::new(run, request.phase), |body| Outline::of_body(run, body)),
+                )
+            });
             let scene = Scene::new(outline, &run.cursor.graph, &request.folds, request.changes_only);
             (request, scene)
         }));
@@ -136,15 +149,19 @@ impl Stage {
     fn receive(&mut self, document: &Document, patience: Duration) {
         match task::finish(&mut self.placing, patience) {
             Some(Ok((request, scene))) if request.has_outline_for(document) => {
-                if let Some((old_request, old)) = &self.shown {
+                if self.shown.as_ref().is_some_and(|(old, _)| old.body != request.body) {
+                    self.camera.is_steered = false;
+                    self.aim = Some(Aim::Start(match self.aim {
+                        Some(Aim::Node(id) | Aim::Follow(id) | Aim::Start(Some(id))) => Some(id),
+                        _ => None,
+                    }));
+                } else if let Some((old_request, old)) = &self.shown {
                     // Inserted nodes step aside as they go, and have other ids in another run.
                     let run = &request.analysis.run;
                     let same_run = Arc::ptr_eq(&old_request.analysis, &request.analysis);
-                    let held = document.selection.map(|selection| match selection {
-                        Selection::Node(id) => id,
-                        Selection::Edge(link) => link.to,
-                    });
-                    let is_shared = |id: NodeId| run.is_original(id) || same_run && held == Some(id);
+                    let held = document.selection.map(Selection::node);
+                    let is_shared =
+                        |id: NodeId| run.is_original(id) || same_run && (held == Some(id) || request.body.is_some());
                     let toggled = self
                         .anchor
                         .take()
@@ -169,6 +186,11 @@ impl Stage {
         let (Some(aim), Some(scene)) = (self.aim.take(), self.scene(document).cloned()) else { return };
         let view = self.camera.view();
         match aim {
+            Aim::Start(id) if document.is_split() => {
+                self.camera.frame_width(id.and_then(|id| scene.node_rect(id)), scene.bounds);
+                self.camera.skip_glide();
+            }
+            Aim::Follow(id) if document.is_split() => self.camera.frame_width(scene.node_rect(id), scene.bounds),
             Aim::Start(id) => {
                 let largest = || scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect);
                 self.camera.frame(id.and_then(|id| scene.node_rect(id)).or_else(largest), scene.bounds);
@@ -204,6 +226,11 @@ impl Stage {
             }
         }
     }
+}
+
+/// The two sides of a split canvas show the same part of the scene.
+fn pane_size(document: &Document, canvas: Vec2) -> Vec2 {
+    if document.is_split() { canvas * Vec2::new(0.5, 1.0) } else { canvas }
 }
 
 /// The selected edge's consumer comes first.

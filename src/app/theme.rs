@@ -36,6 +36,10 @@ pub const REMOVED: Color32 = rgb(0xf27070);
 pub const CHANGED: Color32 = rgb(0xf2b34c);
 pub const TRANSPOSE: Color32 = rgb(0xc9a7ff);
 pub const EDGE: Color32 = rgb(0x7c8598);
+/// An edge that has the batch axis.
+pub const BATCH: Color32 = rgb(0x4fd1d9);
+/// What runs once for each element.
+pub const WRAPPER: Color32 = rgb(0xc9a7ff);
 pub const CHANNELS_FIRST: Color32 = rgb(0x5aa7ff);
 
 /// A node that a clustering pass takes, and a cluster that it goes on to dissolve.

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{command::Command, theme};
 use crate::engine::{
-    graph::{Graph, NodeId},
+    graph::{BodyId, Graph, NodeId, split_port},
     passes::layout::NAME_SUFFIX,
     trace::Counts,
     words,
@@ -48,6 +48,16 @@ pub fn short_name(name: &str, op: &str, most: usize) -> String {
 
 pub fn node_name(graph: &Graph, id: NodeId, most: usize) -> String {
     short_name(&graph[id].name, graph[id].op.name(), most)
+}
+
+/// Without what Python puts before every function's name, and else by its end, which tells it apart.
+pub fn function_name(name: &str, most: usize) -> String {
+    let name = name.strip_prefix("__inference_").unwrap_or(name);
+    let name = name.strip_prefix("Dataset_").unwrap_or(name);
+    match name.char_indices().rev().nth(most.saturating_sub(2)).filter(|_| name.chars().count() > most) {
+        Some((start, _)) => format!("…{}", &name[start..]),
+        None => name.to_owned(),
+    }
 }
 
 /// What to call a neighbour of the node named `of`: a converter by its kind, others without the scope that they share.
@@ -233,15 +243,37 @@ impl Row {
 
 /// A remark's sentence, with its node names shortened and made links.
 pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbox: &mut Outbox) {
+    prose_in_ui(ui, message, color, graph, None, outbox);
+}
+
+/// [`prose_ui`], about the nodes of a function.
+pub fn prose_in_ui(
+    ui: &mut Ui,
+    message: &str,
+    color: Color32,
+    graph: &Graph,
+    body: Option<BodyId>,
+    outbox: &mut Outbox,
+) {
+    let link = |name: &str| {
+        let inner = || body.and_then(|_| graph.named_in(body, split_port(name).0));
+        let node = inner().or_else(|| graph.find(name).map(|output| output.node)).or_else(|| graph.named_in_full(name));
+        let to_node = node.map(|id| (node_name(graph, id, 40), graph[id].name.as_str(), Command::GoTo(id)));
+        to_node.or_else(|| {
+            graph
+                .body_named(name)
+                .map(|body| (function_name(name, 40), graph.body(body).name.as_str(), Command::Enter(body)))
+        })
+    };
     let mut job = LayoutJob::default();
-    let mut links: Vec<(std::ops::Range<usize>, NodeId)> = Vec::new();
+    let mut links = Vec::new();
     for (index, part) in message.split('`').enumerate() {
-        let node = graph.find(part).filter(|_| index % 2 == 1).map(|output| output.node);
+        let node = Some(part).filter(|_| index % 2 == 1).and_then(link);
         let mut format =
             TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::LINK } else { color });
         format.line_height = Some(19.0);
         let start = job.text.chars().count();
-        job.append(&node.map_or_else(|| unbreakable(part), |node| node_name(graph, node, 40)), 0.0, format);
+        job.append(&node.as_ref().map_or_else(|| unbreakable(part), |(text, ..)| text.clone()), 0.0, format);
         links.extend(node.map(|node| (start..job.text.chars().count(), node)));
     }
     job.wrap.max_width = ui.available_width();
@@ -251,10 +283,11 @@ pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbo
     let pointed =
         response.hover_pos().map(|at| usize::from(galley.cursor_from_pos(at - rect.min - Vec2::X * 3.0).index));
     ui.painter().galley(rect.min, galley, color);
-    if let Some(&(_, node)) = links.iter().find(|(range, _)| pointed.is_some_and(|at| range.contains(&at))) {
-        let response =
-            response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text_at_pointer(graph[node].name.as_str());
-        outbox.extend(response.clicked().then_some(Command::GoTo(node)));
+    if let Some((_, (_, name, command))) =
+        links.into_iter().find(|(range, _)| pointed.is_some_and(|at| range.contains(&at)))
+    {
+        let response = response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text_at_pointer(name);
+        outbox.extend(response.clicked().then_some(command));
     }
 }
 

@@ -35,11 +35,14 @@ pub struct Groups {
 }
 
 impl Groups {
+    pub(super) fn none(graph: &Graph) -> Self {
+        let (all, by_node, results, brought_by, brought_to) = Default::default();
+        Self { all, by_member: vec![None; graph.id_bound()], by_node, results, brought_by, brought_to }
+    }
+
     pub(super) fn new(run: &Run, phase: Option<&Phase>) -> Self {
         let (graph, clustering) = (&run.cursor.graph, run.clustering());
-        let (all, by_node, results, brought_by, brought_to) = Default::default();
-        let mut groups =
-            Self { all, by_member: vec![None; graph.id_bound()], by_node, results, brought_by, brought_to };
+        let mut groups = Self::none(graph);
         let span = phase.map_or(0..0, |phase| phase.rewrites.clone());
         let pass = phase.and_then(|phase| run.trace.pass_index_at(phase.first_step));
         let membership = pass.and_then(|pass| clustering.of_pass(pass)).map(|decisions| &decisions.membership);

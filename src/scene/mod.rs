@@ -22,7 +22,7 @@ pub use self::{
     outline::{Life, Outline, Wire},
     route::Route,
     scopes::Folds,
-    tints::Tint,
+    tints::{Tint, Wrapping},
 };
 use crate::engine::graph::{Graph, NodeId};
 
@@ -300,5 +300,7 @@ fn tile_size(outline: &Outline, graph: &Graph, tile: &Tile) -> Vec2 {
             None => outline.scopes.relative(tile.within, &outline.scopes.all[scope].path),
         },
     };
-    vec2((title.chars().count() as f32 * 7.6 + 100.0).clamp(204.0, 360.0), BOX_HEIGHT)
+    // A function may have only half of the canvas, and its names are short.
+    let narrowest = if outline.body.is_some() { 164.0 } else { 204.0 };
+    vec2((title.chars().count() as f32 * 7.6 + 100.0).clamp(narrowest, 360.0), BOX_HEIGHT)
 }

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::{groups::Groups, scopes::Scopes};
 use crate::engine::{
     clustering::Standing,
-    graph::{Graph, Input, NodeId, Output, sorted_near_file_order},
+    graph::{BodyId, Graph, Input, NodeId, Output, sorted_in},
+    passes::vectorize,
     roles::Role,
     run::Run,
     trace::{Change, Edit, Step},
@@ -17,6 +18,8 @@ use crate::engine::{
 
 /// Times are counts of applied rewrites.
 const NEVER: usize = usize::MAX;
+/// A function with no more boxes than this reads better without frames, which make it wider.
+const SMALL_FUNCTION: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Life {
@@ -48,6 +51,8 @@ pub struct Wire {
 }
 
 pub struct Outline {
+    /// `None` for the graph proper.
+    pub body: Option<BodyId>,
     /// The nodes that get a box, inputs first.
     pub boxed: Vec<NodeId>,
     /// Between boxed nodes.
@@ -63,11 +68,23 @@ pub struct Outline {
 impl Outline {
     /// `phase` is `None` for the original graph.
     pub fn new(run: &Run, phase: Option<usize>) -> Self {
+        let phase = phase.map(|phase| &run.trace.phases[phase]);
+        let steps = phase.map(|phase| (phase.step_before(), phase.last_step()));
+        Self::over(run, None, steps, Groups::new(run, phase))
+    }
+
+    /// A function has one outline for the whole run. That of a vectorized one starts with it wrapped whole.
+    pub fn of_body(run: &Run, body: BodyId) -> Self {
+        let graph = &run.cursor.graph;
+        Self::over(run, Some(body), vectorize::lifting_steps(&run.trace, graph, body), Groups::none(graph))
+    }
+
+    fn over(run: &Run, body: Option<BodyId>, steps: Option<(Step, Step)>, groups: Groups) -> Self {
         let (trace, mut cursor) = (&run.trace, run.cursor.clone());
-        cursor.seek(trace, phase.map_or(Step::ORIGINAL, |phase| trace.phases[phase].step_before()));
-        let groups = Groups::new(run, phase.map(|phase| &trace.phases[phase]));
-        let mut replay = Replay::new(&cursor.graph, &groups);
-        for rewrite in phase.map_or(0..0, |phase| trace.phases[phase].rewrites.clone()) {
+        let (start, end) = steps.unwrap_or_default();
+        cursor.seek(trace, start);
+        let mut replay = Replay::new(&cursor.graph, body, &groups);
+        for rewrite in trace.applied_at(start)..trace.applied_at(end) {
             cursor.seek(trace, trace.step_of_rewrite(rewrite));
             let edits = trace.edits(rewrite..rewrite + 1);
             // Membership has a look of its own, also where a pass writes it into attributes.
@@ -80,7 +97,7 @@ impl Outline {
 
         let graph = &cursor.graph;
         let Replay { lives, mut changed_at, wires, .. } = replay;
-        let order = union_order(graph, &groups, &lives, &wires);
+        let order = union_order(graph, body, &groups, &lives, &wires);
         let hosts = hosts(run, graph, &groups, &order, &wires);
         for &id in &order {
             if let Some(host) = hosts[id.index()] {
@@ -90,8 +107,10 @@ impl Outline {
         let is_boxed = |id: NodeId| hosts[id.index()].is_none();
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
-        let scopes = Scopes::new(graph, &boxed, &groups, |id| run.is_original(id));
-        Self { boxed, wires, groups, scopes, lives, changed_at, hosts }
+        let is_framed = body.is_some() && boxed.len() > SMALL_FUNCTION;
+        let scopes =
+            Scopes::new(graph, &boxed, &groups, |id| run.is_original(id) || is_framed && lives[id.index()].since == 0);
+        Self { body, boxed, wires, groups, scopes, lives, changed_at, hosts }
     }
 
     pub fn life(&self, id: NodeId) -> Life {
@@ -146,7 +165,13 @@ impl Outline {
     }
 }
 
+/// A wrapper gets a tint, and no box.
+fn is_drawn_in(graph: &Graph, body: Option<BodyId>, id: NodeId) -> bool {
+    graph.body_of(id) == body && !graph.is_wrapper(id)
+}
+
 struct Replay<'a> {
+    body: Option<BodyId>,
     groups: &'a Groups,
     lives: Vec<Life>,
     changed_at: Vec<usize>,
@@ -156,19 +181,20 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn new(graph: &Graph, groups: &'a Groups) -> Self {
-        let is_there = |id| groups.outermost(graph, id).is_some() || graph.is_missing(id);
+    fn new(graph: &Graph, body: Option<BodyId>, groups: &'a Groups) -> Self {
+        let is_there =
+            |id| is_drawn_in(graph, body, id) && (groups.outermost(graph, id).is_some() || graph.is_missing(id));
         let lives = graph.all_ids().map(|id| if is_there(id) { Life::WHOLE } else { Life::NONE }).collect();
         let changed_at = vec![NEVER; graph.id_bound()];
-        let mut replay = Self { groups, lives, changed_at, wires: Vec::new(), current: HashMap::default() };
+        let mut replay = Self { body, groups, lives, changed_at, wires: Vec::new(), current: HashMap::default() };
         let members = groups.all.iter().filter(|group| group.is_made).flat_map(|group| &group.members).copied();
-        graph.ids().chain(members).for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
+        graph.ids_in(body).chain(members).for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
         replay
     }
 
     /// `graph` is as the edit's whole rewrite leaves it.
     fn note(&mut self, graph: &Graph, edit: &Edit, now: usize) {
-        let Some((id, change)) = edit.change() else { return };
+        let Some((id, change)) = edit.change().filter(|&(id, _)| is_drawn_in(graph, self.body, id)) else { return };
         let known_wires = self.wires.len();
         match edit {
             Edit::Rewire(input, _) => self.groups.showing(*input).for_each(|input| self.sync(graph, input, now)),
@@ -182,6 +208,8 @@ impl<'a> Replay<'a> {
             Change::Added => self.lives[id.index()].since = now,
             Change::Removed if self.groups.outermost(graph, id).is_some() => {}
             Change::Removed => self.lives[id.index()].until = now,
+            // Where a node runs has a look of its own, and inside a wrapper nothing has happened to it yet.
+            Change::Changed if matches!(edit, Edit::Place(..)) || graph.place(id).wrapper().is_some() => {}
             Change::Changed if is_same && self.wires.len() == known_wires => {}
             Change::Changed => self.changed_at[id.index()] = self.changed_at[id.index()].min(now),
         }
@@ -226,13 +254,13 @@ impl<'a> Replay<'a> {
 }
 
 /// The final order, with each removed or missing node beside a neighbour.
-fn union_order(graph: &Graph, groups: &Groups, lives: &[Life], wires: &[Wire]) -> Vec<NodeId> {
+fn union_order(graph: &Graph, body: Option<BodyId>, groups: &Groups, lives: &[Life], wires: &[Wire]) -> Vec<NodeId> {
     let mut position = vec![None; graph.id_bound()];
     let opened = |id: NodeId| match groups.stood_for_by(id).filter(|_| groups.is_opened(id)) {
         Some(group) => Either::Left(groups.all[group].members.iter().copied()),
         None => Either::Right([id].into_iter()),
     };
-    for (index, id) in sorted_near_file_order(graph).order.into_iter().flat_map(opened).enumerate() {
+    for (index, id) in sorted_in(graph, body).order.into_iter().flat_map(opened).enumerate() {
         position[id.index()] = Some(index);
     }
     for wire in wires.iter().chain(wires.iter().rev()) {

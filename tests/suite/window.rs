@@ -15,7 +15,7 @@ use passlens::{
 };
 use tempfile::TempDir;
 
-use crate::support::{EXAMPLE, pbtxt};
+use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
 struct Window {
     harness: Harness<'static, App>,
@@ -414,4 +414,50 @@ fn the_clusters_of_a_file_open_and_their_members_can_be_found() {
     window.press(Modifiers::NONE, Key::Enter);
     window.sees("Sigmoid c");
     window.sees("wall float32 2×4");
+}
+
+#[test]
+fn ops_leave_the_wrapper_one_at_a_time_beside_their_twins() {
+    let graph = pipeline("4", "e Exp x\nu Unique e\ns Sum u 0\ny Mul s x", "4");
+    let mut window = Window::launch(Some(&graph));
+    for _ in 0..2 {
+        window.press(Modifiers::NONE, Key::ArrowRight);
+    }
+    window.sees("MapDataset map, removed");
+    window.sees("BatchDataset BatchDataset, inserted");
+
+    window.press(Modifiers::SHIFT, Key::ArrowRight);
+    assert_eq!(window.count(", in MapDefun"), 5);
+    window.press(Modifiers::SHIFT, Key::ArrowRight);
+    assert_eq!(window.count(", in MapDefun"), 4);
+    window.sees("e leaves the wrapper");
+    let [twin, own] = ["Exp e, for one element", "Exp e"].map(|label| window.harness.get_by_label(label).rect());
+    assert!(twin.right() < own.left() && twin.y_range() == own.y_range());
+
+    window.press(Modifiers::NONE, Key::End);
+    window.click("Sum s, in MapDefun_1");
+    window.sees("whose shape (?) may differ between elements");
+    window.click("Side by side");
+    assert_eq!(window.count("for one element"), 0);
+    window.press(Modifiers::NONE, Key::Home);
+    window.sees("MapDataset map");
+}
+
+#[test]
+fn a_function_is_entered_from_its_caller_and_left_by_the_breadcrumb() {
+    let graph = pbtxt("x Placeholder shape=<2x3>\ncall outer x")
+        + &function("outer", "a", "deeper inner a", "deeper")
+        + &function("inner", "b", "y Exp b", "y");
+    let mut window = Window::launch(Some(&with_one_library(&graph)));
+    for caller in ["outer call", "inner deeper"] {
+        window.click(caller);
+        window.press(Modifiers::NONE, Key::E);
+    }
+    window.click("Exp y");
+    window.sees("float32 2×3");
+    window.press(Modifiers::NONE, Key::Backspace);
+    window.sees("inner deeper");
+    window.click("Graph");
+    window.sees("outer call");
+    assert_eq!(window.count("inner deeper"), 0);
 }

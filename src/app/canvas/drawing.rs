@@ -32,20 +32,22 @@ type EdgePayload = Arc<EdgeLook>;
 pub type Visible = Graph<TilePayload, EdgePayload, Directed, u32, TileShape, EdgeShape>;
 
 /// Returns false if this frame has to be done again.
-pub fn show(ui: &mut Ui, visible: &mut Visible, screen_from_scene: TSTransform) -> bool {
-    let mut camera = MetadataFrame::new(None).load(ui);
+pub fn show(ui: &mut Ui, name: &str, visible: &mut Visible, screen_from_scene: TSTransform) -> bool {
+    let own = || Some(name.to_owned());
+    let mut camera = MetadataFrame::new(own()).load(ui);
     (camera.zoom, camera.pan) = (screen_from_scene.scaling, screen_from_scene.translation);
     camera.save(ui);
     // The widget adds its own movement to the pan, so it is given a place that never moves: the whole window.
     let whole = Rect::from_min_max(Pos2::ZERO, ui.clip_rect().max);
-    let mut fixed = ui.new_child(UiBuilder::new().id(Id::new("graph")).max_rect(whole));
+    let mut fixed = ui.new_child(UiBuilder::new().id(Id::new(name)).max_rect(whole));
     GraphView::<AsPlaced, AsPlaced>::new()
+        .with_id(own())
         .with_interactions(&SettingsInteraction::new().with_dragging_enabled(false).with_hover_enabled(false))
         .with_navigations(&SettingsNavigation::new().with_fit_to_screen_enabled(false).with_zoom_and_pan_enabled(false))
         .show(&mut fixed, visible);
 
     // On its first frame it fits the graph to the screen, whatever it is told.
-    let camera = MetadataFrame::new(None).load(ui);
+    let camera = MetadataFrame::new(own()).load(ui);
     let obeyed = (camera.zoom, camera.pan) == (screen_from_scene.scaling, screen_from_scene.translation);
     if !obeyed {
         ui.ctx().request_discard("egui_graphs moved the camera");

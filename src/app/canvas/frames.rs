@@ -57,7 +57,7 @@ impl Picture<'_> {
         lines.chain(self.frames().map(|(_, rect)| header_of(rect).shrink(6.0)))
     }
 
-    fn on_screen(&self, rect: Rect) -> Rect {
+    pub(super) fn on_screen(&self, rect: Rect) -> Rect {
         (self.screen_from_scene * rect).intersect(self.canvas.expand(40.0))
     }
 

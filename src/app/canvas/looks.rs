@@ -10,7 +10,8 @@ use crate::{
     },
     engine::{
         clustering::Standing,
-        graph::{Graph, NodeId, Output},
+        graph::{Graph, NodeId, Output, Place, Shape},
+        passes::vectorize,
         shapes::Layout,
         trace::{Change, Counts, Remark, State, Weight},
         words,
@@ -22,6 +23,9 @@ use crate::{
 pub struct Moment<'a> {
     pub document: &'a Document,
     pub scene: &'a Scene,
+    pub state: &'a State,
+    /// Whether this is the side that shows a function for one element.
+    pub is_twin: bool,
     /// How many rewrites are in force.
     pub applied: usize,
     pub is_diff: bool,
@@ -31,7 +35,25 @@ pub struct Moment<'a> {
 impl<'a> Moment<'a> {
     pub fn new(document: &'a Document, scene: &'a Scene) -> Self {
         let applied = document.trace().applied_at(document.cursor.step());
-        Self { document, scene, applied, is_diff: document.showing() == Showing::Diff, standing: document.standing() }
+        let (is_diff, standing) =
+            (document.showing() == Showing::Diff, document.standing().filter(|_| document.body().is_none()));
+        Self { document, scene, state: &document.cursor, is_twin: false, applied, is_diff, standing }
+    }
+
+    /// `state` has the function wrapped whole.
+    pub fn twin(document: &'a Document, scene: &'a Scene, state: &'a State) -> Self {
+        Self { document, scene, state, is_twin: true, applied: 0, is_diff: false, standing: None }
+    }
+
+    /// The tag and the colour of a node that runs once for each element.
+    fn wrapping(self, id: NodeId) -> Option<(&'static str, Color32)> {
+        let graph = &self.state.graph;
+        let wrapper = graph.place(id).wrapper().filter(|_| !self.is_twin)?;
+        // Only the first wrapper is ever removed.
+        Some(match self.document.analysis.run.cursor.graph.contains(wrapper) {
+            true => ("stays", theme::REMOVED),
+            false => ("", theme::WRAPPER),
+        })
     }
 
     pub fn change(self, id: NodeId) -> Option<Change> {
@@ -62,7 +84,7 @@ impl<'a> Moment<'a> {
         let groups = &self.scene.outline.groups;
         let group = groups.holding(id);
         match self.standing.filter(|_| group.is_none_or(|group| !groups.all[group].is_made)) {
-            None => group.map(|group| self.color_of(group)),
+            None => group.map(|group| self.color_of(group)).or_else(|| Some(self.wrapping(id)?.1)),
             Some(now) if now.cluster_of(id).is_some() => {
                 Some(group.map_or(theme::CANDIDATE, |group| self.color_of(group)))
             }
@@ -80,12 +102,10 @@ impl<'a> Moment<'a> {
                 Some(group) => (self.scene.outline.parts(group, self.standing) > 0).then(|| self.color_of(group)),
                 None => change.map(|_| theme::CHANGED),
             },
-            Subject::Node(id) => {
-                change
-                    .map(theme::of_change)
-                    .or_else(|| self.verdict(id))
-                    .or(self.document.cursor.graph[id].is("Transpose").then_some(theme::TRANSPOSE))
-            }
+            Subject::Node(id) => change
+                .map(theme::of_change)
+                .or_else(|| self.verdict(id))
+                .or(self.state.graph[id].is("Transpose").then_some(theme::TRANSPOSE)),
         }
     }
 }
@@ -126,7 +146,7 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         is_hovered: false,
         undrawn: tile.undrawn,
     };
-    let (scopes, state) = (&moment.scene.outline.scopes, &*moment.document.cursor);
+    let (scopes, state) = (&moment.scene.outline.scopes, moment.state);
     match tile.subject {
         Subject::Node(id) => {
             let is_missing = state.graph.is_missing(id);
@@ -141,6 +161,9 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
                 let rejection = moment.standing.and_then(|standing| standing.rejection(id));
                 match rejection.filter(|_| moment.document.analysis.run.roles.of(id).is_none()) {
                     Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::MUTED))),
+                    None if let Some((tag @ "stays", color)) = moment.wrapping(id) => {
+                        look.tags.push((tag.to_owned(), color))
+                    }
                     None => look.tags.extend(tag(moment, id).map(|tag| (tag, theme::MUTED))),
                 }
             }
@@ -167,8 +190,16 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
             look.subtitle = words::count(present.count(), "op");
             let is_costly = |&&id: &&NodeId| moment.verdict(id) == Some(theme::REMOVED);
             let rejected = tile.members.iter().filter(is_costly).count();
-            look.tags
-                .extend((rejected > 0).then(|| (format!("{} rejected", words::grouped(rejected)), theme::REMOVED)));
+            look.tags.extend((rejected > 0).then(|| {
+                (
+                    format!(
+                        "{} {}",
+                        words::grouped(rejected),
+                        if moment.standing.is_some() { "rejected" } else { "stay" }
+                    ),
+                    theme::REMOVED,
+                )
+            }));
             look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
         }
     }
@@ -221,9 +252,12 @@ fn conversion(State { graph, shapes }: &State, id: NodeId) -> Option<String> {
     Some(format!("{} → {}{}", input.layout_name()?, output.layout_name()?, size.unwrap_or_default()))
 }
 
-fn tag(Moment { document, scene, .. }: Moment, id: NodeId) -> Option<String> {
-    let (run, graph) = (&document.analysis.run, &document.cursor.graph);
-    if !run.is_original(id) {
+fn tag(Moment { document, scene, state, .. }: Moment, id: NodeId) -> Option<String> {
+    let (run, graph) = (&document.analysis.run, &state.graph);
+    if !document.callees(id).is_empty() {
+        return Some("function ›".to_owned());
+    }
+    if !run.is_original(id) && graph.body_of(id).is_none() && !vectorize::is_dataset(&graph[id]) {
         let word = match document.next_phase() {
             _ if scene.outline.life(id).since > 0 => "inserted",
             Some(_) => "inserted earlier",
@@ -264,9 +298,34 @@ impl EdgeLook {
     }
 }
 
+/// What an edge carries, where that is not just its tensor: a dataset's elements, or a value for each of a batch.
+fn batch_label(moment: Moment, wire: &Wire) -> Option<(String, bool)> {
+    let State { graph, shapes } = moment.state;
+    let (producer, shape) = (&graph[wire.from.node], &shapes[wire.from].shape);
+    let with_axis = |shape: &Shape, at: usize, mark: &str| match shape.dims() {
+        Some(dims) => (0..dims.len())
+            .map(|axis| if axis == at { mark.to_owned() } else { Shape::from([dims[axis]]).to_string() })
+            .join("×"),
+        None => format!("{mark}×…"),
+    };
+    Some(match graph.place(wire.from.node) {
+        Place::Whole => {
+            let elements = Some(producer).filter(|node| vectorize::is_dataset(node)).map(vectorize::element_shapes)?;
+            let more = if elements.len() > 2 { ", …" } else { "" };
+            (format!("{}{more}", elements.get(..elements.len().clamp(1, 2))?.iter().join(", ")), false)
+        }
+        Place::Stacked(_) if moment.is_twin => (shape.unstacked().to_string(), false),
+        Place::Stacked(axis) => (with_axis(shape, axis.into(), "n"), true),
+        Place::Merged => (with_axis(shape, 0, "kn"), true),
+        // A wrapper stacks what it gives out.
+        place if moment.is_twin || graph.place(wire.to.node) == place => return None,
+        Place::Wrapped(_) => (with_axis(&shape.stacked(1), 0, "n"), true),
+    })
+}
+
 /// `None` if the edge does not exist at this step.
 pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<EdgeLook> {
-    let State { graph, shapes } = &*moment.document.cursor;
+    let State { graph, shapes } = moment.state;
     let wires = edge.wires.iter().map(|&wire| &moment.scene.outline.wires[wire]);
     let is_emphasized = selected.is_some_and(|tile| tile == edge.from || tile == edge.to);
     let look = |color, width, is_dashed, label| EdgeLook {
@@ -287,6 +346,15 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
         return Some(look(theme::OUTLINE.lerp_to_gamma(theme::EDGE, 0.5), 1.2, true, None));
     }
     let tensor = &shapes[wire.from];
+    if let Some((label, has_batch)) =
+        batch_label(moment, wire).filter(|_| live.clone().all(|other| other.from == wire.from))
+    {
+        return Some(if has_batch {
+            look(theme::BATCH, 2.2, false, Some(label))
+        } else {
+            look(theme::EDGE, 1.3, false, Some(label))
+        });
+    }
     let label = match live.map(|other| other.from).filter(|&other| other != wire.from).unique().count() {
         0 => tensor.shape.rank().map(|_| {
             let converts = [wire.from.node, wire.to.node].iter().any(|&end| graph[end].is("Transpose"));

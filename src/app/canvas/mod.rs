@@ -1,5 +1,6 @@
 //! The graph itself. Only what is on screen goes to egui_graphs, and only on frames where it has changed.
 
+mod batch;
 mod cuts;
 mod drawing;
 mod frames;
@@ -12,8 +13,9 @@ mod picture;
 use std::sync::Arc;
 
 use egui::{CursorIcon, Rect, Response, Sense, Ui, WidgetInfo, WidgetType, emath::TSTransform, epaint::ClippedShape};
+use itertools::Itertools;
 
-use self::{minimap::Minimap, picture::Picture};
+use self::{looks::Moment, minimap::Minimap, picture::Picture};
 use super::{
     command::Command,
     document::{Document, Selection, Showing},
@@ -21,7 +23,10 @@ use super::{
     widgets::Outbox,
 };
 use crate::{
-    engine::trace::Step,
+    engine::{
+        passes::vectorize,
+        trace::{Cursor, Step},
+    },
     scene::{FRAME_HEADER, Scene, Tint},
 };
 
@@ -31,6 +36,8 @@ const MOST_NAMED: usize = 400;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Target {
     Tile(usize),
+    /// The same node for one element.
+    Twin(usize),
     FrameHeader(usize),
     /// The triangle of a cluster, by its scope.
     Toggle(usize),
@@ -62,6 +69,8 @@ pub struct Canvas {
     painted: Option<Painted>,
     /// With the scene and the step that they are for.
     tints: Option<(Arc<Scene>, Step, Arc<[Tint]>)>,
+    /// With its scene: the graph while that function was wrapped whole.
+    unlifted: Option<(Arc<Scene>, Arc<Cursor>)>,
     minimap: Minimap,
 }
 
@@ -90,14 +99,25 @@ impl Canvas {
         outbox: &mut Outbox,
     ) {
         let id = ui.id().with("canvas");
+        let (left, right) =
+            if document.is_split() { canvas.split_left_right_at_fraction(0.5) } else { (canvas, canvas) };
         if let Some(response) = ui.ctx().read_response(id) {
-            steer(ui, &response, stage, scene.bounds);
+            steer(ui, &response, stage, [left, right], scene.bounds);
         }
-        let screen_from_scene = stage.camera.screen_from_scene(canvas);
+        let screen_from_scene = stage.camera.screen_from_scene(right);
         self.tints.take_if(|(old, step, _)| !Arc::ptr_eq(old, scene) || *step != document.cursor.step());
         let tint = || (scene.clone(), document.cursor.step(), scene.tints(document.standing()).into());
         let tints = self.tints.get_or_insert_with(tint).2.clone();
-        let picture = Picture::new(document, scene, &tints, canvas, screen_from_scene);
+        let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
+        let mut picture = Picture::new(Moment::new(document, scene), &tints, right, screen_from_scene);
+        if let Some(state) = unlifted.as_deref() {
+            picture.twin = Some(Box::new(Picture::new(
+                Moment::twin(document, scene, state),
+                &[],
+                left,
+                stage.camera.screen_from_scene(left),
+            )));
+        }
         let is_pointed_at =
             ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
         let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
@@ -109,7 +129,7 @@ impl Canvas {
             showing,
             selection,
             hovered,
-            canvas,
+            canvas: right,
             screen_from_scene,
             pixels_per_point: ui.pixels_per_point(),
         };
@@ -133,7 +153,24 @@ impl Canvas {
         let is_double = ui.input(|input| input.pointer.button_double_clicked(egui::PointerButton::Primary));
         let command = |target: Option<Target>| target.and_then(|target| picture.command_for(target, is_double));
         outbox.extend(clicked.map(|target| command(target).unwrap_or(Command::Deselect)));
-        self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
+        let is_on_node = |target| matches!(target, Target::Tile(tile) if scene.tiles[tile].subject.scope().is_none());
+        outbox.extend((is_double && clicked.flatten().is_some_and(is_on_node)).then_some(Command::EnterSelected));
+        // In half a canvas it covers too much to be worth it for a short way.
+        if !document.is_split() || scene.bounds.height() > 3.0 * stage.camera.view().height() {
+            self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
+        }
+    }
+
+    fn unlifted(&mut self, document: &Document, scene: &Arc<Scene>) -> Option<Arc<Cursor>> {
+        self.unlifted.take_if(|(old, _)| !Arc::ptr_eq(old, scene));
+        if self.unlifted.is_none() {
+            let body = scene.outline.body?;
+            let (start, _) = vectorize::lifting_steps(document.trace(), &document.cursor.graph, body)?;
+            let mut cursor = document.cursor.clone();
+            cursor.seek(document.trace(), start);
+            self.unlifted = Some((scene.clone(), Arc::new(cursor)));
+        }
+        self.unlifted.as_ref().map(|(_, cursor)| cursor.clone())
     }
 
     /// egui_graphs asks for another frame whenever it is shown, so an idle window repaints its last shapes instead.
@@ -157,7 +194,9 @@ impl Canvas {
         self.painted.take_if(|painted| !painted.is_sound(ui));
         if let Some(painted) = &mut self.painted {
             painted.atlas_fill = atlas_fill(ui);
-            ui.painter().extend(painted.shapes.iter().map(|clipped| clipped.shape.clone()));
+            for (clip, shapes) in &painted.shapes.iter().chunk_by(|clipped| clipped.clip_rect) {
+                ui.painter().with_clip_rect(clip).extend(shapes.map(|clipped| clipped.shape.clone()));
+            }
         }
     }
 }
@@ -173,13 +212,13 @@ fn atlas_fill(ui: &Ui) -> f32 {
 }
 
 /// Dragging and the wheel pan; with Ctrl, or by pinching, the wheel zooms.
-fn steer(ui: &Ui, response: &Response, stage: &mut Stage, bounds: Rect) {
+fn steer(ui: &Ui, response: &Response, stage: &mut Stage, [left, right]: [Rect; 2], bounds: Rect) {
     let mut pan = response.drag_delta();
     if let Some(pointer) = ui.ctx().pointer_hover_pos().filter(|_| ui.rect_contains_pointer(response.rect)) {
         let (scroll, zoom) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
         pan += 2.0 * scroll;
         if zoom != 1.0 {
-            stage.camera.zoom_about(pointer - response.rect.center(), zoom);
+            stage.camera.zoom_about(pointer - if left.contains(pointer) { left } else { right }.center(), zoom);
         }
     }
     if pan != egui::Vec2::ZERO {

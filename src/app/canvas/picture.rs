@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Mesh, Pos2, Rect, Shape, Ui, emath::TSTransform, vec2};
+use egui::{Mesh, Pos2, Rect, Shape, Ui, UiBuilder, emath::TSTransform, vec2};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -16,11 +16,11 @@ use super::{
 use crate::{
     app::{
         command::Command,
-        document::{Document, Link, Selection},
+        document::{Link, Selection},
         theme,
     },
     engine::{graph::NodeId, trace::Change, words},
-    scene::{Edge, Scene, Subject, Tint, Wire},
+    scene::{Edge, Subject, Tint, Wire, Wrapping},
 };
 
 /// How near an edge a click selects it, in points on the screen.
@@ -35,6 +35,8 @@ pub struct Picture<'a> {
     /// The part of the scene in view.
     pub(super) view: Rect,
     pub(super) tints: &'a [Tint],
+    pub(super) wrappers: Vec<Wrapping>,
+    pub(super) twin: Option<Box<Picture<'a>>>,
     /// The tiles in view that exist at this step.
     tiles: Vec<usize>,
     cuts: Vec<CutMark>,
@@ -42,18 +44,25 @@ pub struct Picture<'a> {
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(
-        document: &'a Document,
-        scene: &'a Scene,
-        tints: &'a [Tint],
-        canvas: Rect,
-        screen_from_scene: TSTransform,
-    ) -> Self {
-        let (moment, view) = (Moment::new(document, scene), screen_from_scene.inverse() * canvas);
+    pub fn new(moment: Moment<'a>, tints: &'a [Tint], canvas: Rect, screen_from_scene: TSTransform) -> Self {
+        let (Moment { document, scene, .. }, view) = (moment, screen_from_scene.inverse() * canvas);
         let reach = view.expand(30.0);
         let tiles = scene.tiles.iter().positions(|tile| reach.intersects(tile.rect) && moment.shows(tile)).collect();
         let evidence = document.evidence().into_iter().collect();
-        let mut picture = Self { moment, canvas, screen_from_scene, view, tints, tiles, cuts: Vec::new(), evidence };
+        let is_wrapped = document.is_in_vectorized() && !moment.is_twin;
+        let wrappers = if is_wrapped { scene.wrappings(&moment.state.graph, moment.applied) } else { Vec::new() };
+        let mut picture = Self {
+            moment,
+            canvas,
+            screen_from_scene,
+            view,
+            tints,
+            wrappers,
+            twin: None,
+            tiles,
+            cuts: Vec::new(),
+            evidence,
+        };
         let is_near = screen_from_scene.scaling >= drawing::TITLES_FROM;
         let cuts = picture.edges().filter_map(|(index, edge)| CutMark::on(moment, index, edge));
         // Edges that enter a frame together share a mark, and that of a refused merge comes first.
@@ -89,11 +98,21 @@ impl<'a> Picture<'a> {
         let cuts = self.cuts.iter().map(|cut| (Target::Edge(cut.edge), cut.rect().expand(2.0)));
         let all =
             tiles.chain(headers).chain(cuts).flat_map(move |(target, rect)| with_toggle(target, to_screen * rect));
-        all.filter(|(_, rect)| rect.intersects(self.canvas))
+        let on_screen =
+            move |twin: &Self, tile: usize| (twin.screen_from_scene * scene.tiles[tile].rect).intersect(twin.canvas);
+        let twins = self
+            .twin
+            .iter()
+            .flat_map(move |twin| twin.tiles.iter().map(move |&tile| (Target::Twin(tile), on_screen(twin, tile))));
+        let in_pane = |rect: Rect| if self.twin.is_some() { rect.intersect(self.canvas) } else { rect };
+        let own =
+            all.filter(|(_, rect)| rect.intersects(self.canvas)).map(move |(target, rect)| (target, in_pane(rect)));
+        own.chain(twins.filter(|(_, rect)| rect.is_positive()))
     }
 
     pub(super) fn target_at(&self, pointer: Pos2) -> Option<Target> {
-        let at = self.screen_from_scene.inverse() * pointer;
+        let side = self.twin.as_deref().filter(|twin| twin.canvas.contains(pointer)).unwrap_or(self);
+        let at = side.screen_from_scene.inverse() * pointer;
         let reach = EDGE_REACH / self.screen_from_scene.scaling;
         let near = || {
             let near = self.edges().filter(|&(index, edge)| edge.bounds.contains(at) && self.link_of(index).is_some());
@@ -106,7 +125,7 @@ impl<'a> Picture<'a> {
 
     fn scope_at(&self, target: Target) -> Option<usize> {
         match target {
-            Target::Tile(tile) => self.moment.scene.tiles[tile].subject.scope(),
+            Target::Tile(tile) | Target::Twin(tile) => self.moment.scene.tiles[tile].subject.scope(),
             Target::FrameHeader(frame) => Some(self.moment.scene.frames[frame].scope),
             Target::Toggle(scope) => Some(scope),
             Target::Edge(_) => None,
@@ -134,7 +153,9 @@ impl<'a> Picture<'a> {
             (Target::Tile(_) | Target::FrameHeader(_), Some((_, group))) if !is_double => {
                 Selection::Node(self.moment.spokesman(group)?)
             }
-            (Target::Tile(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => Selection::Node(id),
+            (Target::Tile(tile) | Target::Twin(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => {
+                Selection::Node(id)
+            }
             _ => return self.scope_at(target).map(Command::ToggleScope),
         };
         Some(Command::Select(selection))
@@ -146,7 +167,7 @@ impl<'a> Picture<'a> {
 
     pub(super) fn is_selected(&self, target: Target) -> bool {
         match (target, self.moment.document.selection) {
-            (Target::Tile(tile), _) => self.selected_tile() == Some(tile),
+            (Target::Tile(tile) | Target::Twin(tile), _) => self.selected_tile() == Some(tile),
             (Target::Edge(edge), Some(Selection::Edge(link))) => {
                 self.moment.live_wires(&self.moment.scene.edges[edge]).any(|wire| Link::of(wire) == link)
             }
@@ -169,6 +190,11 @@ impl<'a> Picture<'a> {
                 return format!("{} {}", verb(scope), looks::cluster_name(self.moment, group));
             }
             (_, Some((_, group))) => return looks::cluster_title(self.moment, group),
+            (Target::Twin(tile), _)
+                if let (Some(twin), Subject::Node(id)) = (&self.twin, scene.tiles[tile].subject) =>
+            {
+                return format!("{} {}, for one element", twin.moment.state.graph[id].op, graph[id].name);
+            }
             (Target::Tile(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => (&scene.tiles[tile], id),
             _ => {
                 let named = self.scope_at(target).map(|scope| (verb(scope), &scene.outline.scopes.all[scope].path));
@@ -178,6 +204,7 @@ impl<'a> Picture<'a> {
         let verdict = match self.moment.standing {
             Some(standing) if standing.cluster_of(id).is_some() => ", candidate".to_owned(),
             Some(standing) if let Some(remark) = standing.rejection(id) => format!(", outside: {}", remark.code.title),
+            _ if let Some(wrapper) = graph.place(id).wrapper() => format!(", in {}", graph[wrapper].name),
             _ => String::new(),
         };
         let evidence = if self.evidence.contains(&id) { ", evidence" } else { "" };
@@ -196,7 +223,20 @@ impl<'a> Picture<'a> {
 
     /// Returns false if this frame has to be done again.
     pub(super) fn paint(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
+        self.paint_links(ui.painter(), hovered);
+        let mut is_final = true;
+        for side in [self].into_iter().chain(self.twin.as_deref()) {
+            let mut pane = ui.new_child(UiBuilder::new().max_rect(side.canvas));
+            pane.shrink_clip_rect(side.canvas);
+            is_final &= side.paint_side(&mut pane, hovered);
+        }
+        self.paint_titles(ui.painter());
+        is_final
+    }
+
+    fn paint_side(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
         self.paint_frames(ui.painter(), hovered);
+        self.paint_wrappers(ui.painter());
         if self.tiles.len() > MOST_DRAWN {
             ui.painter().add(self.overview());
             return true;
@@ -208,7 +248,8 @@ impl<'a> Picture<'a> {
         let mut nodes = HashMap::default();
         for &tile in &self.tiles {
             let mut look = looks::tile(self.moment, &scene.tiles[tile], zoom);
-            (look.is_selected, look.is_hovered) = (selected == Some(tile), hovered == Some(Target::Tile(tile)));
+            (look.is_selected, look.is_hovered) =
+                (selected == Some(tile), [Target::Tile(tile), Target::Twin(tile)].map(Some).contains(&hovered));
             look.is_evidence = lit.contains(&tile);
             nodes.insert(tile, visible.add_node_with_location(Some(Arc::new(look)), scene.tiles[tile].rect.center()));
         }
@@ -235,14 +276,17 @@ impl<'a> Picture<'a> {
             });
             visible.add_edge_with_label(from, to, look.clone(), String::new());
         }
-        let is_final = drawing::show(ui, &mut visible, self.screen_from_scene);
+        let name = if self.moment.is_twin { "twin" } else { "graph" };
+        let is_final = drawing::show(ui, name, &mut visible, self.screen_from_scene);
         self.paint_headers(ui.painter(), hovered);
+        self.paint_wrapper_names(ui.painter());
         let boxes = self
             .tiles
             .iter()
             .flat_map(|&tile| drawing::covered(scene.tiles[tile].rect, scene.tiles[tile].undrawn))
             .chain(self.cuts.iter().map(CutMark::rect))
             .chain(self.borders())
+            .chain(self.wrappers.iter().filter(|area| area.is_first).map(Self::wrapper_label))
             .collect_vec();
         for cut in &self.cuts {
             let target = Target::Edge(cut.edge);

@@ -3,17 +3,19 @@
 use egui::{Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, overview, what_if};
+use super::{cluster, edge, functions, overview, what_if};
 use crate::{
     app::{
         command::Command,
         document::{Document, Selection},
         theme,
-        widgets::{Outbox, Row, card_ui, more_ui, neighbour_name, one_line, padded_ui, prose_ui, section_ui},
+        widgets::{
+            Outbox, Row, card_ui, more_ui, neighbour_name, one_line, padded_ui, prose_in_ui, prose_ui, section_ui,
+        },
     },
     engine::{
         graph::{NodeId, Output},
-        passes::{Pass, cluster::Cut},
+        passes::{Pass, cluster::Cut, vectorize},
         trace::{self, Change, Event, Kind, Remark, Step, Weight},
     },
 };
@@ -47,7 +49,8 @@ pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbo
         if remark.code.weight == Weight::Warning {
             ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::CHANGED));
         }
-        prose_ui(ui, &remark.message, theme::TEXT, &document.cursor.graph, outbox);
+        let body = remark.nodes.first().and_then(|&id| document.cursor.graph.body_of(id));
+        prose_in_ui(ui, &remark.message, theme::TEXT, &document.cursor.graph, body, outbox);
         remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::MUTED, &document.cursor.graph, outbox));
         let is_selected = |cut: &Cut| matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == *cut);
         if let Some(cut) = Cut::of(remark).filter(|cut| !is_selected(cut)) {
@@ -78,6 +81,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
         }
     }
     reasons_ui(ui, document, id, &events, outbox);
+    functions::called_ui(ui, document, id, outbox);
     cluster::ui(ui, document, id, outbox);
     what_if::support_ui(ui, document, &[id], outbox);
     what_if::exclusion_ui(ui, document, id, outbox);
@@ -90,8 +94,17 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 }
 
 fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
+    let graph = &document.cursor.graph;
+    if graph.body_of(id).is_some_and(|body| graph.body(body).made_from.is_none()) {
+        section_ui(ui, "Why not");
+        return card_ui(ui, |ui| drop(ui.label("No pass changes a function of the library.")));
+    }
     let is_miss = |event: &&Event| event.remark.kind == Kind::Missed || event.remark.code.weight == Weight::Warning;
-    let rewrites = || events.iter().filter(|event| !is_miss(event));
+    // That it was copied into the function is true of every node there.
+    let is_copy = |event: &&Event| {
+        graph.body_of(id).is_some() && event.remark.code == &vectorize::codes::SWAPPED && events.len() > 1
+    };
+    let rewrites = || events.iter().filter(|event| !is_miss(event) && !is_copy(event));
     let is_own = |event: &&Event| {
         event.remark.nodes.first() == Some(&id) || event.change() != Some(Change::Changed) && event.change().is_some()
     };
@@ -119,7 +132,6 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         section_ui(ui, "Why not");
     }
     if is_untouched {
-        let graph = &document.cursor.graph;
         card_ui(ui, |ui| prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::TEXT, graph, outbox));
         misses.extend(document.trace().whole_graph_misses().map(|(_, remark)| remark));
     }
@@ -236,6 +248,9 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
 }
 
 fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
+    if events.is_empty() && !document.analysis.run.is_original(id) {
+        return;
+    }
     let trace = document.trace();
     let current = events.iter().rposition(|event| event.step <= document.step());
     section_ui(ui, "History");

@@ -4,6 +4,7 @@ mod chart;
 mod cluster;
 mod edge;
 pub mod findings;
+mod functions;
 pub mod inspector;
 pub mod keys;
 pub mod notice;

@@ -5,7 +5,10 @@ use std::ops::Range;
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
-use super::inspector::{heading_ui, remark_ui};
+use super::{
+    functions,
+    inspector::{heading_ui, remark_ui},
+};
 use crate::{
     app::{
         command::Command,
@@ -82,6 +85,7 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
         section_ui(ui, "Why");
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
+    functions::vectorized_ui(ui, document, outbox);
     tally_ui(ui, "After this phase", phase.tally);
     misses_ui(ui, document, phase.remarks.clone(), outbox);
 }
@@ -90,6 +94,7 @@ fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox
     let trace = document.trace();
     let summaries = trace.passes.iter().map(|record| format!("{}: {}", record.pass.title(), record.summary));
     heading_ui(ui, "Result", &summaries.format(", ").to_string());
+    functions::vectorized_ui(ui, document, outbox);
     idle_ui(ui, document, outbox);
     tally_ui(ui, "After all passes", last.tally);
     misses_ui(ui, document, 0..trace.remarks.len(), outbox);

@@ -7,7 +7,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, list_ui, node_name},
+        widgets::{Outbox, Row, function_name, list_ui, node_name},
     },
     engine::{
         graph::{NodeId, split_port},
@@ -44,9 +44,12 @@ fn find(document: &Document, query: &str) -> Vec<NodeId> {
     };
     let members = document.analysis.run.clusters().filter(|cluster| graph.contains(cluster.node));
     let nodes = graph.ids().chain(members.flat_map(|cluster| cluster.members.iter().copied()));
-    let mut matches: Vec<_> = nodes.filter(is_match).collect();
+    let in_functions = graph.bodies().flat_map(|body| graph.ids_in(Some(body))).filter(|&id| !graph.is_wrapper(id));
+    let mut matches: Vec<_> = nodes.chain(in_functions).filter(is_match).collect();
     let is_exact = |id: NodeId| graph[id].name.eq_ignore_ascii_case(query.trim());
-    matches.sort_by_key(|&id| (!is_exact(id), graph[id].is("Const") || graph[id].is("Identity")));
+    matches.sort_by_key(|&id| {
+        (!is_exact(id), graph.body_of(id) != document.body(), graph[id].is("Const") || graph[id].is("Identity"))
+    });
     matches
 }
 
@@ -93,8 +96,10 @@ impl Search {
                 let follow = (down || up || field.changed()).then_some(self.chosen);
                 list_ui(ui, Id::new("matches"), matches.len(), SHOWN, follow, |ui, index| {
                     let (graph, id) = (&document.cursor.graph, matches[index]);
-                    let row =
-                        Row::new(node_name(graph, id, 56)).figure(graph[id].op.name()).current(index == self.chosen);
+                    let home =
+                        graph.body_of(id).map(|body| format!(" in {}", function_name(&graph.body(body).name, 26)));
+                    let figure = format!("{}{}", graph[id].op, home.unwrap_or_default());
+                    let row = Row::new(node_name(graph, id, 56)).figure(figure).current(index == self.chosen);
                     picked = row.show(ui).clicked().then_some(id).or(picked);
                 });
                 Row::new(format!("{} found", words::count(matches.len(), "node"))).color(theme::FAINT).inert().show(ui);

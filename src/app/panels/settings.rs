@@ -81,6 +81,7 @@ impl SettingsForm {
                 ui.selectable_value(&mut self.page, None, "General");
                 Pass::ALL
                     .into_iter()
+                    .filter(|&pass| !document.analysis.config.settings(pass).is_empty())
                     .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title())));
             });
             ui.separator();

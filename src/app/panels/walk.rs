@@ -9,11 +9,11 @@ use crate::{
         command::Command,
         document::{Document, Selection},
         theme,
-        widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui},
+        widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
     },
     engine::{
         graph::{Graph, NodeId},
-        passes::{Pass, cluster::Cut},
+        passes::{Pass, cluster::Cut, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
     },
@@ -50,6 +50,10 @@ fn edge_name(graph: &Graph, producer: NodeId, consumer: NodeId) -> String {
 fn headline(graph: &Graph, remark: &Remark) -> String {
     match remark.nodes[..] {
         [] => remark.code.title.to_owned(),
+        [first, ref rest @ ..] if !rest.is_empty() && remark.code == &vectorize::codes::SHARED => {
+            format!("{} and {} more", node_name(graph, first, 14), words::grouped(rest.len()))
+        }
+        [first, ..] if graph.body_of(first).is_some() => short_name(&graph[first].name, "", 22),
         [consumer, producer] if remark.topic != Topic::Outside => edge_name(graph, producer, consumer),
         [only, ..] => node_name(graph, only, 24),
     }
@@ -85,7 +89,10 @@ impl Walk {
             .into_iter()
             .filter(|pass| !config.passes.contains(pass) && document.analysis.run.problems.is_empty());
         let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
-        let current = trace.pass_index_at(document.step()).unwrap_or(0);
+        let current = trace
+            .pass_index_at(document.step())
+            .or_else(|| trace.pass_index_at(document.next_phase()?.first_step))
+            .unwrap_or(0);
         for (pass, index) in on.merge_by(off.map(|pass| (pass, None)), |a, b| a.0 <= b.0) {
             let is_open = index == Some(current);
             let row =
@@ -200,7 +207,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
         return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
     }
     // An inserted node's name says less than that of the node that forces it.
-    let named = remark.nodes.iter().copied().find(|&id| run.is_original(id));
+    let named = remark.nodes.iter().copied().find(|&id| run.is_original(id) || graph.body_of(id).is_some());
     let subject = remark.nodes.first().copied();
     let size = subject.filter(|&id| graph[id].is("Transpose")).map(|id| run.cursor.shapes[id.output(0)].size());
     let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
