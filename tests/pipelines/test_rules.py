@@ -1,4 +1,4 @@
-"""Every lifting rule gives TensorFlow's own batches. Most sizes are 3, as the batch is, so that a wrong axis still fits."""
+"""Every lifting rule gives TensorFlow's own batches. Most sizes are 3, as the batch is: a wrong axis still fits."""
 
 import inspect
 import re
