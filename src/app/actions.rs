@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -13,20 +13,26 @@ use super::{
     command::Command,
     dialogs::Purpose,
     document::{Analysis, Document, Selection},
-    navigation::navigate,
+    navigation,
     panels::{notice::Notice, settings::SettingsForm, timeline},
     stage::{Aim, Stage},
     task::{self, Task},
+    theme,
+    watch::Watch,
 };
 use crate::{
     engine::{config::Config, passes::Pass},
     formats::{self, config_file},
 };
 
+/// A graph with more nodes is shown before its passes have run.
+const PREVIEW_FROM: usize = 3000;
+
 enum Done {
     /// With what the command line asked for and could not have.
     Opened(Document, Vec<String>),
     Rerun(Document),
+    Reloaded(Document),
     Exported(Notice),
 }
 
@@ -34,12 +40,25 @@ enum Done {
 #[derive(Default)]
 pub struct Work {
     task: Option<Task<Result<Done, String>>>,
-    activity: String,
+    /// The task keeps it current.
+    activity: Arc<Mutex<String>>,
 }
 
 impl Work {
-    pub fn activity(&self) -> Option<&str> {
-        self.task.as_ref().map(|_| self.activity.as_str())
+    pub fn activity(&self) -> Option<String> {
+        self.task.as_ref().and_then(|_| Some(self.activity.lock().ok()?.clone()))
+    }
+
+    /// Returns what the task calls as each of these passes begins.
+    fn announce(&mut self, activity: String, passes: &[Pass]) -> impl Fn(Pass) + use<> {
+        self.activity = Arc::new(Mutex::new(activity));
+        let (activity, passes) = (self.activity.clone(), passes.to_vec());
+        move |pass| {
+            let number = passes.iter().position(|&other| other == pass).unwrap_or(0) + 1;
+            activity.lock().into_iter().for_each(|mut activity| {
+                *activity = format!("Running {}, pass {number} of {}", pass.name(), passes.len())
+            });
+        }
     }
 }
 
@@ -50,6 +69,10 @@ fn without_node_names(config: &Config) -> Config {
         general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
     }
     general
+}
+
+fn halt_notice(document: &Document) -> Option<Notice> {
+    document.analysis.run.halt.as_ref().map(|halt| Notice::error(format!("The walk ends early: {halt}")))
 }
 
 impl App {
@@ -66,9 +89,41 @@ impl App {
             Command::EditPass(pass) => self.edit_settings(Some(pass)),
             Command::Find => self.search.focus(),
             Command::ShowKeys => self.shows_keys = true,
+            Command::ShowPalette => self.palette = Some(Default::default()),
+            Command::Reload => self.reload(ctx),
+            Command::ToggleTheme => self.preferences.is_light = Some(!theme::is_light()),
+            Command::ToggleWalk => self.preferences.walk.is_shown ^= true,
+            Command::ToggleInspector => self.preferences.inspector.is_shown ^= true,
+            Command::CopyName => self.copy_name(ctx),
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
-            other => self.document.iter_mut().for_each(|document| navigate(document, &mut self.stage, &other)),
+            other => {
+                self.document.iter_mut().for_each(|document| navigation::perform(document, &mut self.stage, &other))
+            }
         }
+    }
+
+    fn copy_name(&mut self, ctx: &Context) {
+        let Some(document) = &self.document else { return };
+        let name = match document.selection {
+            Some(Selection::Node(id)) => document.cursor.graph[id].name.to_string(),
+            Some(Selection::Edge(link)) => document.cursor.graph.spell(link.from).to_string(),
+            None => return,
+        };
+        self.notice = Some(Notice::done(format!("Copied {name}")));
+        ctx.copy_text(name);
+    }
+
+    /// Reads the file again, and keeps the user's place. If that fails, the graph on show stays.
+    pub(super) fn reload(&mut self, ctx: &Context) {
+        let Some(Analysis { path, config, .. }) = self.document.as_ref().map(|document| &*document.analysis) else {
+            return;
+        };
+        let (path, config) = (path.clone(), config.clone());
+        let begin = self.work.announce("Reading the file again".to_owned(), &config.passes);
+        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+            let model = Arc::new(Analysis::read(path.as_ref())?);
+            Ok(Done::Reloaded(Document::new(Analysis::new(path, model, config, cancelled, begin)?)))
+        }));
     }
 
     fn edit_settings(&mut self, page: Option<Pass>) {
@@ -125,15 +180,21 @@ impl App {
         }
     }
 
-    pub(super) fn open(&mut self, ctx: &Context, Launch { file, config, step, select }: Launch) {
-        self.work.activity = format!("Opening {}", file.as_deref().unwrap_or(Path::new("the example")).display());
+    pub(super) fn open(&mut self, ctx: &Context, Launch { file, config, step, select, .. }: Launch) {
+        let activity = format!("Opening {}", file.as_deref().unwrap_or(Path::new("the example")).display());
+        let begin = self.work.announce(activity, &config.passes);
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             let model = Arc::new(Analysis::read(file.as_ref())?);
             let mut complaints = model.warnings.clone();
             // A wrong name is no reason to hide the graph in which the right one can be found.
-            let analysis = Analysis::new(file.clone(), model.clone(), config.clone(), cancelled).or_else(|error| {
+            let analyze = |config| match model.graph.node_count() >= PREVIEW_FROM && step.is_none() && select.is_none()
+            {
+                true => Analysis::preview(file.clone(), model.clone(), config),
+                false => Analysis::new(file.clone(), model.clone(), config, cancelled, &begin),
+            };
+            let analysis = analyze(config.clone()).or_else(|error| {
                 complaints.push(error);
-                Analysis::new(file, model, without_node_names(&config), cancelled)
+                analyze(without_node_names(&config))
             });
             let mut document = Document::new(analysis?);
             if let Some(typed) = step {
@@ -157,15 +218,16 @@ impl App {
             return self.succeed(Some(Notice::done("The config applies to the next model that you open".to_owned())));
         };
         let (path, model) = (document.analysis.path.clone(), document.analysis.model.clone());
-        self.work.activity = "Running the passes".to_owned();
-        let work = move |cancelled: &_| Ok(Done::Rerun(Document::new(Analysis::new(path, model, config, cancelled)?)));
+        let begin = self.work.announce("Running the passes".to_owned(), &config.passes);
+        let work =
+            move |cancelled: &_| Ok(Done::Rerun(Document::new(Analysis::new(path, model, config, cancelled, begin)?)));
         self.work.task = Some(Task::spawn(ctx, work));
     }
 
     fn export(&mut self, ctx: &Context, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
-        self.work.activity = format!("Exporting {}", path.display());
+        drop(self.work.announce(format!("Exporting {}", path.display()), &[]));
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             if let Some(problem) = analysis.run.problems.first() {
                 return Err(format!("TensorFlow could not load this graph: {}", problem.message));
@@ -204,6 +266,27 @@ impl App {
                 self.stage.aim = Some(Aim::Start(document.selected_node().or(document.first_change())));
                 self.canvas = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
+                let Some(analysis) = self.document.as_ref().map(|document| document.analysis.clone()) else { return };
+                self.watch = analysis.path.as_ref().and_then(|path| Watch::new(ctx, path));
+                analysis.path.iter().for_each(|path| self.preferences.note_opened(path));
+                if analysis.is_preview {
+                    self.rerun(ctx, analysis.config.clone());
+                }
+            }
+            // The user has gone on working meanwhile, and must not be interrupted.
+            Ok(Done::Rerun(mut document))
+                if self.settings.is_none()
+                    && self.document.as_ref().is_some_and(|earlier| earlier.analysis.is_preview) =>
+            {
+                self.document.iter().for_each(|earlier| document.resume(earlier));
+                self.notice = halt_notice(&document).or(self.notice.take());
+                self.search.forget_matches();
+                task::discard(self.document.replace(document));
+            }
+            Ok(Done::Reloaded(mut document)) => {
+                self.document.iter().for_each(|earlier| document.resume(earlier));
+                (self.stage.aim, self.stage.anchor) = (document.selected_node().map(Aim::Node), None);
+                self.adopt(document, Some(Notice::done("The file has been read again".to_owned())));
             }
             Ok(Done::Rerun(mut document)) => {
                 self.document.iter().for_each(|earlier| document.resume(earlier));
@@ -216,11 +299,10 @@ impl App {
     }
 
     fn adopt(&mut self, document: Document, notice: Option<Notice>) {
-        let halt = document.analysis.run.halt.as_ref();
-        self.succeed(halt.map(|halt| Notice::error(format!("The walk ends early: {halt}"))).or(notice));
+        self.succeed(halt_notice(&document).or(notice));
         self.config = without_node_names(&document.analysis.config);
         (self.settings, self.walk, self.search) = Default::default();
-        self.document = Some(document);
+        task::discard(self.document.replace(document));
     }
 
     fn succeed(&mut self, notice: Option<Notice>) {

@@ -136,6 +136,10 @@ impl Camera {
         if self.zoom_that_fits(all) < READABLE / 1.8 { self.bring_into_view(focus) } else { self.fit(all) }
     }
 
+    pub fn return_to(&mut self, earlier: Self) {
+        self.goal = earlier.goal;
+    }
+
     pub fn skip_glide(&mut self) {
         self.now = self.goal;
     }

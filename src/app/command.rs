@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use egui::{Context, Key, KeyboardShortcut, Modifiers};
+use egui::{Context, Event, Key, KeyboardShortcut, Modifiers, PointerButton};
 
 use super::{
+    colouring::Colouring,
     dialogs::Purpose,
     document::{Selection, Showing},
 };
@@ -21,6 +22,7 @@ pub enum Command {
     Browse(Purpose),
     Ask(Purpose),
     OpenExample,
+    Reload,
     EditSettings,
     Quit,
     NextPhase,
@@ -31,6 +33,20 @@ pub enum Command {
     LastStep,
     Find,
     Deselect,
+    NextChange,
+    PreviousChange,
+    GoToInput,
+    GoToConsumer,
+    GoToFarEnd,
+    GoBack,
+    GoForward,
+    CopyName,
+    Focus(Reach),
+    NextColouring,
+    ToggleTheme,
+    ToggleWalk,
+    ToggleInspector,
+    ShowPalette,
     Show(Showing),
     ToggleChangesOnly,
     ToggleSideBySide,
@@ -64,30 +80,40 @@ pub enum Command {
     /// Opens or folds a scope of the scene.
     ToggleScope(usize),
     Enter(BodyId),
+    ColourBy(Colouring),
+    ShowAll,
     /// Goes back until this many functions are left.
     Leave(usize),
 }
 
+use crate::scene::Reach;
 use Command::*;
 
 pub const FILE_MENU: &[&[Command]] = &[
-    &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample],
+    &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload],
     &[Ask(Purpose::Export)],
     &[EditSettings, Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
 ];
 pub const WALK_MENU: &[&[Command]] =
     &[&[NextPhase, PreviousPhase], &[NextRewrite, PreviousRewrite], &[FirstStep, LastStep]];
+pub const GO_MENU: &[&[Command]] = &[
+    &[Find, GoBack, GoForward],
+    &[NextChange, PreviousChange, GoToInput, GoToConsumer, GoToFarEnd],
+    &[Focus(Reach::Neighbours), Focus(Reach::Inputs), Focus(Reach::Consumers)],
+    &[EnterSelected, LeaveFunction],
+    &[CopyName, Deselect],
+];
 pub const VIEW_MENU: &[&[Command]] = &[
-    &[Find, Deselect],
-    &[Show(Showing::Before), Show(Showing::Diff), Show(Showing::After), ToggleChangesOnly],
-    &[EnterSelected, LeaveFunction, ToggleSideBySide],
+    &[Show(Showing::Before), Show(Showing::Diff), Show(Showing::After), Show(Showing::Text)],
+    &[ToggleChangesOnly, ToggleSideBySide, NextColouring],
     &[ToggleFold, OpenAllScopes, FoldAllScopes],
     &[ZoomIn, ZoomOut, ZoomToFit, ZoomToSelection],
+    &[ToggleWalk, ToggleInspector, ToggleTheme],
 ];
-pub const HELP_MENU: &[&[Command]] = &[&[ShowKeys]];
-pub const MENUS: [(&str, &[&[Command]]); 4] =
-    [("File", FILE_MENU), ("Walk", WALK_MENU), ("View", VIEW_MENU), ("Help", HELP_MENU)];
+pub const HELP_MENU: &[&[Command]] = &[&[ShowPalette, ShowKeys]];
+pub const MENUS: [(&str, &[&[Command]]); 5] =
+    [("File", FILE_MENU), ("Walk", WALK_MENU), ("Go", GO_MENU), ("View", VIEW_MENU), ("Help", HELP_MENU)];
 
 pub fn listed() -> impl Iterator<Item = &'static Command> {
     MENUS.into_iter().flat_map(|(_, groups)| groups.iter().copied().flatten())
@@ -99,11 +125,29 @@ impl Command {
         match self {
             Browse(Purpose::OpenModel) => ("Open…", Some((command, Key::O))),
             Ask(Purpose::OpenModel) => ("Open a path…", Some((command, Key::L))),
-            OpenExample => ("Open the example", None),
+            OpenExample => ("Open the example", Some((command | shift, Key::X))),
+            Reload => ("Reload", Some((command, Key::R))),
+            NextChange => ("Next change", Some((plain, Key::N))),
+            PreviousChange => ("Previous change", Some((shift, Key::N))),
+            GoToInput => ("Up to an input", Some((plain, Key::ArrowUp))),
+            GoToConsumer => ("Down to a consumer", Some((plain, Key::ArrowDown))),
+            GoToFarEnd => ("To the edge's far end", Some((plain, Key::J))),
+            GoBack => ("Back", Some((Modifiers::ALT, Key::ArrowLeft))),
+            GoForward => ("Forward", Some((Modifiers::ALT, Key::ArrowRight))),
+            CopyName => ("Copy the name", Some((command, Key::C))),
+            Focus(Reach::Neighbours) => ("Focus on its neighbours", Some((plain, Key::G))),
+            Focus(Reach::Inputs) => ("Focus on its inputs", Some((plain, Key::I))),
+            Focus(Reach::Consumers) => ("Focus on its consumers", Some((plain, Key::U))),
+            NextColouring => ("Next colouring", Some((plain, Key::K))),
+            ToggleTheme => ("Light or dark", Some((command, Key::T))),
+            ToggleWalk => ("Left panel", Some((command, Key::Num1))),
+            ToggleInspector => ("Right panel", Some((command, Key::Num2))),
+            ShowPalette => ("Commands…", Some((command, Key::K))),
+            Show(Showing::Text) => ("Text", Some((plain, Key::T))),
             Ask(Purpose::Export) => ("Export…", Some((command, Key::E))),
             EditSettings => ("Settings…", Some((command, Key::Comma))),
-            Ask(Purpose::LoadConfig) => ("Load config…", None),
-            Ask(Purpose::SaveConfig) => ("Save config…", None),
+            Ask(Purpose::LoadConfig) => ("Load config…", Some((command | shift, Key::O))),
+            Ask(Purpose::SaveConfig) => ("Save config…", Some((command, Key::S))),
             Quit => ("Quit", Some((command, Key::Q))),
             NextPhase => ("Next phase", Some((plain, Key::ArrowRight))),
             PreviousPhase => ("Previous phase", Some((plain, Key::ArrowLeft))),
@@ -147,23 +191,32 @@ impl Command {
         let symbol = match key {
             Key::ArrowLeft => "←",
             Key::ArrowRight => "→",
+            Key::ArrowUp => "↑",
+            Key::ArrowDown => "↓",
             _ => key.symbol_or_name(),
         };
         Some(ctx.format_shortcut(&shortcut).replace(key.name(), symbol))
     }
 
     pub fn needs_document(&self) -> bool {
-        !matches!(self, Browse(_) | Ask(Purpose::OpenModel) | OpenExample | Quit | ShowKeys)
+        !matches!(self, Browse(_) | Ask(Purpose::OpenModel) | OpenExample | Quit | ShowKeys | ShowPalette | ToggleTheme)
     }
 }
 
 /// The commands whose keys were pressed. Bare keys give way while the user types.
 pub fn pressed(ctx: &Context, is_typing: bool) -> Vec<Command> {
     let mut keyed: Vec<_> = listed().filter_map(|command| Some((command.shortcut()?, command))).collect();
-    // egui lets a shortcut match with an extra Shift, so those with Shift go first.
-    keyed.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift);
+    // egui lets a shortcut match with an extra Shift or Alt, so those with one go first.
+    keyed.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift && !shortcut.modifiers.alt);
+    keyed.retain(|(_, command)| !is_typing || **command != CopyName);
     keyed.push((KeyboardShortcut::new(Modifiers::NONE, Key::Plus), &ZoomIn));
-    let mut commands = Vec::new();
+    let mut commands = ctx.input(|input| {
+        let buttons = [(PointerButton::Extra1, GoBack), (PointerButton::Extra2, GoForward)];
+        let clicked =
+            buttons.into_iter().filter(|(button, _)| input.pointer.button_pressed(*button)).map(|(_, command)| command);
+        // The system turns Ctrl+C into an event of its own.
+        clicked.chain((!is_typing && input.events.contains(&Event::Copy)).then_some(CopyName)).collect::<Vec<_>>()
+    });
     for (KeyboardShortcut { modifiers, logical_key }, command) in keyed {
         if modifiers.command || !is_typing {
             let presses = ctx.input_mut(|input| input.count_and_consume_key(modifiers, logical_key));
@@ -182,6 +235,6 @@ mod tests {
     #[test]
     fn menu_commands_have_labels_and_distinct_keys() {
         assert!(listed().all(|command| !command.label().is_empty()));
-        assert!(listed().filter_map(Command::shortcut).all_unique());
+        assert!(listed().all(|command| command.shortcut().is_some()) && listed().map(Command::shortcut).all_unique());
     }
 }

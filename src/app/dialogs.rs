@@ -138,7 +138,7 @@ impl Prompt {
         ui.set_width(520.0);
         ui.heading(title);
         if !self.explanation.is_empty() {
-            ui.label(RichText::new(&self.explanation).color(theme::MUTED));
+            ui.label(RichText::new(&self.explanation).color(theme::muted()));
         }
         ui.add_space(6.0);
         let label = ui.label("Path");
@@ -152,7 +152,7 @@ impl Prompt {
             (self.error, self.may_replace) = (None, false);
         }
         if let Some(error) = &self.error {
-            ui.colored_label(theme::CHANGED, error);
+            ui.colored_label(theme::changed(), error);
         }
         ui.add_space(6.0);
         ui.horizontal(|ui| {

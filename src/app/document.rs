@@ -1,14 +1,25 @@
 //! The open model, its run, and where the user stands in it.
 
 use std::{
+    cell::RefCell,
+    cmp::Reverse,
     path::PathBuf,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use smol_str::SmolStr;
 
-use super::trail::Crumb;
+use super::{
+    colouring::{CATEGORIES, Colouring},
+    panels::outcome::Outcome,
+    places::Places,
+    trail::Crumb,
+};
 use crate::{
     engine::{
         clustering::Standing,
@@ -22,10 +33,10 @@ use crate::{
         },
         run::{self, Run},
         shapes::Size,
-        trace::{self, Code, Counts, Cursor, PassRecord, Phase, Remark, Step, Trace},
+        trace::{self, Code, Counts, Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
     },
     formats::{self, FileError},
-    scene::{Folds, Wire},
+    scene::{Filter, Folds, Hierarchy, Wire},
 };
 
 const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
@@ -36,6 +47,8 @@ pub enum Showing {
     Before,
     Diff,
     After,
+    /// The step's changes as text, in place of the picture.
+    Text,
 }
 
 /// An edge, as the scene shows it: between members, and not between the nodes that stand for them.
@@ -84,12 +97,22 @@ pub struct Analysis {
     pub model: Arc<Model>,
     pub config: Config,
     pub run: Run,
+    /// Unlike that of any other analysis.
+    pub serial: u64,
+    /// Whether the passes have not run yet. A large graph is shown while they do.
+    pub is_preview: bool,
+    pub hierarchy: Hierarchy,
+    /// The most common ones.
+    pub devices: Vec<SmolStr>,
     pub callers: Callers,
     /// By phase.
     pub counts: Vec<Counts>,
     /// By cluster.
     pub crossings: Vec<Size>,
+    /// Warnings first, then the costliest groups, each with its costliest remarks first.
     pub notable: Vec<(&'static Code, Vec<usize>)>,
+    /// By group of `notable`.
+    pub costs: Vec<Size>,
     /// What is odd about the graph, and blocks nothing.
     pub notes: Vec<Problem>,
     /// The nodes that have a part in a problem.
@@ -104,14 +127,39 @@ impl Analysis {
         }
     }
 
+    /// `begin` is told of each pass.
     pub fn new(
         path: Option<PathBuf>,
         model: Arc<Model>,
         config: Config,
         cancelled: &AtomicBool,
+        begin: impl Fn(Pass),
     ) -> Result<Self, String> {
-        let mut run = run::run(&model, &config, cancelled)?;
-        let callers = run.open_functions(&model);
+        let run = run::run_with(&model, &config, cancelled, |pass, job, recorder| {
+            begin(pass);
+            pass.run(job, recorder)
+        })?;
+        Ok(Self::of(path, model, config, run))
+    }
+
+    pub fn preview(path: Option<PathBuf>, model: Arc<Model>, config: Config) -> Result<Self, String> {
+        let run = run::run(&model, &Config { passes: Vec::new(), ..config.clone() }, &AtomicBool::new(false))?;
+        Ok(Self { is_preview: run.problems.is_empty(), ..Self::of(path, model, config, run) })
+    }
+
+    fn of(path: Option<PathBuf>, model: Arc<Model>, config: Config, mut run: Run) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let (serial, callers, hierarchy) =
+            (SERIAL.fetch_add(1, Ordering::Relaxed), run.open_functions(&model), Hierarchy::of_model(&model, &run));
+        let devices = model.graph.ids().map(|id| &model.graph[id].device).filter(|device| !device.is_empty()).counts();
+        let devices = devices.into_iter().sorted_by_key(|&(device, count)| (Reverse(count), device));
+        let devices = devices.take(CATEGORIES).map(|(device, _)| device.clone()).collect();
+        let mut notable = run.trace.notable_remarks();
+        notable.iter_mut().for_each(|(_, remarks)| {
+            remarks.sort_by_cached_key(|&remark| Reverse(cost(&run, remark).map(|size| size.bytes)))
+        });
+        notable.sort_by_cached_key(|(code, remarks)| (code.weight, Reverse(total_cost(&run, remarks).bytes)));
+        let costs = notable.iter().map(|(_, remarks)| total_cost(&run, remarks)).collect();
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);
         let clusters = run.clustering().all.iter();
@@ -119,24 +167,43 @@ impl Analysis {
             clusters.map(|cluster| cluster.function.crossing(&run.cursor.graph, &run.cursor.shapes)).collect();
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
-        Ok(Self {
+        Self {
             path,
             model,
             config,
+            serial,
+            is_preview: false,
+            hierarchy,
+            devices,
             callers,
             counts,
             crossings,
             faulty,
-            notable: run.trace.notable_remarks(),
+            notable,
+            costs,
             notes,
             run,
-        })
+        }
     }
 
     pub fn name(&self) -> String {
         let Some(path) = &self.path else { return "example".to_owned() };
         path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
     }
+}
+
+/// What a miss costs in each run: the bytes that a transpose copies, or that cross a cut.
+pub fn cost(run: &Run, remark: usize) -> Option<Size> {
+    let (remark, graph) = (&run.trace.remarks[remark], &run.cursor.graph);
+    let tensor = match Cut::of(remark) {
+        Some(cut) => Link::across(graph, cut).from,
+        None => remark.nodes.first().filter(|&&id| graph[id].is("Transpose"))?.output(0),
+    };
+    (!tensor.is_control()).then(|| run.cursor.shapes[tensor].size())
+}
+
+fn total_cost(run: &Run, remarks: &[usize]) -> Size {
+    remarks.iter().filter_map(|&remark| cost(run, remark)).sum()
 }
 
 pub struct Document {
@@ -153,7 +220,12 @@ pub struct Document {
     /// Whether a vectorized function has its form for one element beside it.
     pub side_by_side: bool,
     pub folds: Folds,
-    pub changes_only: bool,
+    pub filter: Filter,
+    pub colouring: Colouring,
+    pub places: Places,
+    pub earlier: Option<Outcome>,
+    /// Of the node that was last asked about.
+    mentions: RefCell<Option<(NodeId, Vec<usize>)>>,
     /// What the same clustering pass covered in the run before this one.
     pub earlier_coverage: Option<Coverage>,
 }
@@ -171,7 +243,11 @@ impl Document {
             trail: Vec::new(),
             side_by_side: true,
             folds: Folds::suiting(&analysis.model.graph),
-            changes_only: false,
+            filter: Filter::All,
+            colouring: Colouring::default(),
+            places: Places::default(),
+            earlier: None,
+            mentions: RefCell::default(),
             earlier_coverage: None,
             analysis: Arc::new(analysis),
         }
@@ -179,7 +255,10 @@ impl Document {
 
     /// Takes over the place that the user had in an earlier run of the same model.
     pub fn resume(&mut self, earlier: &Document) {
-        (self.changes_only, self.showing) = (earlier.changes_only, earlier.showing);
+        (self.colouring, self.showing) = (earlier.colouring, earlier.showing);
+        let is_same_model = Arc::ptr_eq(&self.analysis.model, &earlier.analysis.model);
+        let is_first_run = earlier.analysis.is_preview;
+        self.earlier = (!is_first_run).then(|| Outcome::of(&earlier.analysis));
         self.side_by_side = earlier.side_by_side;
         self.folds = earlier.folds.without_revealed();
 
@@ -192,7 +271,7 @@ impl Document {
         };
         // Whoever switches a pass on wants to see what it does.
         let switched_on = trace.passes.iter().rfind(is_new).map(|record| trace.last_step_of(record));
-        let step = switched_on.or(earlier.phase().map(same));
+        let step = switched_on.filter(|_| !is_first_run).or(earlier.phase().map(same));
         self.earlier_coverage = earlier
             .findings()
             .filter(|(record, _)| record_of(record.pass).is_some())
@@ -203,16 +282,28 @@ impl Document {
         self.enter(body);
         self.shorten_trail();
         let body = self.body();
-        let counterpart = |id: NodeId| match earlier.analysis.run.is_original(id) {
+        let counterpart = |id: NodeId| match is_same_model && earlier.analysis.run.is_original(id) {
             true => Some(id),
             false => self.cursor.graph.named_in(body, &earlier.cursor.graph[id].name),
         };
+        self.filter = match earlier.filter {
+            Filter::Focus(id, reach) => counterpart(id).map_or(Filter::All, |id| Filter::Focus(id, reach)),
+            other => other,
+        };
+        let revealed = earlier.folds.revealed().iter().filter_map(|&id| counterpart(id)).collect();
         self.selection = earlier.selection.and_then(|selection| match selection {
             Selection::Node(id) => counterpart(id).map(Selection::Node),
             Selection::Edge(Link { from, to }) => {
                 Some(Selection::Edge(Link { from: from.of(counterpart(from.node)?), to: counterpart(to)? }))
             }
         });
+        self.folds.reveal(revealed);
+    }
+
+    pub fn history(&self, id: NodeId) -> Vec<Event<'_>> {
+        let mut kept = self.mentions.borrow_mut();
+        kept.take_if(|(known, _)| *known != id);
+        trace::events(self.trace(), id, &kept.get_or_insert_with(|| (id, trace::mentions(self.trace(), id))).1)
     }
 
     pub fn selected_node(&self) -> Option<NodeId> {
@@ -292,11 +383,7 @@ impl Document {
     /// The phase that the primary button runs, or finishes.
     pub fn next_phase(&self) -> Option<&Phase> {
         let trace = self.trace();
-        let is_idle = |record: &PassRecord| trace.rewrites_of(record).is_empty();
-        // Layout has nothing to do in a pipeline, and would keep the user from the pass that has.
-        let has_pipeline =
-            trace.passes.iter().any(|record| record.pass == Pass::Vectorize && !record.phases.is_empty());
-        let skipped = trace.passes.first().filter(|first| has_pipeline && first.pass == Pass::Layout && is_idle(first));
+        let skipped = trace.passes.first().filter(|first| trace.is_beside_the_point(first));
         let from =
             skipped.filter(|_| self.step == Step::ORIGINAL).map_or(self.step, |record| trace.last_step_of(record));
         trace.phases.iter().find(|phase| phase.last_step() > from)
@@ -344,7 +431,7 @@ impl Document {
 
     /// The step nearest to the current one at which a node is on show, if only as a ghost.
     pub fn step_showing(&self, id: NodeId) -> Step {
-        let events = trace::history(self.trace(), id);
+        let events = self.history(id);
         let step_of = |change| events.iter().find(|event| event.change() == Some(change)).map(|event| event.step);
         match (step_of(trace::Change::Added), step_of(trace::Change::Removed)) {
             (Some(added), _) if added > self.step => added,

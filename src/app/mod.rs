@@ -3,35 +3,46 @@
 mod actions;
 mod camera;
 mod canvas;
+mod colouring;
 mod command;
 mod dialogs;
 mod document;
+mod glide;
 mod navigation;
+mod outlines;
 mod panels;
+mod places;
+mod preferences;
+mod query;
 mod stage;
 mod task;
 mod theme;
 mod trail;
+mod watch;
 mod widgets;
 
 use std::path::PathBuf;
 
-use egui::{CentralPanel, Context, Frame, Margin, Panel, Ui, ViewportBuilder, ViewportCommand};
+use egui::{CentralPanel, Context, Frame, Margin, Panel, Theme, Ui, ViewportBuilder, ViewportCommand};
 
 use self::{
     actions::Work,
     canvas::Canvas,
     command::Command,
     dialogs::{Dialogs, Purpose},
-    document::Document,
+    document::{Document, Showing},
     panels::{
-        findings::Tables, inspector, notice::Notice, search::Search, settings::SettingsForm, timeline, top_bar,
-        walk::Walk, welcome,
+        findings::Tables, inspector, notice::Notice, palette::Palette, search::Search, settings::SettingsForm,
+        text_diff::TextDiff, timeline, top_bar, walk::Walk, welcome,
     },
+    preferences::{Preferences, Side},
     stage::Stage,
+    watch::Watch,
     widgets::Outbox,
 };
-use crate::engine::config::Config;
+use crate::engine::{config::Config, graph::NodeId};
+
+const NARROWEST_PANEL: f32 = 200.0;
 
 /// What the command line asks of the window.
 #[derive(Default)]
@@ -40,6 +51,8 @@ pub struct Launch {
     pub config: Config,
     pub step: Option<String>,
     pub select: Option<String>,
+    /// The file in which the window remembers its theme, panels and recent files.
+    pub preferences: Option<PathBuf>,
 }
 
 pub struct App {
@@ -56,14 +69,22 @@ pub struct App {
     walk: Walk,
     tables: Tables,
     search: Search,
+    palette: Option<Palette>,
+    text_diff: TextDiff,
+    watch: Option<Watch>,
+    preferences: Preferences,
+    /// Their file, and what it holds.
+    stored: Option<(PathBuf, Preferences)>,
     title: String,
 }
 
 pub fn run(launch: Launch) -> Result<(), eframe::Error> {
+    let launch = Launch { preferences: Preferences::usual_path(), ..launch };
+    let remembered = launch.preferences.as_deref().and_then(|path| Preferences::read(path).ok()).unwrap_or_default();
     let viewport = ViewportBuilder::default()
         .with_app_id("passlens")
-        .with_inner_size([1500.0, 940.0])
-        .with_min_inner_size([900.0, 560.0])
+        .with_inner_size(remembered.window)
+        .with_min_inner_size([760.0, 520.0])
         .with_drag_and_drop(true);
     let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
     eframe::run_native("passlens", options, Box::new(|creation| Ok(Box::new(App::new(&creation.egui_ctx, launch)))))
@@ -71,12 +92,24 @@ pub fn run(launch: Launch) -> Result<(), eframe::Error> {
 
 impl App {
     pub fn new(ctx: &Context, launch: Launch) -> Self {
+        let (stored, notice) = match launch.preferences.clone().map(|path| (Preferences::read(&path), path)) {
+            Some((Err(error), path)) => {
+                (None, Some(Notice::warning(format!("{} is ignored, and left as it is: {error}", path.display()))))
+            }
+            Some((Ok(read), path)) => (Some((path, read)), None),
+            None => (None, None),
+        };
         let mut app = Self {
+            preferences: stored.as_ref().map(|(_, read)| read.clone()).unwrap_or_default(),
+            stored,
+            palette: None,
+            text_diff: TextDiff::default(),
+            watch: None,
             config: launch.config.clone(),
             document: None,
             stage: Stage::default(),
             work: Work::default(),
-            notice: None,
+            notice,
             dialogs: Dialogs::default(),
             settings: None,
             shows_keys: false,
@@ -90,6 +123,7 @@ impl App {
             app.open(ctx, launch);
         }
         theme::install(ctx);
+        app.apply_theme(ctx);
         app
     }
 
@@ -99,7 +133,7 @@ impl App {
     }
 
     fn gather_input(&self, ctx: &Context) -> Outbox {
-        let is_modal = self.dialogs.is_open() || self.settings.is_some() || self.shows_keys;
+        let is_modal = self.dialogs.is_open() || self.settings.is_some() || self.shows_keys || self.palette.is_some();
         let is_typing = self.search.is_active() || ctx.text_edit_focused() || egui::Popup::is_any_open(ctx);
         let mut outbox = if is_modal { Vec::new() } else { command::pressed(ctx, is_typing) };
         if !outbox.is_empty() {
@@ -114,37 +148,64 @@ impl App {
     }
 
     fn panels_ui(&mut self, ui: &mut Ui, outbox: &mut Outbox) {
-        let bar = Frame::new().fill(theme::PANEL).inner_margin(Margin::symmetric(theme::PADDING as i8, 9));
-        let side = Frame::new().fill(theme::PANEL);
-        let centre = CentralPanel::default().frame(Frame::new().fill(theme::CANVAS));
-        Panel::top("top").frame(bar).show(ui, |ui| top_bar::ui(ui, self.document.as_ref(), &mut self.search, outbox));
+        let bar = Frame::new().fill(theme::panel()).inner_margin(Margin::symmetric(theme::PADDING as i8, 9));
+        let side = Frame::new().fill(theme::panel());
+        let centre = CentralPanel::default().frame(Frame::new().fill(theme::canvas()));
+        Panel::top("top")
+            .frame(bar)
+            .show(ui, |ui| top_bar::ui(ui, self.document.as_ref(), &self.preferences.recent, &mut self.search, outbox));
         let Some(document) = &mut self.document else {
-            centre.show(ui, |ui| welcome::ui(ui, outbox));
+            centre.show(ui, |ui| welcome::ui(ui, &self.preferences.recent, outbox));
             return;
         };
         Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
-        let widths =
-            |wanted: f32, ui: &Ui| 220.0..=(ui.ctx().content_rect().width() * 0.28).max(220.0).min(2.0 * wanted);
-        Panel::left("walk")
-            .frame(side)
-            .default_size(310.0)
-            .size_range(widths(310.0, ui))
-            .show(ui, |ui| self.walk.ui(ui, document, outbox));
-        Panel::right("inspector")
-            .frame(side)
-            .default_size(360.0)
-            .size_range(widths(360.0, ui))
-            .show(ui, |ui| inspector::ui(ui, document, outbox));
+        let most = (ui.ctx().content_rect().width() * 0.3).max(NARROWEST_PANEL);
+        let mut side_ui = |panel: Panel, kept: &mut Side, content: &mut dyn FnMut(&mut Ui)| {
+            if kept.is_shown {
+                let shown =
+                    panel.frame(side).default_size(kept.width).size_range(NARROWEST_PANEL..=most).show(ui, content);
+                // What a small window squeezes is not what the user chose.
+                kept.width =
+                    Some(shown.response.rect.width().round()).filter(|&width| width < most - 1.0).unwrap_or(kept.width);
+            }
+        };
+        side_ui(Panel::left("walk"), &mut self.preferences.walk, &mut |ui| self.walk.ui(ui, document, outbox));
+        side_ui(Panel::right("inspector"), &mut self.preferences.inspector, &mut |ui| {
+            inspector::ui(ui, document, outbox)
+        });
         self.tables.ui(ui, document, outbox);
         centre.show(ui, |ui| {
-            self.stage.update(ui.ctx(), document, ui.available_size());
-            self.canvas.ui(ui, document, &mut self.stage, outbox);
+            let area = ui.available_rect_before_wrap();
+            self.stage.update(ui.ctx(), document, area.size());
+            match document.showing() {
+                Showing::Text => self.text_diff.ui(ui, document, outbox),
+                _ => self.canvas.ui(ui, document, &mut self.stage, outbox),
+            }
+            canvas::overlay::ui(ui, area, document, &self.stage, outbox);
         });
+    }
+
+    /// Once a drag or a resize is over.
+    fn save_preferences(&mut self, ctx: &Context) {
+        let (size, is_dragging) =
+            ctx.input(|input| (input.viewport().inner_rect.map(|rect| rect.size()), input.pointer.any_down()));
+        self.preferences.window =
+            size.map_or(self.preferences.window, |size| (size * ctx.zoom_factor()).round().into());
+        if let Some((path, saved)) =
+            self.stored.as_mut().filter(|(_, saved)| *saved != self.preferences && !is_dragging)
+        {
+            saved.clone_from(&self.preferences);
+            if let Err(error) = saved.write(path) {
+                self.notice.get_or_insert(Notice::warning(format!("The window's preferences are not kept: {error}")));
+                self.stored = None;
+            }
+        }
     }
 
     fn modals_ui(&mut self, ctx: &Context, outbox: &mut Outbox) {
         self.dialogs.ui(ctx, self.document.as_ref().and_then(|document| document.analysis.path.as_deref()), outbox);
-        Notice::ui(ctx, &mut self.notice, self.work.activity(), outbox);
+        Notice::ui(ctx, &mut self.notice, self.work.activity().as_deref(), outbox);
+        self.palette.take_if(|palette| !palette.ui(ctx, self.document.as_ref(), &self.preferences.recent, outbox));
         if let Some((form, document)) = self.settings.as_mut().zip(self.document.as_ref())
             && !form.ui(ctx, document, outbox)
         {
@@ -167,7 +228,23 @@ impl App {
 
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.show(ui);
+    }
+}
+
+/// For whoever drives the window without a display.
+impl App {
+    /// One frame.
+    pub fn show(&mut self, ui: &mut Ui) {
         let ctx = &ui.ctx().clone();
+        theme::follow(ctx);
+        if !self.is_busy()
+            && self.settings.is_none()
+            && !self.dialogs.is_open()
+            && self.watch.as_ref().is_some_and(|watch| watch.take_change(ctx))
+        {
+            self.reload(ctx);
+        }
         self.collect_work(ctx);
         self.gather_input(ctx).into_iter().for_each(|command| self.perform(ctx, command));
 
@@ -179,5 +256,38 @@ impl eframe::App for App {
         }
         outbox.into_iter().for_each(|command| self.perform(ctx, command));
         self.update_title(ctx);
+        self.apply_theme(ctx);
+        self.save_preferences(ctx);
+    }
+
+    fn apply_theme(&self, ctx: &Context) {
+        if let Some(is_light) = self.preferences.is_light.filter(|&is_light| is_light != (ctx.theme() == Theme::Light))
+        {
+            ctx.set_theme(if is_light { Theme::Light } else { Theme::Dark });
+            ctx.request_repaint();
+        }
+    }
+
+    /// Whether the picture is the one that was last asked for.
+    pub fn has_picture(&self) -> bool {
+        self.document.as_ref().is_some_and(|document| self.stage.is_current(document))
+    }
+
+    pub fn is_working_ahead(&self) -> bool {
+        self.stage.is_working_ahead()
+    }
+
+    pub fn node_count(&self) -> Option<usize> {
+        Some(self.document.as_ref()?.analysis.model.graph.node_count())
+    }
+
+    /// Opens the scope whose size is nearest to this, with all that is in it.
+    pub fn open_scope_of_about(&mut self, boxes: usize) {
+        let Some(document) = &mut self.document else { return };
+        let Some(outline) = self.stage.scene(document).map(|scene| scene.outline.clone()) else { return };
+        let scopes = &outline.scopes;
+        let chosen = (0..scopes.all.len()).min_by_key(|&scope| scopes.all[scope].weight.abs_diff(boxes));
+        let is_inside = |id: &NodeId| scopes.outwards(scopes.of(*id)).any(|scope| Some(scope) == chosen);
+        document.folds.reveal(outline.boxed.iter().copied().filter(is_inside).collect());
     }
 }

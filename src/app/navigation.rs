@@ -3,16 +3,80 @@
 use super::{
     command::Command,
     document::{Document, Link, Selection, Showing},
+    places::{self, Place},
     stage::{Aim, Stage},
 };
 use crate::{
     engine::{graph::NodeId, passes::cluster::Cut, trace::Step},
-    scene::Folds,
+    scene::{Filter, Folds, Wire},
 };
 
 const ZOOM_STEP: f32 = 1.4;
 
-pub fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
+/// Carries out a command. The place that a jump leaves is remembered.
+pub fn perform(document: &mut Document, stage: &mut Stage, command: &Command) {
+    use Command::*;
+    let is_jump = matches!(
+        command,
+        GoTo(_)
+            | GoToCut(_)
+            | GoToFarEnd
+            | SeekPhase(_)
+            | Enter(_)
+            | EnterSelected
+            | Leave(_)
+            | LeaveFunction
+            | Focus(_)
+            | NextChange
+            | PreviousChange
+            | FirstStep
+            | LastStep
+    );
+    if is_jump {
+        let left = Place::of(document, stage);
+        document.places.remember(left);
+    }
+    navigate(document, stage, command);
+}
+
+/// The next or previous node that the phase has changed so far, round and round.
+fn neighbouring_change(document: &Document, stage: &Stage, forwards: bool) -> Option<NodeId> {
+    let outline = &stage.scene(document)?.outline;
+    let applied = document.trace().applied_at(document.step());
+    let (boxed, count) = (&outline.boxed, outline.boxed.len());
+    let here =
+        document.selection.and_then(|selection| boxed.iter().position(|&id| id == outline.host(selection.node())));
+    let here = here.unwrap_or(if forwards { count.checked_sub(1)? } else { 0 });
+    let mut round = (1..=count).map(|ahead| boxed[if forwards { here + ahead } else { here + count - ahead } % count]);
+    round.find(|&id| outline.change(id, applied).is_some())
+}
+
+/// Along the first edge that leads to a box of its own.
+fn neighbour(document: &Document, stage: &Stage, upwards: bool) -> Option<NodeId> {
+    let (outline, applied) = (&stage.scene(document)?.outline, document.trace().applied_at(document.cursor.step()));
+    let id = match document.selection? {
+        Selection::Node(id) => outline.host(id),
+        Selection::Edge(link) => return Some(if upwards { link.from.node } else { link.to }),
+    };
+    let wires = outline
+        .wires
+        .iter()
+        .filter(|wire| id == if upwards { wire.to.node } else { wire.from.node } && wire.life.holds_at(applied));
+    let far = |wire: &Wire| if upwards { wire.from.node } else { wire.to.node };
+    wires
+        .min_by_key(|wire| (wire.from.is_control(), outline.scopes.aside(far(wire)).is_some(), wire.to.index()))
+        .map(far)
+}
+
+/// Of the selected edge's ends, the one that is farther from the middle of the view.
+fn far_end(document: &Document, stage: &Stage) -> Option<NodeId> {
+    let (Some(Selection::Edge(link)), scene) = (document.selection, stage.scene(document)?) else { return None };
+    let distance =
+        |id: &NodeId| scene.node_rect(*id).map_or(0.0, |rect| rect.center().distance(stage.camera.view().center()));
+    [link.from.node, link.to].into_iter().max_by(|a, b| distance(a).total_cmp(&distance(b)))
+}
+
+fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
     let (step, last) = (document.step(), document.trace().last_step());
     let mut seek_phase = |document: &mut Document, step| {
         document.seek_phase(step);
@@ -52,7 +116,37 @@ pub fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
             stage.aim = document.subject().map(Aim::Node);
         }
         Command::Select(selection) => document.selection = Some(selection),
+        Command::Deselect if document.selection.is_none() && matches!(document.filter, Filter::Focus(..)) => {
+            navigate(document, stage, &Command::ShowAll)
+        }
         Command::Deselect => document.selection = None,
+        Command::ShowAll => {
+            if let Filter::Focus(id, _) = std::mem::take(&mut document.filter) {
+                stage.aim = Some(Aim::Node(document.selected_node().unwrap_or(id)));
+            }
+        }
+        Command::Focus(reach) => match document.selection.map(|selection| Filter::Focus(selection.node(), reach)) {
+            Some(focus @ Filter::Focus(id, _)) if focus != document.filter => {
+                (document.filter, stage.aim) = (focus, Some(Aim::Focus(id)))
+            }
+            _ => navigate(document, stage, &Command::ShowAll),
+        },
+        Command::NextChange | Command::PreviousChange | Command::GoToInput | Command::GoToConsumer => {
+            let found = match *command {
+                Command::GoToInput | Command::GoToConsumer => {
+                    neighbour(document, stage, *command == Command::GoToInput)
+                }
+                _ => neighbouring_change(document, stage, *command == Command::NextChange),
+            };
+            if let Some(id) = found {
+                (document.selection, stage.aim) = (Some(Selection::Node(id)), Some(Aim::Node(id)));
+            }
+        }
+        // The edge stays selected, so that the same key leads back.
+        Command::GoToFarEnd => stage.aim = far_end(document, stage).map(Aim::Node),
+        Command::GoBack | Command::GoForward => places::go(document, stage, *command == Command::GoBack),
+        Command::ColourBy(colouring) => document.colouring = colouring,
+        Command::NextColouring => document.colouring = document.colouring.next(),
         Command::GoTo(id) => {
             if !document.has(id) {
                 document.seek(document.step_showing(id));
@@ -72,7 +166,9 @@ pub fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
             stage.aim = Some(Aim::Evidence);
         }
         Command::Show(showing) => document.show(showing),
-        Command::ToggleChangesOnly => document.changes_only ^= true,
+        Command::ToggleChangesOnly => {
+            document.filter = if document.filter == Filter::Changes { Filter::All } else { Filter::Changes }
+        }
         Command::ToggleSideBySide => {
             (document.side_by_side, stage.aim) = (!document.side_by_side, Some(Aim::Start(document.selected_node())))
         }

@@ -7,11 +7,13 @@ use egui::{Context, Pos2, Rect, Vec2};
 use super::{
     camera::Camera,
     document::{Analysis, Document, Selection},
+    glide::Glide,
+    outlines::Outlines,
     task::{self, Crashed, Task},
 };
 use crate::{
     engine::graph::{BodyId, NodeId},
-    scene::{Folds, Outline, Scene},
+    scene::{Filter, Folds, Scene},
 };
 
 /// A scene that is ready this soon appears in the same frame as the step that asked for it.
@@ -23,7 +25,7 @@ struct Request {
     phase: Option<usize>,
     body: Option<BodyId>,
     folds: Folds,
-    changes_only: bool,
+    filter: Filter,
 }
 
 impl Request {
@@ -33,7 +35,7 @@ impl Request {
     }
 
     fn suits(&self, document: &Document) -> bool {
-        self.has_outline_for(document) && self.folds == document.folds && self.changes_only == document.changes_only
+        self.has_outline_for(document) && self.folds == document.folds && self.filter == document.filter
     }
 }
 
@@ -51,6 +53,10 @@ pub enum Aim {
     /// Glide to the phase's first change, unless one is in view.
     AnyChange,
     Fit,
+    /// Show all of a focus if it can be read then, else this node.
+    Focus(NodeId),
+    /// Where the camera once was.
+    Pose(Camera),
 }
 
 #[derive(Default)]
@@ -59,6 +65,10 @@ pub struct Stage {
     pub aim: Option<Aim>,
     /// The scope that was just opened or folded. It stays put when the scene changes, as the selection does otherwise.
     pub anchor: Option<String>,
+    pub glide: Glide,
+    outlines: Outlines,
+    /// Makes the outline of the next phase.
+    ahead: Option<Task<()>>,
     shown: Option<(Request, Arc<Scene>)>,
     placing: Option<Task<(Request, Scene)>>,
     failure: Option<Crashed>,
@@ -72,6 +82,10 @@ impl Stage {
 
     pub fn is_placing(&self) -> bool {
         self.placing.is_some()
+    }
+
+    pub fn is_working_ahead(&self) -> bool {
+        self.ahead.is_some()
     }
 
     pub fn failure(&self) -> Option<&Crashed> {
@@ -109,6 +123,18 @@ impl Stage {
         }
         if self.is_current(document) {
             self.take_aim(document);
+            self.work_ahead(ctx, document);
+        }
+    }
+
+    fn work_ahead(&mut self, ctx: &Context, document: &Document) {
+        // Below this, an outline is made within a step.
+        const LARGE: usize = 10_000;
+        task::finish(&mut self.ahead, Duration::ZERO);
+        let next = document.phase_index().map_or(0, |phase| phase + 1);
+        if self.ahead.is_none() && document.cursor.graph.id_bound() > LARGE && next < document.trace().phases.len() {
+            let slot = self.outlines.slot(&document.analysis, Some(next), None);
+            self.ahead = (!slot.is_ready()).then(|| Task::spawn(ctx, move |_| drop(slot.get())));
         }
     }
 
@@ -121,27 +147,21 @@ impl Stage {
         }
     }
 
-    fn is_current(&self, document: &Document) -> bool {
+    pub fn is_current(&self, document: &Document) -> bool {
         self.shown.as_ref().is_some_and(|(request, _)| request.suits(document))
     }
 
     fn request(&mut self, ctx: &Context, document: &Document) {
-        let outline = self.scene(document).map(|scene| scene.outline.clone());
+        let slot = self.outlines.slot(&document.analysis, document.phase_index(), document.body());
         let request = Request {
             analysis: document.analysis.clone(),
             phase: document.phase_index(),
             body: document.body(),
             folds: document.folds.clone(),
-            changes_only: document.changes_only,
+            filter: document.filter,
         };
         self.placing = Some(Task::spawn(ctx, move |_| {
-            let run = &request.analysis.run;
-            let outline = outline.unwrap_or_else(|| {
-                Arc::new(
-                    request.body.map_or_else(|| Outline::new(run, request.phase), |body| Outline::of_body(run, body)),
-                )
-            });
-            let scene = Scene::new(outline, &run.cursor.graph, &request.folds, request.changes_only);
+            let scene = Scene::new(slot.get(), &request.analysis.run.cursor.graph, &request.folds, request.filter);
             (request, scene)
         }));
     }
@@ -149,6 +169,7 @@ impl Stage {
     fn receive(&mut self, document: &Document, patience: Duration) {
         match task::finish(&mut self.placing, patience) {
             Some(Ok((request, scene))) if request.has_outline_for(document) => {
+                self.glide = Glide::default();
                 if self.shown.as_ref().is_some_and(|(old, _)| old.body != request.body) {
                     self.camera.is_steered = false;
                     self.aim = Some(Aim::Start(match self.aim {
@@ -167,15 +188,23 @@ impl Stage {
                         .take()
                         .and_then(|path| Some(scene.scope_rect(&path)?.min - old.scope_rect(&path)?.min));
                     match toggled.or_else(|| drift(old, &scene, held, self.camera.view(), is_shared)) {
-                        Some(drift) => self.camera.shift(drift),
+                        Some(drift) => {
+                            self.camera.shift(drift);
+                            let is_known = |id| run.is_original(id) || same_run;
+                            self.glide = Glide::between(old, &scene, drift, self.camera.view(), is_known);
+                        }
                         None => self.aim = self.aim.or(Some(Aim::AnyChange)),
                     }
                     // A run that leaves little of the graph would leave it in a corner.
-                    if !same_run && (self.camera.size - scene.bounds.size()).min_elem() > 0.0 {
+                    if !same_run
+                        && !old_request.analysis.is_preview
+                        && (self.camera.size - scene.bounds.size()).min_elem() > 0.0
+                    {
                         self.camera.fit(scene.bounds);
                     }
                 }
-                self.shown = Some((request, Arc::new(scene)));
+                // Freeing a large scene takes as long as several frames.
+                task::discard(self.shown.replace((request, Arc::new(scene))));
             }
             Some(Err(crashed)) => self.failure = Some(crashed),
             _ => {}
@@ -198,8 +227,22 @@ impl Stage {
             }
             Aim::Follow(id) => self.camera.frame(scene.node_rect(id), scene.bounds),
             Aim::Node(id) => match scene.node_rect(id) {
-                Some(rect) => self.camera.bring_into_view(rect),
-                None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
+                Some(rect) => {
+                    // A rewrite is read best with all that it speaks of.
+                    let reason = document
+                        .rewrite()
+                        .filter(|_| document.subject() == Some(id))
+                        .map(|rewrite| document.trace().reason_for(rewrite));
+                    let all = reason
+                        .iter()
+                        .flat_map(|reason| reason.nodes.iter().take(4))
+                        .filter_map(|&id| scene.node_rect(id))
+                        .fold(rect, Rect::union);
+                    self.camera.bring_into_view(
+                        if (view.size() * Vec2::new(0.95, 0.7) - all.size()).min_elem() > 0.0 { all } else { rect },
+                    );
+                }
+                None if document.filter != Filter::All => (document.filter, self.aim) = (Filter::All, Some(aim)),
                 None => {}
             },
             Aim::Evidence => {
@@ -207,7 +250,7 @@ impl Stage {
                     ends_and_evidence(document).into_iter().filter_map(|id| scene.node_rect(id)).collect();
                 match rects.first() {
                     Some(&first) => self.camera.show_all(rects.into_iter().fold(first, Rect::union), first),
-                    None if document.changes_only => (document.changes_only, self.aim) = (false, Some(aim)),
+                    None if document.filter != Filter::All => (document.filter, self.aim) = (Filter::All, Some(aim)),
                     None => {}
                 }
             }
@@ -220,6 +263,8 @@ impl Stage {
                     self.camera.bring_into_view(first.rect);
                 }
             }
+            Aim::Focus(id) => self.camera.show_all(scene.bounds, scene.node_rect(id).unwrap_or(scene.bounds)),
+            Aim::Pose(earlier) => self.camera.return_to(earlier),
             Aim::Fit => {
                 self.camera.fit(scene.bounds);
                 self.camera.is_steered = true;
@@ -255,8 +300,12 @@ fn drift(
     let reading = view.center_top().lerp(view.center(), 0.3);
     let from_middle = |(was, _): &(Pos2, Pos2)| was.distance_sq(reading);
     let nearest = || {
-        let candidates = old.tiles.iter().filter_map(|tile| tile.members.iter().find_map(|&id| places(id)));
-        candidates.min_by(|a, b| from_middle(a).total_cmp(&from_middle(b)))
+        let best = |area| {
+            let candidates =
+                old.tiles_in(area).filter_map(|tile| old.tiles[tile].members.iter().find_map(|&id| places(id)));
+            candidates.min_by(|a, b| from_middle(a).total_cmp(&from_middle(b)))
+        };
+        best(view).or_else(|| best(Rect::EVERYTHING))
     };
     held.and_then(places).filter(|(was, _)| view.contains(*was)).or_else(nearest).map(|(was, is)| is - was)
 }

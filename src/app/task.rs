@@ -51,3 +51,8 @@ pub fn finish<T>(slot: &mut Option<Task<T>>, patience: Duration) -> Option<Resul
     *slot = None;
     Some(outcome)
 }
+
+/// Drops something large on another thread.
+pub fn discard<T: Send + 'static>(value: Option<T>) {
+    value.into_iter().for_each(|value| drop(thread::spawn(move || drop(value))));
+}

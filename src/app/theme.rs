@@ -1,6 +1,6 @@
 //! Colours, type and spacing, by meaning. Panels hold no literals of their own.
 
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
 
 use egui::{
     Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, FontTweak, Stroke, TextStyle, Theme,
@@ -13,40 +13,85 @@ const fn rgb(hex: u32) -> Color32 {
     Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
 }
 
-pub const CANVAS: Color32 = rgb(0x12151b);
-pub const PANEL: Color32 = rgb(0x191d25);
-pub const CARD: Color32 = rgb(0x232834);
-pub const HOVERED: Color32 = rgb(0x2b3242);
-pub const CURRENT: Color32 = rgb(0x203052);
-pub const BORDER: Color32 = rgb(0x2a303d);
-pub const OUTLINE: Color32 = rgb(0x3b4456);
-/// A box that is too small for its name.
-pub const DISTANT: Color32 = rgb(0x4a5469);
-/// Translucent, so that nested frames get lighter.
-pub const FRAME: Color32 = Color32::from_rgba_premultiplied(5, 6, 8, 9);
+thread_local! {
+    /// Only the UI thread draws.
+    static IS_LIGHT: Cell<bool> = const { Cell::new(false) };
+}
 
-pub const TEXT: Color32 = rgb(0xe6e9ef);
-pub const MUTED: Color32 = rgb(0x9aa3b5);
-pub const FAINT: Color32 = rgb(0x7a8396);
-pub const LINK: Color32 = rgb(0x7ab8ff);
-pub const PRIMARY: Color32 = rgb(0x2f74e8);
+/// To be called at the start of each frame.
+pub fn follow(ctx: &Context) {
+    IS_LIGHT.set(ctx.theme() == Theme::Light);
+}
 
-pub const ADDED: Color32 = rgb(0x4ccf8b);
-pub const REMOVED: Color32 = rgb(0xf27070);
-pub const CHANGED: Color32 = rgb(0xf2b34c);
-pub const TRANSPOSE: Color32 = rgb(0xc9a7ff);
-pub const EDGE: Color32 = rgb(0x7c8598);
-/// An edge that has the batch axis.
-pub const BATCH: Color32 = rgb(0x4fd1d9);
-/// What runs once for each element.
-pub const WRAPPER: Color32 = rgb(0xc9a7ff);
-pub const CHANNELS_FIRST: Color32 = rgb(0x5aa7ff);
+pub fn is_light() -> bool {
+    IS_LIGHT.get()
+}
 
-/// A node that a clustering pass takes, and a cluster that it goes on to dissolve.
-pub const CANDIDATE: Color32 = rgb(0x9db4d6);
-pub const EVIDENCE: Color32 = rgb(0xffe066);
+fn pick([dark, light]: [u32; 2]) -> Color32 {
+    rgb(if is_light() { light } else { dark })
+}
+
+macro_rules! colors {
+    ($($(#[$doc:meta])* $name:ident $dark:literal $light:literal,)*) => {
+        $($(#[$doc])* pub fn $name() -> Color32 { pick([$dark, $light]) })*
+    };
+}
+
+// Dark, then light. Those of the changes differ in blue and in lightness, which red-green blindness leaves intact.
+colors! {
+    canvas 0x12151b 0xf6f7f9,
+    panel 0x191d25 0xeceef2,
+    card 0x232834 0xffffff,
+    hovered 0x2b3242 0xe1e6ee,
+    current 0x203052 0xd2e0fa,
+    border 0x2a303d 0xd5d9e1,
+    outline 0x3b4456 0xb4bcca,
+    /// A box that is too small for its name.
+    distant 0x4a5469 0xb0b8c7,
+    text 0xe6e9ef 0x1a1f29,
+    muted 0x9aa3b5 0x4d5769,
+    faint 0x8089a0 0x626c7e,
+    link 0x7ab8ff 0x1257b8,
+    primary 0x2f74e8 0x2466d6,
+    added 0x45d6b0 0x00775f,
+    removed 0xf5745f 0xa81e0c,
+    changed 0xf7cf4f 0x856200,
+    transpose 0xc9a7ff 0x7b45cf,
+    edge 0x7c8598 0x7a8496,
+    /// An edge that has the batch axis.
+    batch 0x4fd1d9 0x007a8a,
+    /// What runs once for each element.
+    wrapper 0xc9a7ff 0x7b45cf,
+    /// An edge that closes a loop.
+    looping 0xe58fc9 0xb03a8c,
+    channels_first 0x5aa7ff 0x1f6fd6,
+    /// A node that a clustering pass takes, and a cluster that it goes on to dissolve.
+    candidate 0x9db4d6 0x5b7399,
+    evidence 0xffe066 0xd98500,
+}
+
+/// Translucent, so that nested frames stand out more.
+pub fn frame() -> Color32 {
+    if is_light() { Color32::from_black_alpha(5) } else { Color32::from_rgba_premultiplied(5, 6, 8, 9) }
+}
+
 /// None is near the colour of a change.
-const CLUSTERS: [Color32; 4] = [rgb(0x3fd0d4), rgb(0xb392ff), rgb(0x6ea8ff), rgb(0xb5d96a)];
+const CLUSTERS: [[u32; 2]; 4] =
+    [[0x3fc4e0, 0x00789b], [0xb392ff, 0x7446d0], [0x6ea8ff, 0x2a62c9], [0xb5d96a, 0x567a10]];
+/// Okabe and Ito's colours for the colour-blind. On a light ground the yellow is darker.
+const CATEGORIES: [[u32; 2]; 7] = [
+    [0x56b4e9, 0x56b4e9],
+    [0xe69f00, 0xe69f00],
+    [0x009e73, 0x009e73],
+    [0xf0e442, 0x8f8700],
+    [0xcc79a7, 0xcc79a7],
+    [0x0072b2, 0x0072b2],
+    [0xd55e00, 0xd55e00],
+];
+
+pub fn of_category(index: usize) -> Color32 {
+    pick(CATEGORIES[index % CATEGORIES.len()])
+}
 
 pub const ROW_HEIGHT: f32 = 27.0;
 pub const PADDING: f32 = 14.0;
@@ -57,14 +102,14 @@ pub const HEADING: f32 = 17.0;
 
 pub fn of_change(change: Change) -> Color32 {
     match change {
-        Change::Added => ADDED,
-        Change::Removed => REMOVED,
-        Change::Changed => CHANGED,
+        Change::Added => added(),
+        Change::Removed => removed(),
+        Change::Changed => changed(),
     }
 }
 
 pub fn of_cluster(index: usize) -> Color32 {
-    CLUSTERS[index % CLUSTERS.len()]
+    pick(CLUSTERS[index % CLUSTERS.len()])
 }
 
 const BOLD: &str = "bold";
@@ -96,8 +141,12 @@ pub fn install(ctx: &Context) {
     ctx.set_fonts(fonts);
 
     ctx.options_mut(|options| options.input_options.scroll_zoom_speed = 1.0 / 500.0);
-    ctx.set_theme(Theme::Dark);
-    ctx.style_mut_of(Theme::Dark, |style| {
+    [Theme::Light, Theme::Dark].into_iter().for_each(|theme| style(ctx, theme));
+}
+
+fn style(ctx: &Context, theme: Theme) {
+    IS_LIGHT.set(theme == Theme::Light);
+    ctx.style_mut_of(theme, |style| {
         style.text_styles.extend([
             (TextStyle::Body, regular(BODY)),
             (TextStyle::Button, regular(BODY)),
@@ -122,22 +171,47 @@ pub fn install(ctx: &Context) {
         style.interaction.selectable_labels = false;
 
         let visuals = &mut style.visuals;
-        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, CARD);
-        (visuals.window_stroke, visuals.hyperlink_color) = (Stroke::new(1.0, OUTLINE), LINK);
-        (visuals.selection.bg_fill, visuals.selection.stroke) = (CURRENT, Stroke::new(1.0, LINK));
-        visuals.weak_text_color = Some(FAINT);
+        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (panel(), panel(), card());
+        (visuals.window_stroke, visuals.hyperlink_color) = (Stroke::new(1.0, outline()), link());
+        (visuals.selection.bg_fill, visuals.selection.stroke) = (current(), Stroke::new(1.0, link()));
+        visuals.weak_text_color = Some(faint());
         let widgets = &mut visuals.widgets;
         for (widget, fill) in [
-            (&mut widgets.noninteractive, PANEL),
-            (&mut widgets.inactive, CARD),
-            (&mut widgets.hovered, HOVERED),
-            (&mut widgets.active, OUTLINE),
-            (&mut widgets.open, HOVERED),
+            (&mut widgets.noninteractive, panel()),
+            (&mut widgets.inactive, card()),
+            (&mut widgets.hovered, hovered()),
+            (&mut widgets.active, outline()),
+            (&mut widgets.open, hovered()),
         ] {
-            (widget.weak_bg_fill, widget.bg_fill, widget.fg_stroke.color) = (fill, OUTLINE, TEXT);
+            (widget.weak_bg_fill, widget.bg_fill, widget.fg_stroke.color) = (fill, outline(), text());
             (widget.corner_radius, widget.expansion) = (CornerRadius::same(RADIUS), 0.0);
         }
-        widgets.noninteractive.bg_stroke.color = BORDER;
-        widgets.hovered.bg_stroke.color = OUTLINE;
+        widgets.noninteractive.bg_stroke.color = border();
+        widgets.hovered.bg_stroke.color = outline();
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use egui::Rgba;
+    use itertools::Itertools;
+
+    use super::*;
+
+    fn luminance(color: Color32) -> f32 {
+        let color = Rgba::from(color);
+        0.2126 * color.r() + 0.7152 * color.g() + 0.0722 * color.b()
+    }
+
+    #[test]
+    fn text_has_the_contrast_that_wcag_asks_in_both_themes() {
+        for is_light in [false, true] {
+            IS_LIGHT.set(is_light);
+            let inks = [text(), muted(), faint(), link(), added(), removed(), changed()];
+            for (ink, ground) in inks.into_iter().cartesian_product([canvas(), panel()]) {
+                let [a, b] = [ink, ground].map(|color| luminance(color) + 0.05);
+                assert!(a.max(b) / a.min(b) >= 4.5, "{ink:?} on {ground:?}");
+            }
+        }
+    }
 }

@@ -78,7 +78,7 @@ fn unbreakable(text: &str) -> String {
 
 pub fn section_ui(ui: &mut Ui, title: &str) {
     ui.add_space(14.0);
-    let mut format = TextFormat::simple(theme::bold(theme::SMALL), theme::MUTED);
+    let mut format = TextFormat::simple(theme::bold(theme::SMALL), theme::muted());
     format.extra_letter_spacing = 0.6;
     padded_ui(ui, |ui| ui.label(LayoutJob::single_section(title.to_uppercase(), format)));
     ui.add_space(5.0);
@@ -91,7 +91,7 @@ pub fn padded_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
 
 pub fn card_ui(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
     padded_ui(ui, |ui| {
-        Frame::new().fill(theme::CARD).corner_radius(theme::RADIUS).inner_margin(Margin::symmetric(12, 10)).show(
+        Frame::new().fill(theme::card()).corner_radius(theme::RADIUS).inner_margin(Margin::symmetric(12, 10)).show(
             ui,
             |ui| {
                 ui.set_width(ui.available_width());
@@ -143,7 +143,7 @@ pub struct Row {
 
 impl Row {
     pub fn new(text: impl Into<String>) -> Self {
-        let (font, color, sense) = (theme::regular(theme::BODY), theme::TEXT, Sense::CLICK);
+        let (font, color, sense) = (theme::regular(theme::BODY), theme::text(), Sense::CLICK);
         Self {
             text: text.into(),
             font,
@@ -188,7 +188,7 @@ impl Row {
     }
 
     pub fn figure(mut self, text: impl Into<String>) -> Self {
-        self.figures.push((text.into(), theme::MUTED));
+        self.figures.push((text.into(), theme::muted()));
         self
     }
 
@@ -208,10 +208,10 @@ impl Row {
 
         let painter = ui.painter();
         if self.is_current {
-            painter.rect_filled(rect, 0.0, theme::CURRENT);
-            painter.rect_filled(Rect::from_min_size(rect.min, vec2(2.5, rect.height())), 0.0, theme::CHANNELS_FIRST);
+            painter.rect_filled(rect, 0.0, theme::current());
+            painter.rect_filled(Rect::from_min_size(rect.min, vec2(2.5, rect.height())), 0.0, theme::channels_first());
         } else if response.hovered() && self.sense.senses_click() {
-            painter.rect_filled(rect, 0.0, theme::CARD);
+            painter.rect_filled(rect, 0.0, theme::card());
         }
         let (mut left, mut right) = (rect.left() + theme::PADDING + self.indent, rect.right() - theme::PADDING);
         if let Some(mark) = self.mark {
@@ -219,7 +219,13 @@ impl Row {
             left += 16.0;
         }
         if !self.lead.is_empty() {
-            painter.text(pos2(left, rect.center().y), Align2::LEFT_CENTER, self.lead, self.font.clone(), theme::MUTED);
+            painter.text(
+                pos2(left, rect.center().y),
+                Align2::LEFT_CENTER,
+                self.lead,
+                self.font.clone(),
+                theme::muted(),
+            );
             left += 28.0;
         }
         let wanted = painter.layout_job(one_line(&self.text, self.font.clone(), self.color, f32::INFINITY)).size().x;
@@ -270,7 +276,7 @@ pub fn prose_in_ui(
     for (index, part) in message.split('`').enumerate() {
         let node = Some(part).filter(|_| index % 2 == 1).and_then(link);
         let mut format =
-            TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::LINK } else { color });
+            TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::link() } else { color });
         format.line_height = Some(19.0);
         let start = job.text.chars().count();
         job.append(&node.as_ref().map_or_else(|| unbreakable(part), |(text, ..)| text.clone()), 0.0, format);
@@ -293,13 +299,18 @@ pub fn prose_in_ui(
 
 pub fn primary_button(text: impl Into<String>) -> egui::Button<'static> {
     egui::Button::new(egui::RichText::new(text).font(theme::bold(theme::BODY)).color(Color32::WHITE))
-        .fill(theme::PRIMARY)
+        .fill(theme::primary())
 }
 
 /// A button with a command's label, whose tooltip gives its key.
 pub fn command_ui(ui: &mut Ui, button: egui::Button, command: Command, outbox: &mut Outbox) {
     let key = command.key(ui.ctx()).map(|key| format!(" ({key})")).unwrap_or_default();
-    if ui.add(button).on_hover_text(format!("{}{key}", command.label())).clicked() {
+    let is_sign = button.atoms().text().is_some_and(|text| text.chars().count() == 1);
+    let response = ui.add(button);
+    if is_sign {
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, ui.is_enabled(), command.label()));
+    }
+    if response.on_hover_text(format!("{}{key}", command.label())).clicked() {
         outbox.push(command);
     }
 }
@@ -325,7 +336,7 @@ pub fn list_ui(
 /// Ends a list that shows only its first `shown` entries.
 pub fn more_ui(ui: &mut Ui, count: usize, shown: usize) {
     if count > shown {
-        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::FAINT).inert().show(ui);
+        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::faint()).inert().show(ui);
     }
 }
 

@@ -90,7 +90,7 @@ pub fn main() -> ExitCode {
 
 #[cfg(feature = "gui")]
 fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Result<(), Failure> {
-    let launch = crate::app::Launch { file, config: options.config()?, step, select };
+    let launch = crate::app::Launch { file, config: options.config()?, step, select, preferences: None };
     crate::app::run(launch).map_err(|cause| {
         Failure::Window(format!(
             "cannot open the window: {cause}\n`passlens info`, `optimize` and `explain` need no display."

@@ -31,6 +31,10 @@ pub fn describe(Tally { nodes, transposes, transposed }: Tally) -> String {
 /// With `in_detail`, TensorRT's rejections are listed in full, with their reasons.
 pub fn print(trace: &Trace, until: Step, in_detail: bool, out: &mut impl Write) -> io::Result<()> {
     for record in &trace.passes {
+        if trace.is_beside_the_point(record) {
+            writeln!(out, "{}: no change", record.pass.name())?;
+            continue;
+        }
         writeln!(out, "{}: {}", record.pass.name(), record.summary)?;
         let phases = &trace.phases[record.phases.clone()];
         for phase in phases.iter().filter(|phase| phase.first_step <= until) {

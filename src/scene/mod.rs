@@ -1,9 +1,14 @@
 //! The picture of one phase: where the boxes, frames and edges are. It knows nothing of the window.
 
+mod aside;
+mod blocks;
+mod filter;
 mod groups;
+mod hierarchy;
 mod layered;
 mod nesting;
 mod outline;
+mod repeats;
 mod route;
 mod scopes;
 mod tints;
@@ -15,9 +20,14 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use self::nesting::{Item, Link};
+use self::{
+    blocks::Blocks,
+    nesting::{Item, Link},
+};
 pub use self::{
+    filter::{Filter, Reach},
     groups::Group,
+    hierarchy::{Hierarchy, Kind},
     nesting::FRAME_HEADER,
     outline::{Life, Outline, Wire},
     route::Route,
@@ -78,16 +88,18 @@ pub struct Scene {
     pub edges: Vec<Edge>,
     pub bounds: Rect,
     tile_by_node: Vec<Option<usize>>,
+    /// Of the tiles, the edges and the frames.
+    blocks: [Blocks; 3],
 }
 
 impl Scene {
-    /// `graph` is the run's, at any step. With `changes_only`, just the changed nodes and their neighbours are placed.
-    pub fn new(outline: Arc<Outline>, graph: &Graph, folds: &Folds, changes_only: bool) -> Self {
+    /// `graph` is the run's, at any step.
+    pub fn new(outline: Arc<Outline>, graph: &Graph, folds: &Folds, filter: Filter) -> Self {
         let tile_by_node = vec![None; graph.id_bound()];
-        let (tiles, frames, edges) = Default::default();
-        let mut scene = Self { outline, tiles, frames, edges, bounds: Rect::ZERO, tile_by_node };
-        let items = scene.gather_tiles(graph, folds, changes_only);
-        let (links, edge_by_wire) = scene.gather_edges();
+        let (tiles, frames, edges, blocks) = Default::default();
+        let mut scene = Self { outline, tiles, frames, edges, bounds: Rect::ZERO, tile_by_node, blocks };
+        let items = scene.gather_tiles(graph, folds, filter);
+        let (links, edge_by_wire) = scene.gather_edges(matches!(filter, Filter::Focus(..)));
 
         let placed = nesting::place(&items, &links);
         let rects = scene
@@ -108,12 +120,29 @@ impl Scene {
             }
         }
         scene.edges.retain(|edge| !edge.route.points().is_empty());
+        scene.blocks = [
+            Blocks::new(scene.tiles.iter().map(|tile| tile.rect)),
+            Blocks::new(scene.edges.iter().map(|edge| edge.bounds)),
+            Blocks::new(scene.frames.iter().map(|frame| frame.rect)),
+        ];
         scene
+    }
+
+    pub fn tiles_in(&self, view: Rect) -> impl Iterator<Item = usize> {
+        self.blocks[0].near(view).filter(move |&tile| self.tiles[tile].rect.intersects(view))
+    }
+
+    pub fn edges_in(&self, view: Rect) -> impl Iterator<Item = usize> {
+        self.blocks[1].near(view).filter(move |&edge| self.edges[edge].bounds.intersects(view))
+    }
+
+    pub fn frames_in(&self, view: Rect) -> impl Iterator<Item = usize> {
+        self.blocks[2].near(view).filter(move |&frame| self.frames[frame].rect.intersects(view))
     }
 
     /// The box that shows a node: its own, its consumer's, or that of its folded scope or cluster.
     pub fn tile_of(&self, id: NodeId) -> Option<usize> {
-        self.tile_by_node[self.outline.host(id).index()]
+        *self.tile_by_node.get(self.outline.host(id).index())?
     }
 
     /// Where [`Self::tile_of`] is, or for an open cluster's node the top of its frame.
@@ -144,26 +173,29 @@ impl Scene {
     }
 
     /// Returns the tiles and then the frames, as things to place.
-    fn gather_tiles(&mut self, graph: &Graph, folds: &Folds, changes_only: bool) -> Vec<Item> {
+    fn gather_tiles(&mut self, graph: &Graph, folds: &Folds, filter: Filter) -> Vec<Item> {
         let outline = &*self.outline;
         let scopes = &outline.scopes;
         // For each scope, the outermost folded one that holds it.
         let mut folded_into: Vec<Option<usize>> = Vec::new();
+        let is_shown = filter.shown(outline, graph.id_bound());
+        let is_focus = is_shown.is_some() && matches!(filter, Filter::Focus(..));
         for ((index, scope), is_open) in scopes.all.iter().enumerate().zip(folds.open(outline)) {
             let outer = scope.parent.and_then(|parent| folded_into[parent]);
-            folded_into.push(outer.or((!is_open).then_some(index)));
+            folded_into.push(outer.or((!is_open && !is_focus).then_some(index)));
         }
 
-        let mut tile_by_subject = HashMap::default();
+        let mut tile_by_scope = vec![None; scopes.all.len()];
         // By tile and by scope: how many nodes it holds, and the sum of their positions.
         let (mut tile_sums, mut scope_sums) = (Vec::new(), vec![(0, 0); scopes.all.len()]);
-        let is_shown = shown(outline, graph, changes_only);
-        for (position, &id) in outline.boxed.iter().enumerate().filter(|(_, id)| is_shown[id.index()]) {
+        let is_shown = |id: NodeId| is_shown.as_ref().is_none_or(|is_shown| is_shown[id.index()]);
+        for (position, &id) in outline.boxed.iter().enumerate().filter(|(_, id)| is_shown(**id)) {
             let (subject, within) = match scopes.of(id).and_then(|scope| folded_into[scope]) {
                 Some(folded) => (Subject::Scope(folded), scopes.all[folded].parent),
                 None => (Subject::Node(id), scopes.of(id)),
             };
-            let tile = *tile_by_subject.entry(subject).or_insert_with(|| {
+            let mut own = None;
+            let tile = *subject.scope().map_or(&mut own, |scope| &mut tile_by_scope[scope]).get_or_insert_with(|| {
                 self.tiles.push(Tile { subject, rect: Rect::ZERO, within, members: SmallVec::new(), undrawn: [0; 2] });
                 tile_sums.push((0, 0));
                 self.tiles.len() - 1
@@ -177,7 +209,11 @@ impl Scene {
             let count =
                 |(nodes, positions): &mut (usize, usize)| (*nodes, *positions) = (*nodes + 1, *positions + position);
             count(&mut tile_sums[tile]);
-            scopes.outwards(within).for_each(|scope| count(&mut scope_sums[scope]));
+        }
+        for (tile, (nodes, positions)) in self.tiles.iter().zip(&tile_sums) {
+            for scope in scopes.outwards(tile.within) {
+                scope_sums[scope] = (scope_sums[scope].0 + nodes, scope_sums[scope].1 + positions);
+            }
         }
 
         let mut item_by_scope = vec![None; scopes.all.len()];
@@ -202,7 +238,7 @@ impl Scene {
     }
 
     /// The first edges match the returned links. Also returns each wire's edge.
-    fn gather_edges(&mut self) -> (Vec<Link>, Vec<Option<usize>>) {
+    fn gather_edges(&mut self, shows_all_edges: bool) -> (Vec<Link>, Vec<Option<usize>>) {
         let wires = &self.outline.wires;
         let control_edges =
             wires.iter().filter(|wire| wire.from.is_control()).flat_map(|wire| [wire.from.node, wire.to.node]).counts();
@@ -223,6 +259,11 @@ impl Scene {
                     continue;
                 }
             };
+            // Every variable has such edges, so not even their number says anything.
+            if self.outline.scopes.aside(wire.from.node) != self.outline.scopes.aside(wire.to.node) && !shows_all_edges
+            {
+                continue;
+            }
             let is_control = wire.from.is_control();
             // All that a folded scope sends to one box is one edge.
             let port = if matches!(self.tiles[from].subject, Subject::Node(_)) {
@@ -276,31 +317,16 @@ impl Scene {
     }
 }
 
-/// By node.
-fn shown(outline: &Outline, graph: &Graph, changes_only: bool) -> Vec<bool> {
-    let changed = || outline.boxed.iter().filter(|&&id| outline.ever_changes(id));
-    if !changes_only || !outline.has_changes() {
-        return vec![true; graph.id_bound()];
-    }
-    let mut shown = vec![false; graph.id_bound()];
-    changed().for_each(|id| shown[id.index()] = true);
-    for ends in outline.wires.iter().map(|wire| [wire.from.node, wire.to.node]) {
-        if ends.iter().any(|&id| outline.ever_changes(id)) {
-            ends.iter().for_each(|id| shown[id.index()] = true);
-        }
-    }
-    shown
-}
-
 fn tile_size(outline: &Outline, graph: &Graph, tile: &Tile) -> Vec2 {
+    let length = |text: &str| text.chars().count();
     let title = match tile.subject {
-        Subject::Node(id) => graph[id].op.name(),
+        Subject::Node(id) => length(graph[id].op.name()),
         Subject::Scope(scope) => match outline.scopes.all[scope].group {
-            Some(group) => outline.groups.all[group].node.map_or("", |node| graph[node].op.name()),
-            None => outline.scopes.relative(tile.within, &outline.scopes.all[scope].path),
+            Some(group) => outline.groups.all[group].node.map_or(0, |node| length(graph[node].op.name())),
+            None => length(&outline.scopes.title(scope)),
         },
     };
     // A function may have only half of the canvas, and its names are short.
     let narrowest = if outline.body.is_some() { 164.0 } else { 204.0 };
-    vec2((title.chars().count() as f32 * 7.6 + 100.0).clamp(narrowest, 360.0), BOX_HEIGHT)
+    vec2((title as f32 * 7.6 + 100.0).clamp(narrowest, 360.0), BOX_HEIGHT)
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::{Either, Itertools};
 use smallvec::SmallVec;
 
-use super::{groups::Groups, scopes::Scopes};
+use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     clustering::Standing,
     graph::{BodyId, Graph, Input, NodeId, Output, sorted_in},
@@ -59,6 +59,7 @@ pub struct Outline {
     pub wires: Vec<Wire>,
     pub groups: Groups,
     pub scopes: Scopes,
+    has_changes: bool,
     lives: Vec<Life>,
     changed_at: Vec<usize>,
     /// For a constant: the box that it sits in.
@@ -67,19 +68,20 @@ pub struct Outline {
 
 impl Outline {
     /// `phase` is `None` for the original graph.
-    pub fn new(run: &Run, phase: Option<usize>) -> Self {
+    pub fn new(run: &Run, tree: &Hierarchy, phase: Option<usize>) -> Self {
         let phase = phase.map(|phase| &run.trace.phases[phase]);
         let steps = phase.map(|phase| (phase.step_before(), phase.last_step()));
-        Self::over(run, None, steps, Groups::new(run, phase))
+        Self::over(run, None, steps, Groups::new(run, phase), tree)
     }
 
     /// A function has one outline for the whole run. That of a vectorized one starts with it wrapped whole.
     pub fn of_body(run: &Run, body: BodyId) -> Self {
         let graph = &run.cursor.graph;
-        Self::over(run, Some(body), vectorize::lifting_steps(&run.trace, graph, body), Groups::none(graph))
+        let tree = Hierarchy::new(graph, &sorted_in(graph, Some(body)).order);
+        Self::over(run, Some(body), vectorize::lifting_steps(&run.trace, graph, body), Groups::none(graph), &tree)
     }
 
-    fn over(run: &Run, body: Option<BodyId>, steps: Option<(Step, Step)>, groups: Groups) -> Self {
+    fn over(run: &Run, body: Option<BodyId>, steps: Option<(Step, Step)>, groups: Groups, tree: &Hierarchy) -> Self {
         let (trace, mut cursor) = (&run.trace, run.cursor.clone());
         let (start, end) = steps.unwrap_or_default();
         cursor.seek(trace, start);
@@ -108,9 +110,11 @@ impl Outline {
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
         let is_framed = body.is_some() && boxed.len() > SMALL_FUNCTION;
-        let scopes =
-            Scopes::new(graph, &boxed, &groups, |id| run.is_original(id) || is_framed && lives[id.index()].since == 0);
-        Self { body, boxed, wires, groups, scopes, lives, changed_at, hosts }
+        let scopes = Scopes::new(graph, &boxed, &groups, tree, |id| {
+            run.is_original(id) || is_framed && lives[id.index()].since == 0
+        });
+        let outline = Self { body, boxed, wires, groups, scopes, has_changes: false, lives, changed_at, hosts };
+        Self { has_changes: outline.boxed.iter().any(|&id| outline.ever_changes(id)), ..outline }
     }
 
     pub fn life(&self, id: NodeId) -> Life {
@@ -119,7 +123,7 @@ impl Outline {
 
     /// The node whose box shows this one.
     pub fn host(&self, id: NodeId) -> NodeId {
-        self.hosts[id.index()].unwrap_or(id)
+        self.hosts.get(id.index()).copied().flatten().unwrap_or(id)
     }
 
     /// What the phase has done to a node once `applied` rewrites are in force.
@@ -140,7 +144,7 @@ impl Outline {
     }
 
     pub fn has_changes(&self) -> bool {
-        self.boxed.iter().any(|&id| self.ever_changes(id))
+        self.has_changes
     }
 
     /// The frame or folded box of the cluster that a node stands for, or will.

@@ -14,7 +14,7 @@ use passlens::{
         trace::{self, About, Halt, Kind, Patch, Remark},
     },
     formats::{self, Encoding},
-    scene::{Folds, Outline, Scene},
+    scene::{Filter, Folds, Scene},
 };
 use prost::Message;
 
@@ -81,7 +81,7 @@ fn exercise(bytes: Vec<u8>) -> bool {
         graph[id].own_attrs().values().for_each(|value| drop(value.to_string()));
     }
     for phase in [None, Some(1).filter(|_| run.trace.phases.len() > 1)] {
-        Scene::new(Outline::new(&run, phase).into(), graph, &Folds::all(true), false);
+        Scene::new(crate::scene::outline(&run, phase).into(), graph, &Folds::all(true), Filter::All);
     }
     true
 }

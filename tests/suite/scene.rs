@@ -3,9 +3,9 @@
 use emath::Rect;
 use itertools::Itertools;
 use passlens::{
-    engine::{config::Config, passes::Pass, run::Run, trace::Step},
+    engine::{config::Config, graph::sorted_near_file_order, passes::Pass, run::Run, trace::Step},
     formats::Encoding,
-    scene::{Folds, Outline, Scene, Subject},
+    scene::{Filter, Folds, Hierarchy, Outline, Reach, Scene, Subject},
 };
 
 use crate::{
@@ -13,8 +13,19 @@ use crate::{
     support::{EXAMPLE, encode, model, parse, random_network, run},
 };
 
+pub fn outline(run: &Run, phase: Option<usize>) -> Outline {
+    let mut original = run.cursor.clone();
+    original.seek(&run.trace, Step::ORIGINAL);
+    Outline::new(run, &Hierarchy::new(&original.graph, &sorted_near_file_order(&original.graph).order), phase)
+}
+
 fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> Scene {
-    Scene::new(Outline::new(run, phase).into(), &run.cursor.graph, folds, changes_only)
+    Scene::new(
+        outline(run, phase).into(),
+        &run.cursor.graph,
+        folds,
+        if changes_only { Filter::Changes } else { Filter::All },
+    )
 }
 
 fn rect_of(run: &Run, scene: &Scene, name: &str) -> Rect {
@@ -24,7 +35,7 @@ fn rect_of(run: &Run, scene: &Scene, name: &str) -> Rect {
 #[test]
 fn boxes_never_overlap_and_edges_go_round_them() {
     for seed in 0..25 {
-        let run = run(&model(&random_network(seed, 40)), &Config::default());
+        let run = run(&model(&random_network(seed, if seed % 8 == 0 { 90 } else { 40 })), &Config::default());
         for (phase, open) in [None, Some(1), Some(3), Some(4)].into_iter().cartesian_product([true, false]) {
             let scene = place(&run, phase, &Folds::all(open), seed % 5 == 0);
             let context = format!("seed {seed}, phase {phase:?}, open {open}");
@@ -95,7 +106,7 @@ fn a_scope_folds_and_opens_to_show_a_node() {
     assert_eq!(folded(&folds), 2);
     folds.reveal(vec![run.cursor.graph.named("a/2").unwrap()]);
     assert_eq!(folded(&folds), 1);
-    folds.set(&Outline::new(&run, None), 0, false);
+    folds.set(&outline(&run, None), 0, false);
     assert_eq!(folded(&folds), 2);
 }
 
@@ -128,7 +139,7 @@ fn at_every_step_tints_never_overlap_and_each_holds_one_cluster() {
 
 /// The edges between boxes at the end of a phase, by name.
 fn wires(run: &Run, phase: Option<usize>) -> Vec<String> {
-    let (outline, graph) = (Outline::new(run, phase), &run.cursor.graph);
+    let (outline, graph) = (outline(run, phase), &run.cursor.graph);
     let lasting = outline.wires.iter().filter(|wire| wire.life.outlasts_phase() && !wire.from.is_control());
     let between_ops = lasting.filter(|wire| !graph[wire.from.node].is("Const") && !graph[wire.to.node].is("IdentityN"));
     between_ops.map(|wire| format!("{} → {}", graph.spell(wire.from), graph[wire.to.node].name)).sorted().collect()
@@ -156,4 +167,96 @@ fn a_cluster_can_hold_the_node_of_another() {
     let scene = place(&run, Some(run.trace.phases.len() - 1), &Folds::all(true), false);
     let ops = scene.tiles.iter().map(|tile| run.cursor.graph[tile.members[0]].op.name()).collect_vec();
     assert_eq!((ops[..3].join(" "), scene.frames.len()), ("Placeholder PartitionedCall Erf".to_owned(), 1));
+}
+
+/// The titles of the folded boxes, and the names of the others.
+fn boxes(run: &Run, scene: &Scene) -> String {
+    let title = |subject| match subject {
+        Subject::Node(id) => run.cursor.graph[id].name.to_string(),
+        Subject::Scope(scope) => scene.outline.scopes.title(scope),
+    };
+    scene.tiles.iter().map(|tile| title(tile.subject)).join(", ")
+}
+
+/// A chain of blocks without name scopes, from `from` to the last one's `out`.
+fn flat_blocks(prefix: &str, from: &str, count: usize, ops: [&str; 3]) -> String {
+    let block = |index: usize| {
+        let (b, input) = (
+            format!("{prefix}{index}"),
+            index.checked_sub(1).map_or(from.to_owned(), |last| format!("{prefix}{last}_out")),
+        );
+        format!(
+            "{b}_a {} {input}\n{b}_b {} {b}_a\n{b}_c {} {b}_b\n{b}_out AddV2 {b}_c {input}\n",
+            ops[0], ops[1], ops[2]
+        )
+    };
+    (0..count).map(block).join("")
+}
+
+#[test]
+fn repeated_blocks_fold_without_scopes_and_alike_in_every_phase() {
+    let lines = flat_blocks("a", "x", 20, ["MaxPool", "Relu", "Softmax"])
+        + &flat_blocks("b", "a19_out", 20, ["Exp", "Neg", "Abs"]);
+    let run = run(&model(&format!("x Placeholder shape=<1x4x4x2>\n{lines}")), &Config::default());
+    assert!(!run.trace.phases[1].rewrites.is_empty());
+    for phase in [None, Some(1), Some(3)] {
+        assert_eq!(boxes(&run, &place(&run, phase, &Folds::all(false), false)), "x, 20 × a0, 20 × b0");
+    }
+    let mut folds = Folds::all(false);
+    folds.reveal(vec![run.cursor.graph.named("b1_c").unwrap()]);
+    assert!(
+        boxes(&run, &place(&run, None, &folds, false)).starts_with("x, 20 × a0, b0, b1_a, b1_b, b1_c, b1_out, b2, ")
+    );
+    let open = place(&run, Some(3), &Folds::all(true), false);
+    assert!(open.tiles.iter().tuple_combinations().all(|(a, b)| !a.rect.intersects(b.rect)));
+}
+
+#[test]
+fn savers_and_initializers_are_set_aside_without_their_edges() {
+    let layer = |index: usize| {
+        let (v, input) =
+            (format!("l{index}/w"), index.checked_sub(1).map_or("x".to_owned(), |last| format!("l{last}/y")));
+        format!(
+            "{v} VariableV2 shape=<2>\n{v}/noise RandomUniform [2] T=DT_INT32\n{v}/Assign Assign {v} {v}/noise\n{v}/read Identity {v}
+             l{index}/m Mul {input} {v}/read\nl{index}/y Relu l{index}/m
+             save/r{index} RestoreV2 dtypes=[DT_FLOAT]\nsave/a{index} Assign {v} save/r{index}\n"
+        )
+    };
+    let init = (0..16).map(|index| format!("^l{index}/w/Assign")).join(" ");
+    let lines = format!("x Placeholder\n{}init NoOp {init}", (0..16).map(layer).join(""));
+    let run = run(&model(&lines), &Config::default());
+    let scene = place(&run, None, &Folds::all(false), false);
+    let titles = boxes(&run, &scene);
+    assert!(
+        titles.starts_with("x, l0, Initializers, Saving and restoring, l1, l2") && titles.ends_with("l15"),
+        "{titles}"
+    );
+    assert_eq!((scene.edges.len(), scene.tiles.iter().flat_map(|tile| tile.undrawn).sum::<usize>()), (16, 0));
+}
+
+#[test]
+fn a_focus_has_what_is_near_upstream_or_downstream() {
+    let run = run(
+        &model("a Placeholder\nb Neg a\nc Neg b\nd Neg c\ne Neg d\nf Neg e\ng Neg f\nside Neg c"),
+        &Config::default(),
+    );
+    let focus = |reach| {
+        let filter = Filter::Focus(run.cursor.graph.named("d").unwrap(), reach);
+        boxes(&run, &Scene::new(outline(&run, None).into(), &run.cursor.graph, &Folds::all(false), filter))
+    };
+    assert_eq!(
+        [Reach::Neighbours, Reach::Inputs, Reach::Consumers].map(focus),
+        ["b, c, d, e, f", "a, b, c, d", "d, e, f, g"]
+    );
+}
+
+#[test]
+fn the_index_finds_exactly_what_is_in_view() {
+    let run = run(&model(&random_network(1, 200)), &Config::default());
+    let scene = place(&run, Some(2), &Folds::all(true), false);
+    for tile in scene.tiles.iter().step_by(17) {
+        let view = tile.rect.expand(400.0);
+        assert!(scene.tiles_in(view).eq(scene.tiles.iter().positions(|tile| tile.rect.intersects(view))));
+        assert!(scene.edges_in(view).eq(scene.edges.iter().positions(|edge| edge.bounds.intersects(view))));
+    }
 }

@@ -131,8 +131,8 @@ fn each_refusal_leaves_the_graph_alone_and_names_its_cause() {
     let deep =
         pipeline("4", "y g x", "4") + &function("g", "x", "y h x", "y") + &function("h", "x", "y RandomShuffle x", "y");
     let cases = [
-        (pipeline("?", "y Neg x", "4"), "unknown-shape", "from `source` has the shape ?"),
-        (pipeline("4", "y Neg x", "?x2"), "unknown-shape", "its result has the shape ?×2"),
+        (pipeline("?", "y Neg x", "4"), "unknown-shape", "from `source` has a size that is not known (?)"),
+        (pipeline("4", "y Neg x", "?x2"), "unknown-shape", "its result has a size that is not known (?×2)"),
         (
             plain.replacen("shape { dim { size: 4 }  }", "shape { unknown_rank: true }", 1),
             "unknown-shape",
@@ -162,6 +162,14 @@ fn each_refusal_leaves_the_graph_alone_and_names_its_cause() {
         assert_eq!((misses(&run).as_str(), run.trace.rewrites.len()), (code, 0), "{cause}");
         assert!(run.trace.remarks[0].message.contains(cause), "{}", run.trace.remarks[0].message);
     }
+}
+
+#[test]
+fn a_chain_that_swaps_in_part_says_so() {
+    let first = "first MapDataset source f=@f Targuments=[] output_types=[DT_FLOAT] output_shapes=<4>";
+    let text = pipeline("?", "y Neg x", "4").replacen("input: \"source\"", "input: \"first\"", 1);
+    let (_, run) = vectorize(&(text + pbtxt(first).lines().nth(1).unwrap()));
+    assert_eq!(run.trace.passes[0].summary, "1 swapped, 1 refused");
 }
 
 #[test]

@@ -17,6 +17,8 @@ use tempfile::TempDir;
 
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
+mod inspecting;
+
 struct Window {
     harness: Harness<'static, App>,
     folder: TempDir,
@@ -30,9 +32,14 @@ impl Window {
             fs::write(&path, graph).unwrap();
             path
         });
+        Self::open(folder, file)
+    }
+
+    fn open(folder: TempDir, file: Option<PathBuf>) -> Self {
+        let launch = Launch { file, preferences: Some(folder.path().join("window.toml")), ..Launch::default() };
         let builder = Harness::builder().with_size(vec2(1500.0, 1800.0)).with_max_steps(40);
         let harness =
-            builder.build_eframe(|creation| App::new(&creation.egui_ctx, Launch { file, ..Launch::default() }));
+            builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch));
         let mut window = Self { harness, folder };
         window.settle();
         window

@@ -49,12 +49,12 @@ impl CutMark {
     pub fn paint(&self, painter: &Painter, screen_from_scene: TSTransform, is_lit: bool) {
         let (middle, unit) = (screen_from_scene * self.at, screen_from_scene.scaling.max(0.55));
         let color = match (is_lit, self.is_refused_merge) {
-            (true, _) => theme::TEXT,
-            (false, true) => theme::REMOVED,
-            (false, false) => theme::MUTED,
+            (true, _) => theme::text(),
+            (false, true) => theme::removed(),
+            (false, false) => theme::muted(),
         };
         let stroke = Stroke::new(1.3 * unit, color);
-        painter.circle(middle, RADIUS * unit, theme::CANVAS, stroke);
+        painter.circle(middle, RADIUS * unit, theme::canvas(), stroke);
         let slashes: &[f32] = if self.is_refused_merge { &[-1.0, 1.0] } else { &[-1.0] };
         for &slope in slashes {
             let reach = vec2(3.0, 3.0 * slope) * unit;

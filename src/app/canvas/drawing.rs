@@ -144,19 +144,20 @@ struct Pen<'a> {
 impl Pen<'_> {
     fn outline(&mut self, look: &TileLook) {
         let (rect, zoom, radius) = (self.rect, self.zoom, 7.0 * self.zoom);
-        let accent = look.change.map(theme::of_change).or(look.is_faulty.then_some(theme::REMOVED));
+        let accent = look.change.map(theme::of_change).or(look.is_faulty.then_some(theme::removed()));
         let fill = match accent {
             // Far out, the colour is all that can be seen of a box.
-            _ if zoom < TITLES_FROM => accent.unwrap_or(look.distant_color),
-            Some(accent) => theme::CANVAS.lerp_to_gamma(accent, if look.is_hovered { 0.18 } else { 0.12 }),
-            None if look.is_hovered => theme::HOVERED,
-            None => theme::CARD,
+            _ if zoom < TITLES_FROM => accent.filter(|_| !look.is_tinted).unwrap_or(look.distant_color),
+            _ if let Some(color) = look.verdict.filter(|_| look.is_tinted) => theme::card().lerp_to_gamma(color, 0.22),
+            Some(accent) => theme::canvas().lerp_to_gamma(accent, if look.is_hovered { 0.18 } else { 0.12 }),
+            None if look.is_hovered => theme::hovered(),
+            None => theme::card(),
         };
-        let stroke = Stroke::new(if accent.is_some() { 1.4 } else { 1.0 }, accent.unwrap_or(theme::OUTLINE));
+        let stroke = Stroke::new(if accent.is_some() { 1.4 } else { 1.0 }, accent.unwrap_or(theme::outline()));
         if look.is_scope {
             let behind = rect.translate(Vec2::splat(4.0 * zoom));
             self.shapes.push(
-                RectShape::new(behind, radius, theme::PANEL, Stroke::new(1.0, theme::OUTLINE), StrokeKind::Inside)
+                RectShape::new(behind, radius, theme::panel(), Stroke::new(1.0, theme::outline()), StrokeKind::Inside)
                     .into(),
             );
         }
@@ -164,7 +165,7 @@ impl Pen<'_> {
             let mut corners = Vec::new();
             egui::epaint::tessellator::path::rounded_rectangle(&mut corners, rect, radius.into());
             corners.extend(corners.first().copied());
-            self.shapes.push(Shape::rect_filled(rect, radius, fill.lerp_to_gamma(theme::CANVAS, 0.3)));
+            self.shapes.push(Shape::rect_filled(rect, radius, fill.lerp_to_gamma(theme::canvas(), 0.3)));
             self.shapes.extend(Shape::dashed_line(
                 &corners,
                 Stroke::new(1.3, stroke.color.gamma_multiply(0.8)),
@@ -181,7 +182,7 @@ impl Pen<'_> {
         }
         if look.is_evidence {
             for (width, strength) in [(7.0, 0.18), (2.0, 1.0)] {
-                let stroke = Stroke::new(width, theme::EVIDENCE.gamma_multiply(strength));
+                let stroke = Stroke::new(width, theme::evidence().gamma_multiply(strength));
                 self.shapes.push(Shape::rect_stroke(rect, radius, stroke, StrokeKind::Outside));
             }
         }
@@ -189,7 +190,7 @@ impl Pen<'_> {
             self.shapes.push(Shape::rect_stroke(
                 rect.expand(3.0),
                 radius + 3.0,
-                Stroke::new(1.6, theme::TEXT),
+                Stroke::new(1.6, theme::text()),
                 StrokeKind::Outside,
             ));
         }
@@ -205,7 +206,7 @@ impl Pen<'_> {
     fn words(&mut self, look: &TileLook) {
         let (zoom, inner) = (self.zoom, self.rect.shrink2(vec2(12.0 * self.zoom, 0.0)));
         let is_ghost = look.change == Some(Change::Removed);
-        let color = if is_ghost || look.is_faulty { theme::REMOVED } else { theme::TEXT };
+        let color = if is_ghost || look.is_faulty { theme::removed() } else { theme::text() };
         let Some(small) = font_size(theme::SMALL, zoom) else {
             if let Some(size) = font_size(19.0, zoom) {
                 self.text(&look.title, theme::bold(size), color, Align2::CENTER_CENTER, inner.center(), inner.width());
@@ -230,7 +231,7 @@ impl Pen<'_> {
         }
         let title = theme::bold(font_size(13.0, zoom).unwrap_or(small));
         self.text(&look.title, title, color, Align2::LEFT_CENTER, Pos2::new(left, upper), title_end - left);
-        let (at, color) = (Pos2::new(inner.left(), lower), if is_ghost { theme::FAINT } else { theme::MUTED });
+        let (at, color) = (Pos2::new(inner.left(), lower), if is_ghost { theme::faint() } else { theme::muted() });
         self.text(&look.subtitle, theme::regular(small), color, Align2::LEFT_CENTER, at, subtitle_end - inner.left());
     }
 
@@ -241,13 +242,13 @@ impl Pen<'_> {
         for (count, (corner, outwards, word)) in undrawn.into_iter().zip(ends).filter(|&(count, _)| count > 0) {
             let root = corner + vec2(22.0 * self.zoom, 0.0);
             let tip = root + vec2(0.0, outwards * 11.0 * self.zoom);
-            self.shapes.push(Shape::line_segment([root, tip], Stroke::new(1.2, theme::FAINT)));
-            self.shapes.push(Shape::circle_filled(tip, 2.2 * self.zoom, theme::FAINT));
+            self.shapes.push(Shape::line_segment([root, tip], Stroke::new(1.2, theme::faint())));
+            self.shapes.push(Shape::circle_filled(tip, 2.2 * self.zoom, theme::faint()));
             let at = tip + vec2(6.0 * self.zoom, 0.0);
             self.text(
                 &format!("{count} {word}"),
                 theme::regular(size),
-                theme::FAINT,
+                theme::faint(),
                 Align2::LEFT_CENTER,
                 at,
                 f32::INFINITY,
@@ -261,7 +262,7 @@ impl Pen<'_> {
             return;
         }
         let (middle, unit) = (self.rect.left_top(), self.zoom.max(0.6));
-        let stroke = Stroke::new(1.6 * unit, theme::CANVAS);
+        let stroke = Stroke::new(1.6 * unit, theme::canvas());
         let line = |points: &[(f32, f32)]| {
             Shape::line(points.iter().map(|&(x, y)| middle + vec2(x, y) * unit).collect(), stroke)
         };
@@ -290,7 +291,7 @@ type TileNode = Node<TilePayload, EdgePayload, Directed, u32, TileShape>;
 impl DisplayEdge<TilePayload, EdgePayload, Directed, u32, TileShape> for EdgeShape {
     fn shapes(&mut self, _: &TileNode, _: &TileNode, ctx: &DrawContext) -> Vec<Shape> {
         let (look, screen_from_scene, zoom) = (&*self.0, transform(ctx), ctx.meta.zoom);
-        let color = if look.is_emphasized { look.color.lerp_to_gamma(Color32::WHITE, 0.3) } else { look.color };
+        let color = if look.is_emphasized { look.color.lerp_to_gamma(theme::text(), 0.3) } else { look.color };
         let stroke = Stroke::new(((look.width + if look.is_emphasized { 0.7 } else { 0.0 }) * zoom).max(0.7), color);
         let head = if zoom >= TITLES_FROM { ARROWHEAD * zoom } else { 0.0 };
         let reach = ctx.painter.clip_rect().expand(20.0);

@@ -17,12 +17,12 @@ impl Picture<'_> {
             .iter()
             .filter(|tint| self.view.intersects(tint.rect))
             .for_each(|tint| self.paint_tint(painter, tint));
-        for (index, rect) in self.frames() {
+        for &(index, rect) in &self.frames {
             let (scopes, scope) = (&scene.outline.scopes, &scene.outline.scopes.all[scene.frames[index].scope]);
             if scope.group.is_none() {
                 let is_hovered = hovered == Some(Target::FrameHeader(index));
-                let stroke = Stroke::new(1.0, if is_hovered { theme::FAINT } else { theme::BORDER });
-                let fill = if scopes.holds_most_of_parent(scope) { Color32::TRANSPARENT } else { theme::FRAME };
+                let stroke = Stroke::new(1.0, if is_hovered { theme::faint() } else { theme::border() });
+                let fill = if scopes.holds_most_of_parent(scope) { Color32::TRANSPARENT } else { theme::frame() };
                 painter.rect(self.on_screen(rect), 10.0 * zoom, fill, stroke, StrokeKind::Inside);
             }
         }
@@ -30,23 +30,26 @@ impl Picture<'_> {
 
     /// After the edges, which pass behind the names.
     pub(super) fn paint_headers(&self, painter: &Painter, hovered: Option<Target>) {
+        if drawing::font_size(12.0, self.screen_from_scene.scaling).is_none() {
+            return self.paint_distant_names(painter);
+        }
         let scopes = &self.moment.scene.outline.scopes;
-        for (index, rect) in self.frames() {
+        for &(index, rect) in &self.frames {
             let own = self.moment.scene.frames[index].scope;
             let (scope, is_hovered) =
                 (&scopes.all[own], [Target::FrameHeader(index), Target::Toggle(own)].map(Some).contains(&hovered));
             let (title, color) = match scope.group {
                 Some(group) => (looks::cluster_title(self.moment, group), self.moment.color_of(group)),
-                None => (scopes.relative(scope.parent, &scope.path).replace('/', " / "), theme::MUTED),
+                None => (scopes.title(own), theme::muted()),
             };
             let fill_of = |scope: usize| match scopes.all[scope].group {
                 Some(group) => self.moment.color_of(group).gamma_multiply(TINT),
                 None if scopes.holds_most_of_parent(&scopes.all[scope]) => Color32::TRANSPARENT,
-                None => theme::FRAME,
+                None => theme::frame(),
             };
             let fills = scopes.outwards(Some(own)).map(fill_of).collect::<Vec<_>>();
-            let behind = fills.into_iter().rfold(theme::CANVAS, Color32::blend);
-            self.paint_header(painter, rect, &title, [if is_hovered { theme::TEXT } else { color }, behind]);
+            let behind = fills.into_iter().rfold(theme::canvas(), Color32::blend);
+            self.paint_header(painter, rect, &title, [if is_hovered { theme::text() } else { color }, behind]);
         }
     }
 
@@ -54,7 +57,7 @@ impl Picture<'_> {
     pub(super) fn borders(&self) -> impl Iterator<Item = Rect> {
         let tints = self.tints.iter().map(|tint| tint.rect).filter(|&rect| self.view.intersects(rect));
         let lines = tints.flat_map(|rect| [rect.with_max_y(rect.top()), rect.with_min_y(rect.bottom())]);
-        lines.chain(self.frames().map(|(_, rect)| header_of(rect).shrink(6.0)))
+        lines.chain(self.frames.iter().map(|&(_, rect)| header_of(rect).shrink(6.0)))
     }
 
     pub(super) fn on_screen(&self, rect: Rect) -> Rect {
@@ -65,7 +68,7 @@ impl Picture<'_> {
         let (zoom, color) = (self.screen_from_scene.scaling, self.moment.color_of(tint.group));
         let node = self.moment.scene.outline.groups.all[tint.group].node.filter(|_| tint.frame.is_some());
         let stroke = match node.is_some() && node == self.moment.document.selected_node() {
-            true => Stroke::new(1.8, theme::TEXT),
+            true => Stroke::new(1.8, theme::text()),
             false => Stroke::new(1.2, color.gamma_multiply(0.65)),
         };
         painter.rect(self.on_screen(tint.rect), 11.0 * zoom, color.gamma_multiply(TINT), stroke, StrokeKind::Inside);

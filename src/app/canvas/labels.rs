@@ -29,7 +29,7 @@ pub fn paint<'a>(
     for (edge, label) in edges.filter_map(|edge| Some((edge, edge.label.as_deref()?))) {
         let (Some(start), Some(end)) = (edge.route.points().first(), edge.route.points().last()) else { continue };
         let galley =
-            painter.layout_no_wrap(label.to_owned(), theme::mono(size), edge.color.lerp_to_gamma(theme::TEXT, 0.2));
+            painter.layout_no_wrap(label.to_owned(), theme::mono(size), edge.color.lerp_to_gamma(theme::text(), 0.2));
         let beside = |at: Pos2| {
             [(Align2::LEFT_CENTER, 11.0), (Align2::RIGHT_CENTER, -11.0)]
                 .map(|(anchor, gap)| anchor.anchor_size(at + vec2(gap, 0.0), galley.size() / zoom))

@@ -3,8 +3,10 @@
 use egui::{Color32, Rect};
 use itertools::Itertools;
 
+use super::digest::{Digest, Digests};
 use crate::{
     app::{
+        colouring::Colouring,
         document::{Document, Showing},
         theme, widgets,
     },
@@ -24,6 +26,7 @@ pub struct Moment<'a> {
     pub document: &'a Document,
     pub scene: &'a Scene,
     pub state: &'a State,
+    pub digests: &'a Digests,
     /// Whether this is the side that shows a function for one element.
     pub is_twin: bool,
     /// How many rewrites are in force.
@@ -33,16 +36,20 @@ pub struct Moment<'a> {
 }
 
 impl<'a> Moment<'a> {
-    pub fn new(document: &'a Document, scene: &'a Scene) -> Self {
+    pub fn new(document: &'a Document, scene: &'a Scene, digests: &'a Digests) -> Self {
         let applied = document.trace().applied_at(document.cursor.step());
         let (is_diff, standing) =
             (document.showing() == Showing::Diff, document.standing().filter(|_| document.body().is_none()));
-        Self { document, scene, state: &document.cursor, is_twin: false, applied, is_diff, standing }
+        Self { document, scene, state: &document.cursor, digests, is_twin: false, applied, is_diff, standing }
     }
 
     /// `state` has the function wrapped whole.
-    pub fn twin(document: &'a Document, scene: &'a Scene, state: &'a State) -> Self {
-        Self { document, scene, state, is_twin: true, applied: 0, is_diff: false, standing: None }
+    pub fn twin(self, state: &'a State) -> Self {
+        Self { state, is_twin: true, applied: 0, is_diff: false, standing: None, ..self }
+    }
+
+    pub fn category(self, id: NodeId) -> Option<usize> {
+        self.document.colouring.category(self.document, self.state, id)
     }
 
     /// The tag and the colour of a node that runs once for each element.
@@ -51,8 +58,8 @@ impl<'a> Moment<'a> {
         let wrapper = graph.place(id).wrapper().filter(|_| !self.is_twin)?;
         // Only the first wrapper is ever removed.
         Some(match self.document.analysis.run.cursor.graph.contains(wrapper) {
-            true => ("stays", theme::REMOVED),
-            false => ("", theme::WRAPPER),
+            true => ("stays", theme::removed()),
+            false => ("", theme::wrapper()),
         })
     }
 
@@ -70,7 +77,7 @@ impl<'a> Moment<'a> {
     }
 
     pub fn color_of(self, group: usize) -> Color32 {
-        self.scene.outline.groups.all[group].cluster.map_or(theme::CANDIDATE, theme::of_cluster)
+        self.scene.outline.groups.all[group].cluster.map_or(theme::candidate(), theme::of_cluster)
     }
 
     /// The node that a group becomes, or else a member, which says why it is dissolved.
@@ -80,32 +87,39 @@ impl<'a> Moment<'a> {
     }
 
     /// The colour of a candidate's cluster, or of a rejection that costs something.
-    fn verdict(self, id: NodeId) -> Option<Color32> {
+    pub fn verdict(self, id: NodeId) -> Option<Color32> {
         let groups = &self.scene.outline.groups;
         let group = groups.holding(id);
         match self.standing.filter(|_| group.is_none_or(|group| !groups.all[group].is_made)) {
             None => group.map(|group| self.color_of(group)).or_else(|| Some(self.wrapping(id)?.1)),
             Some(now) if now.cluster_of(id).is_some() => {
-                Some(group.map_or(theme::CANDIDATE, |group| self.color_of(group)))
+                Some(group.map_or(theme::candidate(), |group| self.color_of(group)))
             }
             Some(now) => {
-                now.rejection(id).filter(|remark| remark.code.weight != Weight::Routine).map(|_| theme::REMOVED)
+                now.rejection(id).filter(|remark| remark.code.weight != Weight::Routine).map(|_| theme::removed())
             }
         }
     }
 
     /// The colour that marks a box from afar: a change, else a verdict or a transpose. A folded scope changes with its contents.
     pub fn accent(self, tile: &Tile) -> Option<Color32> {
-        let change = tile.members.iter().find_map(|&id| self.change(id));
+        let shows_changes = self.document.colouring == Colouring::Changes;
         match tile.subject {
-            Subject::Scope(scope) => match self.scene.outline.scopes.all[scope].group {
-                Some(group) => (self.scene.outline.parts(group, self.standing) > 0).then(|| self.color_of(group)),
-                None => change.map(|_| theme::CHANGED),
-            },
-            Subject::Node(id) => change
-                .map(theme::of_change)
-                .or_else(|| self.verdict(id))
-                .or(self.state.graph[id].is("Transpose").then_some(theme::TRANSPOSE)),
+            Subject::Scope(scope)
+                if let Some(group) = self.scene.outline.scopes.all[scope].group
+                    && shows_changes =>
+            {
+                (self.scene.outline.parts(group, self.standing) > 0).then(|| self.color_of(group))
+            }
+            Subject::Scope(scope) => {
+                let digest = self.digests.of(self, scope, tile);
+                digest.color.or((shows_changes && digest.counts != Counts::default()).then(theme::changed))
+            }
+            Subject::Node(id) if !shows_changes => self.category(id).map(theme::of_category),
+            Subject::Node(id) => {
+                let transposes = || self.state.graph[id].is("Transpose").then(theme::transpose);
+                self.change(id).map(theme::of_change).or_else(|| self.verdict(id)).or_else(transposes)
+            }
         }
     }
 }
@@ -119,6 +133,8 @@ pub struct TileLook {
     pub tags: Vec<(String, Color32)>,
     pub change: Option<Change>,
     pub distant_color: Color32,
+    /// Whether the stripe's colour also tints the box.
+    pub is_tinted: bool,
     /// Of a stripe down its left side.
     pub verdict: Option<Color32>,
     pub is_scope: bool,
@@ -137,7 +153,8 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         subtitle,
         tags,
         change: None,
-        distant_color: moment.accent(tile).unwrap_or(theme::DISTANT),
+        distant_color: moment.accent(tile).unwrap_or(theme::distant()),
+        is_tinted: moment.document.colouring != Colouring::Changes,
         verdict: None,
         is_scope: false,
         is_evidence: false,
@@ -151,7 +168,8 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         Subject::Node(id) => {
             let is_missing = state.graph.is_missing(id);
             look.change = moment.change(id);
-            look.verdict = moment.verdict(id);
+            look.verdict =
+                if moment.document.colouring == Colouring::Changes { moment.verdict(id) } else { moment.accent(tile) };
             look.is_faulty = moment.document.analysis.faulty.contains(&id);
             if zoom >= super::drawing::TITLES_FROM {
                 let name = scopes.relative(tile.within, &state.graph[id].name);
@@ -160,11 +178,11 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
                     .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
                 let rejection = moment.standing.and_then(|standing| standing.rejection(id));
                 match rejection.filter(|_| moment.document.analysis.run.roles.of(id).is_none()) {
-                    Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::MUTED))),
+                    Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::muted()))),
                     None if let Some((tag @ "stays", color)) = moment.wrapping(id) => {
                         look.tags.push((tag.to_owned(), color))
                     }
-                    None => look.tags.extend(tag(moment, id).map(|tag| (tag, theme::MUTED))),
+                    None => look.tags.extend(tag(moment, id).map(|tag| (tag, theme::muted()))),
                 }
             }
         }
@@ -175,32 +193,18 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
             look.change = node.and_then(|node| moment.change(node));
             look.title = node.map_or("Cluster", |node| state.graph[node].op.name()).to_owned();
             look.subtitle = cluster_name(moment, group);
-            look.tags.push((size, theme::MUTED));
+            look.tags.push((size, theme::muted()));
         }
         Subject::Scope(scope) => {
-            let count = |change| tile.members.iter().filter(|&&id| moment.change(id) == Some(change)).count();
-            let counts = Counts {
-                added: count(Change::Added),
-                removed: count(Change::Removed),
-                changed: count(Change::Changed),
-            };
-            let present = tile.members.iter().filter(|&&id| moment.scene.outline.life(id).holds_at(moment.applied));
-            look.is_scope = true;
-            look.title = scopes.relative(tile.within, &scopes.all[scope].path).replace('/', " / ");
-            look.subtitle = words::count(present.count(), "op");
-            let is_costly = |&&id: &&NodeId| moment.verdict(id) == Some(theme::REMOVED);
-            let rejected = tile.members.iter().filter(is_costly).count();
-            look.tags.extend((rejected > 0).then(|| {
-                (
-                    format!(
-                        "{} {}",
-                        words::grouped(rejected),
-                        if moment.standing.is_some() { "rejected" } else { "stay" }
-                    ),
-                    theme::REMOVED,
-                )
-            }));
-            look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
+            let Digest { present, counts, refused, color } = moment.digests.of(moment, scope, tile);
+            (look.is_scope, look.verdict) = (true, color);
+            if zoom >= super::drawing::TITLES_FROM {
+                (look.title, look.subtitle) = (scopes.title(scope), words::count(present, "op"));
+                let verb = if moment.standing.is_some() { "rejected" } else { "stay" };
+                look.tags
+                    .extend((refused > 0).then(|| (format!("{} {verb}", words::grouped(refused)), theme::removed())));
+                look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
+            }
         }
     }
     look
@@ -294,7 +298,7 @@ pub struct EdgeLook {
 
 impl EdgeLook {
     pub fn light(&mut self, color: Color32) {
-        (self.color, self.width, self.is_emphasized) = (color, 2.6, true);
+        (self.color, self.width, self.is_emphasized) = (color, self.width.max(2.6), true);
     }
 }
 
@@ -340,19 +344,24 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
     let mut live = moment.live_wires(edge);
     let Some(wire) = live.next() else {
         let is_ghost = |wire: &Wire| moment.is_diff && wire.life.until <= moment.applied && wire.detour.is_empty();
-        return wires.into_iter().any(is_ghost).then(|| look(theme::REMOVED.gamma_multiply(0.7), 1.4, true, None));
+        return wires.into_iter().any(is_ghost).then(|| look(theme::removed().gamma_multiply(0.7), 1.4, true, None));
     };
     if wire.from.is_control() {
-        return Some(look(theme::OUTLINE.lerp_to_gamma(theme::EDGE, 0.5), 1.2, true, None));
+        return Some(look(theme::outline().lerp_to_gamma(theme::edge(), 0.5), 1.2, true, None));
     }
     let tensor = &shapes[wire.from];
+    // A step of width for each factor of 32, from a kibibyte up.
+    let width = 1.2 + ((tensor.size().bytes.max(1) as f32).log2() - 10.0).clamp(0.0, 20.0) / 5.0 * 0.9;
+    if graph.is_back_edge(wire.from.node, wire.to.node) {
+        return Some(look(theme::looping(), width, false, None));
+    }
     if let Some((label, has_batch)) =
         batch_label(moment, wire).filter(|_| live.clone().all(|other| other.from == wire.from))
     {
         return Some(if has_batch {
-            look(theme::BATCH, 2.2, false, Some(label))
+            look(theme::batch(), 2.2, false, Some(label))
         } else {
-            look(theme::EDGE, 1.3, false, Some(label))
+            look(theme::edge(), 1.3, false, Some(label))
         });
     }
     let label = match live.map(|other| other.from).filter(|&other| other != wire.from).unique().count() {
@@ -368,8 +377,8 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
     let ends = moment.standing.and_then(|now| now.cluster_of(wire.from.node).zip(now.cluster_of(wire.to.node)));
     let group = moment.scene.outline.groups.holding(wire.to.node).filter(|_| ends.is_some_and(|(a, b)| a == b));
     Some(match tensor.layout {
-        _ if let Some(group) = group => look(moment.color_of(group), 2.2, false, label),
-        Some(Layout::ChannelsFirst) => look(theme::CHANNELS_FIRST, 2.2, false, label),
-        _ => look(theme::EDGE, if tensor.layout.is_some() { 1.8 } else { 1.3 }, false, label),
+        _ if let Some(group) = group => look(moment.color_of(group), width, false, label),
+        Some(Layout::ChannelsFirst) => look(theme::channels_first(), width, false, label),
+        _ => look(theme::edge(), width, false, label),
     })
 }

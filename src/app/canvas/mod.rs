@@ -2,24 +2,28 @@
 
 mod batch;
 mod cuts;
+mod digest;
+mod distant;
 mod drawing;
 mod frames;
 mod labels;
 mod looks;
 mod minimap;
-mod overlay;
+pub mod overlay;
 mod picture;
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use egui::{CursorIcon, Rect, Response, Sense, Ui, WidgetInfo, WidgetType, emath::TSTransform, epaint::ClippedShape};
 use itertools::Itertools;
 
-use self::{looks::Moment, minimap::Minimap, picture::Picture};
+use self::{digest::Digests, looks::Moment, minimap::Minimap, picture::Picture};
 use super::{
+    colouring::Colouring,
     command::Command,
     document::{Document, Selection, Showing},
     stage::Stage,
+    theme,
     widgets::Outbox,
 };
 use crate::{
@@ -31,7 +35,7 @@ use crate::{
 };
 
 /// Beyond this many boxes in view, none is large enough to be worth naming to a screen reader.
-const MOST_NAMED: usize = 400;
+const MOST_NAMED: usize = 250;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Target {
@@ -54,6 +58,8 @@ struct Key {
     canvas: Rect,
     screen_from_scene: TSTransform,
     pixels_per_point: f32,
+    moment: (Step, Showing, Colouring, bool),
+    glide: f32,
 }
 
 struct Painted {
@@ -64,11 +70,18 @@ struct Painted {
     atlas_fill: f32,
 }
 
+/// What takes a pass over the whole scene, and holds until the user steps.
+struct PerStep {
+    scene: Arc<Scene>,
+    moment: (Step, Showing, Colouring, bool),
+    tints: Vec<Tint>,
+    digests: Digests,
+}
+
 #[derive(Default)]
 pub struct Canvas {
     painted: Option<Painted>,
-    /// With the scene and the step that they are for.
-    tints: Option<(Arc<Scene>, Step, Arc<[Tint]>)>,
+    per_step: Option<Rc<PerStep>>,
     /// With its scene: the graph while that function was wrapped whole.
     unlifted: Option<(Arc<Scene>, Arc<Cursor>)>,
     minimap: Minimap,
@@ -78,7 +91,8 @@ impl Canvas {
     pub fn ui(&mut self, ui: &mut Ui, document: &Document, stage: &mut Stage, outbox: &mut Outbox) {
         let canvas = ui.available_rect_before_wrap();
         ui.shrink_clip_rect(canvas);
-        if stage.camera.glide(ui.input(|input| input.stable_dt)) {
+        let seconds = ui.input(|input| input.stable_dt);
+        if stage.camera.glide(seconds) | stage.glide.advance(seconds) {
             ui.ctx().request_repaint();
         }
         match stage.scene(document).cloned() {
@@ -86,7 +100,6 @@ impl Canvas {
             // The last phase stays up until this one is placed.
             None => self.repaint(ui),
         }
-        overlay::ui(ui, canvas, document, stage, outbox);
     }
 
     fn scene_ui(
@@ -99,24 +112,27 @@ impl Canvas {
         outbox: &mut Outbox,
     ) {
         let id = ui.id().with("canvas");
-        let (left, right) =
-            if document.is_split() { canvas.split_left_right_at_fraction(0.5) } else { (canvas, canvas) };
+        let (left, right) = if document.is_split() { panes(canvas) } else { (canvas, canvas) };
         if let Some(response) = ui.ctx().read_response(id) {
             steer(ui, &response, stage, [left, right], scene.bounds);
         }
         let screen_from_scene = stage.camera.screen_from_scene(right);
-        self.tints.take_if(|(old, step, _)| !Arc::ptr_eq(old, scene) || *step != document.cursor.step());
-        let tint = || (scene.clone(), document.cursor.step(), scene.tints(document.standing()).into());
-        let tints = self.tints.get_or_insert_with(tint).2.clone();
+        let moment = (document.cursor.step(), document.showing(), document.colouring, theme::is_light());
+        self.per_step.take_if(|kept| !Arc::ptr_eq(&kept.scene, scene) || kept.moment != moment);
+        let kept = self
+            .per_step
+            .get_or_insert_with(|| {
+                let tints =
+                    if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.standing()) };
+                Rc::new(PerStep { scene: scene.clone(), moment, tints, digests: Digests::default() })
+            })
+            .clone();
         let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
-        let mut picture = Picture::new(Moment::new(document, scene), &tints, right, screen_from_scene);
+        let now = Moment::new(document, scene, &kept.digests);
+        let mut picture = Picture::new(now, &kept.tints, &stage.glide, right, screen_from_scene);
         if let Some(state) = unlifted.as_deref() {
-            picture.twin = Some(Box::new(Picture::new(
-                Moment::twin(document, scene, state),
-                &[],
-                left,
-                stage.camera.screen_from_scene(left),
-            )));
+            let twin = Picture::new(now.twin(state), &[], &stage.glide, left, stage.camera.screen_from_scene(left));
+            picture.twin = Some(Box::new(twin));
         }
         let is_pointed_at =
             ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
@@ -132,6 +148,8 @@ impl Canvas {
             canvas: right,
             screen_from_scene,
             pixels_per_point: ui.pixels_per_point(),
+            moment,
+            glide: stage.glide.share(),
         };
         self.paint(ui, &picture, scene, key);
 
@@ -155,6 +173,7 @@ impl Canvas {
         outbox.extend(clicked.map(|target| command(target).unwrap_or(Command::Deselect)));
         let is_on_node = |target| matches!(target, Target::Tile(tile) if scene.tiles[tile].subject.scope().is_none());
         outbox.extend((is_double && clicked.flatten().is_some_and(is_on_node)).then_some(Command::EnterSelected));
+        outbox.extend((is_double && matches!(clicked, Some(Some(Target::Edge(_))))).then_some(Command::GoToFarEnd));
         // In half a canvas it covers too much to be worth it for a short way.
         if !document.is_split() || scene.bounds.height() > 3.0 * stage.camera.view().height() {
             self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
@@ -205,6 +224,12 @@ impl Painted {
     fn is_sound(&self, ui: &Ui) -> bool {
         atlas_fill(ui) >= self.atlas_fill && ui.pixels_per_point() == self.key.pixels_per_point
     }
+}
+
+/// With a gutter, so that a box that one side cuts off does not seem to go on in the other.
+fn panes(canvas: Rect) -> (Rect, Rect) {
+    let middle = canvas.center().x.round();
+    (canvas.with_max_x(middle - 5.0), canvas.with_min_x(middle + 5.0))
 }
 
 fn atlas_fill(ui: &Ui) -> f32 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Mesh, Pos2, Rect, Shape, Ui, UiBuilder, emath::TSTransform, vec2};
+use egui::{Pos2, Rect, Ui, UiBuilder, emath::TSTransform};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
@@ -17,6 +17,7 @@ use crate::{
     app::{
         command::Command,
         document::{Link, Selection},
+        glide::Glide,
         theme,
     },
     engine::{graph::NodeId, trace::Change, words},
@@ -25,8 +26,10 @@ use crate::{
 
 /// How near an edge a click selects it, in points on the screen.
 const EDGE_REACH: f32 = 5.0;
-/// With more boxes in view, they become one mesh without edges.
-const MOST_DRAWN: usize = 3000;
+/// With more boxes in view, they become one mesh.
+const MOST_DRAWN: usize = 300;
+/// A smaller frame, in points on the screen, is not drawn.
+const SMALLEST_FRAME: f32 = 12.0;
 
 pub struct Picture<'a> {
     pub moment: Moment<'a>,
@@ -38,16 +41,34 @@ pub struct Picture<'a> {
     pub(super) wrappers: Vec<Wrapping>,
     pub(super) twin: Option<Box<Picture<'a>>>,
     /// The tiles in view that exist at this step.
-    tiles: Vec<usize>,
+    pub(super) tiles: Vec<usize>,
+    /// Those in view, outermost first. A cluster has none while it is in parts.
+    pub(super) frames: Vec<(usize, Rect)>,
+    glide: &'a Glide,
     cuts: Vec<CutMark>,
     evidence: HashSet<NodeId>,
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(moment: Moment<'a>, tints: &'a [Tint], canvas: Rect, screen_from_scene: TSTransform) -> Self {
+    pub fn new(
+        moment: Moment<'a>,
+        tints: &'a [Tint],
+        glide: &'a Glide,
+        canvas: Rect,
+        screen_from_scene: TSTransform,
+    ) -> Self {
         let (Moment { document, scene, .. }, view) = (moment, screen_from_scene.inverse() * canvas);
         let reach = view.expand(30.0);
-        let tiles = scene.tiles.iter().positions(|tile| reach.intersects(tile.rect) && moment.shows(tile)).collect();
+        let leaving = glide.moving_tiles().filter(|&tile| !reach.intersects(scene.tiles[tile].rect));
+        let tiles = scene.tiles_in(reach).chain(leaving).filter(|&tile| moment.shows(&scene.tiles[tile])).collect();
+        let is_large =
+            |frame: &usize| scene.frames[*frame].rect.size().min_elem() * screen_from_scene.scaling > SMALLEST_FRAME;
+        let named =
+            scene.frames_in(view).filter(|&frame| scene.outline.scopes.all[scene.frames[frame].scope].group.is_none());
+        let frames = named
+            .chain(tints.iter().filter(|tint| view.intersects(tint.rect)).filter_map(|tint| tint.frame))
+            .filter(is_large);
+        let frames = frames.map(|frame| (frame, glide.frame(frame, scene.frames[frame].rect))).collect();
         let evidence = document.evidence().into_iter().collect();
         let is_wrapped = document.is_in_vectorized() && !moment.is_twin;
         let wrappers = if is_wrapped { scene.wrappings(&moment.state.graph, moment.applied) } else { Vec::new() };
@@ -60,6 +81,8 @@ impl<'a> Picture<'a> {
             wrappers,
             twin: None,
             tiles,
+            frames,
+            glide,
             cuts: Vec::new(),
             evidence,
         };
@@ -72,18 +95,19 @@ impl<'a> Picture<'a> {
     }
 
     fn edges(&self) -> impl Iterator<Item = (usize, &'a Edge)> {
-        let drawn = if self.tiles.len() > MOST_DRAWN { &[] } else { self.moment.scene.edges.as_slice() };
-        drawn.iter().enumerate().filter(|(_, edge)| self.view.intersects(edge.bounds))
+        let scene = self.moment.scene;
+        scene
+            .edges_in(if self.is_distant() { Rect::NOTHING } else { self.view })
+            .map(|index| (index, &scene.edges[index]))
     }
 
-    /// Those in view. A cluster has none while it is in parts.
-    pub(super) fn frames(&self) -> impl Iterator<Item = (usize, Rect)> {
-        let scene = self.moment.scene;
-        let named = scene.frames.iter().positions(|frame| scene.outline.scopes.all[frame.scope].group.is_none());
-        let frames = named.chain(self.tints.iter().filter_map(|tint| tint.frame));
-        frames.map(|index| (index, scene.frames[index].rect)).filter(|(_, rect)| {
-            self.view.intersects(*rect) && rect.size().min_elem() * self.screen_from_scene.scaling > 8.0
-        })
+    fn is_distant(&self) -> bool {
+        self.tiles.len() > MOST_DRAWN
+    }
+
+    /// Where a tile is now, on its way to its place.
+    pub(super) fn tile_rect(&self, tile: usize) -> Rect {
+        self.moment.scene.tiles[tile].rect.translate(self.glide.offset(tile))
     }
 
     /// What can be clicked, with where it is on the screen. Where two overlap, the later one counts.
@@ -94,7 +118,7 @@ impl<'a> Picture<'a> {
             [(target, rect)].into_iter().chain(toggle)
         };
         let tiles = self.tiles.iter().map(move |&tile| (Target::Tile(tile), scene.tiles[tile].rect));
-        let headers = self.frames().map(|(frame, rect)| (Target::FrameHeader(frame), header_of(rect)));
+        let headers = self.frames.iter().map(|&(frame, rect)| (Target::FrameHeader(frame), header_of(rect)));
         let cuts = self.cuts.iter().map(|cut| (Target::Edge(cut.edge), cut.rect().expand(2.0)));
         let all =
             tiles.chain(headers).chain(cuts).flat_map(move |(target, rect)| with_toggle(target, to_screen * rect));
@@ -161,7 +185,7 @@ impl<'a> Picture<'a> {
         Some(Command::Select(selection))
     }
 
-    fn selected_tile(&self) -> Option<usize> {
+    pub(super) fn selected_tile(&self) -> Option<usize> {
         self.moment.scene.tile_of(self.moment.document.selected_node()?)
     }
 
@@ -197,7 +221,7 @@ impl<'a> Picture<'a> {
             }
             (Target::Tile(tile), _) if let Subject::Node(id) = scene.tiles[tile].subject => (&scene.tiles[tile], id),
             _ => {
-                let named = self.scope_at(target).map(|scope| (verb(scope), &scene.outline.scopes.all[scope].path));
+                let named = self.scope_at(target).map(|scope| (verb(scope), &scene.outline.scopes.all[scope].name));
                 return named.map(|(verb, path)| format!("{verb} {path}")).unwrap_or_default();
             }
         };
@@ -237,8 +261,9 @@ impl<'a> Picture<'a> {
     fn paint_side(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
         self.paint_frames(ui.painter(), hovered);
         self.paint_wrappers(ui.painter());
-        if self.tiles.len() > MOST_DRAWN {
-            ui.painter().add(self.overview());
+        if self.is_distant() {
+            self.paint_distant(ui.painter());
+            self.paint_headers(ui.painter(), hovered);
             return true;
         }
         let (scene, selected) = (self.moment.scene, self.selected_tile());
@@ -250,7 +275,7 @@ impl<'a> Picture<'a> {
             let mut look = looks::tile(self.moment, &scene.tiles[tile], zoom);
             (look.is_selected, look.is_hovered) =
                 (selected == Some(tile), [Target::Tile(tile), Target::Twin(tile)].map(Some).contains(&hovered));
-            look.is_evidence = lit.contains(&tile);
+            (look.is_evidence, look.rect) = (lit.contains(&tile), self.tile_rect(tile));
             nodes.insert(tile, visible.add_node_with_location(Some(Arc::new(look)), scene.tiles[tile].rect.center()));
         }
 
@@ -258,9 +283,12 @@ impl<'a> Picture<'a> {
             let mut look = looks::edge(self.moment, edge, selected)?;
             let is_lit = |wire: &Wire| [wire.from.node, wire.to.node].iter().all(|end| self.evidence.contains(end));
             if self.is_selected(Target::Edge(index)) {
-                look.light(theme::TEXT);
+                look.light(theme::text());
             } else if self.moment.live_wires(edge).any(is_lit) {
-                look.light(theme::EVIDENCE);
+                look.light(theme::evidence());
+            }
+            if self.glide.is_moving() {
+                (look.route, look.label) = (self.glide.route(edge), None);
             }
             look.is_emphasized |= hovered == Some(Target::Edge(index));
             Some(Arc::new(look))
@@ -288,25 +316,11 @@ impl<'a> Picture<'a> {
             .chain(self.borders())
             .chain(self.wrappers.iter().filter(|area| area.is_first).map(Self::wrapper_label))
             .collect_vec();
-        for cut in &self.cuts {
+        for cut in self.cuts.iter().filter(|_| !self.glide.is_moving()) {
             let target = Target::Edge(cut.edge);
             cut.paint(ui.painter(), self.screen_from_scene, hovered == Some(target) || self.is_selected(target));
         }
         labels::paint(ui.painter(), self.screen_from_scene, edges.iter().map(|(_, look)| &**look), &boxes);
         is_final
-    }
-
-    fn overview(&self) -> Shape {
-        let mut mesh = Mesh::default();
-        let mut last = None;
-        for tile in self.tiles.iter().map(|&tile| &self.moment.scene.tiles[tile]) {
-            let rect = self.screen_from_scene * tile.rect;
-            let color = self.moment.accent(tile).unwrap_or(theme::DISTANT);
-            // Far out, many boxes fall on one pixel.
-            if last.replace((rect.min.round(), color)) != Some((rect.min.round(), color)) {
-                mesh.add_colored_rect(Rect::from_min_size(rect.min, rect.size().max(vec2(1.5, 1.0))), color);
-            }
-        }
-        mesh.into()
     }
 }

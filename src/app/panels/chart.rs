@@ -1,4 +1,4 @@
-//! What the transposes cost after each phase that changes it.
+//! What the transposes cost, and how many nodes there are, after each phase that changes either.
 
 use egui::{Align2, Rect, RichText, Sense, Ui, WidgetInfo, WidgetType, pos2, vec2};
 use itertools::Itertools;
@@ -19,42 +19,65 @@ use crate::{
 const LABEL_WIDTH: f32 = 58.0;
 const FIGURE_WIDTH: f32 = 58.0;
 
+type Bar = (&'static str, Step, Tally);
+
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
     let phases = trace.phases.iter().map(|phase| (phase.about.short_title, phase.last_step(), phase.tally));
     let all = [("Original", Step::ORIGINAL, trace.original)].into_iter().chain(phases);
-    let bars = all.dedup_by(|a, b| a.2.transposes == b.2.transposes).collect_vec();
-    if bars.len() < 2 {
-        return;
+    let bars = all.dedup_by(|a, b| (a.2.nodes, a.2.transposes) == (b.2.nodes, b.2.transposes)).collect_vec();
+    if !bars.iter().map(|bar| bar.2.transposes).all_equal() {
+        // Where sizes are unknown, bytes would mislead.
+        let has_bytes = bars.iter().all(|bar| bar.2.transposed.exact);
+        section_ui(ui, if has_bytes { "Bytes transposed per run" } else { "Transposes" });
+        card_ui(ui, |ui| {
+            let measure = |tally: Tally| match has_bytes {
+                true => (tally.transposed.bytes as f32, tally.transposed.to_string()),
+                false => (tally.transposes as f32, words::grouped(tally.transposes)),
+            };
+            bars_ui(ui, document, &bars, measure, outbox);
+            if !has_bytes && ui.link(RichText::new("Give the feeds a shape to see bytes").small()).clicked() {
+                outbox.push(Command::EditSettings);
+            }
+        });
     }
-    // Where sizes are unknown, bytes would mislead.
-    let has_bytes = bars.iter().all(|bar| bar.2.transposed.exact);
-    let amount = |tally: Tally| if has_bytes { tally.transposed.bytes as f32 } else { tally.transposes as f32 };
-    let most = bars.iter().map(|bar| amount(bar.2)).fold(1.0, f32::max);
-    let current = bars.iter().rposition(|bar| trace.phase_index_at(bar.1) <= document.phase_index());
+    if !bars.iter().map(|bar| bar.2.nodes).all_equal() {
+        section_ui(ui, "Nodes");
+        card_ui(ui, |ui| {
+            bars_ui(ui, document, &bars, |tally| (tally.nodes as f32, words::grouped(tally.nodes)), outbox)
+        });
+    }
+}
 
-    section_ui(ui, if has_bytes { "Bytes transposed per run" } else { "Transposes" });
-    card_ui(ui, |ui| {
-        for (index, &(name, step, tally)) in bars.iter().enumerate() {
-            let figure = if has_bytes { tally.transposed.to_string() } else { words::grouped(tally.transposes) };
-            let (row, response) = ui.allocate_exact_size(vec2(ui.available_width(), 16.0), Sense::CLICK);
-            response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, format!("{name}: {figure}")));
-            let (text, fill) =
-                if current == Some(index) { (theme::TEXT, theme::CHANNELS_FIRST) } else { (theme::MUTED, theme::EDGE) };
-            let width = ((row.width() - LABEL_WIDTH - FIGURE_WIDTH) * amount(tally) / most).max(1.5);
-            let bar = Rect::from_min_size(pos2(row.left() + LABEL_WIDTH, row.top() + 2.0), vec2(width, 12.0));
-            let font = theme::regular(theme::SMALL);
-            ui.painter().text(row.left_center(), Align2::LEFT_CENTER, name, font.clone(), text);
-            ui.painter().rect_filled(bar, 3.0, fill);
-            ui.painter().text(bar.right_center() + vec2(6.0, 0.0), Align2::LEFT_CENTER, &figure, font, text);
-            let about = format!(
-                "{}. Bytes copied are a cost model, not a measured time.",
-                words::count(tally.transposes, "transpose")
-            );
-            outbox.extend(response.on_hover_text(about).clicked().then_some(Command::SeekPhase(step)));
-        }
-        if !has_bytes && ui.link(RichText::new("Give the feeds a shape to see bytes").small()).clicked() {
-            outbox.push(Command::EditSettings);
-        }
-    });
+fn bars_ui(
+    ui: &mut Ui,
+    document: &Document,
+    bars: &[Bar],
+    measure: impl Fn(Tally) -> (f32, String),
+    outbox: &mut Outbox,
+) {
+    let most = bars.iter().map(|bar| measure(bar.2).0).fold(1.0, f32::max);
+    let current = bars.iter().rposition(|bar| document.trace().phase_index_at(bar.1) <= document.phase_index());
+    ui.spacing_mut().item_spacing.y = 3.0;
+    for (index, &(name, step, tally)) in bars.iter().enumerate() {
+        let (amount, figure) = measure(tally);
+        let (row, response) = ui.allocate_exact_size(vec2(ui.available_width(), 16.0), Sense::CLICK);
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, format!("{name}: {figure}")));
+        let (text, fill) = if current == Some(index) {
+            (theme::text(), theme::channels_first())
+        } else {
+            (theme::muted(), theme::edge())
+        };
+        let width = ((row.width() - LABEL_WIDTH - FIGURE_WIDTH) * amount / most).max(1.5);
+        let bar = Rect::from_min_size(pos2(row.left() + LABEL_WIDTH, row.top() + 2.0), vec2(width, 12.0));
+        let font = theme::regular(theme::SMALL);
+        ui.painter().text(row.left_center(), Align2::LEFT_CENTER, name, font.clone(), text);
+        ui.painter().rect_filled(bar, 3.0, fill);
+        ui.painter().text(bar.right_center() + vec2(6.0, 0.0), Align2::LEFT_CENTER, &figure, font, text);
+        let about = format!(
+            "{}. Bytes copied are a cost model, not a measured time.",
+            words::count(tally.transposes, "transpose")
+        );
+        outbox.extend(response.on_hover_text(about).clicked().then_some(Command::SeekPhase(step)));
+    }
 }

@@ -27,14 +27,14 @@ pub fn ui(ui: &mut Ui, document: &Document, link: Link, outbox: &mut Outbox) {
         let state =
             if upper.is_some() && upper == lower { "Both ends are in one cluster." } else { "Not decided yet." };
         if reasons.is_empty() {
-            card_ui(ui, |ui| prose_ui(ui, state, theme::TEXT, graph, outbox));
+            card_ui(ui, |ui| prose_ui(ui, state, theme::text(), graph, outbox));
         }
     }
     let evidence = document.evidence();
     what_if::support_ui(ui, document, &evidence, outbox);
 
     let mut node_ui = |ui: &mut Ui, lead, id| {
-        let row = Row::new(node_name(graph, id, 24)).lead(lead).color(theme::LINK).figure(graph[id].op.name());
+        let row = Row::new(node_name(graph, id, 24)).lead(lead).color(theme::link()).figure(graph[id].op.name());
         outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(id)));
     };
     let others: Vec<_> = evidence.into_iter().filter(|id| !ends.contains(id)).collect();
@@ -45,7 +45,7 @@ pub fn ui(ui: &mut Ui, document: &Document, link: Link, outbox: &mut Outbox) {
     section_ui(ui, "Ends");
     ["out", "in"].into_iter().zip(ends).for_each(|(lead, id)| node_ui(ui, lead, id));
     if link.from.is_control() {
-        Row::new("A control edge carries no tensor").color(theme::FAINT).inert().show(ui);
+        Row::new("A control edge carries no tensor").color(theme::faint()).inert().show(ui);
     } else {
         let tensor = &shapes[link.from];
         section_ui(ui, "Tensor");

@@ -40,7 +40,7 @@ impl Tables {
         if findings.is_none() && document.analysis.run.clustering().all.is_empty() {
             return;
         }
-        let frame = Frame::new().fill(theme::PANEL).inner_margin(Margin::symmetric(theme::PADDING as i8, 6));
+        let frame = Frame::new().fill(theme::panel()).inner_margin(Margin::symmetric(theme::PADDING as i8, 6));
         let panel = match self.is_hidden {
             true => Panel::bottom("tabs").resizable(false),
             false => Panel::bottom("tables")
@@ -137,9 +137,9 @@ impl Tables {
 fn outcome_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: &Findings, outbox: &mut Outbox) {
     let Some(backend) = document.analysis.config.backend(record.pass) else { return };
     let line_ui = |ui: &mut Ui, text: String, color| ui.add(Label::new(RichText::new(text).color(color)).truncate());
-    line_ui(ui, findings.coverage.to_string(), theme::MUTED);
+    line_ui(ui, findings.coverage.to_string(), theme::muted());
     if let Some(earlier) = document.earlier_coverage.filter(|&earlier| earlier != findings.coverage) {
-        line_ui(ui, format!("Against the last run: {}", findings.coverage.compared_with(earlier)), theme::TEXT);
+        line_ui(ui, format!("Against the last run: {}", findings.coverage.compared_with(earlier)), theme::text());
     }
     if backend.assume_supported.is_empty() && backend.exclude.is_empty() {
         return;

@@ -30,8 +30,10 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
             (Some(_), left) => format!("{} wrapped", words::grouped(left)),
         };
         let name = &graph.body(body).name;
-        let row =
-            Row::new(function_name(name, 30)).color(theme::LINK).figure(figure).current(document.body() == Some(body));
+        let row = Row::new(function_name(name, 30))
+            .color(theme::link())
+            .figure(figure)
+            .current(document.body() == Some(body));
         outbox.extend(row.show(ui).on_hover_text(format!("Enter {name}")).clicked().then_some(Command::Enter(body)));
     }
     more_ui(ui, bodies.len(), SHOWN);

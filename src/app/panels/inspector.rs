@@ -3,14 +3,15 @@
 use egui::{Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, functions, overview, what_if};
+use super::{cluster, edge, functions, overview, values, what_if};
 use crate::{
     app::{
         command::Command,
         document::{Document, Selection},
         theme,
         widgets::{
-            Outbox, Row, card_ui, more_ui, neighbour_name, one_line, padded_ui, prose_in_ui, prose_ui, section_ui,
+            Outbox, Row, card_ui, more_ui, neighbour_name, node_name, one_line, padded_ui, prose_in_ui, prose_ui,
+            section_ui,
         },
     },
     engine::{
@@ -40,18 +41,21 @@ pub(super) fn heading_ui(ui: &mut Ui, title: &str, subtitle: &str) {
     padded_ui(ui, |ui| {
         ui.add(Label::new(RichText::new(title).heading()).truncate());
         ui.add_space(2.0);
-        ui.add(Label::new(RichText::new(subtitle).color(theme::MUTED)).wrap().selectable(true));
+        ui.add(Label::new(RichText::new(subtitle).color(theme::muted())).wrap().selectable(true));
     });
 }
 
 pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut Outbox) {
     card_ui(ui, |ui| {
         if remark.code.weight == Weight::Warning {
-            ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::CHANGED));
+            ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::changed()));
         }
         let body = remark.nodes.first().and_then(|&id| document.cursor.graph.body_of(id));
-        prose_in_ui(ui, &remark.message, theme::TEXT, &document.cursor.graph, body, outbox);
-        remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::MUTED, &document.cursor.graph, outbox));
+        prose_in_ui(ui, &remark.message, theme::text(), &document.cursor.graph, body, outbox);
+        remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::muted(), &document.cursor.graph, outbox));
+        if let Some((setting, config)) = remark.hint.and_then(|hint| what_if::hinted(document, hint)) {
+            outbox.extend(ui.link(format!("Try {setting}")).clicked().then(|| Command::Configure(config.into())));
+        }
         let is_selected = |cut: &Cut| matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == *cut);
         if let Some(cut) = Cut::of(remark).filter(|cut| !is_selected(cut)) {
             outbox.extend(ui.link("Show the cut").clicked().then_some(Command::GoToCut(cut)));
@@ -61,7 +65,7 @@ pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbo
 
 fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let (graph, analysis) = (&document.cursor.graph, &document.analysis);
-    let events = trace::history(document.trace(), id);
+    let events = document.history(id);
     let is_to_come =
         events.iter().any(|event| event.change() == Some(Change::Added) && event.step > document.cursor.step());
     let state = match (graph.contains(id), analysis.run.roles.of(id)) {
@@ -77,10 +81,12 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
             if index == 0 {
                 section_ui(ui, title);
             }
-            card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::TEXT, graph, outbox));
+            card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), graph, outbox));
         }
     }
     reasons_ui(ui, document, id, &events, outbox);
+    went_ui(ui, document, id, &events, outbox);
+    values::ui(ui, document, id);
     functions::called_ui(ui, document, id, outbox);
     cluster::ui(ui, document, id, outbox);
     what_if::support_ui(ui, document, &[id], outbox);
@@ -132,11 +138,28 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         section_ui(ui, "Why not");
     }
     if is_untouched {
-        card_ui(ui, |ui| prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::TEXT, graph, outbox));
+        card_ui(ui, |ui| {
+            prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::text(), graph, outbox)
+        });
         misses.extend(document.trace().whole_graph_misses().map(|(_, remark)| remark));
     }
     misses.iter().take(4).for_each(|remark| remark_ui(ui, document, remark, outbox));
     more_ui(ui, misses.len(), 4);
+}
+
+fn went_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
+    let removes = |event: &&Event| event.edits.iter().any(|edit| matches!(edit, trace::Edit::Remove(_)));
+    let removal =
+        events.iter().rfind(removes).filter(|event| event.step <= document.step() && document.holder(id).is_none());
+    let successors = removal.map(|event| trace::successors(document.trace(), id, event.step)).unwrap_or_default();
+    if !successors.is_empty() {
+        section_ui(ui, "Where it went: its readers now read");
+    }
+    for &other in successors.iter().take(SHOWN) {
+        let graph = &document.cursor.graph;
+        let row = Row::new(node_name(graph, other, 28)).color(theme::link()).figure(graph[other].op.name());
+        outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(other)));
+    }
 }
 
 fn changes_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
@@ -157,7 +180,7 @@ fn changes_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
     card_ui(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 3.0;
         for (part, swap) in net {
-            for (sign, color, value) in [('−', theme::REMOVED, swap.before), ('+', theme::ADDED, swap.after)] {
+            for (sign, color, value) in [('−', theme::removed(), swap.before), ('+', theme::added(), swap.after)] {
                 let Some(value) = value else { continue };
                 let shown = if part.starts_with("input") {
                     neighbour_name(&value, &document.cursor.graph[id].name, 30)
@@ -204,7 +227,7 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         let name = argument
             .filter(|_| graph.constant_behind(other).is_some())
             .map_or_else(|| neighbour_name(&graph[other].name, &graph[id].name, 22), str::to_owned);
-        let row = Row::new(name).lead(role).color(theme::LINK).figure(figure);
+        let row = Row::new(name).lead(role).color(theme::link()).figure(figure);
         outbox.extend(row.show(ui).on_hover_text(graph[other].name.as_str()).clicked().then_some(Command::GoTo(other)));
     };
 
@@ -225,7 +248,7 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         for tensor in shapes.outputs(id).iter().take(SHOWN) {
             Row::new("unread")
                 .lead("out")
-                .color(theme::FAINT)
+                .color(theme::faint())
                 .figure(format!("{} {}", tensor.dtype, tensor.shape))
                 .inert()
                 .show(ui);
@@ -255,7 +278,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     let current = events.iter().rposition(|event| event.step <= document.step());
     section_ui(ui, "History");
     if document.analysis.run.is_original(id) {
-        let row = Row::new("Original").color(theme::LINK).figure("in the file").current(current.is_none());
+        let row = Row::new("Original").color(theme::link()).figure("in the file").current(current.is_none());
         outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
     }
     for (index, event) in events.iter().enumerate().take(SHOWN) {
@@ -274,7 +297,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
             (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
             (_, Kind::Missed) => "transpose stays",
         };
-        let row = Row::new(phase.about.title).color(theme::LINK).figure(what).current(current == Some(index));
+        let row = Row::new(phase.about.title).color(theme::link()).figure(what).current(current == Some(index));
         if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
             outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
         }

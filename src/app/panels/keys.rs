@@ -4,7 +4,8 @@ use egui::{Context, Grid, Id, Modal, RichText, vec2};
 
 use crate::app::{command, dialogs::modal_frame, theme};
 
-const GESTURES: [(&str, &str); 5] = [
+const GESTURES: [(&str, &str); 6] = [
+    ("Enter a function, follow an edge", "Double-click"),
     ("Pan", "Drag, or the wheel"),
     ("Zoom", "Ctrl+wheel, or pinch"),
     ("Select a node, edge or cluster", "Click"),
@@ -21,14 +22,19 @@ pub fn ui(ctx: &Context) -> bool {
     let modal = Modal::new(Id::new("keys")).frame(modal_frame(ctx)).show(ctx, |ui| {
         ui.heading(command::Command::ShowKeys.label());
         ui.spacing_mut().interact_size.y = 18.0;
-        Grid::new("keys").spacing(vec2(28.0, 6.0)).show(ui, |ui| {
-            for (index, entry) in left.iter().enumerate() {
-                for (action, key) in [entry].into_iter().chain(right.get(index)) {
-                    ui.label(*action);
-                    ui.label(RichText::new(key).color(theme::MUTED));
+        let page = egui::ScrollArea::vertical()
+            .max_height(ctx.content_rect().height() - 170.0)
+            .min_scrolled_height(ctx.content_rect().height() - 170.0);
+        page.show(ui, |ui| {
+            Grid::new("keys").spacing(vec2(28.0, 6.0)).show(ui, |ui| {
+                for (index, entry) in left.iter().enumerate() {
+                    for (action, key) in [entry].into_iter().chain(right.get(index)) {
+                        ui.label(*action);
+                        ui.label(RichText::new(key).color(theme::muted()));
+                    }
+                    ui.end_row();
                 }
-                ui.end_row();
-            }
+            })
         });
         ui.add_space(8.0);
         ui.button("Close").clicked()

@@ -6,33 +6,34 @@ use crate::app::{command::Command, theme, widgets::Outbox};
 
 pub struct Notice {
     message: String,
-    color: Color32,
+    color: fn() -> Color32,
+    is_good_news: bool,
 }
 
 impl Notice {
     pub fn done(message: String) -> Self {
-        Self { message, color: theme::ADDED }
+        Self { message, color: theme::added, is_good_news: true }
     }
 
     pub fn warning(message: String) -> Self {
-        Self { message, color: theme::CHANGED }
+        Self { message, color: theme::changed, is_good_news: false }
     }
 
     pub fn error(message: String) -> Self {
-        Self { message, color: theme::REMOVED }
+        Self { message, color: theme::removed, is_good_news: false }
     }
 
     /// It floats, so that nothing moves when it comes or goes.
     pub fn ui(ctx: &Context, notice: &mut Option<Notice>, activity: Option<&str>, outbox: &mut Outbox) {
         let (message, color, button) = match (activity, &*notice) {
-            (Some(activity), _) => (format!("{activity}…"), theme::LINK, "Cancel"),
-            (None, Some(notice)) => (notice.message.clone(), notice.color, "Dismiss"),
+            (Some(activity), _) => (format!("{activity}…"), theme::link(), "Cancel"),
+            (None, Some(notice)) => (notice.message.clone(), (notice.color)(), "Dismiss"),
             (None, None) => return,
         };
         let frame = Frame::popup(&ctx.global_style())
-            .fill(theme::PANEL.lerp_to_gamma(color, 0.12))
+            .fill(theme::panel().lerp_to_gamma(color, 0.12))
             .inner_margin(Margin::symmetric(14, 8));
-        let area = Area::new(Id::new(("notice", &message)))
+        let area = Area::new(Id::new(("notice", message.len())))
             .order(Order::Foreground)
             .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -104.0));
         let is_clicked = area.show(ctx, |ui| {
@@ -52,6 +53,6 @@ impl Notice {
 
     /// Good news need not be dismissed: it goes when the user moves on.
     pub fn is_good_news(&self) -> bool {
-        self.color == theme::ADDED
+        self.is_good_news
     }
 }

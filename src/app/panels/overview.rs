@@ -31,7 +31,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         None => model_ui(ui, document, outbox),
     }
     ui.add_space(12.0);
-    Row::new("Click a node to see what happened to it").color(theme::FAINT).inert().show(ui);
+    Row::new("Click a node to see what happened to it").color(theme::faint()).inert().show(ui);
 }
 
 fn tally_ui(ui: &mut Ui, title: &str, tally: Tally) {
@@ -51,7 +51,7 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         section_ui(ui, "Why no pass runs");
     }
     for problem in run.problems.iter().take(SHOWN) {
-        card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::TEXT, &model.graph, outbox));
+        card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), &model.graph, outbox));
     }
     more_ui(ui, run.problems.len(), SHOWN);
     idle_ui(ui, document, outbox);
@@ -64,11 +64,11 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             let id = nodes[row];
             let tensor =
                 document.cursor.shapes.outputs(id).first().map(|tensor| format!("{} {}", tensor.dtype, tensor.shape));
-            let row = Row::new(node_name(&model.graph, id, 22)).color(theme::LINK).figure(tensor.unwrap_or_default());
+            let row = Row::new(node_name(&model.graph, id, 22)).color(theme::link()).figure(tensor.unwrap_or_default());
             outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(id)));
         });
     }
-    let edit = Row::new("Change the feeds or fetches…").color(theme::LINK).show(ui);
+    let edit = Row::new("Change the feeds or fetches…").color(theme::link()).show(ui);
     outbox.extend(edit.clicked().then_some(Command::EditSettings));
 }
 
@@ -104,6 +104,9 @@ fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
     for (step, remark) in trace.whole_graph_misses() {
         let Some(record) = trace.pass_index_at(step).map(|index| &trace.passes[index]) else { continue };
+        if trace.is_beside_the_point(record) {
+            continue;
+        }
         let title = match (trace.rewrites_of(record).is_empty(), trace.passes.len()) {
             (true, 1) => "Why nothing changes".to_owned(),
             (true, _) => format!("Why {} changes nothing", record.pass.name()),
@@ -117,13 +120,12 @@ fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 /// One example of each cause. The left panel lists them all.
 fn misses_ui(ui: &mut Ui, document: &Document, remarks: Range<usize>, outbox: &mut Outbox) {
     for (code, all) in &document.analysis.notable {
-        let group = &all
-            [all.partition_point(|&index| index < remarks.start)..all.partition_point(|&index| index < remarks.end)];
-        let first = group.first().map(|&index| &document.trace().remarks[index]);
+        let mut group = all.iter().filter(|index| remarks.contains(index));
+        let first = group.next().map(|&index| &document.trace().remarks[index]);
         if let Some(first) = first.filter(|remark| !remark.nodes.is_empty()) {
             section_ui(ui, if code.weight == Weight::Warning { "Warning" } else { code.title });
             remark_ui(ui, document, first, outbox);
-            more_ui(ui, group.len(), 1);
+            more_ui(ui, group.count() + 1, 1);
         }
     }
 }

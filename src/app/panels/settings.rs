@@ -1,6 +1,9 @@
 //! The form for the target, the fetches, the feeds and each pass's settings.
 
-use egui::{ComboBox, Context, Grid, Id, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui, vec2};
+use egui::{
+    Button, ComboBox, Context, Grid, Id, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui, WidgetInfo,
+    WidgetType, vec2,
+};
 use itertools::Itertools;
 
 use crate::{
@@ -96,7 +99,7 @@ impl SettingsForm {
                 }
             });
             if let Some(error) = &self.error {
-                ui.colored_label(theme::CHANGED, error.replace('`', "\""));
+                ui.colored_label(theme::changed(), error.replace('`', "\""));
             }
             ui.add_space(6.0);
             ui.horizontal(|ui| {
@@ -136,9 +139,23 @@ impl SettingsForm {
         ui.label("Placement");
         checkbox_ui(ui, &mut self.config.place, "A node without a device counts as on the target");
         ui.end_row();
-        for pass in Pass::ALL {
-            ui.label(if pass == Pass::ALL[0] { "Passes" } else { "" });
-            self.switch_ui(ui, pass, &format!("Run {}", pass.name()));
+        let off = Pass::ALL.into_iter().filter(|pass| !self.config.passes.contains(pass));
+        for (index, pass) in self.config.passes.iter().copied().chain(off).collect_vec().into_iter().enumerate() {
+            ui.label(if index == 0 { "Passes, in order" } else { "" });
+            ui.horizontal(|ui| {
+                let passes = &mut self.config.passes;
+                // The other passes do not look inside clusters.
+                let may_rise =
+                    (1..passes.len()).contains(&index) && passes[index - 1].makes_clusters() == pass.makes_clusters();
+                let button = ui.add_enabled(may_rise, Button::new("↑")).on_hover_text("Run it earlier");
+                button.widget_info(|| {
+                    WidgetInfo::labeled(WidgetType::Button, may_rise, format!("Run {} earlier", pass.name()))
+                });
+                if button.clicked() {
+                    passes.swap(index - 1, index);
+                }
+                self.switch_ui(ui, pass, &format!("Run {}", pass.name()));
+            });
             ui.end_row();
         }
     }
@@ -177,7 +194,7 @@ impl SettingsForm {
                 }
             });
             field.inner.labelled_by(label.id);
-            ui.add(Label::new(RichText::new(*about).small().color(theme::MUTED)).wrap());
+            ui.add(Label::new(RichText::new(*about).small().color(theme::muted())).wrap());
             ui.end_row();
         }
     }

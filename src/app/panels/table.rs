@@ -53,7 +53,7 @@ impl<const N: usize> Table<'_, N> {
         }
         let table = table.min_scrolled_height(0.0).header(ROW_HEIGHT, |mut header| {
             for (index, (title, kind)) in self.columns.into_iter().enumerate() {
-                let color = if self.sorted_by.as_deref() == Some(&index) { theme::TEXT } else { theme::FAINT };
+                let color = if self.sorted_by.as_deref() == Some(&index) { theme::text() } else { theme::faint() };
                 let text = RichText::new(title).font(theme::bold(theme::SMALL)).color(color);
                 let (_, response) = header.col(|ui| cell_ui(ui, text, kind));
                 if let Some(sorted_by) = &mut self.sorted_by {
@@ -70,9 +70,9 @@ impl<const N: usize> Table<'_, N> {
                 let cells = cells(index);
                 for (text, (_, kind)) in cells.iter().zip(self.columns) {
                     let (font, color): (_, Color32) = match kind {
-                        Kind::Text(_) => (theme::regular(theme::BODY - 0.5), theme::TEXT),
-                        Kind::Link(_) => (theme::regular(theme::BODY - 0.5), theme::LINK),
-                        Kind::Figure(_) => (theme::mono(theme::SMALL), theme::MUTED),
+                        Kind::Text(_) => (theme::regular(theme::BODY - 0.5), theme::text()),
+                        Kind::Link(_) => (theme::regular(theme::BODY - 0.5), theme::link()),
+                        Kind::Figure(_) => (theme::mono(theme::SMALL), theme::muted()),
                     };
                     row.col(|ui| cell_ui(ui, RichText::new(text).font(font).color(color), kind));
                 }

@@ -58,7 +58,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             });
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            ui.add(Label::new(RichText::new(position(document)).color(theme::MUTED)).truncate());
+            ui.add(Label::new(RichText::new(position(document)).color(theme::muted())).truncate());
         });
     });
 }
@@ -99,13 +99,13 @@ fn slider_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) 
     });
     let bar = |left, right| Rect::from_x_y_ranges(left..=right, Rangef::point(rect.center().y).expand(2.5));
     for (_, stretch) in &stretches {
-        ui.painter().rect_filled(bar(stretch.min, stretch.max - 3.0), 2.5, theme::OUTLINE);
+        ui.painter().rect_filled(bar(stretch.min, stretch.max - 3.0), 2.5, theme::outline());
         if knob > stretch.min {
-            ui.painter().rect_filled(bar(stretch.min, knob.min(stretch.max - 3.0)), 2.5, theme::CHANNELS_FIRST);
+            ui.painter().rect_filled(bar(stretch.min, knob.min(stretch.max - 3.0)), 2.5, theme::channels_first());
         }
     }
     if !stretches.is_empty() {
-        ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::TEXT);
+        ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::text());
     }
     if let Some((phase, _)) = response.hover_pos().and_then(|pointer| under(pointer.x)) {
         response.on_hover_text_at_pointer(phase.about.title);

@@ -1,5 +1,7 @@
 //! The menus, the model's name, and the controls for the run.
 
+use std::path::PathBuf;
+
 use egui::{Align, Button, Label, Layout, MenuBar, RichText, Ui, containers::menu::MenuButton};
 
 use super::search::Search;
@@ -24,14 +26,18 @@ const TARGETS: [(&str, &str); 4] = [
     ("gpu:8.0", "Ampere: NHWC for float32 too"),
 ];
 
-pub fn ui(ui: &mut Ui, document: Option<&Document>, search: &mut Search, outbox: &mut Outbox) {
+pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
     let style = ui.style().clone();
     MenuBar::new().ui(ui, |ui| {
         ui.label(RichText::new("passlens").font(theme::bold(theme::BODY)));
         ui.add_space(4.0);
         for (title, groups) in command::MENUS {
-            ui.menu_button(RichText::new(title).color(theme::MUTED), |ui| {
-                menu_ui(ui, groups, document.is_some(), outbox)
+            ui.menu_button(RichText::new(title).color(theme::muted()), |ui| {
+                menu_ui(ui, groups, document.is_some(), outbox);
+                if groups == command::FILE_MENU && !recent.is_empty() {
+                    ui.separator();
+                    recent_ui(ui, recent, outbox);
+                }
             });
         }
         let Some(document) = document else { return };
@@ -44,11 +50,33 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, search: &mut Search, outbox:
             search.ui(ui, document, (ui.available_width() * 0.5).min(330.0), outbox);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 let nodes = words::count(document.cursor.graph.node_count(), "node");
-                ui.add_space(8.0);
+                for (text, command, places) in
+                    [("←", Command::GoBack, &document.places.back), ("→", Command::GoForward, &document.places.forward)]
+                {
+                    if ui.available_width() > 200.0 {
+                        ui.add_enabled_ui(!places.is_empty(), |ui| {
+                            command_ui(ui, Button::new(text).frame_when_inactive(false), command, outbox)
+                        });
+                    }
+                }
                 ui.add(Label::new(format!("{} · {nodes}", document.analysis.name())).truncate());
             });
         });
     });
+}
+
+pub fn recent_ui(ui: &mut Ui, recent: &[PathBuf], outbox: &mut Outbox) {
+    for path in recent {
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        let button =
+            ui.add(Button::new(RichText::new(name).color(theme::link())).frame_when_inactive(false).truncate());
+        outbox.extend(
+            button
+                .on_hover_text(path.display().to_string())
+                .clicked()
+                .then(|| Command::UsePath(Purpose::OpenModel, path.clone())),
+        );
+    }
 }
 
 fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut Outbox) {

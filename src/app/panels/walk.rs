@@ -3,11 +3,11 @@
 use egui::{Id, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::chart;
+use super::{chart, outcome};
 use crate::{
     app::{
         command::Command,
-        document::{Document, Selection},
+        document::{self, Document, Selection},
         theme,
         widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
     },
@@ -69,6 +69,7 @@ impl Walk {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes_ui(ui, document, outbox);
+            outcome::ui(ui, document, outbox);
             problems_ui(ui, document, outbox);
             chart::ui(ui, document, outbox);
             self.missed_ui(ui, document, outbox);
@@ -82,9 +83,13 @@ impl Walk {
         let original = Row::new("Original").mark(Mark::Done).current(document.step() == Step::ORIGINAL);
         outbox.extend(original.show(ui).clicked().then_some(Command::FirstStep));
         if !document.analysis.run.problems.is_empty() {
-            Row::new("No pass runs on a graph with problems").color(theme::FAINT).inert().show(ui);
+            Row::new("No pass runs on a graph with problems").color(theme::faint()).inert().show(ui);
         }
         let config = &document.analysis.config;
+        for pass in config.passes.iter().filter(|_| document.analysis.is_preview) {
+            let row = Row::new(pass.title()).bold(true).mark(Mark::Blank).figure("not run yet");
+            outbox.extend(row.show(ui).clicked().then(|| Command::Configure(config.clone().into())));
+        }
         let off = Pass::ALL
             .into_iter()
             .filter(|pass| !config.passes.contains(pass) && document.analysis.run.problems.is_empty());
@@ -98,7 +103,12 @@ impl Walk {
             let row =
                 Row::new(pass.title()).bold(index.is_some()).mark(if is_open { Mark::Open } else { Mark::Folded });
             let Some(record) = index.map(|index| &trace.passes[index]) else {
-                if row.color(theme::MUTED).figure("off").show(ui).on_hover_text("Click to run this pass too").clicked()
+                if row
+                    .color(theme::muted())
+                    .figure("off")
+                    .show(ui)
+                    .on_hover_text("Click to run this pass too")
+                    .clicked()
                 {
                     let mut config = config.clone();
                     config.toggle(pass);
@@ -106,7 +116,10 @@ impl Walk {
                 }
                 continue;
             };
-            let is_clicked = row.figure(&record.summary).show(ui).clicked();
+            let is_clicked = row
+                .figure(if trace.is_beside_the_point(record) { "no change" } else { &record.summary })
+                .show(ui)
+                .clicked();
             outbox.extend(is_clicked.then(|| Command::SeekPhase(trace.last_step_of(record))));
             record.phases.clone().filter(|_| is_open).for_each(|phase| self.phase_ui(ui, document, phase, outbox));
         }
@@ -131,7 +144,7 @@ impl Walk {
             _ => row.counts(counts),
         };
         let row = row
-            .color(if is_begun { theme::TEXT } else { theme::FAINT })
+            .color(if is_begun { theme::text() } else { theme::faint() })
             .current(is_current && document.rewrite().is_none());
         outbox.extend(row.show(ui).clicked().then(|| Command::SeekPhase(phase.last_step())));
         if is_open {
@@ -144,27 +157,29 @@ impl Walk {
         let place = (document.step(), document.is_at_phase);
         let has_moved = self.followed.replace(place) != Some(place);
         let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
-        list_ui(ui, Id::new(phase.first_step), phase.rewrites.len(), ROWS_SHOWN, follow, |ui, row| {
+        // A row that says "1 more" might as well be that one.
+        let shown = if phase.rewrites.len() == ROWS_SHOWN + 1 { ROWS_SHOWN + 1 } else { ROWS_SHOWN };
+        list_ui(ui, Id::new(phase.first_step), phase.rewrites.len(), shown, follow, |ui, row| {
             let (rewrite, step) = (phase.rewrites.start + row, Step(phase.first_step.0 + row));
             let (reason, counts) = (trace.reason_for(rewrite), Counts::of(trace.edits(rewrite..rewrite + 1)));
             let row = Row::new(headline(&document.cursor.graph, reason));
             let row = if only_marks(phase, counts) { row } else { row.counts(counts) }
                 .indent(3)
                 .color(if document.rewrite() == Some(rewrite) {
-                    theme::TEXT
+                    theme::text()
                 } else if step <= document.step() {
-                    theme::MUTED
+                    theme::muted()
                 } else {
-                    theme::FAINT
+                    theme::faint()
                 })
                 .current(document.rewrite() == Some(rewrite));
             outbox.extend(row.show(ui).clicked().then_some(Command::Visit(step)));
         });
-        if phase.rewrites.len() > ROWS_SHOWN {
+        if phase.rewrites.len() > shown {
             let more = format!("{} more", words::grouped(phase.rewrites.len() - ROWS_SHOWN));
             Row::new(more)
                 .indent(3)
-                .color(theme::FAINT)
+                .color(theme::faint())
                 .inert()
                 .show(ui)
                 .on_hover_text("Scroll the list, or step with Shift+→");
@@ -172,11 +187,12 @@ impl Walk {
     }
 
     fn missed_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+        let mut costs = document.analysis.costs.iter();
         for groups in document.analysis.notable.chunk_by(|a, b| a.0.weight == b.0.weight) {
             let (title, color) = if groups[0].0.weight == Weight::Warning {
-                ("Warnings", theme::CHANGED)
+                ("Warnings", theme::changed())
             } else {
-                ("Missed", theme::TEXT)
+                ("Missed", theme::text())
             };
             section_ui(
                 ui,
@@ -185,7 +201,8 @@ impl Walk {
             for (code, remarks) in groups {
                 let is_open = self.open_group == Some(code.id);
                 let row = Row::new(code.title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
-                if row.figure(words::grouped(remarks.len())).show(ui).clicked() {
+                let cost = costs.next().filter(|cost| cost.exact && cost.bytes > 0).map(|cost| format!(" · {cost}"));
+                if row.figure(words::grouped(remarks.len()) + &cost.unwrap_or_default()).show(ui).clicked() {
                     self.open_group = (!is_open).then_some(code.id);
                 }
                 if is_open {
@@ -201,22 +218,23 @@ impl Walk {
 fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) {
     let (run, trace) = (&document.analysis.run, document.trace());
     let (graph, remark) = (&run.cursor.graph, &trace.remarks[index]);
+    let size = document::cost(run, index).filter(|size| size.exact);
     if let Some(cut) = Cut::of(remark) {
         let is_selected = matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == cut);
-        let row = Row::new(edge_name(graph, cut.producer, cut.consumer)).indent(1).color(theme::LINK);
+        let row = Row::new(edge_name(graph, cut.producer, cut.consumer)).indent(1).color(theme::link());
+        let row = row.figure(size.map(|size| size.to_string()).unwrap_or_default());
         return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
     }
     // An inserted node's name says less than that of the node that forces it.
     let named = remark.nodes.iter().copied().find(|&id| run.is_original(id) || graph.body_of(id).is_some());
     let subject = remark.nodes.first().copied();
-    let size = subject.filter(|&id| graph[id].is("Transpose")).map(|id| run.cursor.shapes[id.output(0)].size());
     let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
-    if let Some(size) = size.filter(|size| size.exact) {
+    if let Some(size) = size {
         row = row.figure(size.to_string());
     }
     if row
         .indent(1)
-        .color(theme::LINK)
+        .color(theme::link())
         .current(subject.is_some() && subject == document.selected_node())
         .show(ui)
         .clicked()
@@ -230,7 +248,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
 fn problems_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let analysis = &document.analysis;
     for (title, problems, color) in
-        [("Problems", &analysis.run.problems, theme::REMOVED), ("Notes", &analysis.notes, theme::MUTED)]
+        [("Problems", &analysis.run.problems, theme::removed()), ("Notes", &analysis.notes, theme::muted())]
     {
         if problems.is_empty() {
             continue;

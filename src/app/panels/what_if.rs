@@ -11,6 +11,7 @@ use crate::{
         widgets::{Outbox, Row, padded_ui, section_ui},
     },
     engine::{
+        config::Config,
         graph::NodeId,
         passes::{Pass, cluster::Backend},
     },
@@ -45,9 +46,9 @@ pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &m
         if index == 0 {
             section_ui(ui, "What if");
         }
-        let is_clicked = Row::new(format!("Try with {} supported", blocker.op)).color(theme::LINK).show(ui).clicked();
+        let is_clicked = Row::new(format!("Try with {} supported", blocker.op)).color(theme::link()).show(ui).clicked();
         outbox.extend(is_clicked.then(|| toggle_support(document, pass.pass, &blocker.op)));
-        padded_ui(ui, |ui| ui.colored_label(theme::MUTED, blocker.coverage.compared_with(findings.coverage)));
+        padded_ui(ui, |ui| ui.colored_label(theme::muted(), blocker.coverage.compared_with(findings.coverage)));
     }
 }
 
@@ -62,7 +63,15 @@ pub fn exclusion_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut O
     if is_excluded || !standing.was_no_candidate(id) {
         section_ui(ui, "What if");
         let text = if is_excluded { "Let this node back in" } else { "Try without this node" };
-        let is_clicked = Row::new(text).color(theme::LINK).show(ui).clicked();
+        let is_clicked = Row::new(text).color(theme::link()).show(ui).clicked();
         outbox.extend(is_clicked.then(|| toggle_exclusion(document, record.pass, name)));
     }
+}
+
+/// The setting that a hint suggests, as in `tensorrt.is_dynamic_op=true`, and the config that has it.
+pub fn hinted(document: &Document, hint: &'static str) -> Option<(&'static str, Config)> {
+    let setting = hint.split_whitespace().find(|word| word.contains('='))?.trim_end_matches([',', '.']);
+    let ((key, value), mut config) = (setting.split_once('=')?, document.analysis.config.clone());
+    config.set(key, value).ok()?;
+    (config != document.analysis.config).then_some((setting.split_once('.')?.1, config))
 }

@@ -67,7 +67,7 @@ impl Pass {
         }
     }
 
-    pub(super) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    pub(crate) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         match self {
             Self::Layout => layout::run(job, recorder),
             Self::Vectorize => vectorize::run(job, recorder),

@@ -1,8 +1,8 @@
 //! Everything that a run did and said about one node.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
-use super::{Change, Edit, Remark, Step, Swap, Trace};
+use super::{Change, Edit, Remark, Rewrite, Step, Swap, Trace};
 use crate::engine::{
     graph::{AttrBuf, Graph, Node, NodeId, Place},
     words,
@@ -21,20 +21,41 @@ impl Event<'_> {
     }
 }
 
-pub fn history(trace: &Trace, id: NodeId) -> Vec<Event<'_>> {
-    let mut by_remark: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
-    for (index, rewrite) in trace.rewrites.iter().enumerate() {
-        for edit in trace.edits(index..index + 1) {
-            if edit.change().is_some_and(|(edited, _)| edited == id) {
-                by_remark.entry(rewrite.remark).or_default().push(edit);
-            }
+/// The remarks that speak of a node, or whose rewrites edit it. This reads the whole trace.
+pub fn mentions(trace: &Trace, id: NodeId) -> Vec<usize> {
+    let edits = |&(index, _): &(usize, &Rewrite)| trace.edits(index..index + 1).iter().any(|edit| concerns(edit, id));
+    let editing = trace.rewrites.iter().enumerate().filter(edits).map(|(_, rewrite)| rewrite.remark);
+    editing.merge(trace.remarks.iter().positions(|remark| remark.nodes.contains(&id))).dedup().collect()
+}
+
+fn concerns(edit: &Edit, id: NodeId) -> bool {
+    edit.change().is_some_and(|(edited, _)| edited == id)
+}
+
+pub fn events<'a>(trace: &'a Trace, id: NodeId, mentions: &[usize]) -> Vec<Event<'a>> {
+    let event = |&index: &usize| {
+        let rewrite = trace.rewrites.binary_search_by_key(&index, |rewrite| rewrite.remark);
+        let edits = rewrite.map_or(&[][..], |rewrite| trace.edits(rewrite..rewrite + 1)).iter();
+        Event {
+            step: trace.step_of_remark(index),
+            remark: &trace.remarks[index],
+            edits: edits.filter(|edit| concerns(edit, id)).collect(),
         }
-    }
-    for (index, _) in trace.remarks.iter().enumerate().filter(|(_, remark)| remark.nodes.contains(&id)) {
-        by_remark.entry(index).or_default();
-    }
-    let event = |(index, edits)| Event { step: trace.step_of_remark(index), remark: &trace.remarks[index], edits };
-    by_remark.into_iter().map(event).collect()
+    };
+    mentions.iter().map(event).collect()
+}
+
+pub fn history(trace: &Trace, id: NodeId) -> Vec<Event<'_>> {
+    events(trace, id, &mentions(trace, id))
+}
+
+/// What the readers of a node read instead, once the rewrite that removes it is made.
+pub fn successors(trace: &Trace, id: NodeId, removal: Step) -> Vec<NodeId> {
+    let edits = trace.rewrite_at(removal).map_or(&[][..], |rewrite| trace.edits(rewrite..rewrite + 1));
+    let rewired = || edits.iter().filter_map(|edit| if let Edit::Rewire(_, swap) = edit { Some(swap) } else { None });
+    let own = rewired().filter(|swap| swap.before.node == id).map(|swap| swap.after.node).unique().collect_vec();
+    // Its own reader may have gone with it, as the second of a pair does.
+    if own.is_empty() { rewired().map(|swap| swap.after.node).unique().collect() } else { own }
 }
 
 /// What an edit touches in its node, and that part's value before and after.

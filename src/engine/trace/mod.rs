@@ -14,7 +14,7 @@ use itertools::Itertools;
 pub(crate) use self::remark::codes;
 pub use self::{
     cursor::Cursor,
-    history::{Event, describe, history, why_untouched},
+    history::{Event, describe, events, history, mentions, successors, why_untouched},
     membership::{Mark, Membership},
     patch::{Change, Counts, Edit, Patch, State, Swap},
     recorder::{Halt, Recorder},
@@ -140,6 +140,14 @@ impl Trace {
     pub fn rewrites_of(&self, pass: &PassRecord) -> Range<usize> {
         let phases = &self.phases[pass.phases.clone()];
         phases.first().zip(phases.last()).map_or(0..0, |(first, last)| first.rewrites.start..last.rewrites.end)
+    }
+
+    /// Whether a pass is only in the way: layout, in a pipeline that it leaves as it is.
+    pub fn is_beside_the_point(&self, pass: &PassRecord) -> bool {
+        let is_at_work = |other: &PassRecord| other.pass == Pass::Vectorize && !self.rewrites_of(other).is_empty();
+        let is_pipeline = self.passes.iter().any(is_at_work)
+            || self.original.transposes == 0 && self.phases.iter().any(|phase| phase.pass == Pass::Vectorize);
+        pass.pass == Pass::Layout && self.rewrites_of(pass).is_empty() && is_pipeline
     }
 
     pub fn last_step_of(&self, pass: &PassRecord) -> Step {

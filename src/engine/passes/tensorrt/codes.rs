@@ -10,7 +10,7 @@ crate::engine::trace::codes! {
     MAY_BE_DEAD "may-be-dead" Warning "An engine spans branches",
     SKIPPED "skipped" Routine "Not segmented",
     CAST_KEPT "cast-kept" Routine "Cast not split",
-    OTHER_DEVICE "not-on-gpu" Routine "Not on a GPU",
+    OTHER_DEVICE "not-on-gpu" Costly "Not on a GPU",
     NO_BATCH "no-batch" Costly "No batch dimension",
     DYNAMIC_SHAPE "dynamic-shape" Costly "Shape not static",
     UNUSABLE_INPUT "unusable-input" Costly "Input not usable",

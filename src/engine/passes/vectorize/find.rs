@@ -11,7 +11,7 @@ use super::{
 use crate::engine::{
     graph::{DType, Function, Graph, Node, NodeId, Output, Shape},
     passes::{Job, Refusal},
-    trace::{Halt, Recorder, Remark},
+    trace::{Halt, Recorder, Remark, Weight},
 };
 
 pub fn is_map(node: &Node) -> bool {
@@ -75,7 +75,8 @@ struct Finder<'a> {
     remarks: Vec<Remark>,
 }
 
-pub fn run<'a>(job: Job<'a>, recorder: &mut Recorder) -> Result<Vec<Chain<'a>>, Halt> {
+/// Also returns how many maps before a Batch cannot swap.
+pub fn run<'a>(job: Job<'a>, recorder: &mut Recorder) -> Result<(Vec<Chain<'a>>, usize), Halt> {
     let graph = &recorder.graph;
     let mut finder =
         Finder { job, purity: Purity::new(&job.model.library), ignorer: ignorers(graph), remarks: Vec::new() };
@@ -90,8 +91,9 @@ pub fn run<'a>(job: Job<'a>, recorder: &mut Recorder) -> Result<Vec<Chain<'a>>, 
         let refusal = Refusal::new(&codes::NO_BATCH, "no Batch can come up to it");
         finder.remarks.push(refusal.remark([map], &format!("`{}` is left alone", graph[map].name)));
     }
+    let refused = finder.remarks.iter().filter(|remark| remark.code.weight != Weight::Routine).count();
     finder.remarks.into_iter().for_each(|remark| recorder.remark(remark));
-    Ok(chains)
+    Ok((chains, refused))
 }
 
 fn ignorers(graph: &Graph) -> Vec<Option<NodeId>> {
@@ -193,7 +195,10 @@ impl<'a> Finder<'a> {
         }
         if let Some(&other) = between.iter().find(|&&id| !graph[id].is("PrefetchDataset")) {
             let because = format!("`{}` stands between it and `{}`", name(other), name(batch));
-            let hint = "Put the map right before the batch. Only a prefetch or more maps may come between.";
+            let hint = match between.iter().any(|&id| graph[id].op.name().starts_with("Cache")) {
+                true => "With the cache between them it runs in the first epoch only, which may be the better bargain.",
+                false => "Put the map right before the batch. Only a prefetch or more maps may come between.",
+            };
             return Some((Refusal::new(&codes::IN_BETWEEN, because).hint(hint), other));
         }
         for id in between.iter().copied().chain([map, batch]) {
@@ -292,12 +297,12 @@ fn check_batchable(
             let known = if shape.rank().is_none() {
                 "has an unknown rank".to_owned()
             } else {
-                format!("has the shape {shape}")
+                format!("has a size that is not known ({shape})")
             };
             let (risk, hint) = match is_source {
                 true => (
                     "so its elements may not fit one batch",
-                    "If all elements have one shape, say so with tf.ensure_shape in a map before this one.",
+                    "If all elements have one shape, say so with tf.ensure_shape in the map before. If not, join the two maps.",
                 ),
                 false => (
                     "so the results may not fit one batch",

@@ -60,9 +60,9 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         return Ok(());
     }
 
-    let mut chains = Vec::new();
+    let (mut chains, mut refused) = (Vec::new(), 0);
     recorder.phase(&FIND, |recorder| {
-        chains = find::run(job, recorder)?;
+        (chains, refused) = find::run(job, recorder)?;
         if is_nested {
             let message = "A function of the library batches a pipeline of its own. Those are not searched.".to_owned();
             let hint = "Save that dataset as a graph by itself.";
@@ -101,6 +101,9 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     recorder.summarize_pass(
         match functions.iter().map(|wrapped| per_element(&recorder.graph, wrapped.body).count()).sum() {
+            _ if refused > 0 => {
+                format!("{} swapped, {} refused", words::grouped(functions.len()), words::grouped(refused))
+            }
             0 => "fully lifted".to_owned(),
             left => format!("{} per element", words::count(left, "op")),
         },

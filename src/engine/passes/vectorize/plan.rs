@@ -127,8 +127,9 @@ impl Planner<'_> {
             });
         }
         if is_enclosed {
-            let because = "it lies between two nodes that must share a wrapper";
-            return Verdict::Stays(Refusal::new(&codes::ENCLOSED, because).hint(SAY_THE_SHAPE));
+            let because =
+                "it lies between two nodes that must share a wrapper, as a tensor of varying shape joins them";
+            return Verdict::Stays(Refusal::new(&codes::ENCLOSED, because));
         }
         let mut draft = self.draft(id);
         let ruled = if draft.inputs.iter().any(Value::is_stacked) {

@@ -71,7 +71,7 @@ const SPLIT_OFF: &str = "Move it to a map of its own, before the rest or after t
 fn hint_for(op: &str) -> &'static str {
     match op {
         "Assert" | "CheckNumerics" | "CheckNumericsV2" => {
-            "Checks count as state. Drop it, or move it to a map of its own; many go away once shapes are static."
+            "A check counts as state, also one inside a tf.image function. Move that call to an earlier map of its own."
         }
         "ReadVariableOp" | "ResourceGather" => {
             "Capture the variable's value, with tf.constant or tf.identity, outside the function."

@@ -115,7 +115,8 @@ pub fn decline<T>(because: impl Into<Cow<'static, str>>) -> Ruled<T> {
     Err(Refusal::new(&codes::DECLINED, because))
 }
 
-pub const SAY_THE_SHAPE: &str = "Give the tensor its shape with tf.ensure_shape, right after the op that makes it.";
+pub const SAY_THE_SHAPE: &str =
+    "If it always has one shape, say so with tf.ensure_shape. A set_shape leaves no trace in the graph.";
 
 pub fn unknown<T>(what: &str) -> Ruled<T> {
     decline(format!("{what} is not known")).map_err(|refusal| refusal.hint(SAY_THE_SHAPE))

@@ -1,0 +1,116 @@
+//! What a box's colour can stand for, beside the changes.
+
+use egui::Color32;
+
+use super::{document::Document, theme};
+use crate::engine::{
+    graph::{Node, NodeId},
+    ops::{LayoutRule, LiftRule},
+    shapes::Layout,
+    trace::State,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Colouring {
+    /// Only what the pass does and decides.
+    #[default]
+    Changes,
+    OpKind,
+    Layout,
+    Device,
+    Cluster,
+}
+
+/// There are this many colours that can be told apart.
+pub const CATEGORIES: usize = 7;
+
+const OP_KINDS: [&str; CATEGORIES] = [
+    "Convolution, pool, norm",
+    "Matrix product",
+    "Elementwise",
+    "Reduction, softmax",
+    "Shape and movement",
+    "State and input",
+    "Control and calls",
+];
+
+fn op_kind(node: &Node) -> Option<usize> {
+    let (op, name) = (&node.op, node.op.name());
+    let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    Some(match op.lift_rule() {
+        _ if op.is_control_flow()
+            || has_any(&["While", "If", "Case", "Call", "NoOp", "LoopCond"]) && !has_any(&["Unif"]) =>
+        {
+            6
+        }
+        _ if matches!(name, "Identity" | "Const") => return None,
+        Some(LiftRule::BiasAdd) => 2,
+        _ if matches!(op.layout_rule(), Some(LayoutRule::Sensitive(_))) || has_any(&["Conv", "Pool", "LRN"]) => 0,
+        _ if has_any(&["MatMul", "Einsum"]) => 1,
+        _ if has_any(&["Placeholder", "Variable", "_Arg"]) || op.signature().is_some_and(|op| op.is_stateful) => 5,
+        _ if has_any(&["Softmax"]) || node.attr("keep_dims").is_some() || name.starts_with("Arg") => 3,
+        Some(LiftRule::LastAxes(0) | LiftRule::Broadcast(0) | LiftRule::Alike | LiftRule::Select | LiftRule::Clip) => 2,
+        Some(_) => 4,
+        None if name.ends_with("Grad") => 2,
+        None => return None,
+    })
+}
+
+impl Colouring {
+    pub const ALL: [Self; 5] = [Self::Changes, Self::OpKind, Self::Layout, Self::Device, Self::Cluster];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Changes => "changes",
+            Self::OpKind => "op kind",
+            Self::Layout => "layout",
+            Self::Device => "device",
+            Self::Cluster => "cluster",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+
+    /// Below [`CATEGORIES`].
+    pub fn category(self, document: &Document, State { graph, shapes }: &State, id: NodeId) -> Option<usize> {
+        match self {
+            Self::Changes => None,
+            Self::OpKind => op_kind(&graph[id]),
+            Self::Layout => shapes[id.output(0)].layout.map(|layout| usize::from(layout != Layout::ChannelsFirst)),
+            Self::Device => document.analysis.devices.iter().position(|device| *device == graph[id].device),
+            Self::Cluster => document.analysis.run.clustering().holding(id).map(|cluster| cluster % CATEGORIES),
+        }
+    }
+
+    /// With the colour of no category last.
+    pub fn legend(self, document: &Document) -> Vec<(String, Color32)> {
+        let (names, rest): (Vec<String>, _) = match self {
+            Self::Changes => return Vec::new(),
+            Self::OpKind => (OP_KINDS.map(str::to_owned).into(), "Other"),
+            Self::Layout => (vec!["Channels first".to_owned(), "Channels last".to_owned()], "No layout"),
+            Self::Device => {
+                (document.analysis.devices.iter().map(|device| device.to_string()).collect(), "No device, or another")
+            }
+            Self::Cluster => {
+                let clusters = &document.analysis.run.clustering().all;
+                let name = |index: usize| {
+                    let name = document.cursor.graph[clusters[index].function.node]
+                        .name
+                        .rsplit('/')
+                        .next()
+                        .unwrap_or_default();
+                    if index + CATEGORIES < clusters.len() {
+                        format!("{name}, and every seventh on")
+                    } else {
+                        name.to_owned()
+                    }
+                };
+                ((0..clusters.len().min(CATEGORIES)).map(name).collect(), "In no cluster")
+            }
+        };
+        let named = names.into_iter().enumerate().map(|(index, name)| (name, theme::of_category(index)));
+        named.chain([(rest.to_owned(), theme::distant())]).collect()
+    }
+}

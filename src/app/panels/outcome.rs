@@ -1,0 +1,53 @@
+//! What a run comes to, beside what the run before it came to.
+
+use egui::Ui;
+
+use crate::{
+    app::{
+        command::Command,
+        document::{Analysis, Document},
+        theme,
+        widgets::{Outbox, Row, section_ui},
+    },
+    engine::{config::Config, words},
+};
+
+pub struct Outcome {
+    config: Config,
+    /// `None` for what does not apply to a run.
+    figures: [(&'static str, Option<String>); 6],
+}
+
+impl Outcome {
+    pub fn of(analysis: &Analysis) -> Self {
+        let trace = &analysis.run.trace;
+        let tally = trace.phases.last().map_or(trace.original, |phase| phase.tally);
+        let coverage = trace.passes.iter().rev().find_map(|record| Some(record.findings.as_ref()?.coverage));
+        let figures = [
+            ("Nodes", Some(words::grouped(tally.nodes))),
+            ("Transposes", Some(words::grouped(tally.transposes))),
+            ("Transposed", tally.transposed.exact.then(|| tally.transposed.to_string())),
+            ("Clusters", coverage.map(|coverage| words::grouped(coverage.clusters))),
+            ("In clusters", coverage.map(|coverage| words::grouped(coverage.nodes))),
+            ("Missed", Some(words::grouped(analysis.notable.iter().map(|(_, remarks)| remarks.len()).sum()))),
+        ];
+        Self { config: analysis.config.clone(), figures }
+    }
+}
+
+pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let Some(earlier) = &document.earlier else { return };
+    section_ui(ui, "The last run → this one");
+    let now = Outcome::of(&document.analysis);
+    for ((name, was), (_, is)) in
+        earlier.figures.iter().zip(&now.figures).filter(|(was, is)| was.1.is_some() || is.1.is_some())
+    {
+        let [before, after] = [was, is].map(|figure| figure.as_deref().unwrap_or("–"));
+        let row = Row::new(*name).color(if was == is { theme::muted() } else { theme::text() }).bold(was != is);
+        row.figure(if was == is { after.to_owned() } else { format!("{before} → {after}") }).inert().show(ui);
+    }
+    if earlier.config != now.config {
+        let is_clicked = Row::new("Go back to its settings").color(theme::link()).show(ui).clicked();
+        outbox.extend(is_clicked.then(|| Command::Configure(earlier.config.clone().into())));
+    }
+}

@@ -1,0 +1,119 @@
+//! What the search field understands.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use regex::{Regex, RegexBuilder};
+
+use super::document::Document;
+use crate::engine::graph::{NodeId, Shape, split_port};
+
+pub const FORMS: [(&str, &str); 7] = [
+    ("layer_7 softmax", "Every word is in the name"),
+    ("/conv[0-9]+$/", "The name matches a regular expression"),
+    ("op:Conv2D", "The op"),
+    ("shape:?x64", "These sizes, in a row, in an output"),
+    ("attr:padding=SAME", "An attribute, with or without its value"),
+    ("cluster:TRTEngineOp_000", "The members of a cluster"),
+    ("code:unknown-shape", "The nodes of remarks with this code or title"),
+];
+
+enum Term {
+    Name(Regex),
+    Op(Regex),
+    Shape(Vec<i64>),
+    Attr(String, Option<Regex>),
+    Among(HashSet<NodeId>),
+}
+
+fn pattern(source: &str) -> Result<Regex, String> {
+    let cause = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+    RegexBuilder::new(source)
+        .case_insensitive(true)
+        .build()
+        .map_err(|error| format!("Not a regular expression: {}", cause(error)))
+}
+
+fn part(text: &str) -> Result<Regex, String> {
+    pattern(&regex::escape(text))
+}
+
+fn sizes(typed: &str) -> Result<Vec<i64>, String> {
+    let parts =
+        typed.split(['x', 'X', '×', ',', '(', ')', '[', ']']).filter(|part| !part.is_empty() && *part != "scalar");
+    let size = |part: &str| if part == "?" || part.eq_ignore_ascii_case("none") { Ok(-1) } else { part.parse() };
+    parts.map(size).try_collect().map_err(|_| "Write a shape as in shape:?x64".to_owned())
+}
+
+impl Term {
+    fn parse(document: &Document, word: &str) -> Result<Self, String> {
+        let (graph, trace) = (&document.cursor.graph, document.trace());
+        let (kind, rest) = word.split_once(':').unwrap_or(("", word));
+        Ok(match kind.to_lowercase().as_str() {
+            "op" => Self::Op(part(rest)?),
+            "shape" => Self::Shape(sizes(rest)?),
+            "attr" => match rest.split_once('=') {
+                Some((key, value)) => Self::Attr(key.to_owned(), Some(part(value)?)),
+                None => Self::Attr(rest.to_owned(), None),
+            },
+            "cluster" => {
+                let name = part(rest)?;
+                let named = document.analysis.run.clusters().filter(|cluster| name.is_match(&graph[cluster.node].name));
+                Self::Among(named.flat_map(|cluster| cluster.members.iter().copied()).collect())
+            }
+            "code" => {
+                let name = part(rest)?;
+                let codes = trace.remarks.iter().map(|remark| remark.code).dedup_by(|a, b| std::ptr::eq(*a, *b));
+                let codes = codes
+                    .unique_by(|code| code.id)
+                    .filter(|code| name.is_match(code.id) || name.is_match(code.title))
+                    .collect_vec();
+                let remarks =
+                    trace.remarks.iter().filter(|remark| codes.iter().any(|code| std::ptr::eq(*code, remark.code)));
+                Self::Among(remarks.flat_map(|remark| remark.nodes.iter().copied()).collect())
+            }
+            _ => match word.strip_prefix('/').and_then(|word| word.strip_suffix('/')) {
+                Some(source) => Self::Name(pattern(source)?),
+                None => Self::Name(part(split_port(word.trim_start_matches('^')).0)?),
+            },
+        })
+    }
+
+    fn holds(&self, document: &Document, id: NodeId) -> bool {
+        let node = &document.cursor.graph[id];
+        let has = |shape: &Shape, sizes: &[i64]| match shape.dims() {
+            Some(dims) if sizes.is_empty() => dims.is_empty(),
+            dims => dims.is_some_and(|dims| dims.windows(sizes.len()).any(|window| window == sizes)),
+        };
+        match self {
+            Self::Name(name) => name.is_match(&node.name),
+            Self::Op(op) => op.is_match(node.op.name()),
+            Self::Shape(sizes) => document.cursor.shapes.outputs(id).iter().any(|tensor| has(&tensor.shape, sizes)),
+            Self::Attr(key, value) => {
+                node.attr(key).is_some_and(|attr| value.as_ref().is_none_or(|value| value.is_match(&attr.to_string())))
+            }
+            Self::Among(nodes) => nodes.contains(&id),
+        }
+    }
+}
+
+/// The nodes for which every word holds, likeliest first.
+pub fn find(document: &Document, query: &str) -> Result<Vec<NodeId>, String> {
+    let graph = &document.cursor.graph;
+    let terms: Vec<_> = query.split_whitespace().map(|word| Term::parse(document, word)).try_collect()?;
+    let clusters = document.analysis.run.clusters().filter(|cluster| graph.contains(cluster.node));
+    let in_functions = graph.bodies().flat_map(|body| graph.ids_in(Some(body))).filter(|&id| !graph.is_wrapper(id));
+    let nodes = graph.ids().chain(clusters.flat_map(|cluster| cluster.members.iter().copied())).chain(in_functions);
+    let mut matches = nodes.filter(|&id| terms.iter().all(|term| term.holds(document, id))).collect_vec();
+    let last_word = query.split_whitespace().last().unwrap_or_default();
+    matches.sort_by_cached_key(|&id| {
+        let (node, is) = (&graph[id], |text: &str, typed: &str| text.eq_ignore_ascii_case(typed));
+        let is_plumbing = matches!(node.op.name(), "Const" | "Identity");
+        (
+            !is(&node.name, query.trim()),
+            graph.body_of(id) != document.body(),
+            !is(node.op.name(), last_word),
+            is_plumbing,
+        )
+    });
+    Ok(matches)
+}

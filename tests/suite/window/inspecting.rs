@@ -1,0 +1,194 @@
+//! Finding and reading things, and what the window keeps up with or remembers.
+
+use std::{fs, time::Duration};
+
+use egui::{Event, Key, Modifiers, OutputCommand, Theme};
+use itertools::Itertools;
+
+use super::Window;
+use crate::support::{EXAMPLE, pbtxt};
+
+const CHAIN: &str = "a Placeholder shape=<2x64>\nb Neg a\nc Abs b\nd Exp c\ne Cumsum d 1 reverse=true\nf Neg e\ng Neg f";
+
+impl Window {
+    fn key(&mut self, key: Key) {
+        self.press(Modifiers::NONE, key);
+    }
+
+    fn write(&mut self, text: &str) {
+        self.press(Modifiers::COMMAND, Key::A);
+        self.harness.event(Event::Text(text.to_owned()));
+        self.settle();
+    }
+
+    /// What Ctrl+C copies.
+    fn selection(&mut self) -> String {
+        self.harness.event(Event::Copy);
+        self.harness.step();
+        let copied = self.harness.output().platform_output.commands.iter().find_map(|command| match command {
+            OutputCommand::CopyText(text) => Some(text.clone()),
+            _ => None,
+        });
+        self.settle();
+        copied.unwrap_or_default()
+    }
+}
+
+#[test]
+fn search_understands_every_form() {
+    let mut window = Window::launch(Some(&pbtxt(CHAIN)));
+    window.press(Modifiers::COMMAND, Key::F);
+    window.sees("attr:padding=SAME");
+    for (query, answer) in [
+        ("/^[b-d]$/", "3 nodes found"),
+        ("/(/", "Not a regular expression: unclosed group"),
+        ("OP:neg /[fg]/", "2 nodes found"),
+        ("shape:2×64", "7 nodes found"),
+        ("shape:6", "0 nodes found"),
+        ("shape:scalar", "1 node found"),
+        ("attr:reverse=true", "1 node found"),
+        ("e:0 op:cum", "1 node found"),
+    ] {
+        window.write(query);
+        window.sees(answer);
+    }
+}
+
+#[test]
+fn search_finds_the_nodes_of_a_remark_and_of_a_cluster() {
+    let mut window = Window::launch(Some(&pbtxt(CHAIN)));
+    window.click("TensorRT segments off");
+    window.press(Modifiers::COMMAND, Key::F);
+    window.write("cluster:TRTEngineOp");
+    window.sees("3 nodes found");
+    window.write("code:unsupported");
+    window.key(Key::Enter);
+    assert_eq!(window.selection(), "e");
+}
+
+#[test]
+fn keys_walk_the_graph_and_back_returns_from_a_jump() {
+    let mut window = Window::launch(Some(&pbtxt(CHAIN)));
+    window.click("Exp d");
+    let walked = [Key::ArrowUp, Key::ArrowUp, Key::ArrowDown].map(|key| {
+        window.key(key);
+        window.selection()
+    });
+    assert_eq!(walked, ["c", "b", "c"]);
+
+    window.key(Key::I);
+    assert_eq!((window.count("Neg b"), window.count("Exp d")), (1, 0));
+    window.press(Modifiers::ALT, Key::ArrowLeft);
+    assert_eq!(window.count("Exp d"), 1);
+    window.press(Modifiers::ALT, Key::ArrowRight);
+    window.sees("Inputs of c");
+    window.click("Show all");
+    assert_eq!(window.count("Exp d"), 1);
+}
+
+#[test]
+fn next_change_visits_each_changed_node_once_and_a_removed_one_says_where_it_went() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    (0..4).for_each(|_| window.key(Key::ArrowRight));
+    let visited = (0..12).map(|_| {
+        window.key(Key::N);
+        window.selection()
+    });
+    let visited = visited.collect_vec();
+    assert!(visited[..11].iter().all_unique() && visited[11] == visited[0], "{visited:?}");
+    assert!(visited[0].contains("Transpose"));
+    window.sees("WHERE IT WENT");
+    window.sees("conv1 Conv2D");
+}
+
+#[test]
+fn the_text_diff_has_the_lines_of_one_rewrite() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    window.key(Key::ArrowRight);
+    window.press(Modifiers::SHIFT, Key::ArrowRight);
+    window.key(Key::T);
+    for line in ["+   op: \"Transpose\"", "-   input: \"image\"", "+   attr data_format: \"NCHW\"", "    name: \"conv1\""] {
+        window.sees(line);
+    }
+    assert_eq!(window.count("name: \"conv2\""), 0);
+}
+
+#[test]
+fn a_large_constant_is_summed_up() {
+    let values = (0..100).join(",");
+    let mut window = Window::launch(Some(&pbtxt(&format!("y Neg [{values}] T=DT_INT32"))));
+    window.press(Modifiers::COMMAND, Key::F);
+    window.write("op:Const");
+    window.key(Key::Enter);
+    for figure in ["Range 0 to 99", "Mean 49.50 ± 28.87", "Zeros 1", "Histogram"] {
+        window.sees(figure);
+    }
+}
+
+#[test]
+fn the_palette_runs_a_command_by_its_words() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    window.press(Modifiers::COMMAND, Key::K);
+    window.write("kind colour");
+    window.key(Key::Enter);
+    window.sees("Matrix product");
+    assert_eq!(window.count("Type a command"), 0);
+}
+
+#[test]
+fn a_rerun_stands_beside_the_last_and_can_be_taken_back() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    window.press(Modifiers::COMMAND, Key::Comma);
+    window.click("Run vectorize earlier");
+    window.click("Run layout");
+    window.click("Run again");
+    window.sees("Transposes 4 → 0");
+    window.click("Go back to its settings");
+    window.sees("Transposes 0 → 4");
+}
+
+#[test]
+fn a_file_that_is_written_again_is_read_again_unless_it_is_broken() {
+    let mut window = Window::launch(Some(&pbtxt(CHAIN)));
+    window.click("Exp d");
+    for (text, sign) in [(pbtxt(&format!("first Placeholder\n{CHAIN}")), "Placeholder first"), ("node {".to_owned(), "line 1")] {
+        fs::write(window.path("net.pbtxt"), text).unwrap();
+        let has_noticed = (0..2000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            window.harness.step();
+            window.count(sign) > 0
+        });
+        assert!(has_noticed, "{sign}");
+        assert_eq!((window.selection().as_str(), window.count("Placeholder first")), ("d", 1));
+    }
+}
+
+#[test]
+fn the_theme_the_panels_and_recent_files_outlast_the_window() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    window.press(Modifiers::COMMAND, Key::T);
+    window.press(Modifiers::COMMAND, Key::Num1);
+    let mut window = Window::open(window.folder, None);
+    assert_eq!(window.harness.ctx.theme(), Theme::Light);
+    window.click("net.pbtxt");
+    assert_eq!((window.count("Conv2D conv1"), window.count("PASSES")), (1, 0));
+}
+
+#[test]
+fn preferences_of_a_later_version_are_left_as_they_are() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("window.toml"), "version = 2").unwrap();
+    let mut window = Window::open(folder, None);
+    window.sees("it is of version 2");
+    window.press(Modifiers::COMMAND, Key::T);
+    assert_eq!(fs::read_to_string(window.path("window.toml")).unwrap(), "version = 2");
+}
+
+#[test]
+fn a_large_graph_is_shown_first_and_then_gets_its_passes() {
+    let chain = (0..3200).map(|index| format!("n{} Relu n{index}", index + 1)).join("\n");
+    let mut window = Window::launch(Some(&pbtxt(&format!("x Placeholder shape=<1x4x4x2>\nn0 MaxPool x\n{chain}"))));
+    assert_eq!((window.count("not run yet"), window.count("THE LAST RUN")), (0, 0));
+    window.sees("Run: choose direction");
+    window.sees("Open 1,024 × n1");
+}
