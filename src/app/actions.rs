@@ -263,7 +263,10 @@ impl App {
         match outcome.map_err(|crashed| crashed.to_string()).flatten() {
             Ok(Done::Opened(document, complaints)) => {
                 self.stage = Stage::default();
-                self.stage.aim = Some(Aim::Start(document.selected_node().or(document.first_change())));
+                // A graph that opens folded is first shown whole.
+                let first =
+                    document.first_change().filter(|_| document.folds.opens_by_default() || document.phase().is_some());
+                self.stage.aim = Some(Aim::Start(document.selected_node().or(first)));
                 self.canvas = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
                 let Some(analysis) = self.document.as_ref().map(|document| document.analysis.clone()) else { return };

@@ -84,6 +84,11 @@ impl Colouring {
         }
     }
 
+    /// What a node counts for in a folded scope: a block is known by its convolution, not by its many additions.
+    pub fn weight(self, category: usize) -> usize {
+        if self == Self::OpKind && category < 2 { 12 } else { 1 }
+    }
+
     /// With the colour of no category last.
     pub fn legend(self, document: &Document) -> Vec<(String, Color32)> {
         let (names, rest): (Vec<String>, _) = match self {

@@ -33,7 +33,7 @@ use crate::{
         },
         run::{self, Run},
         shapes::Size,
-        trace::{self, Code, Counts, Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
+        trace::{self, Code, Counts, Cursor, Event, Kind, PassRecord, Phase, Remark, Step, Trace},
     },
     formats::{self, FileError},
     scene::{Filter, Folds, Hierarchy, Wire},
@@ -111,6 +111,8 @@ pub struct Analysis {
     pub crossings: Vec<Size>,
     /// Warnings first, then the costliest groups, each with its costliest remarks first.
     pub notable: Vec<(&'static Code, Vec<usize>)>,
+    /// Why passes left the whole graph alone, as indices of remarks.
+    pub general_misses: Vec<usize>,
     /// By group of `notable`.
     pub costs: Vec<Size>,
     /// What is odd about the graph, and blocks nothing.
@@ -159,6 +161,12 @@ impl Analysis {
             remarks.sort_by_cached_key(|&remark| Reverse(cost(&run, remark).map(|size| size.bytes)))
         });
         notable.sort_by_cached_key(|(code, remarks)| (code.weight, Reverse(total_cost(&run, remarks).bytes)));
+        let general_misses = run
+            .trace
+            .remarks
+            .iter()
+            .positions(|remark| remark.kind == Kind::Missed && remark.nodes.is_empty())
+            .collect();
         let costs = notable.iter().map(|(_, remarks)| total_cost(&run, remarks)).collect();
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);
@@ -181,6 +189,7 @@ impl Analysis {
             faulty,
             notable,
             costs,
+            general_misses,
             notes,
             run,
         }

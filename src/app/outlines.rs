@@ -1,48 +1,76 @@
-//! Keeps the outlines of the phases round the current one, since on a large graph each takes longer than a step should.
+//! Keeps the outline and the scene of the current phase and of one more, since on a large graph making them takes
+//! longer than a step should.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::document::Analysis;
-use crate::{engine::graph::BodyId, scene::Outline};
+use crate::{
+    engine::{graph::BodyId, trace::Cursor},
+    scene::{Filter, Folds, Outline, Scene},
+};
 
-/// Whoever needs it first makes it, and others wait.
-#[derive(Clone)]
+const MANY_SCOPES: usize = 3000;
+
+/// Which scopes are open, and which nodes are shown.
+type Recipe = (Vec<bool>, Filter);
+
+/// Whoever needs a thing first makes it, and others wait.
 pub struct Slot {
     analysis: Arc<Analysis>,
     phase: Option<usize>,
     body: Option<BodyId>,
-    outline: Arc<OnceLock<Arc<Outline>>>,
+    /// All slots of a run share it, for it is as large as the graph.
+    cursor: Arc<Mutex<Option<Cursor>>>,
+    outline: OnceLock<Arc<Outline>>,
+    scene: Mutex<Option<(Recipe, Arc<Scene>)>>,
 }
 
 impl Slot {
-    pub fn get(&self) -> Arc<Outline> {
+    pub fn outline(&self) -> &Arc<Outline> {
         let Analysis { run, hierarchy, .. } = &*self.analysis;
-        let make =
-            || self.body.map_or_else(|| Outline::new(run, hierarchy, self.phase), |body| Outline::of_body(run, body));
-        self.outline.get_or_init(|| Arc::new(make())).clone()
+        self.outline.get_or_init(|| {
+            let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
+            let cursor = cursor.get_or_insert_with(|| run.cursor.clone());
+            Arc::new(match self.body {
+                Some(body) => Outline::of_body(run, cursor, body),
+                None => Outline::new(run, cursor, hierarchy, self.phase),
+            })
+        })
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.outline.get().is_some()
+    pub fn scene(&self, folds: &Folds, filter: Filter) -> Arc<Scene> {
+        let (outline, mut kept) = (self.outline(), self.scene.lock().unwrap_or_else(PoisonError::into_inner));
+        let recipe = (folds.open(outline), filter);
+        kept.take_if(|(old, _)| *old != recipe);
+        // Placing so much needs the memory more, and takes far longer than making a new cursor.
+        if kept.is_none() && recipe.0.iter().filter(|&&is_open| is_open).count() > MANY_SCOPES {
+            self.cursor.try_lock().into_iter().for_each(|mut cursor| *cursor = None);
+        }
+        let place = || (recipe, Arc::new(Scene::new(outline.clone(), &self.analysis.run.cursor.graph, folds, filter)));
+        kept.get_or_insert_with(place).1.clone()
     }
 }
 
 /// The latest last.
 #[derive(Default)]
-pub struct Outlines(Vec<Slot>);
+pub struct Outlines(Vec<Arc<Slot>>);
 
 impl Outlines {
-    pub fn slot(&mut self, analysis: &Arc<Analysis>, phase: Option<usize>, body: Option<BodyId>) -> Slot {
-        const KEPT: usize = 3;
+    pub fn slot(&mut self, analysis: &Arc<Analysis>, phase: Option<usize>, body: Option<BodyId>) -> Arc<Slot> {
         let phase = phase.filter(|_| body.is_none());
-        self.0.retain(|slot| Arc::ptr_eq(&slot.analysis, analysis));
-        let known = self.0.iter().position(|slot| (slot.phase, slot.body) == (phase, body));
-        let slot = known.map_or_else(
-            || Slot { analysis: analysis.clone(), phase, body, outline: Arc::default() },
-            |known| self.0.remove(known),
-        );
-        self.0.drain(..self.0.len().saturating_sub(KEPT - 1));
-        self.0.push(slot.clone());
+        let is_of_run = |slot: &Arc<Slot>| Arc::ptr_eq(&slot.analysis, analysis);
+        let slot = match self.0.iter().position(|slot| is_of_run(slot) && (slot.phase, slot.body) == (phase, body)) {
+            Some(known) => self.0.remove(known),
+            None => {
+                let cursor =
+                    self.0.iter().find(|slot| is_of_run(slot)).map(|slot| slot.cursor.clone()).unwrap_or_default();
+                let (outline, scene) = Default::default();
+                Arc::new(Slot { analysis: analysis.clone(), phase, body, cursor, outline, scene })
+            }
+        };
+        let latest = self.0.pop_if(|slot| is_of_run(slot));
+        let dropped = std::mem::replace(&mut self.0, latest.into_iter().chain([slot.clone()]).collect());
+        super::task::discard(Some(dropped).filter(|dropped| !dropped.is_empty()));
         slot
     }
 }

@@ -19,6 +19,8 @@ pub const FORMS: [(&str, &str); 7] = [
 
 enum Term {
     Name(Regex),
+    /// ASCII, as nearly every name is. This is several times quicker than a pattern.
+    PlainName(String),
     Op(Regex),
     Shape(Vec<i64>),
     Attr(String, Option<Regex>),
@@ -73,7 +75,10 @@ impl Term {
             }
             _ => match word.strip_prefix('/').and_then(|word| word.strip_suffix('/')) {
                 Some(source) => Self::Name(pattern(source)?),
-                None => Self::Name(part(split_port(word.trim_start_matches('^')).0)?),
+                None => match split_port(word.trim_start_matches('^')).0 {
+                    plain if plain.is_ascii() && !plain.is_empty() => Self::PlainName(plain.to_lowercase()),
+                    other => Self::Name(part(other)?),
+                },
             },
         })
     }
@@ -86,6 +91,13 @@ impl Term {
         };
         match self {
             Self::Name(name) => name.is_match(&node.name),
+            Self::PlainName(word) => {
+                let (name, word) = (node.name.as_bytes(), word.as_bytes());
+                let mut starts = memchr::memchr2_iter(word[0], word[0].to_ascii_uppercase(), name);
+                starts.any(|start| {
+                    name.get(start..start + word.len()).is_some_and(|part| part.eq_ignore_ascii_case(word))
+                })
+            }
             Self::Op(op) => op.is_match(node.op.name()),
             Self::Shape(sizes) => document.cursor.shapes.outputs(id).iter().any(|tensor| has(&tensor.shape, sizes)),
             Self::Attr(key, value) => {
@@ -103,17 +115,17 @@ pub fn find(document: &Document, query: &str) -> Result<Vec<NodeId>, String> {
     let clusters = document.analysis.run.clusters().filter(|cluster| graph.contains(cluster.node));
     let in_functions = graph.bodies().flat_map(|body| graph.ids_in(Some(body))).filter(|&id| !graph.is_wrapper(id));
     let nodes = graph.ids().chain(clusters.flat_map(|cluster| cluster.members.iter().copied())).chain(in_functions);
-    let mut matches = nodes.filter(|&id| terms.iter().all(|term| term.holds(document, id))).collect_vec();
-    let last_word = query.split_whitespace().last().unwrap_or_default();
-    matches.sort_by_cached_key(|&id| {
-        let (node, is) = (&graph[id], |text: &str, typed: &str| text.eq_ignore_ascii_case(typed));
-        let is_plumbing = matches!(node.op.name(), "Const" | "Identity");
-        (
-            !is(&node.name, query.trim()),
+    let (whole, last_word) = (query.trim(), query.split_whitespace().last().unwrap_or_default());
+    let mut by_rank: [Vec<NodeId>; 16] = Default::default();
+    for id in nodes.filter(|&id| terms.iter().all(|term| term.holds(document, id))) {
+        let (name, op) = (&graph[id].name, graph[id].op.name());
+        let doubts = [
+            !name.eq_ignore_ascii_case(whole),
             graph.body_of(id) != document.body(),
-            !is(node.op.name(), last_word),
-            is_plumbing,
-        )
-    });
-    Ok(matches)
+            !op.eq_ignore_ascii_case(last_word),
+            matches!(op, "Const" | "Identity"),
+        ];
+        by_rank[doubts.into_iter().fold(0, |rank, doubt| 2 * rank + usize::from(doubt))].push(id);
+    }
+    Ok(by_rank.concat())
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::graph::{BodyId, NodeId},
-    scene::{Filter, Folds, Scene},
+    scene::{Filter, Folds, Scene, Tile},
 };
 
 /// A scene that is ready this soon appears in the same frame as the step that asked for it.
@@ -67,10 +67,11 @@ pub struct Stage {
     pub anchor: Option<String>,
     pub glide: Glide,
     outlines: Outlines,
-    /// Makes the outline of the next phase.
+    /// Makes the scene of the next phase.
     ahead: Option<Task<()>>,
+    has_worked_ahead: bool,
     shown: Option<(Request, Arc<Scene>)>,
-    placing: Option<Task<(Request, Scene)>>,
+    placing: Option<Task<(Request, Arc<Scene>)>>,
     failure: Option<Crashed>,
 }
 
@@ -128,14 +129,27 @@ impl Stage {
     }
 
     fn work_ahead(&mut self, ctx: &Context, document: &Document) {
-        // Below this, an outline is made within a step.
+        // Below this, a scene is made within a step.
         const LARGE: usize = 10_000;
         task::finish(&mut self.ahead, Duration::ZERO);
-        let next = document.phase_index().map_or(0, |phase| phase + 1);
-        if self.ahead.is_none() && document.cursor.graph.id_bound() > LARGE && next < document.trace().phases.len() {
+        let Some((request, _)) = self.shown.as_ref().filter(|_| !self.has_worked_ahead && self.ahead.is_none()) else {
+            return;
+        };
+        let (trace, next) = (document.trace(), document.phase_index().map_or(0, |phase| phase + 1));
+        if let Some(phase) =
+            trace.phases.get(next).filter(|_| document.cursor.graph.id_bound() > LARGE && request.body.is_none())
+        {
             let slot = self.outlines.slot(&document.analysis, Some(next), None);
-            self.ahead = (!slot.is_ready()).then(|| Task::spawn(ctx, move |_| drop(slot.get())));
+            let (mut folds, filter) = (request.folds.clone(), request.filter);
+            // As a step to that phase would.
+            let first = phase.rewrites.clone().find_map(|rewrite| trace.reason_for(rewrite).nodes.first().copied());
+            first
+                .filter(|_| !self.camera.is_steered && document.selection.is_none())
+                .into_iter()
+                .for_each(|id| folds.reveal(vec![id]));
+            self.ahead = Some(Task::spawn(ctx, move |_| drop(slot.scene(&folds, filter))));
         }
+        self.has_worked_ahead = true;
     }
 
     /// Opens or folds the scope that `choose` picks.
@@ -161,7 +175,7 @@ impl Stage {
             filter: document.filter,
         };
         self.placing = Some(Task::spawn(ctx, move |_| {
-            let scene = Scene::new(slot.get(), &request.analysis.run.cursor.graph, &request.folds, request.filter);
+            let scene = slot.scene(&request.folds, request.filter);
             (request, scene)
         }));
     }
@@ -170,6 +184,10 @@ impl Stage {
         match task::finish(&mut self.placing, patience) {
             Some(Ok((request, scene))) if request.has_outline_for(document) => {
                 self.glide = Glide::default();
+                let is_same_outline = |(_, old): &(Request, Arc<Scene>)| Arc::ptr_eq(&old.outline, &scene.outline);
+                self.has_worked_ahead &= self.shown.as_ref().is_some_and(|old| {
+                    is_same_outline(old) && old.0.folds.without_revealed() == request.folds.without_revealed()
+                });
                 if self.shown.as_ref().is_some_and(|(old, _)| old.body != request.body) {
                     self.camera.is_steered = false;
                     self.aim = Some(Aim::Start(match self.aim {
@@ -204,7 +222,7 @@ impl Stage {
                     }
                 }
                 // Freeing a large scene takes as long as several frames.
-                task::discard(self.shown.replace((request, Arc::new(scene))));
+                task::discard(self.shown.replace((request, scene)));
             }
             Some(Err(crashed)) => self.failure = Some(crashed),
             _ => {}
@@ -222,7 +240,17 @@ impl Stage {
             Aim::Follow(id) if document.is_split() => self.camera.frame_width(scene.node_rect(id), scene.bounds),
             Aim::Start(id) => {
                 let largest = || scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect);
-                self.camera.frame(id.and_then(|id| scene.node_rect(id)).or_else(largest), scene.bounds);
+                // In a training graph the model comes before its gradients and its optimizer, which are larger.
+                let model = || {
+                    let most = scene.tiles.iter().map(|tile| tile.members.len()).max()?;
+                    let is_computing = |tile: &&Tile| scene.outline.scopes.aside(tile.members[0]).is_none();
+                    let large = scene.tiles.iter().filter(is_computing).filter(|tile| 4 * tile.members.len() >= most);
+                    large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
+                };
+                match id.and_then(|id| scene.node_rect(id)) {
+                    None if !document.folds.opens_by_default() => self.camera.frame_width(model(), scene.bounds),
+                    wanted => self.camera.frame(wanted.or_else(largest), scene.bounds),
+                }
                 self.camera.skip_glide();
             }
             Aim::Follow(id) => self.camera.frame(scene.node_rect(id), scene.bounds),

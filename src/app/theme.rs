@@ -174,6 +174,8 @@ fn style(ctx: &Context, theme: Theme) {
         (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (panel(), panel(), card());
         (visuals.window_stroke, visuals.hyperlink_color) = (Stroke::new(1.0, outline()), link());
         (visuals.selection.bg_fill, visuals.selection.stroke) = (current(), Stroke::new(1.0, link()));
+        // Hinting is set up anew for each size, which takes several frames' time whenever the zoom reaches a new one.
+        visuals.text_options.font_hinting = false;
         visuals.weak_text_color = Some(faint());
         let widgets = &mut visuals.widgets;
         for (widget, fill) in [

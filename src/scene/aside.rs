@@ -50,8 +50,11 @@ pub fn classify(graph: &Graph, order: &[NodeId]) -> Vec<Option<Aside>> {
         let first_value = assigned.and_then(|value| {
             asides[value.node.index()].or((!has_data[value.node.index()]).then_some(Aside::Initializers))
         });
-        let mut inputs =
-            node.inputs().iter().filter(|input| !graph[input.node].is("Const")).map(|input| asides[input.node.index()]);
+        let mut inputs = node
+            .inputs()
+            .iter()
+            .filter(|input| input.is_control() || has_data[input.node.index()] || asides[input.node.index()].is_some())
+            .map(|input| asides[input.node.index()]);
         let inherited = inputs.next().flatten().filter(|_| inputs.all(|aside| aside.is_some()));
         asides[id.index()] = by_op(node).or(first_value).or(inherited);
     }

@@ -2,7 +2,7 @@
 //!
 //! It is made from the graph as the file has it, so every phase folds alike.
 
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, ops::Range};
 
 use foldhash::{HashMap, fast::FixedState};
 use itertools::Itertools;
@@ -26,13 +26,16 @@ pub const SMALL_GRAPH: usize = 120;
 const SMALL_REPEAT: usize = 24;
 /// More blocks than this are folded in batches, so that opening them shows no more than a screenful or two.
 const MOST_BLOCKS: usize = 32;
+/// In a graph of more nodes, a scope with more than a crowd of boxes has its stretches of loose nodes folded.
+const LARGE_GRAPH: usize = 3000;
+const CROWD: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Named,
     /// Blocks that have the same ops in the same order.
     Repeats,
-    /// One of those.
+    /// One of those, or a stretch of nodes that have no scope.
     Block,
     Aside,
 }
@@ -196,12 +199,47 @@ impl Hierarchy {
                 }
             };
             let (sizes, symbols): (Vec<usize>, Vec<_>) = children.iter().map(describe).unzip();
+            // What the scope has once its repeats are folded, and whether each of those is nameless.
+            let (mut left, mut next) = (Vec::new(), 0);
+            let plain = |span: Range<usize>| span.map(|index| (children[index], sizes[index] <= 2));
             for repeat in repeats::find(&symbols) {
                 let span = repeat.start..repeat.start + repeat.len();
                 if sizes[span.clone()].iter().sum::<usize>() >= SMALL_REPEAT {
-                    self.fold(graph, parent, &children[span], repeat.block);
+                    left.extend(plain(next..span.start));
+                    let is_loose = plain(span.clone()).all(|(_, is_loose)| is_loose);
+                    next = span.end;
+                    left.push((Child::Branch(self.fold(graph, parent, &children[span], repeat.block)), is_loose));
                 }
             }
+            left.extend(plain(next..children.len()));
+            if order.len() > LARGE_GRAPH && left.len() > CROWD {
+                for run in left.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1 && run.len() >= MOST_BLOCKS / 3) {
+                    self.fold_stretch(graph, parent, &run.iter().map(|(child, _)| *child).collect_vec(), false);
+                }
+            }
+        }
+    }
+
+    /// Nodes that follow each other, and have no scope of their own. With `is_whole`, `parent` stands for just these.
+    fn fold_stretch(&mut self, graph: &Graph, parent: usize, children: &[Child], is_whole: bool) {
+        if is_whole && children.len() <= CROWD * 2 {
+            return children.iter().for_each(|&child| self.adopt(parent, child));
+        }
+        let size = if is_whole { children.len().div_ceil(MOST_BLOCKS).max(CROWD) } else { children.len() };
+        for stretch in children.chunks(size) {
+            let [first, last] = [0, stretch.len() - 1].map(|end| self.label(graph, stretch[end]));
+            // An end may be repeats, whose title has a count and two ends of its own.
+            let first = first.rsplit(" × ").next().and_then(|title| title.split(" … ").next()).unwrap_or(first);
+            let last = last.rsplit(' ').next().unwrap_or(last);
+            let own = self.add(format!("{first} … {last}").into(), Kind::Block, parent);
+            self.fold_stretch(graph, own, stretch, true);
+        }
+    }
+
+    fn adopt(&mut self, parent: usize, child: Child) {
+        match child {
+            Child::Node(id) => self.by_node[id.index()] = Some(parent as u32),
+            Child::Branch(branch) => self.branches[branch].parent = parent,
         }
     }
 
@@ -222,26 +260,21 @@ impl Hierarchy {
         ends.into_iter().find(is_shared).map_or_else(|| format!("{first} … {last}"), |end| first[..end].to_owned())
     }
 
-    fn fold(&mut self, graph: &Graph, parent: usize, children: &[Child], block: usize) {
+    fn fold(&mut self, graph: &Graph, parent: usize, children: &[Child], block: usize) -> usize {
         let count = children.len() / block;
         let title = format!("{} × {}", words::grouped(count), self.block_title(graph, &children[..block]));
         let own = self.add(title.into(), Kind::Repeats, parent);
         if count > MOST_BLOCKS + MOST_BLOCKS / 2 {
             let batch = std::iter::successors(Some(MOST_BLOCKS), |size| Some(size * MOST_BLOCKS))
                 .find(|size| size * MOST_BLOCKS >= count);
-            return children
-                .chunks(block * batch.unwrap_or(count))
-                .for_each(|batch| self.fold(graph, own, batch, block));
+            children.chunks(block * batch.unwrap_or(count)).for_each(|batch| _ = self.fold(graph, own, batch, block));
+            return own;
         }
         for members in children.chunks(block) {
             let home =
                 if block > 1 { self.add(self.block_title(graph, members).into(), Kind::Block, own) } else { own };
-            for &member in members {
-                match member {
-                    Child::Node(id) => self.by_node[id.index()] = Some(home as u32),
-                    Child::Branch(branch) => self.branches[branch].parent = home,
-                }
-            }
+            members.iter().for_each(|&member| self.adopt(home, member));
         }
+        own
     }
 }

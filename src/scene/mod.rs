@@ -179,6 +179,7 @@ impl Scene {
         // For each scope, the outermost folded one that holds it.
         let mut folded_into: Vec<Option<usize>> = Vec::new();
         let is_shown = filter.shown(outline, graph.id_bound());
+        // The few nodes of a focus are better without frames.
         let is_focus = is_shown.is_some() && matches!(filter, Filter::Focus(..));
         for ((index, scope), is_open) in scopes.all.iter().enumerate().zip(folds.open(outline)) {
             let outer = scope.parent.and_then(|parent| folded_into[parent]);
@@ -192,7 +193,7 @@ impl Scene {
         for (position, &id) in outline.boxed.iter().enumerate().filter(|(_, id)| is_shown(**id)) {
             let (subject, within) = match scopes.of(id).and_then(|scope| folded_into[scope]) {
                 Some(folded) => (Subject::Scope(folded), scopes.all[folded].parent),
-                None => (Subject::Node(id), scopes.of(id)),
+                None => (Subject::Node(id), scopes.of(id).filter(|_| !is_focus)),
             };
             let mut own = None;
             let tile = *subject.scope().map_or(&mut own, |scope| &mut tile_by_scope[scope]).get_or_insert_with(|| {

@@ -87,6 +87,7 @@ pub fn place(items: &[Item], links: &[Link]) -> Placed {
     // Everything is relative to its own level at first.
     let mut sizes = items.iter().map(|item| item.size.unwrap_or_default()).chain([Vec2::ZERO]).collect_vec();
     let mut corners = vec![Vec2::ZERO; items.len() + 1];
+    let mut insets = corners.clone();
     let mut ports = Ports::default();
     let mut pieces = Vec::new();
     for level in frames().rev().chain([root]) {
@@ -104,9 +105,10 @@ pub fn place(items: &[Item], links: &[Link]) -> Placed {
         for (&(strand, pin), &vertex) in &problem.port_vertices {
             ports.insert((level, strand, pin), placed.rects[vertex].center().x + inset.x - sizes[level].x / 2.0);
         }
+        insets[level] = inset;
         for (leg, hop) in legs.iter().zip(problem.hop_by_leg) {
             match &placed.routes[hop] {
-                Some(route) => pieces.push((leg.link, leg.number, level, inset, route.clone())),
+                Some(route) => pieces.push((leg.link as u32, leg.number as u32, level, route.clone())),
                 None => is_hidden[leg.link] = true,
             }
         }
@@ -117,9 +119,9 @@ pub fn place(items: &[Item], links: &[Link]) -> Placed {
     }
     let rects = (0..items.len()).map(|item| Rect::from_min_size(corners[item].to_pos2(), sizes[item])).collect();
     let mut routes = is_hidden.iter().map(|&is_hidden| (!is_hidden).then(Route::default)).collect_vec();
-    pieces.sort_by_key(|&(link, number, ..)| (link, number));
-    for (link, _, level, inset, piece) in pieces {
-        routes[link].iter_mut().for_each(|route| route.append(&piece, corners[level] + inset));
+    pieces.sort_unstable_by_key(|&(link, number, ..)| (link, number));
+    for (link, _, level, piece) in pieces {
+        routes[link as usize].iter_mut().for_each(|route| route.append(&piece, corners[level] + insets[level]));
     }
     Placed { size: sizes[root], rects, routes }
 }

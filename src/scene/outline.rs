@@ -4,7 +4,6 @@
 
 use foldhash::HashMap;
 use itertools::{Either, Itertools};
-use smallvec::SmallVec;
 
 use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
@@ -13,7 +12,7 @@ use crate::engine::{
     passes::vectorize,
     roles::Role,
     run::Run,
-    trace::{Change, Edit, Step},
+    trace::{Change, Cursor, Edit, Step},
 };
 
 /// Times are counts of applied rewrites.
@@ -47,7 +46,7 @@ pub struct Wire {
     pub to: Input,
     pub life: Life,
     /// If the phase goes on to insert nodes into this edge: the wires that replace it, in order.
-    pub detour: SmallVec<[usize; 3]>,
+    pub detour: Box<[usize]>,
 }
 
 pub struct Outline {
@@ -67,22 +66,36 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// `phase` is `None` for the original graph.
-    pub fn new(run: &Run, tree: &Hierarchy, phase: Option<usize>) -> Self {
+    /// `phase` is `None` for the original graph. `cursor` is any of the run's, and is moved.
+    pub fn new(run: &Run, cursor: &mut Cursor, tree: &Hierarchy, phase: Option<usize>) -> Self {
         let phase = phase.map(|phase| &run.trace.phases[phase]);
         let steps = phase.map(|phase| (phase.step_before(), phase.last_step()));
-        Self::over(run, None, steps, Groups::new(run, phase), tree)
+        Self::over(run, cursor, None, steps, Groups::new(run, phase), tree)
     }
 
     /// A function has one outline for the whole run. That of a vectorized one starts with it wrapped whole.
-    pub fn of_body(run: &Run, body: BodyId) -> Self {
+    pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId) -> Self {
         let graph = &run.cursor.graph;
         let tree = Hierarchy::new(graph, &sorted_in(graph, Some(body)).order);
-        Self::over(run, Some(body), vectorize::lifting_steps(&run.trace, graph, body), Groups::none(graph), &tree)
+        Self::over(
+            run,
+            cursor,
+            Some(body),
+            vectorize::lifting_steps(&run.trace, graph, body),
+            Groups::none(graph),
+            &tree,
+        )
     }
 
-    fn over(run: &Run, body: Option<BodyId>, steps: Option<(Step, Step)>, groups: Groups, tree: &Hierarchy) -> Self {
-        let (trace, mut cursor) = (&run.trace, run.cursor.clone());
+    fn over(
+        run: &Run,
+        cursor: &mut Cursor,
+        body: Option<BodyId>,
+        steps: Option<(Step, Step)>,
+        groups: Groups,
+        tree: &Hierarchy,
+    ) -> Self {
+        let trace = &run.trace;
         let (start, end) = steps.unwrap_or_default();
         cursor.seek(trace, start);
         let mut replay = Replay::new(&cursor.graph, body, &groups);
@@ -98,7 +111,8 @@ impl Outline {
         replay.find_detours();
 
         let graph = &cursor.graph;
-        let Replay { lives, mut changed_at, wires, .. } = replay;
+        let Replay { lives, mut changed_at, wires, current, .. } = replay;
+        drop(current);
         let order = union_order(graph, body, &groups, &lives, &wires);
         let hosts = hosts(run, graph, &groups, &order, &wires);
         for &id in &order {
@@ -234,7 +248,7 @@ impl<'a> Replay<'a> {
         }
         if let Some(from) = source {
             self.current.insert(to, self.wires.len());
-            self.wires.push(Wire { from, to, life: Life { since: now, until: NEVER }, detour: SmallVec::new() });
+            self.wires.push(Wire { from, to, life: Life { since: now, until: NEVER }, detour: Box::default() });
         }
     }
 
@@ -248,7 +262,7 @@ impl<'a> Replay<'a> {
                 self.current.get(&Input::new(producer.node, 0)).copied().filter(|_| is_inserted)
             };
             let last = self.current.get(&to).copied().filter(|_| !life.outlasts_phase());
-            let mut path: SmallVec<[usize; 3]> = std::iter::successors(last, upstream).take(LONGEST).collect();
+            let mut path: Box<[usize]> = std::iter::successors(last, upstream).take(LONGEST).collect();
             path.reverse();
             if path.first().is_some_and(|&first| self.wires[first].from == from) {
                 self.wires[index].detour = path;
@@ -303,10 +317,11 @@ fn hosts(run: &Run, graph: &Graph, groups: &Groups, order: &[NodeId], wires: &[W
     hosts.iter().map(|host| host.filter(is_sound)).collect()
 }
 
-fn retain_wires(wires: Vec<Wire>, keep: impl Fn(&Wire) -> bool) -> Vec<Wire> {
+fn retain_wires(mut wires: Vec<Wire>, keep: impl Fn(&Wire) -> bool) -> Vec<Wire> {
     let mut kept = 0..;
     let renumbered: Vec<_> = wires.iter().map(|wire| if keep(wire) { kept.next() } else { None }).collect();
-    let renumber =
-        |wire: Wire| Wire { detour: wire.detour.iter().filter_map(|&old| renumbered[old]).collect(), ..wire };
-    wires.into_iter().filter(keep).map(renumber).collect()
+    wires.retain(keep);
+    wires.shrink_to_fit();
+    wires.iter_mut().for_each(|wire| wire.detour = wire.detour.iter().filter_map(|&old| renumbered[old]).collect());
+    wires
 }

@@ -227,6 +227,10 @@ impl Folds {
         self.revealed = nodes;
     }
 
+    pub fn opens_by_default(&self) -> bool {
+        self.open_by_default
+    }
+
     pub fn revealed(&self) -> &[NodeId] {
         &self.revealed
     }
@@ -237,7 +241,7 @@ impl Folds {
     }
 
     /// By scope.
-    pub(super) fn open(&self, outline: &Outline) -> Vec<bool> {
+    pub fn open(&self, outline: &Outline) -> Vec<bool> {
         let is_open = |scope: &Scope| match (self.chosen.get(&scope.path), scope.group) {
             (Some(&chosen), _) => chosen,
             (None, Some(group)) if outline.groups.all[group].is_made => self.opens_nodes,

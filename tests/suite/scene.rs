@@ -16,7 +16,8 @@ use crate::{
 pub fn outline(run: &Run, phase: Option<usize>) -> Outline {
     let mut original = run.cursor.clone();
     original.seek(&run.trace, Step::ORIGINAL);
-    Outline::new(run, &Hierarchy::new(&original.graph, &sorted_near_file_order(&original.graph).order), phase)
+    let tree = Hierarchy::new(&original.graph, &sorted_near_file_order(&original.graph).order);
+    Outline::new(run, &mut original, &tree, phase)
 }
 
 fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> Scene {
@@ -259,4 +260,15 @@ fn the_index_finds_exactly_what_is_in_view() {
         assert!(scene.tiles_in(view).eq(scene.tiles.iter().positions(|tile| tile.rect.intersects(view))));
         assert!(scene.edges_in(view).eq(scene.edges.iter().positions(|edge| edge.bounds.intersects(view))));
     }
+}
+
+#[test]
+fn a_large_graph_without_scopes_or_repeats_folds_into_stretches() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let ops = "Neg Abs Exp Log Sin Cos Tan Erf Elu Relu Selu Sign Sqrt Tanh Ceil Floor".split(' ').collect_vec();
+    let chain = (0..3100).map(|index| format!("n{} {} n{index}", index + 1, random.choice(&ops).unwrap())).join("\n");
+    let run = run(&model(&format!("n0 Placeholder\n{chain}")), &Config::default());
+    let scene = place(&run, None, &Folds::all(false), false);
+    assert!(boxes(&run, &scene).starts_with("n0 … n96, n97 … n193, "));
+    assert_eq!((scene.tiles.len(), scene.edges.len()), (32, 31));
 }

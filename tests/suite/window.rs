@@ -38,8 +38,7 @@ impl Window {
     fn open(folder: TempDir, file: Option<PathBuf>) -> Self {
         let launch = Launch { file, preferences: Some(folder.path().join("window.toml")), ..Launch::default() };
         let builder = Harness::builder().with_size(vec2(1500.0, 1800.0)).with_max_steps(40);
-        let harness =
-            builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch));
+        let harness = builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch));
         let mut window = Self { harness, folder };
         window.settle();
         window
@@ -61,6 +60,11 @@ impl Window {
 
     fn click(&mut self, label: &str) {
         self.harness.get_all_by_label(label).last().unwrap().click();
+        self.settle();
+    }
+
+    fn click_part(&mut self, text: &str) {
+        self.harness.get_by_label_contains(text).click();
         self.settle();
     }
 
@@ -191,7 +195,7 @@ fn the_canvas_pans_and_zooms() {
     let before = window.place_of("Relu relu");
     window.drag(before.center(), before.center() + vec2(60.0, 40.0));
     assert_eq!(window.place_of("Relu relu"), before.translate(vec2(60.0, 40.0)));
-    window.click("−");
+    window.click("Zoom out");
     assert!(window.place_of("Relu relu").width() < 0.8 * before.width());
 }
 
@@ -214,7 +218,7 @@ fn search_and_the_missed_list_lead_to_nodes() {
     window.press(Modifiers::NONE, Key::Enter);
     window.sees("head now works in NCHW");
 
-    window.click("Transpose at a feed or fetch 2");
+    window.click_part("At a feed or fetch 2 · ");
     window.click("image 48 KiB");
     window.sees("image, which keeps NHWC because it is fed");
 }
@@ -366,8 +370,8 @@ fn a_cut_edge_gives_its_reason_and_lights_the_evidence() {
     window.sees("does not support Lgamma");
 
     window.press(Modifiers::NONE, Key::Home);
-    window.click("Cut to avoid a cycle 1");
-    window.click("c → d");
+    window.click_part("Cut to avoid a cycle 1 · ");
+    window.click_part("c → d ");
     window.sees("Lgamma wall, outside: Op not supported, evidence");
 
     // An edge without a mark is clicked on its line.

@@ -31,6 +31,7 @@ impl Digests {
     pub fn of(&self, moment: Moment, scope: usize, tile: &Tile) -> Digest {
         *self.0.borrow_mut().entry((scope, moment.is_twin)).or_insert_with(|| {
             let (mut digest, mut categories) = (Digest::default(), [0; CATEGORIES]);
+            let may_refuse = moment.standing.is_some() || moment.scene.outline.body.is_some();
             for &id in &tile.members {
                 match moment.change(id) {
                     Some(Change::Added) => digest.counts.added += 1,
@@ -40,8 +41,11 @@ impl Digests {
                 }
                 if moment.scene.outline.life(id).holds_at(moment.applied) {
                     digest.present += 1;
-                    digest.refused += usize::from(moment.verdict(id) == Some(theme::removed()));
-                    moment.category(id).into_iter().for_each(|category| categories[category] += 1);
+                    digest.refused += usize::from(may_refuse && moment.verdict(id) == Some(theme::removed()));
+                    moment
+                        .category(id)
+                        .into_iter()
+                        .for_each(|category| categories[category] += moment.document.colouring.weight(category));
                 }
             }
             let most = categories.iter().position_max().filter(|&most| categories[most] > 0);

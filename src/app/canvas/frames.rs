@@ -18,14 +18,21 @@ impl Picture<'_> {
             .filter(|tint| self.view.intersects(tint.rect))
             .for_each(|tint| self.paint_tint(painter, tint));
         for &(index, rect) in &self.frames {
-            let (scopes, scope) = (&scene.outline.scopes, &scene.outline.scopes.all[scene.frames[index].scope]);
-            if scope.group.is_none() {
+            if scene.outline.scopes.all[scene.frames[index].scope].group.is_none() {
                 let is_hovered = hovered == Some(Target::FrameHeader(index));
                 let stroke = Stroke::new(1.0, if is_hovered { theme::faint() } else { theme::border() });
-                let fill = if scopes.holds_most_of_parent(scope) { Color32::TRANSPARENT } else { theme::frame() };
+                let fill = self.fill_of(scene.frames[index].scope);
                 painter.rect(self.on_screen(rect), 10.0 * zoom, fill, stroke, StrokeKind::Inside);
             }
         }
+    }
+
+    /// Fills add up, and deep down they would be as light as a box.
+    fn fill_of(&self, scope: usize) -> Color32 {
+        let scopes = &self.moment.scene.outline.scopes;
+        let is_filled = |scope: &usize| !scopes.holds_most_of_parent(&scopes.all[*scope]);
+        let is_shallow = scopes.outwards(Some(scope)).filter(is_filled).nth(2).is_none();
+        if is_filled(&scope) && is_shallow { theme::frame() } else { Color32::TRANSPARENT }
     }
 
     /// After the edges, which pass behind the names.
@@ -44,8 +51,7 @@ impl Picture<'_> {
             };
             let fill_of = |scope: usize| match scopes.all[scope].group {
                 Some(group) => self.moment.color_of(group).gamma_multiply(TINT),
-                None if scopes.holds_most_of_parent(&scopes.all[scope]) => Color32::TRANSPARENT,
-                None => theme::frame(),
+                None => self.fill_of(scope),
             };
             let fills = scopes.outwards(Some(own)).map(fill_of).collect::<Vec<_>>();
             let behind = fills.into_iter().rfold(theme::canvas(), Color32::blend);

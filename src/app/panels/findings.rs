@@ -40,6 +40,10 @@ impl Tables {
         if findings.is_none() && document.analysis.run.clustering().all.is_empty() {
             return;
         }
+        // An empty table says less than the reasons for it.
+        if self.tab == Tab::Clusters && document.analysis.run.clustering().all.is_empty() {
+            self.tab = Tab::Rejections;
+        }
         let frame = Frame::new().fill(theme::panel()).inner_margin(Margin::symmetric(theme::PADDING as i8, 6));
         let panel = match self.is_hidden {
             true => Panel::bottom("tabs").resizable(false),

@@ -141,7 +141,7 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         card_ui(ui, |ui| {
             prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::text(), graph, outbox)
         });
-        misses.extend(document.trace().whole_graph_misses().map(|(_, remark)| remark));
+        misses.extend(document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]));
     }
     misses.iter().take(4).for_each(|remark| remark_ui(ui, document, remark, outbox));
     more_ui(ui, misses.len(), 4);

@@ -102,7 +102,9 @@ fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox
 
 fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
-    for (step, remark) in trace.whole_graph_misses() {
+    for (step, remark) in
+        document.analysis.general_misses.iter().map(|&index| (trace.step_of_remark(index), &trace.remarks[index]))
+    {
         let Some(record) = trace.pass_index_at(step).map(|index| &trace.passes[index]) else { continue };
         if trace.is_beside_the_point(record) {
             continue;

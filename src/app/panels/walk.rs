@@ -71,8 +71,8 @@ impl Walk {
             self.passes_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
             problems_ui(ui, document, outbox);
-            chart::ui(ui, document, outbox);
             self.missed_ui(ui, document, outbox);
+            chart::ui(ui, document, outbox);
             ui.add_space(theme::PADDING);
         });
     }
@@ -200,7 +200,12 @@ impl Walk {
             );
             for (code, remarks) in groups {
                 let is_open = self.open_group == Some(code.id);
-                let row = Row::new(code.title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
+                // Beside its cost there is room only for what tells one kind of transpose from another.
+                let title = code
+                    .title
+                    .strip_prefix("Transpose at ")
+                    .map_or_else(|| code.title.to_owned(), |place| format!("At {place}"));
+                let row = Row::new(title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
                 let cost = costs.next().filter(|cost| cost.exact && cost.bytes > 0).map(|cost| format!(" · {cost}"));
                 if row.figure(words::grouped(remarks.len()) + &cost.unwrap_or_default()).show(ui).clicked() {
                     self.open_group = (!is_open).then_some(code.id);

@@ -74,7 +74,7 @@ impl Graph {
 
     /// [`Self::named`], in a function or in the graph proper.
     pub fn named_in(&self, body: Option<BodyId>, name: &str) -> Option<NodeId> {
-        body.map_or(&self.by_name, |body| &self.body(body).by_name).get(name).copied()
+        body.map_or(&*self.by_name, |body| &self.body(body).by_name).get(name).copied()
     }
 
     /// The node that `function/node` means.

@@ -1,5 +1,7 @@
 //! From `NodeDef` bytes to a graph.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -85,7 +87,7 @@ impl Graph {
         let mut builder = Builder::default();
         builder.inputs.reserve(nodes.len());
         builder.graph.entries.reserve(nodes.len());
-        builder.graph.by_name.reserve(nodes.len());
+        Arc::make_mut(&mut builder.graph.by_name).reserve(nodes.len());
         for message in nodes {
             builder.decode(file, message)?;
         }

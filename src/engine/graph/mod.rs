@@ -135,7 +135,8 @@ pub struct Graph {
     entries: Vec<Entry>,
     /// Every id outside the bodies, in the order of writing.
     order: Vec<NodeId>,
-    by_name: HashMap<SmolStr, NodeId>,
+    /// Stepping hardly ever changes it, so copies of a graph share it.
+    by_name: Arc<HashMap<SmolStr, NodeId>>,
     present: usize,
     /// The functions that passes have made of clusters.
     outlined: Vec<Arc<Outlined>>,
@@ -262,7 +263,7 @@ impl Graph {
 
     fn push(&mut self, node: Node, presence: Presence) -> NodeId {
         let id = NodeId(self.entries.len() as u32);
-        self.by_name.entry(node.name.clone()).or_insert(id);
+        Arc::make_mut(&mut self.by_name).entry(node.name.clone()).or_insert(id);
         self.entries.push(Entry::new(node, presence));
         self.order.push(id);
         id
@@ -329,7 +330,8 @@ impl Graph {
         self.entries[id.index()].presence = Presence::Present;
         self.present += usize::from(self.body_of(id).is_none());
         if self.entries[id.index()].shares_name {
-            self.by_name.insert(self[id].name.clone(), id);
+            let name = self[id].name.clone();
+            Arc::make_mut(&mut self.by_name).insert(name, id);
         }
         self.link_all(id);
     }

@@ -1,6 +1,6 @@
 //! One node: its `NodeDef` as it was read, and the edits on top of that.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use smallvec::SmallVec;
@@ -30,6 +30,31 @@ pub const COLOCATION: &str = "_class";
 /// Data inputs first, then control inputs.
 pub type Inputs = SmallVec<[Output; 3]>;
 
+type Override = (&'static str, Option<AttrBuf>);
+
+/// Attributes set or (`None`) removed since a node was read, the latest last. Copies of a graph share them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Overrides(Option<Arc<SmallVec<[Override; 2]>>>);
+
+impl Overrides {
+    pub fn push(&mut self, entry: Override) {
+        Arc::make_mut(self.0.get_or_insert_default()).push(entry);
+    }
+
+    pub fn pop(&mut self) {
+        self.0.take_if(|entries| entries.len() == 1);
+        self.0.iter_mut().for_each(|entries| _ = Arc::make_mut(entries).pop());
+    }
+}
+
+impl std::ops::Deref for Overrides {
+    type Target = [Override];
+
+    fn deref(&self) -> &[Override] {
+        self.0.as_ref().map_or(&[], |entries| entries)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: SmolStr,
@@ -40,8 +65,7 @@ pub struct Node {
     pub(super) source: Bytes,
     /// Where its first attribute starts, so that a look-up need not pass thousands of inputs.
     pub(super) attrs_start: u32,
-    /// Attributes set or (`None`) removed since, the latest last.
-    pub(super) overrides: Vec<(&'static str, Option<AttrBuf>)>,
+    pub(super) overrides: Overrides,
     /// How many edits are in force.
     pub(super) edits: u32,
 }
@@ -49,7 +73,16 @@ pub struct Node {
 impl Node {
     pub fn new(name: SmolStr, op: Op, device: SmolStr, inputs: impl IntoIterator<Item = Output>) -> Self {
         let inputs = inputs.into_iter().collect();
-        Self { name, op, device, inputs, source: Bytes::new(), attrs_start: 0, overrides: Vec::new(), edits: 0 }
+        Self {
+            name,
+            op,
+            device,
+            inputs,
+            source: Bytes::new(),
+            attrs_start: 0,
+            overrides: Overrides::default(),
+            edits: 0,
+        }
     }
 
     pub fn with_attr(mut self, key: &'static str, value: AttrBuf) -> Self {
@@ -150,7 +183,7 @@ impl Node {
     pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
         let stored = self.stored_attrs().filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
         let mut attrs: BTreeMap<_, _> = stored.collect();
-        for (key, value) in &self.overrides {
+        for (key, value) in self.overrides.iter() {
             match value {
                 Some(value) => attrs.insert(key, value.as_attr()),
                 None => attrs.remove(key),

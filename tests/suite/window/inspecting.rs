@@ -8,7 +8,8 @@ use itertools::Itertools;
 use super::Window;
 use crate::support::{EXAMPLE, pbtxt};
 
-const CHAIN: &str = "a Placeholder shape=<2x64>\nb Neg a\nc Abs b\nd Exp c\ne Cumsum d 1 reverse=true\nf Neg e\ng Neg f";
+const CHAIN: &str =
+    "a Placeholder shape=<2x64>\nb Neg a\nc Abs b\nd Exp c\ne Cumsum d 1 reverse=true\nf Neg e\ng Neg f";
 
 impl Window {
     fn key(&mut self, key: Key) {
@@ -61,7 +62,7 @@ fn search_finds_the_nodes_of_a_remark_and_of_a_cluster() {
     window.press(Modifiers::COMMAND, Key::F);
     window.write("cluster:TRTEngineOp");
     window.sees("3 nodes found");
-    window.write("code:unsupported");
+    window.write("code:not code:supported");
     window.key(Key::Enter);
     assert_eq!(window.selection(), "e");
 }
@@ -107,7 +108,9 @@ fn the_text_diff_has_the_lines_of_one_rewrite() {
     window.key(Key::ArrowRight);
     window.press(Modifiers::SHIFT, Key::ArrowRight);
     window.key(Key::T);
-    for line in ["+   op: \"Transpose\"", "-   input: \"image\"", "+   attr data_format: \"NCHW\"", "    name: \"conv1\""] {
+    for line in
+        ["+   op: \"Transpose\"", "-   input: \"image\"", "+   attr data_format: \"NCHW\"", "    name: \"conv1\""]
+    {
         window.sees(line);
     }
     assert_eq!(window.count("name: \"conv2\""), 0);
@@ -151,7 +154,9 @@ fn a_rerun_stands_beside_the_last_and_can_be_taken_back() {
 fn a_file_that_is_written_again_is_read_again_unless_it_is_broken() {
     let mut window = Window::launch(Some(&pbtxt(CHAIN)));
     window.click("Exp d");
-    for (text, sign) in [(pbtxt(&format!("first Placeholder\n{CHAIN}")), "Placeholder first"), ("node {".to_owned(), "line 1")] {
+    for (text, sign) in
+        [(pbtxt(&format!("first Placeholder\n{CHAIN}")), "Placeholder first"), ("node {".to_owned(), "line 1")]
+    {
         fs::write(window.path("net.pbtxt"), text).unwrap();
         let has_noticed = (0..2000).any(|_| {
             std::thread::sleep(Duration::from_millis(10));
@@ -190,5 +195,6 @@ fn a_large_graph_is_shown_first_and_then_gets_its_passes() {
     let mut window = Window::launch(Some(&pbtxt(&format!("x Placeholder shape=<1x4x4x2>\nn0 MaxPool x\n{chain}"))));
     assert_eq!((window.count("not run yet"), window.count("THE LAST RUN")), (0, 0));
     window.sees("Run: choose direction");
+    window.key(Key::OpenBracket);
     window.sees("Open 1,024 × n1");
 }

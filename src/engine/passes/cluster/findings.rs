@@ -129,7 +129,9 @@ impl Findings {
         rejections.sort_by_key(|rejection| (Reverse(rejection.nodes.len()), rejection.op.clone(), rejection.nodes[0]));
 
         let is_liftable = |&(id, refusal): &(NodeId, &Refusal)| {
-            refusal.code.weight == Weight::Costly && can_enclose(&graph[id]).is_ok()
+            // No support for an op moves it to another device.
+            let is_elsewhere = refusal.code == &crate::engine::passes::tensorrt::codes::OTHER_DEVICE;
+            refusal.code.weight == Weight::Costly && !is_elsewhere && can_enclose(&graph[id]).is_ok()
         };
         let by_op = rejected().filter(is_liftable).map(|(id, _)| (graph[id].op.name(), id)).into_group_map();
         let mut by_op = by_op.into_iter().sorted_by_key(|(op, nodes)| (Reverse(nodes.len()), *op));

@@ -199,8 +199,12 @@ impl Judge<'_> {
                 (Kind::Weight, false) => {
                     let source = operands.node.input(index).map(|input| &self.graph[input.node].op);
                     if let Some(op) = source.filter(|op| op.is_control_flow()) {
-                        let because = format!("its {} enters a loop or branch through {op}, and is no constant there", operands.name_of(index));
-                        return Err(wrong_form(because).hint("Move the network out of the loop or branch, or make its weights inside."));
+                        let because = format!(
+                            "its {} enters a loop or branch through {op}, and is no constant there",
+                            operands.name_of(index)
+                        );
+                        return Err(wrong_form(because)
+                            .hint("Move the network out of the loop or branch, or make its weights inside."));
                     }
                     let refusal = wrong_form(format!("its {} is not a constant", operands.name_of(index)));
                     return Err(refusal.hint("TF-TRT expects a frozen graph whose constants are folded."));
