@@ -267,7 +267,7 @@ impl App {
                 let first =
                     document.first_change().filter(|_| document.folds.opens_by_default() || document.phase().is_some());
                 self.stage.aim = Some(Aim::Start(document.selected_node().or(first)));
-                self.canvas = Default::default();
+                (self.canvas, self.search) = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
                 let Some(analysis) = self.document.as_ref().map(|document| document.analysis.clone()) else { return };
                 self.watch = analysis.path.as_ref().and_then(|path| Watch::new(ctx, path));
@@ -304,7 +304,8 @@ impl App {
     fn adopt(&mut self, document: Document, notice: Option<Notice>) {
         self.succeed(halt_notice(&document).or(notice));
         self.config = without_node_names(&document.analysis.config);
-        (self.settings, self.walk, self.search) = Default::default();
+        (self.settings, self.walk) = Default::default();
+        self.search.forget_matches();
         task::discard(self.document.replace(document));
     }
 

@@ -6,6 +6,7 @@ const MIN_ZOOM: f32 = 0.002;
 const MAX_ZOOM: f32 = 3.0;
 /// Names can be read from here up.
 const READABLE: f32 = 0.7;
+const TITLES_READABLE: f32 = 0.39;
 const MARGIN: f32 = 64.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,9 +132,14 @@ impl Camera {
         self.goal = Pose { middle: pos2(x, focus.y.min(bottom).max(top)), zoom };
     }
 
+    /// The whole scene if its titles can be read then, else as much as can be round `focus`.
+    pub fn survey(&mut self, focus: Option<Rect>, bounds: Rect) {
+        if self.zoom_that_fits(bounds) >= TITLES_READABLE { self.fit(bounds) } else { self.frame_width(focus, bounds) }
+    }
+
     /// Shows `all` if its boxes can still be told apart then, else `focus`.
     pub fn show_all(&mut self, all: Rect, focus: Rect) {
-        if self.zoom_that_fits(all) < READABLE / 1.8 { self.bring_into_view(focus) } else { self.fit(all) }
+        if self.zoom_that_fits(all) < TITLES_READABLE { self.bring_into_view(focus) } else { self.fit(all) }
     }
 
     pub fn return_to(&mut self, earlier: Self) {

@@ -8,6 +8,7 @@ use crate::engine::{
     ops::{LayoutRule, LiftRule},
     shapes::Layout,
     trace::State,
+    words,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,10 +107,9 @@ impl Colouring {
                         .rsplit('/')
                         .next()
                         .unwrap_or_default();
-                    if index + CATEGORIES < clusters.len() {
-                        format!("{name}, and every seventh on")
-                    } else {
-                        name.to_owned()
+                    match (clusters.len() - index - 1) / CATEGORIES {
+                        0 => name.to_owned(),
+                        more => format!("{name} and {} more", words::grouped(more)),
                     }
                 };
                 ((0..clusters.len().min(CATEGORIES)).map(name).collect(), "In no cluster")

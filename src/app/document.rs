@@ -429,12 +429,15 @@ impl Document {
         self.trace().reason_for(rewrite).nodes.first().copied()
     }
 
-    /// The first node that the current phase changes, else that the run does, else the first feed.
+    /// The first node that the current phase changes, else that the run does, else where the model starts.
     pub fn first_change(&self) -> Option<NodeId> {
         let first = self.phase().map_or(0, |phase| phase.rewrites.start);
         let subject =
             |rewrites: std::ops::Range<usize>| rewrites.into_iter().find_map(|rewrite| self.subject_of(rewrite));
-        let feed = || self.analysis.run.roles.feeds.first().copied();
+        let roles = &self.analysis.run.roles;
+        // A TensorFlow 2 model is one call.
+        let call = || roles.fetches.iter().copied().find(|&id| !self.callees(id).is_empty());
+        let feed = || call().or(roles.feeds.first().copied());
         subject(first..self.trace().rewrites.len()).or_else(|| subject(0..first)).or_else(feed)
     }
 

@@ -23,7 +23,7 @@ mod widgets;
 
 use std::path::PathBuf;
 
-use egui::{CentralPanel, Context, Frame, Margin, Panel, Theme, Ui, ViewportBuilder, ViewportCommand};
+use egui::{CentralPanel, Context, Frame, Id, Margin, Panel, Theme, Ui, ViewportBuilder, ViewportCommand};
 
 use self::{
     actions::Work,
@@ -159,18 +159,20 @@ impl App {
             return;
         };
         Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
-        let most = (ui.ctx().content_rect().width() * 0.3).max(NARROWEST_PANEL);
-        let mut side_ui = |panel: Panel, kept: &mut Side, content: &mut dyn FnMut(&mut Ui)| {
+        let most = (ui.ctx().content_rect().width() * 0.28).max(NARROWEST_PANEL);
+        let mut side_ui = |panel: fn(Id) -> Panel, name: &str, kept: &mut Side, content: &mut dyn FnMut(&mut Ui)| {
             if kept.is_shown {
+                // A panel that a small window squeezes goes by another id, so that it gets its own width back.
+                let id = Id::new((name, (kept.width > most).then_some(most as u32)));
                 let shown =
-                    panel.frame(side).default_size(kept.width).size_range(NARROWEST_PANEL..=most).show(ui, content);
-                // What a small window squeezes is not what the user chose.
-                kept.width =
-                    Some(shown.response.rect.width().round()).filter(|&width| width < most - 1.0).unwrap_or(kept.width);
+                    panel(id).frame(side).default_size(kept.width).size_range(NARROWEST_PANEL..=most).show(ui, content);
+                if ui.ctx().dragged_id().is_some() && shown.response.rect.width() < most - 1.0 {
+                    kept.width = shown.response.rect.width().round();
+                }
             }
         };
-        side_ui(Panel::left("walk"), &mut self.preferences.walk, &mut |ui| self.walk.ui(ui, document, outbox));
-        side_ui(Panel::right("inspector"), &mut self.preferences.inspector, &mut |ui| {
+        side_ui(Panel::left, "walk", &mut self.preferences.walk, &mut |ui| self.walk.ui(ui, document, outbox));
+        side_ui(Panel::right, "inspector", &mut self.preferences.inspector, &mut |ui| {
             inspector::ui(ui, document, outbox)
         });
         self.tables.ui(ui, document, outbox);

@@ -85,7 +85,8 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
             .and_then(|phase| document.trace().remarks[phase.remarks.clone()].first()?.nodes.first().copied());
         let home = own.and_then(|id| document.cursor.graph.body_of(id));
         // A function stays in view for as long as the phases work in functions.
-        let has_moved = home.is_some() != document.body().is_some();
+        let is_idle = document.phase().is_none_or(|phase| phase.rewrites.is_empty()) && !document.is_in_vectorized();
+        let has_moved = home.is_some() != document.body().is_some() && !is_idle;
         if has_moved {
             document.enter(home);
         }

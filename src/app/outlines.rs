@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::document::Analysis;
 use crate::{
-    engine::{graph::BodyId, trace::Cursor},
+    engine::{
+        graph::BodyId,
+        trace::{Counts, Cursor},
+    },
     scene::{Filter, Folds, Outline, Scene},
 };
 
@@ -51,13 +54,22 @@ impl Slot {
     }
 }
 
+/// Phases that change no node, one after the other, have one picture. `None` is the original.
+pub fn first_alike(analysis: &Analysis, phase: Option<usize>) -> Option<usize> {
+    let is_idle = |phase: usize| {
+        analysis.counts[phase] == Counts::default() && !analysis.run.trace.phases[phase].pass.makes_clusters()
+    };
+    let phase = phase?;
+    if is_idle(phase) { (0..phase).rfind(|&earlier| !is_idle(earlier)).map(|busy| busy + 1) } else { Some(phase) }
+}
+
 /// The latest last.
 #[derive(Default)]
 pub struct Outlines(Vec<Arc<Slot>>);
 
 impl Outlines {
     pub fn slot(&mut self, analysis: &Arc<Analysis>, phase: Option<usize>, body: Option<BodyId>) -> Arc<Slot> {
-        let phase = phase.filter(|_| body.is_none());
+        let phase = first_alike(analysis, phase.filter(|_| body.is_none()));
         let is_of_run = |slot: &Arc<Slot>| Arc::ptr_eq(&slot.analysis, analysis);
         let slot = match self.0.iter().position(|slot| is_of_run(slot) && (slot.phase, slot.body) == (phase, body)) {
             Some(known) => self.0.remove(known),

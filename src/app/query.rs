@@ -5,7 +5,7 @@ use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
 use super::document::Document;
-use crate::engine::graph::{NodeId, Shape, split_port};
+use crate::engine::graph::{NodeId, Outlined, Shape, split_port};
 
 pub const FORMS: [(&str, &str); 7] = [
     ("layer_7 softmax", "Every word is in the name"),
@@ -59,7 +59,14 @@ impl Term {
             },
             "cluster" => {
                 let name = part(rest)?;
-                let named = document.analysis.run.clusters().filter(|cluster| name.is_match(&graph[cluster.node].name));
+                let (all, own) =
+                    (document.analysis.run.clusters(), |cluster: &Outlined| graph[cluster.node].name.as_str());
+                let is_exact = |cluster: &Outlined| {
+                    own(cluster).rsplit('/').next().is_some_and(|own| own.eq_ignore_ascii_case(rest))
+                };
+                let has_exact = all.clone().any(|cluster| is_exact(cluster));
+                let named =
+                    all.filter(|cluster| if has_exact { is_exact(cluster) } else { name.is_match(own(cluster)) });
                 Self::Among(named.flat_map(|cluster| cluster.members.iter().copied()).collect())
             }
             "code" => {

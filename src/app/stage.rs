@@ -8,7 +8,7 @@ use super::{
     camera::Camera,
     document::{Analysis, Document, Selection},
     glide::Glide,
-    outlines::Outlines,
+    outlines::{Outlines, first_alike},
     task::{self, Crashed, Task},
 };
 use crate::{
@@ -130,12 +130,14 @@ impl Stage {
 
     fn work_ahead(&mut self, ctx: &Context, document: &Document) {
         // Below this, a scene is made within a step.
-        const LARGE: usize = 10_000;
+        const LARGE: usize = 3000;
         task::finish(&mut self.ahead, Duration::ZERO);
         let Some((request, _)) = self.shown.as_ref().filter(|_| !self.has_worked_ahead && self.ahead.is_none()) else {
             return;
         };
-        let (trace, next) = (document.trace(), document.phase_index().map_or(0, |phase| phase + 1));
+        let (trace, picture) = (document.trace(), |phase| first_alike(&document.analysis, phase));
+        let mut later = document.phase_index().map_or(0, |phase| phase + 1)..trace.phases.len();
+        let next = later.find(|&phase| picture(Some(phase)) != picture(document.phase_index())).unwrap_or(usize::MAX);
         if let Some(phase) =
             trace.phases.get(next).filter(|_| document.cursor.graph.id_bound() > LARGE && request.body.is_none())
         {
@@ -248,7 +250,7 @@ impl Stage {
                     large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
                 };
                 match id.and_then(|id| scene.node_rect(id)) {
-                    None if !document.folds.opens_by_default() => self.camera.frame_width(model(), scene.bounds),
+                    None if !document.folds.opens_by_default() => self.camera.survey(model(), scene.bounds),
                     wanted => self.camera.frame(wanted.or_else(largest), scene.bounds),
                 }
                 self.camera.skip_glide();
@@ -291,7 +293,7 @@ impl Stage {
                     self.camera.bring_into_view(first.rect);
                 }
             }
-            Aim::Focus(id) => self.camera.show_all(scene.bounds, scene.node_rect(id).unwrap_or(scene.bounds)),
+            Aim::Focus(id) => self.camera.survey(scene.node_rect(id), scene.bounds),
             Aim::Pose(earlier) => self.camera.return_to(earlier),
             Aim::Fit => {
                 self.camera.fit(scene.bounds);

@@ -16,6 +16,9 @@ use crate::engine::{
     words,
 };
 
+/// A sentence has room for this much of a name, and so keeps its end.
+const PROSE_NAME: usize = 40;
+
 /// Where panels leave what the user asked for.
 pub type Outbox = Vec<Command>;
 
@@ -36,7 +39,15 @@ pub fn short_name(name: &str, op: &str, most: usize) -> String {
         return name.to_owned();
     }
     let mut rest = name.strip_suffix(NAME_SUFFIX).unwrap_or(name);
-    rest = rest.strip_suffix(op).and_then(|scope| scope.strip_suffix('/')).unwrap_or(rest);
+    // Without its op a name reads as its scope's, which is right only where the scope is one layer.
+    let is_layer = |scope: &&str| {
+        !["while", "cond"].iter().any(|word| scope.rsplit('/').next().is_some_and(|last| last.starts_with(word)))
+    };
+    let mut tails = rest.match_indices('/').map(|(at, _)| &rest[at + 1..]).filter(|tail| tail.contains('/'));
+    if let Some(tail) = tails.find(|tail| fits(tail)).filter(|_| most >= PROSE_NAME) {
+        return tail.to_owned();
+    }
+    rest = rest.strip_suffix(op).and_then(|scope| scope.strip_suffix('/')).filter(is_layer).unwrap_or(rest);
     let mut is_outermost = true;
     while let Some((_, inner)) =
         rest.split_once('/').filter(|(_, inner)| !fits(rest) && (is_outermost || inner.contains('/')))
@@ -264,7 +275,7 @@ pub fn prose_in_ui(
     let link = |name: &str| {
         let inner = || body.and_then(|_| graph.named_in(body, split_port(name).0));
         let node = inner().or_else(|| graph.find(name).map(|output| output.node)).or_else(|| graph.named_in_full(name));
-        let to_node = node.map(|id| (node_name(graph, id, 40), graph[id].name.as_str(), Command::GoTo(id)));
+        let to_node = node.map(|id| (node_name(graph, id, PROSE_NAME), graph[id].name.as_str(), Command::GoTo(id)));
         to_node.or_else(|| {
             graph
                 .body_named(name)

@@ -8,11 +8,11 @@ use itertools::{Either, Itertools};
 use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     clustering::Standing,
-    graph::{BodyId, Graph, Input, NodeId, Output, sorted_in},
+    graph::{BodyId, DType, Graph, Input, NodeId, Output, sorted_in},
     passes::vectorize,
     roles::Role,
     run::Run,
-    trace::{Change, Cursor, Edit, Step},
+    trace::{Change, Cursor, Edit, State, Step},
 };
 
 /// Times are counts of applied rewrites.
@@ -76,7 +76,13 @@ impl Outline {
     /// A function has one outline for the whole run. That of a vectorized one starts with it wrapped whole.
     pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId) -> Self {
         let graph = &run.cursor.graph;
-        let tree = Hierarchy::new(graph, &sorted_in(graph, Some(body)).order);
+        let mut order = sorted_in(graph, Some(body)).order;
+        let is_read = |id: NodeId| {
+            graph[id].is("ReadVariableOp")
+                && graph[id].input(0).is_some_and(|input| is_passed_variable(&run.cursor, input.node))
+        };
+        order.retain(|&id| !is_passed_variable(&run.cursor, id) && !is_read(id));
+        let tree = Hierarchy::new(graph, &order);
         Self::over(
             run,
             cursor,
@@ -114,7 +120,7 @@ impl Outline {
         let Replay { lives, mut changed_at, wires, current, .. } = replay;
         drop(current);
         let order = union_order(graph, body, &groups, &lives, &wires);
-        let hosts = hosts(run, graph, &groups, &order, &wires);
+        let hosts = hosts(run, cursor, &groups, &order, &wires);
         for &id in &order {
             if let Some(host) = hosts[id.index()] {
                 changed_at[host.index()] = changed_at[host.index()].min(changed_at[id.index()]);
@@ -291,8 +297,22 @@ fn union_order(graph: &Graph, body: Option<BodyId>, groups: &Groups, lives: &[Li
     order
 }
 
-/// A constant sits in its first consumer, also behind the Identity nodes that freezing leaves.
-fn hosts(run: &Run, graph: &Graph, groups: &Groups, order: &[NodeId], wires: &[Wire]) -> Vec<Option<NodeId>> {
+/// A TensorFlow 2 model passes each of its variables from call to call.
+fn is_passed_variable(State { graph, shapes }: &State, id: NodeId) -> bool {
+    let readers = |id| graph.data_readers(id).map(|reader| reader.node);
+    let only_passes = |id: NodeId| matches!(graph[id].op.name(), "StatefulPartitionedCall" | "VarIsInitializedOp");
+    match graph[id].op.name() {
+        "_Arg" => graph.body_of(id).is_some() && shapes[id.output(0)].dtype == DType::RESOURCE,
+        "VarHandleOp" => {
+            readers(id).all(|id| only_passes(id) || graph[id].is("ReadVariableOp") && readers(id).all(only_passes))
+        }
+        _ => false,
+    }
+}
+
+/// A constant sits in its first consumer, also behind the Identity nodes that freezing leaves. So does a passed variable.
+fn hosts(run: &Run, state: &State, groups: &Groups, order: &[NodeId], wires: &[Wire]) -> Vec<Option<NodeId>> {
+    let graph = &state.graph;
     let mut consumers = vec![None; graph.id_bound()];
     // It does not leave its cluster for that.
     let cluster_of = |id| groups.holding(id).and_then(|group| groups.all[group].node);
@@ -304,7 +324,9 @@ fn hosts(run: &Run, graph: &Graph, groups: &Groups, order: &[NodeId], wires: &[W
     for &id in order {
         let node = &graph[id];
         let reads_constant = || matches!(node.data_inputs(), [only] if is_constant[only.node.index()]);
-        is_constant[id.index()] = (node.is("Const") || node.is("Identity") && reads_constant())
+        is_constant[id.index()] = (node.is("Const")
+            || is_passed_variable(state, id)
+            || matches!(node.op.name(), "Identity" | "ReadVariableOp") && reads_constant())
             && consumers[id.index()].is_some()
             && run.roles.of(id) != Some(Role::Feed);
     }

@@ -95,6 +95,14 @@ fn constants_sit_in_their_consumer_and_hubs_lose_their_edges() {
 }
 
 #[test]
+fn a_variable_that_is_only_passed_on_sits_in_the_call() {
+    let lines = "w VarHandleOp\nv VarHandleOp\nr ReadVariableOp v\nx Neg r
+                 call StatefulPartitionedCall x w f=@f Tin=[DT_FLOAT,DT_RESOURCE] Tout=[DT_FLOAT]";
+    let run = run(&model(lines), &Config::default());
+    assert_eq!(boxes(&run, &place(&run, None, &Folds::all(true), false)), "v, r, x, call");
+}
+
+#[test]
 fn a_scope_folds_and_opens_to_show_a_node() {
     let chain = |scope: &str, from: &str| {
         format!("{scope}/0 Neg {from}\n{}", (1..5).map(|at| format!("{scope}/{at} Neg {scope}/{}", at - 1)).join("\n"))

@@ -77,7 +77,8 @@ impl<'a> Moment<'a> {
     }
 
     pub fn color_of(self, group: usize) -> Color32 {
-        self.scene.outline.groups.all[group].cluster.map_or(theme::candidate(), theme::of_cluster)
+        let color = if self.document.colouring == Colouring::Cluster { theme::of_category } else { theme::of_cluster };
+        self.scene.outline.groups.all[group].cluster.map_or(theme::candidate(), color)
     }
 
     /// The node that a group becomes, or else a member, which says why it is dissolved.

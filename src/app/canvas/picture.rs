@@ -26,6 +26,8 @@ use crate::{
 
 /// How near an edge a click selects it, in points on the screen.
 const EDGE_REACH: f32 = 5.0;
+/// Farther out, the marks of cuts would be larger than the boxes.
+const CUTS_FROM: f32 = 0.2;
 /// With more boxes in view, they become one mesh.
 const MOST_DRAWN: usize = 300;
 /// A smaller frame, in points on the screen, is not drawn.
@@ -89,7 +91,9 @@ impl<'a> Picture<'a> {
         let is_near = screen_from_scene.scaling >= drawing::TITLES_FROM;
         let cuts = picture.edges().filter_map(|(index, edge)| CutMark::on(moment, index, edge));
         // Edges that enter a frame together share a mark, and that of a refused merge comes first.
-        let cuts = cuts.filter(|cut| is_near || cut.is_refused_merge).sorted_by_key(|cut| !cut.is_refused_merge);
+        let cuts = cuts
+            .filter(|cut| is_near || cut.is_refused_merge && screen_from_scene.scaling >= CUTS_FROM)
+            .sorted_by_key(|cut| !cut.is_refused_merge);
         picture.cuts = cuts.unique_by(|cut| [cut.at.x, cut.at.y].map(|place| (place / 4.0).round() as i64)).collect();
         picture
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use egui::{Align, Button, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use egui::{Align, Button, Frame, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
 use super::{
@@ -18,6 +18,9 @@ use crate::{
     },
     engine::{passes::cluster::Findings, trace::PassRecord, words},
 };
+
+/// With less room, the tables scroll sideways.
+const NARROWEST: f32 = 560.0;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tab {
@@ -49,10 +52,11 @@ impl Tables {
             true => Panel::bottom("tabs").resizable(false),
             false => Panel::bottom("tables")
                 .resizable(true)
-                .default_size(200.0)
+                .default_size((ui.available_height() * 0.3).clamp(150.0, 250.0))
                 .size_range(110.0..=(ui.available_height() * 0.6).max(110.0)),
         };
-        panel.frame(frame).show(ui, |ui| {
+        let mut content = |ui: &mut Ui, width: f32| {
+            ui.set_width(width.max(NARROWEST));
             ui.horizontal(|ui| self.tabs_ui(ui, document, outbox));
             if self.is_hidden {
                 return;
@@ -62,6 +66,13 @@ impl Tables {
                 (Tab::Rejections, Some((record, findings))) => rejections_ui(ui, document, record, findings, outbox),
                 (Tab::Blockers, Some((record, findings))) => blockers_ui(ui, document, record, findings, outbox),
                 _ => self.clusters_ui(ui, document, outbox),
+            }
+        };
+        panel.frame(frame).show(ui, |ui| {
+            let width = ui.available_width();
+            match width < NARROWEST {
+                true => _ = ScrollArea::horizontal().show(ui, |ui| content(ui, width)),
+                false => content(ui, width),
             }
         });
     }

@@ -1,13 +1,15 @@
 //! The inspector's lists of functions: those that a node calls, and those that the run vectorizes.
 
-use egui::Ui;
+use egui::{Id, Ui};
+use itertools::Itertools;
 
+use super::inspector::heading_ui;
 use crate::{
     app::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, function_name, more_ui, section_ui},
+        widgets::{self, Outbox, Row, function_name, more_ui, section_ui},
     },
     engine::{
         graph::{BodyId, NodeId},
@@ -45,4 +47,24 @@ pub fn called_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outb
 
 pub fn vectorized_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     list_ui(ui, document, "Vectorized functions", &document.cursor.graph.made_bodies().collect::<Vec<_>>(), outbox);
+}
+
+/// In place of the model's overview, inside a function of the library.
+pub fn overview_ui(ui: &mut Ui, document: &Document, body: BodyId, outbox: &mut Outbox) {
+    let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
+    let ids = graph.ids_in(Some(body)).collect_vec();
+    heading_ui(ui, &format!("A function of {}", words::count(ids.len(), "node")), &graph.body(body).name);
+    for (title, op) in [("Arguments", "_Arg"), ("Results", "_Retval")] {
+        let ports = ids.iter().copied().filter(|&id| graph[id].is(op)).collect_vec();
+        section_ui(ui, &format!("{title} · {}", words::grouped(ports.len())));
+        widgets::list_ui(ui, Id::new((title, body)), ports.len(), 6, None, |ui, row| {
+            let (id, tensor) = (ports[row], &shapes[graph[ports[row]].input(0).unwrap_or(ports[row].output(0))]);
+            let row = Row::new(graph[id].name.as_str()).color(theme::link()).figure(tensor.to_string());
+            outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(id)));
+        });
+    }
+    let calls = ids.iter().filter(|&&id| {
+        graph[id].op.signature().is_none_or(|op| op.attr.iter().any(|attr| attr.r#type.contains("func")))
+    });
+    list_ui(ui, document, "Calls", &calls.flat_map(|&id| document.callees(id)).unique().collect_vec(), outbox);
 }

@@ -110,7 +110,11 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     let is_copy = |event: &&Event| {
         graph.body_of(id).is_some() && event.remark.code == &vectorize::codes::SWAPPED && events.len() > 1
     };
-    let rewrites = || events.iter().filter(|event| !is_miss(event) && !is_copy(event));
+    let is_beside_cluster = |event: &&Event| {
+        let makes_clusters = document.trace().phase_at(event.step).is_some_and(|phase| phase.pass.makes_clusters());
+        makes_clusters && event.change() == Some(Change::Changed) && !event.remark.nodes.contains(&id)
+    };
+    let rewrites = || events.iter().filter(|event| !is_miss(event) && !is_copy(event) && !is_beside_cluster(event));
     let is_own = |event: &&Event| {
         event.remark.nodes.first() == Some(&id) || event.change() != Some(Change::Changed) && event.change().is_some()
     };
@@ -141,7 +145,8 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         card_ui(ui, |ui| {
             prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::text(), graph, outbox)
         });
-        misses.extend(document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]));
+        let general = document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]);
+        misses.extend(general.filter(|remark| remark.code != &vectorize::codes::NESTED));
     }
     misses.iter().take(4).for_each(|remark| remark_ui(ui, document, remark, outbox));
     more_ui(ui, misses.len(), 4);

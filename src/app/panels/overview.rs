@@ -26,6 +26,9 @@ const SHOWN: usize = 6;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     match document.phase() {
+        _ if let Some(body) = document.body().filter(|_| !document.is_in_vectorized()) => {
+            functions::overview_ui(ui, document, body, outbox)
+        }
         Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
         Some(phase) => phase_ui(ui, document, phase, outbox),
         None => model_ui(ui, document, outbox),

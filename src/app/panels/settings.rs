@@ -78,7 +78,7 @@ impl SettingsForm {
     /// Returns whether the form stays open.
     pub fn ui(&mut self, ctx: &Context, document: &Document, outbox: &mut Outbox) -> bool {
         let modal = Modal::new(Id::new("settings")).frame(modal_frame(ctx)).show(ctx, |ui| {
-            ui.set_width(720.0);
+            ui.set_width((ctx.content_rect().width() - 70.0).min(720.0));
             ui.heading("Settings");
             ui.horizontal(|ui| {
                 ui.selectable_value(&mut self.page, None, "General");
@@ -92,6 +92,7 @@ impl SettingsForm {
             let height = (ctx.content_rect().height() - 240.0).min(480.0);
             let page = ScrollArea::vertical().id_salt(self.page.map(Pass::name)).auto_shrink(false);
             page.max_height(height).min_scrolled_height(height).show(ui, |ui| {
+                ui.set_max_width(ui.available_width() - 12.0);
                 let grid = Grid::new(self.page.map(Pass::name)).spacing(vec2(18.0, 7.0));
                 match self.page {
                     None => grid.num_columns(2).show(ui, |ui| self.fields_ui(ui, document)),
@@ -206,7 +207,9 @@ fn checkbox_ui(ui: &mut Ui, value: &mut bool, text: &str) -> Response {
         for widget in [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
             widget.corner_radius = 2.into();
         }
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
         ui.checkbox(value, text)
     };
-    ui.scope(square).inner
+    // In a grid, a plain scope would take all the height that is left.
+    ui.horizontal(square).inner
 }

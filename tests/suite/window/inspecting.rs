@@ -198,3 +198,20 @@ fn a_large_graph_is_shown_first_and_then_gets_its_passes() {
     window.key(Key::OpenBracket);
     window.sees("Open 1,024 × n1");
 }
+
+#[test]
+fn a_small_window_gives_the_panels_their_widths_back_and_the_form_has_no_gaps() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    let width = |window: &Window| window.place_of("TensorRT segments off").width();
+    let chosen = width(&window);
+    let widths = [780.0, 1500.0].map(|size| {
+        window.harness.set_size(egui::vec2(size, 940.0));
+        window.settle();
+        width(&window)
+    });
+    assert!(widths[0] < chosen && widths[1] == chosen, "{chosen}, then {widths:?}");
+
+    window.press(Modifiers::COMMAND, Key::Comma);
+    let rows = ["A node without a device counts as on the target", "Run layout"].map(|row| window.place_of(row).top());
+    assert!(rows[1] - rows[0] < 60.0, "{rows:?}");
+}

@@ -171,11 +171,11 @@ impl Deadness {
             Term::Live(id) => return format!("`{}` is live", graph[*id].name),
             Term::All(parts) if depth > 0 => (parts, " and "),
             Term::Any(parts) if depth > 0 => (parts, " or "),
-            _ => return "…".to_owned(),
+            _ => return "a longer condition holds".to_owned(),
         };
         // The latest conditions are those that tell neighbours apart.
         let latest = parts.iter().rev().take(SHOWN).map(|&part| self.spell_within(graph, part, depth - 1));
-        let text = latest.chain((parts.len() > SHOWN).then(|| "…".to_owned())).join(joint);
+        let text = latest.chain((parts.len() > SHOWN).then(|| "so on".to_owned())).join(joint);
         if depth < 2 { format!("({text})") } else { text }
     }
 }

@@ -47,7 +47,10 @@ impl Coverage {
         let parts = [
             (self.clusters != before.clusters, clusters),
             (self.nodes != before.nodes, format!("{sign}{}", words::count(self.nodes.abs_diff(before.nodes), "node"))),
-            (self.crossing != before.crossing, format!("{} → {} crossing", before.crossing, self.crossing)),
+            (
+                self.crossing.to_string() != before.crossing.to_string(),
+                format!("{} → {} crossing", before.crossing, self.crossing),
+            ),
         ];
         let changes = parts.into_iter().filter_map(|(has_changed, part)| has_changed.then_some(part)).join(", ");
         if changes.is_empty() { "no gain".to_owned() } else { changes }
