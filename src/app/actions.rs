@@ -10,9 +10,10 @@ use egui::{Context, ViewportCommand};
 
 use super::{
     App, Launch,
+    analysis::Analysis,
     command::Command,
     dialogs::Purpose,
-    document::{Analysis, Document, Selection},
+    document::{Document, Selection},
     navigation,
     panels::{notice::Notice, settings::SettingsForm, timeline},
     stage::{Aim, Stage},

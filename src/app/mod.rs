@@ -1,6 +1,7 @@
 //! The window. State lives here and in [`Document`]; panels read it, and send [`Command`]s back.
 
 mod actions;
+mod analysis;
 mod camera;
 mod canvas;
 mod colouring;

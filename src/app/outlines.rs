@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::document::Analysis;
+use super::analysis::Analysis;
 use crate::{
     engine::{
         graph::BodyId,

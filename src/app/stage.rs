@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use egui::{Context, Pos2, Rect, Vec2};
 
 use super::{
+    analysis::Analysis,
     camera::Camera,
-    document::{Analysis, Document, Selection},
+    document::{Document, Selection},
     glide::Glide,
     outlines::{Outlines, first_alike},
     task::{self, Crashed, Task},

@@ -93,6 +93,7 @@ fn only_what_must_stay_is_wrapped() {
             "no-lift-rule",
         ),
         ("u Unique x\ny Neg x", "4", "Neg Identity", ""),
+        ("y Unique x", "2x2", "MapDefun_1:Unique MapDefun_1:Identity", "no-lift-rule varying-shape"),
         ("u Unique x\nn NoOp ^u\ny Neg x ^n", "4", "MapDefun_1:Unique Neg Identity", "no-lift-rule"),
         (
             "s Switch x p\np Const dtype=DT_BOOL\ny Merge s s",

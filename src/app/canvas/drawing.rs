@@ -14,7 +14,7 @@ use egui_graphs::{
 };
 use petgraph::{Directed, EdgeType, stable_graph::IndexType};
 
-use super::looks::{EdgeLook, TileLook};
+use super::{edge_looks::EdgeLook, looks::TileLook};
 use crate::{
     app::{theme, widgets},
     engine::trace::Change,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{
     drawing::{ARROWHEAD, font_size},
-    looks::EdgeLook,
+    edge_looks::EdgeLook,
 };
 use crate::{app::theme, scene::Route};
 

@@ -5,6 +5,7 @@ mod cuts;
 mod digest;
 mod distant;
 mod drawing;
+mod edge_looks;
 mod frames;
 mod labels;
 mod looks;

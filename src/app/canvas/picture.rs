@@ -10,7 +10,7 @@ use super::{
     Target,
     cuts::CutMark,
     drawing::{self, Visible},
-    header_of, labels,
+    edge_looks, header_of, labels,
     looks::{self, Moment},
 };
 use crate::{
@@ -284,7 +284,7 @@ impl<'a> Picture<'a> {
         }
 
         let look = |index: usize, edge: &Edge| {
-            let mut look = looks::edge(self.moment, edge, selected)?;
+            let mut look = edge_looks::edge(self.moment, edge, selected)?;
             let is_lit = |wire: &Wire| [wire.from.node, wire.to.node].iter().all(|end| self.evidence.contains(end));
             if self.is_selected(Target::Edge(index)) {
                 look.light(theme::text());

@@ -4,8 +4,9 @@ use egui::Ui;
 
 use crate::{
     app::{
+        analysis::Analysis,
         command::Command,
-        document::{Analysis, Document},
+        document::Document,
         theme,
         widgets::{Outbox, Row, section_ui},
     },

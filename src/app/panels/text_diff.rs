@@ -8,8 +8,9 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use crate::{
     app::{
+        analysis::Analysis,
         command::Command,
-        document::{Analysis, Document, Selection},
+        document::{Document, Selection},
         theme,
         widgets::{Outbox, one_line},
     },

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use super::{chart, outcome};
 use crate::{
     app::{
+        analysis,
         command::Command,
-        document::{self, Document, Selection},
+        document::{Document, Selection},
         theme,
         widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
     },
@@ -223,7 +224,7 @@ impl Walk {
 fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) {
     let (run, trace) = (&document.analysis.run, document.trace());
     let (graph, remark) = (&run.cursor.graph, &trace.remarks[index]);
-    let size = document::cost(run, index).filter(|size| size.exact);
+    let size = analysis::cost(run, index).filter(|size| size.exact);
     if let Some(cut) = Cut::of(remark) {
         let is_selected = matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == cut);
         let row = Row::new(edge_name(graph, cut.producer, cut.consumer)).indent(1).color(theme::link());

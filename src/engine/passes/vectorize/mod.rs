@@ -2,6 +2,7 @@
 //! element. `docs/vectorize.md` describes it.
 
 pub mod codes;
+mod draft;
 mod find;
 mod flatten;
 mod lift;

@@ -5,9 +5,10 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
 use super::{
     codes,
+    draft::{Draft, SAY_THE_SHAPE},
     flatten::Flat,
     promises::Known,
-    recipe::{Draft, Recipe, SAY_THE_SHAPE, Source, Value},
+    recipe::{Recipe, Source, Value},
     rules,
 };
 use crate::engine::{
@@ -172,7 +173,8 @@ impl Planner<'_> {
             for &input in graph[id].inputs() {
                 let (from, to) = (indices[input.node.index()], indices[id.index()]);
                 links.add_edge(from, to, ());
-                if self.is_tied(input) {
+                // The Map vouches for a result's shape, even where its function says otherwise.
+                if self.is_tied(input) && !matches!(self.verdicts[id.index()], Verdict::Port(_)) {
                     links.add_edge(to, from, ());
                 }
             }

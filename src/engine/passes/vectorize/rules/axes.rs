@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::engine::{
     graph::{AttrBuf, Dims},
-    passes::vectorize::recipe::{Draft, Ruled, decline, shifted, unknown},
+    passes::vectorize::draft::{Draft, Ruled, decline, shifted, unknown},
     words,
 };
 

@@ -5,7 +5,10 @@ use itertools::Itertools;
 use super::products;
 use crate::engine::{
     graph::{Attr, Dims, shape::UNKNOWN},
-    passes::vectorize::recipe::{Draft, Ruled, Value, decline},
+    passes::vectorize::{
+        draft::{Draft, Ruled, decline},
+        recipe::Value,
+    },
 };
 
 /// The most axes that a broadcasting kernel takes, after it has merged the neighbours that broadcast alike.

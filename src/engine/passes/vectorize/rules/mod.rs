@@ -8,7 +8,8 @@ mod reshaping;
 
 use super::{
     codes,
-    recipe::{Draft, Recipe, Ruled},
+    draft::{Draft, Ruled},
+    recipe::Recipe,
 };
 use crate::engine::{ops::LiftRule as R, passes::Refusal};
 

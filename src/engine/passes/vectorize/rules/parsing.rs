@@ -5,7 +5,10 @@ use itertools::Itertools;
 use super::elementwise;
 use crate::engine::{
     graph::{Attr, AttrBuf, DType},
-    passes::vectorize::recipe::{Draft, Ruled, SAY_THE_SHAPE, Value, decline},
+    passes::vectorize::{
+        draft::{Draft, Ruled, SAY_THE_SHAPE, decline},
+        recipe::Value,
+    },
 };
 
 pub fn decode_raw(draft: &mut Draft) -> Ruled {

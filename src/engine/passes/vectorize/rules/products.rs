@@ -4,7 +4,10 @@ use itertools::Itertools;
 
 use crate::engine::{
     graph::{AttrBuf, DType, Place, shape::UNKNOWN},
-    passes::vectorize::recipe::{Draft, Ruled, Source, Value, decline, shifted, unknown},
+    passes::vectorize::{
+        draft::{Draft, Ruled, decline, shifted, unknown},
+        recipe::{Source, Value},
+    },
 };
 
 pub fn gather(draft: &mut Draft) -> Ruled {

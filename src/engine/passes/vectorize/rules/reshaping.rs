@@ -3,7 +3,10 @@
 use super::elementwise::within_broadcast_rank;
 use crate::engine::{
     graph::{Attr, AttrBuf, DType, Place, Shape, shape::UNKNOWN},
-    passes::vectorize::recipe::{Draft, Ruled, Source, Value, unknown},
+    passes::vectorize::{
+        draft::{Draft, Ruled, unknown},
+        recipe::{Source, Value},
+    },
 };
 
 pub fn reshape(draft: &mut Draft) -> Ruled {
