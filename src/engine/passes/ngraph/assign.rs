@@ -198,6 +198,11 @@ fn static_input_refusal(graph: &Graph, edge: Input, guarded: Input) -> Refusal {
     let index = guarded.index();
     let because =
         format!("compiling `{needs}` needs the value of its input {index}, which `{computes}` must compute first");
-    let code = if guarded == edge { &codes::STATIC_INPUT } else { &cluster::codes::WOULD_CYCLE };
-    Refusal::new(code, because).hint("Make that input a Const.")
+    let refusal = match guarded == edge {
+        true => Refusal::new(&codes::STATIC_INPUT, because),
+        false => {
+            Refusal::new(&cluster::codes::WOULD_CYCLE, because + ", and one cluster would have to wait for itself")
+        }
+    };
+    refusal.hint("Make that input a Const.")
 }
