@@ -24,7 +24,7 @@ use crate::{
         passes::{Pass, cluster::Cut},
         run::{self, Run},
         shapes::Size,
-        trace::{Code, Counts, Kind},
+        trace::{Code, Counts},
     },
     formats::{self, FileError},
     scene::Hierarchy,
@@ -103,12 +103,7 @@ impl Analysis {
             remarks.sort_by_cached_key(|&remark| Reverse(cost(&run, remark).map(|size| size.bytes)))
         });
         notable.sort_by_cached_key(|(code, remarks)| (code.weight, Reverse(total_cost(&run, remarks).bytes)));
-        let general_misses = run
-            .trace
-            .remarks
-            .iter()
-            .positions(|remark| remark.kind == Kind::Missed && remark.nodes.is_empty())
-            .collect();
+        let general_misses = run.trace.whole_graph_misses().collect();
         let costs = notable.iter().map(|(_, remarks)| total_cost(&run, remarks)).collect();
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);

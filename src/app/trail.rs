@@ -18,7 +18,7 @@ impl Document {
     }
 
     pub fn is_in_vectorized(&self) -> bool {
-        self.body().is_some_and(|body| self.cursor.graph.body(body).made_from.is_some())
+        self.body().is_some_and(|body| self.cursor.graph.body(body).is_made)
     }
 
     /// Whether the canvas shows a function twice: for one element, and for a batch.

@@ -66,8 +66,8 @@ fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String)
     }
     if events.is_empty() {
         writeln!(out, "\n{}", trace::why_untouched(trace, &graph[id]))?;
-        for (step, remark) in trace.whole_graph_misses() {
-            decision(out, step, remark)?;
+        for index in trace.whole_graph_misses() {
+            decision(out, trace.step_of_remark(index), &trace.remarks[index])?;
         }
     }
     Ok(())

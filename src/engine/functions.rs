@@ -68,7 +68,7 @@ fn graft(model: &Model, context: &Context, state: &mut State, function: &Functio
     });
 
     let State { graph, shapes } = state;
-    let body = graph.reserve_body(signature.name.as_str().into(), None);
+    let body = graph.reserve_body(signature.name.as_str().into(), false);
     let copies = source.all_ids().map(|id| graph.reserve_in(body, source[id].reading([]), Place::Whole)).collect_vec();
     for (id, &copy) in source.all_ids().zip(&copies) {
         graph

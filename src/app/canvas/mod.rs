@@ -32,7 +32,7 @@ use crate::{
         passes::vectorize,
         trace::{Cursor, Step},
     },
-    scene::{FRAME_HEADER, Scene, Tint},
+    scene::{FRAME_HEADER, Scene, Tint, Wrapping},
 };
 
 /// Beyond this many boxes in view, none is large enough to be worth naming to a screen reader.
@@ -53,7 +53,6 @@ enum Target {
 #[derive(Clone, Copy, PartialEq)]
 struct Key {
     step: Step,
-    showing: Showing,
     selection: Option<Selection>,
     hovered: Option<Target>,
     canvas: Rect,
@@ -76,6 +75,7 @@ struct PerStep {
     scene: Arc<Scene>,
     moment: (Step, Showing, Colouring, bool),
     tints: Vec<Tint>,
+    wrappers: Vec<Wrapping>,
     digests: Digests,
 }
 
@@ -125,14 +125,21 @@ impl Canvas {
             .get_or_insert_with(|| {
                 let tints =
                     if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.standing()) };
-                Rc::new(PerStep { scene: scene.clone(), moment, tints, digests: Digests::default() })
+                let applied = document.trace().applied_at(document.cursor.step());
+                let wrappers = if document.is_in_vectorized() {
+                    scene.wrappings(&document.cursor.graph, applied)
+                } else {
+                    Vec::new()
+                };
+                Rc::new(PerStep { scene: scene.clone(), moment, tints, wrappers, digests: Digests::default() })
             })
             .clone();
         let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
         let now = Moment::new(document, scene, &kept.digests);
-        let mut picture = Picture::new(now, &kept.tints, &stage.glide, right, screen_from_scene);
+        let mut picture = Picture::new(now, &kept.tints, &kept.wrappers, &stage.glide, right, screen_from_scene);
         if let Some(state) = unlifted.as_deref() {
-            let twin = Picture::new(now.twin(state), &[], &stage.glide, left, stage.camera.screen_from_scene(left));
+            let twin =
+                Picture::new(now.twin(state), &[], &[], &stage.glide, left, stage.camera.screen_from_scene(left));
             picture.twin = Some(Box::new(twin));
         }
         let is_pointed_at =
@@ -140,10 +147,9 @@ impl Canvas {
         let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
         let hovered = pointer.and_then(|at| picture.target_at(at));
 
-        let (step, showing, selection) = (document.step(), document.showing(), document.selection);
+        let (step, selection) = (document.step(), document.selection);
         let key = Key {
             step,
-            showing,
             selection,
             hovered,
             canvas: right,

@@ -40,7 +40,7 @@ pub struct Picture<'a> {
     /// The part of the scene in view.
     pub(super) view: Rect,
     pub(super) tints: &'a [Tint],
-    pub(super) wrappers: Vec<Wrapping>,
+    pub(super) wrappers: &'a [Wrapping],
     pub(super) twin: Option<Box<Picture<'a>>>,
     /// The tiles in view that exist at this step.
     pub(super) tiles: Vec<usize>,
@@ -55,6 +55,7 @@ impl<'a> Picture<'a> {
     pub fn new(
         moment: Moment<'a>,
         tints: &'a [Tint],
+        wrappers: &'a [Wrapping],
         glide: &'a Glide,
         canvas: Rect,
         screen_from_scene: TSTransform,
@@ -72,8 +73,6 @@ impl<'a> Picture<'a> {
             .filter(is_large);
         let frames = frames.map(|frame| (frame, glide.frame(frame, scene.frames[frame].rect))).collect();
         let evidence = document.evidence().into_iter().collect();
-        let is_wrapped = document.is_in_vectorized() && !moment.is_twin;
-        let wrappers = if is_wrapped { scene.wrappings(&moment.state.graph, moment.applied) } else { Vec::new() };
         let mut picture = Self {
             moment,
             canvas,

@@ -26,10 +26,10 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
         section_ui(ui, title);
     }
     for &body in bodies.iter().take(SHOWN) {
-        let figure = match (&graph.body(body).made_from, vectorize::per_element(graph, body).count()) {
-            (None, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
-            (Some(_), 0) => "fully lifted".to_owned(),
-            (Some(_), left) => format!("{} wrapped", words::grouped(left)),
+        let figure = match (graph.body(body).is_made, vectorize::per_element(graph, body).count()) {
+            (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
+            (true, 0) => "fully lifted".to_owned(),
+            (true, left) => format!("{} wrapped", words::grouped(left)),
         };
         let name = &graph.body(body).name;
         let row = Row::new(function_name(name, 30))

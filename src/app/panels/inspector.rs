@@ -101,7 +101,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 
 fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
     let graph = &document.cursor.graph;
-    if graph.body_of(id).is_some_and(|body| graph.body(body).made_from.is_none()) {
+    if graph.body_of(id).is_some_and(|body| !graph.body(body).is_made) {
         section_ui(ui, "Why not");
         return card_ui(ui, |ui| drop(ui.label("No pass changes a function of the library.")));
     }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{
     AttrBuf, BodyId, DType, Encoded, Graph, Library, Node, NodeId, Output, Place, Shape,
-    function_def::{Pieces, assemble, port, spell_inside},
+    function_def::{self, Pieces, assemble, port, spell_inside},
 };
 use crate::engine::{
     ops,
@@ -174,12 +174,9 @@ fn head(
     results: Vec<(ArgDef, String)>,
     awaited: Vec<String>,
 ) -> proto::FunctionDef {
-    let ret = results.iter().map(|(arg, tensor)| (arg.name.clone(), tensor.clone())).collect();
-    let control_ret = awaited.iter().map(|name| (name.clone(), name.clone())).collect();
-    let output_arg = results.into_iter().map(|(arg, _)| arg).collect();
-    let signature = Some(proto::OpDef { name, input_arg, output_arg, control_output: awaited, ..Default::default() });
+    let signature = proto::OpDef { name, input_arg, ..Default::default() };
     // Python marks the functions of a pipeline so, and Grappler then leaves them to tf.data's own rewrites.
     let attr =
         [("_tf_data_function".to_owned(), proto::AttrValue { value: Some(Value::B(true)) })].into_iter().collect();
-    proto::FunctionDef { signature, ret, control_ret, attr, ..Default::default() }
+    proto::FunctionDef { attr, ..function_def::head(signature, results, awaited) }
 }

@@ -12,8 +12,8 @@ pub struct BodyId(u32);
 #[derive(Clone, Debug)]
 pub struct Body {
     pub name: SmolStr,
-    /// If a pass made it: the function that does the same for one element. Otherwise it is the library's.
-    pub made_from: Option<SmolStr>,
+    /// Whether a pass made it. Otherwise it is the library's.
+    pub is_made: bool,
     pub(super) ids: Vec<NodeId>,
     pub(super) by_name: HashMap<SmolStr, NodeId>,
 }
@@ -84,13 +84,13 @@ impl Graph {
 
     /// The functions that passes have made by this step.
     pub fn made_bodies(&self) -> impl Iterator<Item = BodyId> {
-        self.bodies().filter(|&body| self.body(body).made_from.is_some() && self.ids_in(Some(body)).next().is_some())
+        self.bodies().filter(|&body| self.body(body).is_made && self.ids_in(Some(body)).next().is_some())
     }
 
-    pub(in crate::engine) fn reserve_body(&mut self, name: SmolStr, made_from: Option<SmolStr>) -> BodyId {
+    pub(in crate::engine) fn reserve_body(&mut self, name: SmolStr, is_made: bool) -> BodyId {
         let id = BodyId(self.bodies.len() as u32);
         self.body_by_name.insert(name.clone(), id);
-        self.bodies.push(Body { name, made_from, ids: Vec::new(), by_name: HashMap::default() });
+        self.bodies.push(Body { name, is_made, ids: Vec::new(), by_name: HashMap::default() });
         id
     }
 

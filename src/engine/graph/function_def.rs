@@ -29,6 +29,15 @@ pub(super) fn port(name: String, dtype: DType) -> ArgDef {
     ArgDef { name, r#type: dtype.number(), ..ArgDef::default() }
 }
 
+/// A function without its nodes. Each result comes with its tensor, as that is spelled inside.
+pub(super) fn head(signature: OpDef, results: Vec<(ArgDef, String)>, awaited: Vec<String>) -> proto::FunctionDef {
+    let ret = results.iter().map(|(arg, tensor)| (arg.name.clone(), tensor.clone())).collect();
+    let control_ret = awaited.iter().map(|name| (name.clone(), name.clone())).collect();
+    let output_arg = results.into_iter().map(|(arg, _)| arg).collect();
+    let signature = Some(OpDef { output_arg, control_output: awaited, ..signature });
+    proto::FunctionDef { signature, ret, control_ret, ..Default::default() }
+}
+
 /// `head` is the function without its nodes.
 pub(super) fn assemble<'a>(head: &proto::FunctionDef, nodes: impl IntoIterator<Item = Pieces<'a>>) -> Pieces<'a> {
     const NODE: u32 = 3;

@@ -205,8 +205,8 @@ impl Graph {
         let mut namesakes =
             self.bodies().filter_map(|body| Some((body, self.named_in(Some(body), name)?))).collect::<Vec<_>>();
         // A made function has all the names of the one that it was made from.
-        if namesakes.iter().any(|&(body, _)| self.body(body).made_from.is_some()) {
-            namesakes.retain(|&(body, _)| self.body(body).made_from.is_some());
+        if namesakes.iter().any(|&(body, _)| self.body(body).is_made) {
+            namesakes.retain(|&(body, _)| self.body(body).is_made);
         }
         match (self.named_in_full(name), &namesakes[..]) {
             (Some(id), _) | (None, &[(_, id)]) => return Ok(id.output(0)),

@@ -86,17 +86,11 @@ impl Outlined {
         };
         let (input_arg, output_arg) =
             (ports(&self.arguments, self.port_names[0]), ports(&self.results, self.port_names[1]));
-        let ret = output_arg
-            .iter()
-            .zip(&self.results)
-            .map(|(arg, &(tensor, _))| (arg.name.clone(), spell_inside(graph, tensor)))
-            .collect();
-        let control_output: Vec<_> = self.awaited.iter().map(|&id| graph[id].name.to_string()).collect();
-        let control_ret = control_output.iter().map(|name| (name.clone(), name.clone())).collect();
+        let tensors = self.results.iter().map(|&(tensor, _)| spell_inside(graph, tensor));
+        let awaited = self.awaited.iter().map(|&id| graph[id].name.to_string()).collect();
         let (name, is_stateful) = (self.name.to_string(), self.is_stateful);
-        let signature =
-            Some(proto::OpDef { name, input_arg, output_arg, control_output, is_stateful, ..Default::default() });
-        proto::FunctionDef { signature, ret, control_ret, ..Default::default() }
+        let signature = proto::OpDef { name, input_arg, is_stateful, ..Default::default() };
+        function_def::head(signature, output_arg.into_iter().zip(tensors).collect(), awaited)
     }
 
     /// Each member's `NodeDef`, in pieces that are runs of whole fields.

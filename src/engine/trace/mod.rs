@@ -232,14 +232,9 @@ impl Trace {
         general.filter(move |index| !is_a_reason(index)).map(|index| &self.remarks[index])
     }
 
-    /// The reasons why a pass left the whole graph, or the rest of it, alone.
-    pub fn whole_graph_misses(&self) -> impl Iterator<Item = (Step, &Remark)> {
-        let misses = self
-            .remarks
-            .iter()
-            .enumerate()
-            .filter(|(_, remark)| remark.kind == Kind::Missed && remark.nodes.is_empty());
-        misses.map(|(index, remark)| (self.step_of_remark(index), remark))
+    /// The reasons why a pass left the whole graph, or the rest of it, alone, as indices of remarks.
+    pub fn whole_graph_misses(&self) -> impl Iterator<Item = usize> {
+        self.remarks.iter().positions(|remark| remark.kind == Kind::Missed && remark.nodes.is_empty())
     }
 
     /// The remarks that cost something or warn, grouped by code: warnings first, then the largest groups.

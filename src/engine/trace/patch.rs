@@ -178,8 +178,8 @@ impl Patch<'_> {
     }
 
     /// The function is part of the graph for as long as it has nodes.
-    pub fn add_body(&mut self, name: SmolStr, made_from: SmolStr) -> BodyId {
-        self.state.graph.reserve_body(name, Some(made_from))
+    pub fn add_body(&mut self, name: SmolStr) -> BodyId {
+        self.state.graph.reserve_body(name, true)
     }
 
     pub fn add_in(

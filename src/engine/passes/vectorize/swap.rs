@@ -131,7 +131,7 @@ fn wrap(job: Job, context: &Context, patch: &mut Patch, found: &Found, map: Node
     let plan = plan(&flat, &known, found.components.len());
 
     let Flat { graph, arguments, results, mut names } = flat;
-    let body = patch.add_body(name, found.function.signature.name.as_str().into());
+    let body = patch.add_body(name);
     let mut ids = vec![None; graph.id_bound()];
     let mut copy = |patch: &mut Patch, id: NodeId, place: Place| {
         let inputs = graph[id].inputs().iter().filter_map(|input| Some(input.of(ids[input.node.index()]?)));
