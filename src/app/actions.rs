@@ -22,7 +22,13 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    engine::{config::Config, passes::Pass},
+    engine::{
+        config::Config,
+        passes::{
+            Pass,
+            layout::{Comparison, Copies, Strategy},
+        },
+    },
     formats::{self, config_file},
 };
 
@@ -35,6 +41,7 @@ enum Done {
     Rerun(Document),
     Reloaded(Document),
     Exported(Notice),
+    Compared(Comparison),
 }
 
 /// One piece of background work at a time: a new one cancels the last.
@@ -95,6 +102,7 @@ impl App {
             Command::ToggleTheme => self.preferences.is_light = Some(!theme::is_light()),
             Command::ToggleWalk => self.preferences.walk.is_shown ^= true,
             Command::ToggleInspector => self.preferences.inspector.is_shown ^= true,
+            Command::CompareStrategies => self.compare_strategies(ctx),
             Command::CopyName => self.copy_name(ctx),
             Command::Quit => ctx.send_viewport_cmd(ViewportCommand::Close),
             other => {
@@ -225,6 +233,17 @@ impl App {
         self.work.task = Some(Task::spawn(ctx, work));
     }
 
+    fn compare_strategies(&mut self, ctx: &Context) {
+        // One task cancels another, and a preview waits for its own.
+        let analysis = self.document.as_ref().map(|document| document.analysis.clone());
+        let Some(analysis) = analysis.filter(|analysis| !analysis.is_preview) else { return };
+        drop(self.work.announce("Running both layout strategies".to_owned(), &[]));
+        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+            let copies = |strategy| Copies::with(strategy, &analysis.model, &analysis.config, cancelled);
+            Ok(Done::Compared(Comparison::new(&copies(Strategy::Grappler)?, &copies(Strategy::Optimal)?)))
+        }));
+    }
+
     fn export(&mut self, ctx: &Context, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
@@ -296,6 +315,10 @@ impl App {
                 self.document.iter().for_each(|earlier| document.resume(earlier));
                 (self.stage.aim, self.stage.anchor) = (None, None);
                 self.adopt(document, None);
+            }
+            Ok(Done::Compared(comparison)) => {
+                self.preferences.walk.is_shown = true;
+                self.document.iter_mut().for_each(|document| document.comparison = Some(comparison.clone()));
             }
             Ok(Done::Exported(notice)) => self.succeed(Some(notice)),
             Err(error) => self.fail(error),

@@ -93,7 +93,14 @@ impl Colouring {
     /// With the colour of no category last.
     pub fn legend(self, document: &Document) -> Vec<(String, Color32)> {
         let (names, rest): (Vec<String>, _) = match self {
-            Self::Changes => return Vec::new(),
+            Self::Changes => {
+                let tint = |layout: Layout| (format!("Works in {}", layout.name(4)), theme::of_region(layout));
+                return document
+                    .regions()
+                    .into_iter()
+                    .flat_map(|_| [Layout::ChannelsFirst, Layout::ChannelsLast].map(tint))
+                    .collect();
+            }
             Self::OpKind => (OP_KINDS.map(str::to_owned).into(), "Other"),
             Self::Layout => (vec!["Channels first".to_owned(), "Channels last".to_owned()], "No layout"),
             Self::Device => {

@@ -60,6 +60,7 @@ pub enum Command {
     ZoomToFit,
     ZoomToSelection,
     ShowKeys,
+    CompareStrategies,
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
@@ -96,7 +97,7 @@ pub const FILE_MENU: &[&[Command]] = &[
     &[Quit],
 ];
 pub const WALK_MENU: &[&[Command]] =
-    &[&[NextPhase, PreviousPhase], &[NextRewrite, PreviousRewrite], &[FirstStep, LastStep]];
+    &[&[NextPhase, PreviousPhase], &[NextRewrite, PreviousRewrite], &[FirstStep, LastStep], &[CompareStrategies]];
 pub const GO_MENU: &[&[Command]] = &[
     &[Find, GoBack, GoForward],
     &[NextChange, PreviousChange, GoToInput, GoToConsumer, GoToFarEnd],
@@ -155,6 +156,7 @@ impl Command {
             PreviousRewrite => ("Previous rewrite", Some((shift, Key::ArrowLeft))),
             FirstStep => ("Go to the original", Some((plain, Key::Home))),
             LastStep => ("Go to the result", Some((plain, Key::End))),
+            CompareStrategies => ("Compare the layout strategies", Some((plain, Key::L))),
             Find => ("Find a node", Some((command, Key::F))),
             Deselect => ("Deselect", Some((plain, Key::Escape))),
             Show(Showing::Before) => ("Before", Some((plain, Key::B))),

@@ -9,7 +9,10 @@ use crate::{
     engine::{
         clustering::Standing,
         graph::{Graph, NodeId, Output},
-        passes::cluster::{Coverage, Cut, Findings},
+        passes::{
+            cluster::{Coverage, Cut, Findings},
+            layout::{self, Comparison, Regions},
+        },
         trace::{self, Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
     },
     scene::{Filter, Folds, Wire},
@@ -82,6 +85,7 @@ pub struct Document {
     pub colouring: Colouring,
     pub places: Places,
     pub earlier: Option<Outcome>,
+    pub comparison: Option<Comparison>,
     /// Of the node that was last asked about.
     mentions: RefCell<Option<(NodeId, Vec<usize>)>>,
     /// What the same clustering pass covered in the run before this one.
@@ -105,6 +109,7 @@ impl Document {
             colouring: Colouring::default(),
             places: Places::default(),
             earlier: None,
+            comparison: None,
             mentions: RefCell::default(),
             earlier_coverage: None,
             analysis: Arc::new(analysis),
@@ -118,6 +123,12 @@ impl Document {
         let is_first_run = earlier.analysis.is_preview;
         self.earlier = (!is_first_run).then(|| Outcome::of(&earlier.analysis));
         self.side_by_side = earlier.side_by_side;
+        let mut but_for_strategy = earlier.analysis.config.clone();
+        but_for_strategy.layout.strategy = self.analysis.config.layout.strategy;
+        if is_same_model && but_for_strategy == self.analysis.config && earlier.comparison.is_some() {
+            // It says all that the two runs' outcomes would.
+            (self.comparison, self.earlier) = (earlier.comparison.clone(), None);
+        }
         self.folds = earlier.folds.without_revealed();
 
         let (trace, earlier_trace) = (self.trace(), earlier.trace());
@@ -185,10 +196,26 @@ impl Document {
         self.standing().into_iter().flat_map(|standing| standing.reasons(link.cut())).collect()
     }
 
-    /// The nodes that the reasons for the selected edge rest on.
+    /// The layouts that the current pass has chosen by now, if it makes a cut.
+    pub fn regions(&self) -> Option<&Regions> {
+        let (trace, step) = (self.trace(), self.cursor.step());
+        let record = &trace.passes[trace.pass_index_at(step)?];
+        // Its first phase only chooses the direction.
+        record.regions.as_ref().filter(|_| trace.phase_index_at(step) > Some(record.phases.start))
+    }
+
+    /// The nodes that the reasons for the selected edge rest on, or that force the selected transpose.
     pub fn evidence(&self) -> Vec<NodeId> {
-        let Some(Selection::Edge(link)) = self.selection else { return Vec::new() };
-        self.reasons_at(link).into_iter().flat_map(|remark| remark.nodes.iter().copied()).unique().collect()
+        match self.selection {
+            Some(Selection::Edge(link)) => {
+                self.reasons_at(link).into_iter().flat_map(|remark| remark.nodes.iter().copied()).unique().collect()
+            }
+            Some(Selection::Node(id)) if self.regions().is_some() => {
+                let reasons = self.history(id).into_iter().filter_map(|event| layout::forcers(event.remark, id));
+                reasons.flatten().collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The node of the cluster that a node has moved into by now.

@@ -7,7 +7,7 @@ use egui::{
     epaint::text::VariationCoords, style::ScrollStyle, vec2,
 };
 
-use crate::engine::trace::Change;
+use crate::engine::{shapes::Layout, trace::Change};
 
 const fn rgb(hex: u32) -> Color32 {
     Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
@@ -65,6 +65,8 @@ colors! {
     /// An edge that closes a loop.
     looping 0xe58fc9 0xb03a8c,
     channels_first 0x5aa7ff 0x1f6fd6,
+    /// Only for regions: an edge in this layout is plain.
+    channels_last 0xe69f00 0xc07800,
     /// A node that a clustering pass takes, and a cluster that it goes on to dissolve.
     candidate 0x9db4d6 0x5b7399,
     evidence 0xffe066 0xd98500,
@@ -106,6 +108,10 @@ pub fn of_change(change: Change) -> Color32 {
         Change::Removed => removed(),
         Change::Changed => changed(),
     }
+}
+
+pub fn of_region(layout: Layout) -> Color32 {
+    if layout == Layout::ChannelsFirst { channels_first() } else { channels_last() }
 }
 
 pub fn of_cluster(index: usize) -> Color32 {

@@ -100,6 +100,12 @@ pub fn padded_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
     Frame::new().inner_margin(Margin::symmetric(theme::PADDING as i8, 0)).show(ui, content).inner
 }
 
+/// Small print.
+pub fn note_ui(ui: &mut Ui, text: &str) {
+    ui.add_space(3.0);
+    padded_ui(ui, |ui| ui.label(egui::RichText::new(text).small().color(theme::muted())));
+}
+
 pub fn card_ui(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
     padded_ui(ui, |ui| {
         Frame::new().fill(theme::card()).corner_radius(theme::RADIUS).inner_margin(Margin::symmetric(12, 10)).show(

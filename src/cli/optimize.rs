@@ -1,10 +1,13 @@
 //! `passlens optimize`
 
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{Failure, environment, options::Options, read_and_run, summary, tell};
 use crate::{
     engine::{
+        config::Config,
+        model::Model,
+        passes::layout::{Comparison, Copies, Strategy},
         run::Run,
         trace::{Step, Tally},
     },
@@ -53,6 +56,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
             .for_each(|pair| tell("dumped", &format_args!("{} and {}", pair[0].display(), pair[1].display())));
     }
     let step = stop?;
+    let comparison = against_grappler(&model, &config, &mut run, step);
     run.cursor.seek(&run.trace, step);
 
     let (trace, state) = (&run.trace, &*run.cursor);
@@ -67,10 +71,21 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     exported.warnings.iter().for_each(|warning| tell("warning", &FileError::new(output, warning)));
     summary::warn(trace, step);
     summary::print(trace, step, detailed.is_wanted, out)?;
-    let outcome = writeln!(out, "wrote {}: {}", output.display(), summary::describe(Tally::of(state)));
+    comparison.iter().try_for_each(|comparison| summary::print_comparison(comparison, out))?;
+    let outcome = writeln!(out, "wrote {}: {}", output.display(), summary::describe(Tally::of(state, &run.roles)));
     // The process ends here, and freeing a large graph node by node takes a while.
     std::mem::forget((model, run));
     Ok(outcome?)
+}
+
+/// What TensorFlow leaves on the table, if the optimal strategy has run by `until`. This moves the cursor.
+fn against_grappler(model: &Model, config: &Config, run: &mut Run, until: Step) -> Option<Comparison> {
+    let record = run.trace.passes.iter().find(|record| record.regions.is_some())?;
+    let end = Some(run.trace.last_step_of(record)).filter(|&end| end <= until)?;
+    run.cursor.seek(&run.trace, end);
+    let grappler = Copies::with(Strategy::Grappler, model, config, &AtomicBool::new(false)).ok()?;
+    let comparison = Comparison::new(&grappler, &Copies::at(model, &run.cursor, &run.roles));
+    (comparison.grappler.transposes + comparison.optimal.transposes > 0).then_some(comparison)
 }
 
 fn last_step(Arguments { file, stop_after, .. }: &Arguments, Run { trace, halt, .. }: &Run) -> Result<Step, Failure> {

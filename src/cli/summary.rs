@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::{printable, tell};
 use crate::engine::{
-    passes::{Pass, cluster::Findings},
+    cost,
+    passes::{Pass, cluster::Findings, layout::Comparison},
     trace::{Counts, Phase, Step, Tally, Trace, Weight},
     words,
 };
@@ -24,8 +25,25 @@ pub fn warn(trace: &Trace, until: Step) {
 }
 
 pub fn describe(Tally { nodes, transposes, transposed }: Tally) -> String {
-    let moved = if transposes > 0 { format!(" of {transposed} per run") } else { String::new() };
+    let moved = if transposes > 0 {
+        format!(" of {transposed} per run (a cost model, not a measured time)")
+    } else {
+        String::new()
+    };
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
+}
+
+pub fn print_comparison(comparison: &Comparison, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "against Grappler:")?;
+    for (name, placement) in [("grappler", &comparison.grappler), ("optimal", &comparison.optimal)] {
+        writeln!(
+            out,
+            "  {name:<14}{} copying {} per run",
+            words::count(placement.transposes, "transpose"),
+            placement.bytes
+        )?;
+    }
+    writeln!(out, "  {} {}", comparison.verdict(), cost::DISCLAIMER)
 }
 
 /// With `in_detail`, TensorRT's rejections are listed in full, with their reasons.

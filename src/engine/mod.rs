@@ -4,6 +4,7 @@
 
 pub mod clustering;
 pub mod config;
+pub mod cost;
 pub mod functions;
 pub mod graph;
 pub mod model;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     config::Config,
-    graph::{NodeId, Output, Shape},
+    graph::{Graph, NodeId, Output, Shape},
     model::Model,
     words,
 };
@@ -85,6 +85,20 @@ impl Roles {
             nodes.iter().for_each(|id| roles.by_node[id.index()] = Some(role));
         }
         Ok(roles)
+    }
+
+    /// By node: whether a preserved one depends on it.
+    pub fn needed(&self, graph: &Graph) -> Vec<bool> {
+        let mut needed = vec![false; graph.id_bound()];
+        let preserved = graph.all_ids().take(self.by_node.len()).filter(|&id| self.of(id).is_some());
+        // A cluster's node takes the name of a preserved member.
+        let mut waiting: Vec<_> = preserved.filter_map(|id| graph.named(&graph[id].name)).collect();
+        while let Some(id) = waiting.pop() {
+            if !std::mem::replace(&mut needed[id.index()], true) {
+                waiting.extend(graph[id].inputs().iter().map(|input| input.node));
+            }
+        }
+        needed
     }
 
     pub fn is_fed(&self, id: NodeId) -> bool {

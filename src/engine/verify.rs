@@ -9,7 +9,7 @@ use super::{
 
 pub struct Verifier<'a> {
     model: &'a Model,
-    roles: &'a Roles,
+    pub roles: &'a Roles,
     preserved: Vec<(NodeId, Vec<Tensor>)>,
     /// A conflict that the input had can surface at another node, so it is not held against a pass.
     had_conflicts: bool,

@@ -115,7 +115,7 @@ fn optimize_sums_up_and_reports() {
         missed (`passlens explain` and --report say more):
                2  Transpose at a feed or fetch
                2  Transpose at an op with no rule
-        wrote out.pb: 20 nodes, 4 transposes of 1.5 MiB per run
+        wrote out.pb: 20 nodes, 4 transposes of 1.5 MiB per run (a cost model, not a measured time)
     "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --report r.json"));
     assert_eq!(folder.info("out.pb")["ops"]["Transpose"], 4);
     let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
@@ -281,7 +281,7 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, vectorize, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
         2: error: --passes: `layuot` is not one of layout, vectorize, tensorrt, ngraph, none
-        2: error: --set: layout.strategy: `best` is not one of grappler
+        2: error: --set: layout.strategy: `best` is not one of grappler, optimal
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         2: error: --passes: layout must come before tensorrt: it does not look inside clusters
         1: error: in.pbtxt: tensorrt.exclude: no node is named `rellu`; did you mean `relu`?
@@ -422,4 +422,28 @@ fn a_saved_model_opens_by_its_folder() {
 fn without_a_display_the_error_points_to_the_commands() {
     let (code, _, error) = Folder::with(EXAMPLE).attempt("in.pbtxt");
     assert!(code == Some(1) && error.contains("passlens info"), "{error}");
+}
+
+#[test]
+fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
+    let lines = "x Placeholder shape=<?x4x6x3>\np Pad x [0,0,2,2,0,0,0,0]<4x2>\nc Conv2D p <1x1x3x1>\nout Identity c";
+    let printed =
+        Folder::with(&pbtxt(lines)).run("optimize in.pbtxt -o out.pb --passes layout --set layout.strategy=Optimal");
+    expect![[r#"
+        layout: NHWC → NCHW
+          direction     NCHW
+                        The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
+          cut           2 rewrites
+                        With 1 op bound to NCHW and 1 free, the cheapest cut takes 1 transpose and ≈ 2.3 KiB per run, if an unknown batch counts as 8 and any other unknown size as 224.
+          convert       1 rewrite +4 ~4
+          place         none to merge
+          tidy          1 rewrite
+        missed (`passlens explain` and --report say more):
+               1  Transpose at a feed or fetch
+        against Grappler:
+          grappler      1 transpose copying ≈ 4.5 KiB per run
+          optimal       1 transpose copying ≈ 2.3 KiB per run
+          50% of the bytes that Grappler transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
+        wrote out.pb: 10 nodes, 2 transposes of ≥ 288 B per run (a cost model, not a measured time)
+    "#]].assert_eq(&printed);
 }

@@ -13,6 +13,9 @@ use passlens::engine::{
 
 use crate::support::{checked_run, model, unexplained, while_loop};
 
+mod fewest;
+mod optimal;
+
 /// Expects the result's nodes, constants inside their consumers, and then the remarks that cost or warn.
 fn check_with(config: &Config, lines: &str, expected: Expect) {
     let model = model(lines);

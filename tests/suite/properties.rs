@@ -73,8 +73,10 @@ fn a_deep_chain_needs_no_deep_stack() {
 /// Does all that the window and the command line do with a file.
 fn exercise(bytes: Vec<u8>) -> bool {
     let Ok(model) = formats::parse_model(bytes.into()) else { return false };
-    let run = run(&model, &Config::default());
-    assert!(!run.halt.as_ref().is_some_and(|halt| halt.to_string().contains("crashed")));
+    let mut optimal = Config::default();
+    optimal.set("layout.strategy", "optimal").unwrap();
+    let [other, run] = [optimal, Config::default()].map(|config| run(&model, &config));
+    assert!([&other, &run].iter().flat_map(|run| &run.halt).all(|halt| !halt.to_string().contains("crashed")));
     let graph = &run.cursor.graph;
     let _ = formats::encode_graph(&model, graph, Encoding::Text, &mut Vec::new());
     for id in graph.all_ids() {
@@ -145,7 +147,11 @@ fn no_op_panics_on_wild_arguments() {
             };
             Some(format!("{}={value}", attr.name))
         });
-        let lines = format!("c MaxPool <2x4x6x8>\ny {} {inputs} {}\nout NoOp ^y", op.name, attrs.format(" "));
+        let lines = format!(
+            "x Placeholder shape=<2x4x6x8>\nc MaxPool x\ny {} {inputs} {}\nd MaxPool y\nout NoOp ^d",
+            op.name,
+            attrs.format(" ")
+        );
         let outcome = std::panic::catch_unwind(|| exercise(pbtxt(&lines).into()));
         assert!(outcome.is_ok_and(|opened| opened), "{lines}");
     }

@@ -1,6 +1,6 @@
 """Random networks, from every kind of op that the layout pass has a rule for, and some that it has none for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -257,14 +257,19 @@ def gradient(b: Builder, x: Tensor) -> Tensor:
     return found[0] + x
 
 
-def network(seed: int, rank: int, channels_first: bool) -> tuple[tf.GraphDef, list[str]]:
+def network(seed: int, rank: int, channels_first: bool, more: Sequence[Layer] = ()) -> tuple[tf.GraphDef, list[str]]:
     """A graph and its fetches."""
     with tf.Graph().as_default() as graph:
         b = Builder(seed, rank, channels_first)
         x = tf.placeholder(tf.float32, [b.pick(2, None), *b.shape[1:]], "x")
         b.images.append(x)
         for _ in range(b.pick(3, 6, 10)):
-            make = b.pick(*LAYERS, *[conv] * 7)
+            make = b.pick(*LAYERS, *[conv] * 7, *more)
             b.images.append(make(b, b.pick(b.images[-1], b.images[-1], b.other())))
         outputs = [b.pick(tensor, tf.identity(tensor), tf.identity(tensor)) for tensor in [b.images[-1], *b.extras]]
     return graph.as_graph_def(add_shapes=b.pick(True, False)), sorted({tensor.op.name for tensor in outputs})
+
+
+def runnable(graph: tf.GraphDef, fetches: Sequence[str]) -> list[str]:
+    inputs = {node.name: "".join(node.input) for node in graph.node}
+    return [name for name in fetches if "unrunnable" not in name + inputs[name]]

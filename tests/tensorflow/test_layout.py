@@ -6,14 +6,9 @@ import harness
 import numpy as np
 import pytest
 from harness import tf
-from networks import Builder, conv, network
+from networks import Builder, conv, network, runnable
 
 NETWORKS = int(os.environ.get("PASSLENS_NETWORKS", 200))
-
-
-def runnable(graph, fetches):
-    inputs = {node.name: "".join(node.input) for node in graph.node}
-    return [name for name in fetches if "unrunnable" not in name + inputs[name]]
 
 
 def differences(got, wanted):

@@ -12,6 +12,7 @@ mod looks;
 mod minimap;
 pub mod overlay;
 mod picture;
+mod regions;
 
 use std::{rc::Rc, sync::Arc};
 
@@ -30,6 +31,7 @@ use super::{
 use crate::{
     engine::{
         passes::vectorize,
+        shapes::Layout,
         trace::{Cursor, Step},
     },
     scene::{FRAME_HEADER, Scene, Tint, Wrapping},
@@ -76,6 +78,7 @@ struct PerStep {
     moment: (Step, Showing, Colouring, bool),
     tints: Vec<Tint>,
     wrappers: Vec<Wrapping>,
+    layouts: Vec<Option<Layout>>,
     digests: Digests,
 }
 
@@ -131,12 +134,15 @@ impl Canvas {
                 } else {
                     Vec::new()
                 };
-                Rc::new(PerStep { scene: scene.clone(), moment, tints, wrappers, digests: Digests::default() })
+                let regions = document.regions().filter(|_| document.colouring == Colouring::Changes);
+                let layouts = regions.map(|regions| regions::of_tiles(scene, regions)).unwrap_or_default();
+                Rc::new(PerStep { scene: scene.clone(), moment, tints, wrappers, layouts, digests: Digests::default() })
             })
             .clone();
         let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
         let now = Moment::new(document, scene, &kept.digests);
         let mut picture = Picture::new(now, &kept.tints, &kept.wrappers, &stage.glide, right, screen_from_scene);
+        picture.layouts = &kept.layouts;
         if let Some(state) = unlifted.as_deref() {
             let twin =
                 Picture::new(now.twin(state), &[], &[], &stage.glide, left, stage.camera.screen_from_scene(left));

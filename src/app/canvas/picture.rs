@@ -20,7 +20,7 @@ use crate::{
         glide::Glide,
         theme,
     },
-    engine::{graph::NodeId, trace::Change, words},
+    engine::{graph::NodeId, shapes::Layout, trace::Change, words},
     scene::{Edge, Subject, Tint, Wire, Wrapping},
 };
 
@@ -41,12 +41,14 @@ pub struct Picture<'a> {
     pub(super) view: Rect,
     pub(super) tints: &'a [Tint],
     pub(super) wrappers: &'a [Wrapping],
+    /// By tile; empty unless the pass makes a cut.
+    pub(super) layouts: &'a [Option<Layout>],
     pub(super) twin: Option<Box<Picture<'a>>>,
     /// The tiles in view that exist at this step.
     pub(super) tiles: Vec<usize>,
     /// Those in view, outermost first. A cluster has none while it is in parts.
     pub(super) frames: Vec<(usize, Rect)>,
-    glide: &'a Glide,
+    pub(super) glide: &'a Glide,
     cuts: Vec<CutMark>,
     evidence: HashSet<NodeId>,
 }
@@ -74,6 +76,7 @@ impl<'a> Picture<'a> {
         let frames = frames.map(|frame| (frame, glide.frame(frame, scene.frames[frame].rect))).collect();
         let evidence = document.evidence().into_iter().collect();
         let mut picture = Self {
+            layouts: &[],
             moment,
             canvas,
             screen_from_scene,
@@ -97,7 +100,7 @@ impl<'a> Picture<'a> {
         picture
     }
 
-    fn edges(&self) -> impl Iterator<Item = (usize, &'a Edge)> {
+    pub(super) fn edges(&self) -> impl Iterator<Item = (usize, &'a Edge)> {
         let scene = self.moment.scene;
         scene
             .edges_in(if self.is_distant() { Rect::NOTHING } else { self.view })
@@ -262,6 +265,7 @@ impl<'a> Picture<'a> {
     }
 
     fn paint_side(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
+        self.paint_regions(ui.painter());
         self.paint_frames(ui.painter(), hovered);
         self.paint_wrappers(ui.painter());
         if self.is_distant() {

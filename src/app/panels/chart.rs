@@ -11,6 +11,7 @@ use crate::{
         widgets::{Outbox, card_ui, section_ui},
     },
     engine::{
+        cost,
         trace::{Step, Tally},
         words,
     },
@@ -36,7 +37,9 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
                 false => (tally.transposes as f32, words::grouped(tally.transposes)),
             };
             bars_ui(ui, document, &bars, measure, outbox);
-            if !has_bytes && ui.link(RichText::new("Give the feeds a shape to see bytes").small()).clicked() {
+            if has_bytes {
+                ui.label(RichText::new(cost::DISCLAIMER).small().color(theme::muted()));
+            } else if ui.link(RichText::new("Give the feeds a shape to see bytes").small()).clicked() {
                 outbox.push(Command::EditSettings);
             }
         });
@@ -74,10 +77,7 @@ fn bars_ui(
         ui.painter().text(row.left_center(), Align2::LEFT_CENTER, name, font.clone(), text);
         ui.painter().rect_filled(bar, 3.0, fill);
         ui.painter().text(bar.right_center() + vec2(6.0, 0.0), Align2::LEFT_CENTER, &figure, font, text);
-        let about = format!(
-            "{}. Bytes copied are a cost model, not a measured time.",
-            words::count(tally.transposes, "transpose")
-        );
+        let about = words::count(tally.transposes, "transpose");
         outbox.extend(response.on_hover_text(about).clicked().then_some(Command::SeekPhase(step)));
     }
 }

@@ -13,6 +13,7 @@ mod overview;
 pub mod palette;
 pub mod search;
 pub mod settings;
+mod strategies;
 mod table;
 pub mod text_diff;
 pub mod timeline;

@@ -8,10 +8,12 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, section_ui},
+        widgets::{Outbox, Row, note_ui, section_ui},
     },
-    engine::{config::Config, words},
+    engine::{config::Config, cost, words},
 };
+
+const BYTES: &str = "Transposed";
 
 pub struct Outcome {
     config: Config,
@@ -27,12 +29,16 @@ impl Outcome {
         let figures = [
             ("Nodes", Some(words::grouped(tally.nodes))),
             ("Transposes", Some(words::grouped(tally.transposes))),
-            ("Transposed", tally.transposed.exact.then(|| tally.transposed.to_string())),
+            (BYTES, tally.transposed.exact.then(|| tally.transposed.to_string())),
             ("Clusters", coverage.map(|coverage| words::grouped(coverage.clusters))),
             ("In clusters", coverage.map(|coverage| words::grouped(coverage.nodes))),
             ("Missed", Some(words::grouped(analysis.notable.iter().map(|(_, remarks)| remarks.len()).sum()))),
         ];
         Self { config: analysis.config.clone(), figures }
+    }
+
+    fn has_bytes(&self) -> bool {
+        self.figures.iter().any(|(name, figure)| *name == BYTES && figure.is_some())
     }
 }
 
@@ -46,6 +52,9 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         let [before, after] = [was, is].map(|figure| figure.as_deref().unwrap_or("–"));
         let row = Row::new(*name).color(if was == is { theme::muted() } else { theme::text() }).bold(was != is);
         row.figure(if was == is { after.to_owned() } else { format!("{before} → {after}") }).inert().show(ui);
+    }
+    if now.has_bytes() || earlier.has_bytes() {
+        note_ui(ui, cost::DISCLAIMER);
     }
     if earlier.config != now.config {
         let is_clicked = Row::new("Go back to its settings").color(theme::link()).show(ui).clicked();

@@ -14,9 +14,10 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, list_ui, more_ui, node_name, prose_ui, section_ui},
+        widgets::{Outbox, Row, card_ui, list_ui, more_ui, node_name, note_ui, prose_ui, section_ui},
     },
     engine::{
+        cost,
         trace::{Phase, Tally, Weight},
         words,
     },
@@ -43,6 +44,7 @@ fn tally_ui(ui: &mut Ui, title: &str, tally: Tally) {
     Row::new("Transposes").figure(words::grouped(tally.transposes)).inert().show(ui);
     if tally.transposes > 0 && tally.transposed.exact {
         Row::new("Bytes transposed per run").figure(tally.transposed.to_string()).inert().show(ui);
+        note_ui(ui, cost::DISCLAIMER);
     }
 }
 

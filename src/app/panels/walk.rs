@@ -3,7 +3,7 @@
 use egui::{Id, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{chart, outcome};
+use super::{chart, outcome, strategies};
 use crate::{
     app::{
         analysis,
@@ -14,7 +14,7 @@ use crate::{
     },
     engine::{
         graph::{Graph, NodeId},
-        passes::{Pass, cluster::Cut, vectorize},
+        passes::{Pass, cluster::Cut, layout, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
     },
@@ -51,7 +51,10 @@ fn edge_name(graph: &Graph, producer: NodeId, consumer: NodeId) -> String {
 fn headline(graph: &Graph, remark: &Remark) -> String {
     match remark.nodes[..] {
         [] => remark.code.title.to_owned(),
-        [first, ref rest @ ..] if !rest.is_empty() && remark.code == &vectorize::codes::SHARED => {
+        [first, ref rest @ ..]
+            if !rest.is_empty()
+                && [&vectorize::codes::SHARED, &layout::codes::REGION_CONVERTED].contains(&remark.code) =>
+        {
             format!("{} and {} more", node_name(graph, first, 14), words::grouped(rest.len()))
         }
         [first, ..] if graph.body_of(first).is_some() => short_name(&graph[first].name, "", 22),
@@ -62,7 +65,7 @@ fn headline(graph: &Graph, remark: &Remark) -> String {
 
 /// What a clustering pass writes into attributes counts for no change.
 fn only_marks(phase: &Phase, counts: Counts) -> bool {
-    phase.pass.makes_clusters() && counts.added + counts.removed == 0
+    counts == Counts::default() || phase.pass.makes_clusters() && counts.added + counts.removed == 0
 }
 
 impl Walk {
@@ -71,6 +74,7 @@ impl Walk {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
+            strategies::ui(ui, document, outbox);
             problems_ui(ui, document, outbox);
             self.missed_ui(ui, document, outbox);
             chart::ui(ui, document, outbox);

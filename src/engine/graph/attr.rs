@@ -6,7 +6,10 @@ use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;
 
-use super::{Constant, DType, Dims, Shape, constant::quoted};
+use super::{
+    Constant, DType, Dense, Dims, Shape,
+    constant::{self, quoted},
+};
 use crate::engine::{
     proto::{self, attr_value::Value as Kind},
     wire::{self, Value, WireType},
@@ -195,6 +198,22 @@ impl AttrBuf {
             tensor_content: values.iter().flat_map(|value| value.to_le_bytes()).collect(),
             ..Default::default()
         }))
+    }
+
+    pub fn dense_tensor(Dense { dtype, dims, bytes }: &Dense) -> Self {
+        let mut head = Vec::new();
+        wire::put_key(&mut head, constant::DTYPE, WireType::Varint);
+        wire::put_varint(&mut head, dtype.number() as u64);
+        wire::put_header(&mut head, constant::CONTENT, bytes.len());
+        Self::tensor_of_fields(dims, &[&head, bytes])
+    }
+
+    /// `pieces` are the `TensorProto` without its shape.
+    pub(super) fn tensor_of_fields(dims: &[i64], pieces: &[&[u8]]) -> Self {
+        let (mut head, mut shape) = (Vec::new(), Vec::new());
+        wire::put_bytes(&mut shape, constant::SHAPE, &shape_proto(Some(dims)).encode_to_vec());
+        wire::put_header(&mut head, TENSOR, shape.len() + pieces.iter().map(|piece| piece.len()).sum::<usize>());
+        Self([&[&head[..], &shape], pieces].concat().concat().into())
     }
 
     pub fn string_tensor(dims: &[i64], values: &[&str]) -> Self {

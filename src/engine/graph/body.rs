@@ -1,7 +1,7 @@
 //! The bodies of functions, as part of a graph. Their nodes share its ids, so that edits, remarks and shapes reach them.
 
 use foldhash::HashMap;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::{Graph, Node, NodeId, Presence};
 
@@ -75,6 +75,12 @@ impl Graph {
     /// [`Self::named`], in a function or in the graph proper.
     pub fn named_in(&self, body: Option<BodyId>, name: &str) -> Option<NodeId> {
         body.map_or(&*self.by_name, |body| &self.body(body).by_name).get(name).copied()
+    }
+
+    /// `wanted`, or that with the first number that makes it unlike the name of any node at any step.
+    pub fn free_name(&self, body: Option<BodyId>, wanted: &str) -> SmolStr {
+        let numbered = (1u64..).map(|number| format_smolstr!("{wanted}_{number}"));
+        [wanted.into()].into_iter().chain(numbered).find(|name| self.named_in(body, name).is_none()).unwrap_or_default()
     }
 
     /// The node that `function/node` means.

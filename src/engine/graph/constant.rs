@@ -4,8 +4,13 @@ use std::{fmt, iter};
 
 use itertools::{Either, Itertools};
 
-use super::{DType, Shape};
+use super::{AttrBuf, DType, Dense, Shape};
 use crate::engine::wire::{self, Value, WireType};
+
+// Fields of `TensorProto`.
+pub(super) const DTYPE: u32 = 1;
+pub(super) const SHAPE: u32 = 2;
+pub(super) const CONTENT: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
@@ -62,17 +67,25 @@ fn storage(dtype: DType) -> Option<Storage> {
 
 impl<'a> Constant<'a> {
     pub fn new(message: &'a [u8]) -> Self {
-        let dtype = DType::from_number(wire::last(message, 1).and_then(Value::bits).unwrap_or(0) as i64);
-        let shape = Shape::decode(wire::last(message, 2).and_then(Value::bytes).unwrap_or_default());
+        let dtype = DType::from_number(wire::last(message, DTYPE).and_then(Value::bits).unwrap_or(0) as i64);
+        let shape = Shape::decode(wire::last(message, SHAPE).and_then(Value::bytes).unwrap_or_default());
         Self { dtype, shape, message }
     }
 
     /// Every element, lazily: a few stored bytes can stand for billions of them.
-    pub fn numbers(&self) -> Option<impl Iterator<Item = Number> + 'a> {
+    pub fn numbers(&self) -> Option<impl Iterator<Item = Number> + use<'a>> {
+        Some(self.bits()?.map(storage(self.dtype)?.2))
+    }
+
+    fn content(&self) -> &'a [u8] {
+        wire::last(self.message, CONTENT).and_then(Value::bytes).unwrap_or_default()
+    }
+
+    fn bits(&self) -> Option<impl Iterator<Item = u64> + use<'a>> {
         let count = usize::try_from(self.shape.elements()?).ok()?;
-        let (field, wire_type, number) = storage(self.dtype)?;
+        let (field, wire_type, _) = storage(self.dtype)?;
         let width = self.dtype.width()? as usize;
-        let content = wire::last(self.message, 4).and_then(Value::bytes).unwrap_or_default();
+        let content = self.content();
         let bits = if content.is_empty() {
             // A short list repeats its last value, and an empty one means zeros.
             let mut listed = wire::all(self.message, field).flat_map(move |value| value.numbers(wire_type));
@@ -87,7 +100,37 @@ impl<'a> Constant<'a> {
         } else {
             return None;
         };
-        Some(bits.take(count).map(number))
+        Some(bits.take(count))
+    }
+
+    /// How many bytes it takes in its file.
+    pub fn stored_len(&self) -> usize {
+        self.message.len()
+    }
+
+    /// Whether one stored value stands for all its elements.
+    pub fn is_uniform(&self) -> bool {
+        let is_short = |(field, wire_type, _): Storage| {
+            wire::all(self.message, field).flat_map(|value| value.numbers(wire_type)).nth(1).is_none()
+        };
+        self.content().is_empty() && storage(self.dtype).is_some_and(is_short)
+    }
+
+    /// With every element written out, if that takes at most `limit` bytes.
+    pub fn dense(&self, limit: usize) -> Option<Dense> {
+        let width = self.dtype.width()? as usize;
+        let length = usize::try_from(self.shape.elements()?).ok()?.checked_mul(width).filter(|&all| all <= limit)?;
+        let bytes = match self.content() {
+            content if content.len() == length => content.to_vec(),
+            _ => self.bits()?.flat_map(|bits| bits.to_le_bytes().into_iter().take(width)).collect(),
+        };
+        Some(Dense { dtype: self.dtype, dims: self.shape.dims()?.into(), bytes })
+    }
+
+    /// The same elements in the same order, under other dims.
+    pub fn reshaped(&self, dims: &[i64]) -> AttrBuf {
+        let kept = wire::fields(self.message).filter(|field| field.number != SHAPE).map(|field| field.raw);
+        AttrBuf::tensor_of_fields(dims, &kept.collect_vec())
     }
 
     /// Whether it holds integers, and each fits an `int32`.

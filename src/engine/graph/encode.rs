@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::Write};
 
-use super::{Graph, Node, NodeId, Output, node::field};
+use super::{COLOCATION, Graph, Node, NodeId, Output, node::field};
 use crate::engine::wire;
 
 /// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
@@ -12,6 +12,16 @@ pub struct Encoded<'a> {
     /// Slices of the file, so that weights are not copied.
     kept: Vec<&'a [u8]>,
     spelled_input: Vec<u8>,
+    drops_colocation: bool,
+}
+
+impl Graph {
+    /// TensorFlow refuses a node that is to share the device of one that is not there.
+    fn is_colocated_with_removed(&self, id: NodeId) -> bool {
+        let partner = |group: &str| self.named_in(self.body_of(id), group.strip_prefix("loc:@")?);
+        let groups = self[id].own_attr(COLOCATION);
+        groups.is_some_and(|groups| groups.texts().filter_map(partner).any(|partner| !self.contains(partner)))
+    }
 }
 
 impl<'a> Encoded<'a> {
@@ -25,7 +35,8 @@ impl<'a> Encoded<'a> {
 
     pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
         let node = &graph[id];
-        if node.edits == 0 && !node.source.is_empty() {
+        self.drops_colocation = graph.is_colocated_with_removed(id);
+        if node.edits == 0 && !node.source.is_empty() && !self.drops_colocation {
             self.fresh.clear();
             self.kept.clear();
             return self.kept.push(&node.source);
@@ -66,7 +77,8 @@ impl<'a> Encoded<'a> {
             field::NAME | field::OP | field::INPUT | field::DEVICE => false,
             field::ATTR => {
                 let (name, _) = wire::map_entry(stored.value.bytes().unwrap_or_default());
-                node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
+                let is_dropped = self.drops_colocation && name == COLOCATION.as_bytes();
+                !is_dropped && node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
             }
             _ => true,
         };

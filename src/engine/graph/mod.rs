@@ -5,6 +5,7 @@ mod batched;
 mod body;
 mod constant;
 mod decode;
+mod dense;
 mod device;
 mod dtype;
 mod encode;
@@ -13,6 +14,7 @@ mod library;
 mod node;
 mod order;
 mod outlined;
+mod permutation;
 mod problems;
 pub mod shape;
 
@@ -27,6 +29,7 @@ pub use self::{
     body::{Body, BodyId, Place},
     constant::{Constant, Number},
     decode::split_port,
+    dense::Dense,
     device::{Device, placed_type, shared_device},
     dtype::DType,
     encode::Encoded,
@@ -36,6 +39,7 @@ pub use self::{
         Sorted, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt, sorted_near_file_order,
     },
     outlined::Outlined,
+    permutation::Permutation,
     problems::{Problem, oddities, problems},
     shape::{Dims, Shape},
 };

@@ -5,6 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::Permutation;
 use crate::engine::wire::{self, Value};
 
 /// The size of a dimension that is not known.
@@ -91,6 +92,10 @@ impl Shape {
     /// The shape after a `Transpose` by `order`.
     pub fn permuted(&self, order: &[usize]) -> Self {
         order.iter().map(|&axis| self.dim(axis)).collect()
+    }
+
+    pub fn transposed(&self, order: Permutation) -> Self {
+        order.axes().map(|axis| self.dim(axis)).collect()
     }
 }
 

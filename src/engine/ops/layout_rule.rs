@@ -32,6 +32,17 @@ pub struct Sensitive {
     /// `data_format` says NHWC or NCHW at rank 5 too.
     pub spelled_4d: bool,
     pub needs: &'static [Need],
+    pub freedom: Freedom,
+}
+
+/// Whether the optimal strategy may leave an op that has a `data_format` in the layout that it has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Freedom {
+    /// The layout is chosen for its sake.
+    Bound,
+    Free,
+    /// A CPU has only the channels-last kernel.
+    FreeOnGpu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,9 +66,12 @@ impl Sensitive {
         output: true,
         spelled_4d: false,
         needs: &[],
+        freedom: Freedom::Bound,
     };
     pub const IMAGE_4D: Self = Self { ranks: &[4], ..Self::IMAGE };
     pub const IMAGE_5D: Self = Self { ranks: &[5], ..Self::IMAGE };
+    pub const FREE_5D: Self = Self { freedom: Freedom::Free, ..Self::IMAGE_5D };
+    pub const DEPTH_MOVE: Self = Self { freedom: Freedom::FreeOnGpu, ..Self::IMAGE };
     pub const FILTER_GRADIENT: Self = Self { tensors: &[0, 2], output: false, ..Self::IMAGE_4D };
     pub const INPUT_GRADIENT: Self = Self { tensors: &[2], vectors: &[0], ..Self::IMAGE_4D };
 }
@@ -89,7 +103,11 @@ pub enum Agnostic {
     Squeeze,
     Shape,
     ShapeN,
+    /// `Size` and `Rank`, whose result is the same in any layout.
+    Size,
     Fill,
+    BroadcastTo,
+    EnsureShape,
     IdentityN,
     Switch,
     Merge,
@@ -112,7 +130,7 @@ impl Agnostic {
 
     pub fn deciding(self) -> Deciding {
         match self {
-            Self::Reduce | Self::Squeeze | Self::Shape | Self::ShapeN | Self::Switch | Self::Merge => {
+            Self::Reduce | Self::Size | Self::Squeeze | Self::Shape | Self::ShapeN | Self::Switch | Self::Merge => {
                 Deciding::Input(0)
             }
             _ => Deciding::Output,

@@ -10,7 +10,7 @@ use std::{fmt, iter};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-pub use self::layout_rule::{Agnostic, Deciding, LayoutRule, Need, Sensitive};
+pub use self::layout_rule::{Agnostic, Deciding, Freedom, LayoutRule, Need, Sensitive};
 pub use self::lift_rule::LiftRule;
 use self::registry::Registered;
 use super::{
@@ -68,6 +68,17 @@ impl Op {
 
     pub fn layout_rule(&self) -> Option<&'static LayoutRule> {
         self.registered()?.layout_rule
+    }
+
+    /// The layout rule, if Grappler has one too.
+    pub fn grappler_rule(&self) -> Option<&'static LayoutRule> {
+        self.registered().filter(|op| !op.is_beyond_grappler)?.layout_rule
+    }
+
+    /// Whether its outputs follow from its inputs and attributes alone.
+    pub fn is_pure(&self) -> bool {
+        let is_plain = |op: &OpDef| !op.is_stateful && op.attr.iter().all(|attr| !attr.r#type.contains("func"));
+        self.signature().is_some_and(is_plain) && !self.is_control_flow()
     }
 
     pub fn lift_rule(&self) -> Option<LiftRule> {

@@ -21,6 +21,7 @@ pub struct Registered {
     pub defaults: Vec<(String, Vec<u8>)>,
     pub shape_rule: Option<Rule>,
     pub layout_rule: Option<&'static LayoutRule>,
+    pub is_beyond_grappler: bool,
     pub lift_rule: Option<LiftRule>,
 }
 
@@ -59,6 +60,7 @@ pub fn find(name: &str) -> Option<&'static Registered> {
                 .collect(),
             shape_rule: slot.entry.map(|entry| entry.shape).or_else(|| table::rule_by_signature(&signature)),
             layout_rule: slot.entry.and_then(|entry| entry.layout.as_ref()),
+            is_beyond_grappler: slot.entry.is_some_and(|entry| entry.is_beyond_grappler),
             lift_rule: slot.entry.and_then(|entry| entry.lift),
             signature,
         }))

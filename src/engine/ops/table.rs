@@ -1,6 +1,6 @@
 //! Everything that we know about an op beyond its signature. An op is in one entry, or in none.
 
-use super::{Agnostic as A, Deciding, LayoutRule, LiftRule as L, Need, Sensitive as S};
+use super::{Agnostic as A, Deciding, Freedom, LayoutRule, LiftRule as L, Need, Sensitive as S};
 use crate::engine::{
     graph::{DType, shape::UNKNOWN},
     proto::OpDef,
@@ -17,11 +17,13 @@ pub struct Entry {
     ops: &'static str,
     pub shape: Rule,
     pub layout: Option<LayoutRule>,
+    /// Only the optimal strategy follows the layout rule.
+    pub is_beyond_grappler: bool,
     pub lift: Option<L>,
 }
 
 const fn ops(ops: &'static str, shape: Rule) -> Entry {
-    Entry { ops, shape, layout: None, lift: None }
+    Entry { ops, shape, layout: None, is_beyond_grappler: false, lift: None }
 }
 
 impl Entry {
@@ -35,6 +37,10 @@ impl Entry {
 
     const fn lifts(self, rule: L) -> Self {
         Self { lift: Some(rule), ..self }
+    }
+
+    const fn beyond_grappler(self) -> Self {
+        Self { is_beyond_grappler: true, ..self }
     }
 
     const fn agnostic(self, rule: A) -> Self {
@@ -152,7 +158,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("IdentityN", control::forward_each).agnostic(A::IdentityN).lifts(L::Alike),
     ops("Switch RefSwitch _SwitchN", control::switch).agnostic(A::Switch),
     ops("Merge RefMerge _XlaMerge", control::merge).agnostic(A::Merge),
-    ops("EnsureShape", control::ensure_shape).lifts(L::EnsureShape),
+    ops("EnsureShape", control::ensure_shape).agnostic(A::EnsureShape).beyond_grappler().lifts(L::EnsureShape),
     ops("PartitionedCall StatefulPartitionedCall", control::call),
     ops("If StatelessIf Case StatelessCase", control::branch),
     ops("While StatelessWhile", control::repeat),
@@ -172,16 +178,25 @@ pub static ENTRIES: &[Entry] = &[
     ops("Bitcast", elementwise::bitcast).agnostic(A::Bitcast).lifts(L::ELEMENTWISE),
     ops(
         "Softsign Invert PopulationCount Erfinv Ndtri Dawsn Expint FresnelCos FresnelSin Spence BesselI0 BesselI0e \
-         BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Bucketize \
-         AsString StringToNumber StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringLength \
+         BesselI1 BesselI1e BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1 Bucketize",
+        elementwise::same_shape,
+    )
+    .agnostic(A::Unary)
+    .beyond_grappler()
+    .lifts(L::ELEMENTWISE),
+    ops(
+        "AsString StringToNumber StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringLength \
          StringLower StringUpper StringStrip RegexReplace RegexFullMatch StaticRegexReplace StaticRegexFullMatch \
          EncodeBase64 DecodeBase64 DecodeCompressed UnicodeScript UnicodeTranscode",
         elementwise::same_shape,
     )
     .lifts(L::ELEMENTWISE),
     ops("Softmax LogSoftmax RGBToHSV HSVToRGB FFT IFFT", elementwise::same_shape).lifts(L::LastAxes(1)),
-    ops("ClipByValue", elementwise::same_shape).lifts(L::Clip),
-    ops("Cumsum Cumprod CumulativeLogsumexp", elementwise::same_shape).lifts(L::ALONG_AXES),
+    ops("ClipByValue", elementwise::same_shape).agnostic(A::Betainc).beyond_grappler().lifts(L::Clip),
+    ops("Cumsum Cumprod CumulativeLogsumexp", elementwise::same_shape)
+        .agnostic(A::Reverse)
+        .beyond_grappler()
+        .lifts(L::ALONG_AXES),
     ops(
         "RandomShuffle Reverse ReverseSequence Dequantize QuantizeAndDequantize FakeQuantWithMinMaxVarsPerChannel \
          FakeQuantWithMinMaxArgsGradient DecodeJSONExample AdjustContrast DrawBoundingBoxes DrawBoundingBoxesV2 \
@@ -216,6 +231,8 @@ pub static ENTRIES: &[Entry] = &[
          NextAfter IgammaGradA",
         elementwise::binary,
     )
+    .agnostic(A::Binary)
+    .beyond_grappler()
     .lifts(L::BINARY),
     ops("RandomGammaGrad", elementwise::binary),
     ops("Betainc", elementwise::alike_or_scalar).agnostic(A::Betainc).lifts(L::AlikeOrScalar),
@@ -227,8 +244,8 @@ pub static ENTRIES: &[Entry] = &[
     // Shapes as values, and values as shapes.
     ops("Shape", reshaping::shapes_of).agnostic(A::Shape).lifts(L::Shape),
     ops("ShapeN", reshaping::shapes_of).agnostic(A::ShapeN),
-    ops("Size", reshaping::size).lifts(L::Size),
-    ops("Rank", reshaping::rank).lifts(L::Rank),
+    ops("Size", reshaping::size).agnostic(A::Size).beyond_grappler().lifts(L::Size),
+    ops("Rank", reshaping::rank).agnostic(A::Size).beyond_grappler().lifts(L::Rank),
     ops("BroadcastArgs", reshaping::broadcast_args),
     ops("BroadcastGradientArgs", reshaping::broadcast_gradient_args),
     ops("DataFormatVecPermute", reshaping::permute_vector),
@@ -244,7 +261,10 @@ pub static ENTRIES: &[Entry] = &[
          StatelessRandomGammaV3 StatelessRandomPoisson StatelessRandomBinomial StatelessParameterizedTruncatedNormal",
         |site| site.set(0, site.spelled_shape(0)),
     ),
-    ops("BroadcastTo", |site| site.set(0, site.spelled_shape(1))).lifts(L::BroadcastTo),
+    ops("BroadcastTo", |site| site.set(0, site.spelled_shape(1)))
+        .agnostic(A::BroadcastTo)
+        .beyond_grappler()
+        .lifts(L::BroadcastTo),
     ops("SparseToDense", |site| site.set(0, site.spelled_shape(1))),
     ops("ScatterNd", |site| site.set(0, site.spelled_shape(2))),
     ops("RandomGamma RandomPoisson RandomPoissonV2", |site| {
@@ -297,8 +317,12 @@ pub static ENTRIES: &[Entry] = &[
     ops("LowerBound UpperBound", |site| site.set(0, site.ranked::<2>(1)?)),
     // Reductions and matrices.
     ops("Sum Mean Prod Max Min All Any", math::reduce).agnostic(A::Reduce).lifts(L::ALONG_AXES),
-    ops("EuclideanNorm ReduceJoin", math::reduce).lifts(L::ALONG_AXES),
-    ops("ArgMax ArgMin", math::position_of_extreme).lifts(L::Axes { input: 1, max_rank: 7 }),
+    ops("EuclideanNorm", math::reduce).agnostic(A::Reduce).beyond_grappler().lifts(L::ALONG_AXES),
+    ops("ReduceJoin", math::reduce).lifts(L::ALONG_AXES),
+    ops("ArgMax ArgMin", math::position_of_extreme)
+        .agnostic(A::Reduce)
+        .beyond_grappler()
+        .lifts(L::Axes { input: 1, max_rank: 7 }),
     ops("MatMul", math::matmul).lifts(L::MatMul),
     ops("SparseMatMul _FusedMatMul", math::matmul),
     ops("BatchMatMul", math::batch_matmul).lifts(L::Alike),
@@ -341,9 +365,9 @@ pub static ENTRIES: &[Entry] = &[
     ops("Conv3DBackpropFilterV2", convolution::spelled_by::<1, 5>).sensitive(S { ranks: &[5], ..S::FILTER_GRADIENT }),
     ops("AvgPool MaxPool", convolution::pool::<4>).sensitive(S::IMAGE).lifts(L::Images),
     ops("MaxPoolWithArgmax", convolution::pool::<4>),
-    ops("AvgPool3D", convolution::pool::<5>).lifts(L::Images),
+    ops("AvgPool3D", convolution::pool::<5>).sensitive(S::FREE_5D).beyond_grappler().lifts(L::Images),
     ops("MaxPool3D", convolution::pool::<5>)
-        .sensitive(S { deciding: Deciding::Input(0), needs: &[Need::UpstreamFix], ..S::IMAGE_5D })
+        .sensitive(S { deciding: Deciding::Input(0), needs: &[Need::UpstreamFix], ..S::FREE_5D })
         .lifts(L::Images),
     ops("MaxPoolV2", convolution::pool::<4>)
         .sensitive(S { deciding: Deciding::Input(0), vectors: &[1, 2], ..S::IMAGE_4D })
@@ -365,9 +389,14 @@ pub static ENTRIES: &[Entry] = &[
         vectors: &[3, 4],
         ..S::IMAGE_4D
     }),
-    ops("MaxPool3DGrad Conv3DBackpropInput", convolution::like_input::<0, 5>),
+    ops("MaxPool3DGrad", convolution::like_input::<0, 5>)
+        .sensitive(S { tensors: &[0, 1, 2], ..S::FREE_5D })
+        .beyond_grappler(),
+    ops("Conv3DBackpropInput", convolution::like_input::<0, 5>),
     ops("MaxPool3DGradGrad Conv3DBackpropFilter", convolution::like_input::<1, 5>),
-    ops("AvgPool3DGrad", convolution::spelled_by::<0, 5>),
+    ops("AvgPool3DGrad", convolution::spelled_by::<0, 5>)
+        .sensitive(S { tensors: &[1], vectors: &[0], ..S::FREE_5D })
+        .beyond_grappler(),
     ops("CropAndResizeGradImage", convolution::spelled_by::<3, 4>),
     ops("Dilation2DBackpropFilter", convolution::like_input::<1, 3>),
     ops("LRN", convolution::like_input::<0, 4>).lifts(L::Images),
@@ -379,11 +408,14 @@ pub static ENTRIES: &[Entry] = &[
         "ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad Conv2DBackpropFilterV2",
         convolution::like_input::<1, 4>,
     ),
-    ops("BiasAdd", convolution::bias_add).sensitive(S { spelled_4d: true, ..S::IMAGE }).lifts(L::BiasAdd),
+    ops("BiasAdd", convolution::bias_add)
+        .sensitive(S { spelled_4d: true, freedom: Freedom::Free, ..S::IMAGE })
+        .lifts(L::BiasAdd),
     ops("BiasAddGrad", convolution::bias_gradient).sensitive(S {
         deciding: Deciding::Input(0),
         output: false,
         spelled_4d: true,
+        freedom: Freedom::Free,
         ..S::IMAGE
     }),
     ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", convolution::batch_norm).sensitive(S::IMAGE),
@@ -408,8 +440,8 @@ pub static ENTRIES: &[Entry] = &[
         site.alias(0, 0).and(site.alias(2, 1)).and(site.alias(3, 2))
     }),
     // Images and sound.
-    ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::IMAGE).lifts(L::Images),
-    ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::IMAGE).lifts(L::Images),
+    ops("DepthToSpace", |site| image::move_depth(site, true)).sensitive(S::DEPTH_MOVE).lifts(L::Images),
+    ops("SpaceToDepth", |site| image::move_depth(site, false)).sensitive(S::DEPTH_MOVE).lifts(L::Images),
     ops("SpaceToBatch SpaceToBatchND", image::space_to_batch),
     ops("BatchToSpace BatchToSpaceND", image::batch_to_space),
     ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea", image::resize).lifts(L::Images),

@@ -55,12 +55,10 @@ pub struct Context<'a> {
     results: RefCell<HashMap<String, Specializations>>,
 }
 
-/// `graph` is the model's, at any step of a trace.
-pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
-    let context = Context::new(model, view);
+fn walk_model(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Walk {
     // Recorded shapes belong to the declared feeds, not to others.
     let recorded = view == View::Declared && roles.feed_shapes.is_empty();
-    let walk = context.walk(graph, |id, outputs| {
+    Context::new(model, view).walk(graph, |id, outputs| {
         if recorded {
             add_recorded_shapes(graph, id, outputs);
         }
@@ -74,8 +72,19 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
                 }
             }
         }
-    });
+    })
+}
 
+/// By node, what holds whatever sizes are fed. `--feed` does not change the file, so only this may be written into it.
+pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
+    let mut roles = roles.clone();
+    roles.feed_shapes.values_mut().for_each(|shape| *shape = shape.rank().map_or(Shape::ANY, Shape::of_rank));
+    walk_model(model, graph, &roles, View::Declared).known.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// `graph` is the model's, at any step of a trace.
+pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
+    let walk = walk_model(model, graph, roles, view);
     let tensors = |facts: Option<Facts>| facts.into_iter().flatten().map(|fact| Tensor::new(fact.dtype, fact.shape));
     let mut shapes = Shapes(walk.known.into_iter().map(|facts| tensors(facts).collect()).collect());
     ranks::apply(&walk.hints, &mut shapes);

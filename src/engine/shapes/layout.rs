@@ -2,7 +2,8 @@
 
 use super::Shapes;
 use crate::engine::{
-    graph::{Graph, Node, NodeId, Output, sorted_near_file_order},
+    cost,
+    graph::{Graph, Node, NodeId, Output, Permutation, sorted_near_file_order},
     ops::{Agnostic, LayoutRule},
 };
 
@@ -46,6 +47,16 @@ impl Layout {
             (Self::ChannelsFirst, 5) => &[0, 2, 3, 4, 1],
             (Self::ChannelsFirst, _) => &[0, 2, 3, 1],
         }
+    }
+
+    /// [`Self::leaving`], as a permutation.
+    pub fn change(self, rank: usize) -> Permutation {
+        Permutation::new(self.leaving(rank)).unwrap_or(Permutation::identity(rank))
+    }
+
+    /// The layout that a `Transpose` by `order` leaves for the other, if it is such a one.
+    pub fn left_by(order: Permutation) -> Option<Self> {
+        [Self::ChannelsLast, Self::ChannelsFirst].into_iter().find(|left| left.change(order.rank()) == order)
     }
 
     pub fn channel_axis(self, rank: usize) -> usize {
@@ -116,13 +127,10 @@ fn share_label(shapes: &mut Shapes, tensors: impl Iterator<Item = Output> + Clon
 }
 
 fn label_across(graph: &Graph, shapes: &mut Shapes, transpose: NodeId) {
-    let [input, order] = *graph[transpose].data_inputs() else { return };
-    let Some(order) = graph[order.node].constant().and_then(|order| order.ints(5)) else { return };
-    for left in [Layout::ChannelsLast, Layout::ChannelsFirst] {
-        let fits = shapes[input].layout == Some(left) || shapes[transpose.output(0)].layout == Some(left.other());
-        if fits && left.leaving(order.len()).iter().map(|&axis| axis as i64).eq(order.iter().copied()) {
-            label(shapes, input, Some(left));
-            label(shapes, transpose.output(0), Some(left.other()));
-        }
+    let [input, _] = *graph[transpose].data_inputs() else { return };
+    let Some(left) = cost::permutation_of(graph, transpose).and_then(Layout::left_by) else { return };
+    if shapes[input].layout == Some(left) || shapes[transpose.output(0)].layout == Some(left.other()) {
+        label(shapes, input, Some(left));
+        label(shapes, transpose.output(0), Some(left.other()));
     }
 }

@@ -21,8 +21,10 @@ pub use self::{
     remark::{Code, Kind, Remark, Topic, Weight},
 };
 use super::{
+    cost,
     graph::Outlined,
-    passes::{Pass, cluster::Findings},
+    passes::{Pass, cluster::Findings, layout::Regions},
+    roles::Roles,
     shapes::Size,
 };
 
@@ -52,6 +54,8 @@ pub struct PassRecord {
     pub summary: String,
     /// Of a pass that clusters.
     pub findings: Option<Findings>,
+    /// Of the layout pass, if it made a cut.
+    pub regions: Option<Regions>,
 }
 
 /// What a phase is for.
@@ -109,11 +113,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn of(State { graph, shapes }: &State) -> Self {
-        // A transpose that has moved into a cluster still runs.
-        let running = graph.ids().chain(graph.outlined().iter().flat_map(|function| function.members.iter().copied()));
-        let sizes = running.filter(|&id| graph[id].is("Transpose")).map(|id| shapes[id.output(0)].size()).collect_vec();
-        Self { nodes: graph.node_count(), transposes: sizes.len(), transposed: sizes.into_iter().sum() }
+    pub fn of(state: &State, roles: &Roles) -> Self {
+        let all = cost::transposes(state, roles);
+        let sizes = all.iter().filter(|(_, copies)| *copies).map(|(id, _)| state.shapes[id.output(0)].size());
+        Self { nodes: state.graph.node_count(), transposes: all.len(), transposed: sizes.sum() }
     }
 }
 

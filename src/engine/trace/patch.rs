@@ -171,6 +171,14 @@ impl Patch<'_> {
         self.add_with_outputs(node, [tensor]).output(0)
     }
 
+    /// [`Self::add`], in the body that `neighbour` is in.
+    pub fn add_beside(&mut self, neighbour: NodeId, node: Node, tensor: Tensor) -> Output {
+        match self.graph.body_of(neighbour) {
+            Some(body) => self.add_in(body, node, Place::Whole, [tensor]).output(0),
+            None => self.add(node, tensor),
+        }
+    }
+
     /// The node may take the name of one that has been removed.
     pub fn add_with_outputs(&mut self, node: Node, tensors: impl IntoIterator<Item = Tensor>) -> NodeId {
         let id = self.state.graph.reserve(node);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
 use crate::engine::{
-    passes::{Pass, cluster::Findings},
+    passes::{Pass, cluster::Findings, layout::Regions},
     verify::Verifier,
 };
 
@@ -34,12 +34,23 @@ impl std::ops::Deref for Recorder<'_> {
 
 impl<'a> Recorder<'a> {
     pub fn new(state: State, verifier: Verifier<'a>, cancelled: &'a AtomicBool) -> Self {
-        Self { trace: Trace { original: Tally::of(&state), ..Trace::default() }, state, verifier, cancelled }
+        Self {
+            trace: Trace { original: Tally::of(&state, verifier.roles), ..Trace::default() },
+            state,
+            verifier,
+            cancelled,
+        }
     }
 
     pub fn begin_pass(&mut self, pass: Pass) {
         let next = self.trace.phases.len();
-        self.trace.passes.push(PassRecord { pass, phases: next..next, summary: String::new(), findings: None });
+        self.trace.passes.push(PassRecord {
+            pass,
+            phases: next..next,
+            summary: String::new(),
+            findings: None,
+            regions: None,
+        });
     }
 
     fn pass(&mut self) -> &mut PassRecord {
@@ -52,6 +63,10 @@ impl<'a> Recorder<'a> {
 
     pub fn report(&mut self, findings: Findings) {
         self.pass().findings = Some(findings);
+    }
+
+    pub fn report_regions(&mut self, regions: Regions) {
+        self.pass().regions = Some(regions);
     }
 
     /// For long work that makes no rewrites.
@@ -88,7 +103,7 @@ impl<'a> Recorder<'a> {
         if self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_))) {
             let failed = |cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path()));
             self.verifier.check(&self.state.graph).map_err(failed)?;
-            phase.tally = Tally::of(&self.state);
+            phase.tally = Tally::of(&self.state, self.verifier.roles);
         }
         self.trace.phases.push(phase);
         self.pass().phases.end += 1;

@@ -215,3 +215,22 @@ fn a_small_window_gives_the_panels_their_widths_back_and_the_form_has_no_gaps() 
     let rows = ["A node without a device counts as on the target", "Run layout"].map(|row| window.place_of(row).top());
     assert!(rows[1] - rows[0] < 60.0, "{rows:?}");
 }
+
+#[test]
+fn the_strategies_compare_in_one_click() {
+    let lines =
+        "x Placeholder shape=<2x4x6x3>\npadded Pad x [0,0,2,2,0,0,0,0]<4x2>\nc Conv2D padded <1x1x3x1>\nout Identity c";
+    let mut window = Window::launch(Some(&pbtxt(lines)));
+    window.click_part("Compare Grappler's with the optimal");
+    for text in
+        ["Grappler 1 transpose · 1.1 KiB", "Optimal 1 transpose · 576 B", "50% of the bytes", "not a measured speed-up"]
+    {
+        window.sees(text);
+    }
+    window.click("Optimal 1 transpose · 576 B");
+    window.sees("Choose the cut");
+    window.click("x 0 B → 576 B");
+    window.sees("The cut crosses x, between x, which keeps NHWC because it is fed, and c, which works in NCHW");
+    window.sees("Works in NCHW");
+    window.sees("padded 1.1 KiB → 0 B");
+}

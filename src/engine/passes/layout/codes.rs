@@ -6,6 +6,11 @@ crate::engine::trace::codes! {
     PUSHED "pushed" Routine "Transpose pushed through",
     PAIR_CANCELLED "pair-cancelled" Routine "Pair cancelled",
     PAD_CANCELLED "pad-cancelled" Routine "Cancelled around Pad",
+    CUT_CHOSEN "cut-chosen" Routine "Cut chosen",
+    CUT_HERE "cut-here" Routine "The cut runs here",
+    REGION_CONVERTED "region-converted" Routine "Region converted",
+    TRANSPOSES_MERGED "transposes-merged" Routine "Transposes merged",
+    ORPHANS_REMOVED "orphans-removed" Routine "Unread constants removed",
     SORTED "sorted" Routine "Nodes sorted",
     SHAPES_DROPPED "shapes-dropped" Routine "Recorded shapes dropped",
 
@@ -14,6 +19,7 @@ crate::engine::trace::codes! {
     ALREADY_CONVERTED "already-in-layout" Routine "Already in the layout",
     NOT_AN_IMAGE "not-an-image" Routine "Not of rank 4 or 5",
     NO_TRANSPOSE_ABOVE "no-transpose-above" Routine "No transpose to push",
+    NO_GAIN "no-gain" Routine "Another layout spares nothing",
     RANK_UNKNOWN "rank-unknown" Costly "Rank not known",
     OTHER_DEVICE "other-device" Costly "Not on the target device",
     PRESERVED "preserved" Routine "Fed, fetched or kept",
@@ -28,6 +34,7 @@ crate::engine::trace::codes! {
     STAYS_NO_RULE "stays-at-wall" Costly "Transpose at an op with no rule",
     STAYS_LEFT_ALONE "stays-at-unconverted" Costly "Transpose at a node left alone",
     STAYS_ORIGINAL "stays-original" Costly "Transpose from the file",
+    STAYS_FOR_FREE "stays-for-free" Routine "Transpose that copies nothing",
 
     TENSORFLOW_FAILS "tensorflow-fails" Warning "TensorFlow would fail",
     TENSORFLOW_WRONG "tensorflow-wrong" Warning "TensorFlow would go wrong",

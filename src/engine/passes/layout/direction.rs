@@ -1,6 +1,6 @@
 //! Which layout the graph should adopt.
 
-use super::{codes, survey::is_on_target};
+use super::{codes, course::is_on_target};
 use crate::engine::{
     config::Target,
     graph::{DType, Graph, Node},

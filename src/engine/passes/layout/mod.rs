@@ -1,37 +1,26 @@
-//! Switches convolutions and their neighbours between channels-last and channels-first, as Grappler does.
+//! Switches convolutions and their neighbours between channels-last and channels-first.
 //!
-//! ```text
-//! Conv → Relu → Conv    wrap:   T → Conv → T → Relu → T → Conv → T
-//!                       push:   T → Conv → T → T → Relu → T → T → Conv → T
-//!                       cancel: T → Conv → Relu → Conv → T
-//! ```
-//!
-//! The result has Grappler's nodes, names and wiring, except where Grappler would fail or go wrong. There it is
-//! correct instead, and carries a warning.
+//! Two strategies place the transposes: [`grappler`] predicts TensorFlow, and [`optimal`] moves the fewest bytes.
 
-mod agnostic;
-mod cancel;
 pub mod codes;
-mod convert;
+mod compare;
+mod course;
 mod direction;
-mod pad;
-mod plan;
-mod reach;
-mod sensitive;
+mod finish;
+mod grappler;
+mod optimal;
 mod settings;
-mod survey;
-mod tidy;
 
-use itertools::Itertools;
-
-pub use self::settings::Settings;
-use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
-use super::{Job, Refusal};
+use self::course::Course;
+pub use self::{
+    compare::{Comparison, Copies},
+    optimal::{Regions, forcers},
+    settings::{Settings, Strategy},
+};
+use super::Job;
 use crate::engine::{
-    graph::{Node, NodeId},
-    ops::{Agnostic, LayoutRule},
-    trace::{About, Halt, Recorder, Remark},
-    words,
+    graph::Node,
+    trace::{About, Halt, Recorder},
 };
 
 /// Grappler ends the name of each node that it inserts with this.
@@ -43,148 +32,29 @@ static DIRECTION: About = About {
     short_title: "Direction",
     purpose: "The target and the convolutions' dtypes decide which layout the graph adopts.",
 };
-static WRAP: About = About {
-    name: "wrap",
-    title: "Wrap sensitive ops",
-    short_title: "Wrap",
-    purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
-};
-static PUSH: About = About {
-    name: "push",
-    title: "Push through the rest",
-    short_title: "Push",
-    purpose: "An op that works in any layout is wrapped too if a transpose is above it, so that the two can meet.",
-};
-static CANCEL_PAIRS: About = About {
-    name: "cancel-pairs",
-    title: "Cancel pairs",
-    short_title: "Cancel",
-    purpose: "Where an inserted transpose feeds its inverse, both go.",
-};
-static CANCEL_PAD: About = About {
-    name: "cancel-pad",
-    title: "Cancel around Pad",
-    short_title: "Pad",
-    purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
-};
-static TIDY: About = About {
-    name: "tidy",
-    title: "Tidy up",
-    short_title: "Tidy",
-    purpose: "The nodes are sorted and recorded shapes are dropped. Each transpose that is left has its reason.",
-};
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let mut survey = None;
+    let mut course = None;
     recorder.phase(&DIRECTION, |recorder| {
         let (adopted, remark) = direction::choose(job, &recorder.graph);
         recorder.remark(remark);
-        survey = adopted.map(|layout| Survey::new(job, recorder, layout));
+        course = adopted.map(|layout| Course::new(job, &recorder.graph, layout));
         Ok(adopted.map_or("none", |layout| layout.name(4)).to_owned())
     })?;
-    let Some(survey) = survey else {
+    let Some(course) = course else {
         recorder.summarize_pass("no conversion".to_owned());
         return Ok(());
     };
-    recorder.summarize_pass(format!("{} → {}", survey.left(4), survey.adopted(4)));
-
-    let mut walk = Walk { converters: Converters::new(&recorder.graph), refusals: Vec::new(), survey };
-    recorder.phase(&WRAP, |recorder| walk.wrap(recorder))?;
-
-    let goes_on = !walk.converters.is_empty() || job.config.layout.aggressive;
-    let clean_up = |recorder: &mut Recorder, about, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
-        recorder.phase(about, |recorder| {
-            Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
-        })
-    };
-    clean_up(recorder, &PUSH, &mut |recorder| walk.push(recorder))?;
-    clean_up(recorder, &CANCEL_PAIRS, &mut |recorder| cancel::pairs(&walk, recorder))?;
-    clean_up(recorder, &CANCEL_PAD, &mut |recorder| pad::cancel_around(&walk.survey, recorder))?;
-    recorder.phase(&TIDY, |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
+    recorder.summarize_pass(format!("{} → {}", course.left(4), course.adopted(4)));
+    match job.config.layout.strategy {
+        Strategy::Grappler => grappler::run(course, recorder),
+        Strategy::Optimal => optimal::run(&course, recorder),
+    }
 }
 
 pub(super) fn why_untouched(Node { op, .. }: &Node) -> String {
     match op.layout_rule() {
         None => format!("{op} is no candidate for the layout pass, and no transpose is put on this node's edges."),
-        Some(_) => format!("{op} changes layout only beside an inserted transpose, and the pass inserted none."),
-    }
-}
-
-/// What the phases hand on to each other.
-struct Walk<'a> {
-    survey: Survey<'a>,
-    converters: Converters,
-    /// Kept to say why the transposes beside these nodes stay.
-    refusals: Vec<(NodeId, Refusal)>,
-}
-
-impl Walk<'_> {
-    fn wrap(&mut self, recorder: &mut Recorder) -> Result<String, Halt> {
-        for position in 0..self.survey.order.len() {
-            let id = self.survey.order[position];
-            if let Some(LayoutRule::Sensitive(rule)) = recorder.graph[id].op.layout_rule() {
-                let plan = sensitive::plan(self.survey.candidate(recorder, &self.converters, id), rule);
-                self.carry_out(recorder, id, plan)?;
-            }
-        }
-        let (left, adopted) = (self.survey.left(4), self.survey.adopted(4));
-        let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
-        let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
-        if self.converters.is_empty() {
-            let is_call = |id| recorder.graph[id].op.name().ends_with("PartitionedCall");
-            let (because, hint) = match commonest {
-                Some((id, refusal)) => {
-                    let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
-                    (
-                        format!(
-                            "of its {ops} with a data_format none converts, and `{name}` is left alone because {}",
-                            refusal.because
-                        ),
-                        refusal.hint,
-                    )
-                }
-                None if recorder.graph.ids().any(is_call) => (
-                    "its main graph has no convolution, pool, batch norm or bias".to_owned(),
-                    Some("The pass does not look inside functions: freeze the model to one graph."),
-                ),
-                None => ("it has no convolution, pool, batch norm or bias".to_owned(), None),
-            };
-            let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
-            recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));
-        }
-        Ok(match commonest {
-            None => "no such op".to_owned(),
-            Some((_, refusal)) if refusal.code == &codes::ALREADY_CONVERTED => format!("already {adopted}"),
-            Some(_) => "none eligible".to_owned(),
-        })
-    }
-
-    fn push(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
-        let mut reach = Reach::new(&recorder.graph, &self.converters);
-        // A NextIteration is converted with its Merge or not at all, so its own turn comes last.
-        let (back_edges, others): (Vec<NodeId>, Vec<NodeId>) =
-            self.survey.order.iter().partition(|&&id| recorder.graph[id].op.is_next_iteration());
-        for id in others.into_iter().chain(back_edges) {
-            let Some(&LayoutRule::Agnostic(rule)) = recorder.graph[id].op.layout_rule() else { continue };
-            if rule == Agnostic::NextIteration && self.converters.is_converted(id) {
-                continue;
-            }
-            reach.update(&recorder.graph, &self.converters, id);
-            let plan = agnostic::plan(self.survey.candidate(recorder, &self.converters, id), rule, &reach);
-            self.carry_out(recorder, id, plan)?;
-            reach.update(&recorder.graph, &self.converters, id);
-        }
-        Ok(())
-    }
-
-    fn carry_out(&mut self, recorder: &mut Recorder, id: NodeId, plan: Result<Plan, Refusal>) -> Result<(), Halt> {
-        match plan {
-            Ok(plan) => self.converters.convert(recorder, &self.survey, plan)?,
-            Err(refusal) => {
-                recorder.remark(refusal.remark([id], &["`", &recorder.graph[id].name, "` is left alone"].concat()));
-                self.refusals.push((id, refusal));
-            }
-        }
-        Ok(())
+        Some(_) => format!("{op} changes layout only to spare a transpose, and none comes near this node."),
     }
 }

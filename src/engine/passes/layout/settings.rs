@@ -5,8 +5,20 @@ use crate::engine::{
     shapes::Layout,
 };
 
+/// How the transposes are placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    Grappler,
+    Optimal,
+}
+
+impl Strategy {
+    pub const ALL: [(&str, Self); 2] = [("grappler", Self::Grappler), ("optimal", Self::Optimal)];
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
+    pub strategy: Strategy,
     /// Grappler's aggressive level: fed nodes keep their shapes, and the clean-up phases always run.
     pub aggressive: bool,
     /// Overrides the vote on a GPU.
@@ -19,13 +31,18 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { aggressive: false, enforced_layout: None, cpu_layout_conversion: Some(Layout::ChannelsLast), tf32: true }
+        Self {
+            strategy: Strategy::Grappler,
+            aggressive: false,
+            enforced_layout: None,
+            cpu_layout_conversion: Some(Layout::ChannelsLast),
+            tf32: true,
+        }
     }
 }
 
 type Choices = [(&'static str, Option<Layout>); 3];
 
-const STRATEGY: &str = "grappler";
 const ENFORCED: Choices = [("none", None), ("NHWC", Some(Layout::ChannelsLast)), ("NCHW", Some(Layout::ChannelsFirst))];
 const CONVERSIONS: Choices = [
     ("NO_CONVERSION_ON_CPU", None),
@@ -41,7 +58,7 @@ impl Settings {
     /// `None` if there is no such key.
     pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
         Some(match key {
-            "strategy" => choose(value, &[(STRATEGY, ())]),
+            "strategy" => choose(value, &Strategy::ALL).map(|value| self.strategy = value),
             "aggressive" => parse_flag(value).map(|value| self.aggressive = value),
             "enforced_layout" => choose_layout(value, &ENFORCED).map(|value| self.enforced_layout = value),
             "cpu_layout_conversion" => {
@@ -54,7 +71,7 @@ impl Settings {
 
     pub fn entries(&self) -> Vec<Setting> {
         vec![
-            Setting::choice("strategy", (), &[(STRATEGY, ())], "How the transposes are placed"),
+            Setting::choice("strategy", self.strategy, &Strategy::ALL, "As TensorFlow does, or the fewest bytes"),
             Setting::flag("aggressive", self.aggressive, "Trust the feeds' shapes, and always clean up"),
             Setting::choice("enforced_layout", self.enforced_layout, &ENFORCED, "Overrides the vote on a GPU"),
             Setting::choice("cpu_layout_conversion", self.cpu_layout_conversion, &CONVERSIONS, "What to do on a CPU"),

@@ -57,7 +57,7 @@ impl Reach {
 }
 
 fn layout_inputs(graph: &Graph, id: NodeId) -> std::ops::Range<usize> {
-    match graph[id].op.layout_rule() {
+    match graph[id].op.grappler_rule() {
         Some(LayoutRule::Agnostic(rule)) => rule.data_inputs(graph[id].data_inputs().len()),
         _ => 0..0,
     }

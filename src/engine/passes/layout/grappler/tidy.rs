@@ -4,35 +4,16 @@ use itertools::Itertools;
 
 use super::{Walk, codes, convert::Side};
 use crate::engine::{
-    graph::{Graph, NodeId, RECORDED_SHAPES, sorted_like_grappler},
+    graph::{Graph, NodeId},
+    passes::layout::finish,
     trace::{Halt, Recorder, Remark},
-    words,
 };
 
 pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Result<(), Halt> {
     if sort {
-        recorder.rewrite(|patch| {
-            patch.reorder(sorted_like_grappler(&patch.graph));
-            Remark::applied(&codes::SORTED, [], "The nodes are sorted, so that each comes after its inputs.".to_owned())
-        })?;
+        finish::sort(recorder)?;
     }
-
-    let graph = &recorder.graph;
-    // A function argument has no other way to declare its shape.
-    let is_argument = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_DeviceArg");
-    let annotated =
-        graph.ids().filter(|&id| !is_argument(id) && graph[id].own_attr(RECORDED_SHAPES).is_some()).collect_vec();
-    if !annotated.is_empty() {
-        recorder.rewrite(|patch| {
-            annotated.iter().for_each(|&id| patch.forget_recorded_shapes(id));
-            let nodes = words::count(annotated.len(), "node");
-            Remark::applied(
-                &codes::SHAPES_DROPPED,
-                [],
-                format!("{RECORDED_SHAPES} is dropped from {nodes}, as Grappler drops it."),
-            )
-        })?;
-    }
+    finish::drop_recorded_shapes(&walk.survey, recorder)?;
 
     walk.refusals.sort_by_key(|&(id, _)| id);
     let graph = &recorder.graph;

@@ -6,45 +6,21 @@ use super::{
     survey::Candidate,
 };
 use crate::engine::{
-    graph::AttrBuf,
     ops::{Need, Sensitive},
     passes::Refusal,
-    shapes::Layout,
 };
-
-/// The attributes that have entries for each axis, and how many.
-const PER_AXIS_ATTRS: [(&str, usize); 4] = [("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)];
 
 pub fn plan(candidate: Candidate, rule: &Sensitive) -> Result<Plan, Refusal> {
     let Candidate { node, survey, .. } = candidate;
     candidate.well_formed()?;
-    let format = node.text_attr("data_format").unwrap_or_default();
-    if Layout::of(node) == Some(survey.layout) && !format.is_empty() {
-        return Err(Refusal::new(&codes::ALREADY_CONVERTED, format!("it is in {format} already")));
-    }
+    survey.not_adopted_yet(node)?;
     let rank = candidate.rank(rule.deciding, rule.ranks)?;
     let spelled_rank = if rule.spelled_4d { 4 } else { rank };
-    if format != survey.left(spelled_rank) {
-        let because = format!("its data_format is \"{format}\", not {}", survey.left(spelled_rank));
-        return Err(Refusal::new(&codes::UNSUPPORTED, because));
-    }
+    survey.in_left_format(node, spelled_rank)?;
     let mut plan = candidate.eligible(rank)?;
     rule.needs.iter().try_for_each(|&need| meets(candidate, need))?;
 
-    plan = plan.with_attr("data_format", AttrBuf::text(survey.adopted(spelled_rank)));
-    for (key, width) in PER_AXIS_ATTRS {
-        let entries = node.own_attr(key).map(|attr| attr.ints()).unwrap_or_default();
-        if entries.len() == rank * width {
-            let permuted = survey.entering(rank).iter().flat_map(|axis| &entries[axis * width..][..width]);
-            if permuted.clone().ne(&entries) {
-                plan = plan.with_attr(key, AttrBuf::ints(permuted.copied()));
-            }
-        } else if !entries.is_empty() {
-            let because =
-                format!("its {key} has {} entries at rank {rank}, on which TensorFlow would fail", entries.len());
-            return Err(Refusal::new(&codes::TENSORFLOW_FAILS, because));
-        }
-    }
+    plan.attrs = survey.format_attrs(node, rank, spelled_rank)?;
     let side_input = rule.side_input.filter(|&index| {
         index < candidate.input_count() && candidate.known(index).rank().is_none_or(|known| known == rank)
     });

@@ -10,8 +10,7 @@ use super::{
     survey::Survey,
 };
 use crate::engine::{
-    config::Target,
-    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, Shape, placed_type},
+    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, Shape},
     ops::{Deciding, LayoutRule, Op},
     shapes::{Layout, Tensor},
     trace::{Halt, Patch, Recorder, Remark},
@@ -135,7 +134,7 @@ impl Converters {
         }
         for port in plan.outputs.iter().filter(|port| port.kind == Kind::Transpose) {
             let output = owner.output(port.index);
-            let shape = patch.shapes[output].shape.permuted(survey.entering(port.rank));
+            let shape = patch.shapes[output].shape.transposed(survey.layout.other().change(port.rank));
             patch.set_tensor(output, Tensor { dtype: port.dtype, shape, layout: Some(survey.layout) });
         }
     }
@@ -166,7 +165,7 @@ impl Converters {
                 let value = self.permutations.entry(order).or_insert_with(value).clone();
                 let constant = self.constant(patch, edge, edge.name("PermConst"), value);
                 let node = self.node(patch, edge, edge.name("Transpose"), "Transpose", [edge.source, constant]);
-                let tensor = Tensor { dtype, shape: source_shape.permuted(order), layout: Some(to) };
+                let tensor = Tensor { dtype, shape: source_shape.transposed(from.change(rank)), layout: Some(to) };
                 (node.with_attr("Tperm", self.dtype(DType::INT32)), tensor)
             }
             Kind::Reshape => {
@@ -182,17 +181,12 @@ impl Converters {
             }
             Kind::VecPermute | Kind::DimMap => {
                 let op = if kind == Kind::DimMap { "DataFormatDimMap" } else { "DataFormatVecPermute" };
-                let mut node = self
-                    .node(patch, edge, edge.name(op), op, [edge.source])
-                    .with_attr("src_format", AttrBuf::text(from.name(rank)))
-                    .with_attr("dst_format", AttrBuf::text(to.name(rank)));
-                if is_in_host_memory(&patch.graph[edge.source.node], dtype, edge.survey) {
-                    node = node.with_attr("_kernel", AttrBuf::text("host"));
-                }
+                let node = self.node(patch, edge, edge.name(op), op, [edge.source]);
+                let node = edge.survey.with_formats(node, &patch.graph[edge.source.node], dtype, from, rank);
                 (node, Tensor::new(dtype, source_shape))
             }
         };
-        let output = patch.add(node.with_attr("T", self.dtype(dtype)), tensor);
+        let output = patch.add_beside(edge.owner, node.with_attr("T", self.dtype(dtype)), tensor);
         self.inserted.push(Some(Converter { id: output.node, kind, side: edge.side, rank }));
         output
     }
@@ -203,7 +197,11 @@ impl Converters {
         let node = self.node(patch, edge, name, "Const", anchor);
         self.inserted.push(None);
         let tensor = Tensor::new(DType::INT32, [edge.port.rank as i64]);
-        patch.add(node.with_attr("dtype", self.dtype(DType::INT32)).with_attr("value", value), tensor)
+        patch.add_beside(
+            edge.owner,
+            node.with_attr("dtype", self.dtype(DType::INT32)).with_attr("value", value),
+            tensor,
+        )
     }
 
     fn node(
@@ -214,29 +212,15 @@ impl Converters {
         op: &str,
         inputs: impl IntoIterator<Item = Output>,
     ) -> Node {
-        let mut unique = SmolStr::new(&name);
-        if let Some(taken) = patch.graph.named(&name) {
-            self.clashes.push(taken);
-            let mut numbered = (1u64..).map(|number| format_smolstr!("{name}_{number}"));
-            unique = numbered.find(|name| patch.graph.named(name).is_none()).unwrap_or_default();
-        }
+        let body = patch.graph.body_of(edge.owner);
+        self.clashes.extend(patch.graph.named_in(body, &name));
+        let unique = patch.graph.free_name(body, &name);
         Node::new(unique, Op::named(op), patch.graph[edge.owner].device.clone(), inputs)
     }
 
     fn dtype(&mut self, dtype: DType) -> AttrBuf {
         self.dtypes.entry(dtype).or_insert_with(|| AttrBuf::dtype(dtype)).clone()
     }
-}
-
-/// On a GPU, TensorFlow keeps int32 tensors and shapes in the host's memory.
-fn is_in_host_memory(producer: &Node, dtype: DType, survey: &Survey) -> bool {
-    let config = survey.job.config;
-    let on_accelerator = match placed_type(&producer.device) {
-        Some(kind) => !kind.eq_ignore_ascii_case("cpu"),
-        None => producer.device.is_empty() && config.place && config.target != Target::Cpu,
-    };
-    let gives_shape = matches!(producer.op.name(), "Shape" | "ShapeN" | "Size" | "Rank");
-    on_accelerator && (dtype == DType::INT32 || gives_shape) && !producer.flag("_xla_input")
 }
 
 fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {

@@ -72,6 +72,9 @@ pub fn plan(candidate: Candidate, rule: Agnostic, reach: &Reach) -> Decision {
         Agnostic::Squeeze => squeeze(candidate, plan)?,
         Agnostic::Shape => plan.on_inputs(Transpose, [0]).on_outputs(VecPermute, [0]),
         Agnostic::ShapeN | Agnostic::IdentityN => each_ready(candidate, rule, plan, reach)?,
+        Agnostic::Size | Agnostic::BroadcastTo | Agnostic::EnsureShape => {
+            return Err(Refusal::new(&codes::UNSUPPORTED, format!("Grappler has no rule for {}", candidate.node.op)));
+        }
         Agnostic::Merge => merge(candidate, plan, reach)?,
         Agnostic::NextIteration => lone_next_iteration(candidate, plan)?,
     };

@@ -1,0 +1,78 @@
+//! The two layout strategies side by side: transposes, bytes, and where they differ.
+
+use egui::{Id, RichText, Ui};
+
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Outbox, Row, list_ui, note_ui, padded_ui, section_ui, short_name},
+    },
+    engine::{
+        cost,
+        passes::{
+            Pass,
+            layout::{Comparison, Strategy},
+        },
+        trace::Step,
+        words,
+    },
+};
+
+const ROWS_SHOWN: usize = 6;
+
+pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let trace = document.trace();
+    let Some(record) = trace.passes.iter().find(|record| record.pass == Pass::Layout) else { return };
+    let Some(comparison) = &document.comparison else {
+        if trace.original.transposes > 0 || !trace.rewrites_of(record).is_empty() {
+            section_ui(ui, "Layout strategies");
+            let row = Row::new("Compare Grappler's with the optimal").color(theme::link());
+            outbox.extend(row.show(ui).clicked().then_some(Command::CompareStrategies));
+        }
+        return;
+    };
+    section_ui(ui, "Layout strategies");
+    let config = &document.analysis.config;
+    for (title, strategy, placement) in
+        [("Grappler", Strategy::Grappler, &comparison.grappler), ("Optimal", Strategy::Optimal, &comparison.optimal)]
+    {
+        let is_walked = config.layout.strategy == strategy;
+        let row = Row::new(title).color(if is_walked { theme::text() } else { theme::link() }).current(is_walked);
+        let row = row.figure(format!("{} · {}", words::count(placement.transposes, "transpose"), placement.bytes));
+        if row.show(ui).on_hover_text("Click to walk this one").clicked() && !is_walked {
+            let mut config = config.clone();
+            config.layout.strategy = strategy;
+            outbox.push(Command::Configure(config.into()));
+        }
+    }
+    ui.add_space(4.0);
+    padded_ui(ui, |ui| ui.label(RichText::new(comparison.verdict()).color(theme::text())));
+    note_ui(ui, cost::DISCLAIMER);
+    differences_ui(ui, document, comparison, trace.last_step_of(record), outbox);
+}
+
+fn differences_ui(ui: &mut Ui, document: &Document, comparison: &Comparison, end: Step, outbox: &mut Outbox) {
+    let (differences, graph) = (&comparison.differences, &document.cursor.graph);
+    if !differences.is_empty() {
+        section_ui(ui, &format!("Where they differ · {}", words::grouped(differences.len())));
+    }
+    list_ui(ui, Id::new("differences"), differences.len(), ROWS_SHOWN, None, |ui, row| {
+        let at = &differences[row];
+        let id = graph.named_in(at.function.as_deref().and_then(|name| graph.body_named(name)), &at.node);
+        let name = short_name(&at.node, id.map_or("", |id| graph[id].op.name()), 16);
+        let row = Row::new(name).color(theme::link()).current(id.is_some() && id == document.selected_node());
+        let about = format!(
+            "{}:{}\nGrappler: {}\nOptimal: {}",
+            at.node,
+            at.port,
+            words::count(at.grappler.transposes, "transpose"),
+            words::count(at.optimal.transposes, "transpose")
+        );
+        let [greedy, least] = [&at.grappler, &at.optimal].map(|side| words::bytes(side.bytes.bytes));
+        if row.figure(format!("{greedy} → {least}")).show(ui).on_hover_text(about).clicked() {
+            outbox.extend(id.into_iter().flat_map(|id| [Command::SeekPhase(end), Command::GoTo(id)]));
+        }
+    });
+}

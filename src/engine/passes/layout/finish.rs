@@ -1,0 +1,35 @@
+//! The rewrites with which both strategies end. They show no node as changed.
+
+use itertools::Itertools;
+
+use super::{codes, course::Course};
+use crate::engine::{
+    graph::{NodeId, RECORDED_SHAPES, sorted_like_grappler},
+    trace::{Halt, Recorder, Remark},
+    words,
+};
+
+pub fn sort(recorder: &mut Recorder) -> Result<(), Halt> {
+    recorder.rewrite(|patch| {
+        patch.reorder(sorted_like_grappler(&patch.graph));
+        Remark::applied(&codes::SORTED, [], "The nodes are sorted, so that each comes after its inputs.".to_owned())
+    })
+}
+
+pub fn drop_recorded_shapes(course: &Course, recorder: &mut Recorder) -> Result<(), Halt> {
+    let graph = &recorder.graph;
+    // A function argument has no other way to declare its shape.
+    let is_argument = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_DeviceArg");
+    let has_any =
+        |&id: &NodeId| graph.contains(id) && !is_argument(id) && graph[id].own_attr(RECORDED_SHAPES).is_some();
+    let annotated = course.order.iter().copied().filter(has_any).collect_vec();
+    if annotated.is_empty() {
+        return Ok(());
+    }
+    recorder.rewrite(|patch| {
+        annotated.iter().for_each(|&id| patch.forget_recorded_shapes(id));
+        let nodes = words::count(annotated.len(), "node");
+        let message = format!("{RECORDED_SHAPES} is dropped from {nodes}, as Grappler drops it.");
+        Remark::applied(&codes::SHAPES_DROPPED, [], message)
+    })
+}

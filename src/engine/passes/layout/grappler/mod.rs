@@ -1,0 +1,162 @@
+//! The strategy that places transposes greedily, as Grappler does.
+//!
+//! ```text
+//! Conv → Relu → Conv    wrap:   T → Conv → T → Relu → T → Conv → T
+//!                       push:   T → Conv → T → T → Relu → T → T → Conv → T
+//!                       cancel: T → Conv → Relu → Conv → T
+//! ```
+//!
+//! The result has Grappler's nodes, names and wiring, except where Grappler would fail or go wrong. There it is
+//! correct instead, and carries a warning.
+
+mod agnostic;
+mod cancel;
+mod convert;
+mod pad;
+mod plan;
+mod reach;
+mod sensitive;
+mod survey;
+mod tidy;
+
+use itertools::Itertools;
+
+use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
+use super::{NAME_SUFFIX, codes, course::Course};
+use crate::engine::{
+    graph::NodeId,
+    ops::{Agnostic, LayoutRule},
+    passes::Refusal,
+    trace::{About, Halt, Recorder, Remark},
+    words,
+};
+
+static WRAP: About = About {
+    name: "wrap",
+    title: "Wrap sensitive ops",
+    short_title: "Wrap",
+    purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
+};
+static PUSH: About = About {
+    name: "push",
+    title: "Push through the rest",
+    short_title: "Push",
+    purpose: "An op that works in any layout is wrapped too if a transpose is above it, so that the two can meet.",
+};
+static CANCEL_PAIRS: About = About {
+    name: "cancel-pairs",
+    title: "Cancel pairs",
+    short_title: "Cancel",
+    purpose: "Where an inserted transpose feeds its inverse, both go.",
+};
+static CANCEL_PAD: About = About {
+    name: "cancel-pad",
+    title: "Cancel around Pad",
+    short_title: "Pad",
+    purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
+};
+static TIDY: About = About {
+    name: "tidy",
+    title: "Tidy up",
+    short_title: "Tidy",
+    purpose: "The nodes are sorted and recorded shapes are dropped. Each transpose that is left has its reason.",
+};
+
+pub(super) fn run(course: Course, recorder: &mut Recorder) -> Result<(), Halt> {
+    let (survey, conflict) = Survey::new(course, &recorder.graph);
+    let mut walk = Walk { converters: Converters::new(&recorder.graph), refusals: Vec::new(), survey };
+    recorder.phase(&WRAP, |recorder| {
+        conflict.into_iter().for_each(|remark| recorder.remark(remark));
+        walk.wrap(recorder)
+    })?;
+
+    let goes_on = !walk.converters.is_empty() || walk.survey.job.config.layout.aggressive;
+    let clean_up = |recorder: &mut Recorder, about, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
+        recorder.phase(about, |recorder| {
+            Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
+        })
+    };
+    clean_up(recorder, &PUSH, &mut |recorder| walk.push(recorder))?;
+    clean_up(recorder, &CANCEL_PAIRS, &mut |recorder| cancel::pairs(&walk, recorder))?;
+    clean_up(recorder, &CANCEL_PAD, &mut |recorder| pad::cancel_around(&walk.survey, recorder))?;
+    recorder.phase(&TIDY, |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
+}
+
+/// What the phases hand on to each other.
+struct Walk<'a> {
+    survey: Survey<'a>,
+    converters: Converters,
+    /// Kept to say why the transposes beside these nodes stay.
+    refusals: Vec<(NodeId, Refusal)>,
+}
+
+impl Walk<'_> {
+    fn wrap(&mut self, recorder: &mut Recorder) -> Result<String, Halt> {
+        for position in 0..self.survey.order.len() {
+            let id = self.survey.order[position];
+            if let Some(LayoutRule::Sensitive(rule)) = recorder.graph[id].op.grappler_rule() {
+                let plan = sensitive::plan(self.survey.candidate(recorder, &self.converters, id), rule);
+                self.carry_out(recorder, id, plan)?;
+            }
+        }
+        let (left, adopted) = (self.survey.left(4), self.survey.adopted(4));
+        let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
+        let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
+        if self.converters.is_empty() {
+            let is_call = |id| recorder.graph[id].op.name().ends_with("PartitionedCall");
+            let (because, hint) = match commonest {
+                Some((id, refusal)) => {
+                    let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
+                    (
+                        format!(
+                            "of its {ops} with a data_format none converts, and `{name}` is left alone because {}",
+                            refusal.because
+                        ),
+                        refusal.hint,
+                    )
+                }
+                None if recorder.graph.ids().any(is_call) => (
+                    "its main graph has no convolution, pool, batch norm or bias".to_owned(),
+                    Some("The pass does not look inside functions: freeze the model to one graph."),
+                ),
+                None => ("it has no convolution, pool, batch norm or bias".to_owned(), None),
+            };
+            let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
+            recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));
+        }
+        Ok(match commonest {
+            None => "no such op".to_owned(),
+            Some((_, refusal)) if refusal.code == &codes::ALREADY_CONVERTED => format!("already {adopted}"),
+            Some(_) => "none eligible".to_owned(),
+        })
+    }
+
+    fn push(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
+        let mut reach = Reach::new(&recorder.graph, &self.converters);
+        // A NextIteration is converted with its Merge or not at all, so its own turn comes last.
+        let (back_edges, others): (Vec<NodeId>, Vec<NodeId>) =
+            self.survey.order.iter().partition(|&&id| recorder.graph[id].op.is_next_iteration());
+        for id in others.into_iter().chain(back_edges) {
+            let Some(&LayoutRule::Agnostic(rule)) = recorder.graph[id].op.grappler_rule() else { continue };
+            if rule == Agnostic::NextIteration && self.converters.is_converted(id) {
+                continue;
+            }
+            reach.update(&recorder.graph, &self.converters, id);
+            let plan = agnostic::plan(self.survey.candidate(recorder, &self.converters, id), rule, &reach);
+            self.carry_out(recorder, id, plan)?;
+            reach.update(&recorder.graph, &self.converters, id);
+        }
+        Ok(())
+    }
+
+    fn carry_out(&mut self, recorder: &mut Recorder, id: NodeId, plan: Result<Plan, Refusal>) -> Result<(), Halt> {
+        match plan {
+            Ok(plan) => self.converters.convert(recorder, &self.survey, plan)?,
+            Err(refusal) => {
+                recorder.remark(refusal.remark([id], &["`", &recorder.graph[id].name, "` is left alone"].concat()));
+                self.refusals.push((id, refusal));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Removes what the other phases have left without a reader.
+
+use itertools::Itertools;
+
+use super::insert::Inserter;
+use crate::engine::{
+    graph::NodeId,
+    passes::layout::{codes, course::Course},
+    trace::{Halt, Patch, Recorder, Remark, State},
+    words,
+};
+
+fn is_orphan(State { graph, .. }: &State, course: &Course, id: NodeId) -> bool {
+    let is_leftover = matches!(graph[id].op.name(), "Const" | "Identity" | "Transpose" | "DataFormatVecPermute");
+    is_leftover && graph.contains(id) && graph.readers(id).is_empty() && course.job.roles.of(id).is_none()
+}
+
+/// Also removes what only it read. Returns how many nodes went.
+pub fn remove_if_orphaned(patch: &mut Patch, course: &Course, id: NodeId) -> usize {
+    let (mut waiting, mut removed) = (vec![id], 0);
+    while let Some(id) = waiting.pop() {
+        if is_orphan(patch, course, id) {
+            patch.remove(id);
+            removed += 1;
+            waiting.extend(patch.graph[id].data_inputs().iter().map(|input| input.node));
+        }
+    }
+    removed
+}
+
+/// A shape that one region gives and another takes needs no converters.
+pub fn cancel_vector_pairs(inserter: &Inserter, recorder: &mut Recorder) -> Result<(), Halt> {
+    let converters = &inserter.vector_converters;
+    for (&second, order) in converters.iter().sorted() {
+        let first = recorder.graph[second].inputs()[0].node;
+        if converters.get(&first) != Some(&order.inverse()) || !recorder.graph.contains(second) {
+            continue;
+        }
+        recorder.rewrite(|patch| {
+            let (shape, readers) =
+                (patch.graph[first].inputs()[0], patch.graph.data_readers(second).sorted().collect_vec());
+            readers.iter().for_each(|&reader| patch.rewire(reader, shape));
+            remove_if_orphaned(patch, inserter.course, second);
+            let message = format!(
+                "The two permutations of the shape that `{}` gives undo each other.",
+                patch.graph[shape.node].name
+            );
+            Remark::applied(&codes::PAIR_CANCELLED, [shape.node], message)
+        })?;
+    }
+    Ok(())
+}
+
+/// `unread` had no reader in the file either, and stay.
+pub fn remove_orphans(course: &Course, unread: &[NodeId], recorder: &mut Recorder) -> Result<(), Halt> {
+    let is_ours = |id: &NodeId| course.covers(&recorder.graph, *id) && unread.binary_search(id).is_err();
+    let orphans = recorder.graph.all_ids().filter(|&id| is_orphan(recorder, course, id)).filter(is_ours).collect_vec();
+    if orphans.is_empty() {
+        return Ok(());
+    }
+    recorder.rewrite(|patch| {
+        let nodes = words::count(orphans.iter().map(|&id| remove_if_orphaned(patch, course, id)).sum(), "node");
+        let message = format!("The constants whose readers all have a permuted copy now are removed: {nodes}.");
+        Remark::applied(&codes::ORPHANS_REMOVED, [], message)
+    })
+}
