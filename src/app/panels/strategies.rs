@@ -57,6 +57,7 @@ fn differences_ui(ui: &mut Ui, document: &Document, comparison: &Comparison, end
     let (differences, graph) = (&comparison.differences, &document.cursor.graph);
     if !differences.is_empty() {
         section_ui(ui, &format!("Where they differ · {}", words::grouped(differences.len())));
+        Row::new("Transposes of").color(theme::faint()).figure("Grappler → optimal").inert().show(ui);
     }
     list_ui(ui, Id::new("differences"), differences.len(), ROWS_SHOWN, None, |ui, row| {
         let at = &differences[row];

@@ -38,7 +38,7 @@ use crate::engine::{
     cost::{self, Estimate},
     graph::{NodeId, Output, Permutation},
     shapes::Layout,
-    trace::{About, Halt, Kind, Recorder, Remark},
+    trace::{About, Halt, Kind, Recorder, Remark, State},
     words,
 };
 
@@ -73,6 +73,19 @@ static TIDY: About = About {
 pub struct Regions(HashMap<NodeId, Layout>);
 
 impl Regions {
+    fn new(course: &Course, survey: &Survey, cut: &Cut, State { shapes, .. }: &State) -> Self {
+        let images = survey.values.iter().filter(|value| !value.is_constant);
+        let fixed = images.filter_map(|value| Some((value, shapes[value.root].layout?))).flat_map(|(value, layout)| {
+            let readers = value.uses.iter().filter(|found| found.path.is_identity()).map(|found| found.reader.node);
+            readers.chain([value.root.node]).map(move |id| (id, layout))
+        });
+        let chosen = survey.units.iter().zip(&cut.is_adopted).filter_map(|(unit, is_adopted)| {
+            let is_adopted = is_adopted.or(unit.is_bound.then_some(true))?;
+            Some((unit.node, if is_adopted { course.layout } else { course.layout.other() }))
+        });
+        Self(fixed.chain(chosen).collect())
+    }
+
     pub fn layout_of(&self, id: NodeId) -> Option<Layout> {
         self.0.get(&id).copied()
     }
@@ -120,16 +133,10 @@ fn choose_cut(course: &Course, survey: &Survey, recorder: &mut Recorder) -> Resu
     let cut = cut::choose(course, survey, &options, recorder)?;
     let crossings = Explainer { course, survey, cut: &cut, state: recorder }.crossings();
 
-    let side = |(unit, is_adopted): (&unit::Unit, &Option<bool>)| match is_adopted.or(unit.is_bound.then_some(true))? {
-        true => Some((unit.node, course.layout)),
-        false => Some((unit.node, course.layout.other())),
-    };
-    let adopted_already = survey.refusals.iter().filter(|(_, refusal)| refusal.code == &codes::ALREADY_CONVERTED);
-    let sides = survey.units.iter().zip(&cut.is_adopted).filter_map(side);
-    recorder.report_regions(Regions(sides.chain(adopted_already.map(|(&id, _)| (id, course.layout))).collect()));
+    recorder.report_regions(Regions::new(course, survey, &cut, recorder));
     recorder.remark(summary(course, survey, &cut, &crossings));
 
-    for crossing in crossings.iter().filter(|crossing| crossing.is_new && !survey.values[crossing.value].is_literal) {
+    for crossing in crossings.iter().filter(|crossing| crossing.is_new && !survey.values[crossing.value].is_constant) {
         let root = survey.values[crossing.value].root;
         recorder.rewrite(|patch| {
             let message = format!("The cut crosses `{}`{}.", patch.graph.spell(root), crossing.reason);
