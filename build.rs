@@ -6,7 +6,7 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let mut schema = protox::compile(["saved_model.proto"], ["proto"])?;
+    let mut schema = protox::compile(["saved_model.proto", "checkpoint.proto"], ["proto"])?;
     for file in &mut schema.file {
         file.source_code_info = None;
     }

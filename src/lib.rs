@@ -13,3 +13,5 @@ pub mod engine;
 pub mod formats;
 #[doc(hidden)]
 pub mod scene;
+#[doc(hidden)]
+pub mod verification;

@@ -18,18 +18,20 @@ use super::{
     panels::{notice::Notice, settings::SettingsForm, timeline},
     stage::{Aim, Stage},
     task::{self, Task},
-    theme,
+    theme, verifying,
     watch::Watch,
 };
 use crate::{
     engine::{
         config::Config,
+        model::Container,
         passes::{
             Pass,
             layout::{Comparison, Copies, Strategy},
         },
     },
     formats::{self, config_file},
+    verification::DEFAULT_PYTHON,
 };
 
 /// A graph with more nodes is shown before its passes have run.
@@ -40,7 +42,7 @@ enum Done {
     Opened(Document, Vec<String>),
     Rerun(Document),
     Reloaded(Document),
-    Exported(Notice),
+    Reported(Notice),
     Compared(Comparison),
 }
 
@@ -72,7 +74,8 @@ impl Work {
 
 /// The settings that make sense for any model.
 fn without_node_names(config: &Config) -> Config {
-    let mut general = Config { fetch: Vec::new(), keep: Vec::new(), feed: Default::default(), ..config.clone() };
+    let (signature, source, fetch, keep, feed) = Default::default();
+    let mut general = Config { signature, source, fetch, keep, feed, ..config.clone() };
     for pass in Pass::ALL {
         general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
     }
@@ -130,7 +133,7 @@ impl App {
         let (path, config) = (path.clone(), config.clone());
         let begin = self.work.announce("Reading the file again".to_owned(), &config.passes);
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            let model = Arc::new(Analysis::read(path.as_ref())?);
+            let model = Arc::new(Analysis::read(path.as_ref(), &config)?);
             Ok(Done::Reloaded(Document::new(Analysis::new(path, model, config, cancelled, begin)?)))
         }));
     }
@@ -140,25 +143,42 @@ impl App {
     }
 
     fn ask(&mut self, purpose: Purpose) {
-        let model_path = self.document.as_ref().and_then(|document| document.analysis.path.as_deref());
+        let analysis = self.document.as_ref().map(|document| &document.analysis);
+        // Beside a SavedModel's folder, not in it.
+        let model_path = analysis.and_then(|analysis| match analysis.model.container {
+            Container::SavedModel => std::path::absolute(formats::folder_holding(analysis.path.as_ref()?)?).ok(),
+            _ => analysis.path.clone(),
+        });
         let beside_model = |ending: &str| {
-            let name = self.document.as_ref().map(|document| document.analysis.name()).unwrap_or_default();
-            model_path
-                .unwrap_or(Path::new(""))
-                .with_file_name(format!("{}.{ending}", name.split('.').next().unwrap_or_default()))
+            let path = model_path.as_deref().unwrap_or(Path::new("example"));
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            path.with_file_name(format!("{}.{ending}", name.split('.').next().unwrap_or_default()))
         };
         let (explanation, suggestion) = match (purpose, &self.document) {
             (Purpose::OpenModel, _) => {
                 ("A GraphDef, a MetaGraph, or a SavedModel's folder.".to_owned(), PathBuf::new())
             }
             (Purpose::Export, Some(document)) => {
-                let place = timeline::position(document);
+                let (advice, ending) = match document.analysis.model.container {
+                    Container::SavedModel => {
+                        ("Name a folder for a SavedModel, or a .pb or .pbtxt for the graph alone.", "optimized/")
+                    }
+                    Container::MetaGraph => {
+                        ("End the name in .meta, or in .pb or .pbtxt for the graph alone.", "optimized.meta")
+                    }
+                    Container::GraphDef => ("End the name in .pb or .pbtxt, with or without .gz.", "optimized.pb"),
+                };
                 (
-                    format!(
-                        "The graph as it is at this step: {place}.\nEnd the name in .pb or .pbtxt, with or without .gz."
-                    ),
-                    beside_model("optimized.pb"),
+                    format!("The model as it is at this step: {}.\n{advice}", timeline::position(document)),
+                    beside_model(ending),
                 )
+            }
+            (Purpose::Verify, Some(document)) => {
+                let place = timeline::position(document);
+                let explanation = format!(
+                    "Runs the original and this step ({place}) on seeded inputs, and compares them.\nName a Python that has TensorFlow."
+                );
+                (explanation, self.python.clone().unwrap_or_else(|| DEFAULT_PYTHON.into()))
             }
             (_, Some(_)) => (
                 "A TOML file with the target, fetches, feeds and settings, as --config takes it.".to_owned(),
@@ -175,6 +195,7 @@ impl App {
                 self.open(ctx, Launch { file: Some(path), config: self.config.clone(), ..Launch::default() })
             }
             Purpose::Export => self.export(ctx, path),
+            Purpose::Verify => self.verify(ctx, path),
             Purpose::LoadConfig => match config_file::read(&path) {
                 Ok(config) => self.rerun(ctx, config),
                 Err(error) => self.fail(error.to_string()),
@@ -193,7 +214,7 @@ impl App {
         let activity = format!("Opening {}", file.as_deref().unwrap_or(Path::new("the example")).display());
         let begin = self.work.announce(activity, &config.passes);
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            let model = Arc::new(Analysis::read(file.as_ref())?);
+            let model = Arc::new(Analysis::read(file.as_ref(), &config)?);
             let mut complaints = model.warnings.clone();
             // A wrong name is no reason to hide the graph in which the right one can be found.
             let analyze = |config| match model.graph.node_count() >= PREVIEW_FROM && step.is_none() && select.is_none()
@@ -203,7 +224,7 @@ impl App {
             };
             let analysis = analyze(config.clone()).or_else(|error| {
                 complaints.push(error);
-                analyze(without_node_names(&config))
+                analyze(Config { source: config.source.clone(), ..without_node_names(&config) })
             });
             let mut document = Document::new(analysis?);
             if let Some(typed) = step {
@@ -213,6 +234,7 @@ impl App {
                     Err(error) => complaints.push(error),
                 }
             }
+            document.follow_phase();
             let selected =
                 select.map(|name| document.cursor.graph.resolve(&name).map_err(|error| complaints.push(error)));
             let selected = selected.and_then(Result::ok).map(|output| output.node);
@@ -228,9 +250,11 @@ impl App {
         };
         let (path, model) = (document.analysis.path.clone(), document.analysis.model.clone());
         let begin = self.work.announce("Running the passes".to_owned(), &config.passes);
-        let work =
-            move |cancelled: &_| Ok(Done::Rerun(Document::new(Analysis::new(path, model, config, cancelled, begin)?)));
-        self.work.task = Some(Task::spawn(ctx, work));
+        let is_read = document.analysis.config.source == config.source;
+        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+            let model = if is_read { model } else { Arc::new(Analysis::read(path.as_ref(), &config)?) };
+            Ok(Done::Rerun(Document::new(Analysis::new(path, model, config, cancelled, begin)?)))
+        }));
     }
 
     fn compare_strategies(&mut self, ctx: &Context) {
@@ -241,6 +265,16 @@ impl App {
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             let copies = |strategy| Copies::with(strategy, &analysis.model, &analysis.config, cancelled);
             Ok(Done::Compared(Comparison::new(&copies(Strategy::Grappler)?, &copies(Strategy::Optimal)?)))
+        }));
+    }
+
+    fn verify(&mut self, ctx: &Context, python: PathBuf) {
+        let Some(document) = &self.document else { return };
+        let (analysis, step) = (document.analysis.clone(), document.step());
+        self.python = Some(python.clone());
+        drop(self.work.announce("Running both graphs in TensorFlow".to_owned(), &[]));
+        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+            verifying::verify(&analysis, step, python, cancelled).map(Done::Reported)
         }));
     }
 
@@ -256,19 +290,16 @@ impl App {
             cursor.seek(&analysis.run.trace, step);
             let exported = formats::export(&analysis.model, &cursor.graph, analysis.path.as_deref(), &path)
                 .map_err(|error| error.to_string())?;
+            let warnings = exported.warnings.clone();
             if !cancelled.load(std::sync::atomic::Ordering::Relaxed) {
-                exported.file.commit().map_err(|error| error.to_string())?;
+                exported.commit().map_err(|error| error.to_string())?;
             }
             let message = [format!("Exported {}", path.display())]
                 .into_iter()
-                .chain(exported.warnings.clone())
+                .chain(warnings.clone())
                 .collect::<Vec<_>>()
                 .join("; ");
-            Ok(Done::Exported(if exported.warnings.is_empty() {
-                Notice::done(message)
-            } else {
-                Notice::warning(message)
-            }))
+            Ok(Done::Reported(if warnings.is_empty() { Notice::done(message) } else { Notice::warning(message) }))
         }));
     }
 
@@ -284,8 +315,9 @@ impl App {
             Ok(Done::Opened(document, complaints)) => {
                 self.stage = Stage::default();
                 // A graph that opens folded is first shown whole.
-                let first =
-                    document.first_change().filter(|_| document.folds.opens_by_default() || document.phase().is_some());
+                let is_readable =
+                    document.folds.opens_by_default() || document.phase().is_some() || document.body().is_some();
+                let first = document.first_change().filter(|_| is_readable);
                 self.stage.aim = Some(Aim::Start(document.selected_node().or(first)));
                 (self.canvas, self.search) = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
@@ -320,7 +352,7 @@ impl App {
                 self.preferences.walk.is_shown = true;
                 self.document.iter_mut().for_each(|document| document.comparison = Some(comparison.clone()));
             }
-            Ok(Done::Exported(notice)) => self.succeed(Some(notice)),
+            Ok(Done::Reported(notice)) => self.succeed(Some(notice)),
             Err(error) => self.fail(error),
         }
     }

@@ -59,14 +59,15 @@ pub struct Analysis {
     pub costs: Vec<Size>,
     /// What is odd about the graph, and blocks nothing.
     pub notes: Vec<Problem>,
+    pub checkpoint_fault: Option<String>,
     /// The nodes that have a part in a problem.
     pub faulty: HashSet<NodeId>,
 }
 
 impl Analysis {
-    pub fn read(path: Option<&PathBuf>) -> Result<Model, String> {
+    pub fn read(path: Option<&PathBuf>, config: &Config) -> Result<Model, String> {
         match path {
-            Some(path) => formats::read_model(path).map_err(|error: FileError| error.to_string()),
+            Some(path) => formats::read_source(path, &config.source).map_err(|error: FileError| error.to_string()),
             None => formats::parse_model(EXAMPLE.as_bytes().into()),
         }
     }
@@ -113,6 +114,7 @@ impl Analysis {
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
         Self {
+            checkpoint_fault: model.checkpoint_fault(),
             path,
             model,
             config,

@@ -94,7 +94,7 @@ impl Colouring {
     pub fn legend(self, document: &Document) -> Vec<(String, Color32)> {
         let (names, rest): (Vec<String>, _) = match self {
             Self::Changes => {
-                let tint = |layout: Layout| (format!("Works in {}", layout.name(4)), theme::of_region(layout));
+                let tint = |layout: Layout| (format!("{} side of the cut", layout.name(4)), theme::of_region(layout));
                 return document
                     .regions()
                     .into_iter()

@@ -92,7 +92,7 @@ use Command::*;
 
 pub const FILE_MENU: &[&[Command]] = &[
     &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload],
-    &[Ask(Purpose::Export)],
+    &[Ask(Purpose::Export), Ask(Purpose::Verify)],
     &[EditSettings, Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
 ];
@@ -146,6 +146,7 @@ impl Command {
             ShowPalette => ("Commands…", Some((command, Key::K))),
             Show(Showing::Text) => ("Text", Some((plain, Key::T))),
             Ask(Purpose::Export) => ("Export…", Some((command, Key::E))),
+            Ask(Purpose::Verify) => ("Verify…", Some((command | shift, Key::E))),
             EditSettings => ("Settings…", Some((command, Key::Comma))),
             Ask(Purpose::LoadConfig) => ("Load config…", Some((command | shift, Key::O))),
             Ask(Purpose::SaveConfig) => ("Save config…", Some((command, Key::S))),

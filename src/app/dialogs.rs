@@ -20,6 +20,7 @@ use crate::formats::is_same_file;
 pub enum Purpose {
     OpenModel,
     Export,
+    Verify,
     LoadConfig,
     SaveConfig,
 }
@@ -29,6 +30,7 @@ impl Purpose {
         match self {
             Self::OpenModel => ("Open a model", "Open"),
             Self::Export => ("Export the graph", "Export"),
+            Self::Verify => ("Verify in TensorFlow", "Run both"),
             Self::LoadConfig => ("Load a config", "Load"),
             Self::SaveConfig => ("Save the config", "Save"),
         }
@@ -165,10 +167,9 @@ impl Prompt {
 
         if confirmed && !self.typed.trim().is_empty() {
             let path = typed_path(&self.typed);
-            if self.purpose.writes() && path.is_file() && !self.may_replace {
+            if self.purpose.writes() && (path.is_file() || path.join("saved_model.pb").is_file()) && !self.may_replace {
                 let is_model = model.is_some_and(|model| is_same_file(model, &path));
-                let warning =
-                    if is_model { "That is the model that you have open." } else { "That file exists already." };
+                let warning = if is_model { "That is the model that you have open." } else { "That exists already." };
                 (self.error, self.may_replace, self.wants_focus) = (Some(warning.to_owned()), true, true);
             } else {
                 outbox.push(Command::UsePath(self.purpose, path));

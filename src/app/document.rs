@@ -8,7 +8,7 @@ use super::{analysis::Analysis, colouring::Colouring, panels::outcome::Outcome, 
 use crate::{
     engine::{
         clustering::Standing,
-        graph::{Graph, NodeId, Output},
+        graph::{DType, Graph, NodeId, Output},
         passes::{
             cluster::{Coverage, Cut, Findings},
             layout::{self, Comparison, Regions},
@@ -96,7 +96,7 @@ impl Document {
     pub fn new(analysis: Analysis) -> Self {
         let mut cursor = analysis.run.cursor.clone();
         cursor.seek(&analysis.run.trace, Step::ORIGINAL);
-        Self {
+        let mut document = Self {
             cursor,
             step: Step::ORIGINAL,
             is_at_phase: true,
@@ -113,7 +113,9 @@ impl Document {
             mentions: RefCell::default(),
             earlier_coverage: None,
             analysis: Arc::new(analysis),
-        }
+        };
+        document.follow_phase();
+        document
     }
 
     /// Takes over the place that the user had in an earlier run of the same model.
@@ -150,6 +152,10 @@ impl Document {
         let body = earlier.body().and_then(|body| self.cursor.graph.body_named(&earlier.cursor.graph.body(body).name));
         self.enter(body);
         self.shorten_trail();
+        if switched_on.is_some() && !is_first_run || self.analysis.config.signature != earlier.analysis.config.signature
+        {
+            self.follow_phase();
+        }
         let body = self.body();
         let counterpart = |id: NodeId| match is_same_model && earlier.analysis.run.is_original(id) {
             true => Some(id),
@@ -305,16 +311,22 @@ impl Document {
         self.trace().reason_for(rewrite).nodes.first().copied()
     }
 
-    /// The first node that the current phase changes, else that the run does, else where the model starts.
+    /// In the body on show: the first node that the current phase changes, else that the run does, else where it starts.
     pub fn first_change(&self) -> Option<NodeId> {
+        let (graph, roles) = (&self.cursor.graph, &self.analysis.run.roles);
+        let is_here = |&id: &NodeId| graph.body_of(id) == self.body();
         let first = self.phase().map_or(0, |phase| phase.rewrites.start);
         let subject =
-            |rewrites: std::ops::Range<usize>| rewrites.into_iter().find_map(|rewrite| self.subject_of(rewrite));
-        let roles = &self.analysis.run.roles;
+            |rewrites: std::ops::Range<usize>| rewrites.filter_map(|rewrite| self.subject_of(rewrite)).find(is_here);
         // A TensorFlow 2 model is one call.
         let call = || roles.fetches.iter().copied().find(|&id| !self.callees(id).is_empty());
-        let feed = || call().or(roles.feeds.first().copied());
-        subject(first..self.trace().rewrites.len()).or_else(|| subject(0..first)).or_else(feed)
+        let start = || match self.body() {
+            Some(body) => {
+                graph.ports(body, "_Arg").find(|id| self.cursor.shapes[id.output(0)].dtype != DType::RESOURCE)
+            }
+            None => call().or(roles.inputs.first().copied()),
+        };
+        subject(first..self.trace().rewrites.len()).or_else(|| subject(0..first)).or_else(start)
     }
 
     /// The step nearest to the current one at which a node is on show, if only as a ghost.

@@ -19,6 +19,7 @@ mod stage;
 mod task;
 mod theme;
 mod trail;
+mod verifying;
 mod watch;
 mod widgets;
 
@@ -73,6 +74,8 @@ pub struct App {
     palette: Option<Palette>,
     text_diff: TextDiff,
     watch: Option<Watch>,
+    /// The one that verified last.
+    python: Option<PathBuf>,
     preferences: Preferences,
     /// Their file, and what it holds.
     stored: Option<(PathBuf, Preferences)>,
@@ -106,6 +109,7 @@ impl App {
             palette: None,
             text_diff: TextDiff::default(),
             watch: None,
+            python: None,
             config: launch.config.clone(),
             document: None,
             stage: Stage::default(),

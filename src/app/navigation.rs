@@ -80,18 +80,8 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
     let (step, last) = (document.step(), document.trace().last_step());
     let mut seek_phase = |document: &mut Document, step| {
         document.seek_phase(step);
-        let own = document
-            .phase()
-            .and_then(|phase| document.trace().remarks[phase.remarks.clone()].first()?.nodes.first().copied());
-        let home = own.and_then(|id| document.cursor.graph.body_of(id));
-        // A function stays in view for as long as the phases work in functions.
-        let is_idle = document.phase().is_none_or(|phase| phase.rewrites.is_empty()) && !document.is_in_vectorized();
-        let has_moved = home.is_some() != document.body().is_some() && !is_idle;
-        if has_moved {
-            document.enter(home);
-        }
-        let is_in_view = |&id: &NodeId| document.cursor.graph.body_of(id) == document.body();
-        stage.aim = match document.first_change().filter(is_in_view) {
+        document.follow_phase();
+        stage.aim = match document.first_change() {
             _ if document.selection.is_some() => None,
             // A user who has moved the view has chosen what to watch.
             Some(first)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        graph::BodyId,
+        graph::{BodyId, BodyKind},
         trace::{Counts, Cursor},
     },
     scene::{Filter, Folds, Outline, Scene},
@@ -35,7 +35,7 @@ impl Slot {
             let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
             let cursor = cursor.get_or_insert_with(|| run.cursor.clone());
             Arc::new(match self.body {
-                Some(body) => Outline::of_body(run, cursor, body),
+                Some(body) => Outline::of_body(run, cursor, body, self.phase),
                 None => Outline::new(run, cursor, hierarchy, self.phase),
             })
         })
@@ -63,13 +63,18 @@ pub fn first_alike(analysis: &Analysis, phase: Option<usize>) -> Option<usize> {
     if is_idle(phase) { (0..phase).rfind(|&earlier| !is_idle(earlier)).map(|busy| busy + 1) } else { Some(phase) }
 }
 
+/// Whether a body has a picture for each phase.
+pub fn has_phases(analysis: &Analysis, body: Option<BodyId>) -> bool {
+    body.is_none_or(|body| matches!(analysis.run.cursor.graph.body(body).kind, BodyKind::Library | BodyKind::Copy))
+}
+
 /// The latest last.
 #[derive(Default)]
 pub struct Outlines(Vec<Arc<Slot>>);
 
 impl Outlines {
     pub fn slot(&mut self, analysis: &Arc<Analysis>, phase: Option<usize>, body: Option<BodyId>) -> Arc<Slot> {
-        let phase = first_alike(analysis, phase.filter(|_| body.is_none()));
+        let phase = first_alike(analysis, phase.filter(|_| has_phases(analysis, body)));
         let is_of_run = |slot: &Arc<Slot>| Arc::ptr_eq(&slot.analysis, analysis);
         let slot = match self.0.iter().position(|slot| is_of_run(slot) && (slot.phase, slot.body) == (phase, body)) {
             Some(known) => self.0.remove(known),

@@ -9,7 +9,7 @@ use super::{
     camera::Camera,
     document::{Document, Selection},
     glide::Glide,
-    outlines::{Outlines, first_alike},
+    outlines::{Outlines, first_alike, has_phases},
     task::{self, Crashed, Task},
 };
 use crate::{
@@ -31,7 +31,7 @@ struct Request {
 
 impl Request {
     fn has_outline_for(&self, document: &Document) -> bool {
-        let is_in_time = self.body.is_some() || self.phase == document.phase_index();
+        let is_in_time = !has_phases(&self.analysis, self.body) || self.phase == document.phase_index();
         Arc::ptr_eq(&self.analysis, &document.analysis) && self.body == document.body() && is_in_time
     }
 
@@ -202,8 +202,13 @@ impl Stage {
                     let run = &request.analysis.run;
                     let same_run = Arc::ptr_eq(&old_request.analysis, &request.analysis);
                     let held = document.selection.map(Selection::node);
-                    let is_shared =
-                        |id: NodeId| run.is_original(id) || same_run && (held == Some(id) || request.body.is_some());
+                    let is_shared = |id: NodeId| {
+                        run.is_original(id)
+                            || same_run
+                                && (held == Some(id)
+                                    || run.is_of_network(id)
+                                    || !has_phases(&request.analysis, request.body))
+                    };
                     let toggled = self
                         .anchor
                         .take()

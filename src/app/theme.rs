@@ -66,7 +66,7 @@ colors! {
     looping 0xe58fc9 0xb03a8c,
     channels_first 0x5aa7ff 0x1f6fd6,
     /// Only for regions: an edge in this layout is plain.
-    channels_last 0xe69f00 0xc07800,
+    channels_last 0xe58fc9 0xb03a8c,
     /// A node that a clustering pass takes, and a cluster that it goes on to dissolve.
     candidate 0x9db4d6 0x5b7399,
     evidence 0xffe066 0xd98500,

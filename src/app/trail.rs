@@ -3,7 +3,10 @@
 use itertools::Itertools;
 
 use super::document::{Document, Selection};
-use crate::engine::graph::{BodyId, NodeId};
+use crate::engine::{
+    calls,
+    graph::{BodyId, BodyKind, NodeId},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crumb {
@@ -18,7 +21,7 @@ impl Document {
     }
 
     pub fn is_in_vectorized(&self) -> bool {
-        self.body().is_some_and(|body| self.cursor.graph.body(body).is_made)
+        self.body().is_some_and(|body| self.cursor.graph.body(body).kind == BodyKind::Vectorized)
     }
 
     /// Whether the canvas shows a function twice: for one element, and for a batch.
@@ -51,6 +54,27 @@ impl Document {
             }
         }
         self.drop_selection_elsewhere();
+    }
+
+    /// Goes to where the current phase works. An idle one keeps the user in place, unless nothing runs there any more.
+    pub fn follow_phase(&mut self) {
+        let (analysis, here) = (self.analysis.clone(), self.body());
+        let (trace, graph, roles) = (&analysis.run.trace, &self.cursor.graph, &analysis.run.roles);
+        let rewrites = self.phase().into_iter().flat_map(|phase| phase.rewrites.clone());
+        let mut homes =
+            rewrites.filter_map(|rewrite| Some(graph.body_of(*trace.reason_for(rewrite).nodes.first()?))).peekable();
+        let is_left_behind = |body: BodyId| match graph.body(body).kind {
+            BodyKind::Shown => false,
+            _ => calls::reached(graph, roles).iter().all(|&(reached, _)| reached != body),
+        };
+        let home = match homes.peek().copied() {
+            Some(first) if !homes.contains(&here) => first,
+            None if here.is_some_and(is_left_behind) || self.phase().is_none() => calls::busiest(graph, roles),
+            _ => here,
+        };
+        if home != here {
+            self.enter(home);
+        }
     }
 
     /// Goes back until `depth` functions are left, and selects the call that the user went in by.

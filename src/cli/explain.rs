@@ -16,7 +16,7 @@ use crate::{
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel
     file: PathBuf,
-    /// A node of the file, one that a pass inserts, or FUNCTION/NODE in a vectorized function
+    /// A node of the file, one that a pass inserts, or FUNCTION/NODE
     node: String,
     #[command(flatten)]
     options: Options,

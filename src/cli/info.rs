@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf, sync::a
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, printable};
+use super::{Failure, options::Selection, printable};
 use crate::{
     engine::{
         config::{Config, parse_feed},
@@ -28,6 +28,8 @@ pub struct Arguments {
     /// List the dtype and shape of every tensor
     #[arg(long)]
     shapes: bool,
+    #[command(flatten)]
+    selection: Selection,
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
@@ -39,6 +41,7 @@ struct Info<'a> {
     format: String,
     nodes: usize,
     functions: usize,
+    tag_sets: &'a [Vec<String>],
     signatures: Vec<&'a str>,
     feeds: Vec<&'a str>,
     fetches: Vec<&'a str>,
@@ -56,8 +59,9 @@ struct TensorInfo<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let model = formats::read_model(&arguments.file)?;
-    let config = Config { passes: Vec::new(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
+    let mut config = Config { passes: Vec::new(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
+    arguments.selection.apply(&mut config);
+    let model = formats::read_source(&arguments.file, &config.source)?;
     let run =
         run::run(&model, &config, &AtomicBool::new(false)).map_err(|cause| FileError::new(&arguments.file, cause))?;
     let info = gather(&model, &run, arguments.shapes && arguments.json);
@@ -77,8 +81,14 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     };
     let ops =
         info.ops.iter().sorted_by_key(|&(_, &count)| Reverse(count)).map(|(op, count)| format!("{count:>6}  {op}"));
+    section(
+        out,
+        "Tag sets",
+        &info.tag_sets.iter().filter(|_| info.tag_sets.len() > 1).map(|tags| tags.join(",")).collect_vec(),
+        12,
+    )?;
     section(out, "Signatures", &info.signatures, 12)?;
-    section(out, "Feeds", &described(&run.roles.feeds), 12)?;
+    section(out, "Feeds", &described(&run.roles.inputs), 12)?;
     section(out, "Fetches", &described(&run.roles.fetches), 12)?;
     section(out, "Ops", &ops.collect_vec(), 12)?;
     section(out, "Problems", &info.problems, usize::MAX)?;
@@ -108,12 +118,13 @@ fn gather<'a>(model: &'a Model, run: &'a Run, with_tensors: bool) -> Info<'a> {
         format: model.container.to_string(),
         nodes: graph.node_count(),
         functions: model.library.function_count(),
-        signatures: model.signatures.keys().map(String::as_str).collect(),
-        feeds: names(&run.roles.feeds),
+        tag_sets: &model.meta.tag_sets,
+        signatures: model.meta.signatures.keys().map(String::as_str).collect(),
+        feeds: names(&run.roles.inputs),
         fetches: names(&run.roles.fetches),
         ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),
         problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
-        notes: model.warnings.iter().cloned().chain(odd).collect(),
+        notes: model.warnings.iter().cloned().chain(model.checkpoint_fault()).chain(odd).collect(),
         tensors: with_tensors.then(|| tensors(model, run).map(tensor).collect()),
     }
 }

@@ -6,6 +6,7 @@ mod info;
 mod optimize;
 mod options;
 mod summary;
+mod verify;
 
 use std::{
     io::{self, Write},
@@ -54,6 +55,8 @@ enum Command {
     Optimize(optimize::Arguments),
     /// List every decision about one node
     Explain(explain::Arguments),
+    /// Run two models in your TensorFlow, and compare what they give
+    Verify(verify::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +68,7 @@ enum Failure {
     #[error("{0}")]
     Usage(String),
     #[error("{0}")]
-    Window(String),
+    Other(String),
 }
 
 pub fn main() -> ExitCode {
@@ -75,24 +78,32 @@ pub fn main() -> ExitCode {
         Some(Command::Info(arguments)) => info::run(arguments, out),
         Some(Command::Optimize(arguments)) => optimize::run(arguments, out),
         Some(Command::Explain(arguments)) => explain::run(arguments, out),
+        Some(Command::Verify(arguments)) => {
+            // As with diff, 1 is an answer.
+            return ExitCode::from(
+                verify::run(arguments, out).map_or_else(|failure| report(&failure, 2), |agrees| u8::from(!agrees)),
+            );
+        }
         None => open_window(arguments),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has seen enough.
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(failure) => {
-            tell("error", &failure);
-            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
-        }
+        Err(failure) => ExitCode::from(report(&failure, if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })),
     }
+}
+
+fn report(failure: &Failure, status: u8) -> u8 {
+    tell("error", failure);
+    status
 }
 
 #[cfg(feature = "gui")]
 fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Result<(), Failure> {
     let launch = crate::app::Launch { file, config: options.config()?, step, select, preferences: None };
     crate::app::run(launch).map_err(|cause| {
-        Failure::Window(format!(
+        Failure::Other(format!(
             "cannot open the window: {cause}\n`passlens info`, `optimize` and `explain` need no display."
         ))
     })
@@ -100,7 +111,7 @@ fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Resu
 
 #[cfg(not(feature = "gui"))]
 fn open_window(_: Arguments) -> Result<(), Failure> {
-    Err(Failure::Window("this build has no window; use `passlens info`, `optimize` or `explain`".to_owned()))
+    Err(Failure::Other("this build has no window; use `passlens info`, `optimize` or `explain`".to_owned()))
 }
 
 /// Writes to stderr. If even that fails, there is nobody left to tell.
@@ -115,7 +126,7 @@ fn printable(text: &str) -> String {
 
 /// Reads a model and runs the passes, which a graph with problems does not allow.
 fn read_and_run(file: &Path, config: &Config) -> Result<(Model, Run), Failure> {
-    let model = formats::read_model(file)?;
+    let model = formats::read_source(file, &config.source)?;
     for warning in &model.warnings {
         tell("warning", &FileError::new(file, warning));
     }

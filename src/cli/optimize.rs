@@ -18,7 +18,7 @@ use crate::{
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel
     file: PathBuf,
-    /// Where to write the graph: .pb or .pbtxt, with or without .gz
+    /// Where to write: .pb, .pbtxt or .meta, with or without .gz, or a folder for a SavedModel
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
@@ -37,15 +37,20 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let Arguments { file, output, report: report_path, .. } = arguments;
     let config = arguments.options.config()?;
-    formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
+    let format = formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
+    let is_model_file =
+        |path: &PathBuf| [file, output].iter().any(|folder| is_same_file(path, &folder.join("saved_model.pb")));
     let detailed = environment::detailed_report();
     for (asker, path) in [("--report", report_path), ("TF_TRT_SHOW_DETAILED_REPORT", &detailed.path)] {
-        if let Some(path) = path.as_ref().filter(|path| is_same_file(path, file) || is_same_file(path, output)) {
+        if let Some(path) =
+            path.as_ref().filter(|path| is_same_file(path, file) || is_same_file(path, output) || is_model_file(path))
+        {
             return Err(Failure::Usage(format!("{asker} would overwrite the graph {}", path.display())));
         }
     }
 
     let (model, mut run) = read_and_run(file, &config)?;
+    format.suits(&model, output).map_err(|error| Failure::Usage(error.to_string()))?;
     let stop = last_step(arguments, &run);
     // The phases before a failure are the ones that its cause is looked for in.
     if !matches!(stop, Err(Failure::Usage(_))) {
@@ -66,9 +71,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let rejections =
         rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
     let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
-    staged.into_iter().chain([exported.file]).try_for_each(Staged::commit)?;
+    let warnings = exported.warnings.clone();
+    staged.into_iter().try_for_each(Staged::commit).and_then(|()| exported.commit())?;
 
-    exported.warnings.iter().for_each(|warning| tell("warning", &FileError::new(output, warning)));
+    warnings.iter().for_each(|warning| tell("warning", &FileError::new(output, warning)));
     summary::warn(trace, step);
     summary::print(trace, step, detailed.is_wanted, out)?;
     comparison.iter().try_for_each(|comparison| summary::print_comparison(comparison, out))?;
@@ -84,7 +90,7 @@ fn against_grappler(model: &Model, config: &Config, run: &mut Run, until: Step) 
     let end = Some(run.trace.last_step_of(record)).filter(|&end| end <= until)?;
     run.cursor.seek(&run.trace, end);
     let grappler = Copies::with(Strategy::Grappler, model, config, &AtomicBool::new(false)).ok()?;
-    let comparison = Comparison::new(&grappler, &Copies::at(model, &run.cursor, &run.roles));
+    let comparison = Comparison::new(&grappler, &Copies::at(model, run));
     (comparison.grappler.transposes + comparison.optimal.transposes > 0).then_some(comparison)
 }
 

@@ -5,18 +5,38 @@ use std::path::PathBuf;
 use super::{Failure, environment};
 use crate::{
     engine::{
-        config::{Config, Target, parse_feed, parse_passes},
+        config::{Config, Target, parse_feed, parse_names, parse_passes},
         graph::Shape,
     },
     formats::config_file,
 };
 
+/// Which part of a SavedModel is meant.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The signature that gives the feeds and fetches [default: serving_default, else all]
+    #[arg(long, value_name = "NAME")]
+    signature: Option<String>,
+    /// The tags of a SavedModel's MetaGraph [default: serve, else the first]
+    #[arg(long, value_name = "A,B")]
+    tags: Option<String>,
+}
+
+impl Selection {
+    pub(super) fn apply(&self, config: &mut Config) {
+        config.signature = self.signature.clone().or(config.signature.take());
+        self.tags.iter().for_each(|typed| config.source.tags = parse_names(typed));
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Options {
-    /// The passes to run, in order: layout, vectorize, tensorrt, ngraph, or `none` [default: layout,vectorize]
+    /// The passes to run, in order: inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, or `none` [default: layout,vectorize]
     #[arg(long, value_name = "A,B")]
     passes: Option<String>,
-    /// An output of the graph; repeatable [default: the signatures' outputs, else every node that nothing reads]
+    #[command(flatten)]
+    selection: Selection,
+    /// An output of the graph; repeatable [default: the signature's outputs, else every node that nothing reads]
     #[arg(long, value_name = "NAME")]
     fetch: Vec<String>,
     /// Another node that must keep its name, dtype and shape; repeatable
@@ -43,6 +63,7 @@ impl Options {
     pub(super) fn config(&self) -> Result<Config, Failure> {
         let mut config = self.config.as_deref().map(config_file::read).transpose()?.unwrap_or_default();
         environment::apply(&mut config)?;
+        self.selection.apply(&mut config);
         if let Some(passes) = &self.passes {
             config.passes = parse_passes(passes).map_err(|cause| Failure::Usage(format!("--passes: {cause}")))?;
         }

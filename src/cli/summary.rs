@@ -24,17 +24,20 @@ pub fn warn(trace: &Trace, until: Step) {
     }
 }
 
-pub fn describe(Tally { nodes, transposes, transposed }: Tally) -> String {
-    let moved = if transposes > 0 {
-        format!(" of {transposed} per run (a cost model, not a measured time)")
-    } else {
-        String::new()
+pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> String {
+    let some = if copying < transposes { format!(", {} of them", words::grouped(copying)) } else { String::new() };
+    // With sizes unknown the figure would say little, and disagree with the one that assumes them.
+    let moved = match (transposes, copying) {
+        (0, _) => String::new(),
+        (_, 0) => " copying nothing".to_owned(),
+        _ if transposed.exact => format!("{some} copying {transposed} per run (a cost model, not a measured time)"),
+        _ => format!("{some} copying tensors of open sizes"),
     };
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
 }
 
 pub fn print_comparison(comparison: &Comparison, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "against Grappler:")?;
+    writeln!(out, "against Grappler's layout pass:")?;
     for (name, placement) in [("grappler", &comparison.grappler), ("optimal", &comparison.optimal)] {
         writeln!(
             out,

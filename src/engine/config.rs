@@ -14,22 +14,39 @@ use super::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub passes: Vec<Pass>,
-    /// Empty for the default: the signatures' outputs, else every node that nothing reads.
+    /// `None` for `serving_default`, or for all if there is no such one.
+    pub signature: Option<String>,
+    pub source: Source,
+    /// Empty for the default: the signature's outputs, else every node that nothing reads.
     pub fetch: Vec<String>,
     pub keep: Vec<String>,
     pub feed: BTreeMap<String, Shape>,
     pub target: Target,
     /// Whether a node without a device counts as on the target.
     pub place: bool,
+    /// Whether `inline` also takes the functions that are marked to stay.
+    pub inlines_aggressively: bool,
     pub layout: layout::Settings,
     pub tensorrt: tensorrt::Settings,
     pub ngraph: ngraph::Settings,
+}
+
+/// What is read of a model. Changing it means reading the file again.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// Those of a SavedModel's MetaGraph. Empty for `serve`, or else the first.
+    pub tags: Vec<String>,
+    /// The prefix of a checkpoint, in place of the model's own.
+    pub checkpoint: Option<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             passes: vec![Pass::Layout, Pass::Vectorize],
+            signature: None,
+            source: Source::default(),
+            inlines_aggressively: false,
             fetch: Vec::new(),
             keep: Vec::new(),
             feed: BTreeMap::new(),
@@ -47,6 +64,10 @@ impl Config {
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         let key = key.trim().to_lowercase().replace('-', "_");
         let outcome = match key.split_once('.') {
+            Some(("inline", "aggressive")) => Some(parse_flag(value).map(|value| self.inlines_aggressively = value)),
+            Some(("freeze", "checkpoint")) => Some(
+                parse_optional(value, |typed| Ok(typed.trim().to_owned())).map(|path| self.source.checkpoint = path),
+            ),
             Some(("layout", name)) => self.layout.set(name, value),
             Some(("tensorrt", name)) => self.tensorrt.set(name, value),
             Some(("ngraph", name)) => self.ngraph.set(name, value),
@@ -70,7 +91,16 @@ impl Config {
     pub fn settings(&self, pass: Pass) -> Vec<Setting> {
         match pass {
             Pass::Layout => self.layout.entries(),
-            Pass::Vectorize => Vec::new(),
+            Pass::Inline => vec![Setting::flag(
+                "aggressive",
+                self.inlines_aggressively,
+                "Also inline what is marked _noinline or for XLA",
+            )],
+            Pass::Freeze => {
+                let path = self.source.checkpoint.as_deref().unwrap_or_default();
+                vec![Setting::new("checkpoint", path, "A checkpoint to read in place of the model's own")]
+            }
+            Pass::Fold | Pass::Prune | Pass::Vectorize => Vec::new(),
             Pass::Tensorrt => self.tensorrt.entries(),
             Pass::Ngraph => self.ngraph.entries(),
         }
@@ -100,6 +130,12 @@ impl Config {
             Pass::Ngraph => self.ngraph.set_custom_profile(path, text),
             _ => Err(format!("{} has no profile", pass.name())),
         }
+    }
+
+    /// With the preparing passes before all others.
+    pub fn prepared(&self) -> Self {
+        let others = self.passes.iter().copied().filter(|pass| !pass.prepares());
+        Self { passes: Pass::PREPARING.into_iter().chain(others).collect(), ..self.clone() }
     }
 
     /// Switches a pass on or off. A pass that clusters takes the place of any other that does.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{
+    calls,
     graph::{Graph, NodeId, Output, Permutation, Shape, shape::UNKNOWN},
     model::Model,
     roles::Roles,
@@ -32,7 +33,7 @@ impl<'a> Activity<'a> {
     }
 
     pub fn is_needed(&self, id: NodeId) -> bool {
-        self.needed[id.index()]
+        self.needed[id.index()] || self.graph.body_of(id).is_some()
     }
 
     /// Whether it follows from constants alone, so that TensorFlow computes it ahead of time.
@@ -62,10 +63,19 @@ pub fn order_in_memory(order: Permutation, shape: &Shape) -> Permutation {
     order.among(|axis| shape.dim(axis) != 1)
 }
 
+/// The constant that gives a `Transpose` its permutation, and whether it is inverted first, as in a gradient.
+pub fn permutation_source(graph: &Graph, transpose: NodeId) -> Option<(Output, bool)> {
+    let given = graph[transpose].input(1)?;
+    let inverted = Some(&graph[given.node]).filter(|node| node.is("InvertPermutation")).and_then(|node| node.input(0));
+    Some(inverted.map_or((given, false), |source| (source, true)))
+}
+
 /// The permutation of a `Transpose`, if it is a valid constant.
 pub fn permutation_of(graph: &Graph, transpose: NodeId) -> Option<Permutation> {
-    let order = graph.constant_behind(graph[transpose].input(1)?.node).filter(|order| order.shape.rank() == Some(1))?;
-    Permutation::new(&order.ints(Permutation::MAX_RANK as i64)?)
+    let (source, is_inverted) = permutation_source(graph, transpose)?;
+    let order = graph.constant_behind(source.node).filter(|order| order.shape.rank() == Some(1))?;
+    let order = Permutation::new(&order.ints(Permutation::MAX_RANK as i64)?)?;
+    Some(if is_inverted { order.inverse() } else { order })
 }
 
 /// Every `Transpose`, and whether it copies anything: not if it is unneeded, on a constant, or a mere reshape.
@@ -79,7 +89,7 @@ pub fn transposes(State { graph, shapes }: &State, roles: &Roles) -> Vec<(NodeId
         let is_reshape = order.is_some_and(|(order, input)| order_in_memory(order, &shapes[input].shape).is_identity());
         (id, !is_reshape && (activity.is_needed(id) || !graph.contains(id)) && !activity.is_constant(id))
     };
-    graph.ids().chain(members).filter(|&id| graph[id].is("Transpose")).map(copies).collect()
+    calls::running(graph, roles).chain(members).filter(|&id| graph[id].is("Transpose")).map(copies).collect()
 }
 
 /// A number of bytes, for which sizes may have been assumed.

@@ -1,15 +1,23 @@
-//! Brings the library's functions into a run's graph, with shapes, so that they can be looked into.
+//! Brings the library's functions into a run's graph, and says which function names which.
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
-    graph::{BodyId, DType, Function, Node, NodeId, Place, Shape},
+    calls::{self, calls_of},
+    graph::{
+        AttrBuf, BodyId, BodyKind, DType, Definition, Function, Graph, Node, NodeId, Place, RECORDED_SHAPES, Shape,
+        problems,
+    },
     model::Model,
     ops::Op,
-    passes::vectorize::{element_shapes, is_map},
+    passes::{
+        cluster::stored_function,
+        vectorize::{element_shapes, is_concrete, is_map},
+    },
+    roles::Roles,
     shapes::{Context, Fact, Tensor, View, add_recorded_shapes},
     trace::State,
 };
@@ -17,9 +25,143 @@ use super::{
 /// For each function, the node that calls it first.
 pub type Callers = HashMap<BodyId, NodeId>;
 
-/// Adds every function that a node calls at any step, at any depth. Each has the shapes of its first call.
-pub(super) fn graft_all(model: &Model, state: &mut State) -> Callers {
-    let (context, mut callers) = (Context::new(model, View::Declared), Callers::default());
+/// Adds the functions that the fetches reach, so that passes can work on them. They get their shapes with the graph.
+pub(super) fn graft_reached(model: &Model, graph: &mut Graph, roles: &Roles) {
+    let mut waiting =
+        (0..model.library.function_count().min(1)).flat_map(|_| calls::fetched(graph, roles)).collect_vec();
+    let mut seen = HashSet::default();
+    while let Some(caller) = waiting.pop() {
+        // A cluster is shown as one, and no pass looks inside.
+        let calls = calls_of(&graph[caller]).into_iter().filter(|_| stored_function(&graph[caller]).is_none());
+        for function in calls.filter_map(|call| model.library.get(call.function)).collect_vec() {
+            let definition = seen.insert(&function.signature.name).then(|| model.library.body(function)).flatten();
+            if let Some(definition) = definition.filter(|definition| is_sound(model, function, definition)) {
+                let (body, _) = add_nodes(graph, function, definition, BodyKind::Library);
+                waiting.extend(graph.ids_in(Some(body)));
+            }
+        }
+    }
+}
+
+fn is_sound(
+    model: &Model,
+    function: &Function,
+    Definition { graph, arguments, results, awaited }: &Definition,
+) -> bool {
+    let is_port = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_Retval");
+    is_concrete(function)
+        && results.iter().all(Option::is_some)
+        && awaited.len() == function.control_returns().count()
+        && !graph.ids().skip(arguments.len()).any(is_port)
+        && problems(graph, &model.library).is_empty()
+}
+
+/// Also returns the new id of each node.
+fn add_nodes(
+    graph: &mut Graph,
+    function: &Function,
+    definition: &Definition,
+    kind: BodyKind,
+) -> (BodyId, HashMap<NodeId, NodeId>) {
+    let (source, signature, declared) = (&definition.graph, &function.signature, function.declared_shapes());
+    let body = graph.reserve_body(signature.name.as_str().into(), kind);
+    let typed = |node: Node, dtype: i32| node.with_attr("T", AttrBuf::dtype(DType::from_number(dtype.into())));
+    let copy = |id: NodeId| match signature.input_arg.get(id.index()).zip(declared.get(id.index())) {
+        Some((arg, Some(shape))) => {
+            typed(source[id].clone(), arg.r#type).with_attr(RECORDED_SHAPES, AttrBuf::shapes([shape]))
+        }
+        Some((arg, None)) => typed(source[id].clone(), arg.r#type),
+        None => source[id].clone(),
+    };
+    let ids = graph.reserve_all(body, source.all_ids().map(|id| (id, copy(id))));
+    source
+        .all_ids()
+        .for_each(|id| if source.contains(id) { graph.insert(ids[&id]) } else { graph.set_missing(ids[&id]) });
+
+    let mut add = |node| {
+        let id = graph.reserve_in(body, node, Place::Whole);
+        graph.insert(id);
+        id
+    };
+    for (arg, result) in signature.output_arg.iter().zip(&definition.results) {
+        let input = result.map(|result| result.of(ids[&result.node]));
+        add(typed(Node::new(arg.name.as_str().into(), Op::named("_Retval"), Default::default(), input), arg.r#type));
+    }
+    let awaited = definition.awaited.iter().map(|id| ids[id].control());
+    let sink = (kind == BodyKind::Library && !definition.awaited.is_empty())
+        .then(|| add(Node::new("(control outputs)".into(), Op::named("NoOp"), Default::default(), awaited)));
+    graph.seal_body(body, signature.name.as_str().into(), sink);
+    (body, ids)
+}
+
+/// Which functions the graph and each function name, at one step.
+pub struct Usage<'a> {
+    /// By function; `""` for the graph proper.
+    named: HashMap<&'a str, Vec<&'a str>>,
+    references: HashMap<&'a str, usize>,
+    not_called: Vec<&'a str>,
+}
+
+impl<'a> Usage<'a> {
+    pub fn new(model: &'a Model, graph: &'a Graph) -> Self {
+        let (named, references, not_called) = Default::default();
+        let mut usage = Self { named, references, not_called };
+        let members = graph.outlined().iter().flat_map(|function| function.members.iter().copied());
+        graph.ids().chain(members).for_each(|id| usage.note("", &graph[id]));
+        for body in
+            [BodyKind::Library, BodyKind::Copy, BodyKind::Vectorized].into_iter().flat_map(|kind| graph.bodies_of(kind))
+        {
+            graph.ids_in(Some(body)).for_each(|id| usage.note(&graph.body(body).name, &graph[id]));
+        }
+        let is_only_stored = |name: &str| !graph.is_dropped(name) && graph.body_named(name).is_none();
+        for function in model.library.functions().iter().filter(|function| is_only_stored(&function.signature.name)) {
+            let nodes =
+                model.library.body(function).into_iter().flat_map(|body| body.graph.ids().map(|id| &body.graph[id]));
+            nodes.for_each(|node| usage.note(&function.signature.name, node));
+        }
+        for (function, gradient) in &model.library.gradients {
+            usage.named.entry(function).or_default().push(gradient);
+            usage.not_called.push(gradient);
+        }
+        usage
+    }
+
+    fn note(&mut self, home: &'a str, node: &'a Node) {
+        let calls = calls_of(node);
+        for name in node.callees().into_iter().chain(stored_function(node)) {
+            self.named.entry(home).or_default().push(name);
+            *self.references.entry(name).or_default() += 1;
+            self.not_called.extend(calls.iter().all(|call| call.function != name).then_some(name));
+        }
+    }
+
+    /// How often nodes name a function.
+    pub fn references(&self, name: &str) -> usize {
+        self.references.get(name).copied().unwrap_or(0)
+    }
+
+    /// Those that are named otherwise than by a call, a branch or a loop.
+    pub fn not_called(&self) -> impl Iterator<Item = &'a str> {
+        self.not_called.iter().copied()
+    }
+
+    /// These, and all that they name at any depth.
+    pub fn closure(&self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let (mut found, mut waiting) = (HashSet::default(), names.into_iter().collect_vec());
+        while let Some(name) = waiting.pop() {
+            waiting.extend(found.insert(name).then(|| self.named.get(name)).flatten().into_iter().flatten());
+        }
+        found
+    }
+
+    pub fn in_use(&self) -> HashSet<&'a str> {
+        self.closure([""])
+    }
+}
+
+/// Adds every other function that a node calls at any step, at any depth. Each has the shapes of its first call.
+pub(super) fn graft_all(model: &Model, state: &mut State, mut callers: Callers) -> Callers {
+    let context = Context::new(model, View::Declared);
     let mut waiting: VecDeque<_> = state.graph.all_ids().filter(|_| model.library.function_count() > 0).collect();
     while let Some(caller) = waiting.pop_front() {
         for name in state.graph[caller].callees().into_iter().map(str::to_owned).collect_vec() {
@@ -67,26 +209,11 @@ fn graft(model: &Model, context: &Context, state: &mut State, function: &Functio
         None => add_recorded_shapes(source, id, outputs),
     });
 
-    let State { graph, shapes } = state;
-    let body = graph.reserve_body(signature.name.as_str().into(), false);
-    let copies = source.all_ids().map(|id| graph.reserve_in(body, source[id].reading([]), Place::Whole)).collect_vec();
-    for (id, &copy) in source.all_ids().zip(&copies) {
-        graph
-            .wire_grafted(copy, source[id].inputs().iter().map(|input| input.of(copies[input.node.index()])).collect());
-        if source.contains(id) {
-            graph.insert(copy)
-        } else {
-            graph.set_missing(copy)
-        }
+    let (body, ids) = add_nodes(&mut state.graph, function, definition, BodyKind::Shown);
+    for id in source.all_ids() {
         for (port, fact) in facts[id.index()].iter().enumerate() {
-            shapes.set(copy.output(port), Tensor::new(fact.dtype, fact.shape.clone()));
+            state.shapes.set(ids[&id].output(port), Tensor::new(fact.dtype, fact.shape.clone()));
         }
-    }
-    for (arg, result) in signature.output_arg.iter().zip(&definition.results) {
-        let input = result.map(|result| result.of(copies[result.node.index()]));
-        let node = Node::new(arg.name.as_str().into(), Op::named("_Retval"), Default::default(), input);
-        let id = graph.reserve_in(body, node, Place::Whole);
-        graph.insert(id);
     }
     Some(body)
 }

@@ -2,6 +2,8 @@
 //!
 //! Nothing here knows of files, the terminal, the environment or the window.
 
+pub mod calls;
+pub mod checkpoint;
 pub mod clustering;
 pub mod config;
 pub mod cost;

@@ -1,11 +1,13 @@
 //! The driver: runs the configured passes over a model.
 
 use std::{
+    ops::Range,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use super::{
+    calls,
     clustering::Clustering,
     config::Config,
     functions::{self, Callers},
@@ -31,12 +33,26 @@ pub struct Run {
     pub halt: Option<Halt>,
     stored_clusters: Vec<Arc<Outlined>>,
     clustering: OnceLock<Clustering>,
-    /// Ids from here on belong to inserted nodes.
+    /// Ids from here on depend on the config.
     originals: usize,
+    /// The ids of the file's nodes, and of those that the preparing passes add.
+    network: Vec<Range<usize>>,
+    /// Of the functions that the fetches reach in the file.
+    callers: Callers,
 }
 
 impl Run {
-    /// Whether a node came with the file.
+    /// Whether a node is part of the user's network, in a function or out of one, and nothing that an optimizer put in.
+    pub fn is_of_network(&self, id: NodeId) -> bool {
+        self.network.iter().any(|ids| ids.contains(&id.index()))
+    }
+
+    /// Whether a node came with the file, in its graph or in a function that the fetches reach.
+    pub fn is_from_file(&self, id: NodeId) -> bool {
+        self.network[0].contains(&id.index())
+    }
+
+    /// Whether a node came with the file's graph. It then has the same id in every run.
     pub fn is_original(&self, id: NodeId) -> bool {
         id.index() < self.originals
     }
@@ -44,7 +60,7 @@ impl Run {
     /// Lets the functions of the library be looked into. Only the window needs that.
     pub fn open_functions(&mut self, model: &Model) -> Callers {
         self.clustering.take();
-        functions::graft_all(model, self.cursor.state_mut())
+        functions::graft_all(model, self.cursor.state_mut(), self.callers.clone())
     }
 
     /// Those that the file has, then those that the passes make.
@@ -77,22 +93,33 @@ pub fn run_with(
 ) -> Result<Run, String> {
     let roles = Roles::new(model, config)?;
     let problems = problems(&model.graph, &model.library);
-    let mut inferred = infer(model, &model.graph, &roles, View::Declared);
-    label_layouts(&model.graph, &mut inferred.shapes);
-    let verifier = Verifier::new(model, &roles, &inferred);
-    let mut state = State { graph: model.graph.clone(), shapes: inferred.shapes };
+    let mut state = State { graph: model.graph.clone(), ..State::default() };
     let stored_clusters =
         if problems.is_empty() { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
     let originals = state.graph.id_bound();
+    functions::graft_reached(model, &mut state.graph, &roles);
+    let callers = calls::reached(&state.graph, &roles).into_iter().collect();
+    let mut inferred = infer(model, &state.graph, &roles, View::Declared);
+    label_layouts(&state.graph, &roles, &mut inferred.shapes);
+    let verifier = Verifier::new(model, &roles, &inferred);
+    stored_clusters
+        .iter()
+        .flat_map(|cluster| &cluster.members)
+        .for_each(|&id| inferred.shapes.adopt(&state.shapes, id));
+    state.shapes = inferred.shapes;
+    let mut network = Vec::from_iter(std::iter::once(0..state.graph.id_bound()));
     let mut recorder = Recorder::new(state, verifier, cancelled);
 
-    let job = Job { model, config, roles: &roles };
     let passes = if problems.is_empty() { config.passes.as_slice() } else { &[] };
     let outcome = passes.iter().try_for_each(|&pass| {
         recorder.begin_pass(pass);
+        let (job, first) =
+            (Job { pass, model, config, roles: &roles.within(&recorder.graph) }, recorder.graph.id_bound());
         // Edits are applied whole, so the recorder can undo up to any panic.
-        panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
-            .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))))
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
+            .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))));
+        network.extend(pass.prepares().then(|| first..recorder.graph.id_bound()));
+        outcome
     });
     let (trace, cursor) = recorder.finish();
     Ok(Run {
@@ -105,5 +132,7 @@ pub fn run_with(
         stored_clusters,
         clustering: OnceLock::new(),
         originals,
+        network,
+        callers,
     })
 }

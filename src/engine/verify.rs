@@ -1,7 +1,7 @@
 //! The check that follows every phase.
 
 use super::{
-    graph::{Graph, NodeId, problems},
+    graph::{BodyKind, Graph, NodeId, problems, sorted_in},
     model::Model,
     roles::Roles,
     shapes::{Inferred, Tensor, View, infer},
@@ -22,18 +22,25 @@ impl<'a> Verifier<'a> {
         Self { model, roles, preserved, had_conflicts: !original.conflicts.is_empty() }
     }
 
-    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave.
-    pub fn check(&self, graph: &Graph) -> Result<(), String> {
+    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. Once the graph
+    /// `is_pruned`, those that only the MetaGraph names may be gone.
+    pub fn check(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
         if let Some(problem) = problems(graph, &self.model.library).into_iter().next() {
             return Err(problem.message);
         }
-        for id in graph.made_bodies().flat_map(|body| graph.ids_in(Some(body))) {
-            let needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
-            if let Some(gone) = needed.into_iter().find(|&other| !graph.contains(other)) {
-                return Err(format!(
-                    "`{}` is gone from its function, and `{}` needs it",
-                    graph[gone].name, graph[id].name
-                ));
+        let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
+        for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
+            for id in graph.ids_in(Some(body)) {
+                let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
+                if let Some(gone) = needed.find(|&other| !graph.contains(other)) {
+                    return Err(format!(
+                        "`{}` is gone from its function, and `{}` needs it",
+                        graph[gone].name, graph[id].name
+                    ));
+                }
+            }
+            if let Some(cycle) = sorted_in(graph, Some(body)).cycle {
+                return Err(format!("`{}` is on a cycle", graph.full_name(cycle[0])));
             }
         }
         let Inferred { shapes, conflicts } = infer(self.model, graph, self.roles, View::Declared);
@@ -42,10 +49,11 @@ impl<'a> Verifier<'a> {
         }
         for (id, tensors) in &self.preserved {
             let name = &graph[*id].name;
-            let id = graph
-                .named(name)
-                .filter(|&id| graph.contains(id))
-                .ok_or_else(|| format!("`{name}` must be preserved, and is gone"))?;
+            let id = match graph.named(name).filter(|&id| graph.contains(id)) {
+                Some(id) => id,
+                None if is_pruned && !self.roles.is_wanted(*id) => continue,
+                None => return Err(format!("`{name}` must be preserved, and is gone")),
+            };
             for (port, was) in tensors.iter().enumerate() {
                 let now = &shapes[id.output(port)];
                 if now.dtype != was.dtype || !self.had_conflicts && now.shape.merge(&was.shape).is_none() {

@@ -28,6 +28,12 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     format!("[{}]", items.into_iter().format(", "))
 }
 
+/// With a capital and a full stop.
+pub fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
 /// The candidate that `typed` is most likely a misspelling of.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

@@ -10,14 +10,14 @@ use toml::{
 
 use super::{FileError, Staged, text};
 use crate::engine::{
-    config::{Config, Setting, SettingKind, parse_flag, parse_passes, parse_shape, spell_shape},
+    config::{Config, Setting, SettingKind, parse_flag, parse_names, parse_passes, parse_shape, spell_shape},
     passes::Pass,
     words,
 };
 
 const VERSION: i64 = 1;
 /// Each pass has a table too.
-const KEYS: [&str; 7] = ["version", "passes", "fetch", "keep", "feed", "target", "place"];
+const KEYS: [&str; 9] = ["version", "passes", "signature", "tags", "fetch", "keep", "feed", "target", "place"];
 
 fn read_text(path: &Path) -> Result<String, FileError> {
     let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
@@ -102,6 +102,8 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
             _ => Err(format!("this passlens reads configs of version {VERSION}, not {version}")),
         }),
         "passes" => joined().and_then(|typed| parse_passes(&typed)).map(|passes| config.passes = passes),
+        "signature" => joined().map(|name| config.signature = Some(name).filter(|name| !name.is_empty())),
+        "tags" => joined().map(|typed| config.source.tags = parse_names(&typed)),
         "fetch" => listed().map(|names| config.fetch = names),
         "keep" => listed().map(|names| config.keep = names),
         "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
@@ -120,6 +122,8 @@ pub fn to_toml(config: &Config) -> String {
     let mut table = Table::new();
     table.insert("version".into(), VERSION.into());
     table.insert("passes".into(), config.passes.iter().map(|pass| pass.name()).collect_vec().into());
+    table.extend(config.signature.iter().map(|name| ("signature".into(), name.as_str().into())));
+    table.extend((!config.source.tags.is_empty()).then(|| ("tags".into(), config.source.tags.clone().into())));
     table.insert("fetch".into(), config.fetch.clone().into());
     table.insert("keep".into(), config.keep.clone().into());
     table.insert("target".into(), config.target.to_string().into());
@@ -136,7 +140,8 @@ pub fn to_toml(config: &Config) -> String {
         .filter(|&&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
     {
         let settings = config.settings(pass).into_iter().map(|entry| (entry.key.to_owned(), setting(&entry)));
-        table.insert(pass.name().into(), Value::Table(settings.collect()));
+        let settings: Table = settings.collect();
+        table.extend((!settings.is_empty()).then(|| (pass.name().into(), Value::Table(settings))));
     }
     table.to_string()
 }

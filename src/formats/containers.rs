@@ -1,13 +1,18 @@
 //! The three messages that hold a graph: GraphDef, MetaGraphDef and SavedModel.
 
-use bytes::Bytes;
-use prost::Message;
+use std::collections::BTreeSet;
 
-use super::validate::validate;
+use bytes::Bytes;
+use itertools::Itertools;
+
+use super::{
+    meta_graph::{self, part},
+    validate::validate,
+};
 use crate::engine::{
     graph::Graph,
-    model::{Container, Model, Signature},
-    proto::{self, collection_def::Kind as Collection, tensor_info::Encoding},
+    model::{Container, Meta, Model},
+    proto,
     wire::{self, Value, WireError},
 };
 
@@ -16,10 +21,7 @@ pub const LIBRARY: u32 = 2;
 const VERSIONS: u32 = 4;
 /// A SavedModel's MetaGraph and a MetaGraph's graph have the same number.
 const INNER: u32 = 2;
-const SAVER: u32 = 3;
-const COLLECTION: u32 = 4;
-const SIGNATURE: u32 = 5;
-const ASSET: u32 = 6;
+pub const META_GRAPH: u32 = INNER;
 
 const NOT_A_GRAPH: &str = "it is not a TensorFlow GraphDef, MetaGraph or SavedModel";
 
@@ -55,21 +57,43 @@ fn has_nodes(graph: &[u8]) -> bool {
     wire::all(graph, NODE).filter_map(Value::bytes).any(is_node)
 }
 
-pub fn decode(file: &Bytes, container: Container) -> Result<Model, String> {
+/// The MetaGraph that has these tags, else the one for serving, else the first.
+fn choose(tag_sets: &[Vec<String>], wanted: &[String]) -> Result<usize, String> {
+    let find = |wanted: &[String]| {
+        let set = |tags: &[String]| tags.iter().map(|tag| tag.to_lowercase()).collect::<BTreeSet<_>>();
+        tag_sets.iter().position(|tags| set(tags) == set(wanted))
+    };
+    if wanted.is_empty() {
+        return Ok(find(&["serve".to_owned()]).unwrap_or(0));
+    }
+    let listed =
+        || tag_sets.iter().map(|tags| if tags.is_empty() { "none".to_owned() } else { tags.join(",") }).join("; ");
+    find(wanted)
+        .ok_or_else(|| format!("no MetaGraph has the tags {} (its tag sets are: {})", wanted.join(","), listed()))
+}
+
+/// `tags` choose among a SavedModel's MetaGraphs.
+pub fn decode(file: &Bytes, container: Container, tags: &[String]) -> Result<Model, String> {
     let mut model = Model { container, ..Model::default() };
     let inner = |message| wire::all(message, INNER).filter_map(Value::bytes);
+    let damaged = |error| format!("it is damaged: {error}");
     let meta_graph = match container {
         Container::GraphDef => None,
-        Container::MetaGraph => Some(&file[..]),
+        Container::MetaGraph => {
+            model.meta = meta_graph::read(file, file).map_err(damaged)?;
+            Some(&file[..])
+        }
         Container::SavedModel => {
-            if let count @ 2.. = inner(file).count() {
-                model.warnings.push(format!("this is the first of the SavedModel's {count} MetaGraphs"));
-            }
-            Some(inner(file).next().unwrap_or_default())
+            let tag_sets = inner(file).map(meta_graph::tags).collect_vec();
+            let chosen = inner(file).nth(choose(&tag_sets, tags)?).unwrap_or_default();
+            let mut fields = wire::fields(file);
+            let is_other = |field: &wire::Field| field.value.bytes().is_none_or(|bytes| !std::ptr::eq(bytes, chosen));
+            let before = fields.by_ref().take_while(is_other).map(|field| file.slice_ref(field.raw)).collect();
+            let around = [before, fields.map(|field| file.slice_ref(field.raw)).collect()];
+            model.meta = Meta { tag_sets, around, ..meta_graph::read(file, chosen).map_err(damaged)? };
+            Some(chosen)
         }
     };
-    let damaged = |error| format!("it is damaged: {error}");
-    meta_graph.into_iter().try_for_each(|meta_graph| read_meta_graph(meta_graph, &mut model)).map_err(damaged)?;
 
     // A message may come in several parts.
     let parts: Vec<&[u8]> = meta_graph.map_or_else(|| vec![&file[..]], |meta_graph| inner(meta_graph).collect());
@@ -103,71 +127,4 @@ fn read_graph<'a>(
         model.other_fields.push(file.slice_ref(field.raw));
     }
     Ok(())
-}
-
-fn part<M: Message + Default>(bytes: &[u8]) -> Result<M, WireError> {
-    M::decode(bytes).map_err(|_| WireError::Malformed)
-}
-
-/// Everything but the graph.
-fn read_meta_graph(meta: &[u8], model: &mut Model) -> Result<(), WireError> {
-    for field in wire::try_fields(meta) {
-        let wire::Field { number, value, .. } = field?;
-        match number {
-            SAVER => {
-                let saver: proto::SaverDef = part(value.message()?)?;
-                model.referenced.extend([saver.filename_tensor_name, saver.save_tensor_name, saver.restore_op_name]);
-            }
-            COLLECTION => {
-                let (name, collection) = wire::map_entry(value.message()?);
-                model.referenced.extend(names_in_collection(name, part(collection)?));
-            }
-            SIGNATURE => {
-                let (name, signature) = wire::map_entry(value.message()?);
-                let proto::SignatureDef { inputs, outputs, .. } = part(signature)?;
-                let [inputs, outputs] =
-                    [inputs, outputs].map(|tensors| tensors.into_values().flat_map(tensor_names).collect());
-                model.signatures.insert(String::from_utf8_lossy(name).into_owned(), Signature { inputs, outputs });
-            }
-            ASSET => {
-                let asset: proto::AssetFileDef = part(value.message()?)?;
-                model.referenced.extend(asset.tensor_info.into_iter().flat_map(tensor_names));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn tensor_names(info: proto::TensorInfo) -> Vec<String> {
-    match info.encoding {
-        Some(Encoding::Name(name)) => vec![name],
-        Some(Encoding::CooSparse(sparse)) => {
-            vec![sparse.values_tensor_name, sparse.indices_tensor_name, sparse.dense_shape_tensor_name]
-        }
-        Some(Encoding::CompositeTensor(composite)) => composite.components.into_iter().flat_map(tensor_names).collect(),
-        None => Vec::new(),
-    }
-}
-
-/// The nodes that Grappler preserves on account of a collection.
-fn names_in_collection(name: &[u8], collection: proto::CollectionDef) -> Vec<String> {
-    match collection.kind {
-        Some(Collection::NodeList(list)) => list.value,
-        Some(Collection::BytesList(list)) if name == b"queue_runners" => {
-            let runners = list.value.into_iter().flat_map(proto::QueueRunnerDef::decode);
-            runners
-                .flat_map(|runner| {
-                    runner.enqueue_op_name.into_iter().chain([runner.close_op_name, runner.cancel_op_name])
-                })
-                .collect()
-        }
-        Some(Collection::BytesList(list)) if name.ends_with(b"variables") => list
-            .value
-            .into_iter()
-            .flat_map(proto::VariableDef::decode)
-            .map(|variable| variable.initializer_name)
-            .collect(),
-        _ => Vec::new(),
-    }
 }

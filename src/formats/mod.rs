@@ -1,10 +1,13 @@
 //! Bytes to models and back.
 
+mod checkpoint;
 pub mod config_file;
 mod containers;
 pub mod dot;
 pub mod dump;
+mod folder;
 mod foreign;
+mod meta_graph;
 mod read;
 pub mod report;
 pub mod schema;
@@ -19,7 +22,8 @@ use std::{
 };
 
 pub use self::{
-    read::{parse_model, read_model},
+    folder::holding as folder_holding,
+    read::{parse_model, read_model, read_source},
     staged::{Staged, is_same_file},
     write::{Encoding, Exported, encode_graph, export, output_format},
 };

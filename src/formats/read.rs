@@ -10,16 +10,26 @@ use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
 
-use super::{FileError, containers, foreign, text};
-use crate::engine::model::Model;
+use super::{FileError, checkpoint::Bundle, containers, folder::parent, foreign, text};
+use crate::engine::{
+    config::Source,
+    model::{Container, Model},
+};
 
 /// Protobuf's own limit, for a file as stored and as unpacked.
 const MAX_BYTES: u64 = 2 << 30;
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is also the most that protobuf allows";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
+pub const MODEL_FILES: [&str; 4] = ["saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
+
 /// `path` is a file, or the folder of a SavedModel.
 pub fn read_model(path: &Path) -> Result<Model, FileError> {
+    read_source(path, &Source::default())
+}
+
+/// [`read_model`], with a choice of MetaGraph and checkpoint.
+pub fn read_source(path: &Path, source: &Source) -> Result<Model, FileError> {
     let path = &if path.is_dir() { file_in_folder(path)? } else { path.to_owned() };
     // Read whole, and never mapped: users overwrite a file while it is open.
     let read = File::open(path).and_then(|file| {
@@ -27,14 +37,21 @@ pub fn read_model(path: &Path) -> Result<Model, FileError> {
         if length > MAX_BYTES { Ok(None) } else { read_within_limit(file, length) }
     });
     let bytes = read.map_err(|error| FileError::io(path, "read", &error))?;
-    bytes.ok_or_else(|| TOO_LARGE.to_owned()).and_then(parse_model).map_err(|cause| FileError::new(path, cause))
+    let model = bytes.ok_or_else(|| TOO_LARGE.to_owned()).and_then(|bytes| parse_tagged(bytes, &source.tags));
+    let model = model.map_err(|cause| FileError::new(path, cause))?;
+    let own = match model.container {
+        Container::GraphDef => None,
+        // `model.ckpt.meta` goes with `model.ckpt.index`.
+        Container::MetaGraph if path.extension().is_some_and(|ending| ending == "gz") => Some(path.with_extension("")),
+        Container::MetaGraph => Some(path.clone()),
+        Container::SavedModel => Some(parent(path).join("variables/variables")),
+    };
+    let prefix = source.checkpoint.as_ref().map(PathBuf::from).or(own);
+    Ok(Model { checkpoint: prefix.map(|prefix| Box::new(Bundle::open(&prefix)) as _), ..model })
 }
 
-fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
-    let model_in = |folder: &Path| {
-        let names = ["saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
-        names.map(|name| folder.join(name)).into_iter().find(|file| file.is_file())
-    };
+pub fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
+    let model_in = |folder: &Path| MODEL_FILES.map(|name| folder.join(name)).into_iter().find(|file| file.is_file());
     if let Some(file) = model_in(folder) {
         return Ok(file);
     }
@@ -58,7 +75,11 @@ fn read_within_limit(source: impl Read, expected: u64) -> io::Result<Option<Byte
 }
 
 /// The error is the cause, without the file's name.
-pub fn parse_model(mut bytes: Bytes) -> Result<Model, String> {
+pub fn parse_model(bytes: Bytes) -> Result<Model, String> {
+    parse_tagged(bytes, &[])
+}
+
+fn parse_tagged(mut bytes: Bytes, tags: &[String]) -> Result<Model, String> {
     if bytes.starts_with(GZIP_MAGIC) {
         let unpacked = read_within_limit(MultiGzDecoder::new(&bytes[..]), 0).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => "it is cut short: the gzip stream ends too early".to_owned(),
@@ -72,17 +93,17 @@ pub fn parse_model(mut bytes: Bytes) -> Result<Model, String> {
         return Err("it is empty".to_owned());
     }
     let model = if is_text {
-        parse_text(&decoded)
+        parse_text(&decoded, tags)
     } else {
-        containers::identify(&bytes).and_then(|container| containers::decode(&bytes, container))
+        containers::identify(&bytes).and_then(|container| containers::decode(&bytes, container, tags))
     };
     // Other formats are considered only now, since a graph can hold any format's magic bytes by chance.
     model.map_err(|cause| foreign::identify(&decoded).map_or(cause, |what| format!("it is {what}")))
 }
 
-fn parse_text(text: &[u8]) -> Result<Model, String> {
+fn parse_text(text: &[u8], tags: &[String]) -> Result<Model, String> {
     let parsed = text::parse_container(text).map_err(|error| error.to_string())?;
-    let mut model = containers::decode(&parsed.bytes.into(), parsed.container)?;
+    let mut model = containers::decode(&parsed.bytes.into(), parsed.container, tags)?;
     model.warnings.extend(parsed.warnings);
     Ok(model)
 }

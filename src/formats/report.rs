@@ -32,7 +32,7 @@ struct Totals {
 }
 
 impl From<Tally> for Totals {
-    fn from(Tally { nodes, transposes, transposed }: Tally) -> Self {
+    fn from(Tally { nodes, transposes, transposed, .. }: Tally) -> Self {
         Self { nodes, transposes, transposed_bytes: transposed.bytes, transposed_bytes_exact: transposed.exact }
     }
 }

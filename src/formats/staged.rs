@@ -8,7 +8,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::FileError;
+use super::{FileError, folder::parent};
 
 /// A finished file that is not in its place yet. Dropping it removes it.
 pub struct Staged {
@@ -24,7 +24,7 @@ impl Staged {
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Err(FileError::new(path, "cannot write it: it is not an ordinary file"));
         }
-        let folder = place.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = parent(&place);
         if !folder.is_dir() {
             return Err(FileError::new(path, format!("cannot write it: there is no folder {}", folder.display())));
         }

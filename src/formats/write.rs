@@ -1,4 +1,5 @@
-//! Writes a graph as a GraphDef. The output is streamed, and whatever was not edited comes from the file's own bytes.
+//! Writes a model at some step of its trace. The output is streamed, and whatever was not edited comes from the file's
+//! own bytes.
 
 use std::{
     borrow::Cow,
@@ -7,18 +8,25 @@ use std::{
 };
 
 use flate2::{Compression, write::GzEncoder};
+use itertools::Itertools;
 
 use super::{
     FileError, Staged,
-    containers::{LIBRARY, NODE},
+    containers::{LIBRARY, META_GRAPH, NODE},
+    folder::{self, StagedFolder},
     is_same_file,
+    meta_graph::{GRAPH, Rest},
     text::Printer,
 };
 use crate::engine::{
-    graph::{Encoded, Graph},
+    calls::calls_of,
+    graph::{BodyKind, Encoded, Graph, Pieces, framed},
     model::{Container, Model},
     wire, words,
 };
+
+/// Protobuf's own limit.
+const MAX_BYTES: usize = 2 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -26,93 +34,241 @@ pub enum Encoding {
     Text,
 }
 
+/// What the name of an output asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub container: Container,
+    encoding: Encoding,
+    is_gzipped: bool,
+}
+
+enum Output {
+    File(Staged),
+    Folder(StagedFolder),
+}
+
 pub struct Exported {
-    pub file: Staged,
+    staged: Output,
     /// What the output could not hold.
     pub warnings: Vec<String>,
 }
 
-/// The encoding that a file's name asks for, and whether it is gzipped.
-pub fn output_format(path: &Path) -> Result<(Encoding, bool), FileError> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let (name, gzipped) = name.strip_suffix(".gz").map_or((name.as_str(), false), |name| (name, true));
-    match name.rsplit_once('.') {
-        // TensorFlow reads a file of this name as a SavedModel, so a bare graph there would wreck the folder.
-        Some(("saved_model", _)) => {
-            Err(FileError::new(path, "the output is a GraphDef, not a SavedModel; choose another name"))
+impl Exported {
+    /// Puts it in its place.
+    pub fn commit(self) -> Result<(), FileError> {
+        match self.staged {
+            Output::File(file) => file.commit(),
+            Output::Folder(folder) => folder.commit(),
         }
-        Some((_, "pb")) => Ok((Encoding::Binary, gzipped)),
-        Some((_, "pbtxt")) => Ok((Encoding::Text, gzipped)),
-        _ => Err(FileError::new(path, "the output's name must end in .pb or .pbtxt, with or without .gz")),
+    }
+}
+
+pub fn output_format(path: &Path) -> Result<Format, FileError> {
+    let format = |container, encoding, is_gzipped| Ok(Format { container, encoding, is_gzipped });
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (name, is_gzipped) = name.strip_suffix(".gz").map_or((name.as_str(), false), |name| (name, true));
+    // `resnet-1.5` and `model.v2` are folders, and `model.onnx` and `model.h5` are mistakes.
+    let is_version = |ending: &str| ending.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
+    match name.rsplit_once('.') {
+        Some(("saved_model", "pb" | "pbtxt")) => {
+            Err(FileError::new(path, "a SavedModel is written as a whole; name its folder"))
+        }
+        Some((_, "pb")) if !is_folder => format(Container::GraphDef, Encoding::Binary, is_gzipped),
+        Some((_, "pbtxt")) if !is_folder => format(Container::GraphDef, Encoding::Text, is_gzipped),
+        Some((_, "meta")) if !is_folder => format(Container::MetaGraph, Encoding::Binary, is_gzipped),
+        parts if is_folder || path.is_dir() || !is_gzipped && parts.is_none_or(|(_, ending)| is_version(ending)) => {
+            format(Container::SavedModel, Encoding::Binary, false)
+        }
+        _ => Err(FileError::new(
+            path,
+            "the output's name must end in .pb, .pbtxt or .meta, with or without .gz, or in / for a SavedModel",
+        )),
+    }
+}
+
+impl Format {
+    /// A graph alone has no signature or saver to write.
+    pub fn suits(self, model: &Model, path: &Path) -> Result<(), FileError> {
+        let endings = if model.container == Container::GraphDef { ".pb or .pbtxt" } else { ".pb, .pbtxt or .meta" };
+        let cause = format!(
+            "the input is a {}, and no {}; end the output's name in {endings}",
+            model.container, self.container
+        );
+        if self.container > model.container { Err(FileError::new(path, cause)) } else { Ok(()) }
     }
 }
 
 /// `graph` is the model's, at any step of a trace. The model's own file, `source`, is replaced only if nothing is lost.
 pub fn export(model: &Model, graph: &Graph, source: Option<&Path>, path: &Path) -> Result<Exported, FileError> {
-    let (encoding, gzipped) = output_format(path)?;
+    let format = output_format(path)?;
+    format.suits(model, path)?;
+    let rest = Rest::new(model, graph);
+    let mut losses = match format.container {
+        Container::GraphDef if model.container == Container::GraphDef => Vec::new(),
+        Container::GraphDef if graph.ids().any(|id| graph[id].op.is_variable()) => {
+            vec![format!(
+                "the output is the graph alone, without the {}'s signatures and variable values",
+                model.container
+            )]
+        }
+        Container::GraphDef => {
+            vec![format!("the output is the graph alone, without the {}'s signatures", model.container)]
+        }
+        _ if rest.losses.is_empty() => Vec::new(),
+        _ => vec![format!("the output lacks what the passes have removed: {}", rest.losses.join(", "))],
+    };
+    if (format.container, model.container) == (Container::MetaGraph, Container::SavedModel) {
+        losses.push("the output is the MetaGraph alone, without the SavedModel's other files".to_owned());
+    }
+    let refuse_overwriting = |losses: &[String], is_input: bool| match losses.first().filter(|_| is_input) {
+        Some(loss) => Err(FileError::new(path, format!("this would overwrite the input, and {loss}"))),
+        None => Ok(()),
+    };
+
+    if format.container == Container::SavedModel {
+        let source =
+            source.and_then(folder::holding).ok_or_else(|| FileError::new(path, "the model's own folder is gone"))?;
+        refuse_overwriting(&losses, is_same_file(&source, path))?;
+        let (staged, mut warnings) =
+            folder::stage(model, &rest, &source, path, |out| encode(model, graph, &rest, format, out).map(drop))?;
+        warnings.extend(losses.into_iter().chain(unoptimized_in_python(model, graph).filter(|_| rest.has_objects)));
+        return Ok(Exported { staged: Output::Folder(staged), warnings });
+    }
     let mut dropped = 0;
     let file = Staged::write(path, |out| {
-        if gzipped {
+        if format.is_gzipped {
             let mut packed = io::BufWriter::new(GzEncoder::new(out, Compression::default()));
-            dropped = encode_graph(model, graph, encoding, &mut packed)?;
+            dropped = encode(model, graph, &rest, format, &mut packed)?;
             packed.into_inner()?.try_finish()
         } else {
-            encode_graph(model, graph, encoding, out).map(|count| dropped = count)
+            encode(model, graph, &rest, format, out).map(|count| dropped = count)
         }
     })?;
-    let mut warnings = Vec::new();
     if dropped > 0 {
-        warnings.push(format!(
-            "text cannot hold unknown fields, so it lacks {}; .pb keeps them",
-            words::count(dropped, "field")
-        ));
+        losses.insert(
+            0,
+            format!("text cannot hold unknown fields, so it lacks {}; .pb keeps them", words::count(dropped, "field")),
+        );
     }
-    if model.container != Container::GraphDef {
-        warnings.push(format!(
-            "the output is the graph alone, without the {}'s signatures and variable values",
-            model.container
-        ));
+    refuse_overwriting(&losses, source.is_some_and(|source| is_same_file(source, path)))?;
+    Ok(Exported { staged: Output::File(file), warnings: losses })
+}
+
+/// Python rebuilds a model from its functions, and never looks at the calls in the graph proper.
+fn unoptimized_in_python(model: &Model, graph: &Graph) -> Option<String> {
+    let callee = |graph: &Graph, id| calls_of(&graph[id]).first().map(|call| call.function.to_owned());
+    model.graph.ids().any(|id| callee(&model.graph, id) != callee(graph, id)).then(|| {
+        "TensorFlow Serving runs the new graph, but tf.saved_model.load runs the old functions; after inline and prune it runs the new graph too"
+            .to_owned()
+    })
+}
+
+/// Takes the length of what is written.
+struct Measure(usize);
+
+impl Write for Measure {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
     }
-    match warnings.first().filter(|_| source.is_some_and(|source| is_same_file(source, path))) {
-        Some(loss) => Err(FileError::new(path, format!("this would overwrite the input, and {loss}"))),
-        None => Ok(Exported { file, warnings }),
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
-/// Returns how many unknown fields had to be left out.
+fn too_large() -> io::Error {
+    io::Error::other("the graph exceeds the limit of 2 GiB, which is the most that TensorFlow reads")
+}
+
+fn encode(model: &Model, graph: &Graph, rest: &Rest, format: Format, out: &mut dyn Write) -> io::Result<usize> {
+    if format.container == Container::GraphDef {
+        return encode_graph(model, graph, format.encoding, out);
+    }
+    let (mut length, mut header) = (Measure(0), Vec::new());
+    encode_graph(model, graph, Encoding::Binary, &mut length)?;
+    let is_wrapped = format.container == Container::SavedModel;
+    let [before, after] = model.meta.around.each_ref().map(|fields| if is_wrapped { &fields[..] } else { &[] });
+    if is_wrapped {
+        wire::put_header(
+            &mut header,
+            META_GRAPH,
+            wire::bytes_field_len(GRAPH, length.0) + rest.fields.iter().map(|field| field.len()).sum::<usize>(),
+        );
+    }
+    // In the order of their numbers, as TensorFlow writes them.
+    let (info, others) = rest
+        .fields
+        .split_at(rest.fields.iter().take_while(|field| wire::fields(field).all(|own| own.number < GRAPH)).count());
+    header.extend(info.concat());
+    wire::put_header(&mut header, GRAPH, length.0);
+    before.iter().map(AsRef::as_ref).chain([&header[..]]).try_for_each(|piece| out.write_all(piece))?;
+    encode_graph(model, graph, Encoding::Binary, out)?;
+    others.iter().chain(after).try_for_each(|piece| out.write_all(piece)).map(|()| 0)
+}
+
+/// As a GraphDef. Returns how many unknown fields had to be left out.
 pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut dyn Write) -> io::Result<usize> {
-    let mut node = Encoded::default();
+    let (mut node, others) = (Encoded::default(), other_fields(model, graph));
     if encoding == Encoding::Text {
         let mut printer = Printer::new(out);
         for id in graph.ids() {
             node.set(graph, id);
             printer.node(node.pieces())?;
         }
-        let added = added_library(model, graph).concat();
-        return printer.rest_of_graph(model.other_fields.iter().map(AsRef::as_ref).chain([added.as_slice()]));
+        let whole = others
+            .iter()
+            .map(|field| if let [only] = &field[..] { Cow::Borrowed(&**only) } else { field.concat().into() })
+            .collect_vec();
+        return printer.rest_of_graph(whole.iter().map(AsRef::as_ref));
     }
 
-    let mut header = Vec::new();
+    let (mut header, mut written) = (Vec::new(), 0);
+    let mut put = |piece: &[u8]| {
+        written += piece.len();
+        if written > MAX_BYTES { Err(too_large()) } else { out.write_all(piece) }
+    };
     for id in graph.ids() {
         node.set(graph, id);
         header.clear();
         wire::put_header(&mut header, NODE, node.pieces().map(<[u8]>::len).sum());
-        [header.as_slice()].into_iter().chain(node.pieces()).try_for_each(|piece| out.write_all(piece))?;
+        [header.as_slice()].into_iter().chain(node.pieces()).try_for_each(&mut put)?;
     }
-    model.other_fields.iter().try_for_each(|field| out.write_all(field))?;
-    added_library(model, graph).iter().try_for_each(|piece| out.write_all(piece))?;
-    Ok(0)
+    others.iter().flatten().try_for_each(|piece| put(piece)).map(|()| 0)
 }
 
-/// The functions that passes have made, as more `library` fields: protobuf merges those with the file's own.
-fn added_library<'a>(model: &'a Model, graph: &'a Graph) -> Vec<Cow<'a, [u8]>> {
-    let mut pieces = Vec::new();
-    let bodies = graph.made_bodies().flat_map(|body| graph.encode_body(&model.library, body));
-    for function in bodies.chain(graph.outlined().iter().map(|function| function.encode(graph))) {
-        let (length, mut header) = (function.iter().map(|piece| piece.len()).sum(), Vec::new());
-        wire::put_header(&mut header, LIBRARY, wire::bytes_field_len(1, length));
-        wire::put_header(&mut header, 1, length);
-        pieces.extend([header.into()].into_iter().chain(function));
-    }
-    pieces
+/// The `GraphDef`'s fields other than its nodes. What passes have made is one more `library`, which protobuf merges.
+fn other_fields<'a>(model: &'a Model, graph: &'a Graph) -> Vec<Pieces<'a>> {
+    const FUNCTION: u32 = 1;
+    let library = &model.library;
+    let encode = |body| Some(graph.encode_library_body(library, body, library.get(&graph.body(body).origin)?));
+    let updated = |entry: wire::Field<'a>| {
+        let first = |message| wire::all(message, 1).next().and_then(wire::Value::bytes).unwrap_or_default();
+        let content = entry.value.bytes().unwrap_or_default();
+        // A gradient's entry starts with its function's name too.
+        let name = str::from_utf8(if entry.number == FUNCTION { first(first(content)) } else { first(content) })
+            .unwrap_or_default();
+        let body = graph
+            .body_named(name)
+            .filter(|&body| entry.number == FUNCTION && graph.body(body).kind == BodyKind::Library);
+        match body.filter(|&body| graph.is_edited(body)).and_then(encode) {
+            _ if graph.is_dropped(name) => Vec::new(),
+            Some(function) => framed(FUNCTION, function),
+            None => vec![entry.raw.into()],
+        }
+    };
+    let stored = model.other_fields.iter().flat_map(|field| wire::fields(field)).map(|field| {
+        match (field.number, field.value.bytes()) {
+            (LIBRARY, Some(content)) if graph.bodies().next().is_some() || graph.has_dropped_functions() => {
+                framed(LIBRARY, wire::fields(content).flat_map(updated).collect())
+            }
+            _ => vec![field.raw.into()],
+        }
+    });
+
+    let copies = graph.bodies_of(BodyKind::Copy).filter_map(encode);
+    let vectorized = graph.bodies_of(BodyKind::Vectorized).flat_map(|body| graph.encode_body(library, body));
+    let made = copies.chain(vectorized).chain(graph.outlined().iter().map(|function| function.encode(graph)));
+    stored.chain(made.map(|function| framed(LIBRARY, framed(FUNCTION, function)))).collect()
 }

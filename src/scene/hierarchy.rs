@@ -15,6 +15,7 @@ use super::{
 use crate::engine::{
     graph::{Graph, NodeId, sorted_near_file_order},
     model::Model,
+    passes::Pass,
     run::Run,
     words,
 };
@@ -75,7 +76,19 @@ fn last_part(name: &str) -> &str {
 impl Hierarchy {
     /// Of the graph proper, with the members of the clusters that the file has.
     pub fn of_model(model: &Model, run: &Run) -> Self {
-        let mut tree = Self::new(&model.graph, &sorted_near_file_order(&model.graph).order);
+        // Inlining only adds nodes, and those have scopes of their own.
+        let inlining = run
+            .trace
+            .passes
+            .iter()
+            .find(|record| record.pass == Pass::Inline && !run.trace.rewrites_of(record).is_empty());
+        let inlined = inlining.map(|record| {
+            let mut cursor = run.cursor.clone();
+            cursor.seek(&run.trace, run.trace.last_step_of(record));
+            cursor
+        });
+        let fullest = inlined.as_ref().map_or(&model.graph, |cursor| &cursor.graph);
+        let mut tree = Self::new(fullest, &sorted_near_file_order(fullest).order);
         let graph = &run.cursor.graph;
         for &id in run.clusters().flat_map(|cluster| &cluster.members).filter(|id| id.index() >= model.graph.id_bound())
         {

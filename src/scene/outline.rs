@@ -8,8 +8,8 @@ use itertools::{Either, Itertools};
 use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     clustering::Standing,
-    graph::{BodyId, DType, Graph, Input, NodeId, Output, sorted_in},
-    passes::vectorize,
+    graph::{BodyId, BodyKind, DType, Graph, Input, NodeId, Output, sorted_in},
+    passes::{layout, vectorize},
     roles::Role,
     run::Run,
     trace::{Change, Cursor, Edit, State, Step},
@@ -73,24 +73,24 @@ impl Outline {
         Self::over(run, cursor, None, steps, Groups::new(run, phase), tree)
     }
 
-    /// A function has one outline for the whole run. That of a vectorized one starts with it wrapped whole.
-    pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId) -> Self {
-        let graph = &run.cursor.graph;
-        let mut order = sorted_in(graph, Some(body)).order;
+    /// A vectorized function has one outline for the whole run, which starts with it wrapped whole.
+    pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId, phase: Option<usize>) -> Self {
+        let steps = match run.cursor.graph.body(body).kind {
+            BodyKind::Vectorized => vectorize::lifting_steps(&run.trace, &run.cursor.graph, body),
+            _ => phase.map(|phase| &run.trace.phases[phase]).map(|phase| (phase.step_before(), phase.last_step())),
+        };
+        // The scopes come from the nodes as they were, so that every phase folds alike.
+        let is_stored = run.cursor.graph.body(body).kind == BodyKind::Library;
+        cursor.seek(&run.trace, if is_stored { Step::ORIGINAL } else { cursor.step() });
+        let state: &State = if is_stored { cursor } else { &run.cursor };
+        let (graph, mut order) = (&state.graph, sorted_in(&state.graph, Some(body)).order);
         let is_read = |id: NodeId| {
             graph[id].is("ReadVariableOp")
-                && graph[id].input(0).is_some_and(|input| is_passed_variable(&run.cursor, input.node))
+                && graph[id].input(0).is_some_and(|input| is_passed_variable(state, input.node))
         };
-        order.retain(|&id| !is_passed_variable(&run.cursor, id) && !is_read(id));
+        order.retain(|&id| !is_passed_variable(state, id) && !is_read(id));
         let tree = Hierarchy::new(graph, &order);
-        Self::over(
-            run,
-            cursor,
-            Some(body),
-            vectorize::lifting_steps(&run.trace, graph, body),
-            Groups::none(graph),
-            &tree,
-        )
+        Self::over(run, cursor, Some(body), steps, Groups::none(&run.cursor.graph), &tree)
     }
 
     fn over(
@@ -129,9 +129,11 @@ impl Outline {
         let is_boxed = |id: NodeId| hosts[id.index()].is_none();
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
-        let is_framed = body.is_some() && boxed.len() > SMALL_FUNCTION;
-        let scopes = Scopes::new(graph, &boxed, &groups, tree, |id| {
-            run.is_original(id) || is_framed && lives[id.index()].since == 0
+        let is_framed = body.is_some()
+            && boxed.iter().filter(|&&id| !graph[id].name.ends_with(layout::NAME_SUFFIX)).count() > SMALL_FUNCTION;
+        let scopes = Scopes::new(graph, &boxed, &groups, tree, |id| match body {
+            None => run.is_of_network(id),
+            Some(_) => is_framed && lives[id.index()].since == 0 && !graph[id].name.ends_with(layout::NAME_SUFFIX),
         });
         let outline = Self { body, boxed, wires, groups, scopes, has_changes: false, lives, changed_at, hosts };
         Self { has_changes: outline.boxed.iter().any(|&id| outline.ever_changes(id)), ..outline }
@@ -189,9 +191,11 @@ impl Outline {
     }
 }
 
-/// A wrapper gets a tint, and no box.
+/// A wrapper gets a tint, and no box. What waits for a function's side effects is no node of the file.
 fn is_drawn_in(graph: &Graph, body: Option<BodyId>, id: NodeId) -> bool {
-    graph.body_of(id) == body && !graph.is_wrapper(id)
+    graph.body_of(id) == body
+        && !graph.is_wrapper(id)
+        && body.is_none_or(|body| graph.body(body).control_sink != Some(id))
 }
 
 struct Replay<'a> {
@@ -212,7 +216,11 @@ impl<'a> Replay<'a> {
         let changed_at = vec![NEVER; graph.id_bound()];
         let mut replay = Self { body, groups, lives, changed_at, wires: Vec::new(), current: HashMap::default() };
         let members = groups.all.iter().filter(|group| group.is_made).flat_map(|group| &group.members).copied();
-        graph.ids_in(body).chain(members).for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
+        graph
+            .ids_in(body)
+            .filter(|&id| is_drawn_in(graph, body, id))
+            .chain(members)
+            .for_each(|id| replay.sync_inputs(graph, id, graph[id].inputs().len(), 0));
         replay
     }
 

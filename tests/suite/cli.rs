@@ -115,7 +115,7 @@ fn optimize_sums_up_and_reports() {
         missed (`passlens explain` and --report say more):
                2  Transpose at a feed or fetch
                2  Transpose at an op with no rule
-        wrote out.pb: 20 nodes, 4 transposes of 1.5 MiB per run (a cost model, not a measured time)
+        wrote out.pb: 20 nodes, 4 transposes copying 1.5 MiB per run (a cost model, not a measured time)
     "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --report r.json"));
     assert_eq!(folder.info("out.pb")["ops"]["Transpose"], 4);
     let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
@@ -274,13 +274,13 @@ fn a_failure_leaves_everything_as_it_was() {
         1: error: in.pbtxt: cannot keep `filter`: no node is named `filter`; did you mean `conv1/filter`?
         1: error: in.pbtxt: cannot fetch `relu:1`: that node has 1 output
         1: error: nowhere/r.json: cannot write it: there is no folder nowhere
-        1: error: meta.pbtxt: this would overwrite the input, and the output is the graph alone, without the MetaGraph's signatures and variable values
+        1: error: meta.pbtxt: this would overwrite the input, and the output is the graph alone, without the MetaGraph's signatures
         2: error: --report would overwrite the graph out.pb
-        2: error: out.onnx: the output's name must end in .pb or .pbtxt, with or without .gz
-        2: error: saved_model.pb: the output is a GraphDef, not a SavedModel; choose another name
+        2: error: out.onnx: the output's name must end in .pb, .pbtxt or .meta, with or without .gz, or in / for a SavedModel
+        2: error: saved_model.pb: a SavedModel is written as a whole; name its folder
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, vectorize, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of layout, vectorize, tensorrt, ngraph, none
+        2: error: --passes: `layuot` is not one of inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, none
         2: error: --set: layout.strategy: `best` is not one of grappler, optimal
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         2: error: --passes: layout must come before tensorrt: it does not look inside clusters
@@ -440,10 +440,24 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
           tidy          1 rewrite
         missed (`passlens explain` and --report say more):
                1  Transpose at a feed or fetch
-        against Grappler:
+        against Grappler's layout pass:
           grappler      1 transpose copying ≈ 4.5 KiB per run
           optimal       1 transpose copying ≈ 2.3 KiB per run
-          50% of the bytes that Grappler transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
-        wrote out.pb: 10 nodes, 2 transposes of ≥ 288 B per run (a cost model, not a measured time)
+          50% of the bytes that Grappler's layout pass transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
+        wrote out.pb: 10 nodes, 2 transposes, 1 of them copying tensors of open sizes
     "#]].assert_eq(&printed);
+}
+
+#[test]
+fn verify_fails_with_2_since_1_is_an_answer() {
+    let folder = Folder::with(EXAMPLE);
+    folder.write("other.pbtxt", &pbtxt("x Placeholder"));
+    let failure = |arguments: &str| {
+        let (code, _, error) = folder.attempt(&format!("verify in.pbtxt {arguments} --python ./none"));
+        assert_eq!(code, Some(2));
+        error
+    };
+    assert!(failure("in.pbtxt").contains("Install TensorFlow with `pip install tensorflow`"));
+    assert!(failure("other.pbtxt").contains("other.pbtxt: it has no tensor `output:0`"));
+    assert!(failure("out.pb").starts_with("error: out.pb"));
 }

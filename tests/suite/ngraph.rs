@@ -49,8 +49,8 @@ fn clusters_and_the_reasons_between_them() {
         ("a Neg x device=/cpu:0\nb Neg a device=/device:CPU:0\nc Neg b device=/gpu:0\nd Neg c", "a b | c d; device"),
         ("a Neg x T=DT_HALF", "; failed-type-constraint"),
         ("a TopKV2 x 1 sorted=false", "; failed-confirmation"),
-        (BRANCH, "k/0 k l t u; not-supported"),
-        (&format!("{BRANCH}\nf Add s l\ng Neg f"), "k/0 k l | t u | f g; not-supported deadness"),
+        (BRANCH, "k/0 k l t u; not-prepared not-supported"),
+        (&format!("{BRANCH}\nf Add s l\ng Neg f"), "k/0 k l | t u | f g; not-prepared not-supported deadness"),
     ] {
         assert_eq!(outcome(&plain, lines), expected, "{lines}");
     }

@@ -75,6 +75,7 @@ fn exercise(bytes: Vec<u8>) -> bool {
     let Ok(model) = formats::parse_model(bytes.into()) else { return false };
     let mut optimal = Config::default();
     optimal.set("layout.strategy", "optimal").unwrap();
+    optimal.passes = passlens::engine::config::parse_passes("layout,inline,freeze,fold,prune").unwrap();
     let [other, run] = [optimal, Config::default()].map(|config| run(&model, &config));
     assert!([&other, &run].iter().flat_map(|run| &run.halt).all(|halt| !halt.to_string().contains("crashed")));
     let graph = &run.cursor.graph;

@@ -253,7 +253,6 @@ fn the_summary_names_devices_feeds_fetches_kept_ops_and_skipped_functions() {
         Feeds: `x` (float32 2×4).
         Fetches: `e`.
         Kept ops: `a:b`.
-        Function bodies are skipped (1 in the file), because TF-TRT segments only the main graph.
         Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
         c d"#]]
     .assert_eq(&(said(&run, |remark| remark.nodes.is_empty()) + &segments(&run)));

@@ -32,7 +32,7 @@ fn vectorize(text: &str) -> (Model, Run) {
 
 /// The ops of the new function, without constants and ports. A wrapped one has its wrapper's name in front.
 fn lifted(graph: &Graph) -> String {
-    let ids = graph.ids_in(graph.made_bodies().next());
+    let ids = graph.ids_in(graph.bodies_of(passlens::engine::graph::BodyKind::Vectorized).next());
     let ids = ids.filter(|&id| !["Const", "_Arg", "_Retval", "MapDefun"].contains(&graph[id].op.name()));
     let spell = |id| match graph.place(id) {
         Place::Wrapped(wrapper) => format!("{}:{}", graph[wrapper].name, graph[id].op),

@@ -460,6 +460,9 @@ fn a_function_is_entered_from_its_caller_and_left_by_the_breadcrumb() {
         + &function("outer", "a", "deeper inner a", "deeper")
         + &function("inner", "b", "y Exp b", "y");
     let mut window = Window::launch(Some(&with_one_library(&graph)));
+    // It opens on the function that does the work.
+    window.sees("Exp y");
+    window.click("Graph");
     for caller in ["outer call", "inner deeper"] {
         window.click(caller);
         window.press(Modifiers::NONE, Key::E);

@@ -12,7 +12,9 @@ NETWORKS = int(os.environ.get("PASSLENS_NETWORKS", 200))
 
 
 def random_order(b):
-    return b.pick([0, *range(2, b.rank), 1], [0, b.rank - 1, *range(1, b.rank - 1)], b.random.permutation(b.rank).tolist())
+    return b.pick(
+        [0, *range(2, b.rank), 1], [0, b.rank - 1, *range(1, b.rank - 1)], b.random.permutation(b.rank).tolist()
+    )
 
 
 def between_transposes(b, x):
@@ -20,7 +22,9 @@ def between_transposes(b, x):
     order = random_order(b)
     y, axis = tf.transpose(x, b.ints(order)), b.axis()
     y = b.pick(
-        lambda: tf.nn.relu(y + b.weight(*y.shape.as_list()[b.pick(1, 2, -1) :])) if y.shape[1:].is_fully_defined() else y,
+        lambda: (
+            tf.nn.relu(y + b.weight(*y.shape.as_list()[b.pick(1, 2, -1) :])) if y.shape[1:].is_fully_defined() else y
+        ),
         lambda: y - tf.transpose(b.other(), order),
         lambda: tf.cumsum(y, axis) / 4,
         lambda: y - tf.reduce_mean(y, [axis], keepdims=True),

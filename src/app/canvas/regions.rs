@@ -21,9 +21,9 @@ pub fn of_tiles(scene: &Scene, regions: &Regions) -> Vec<Option<Layout>> {
     scene.tiles.iter().map(|tile| layout(&tile.members)).collect()
 }
 
-/// Opaque, so that it does not darken where its pieces overlap.
-fn ground(layout: Layout) -> Color32 {
-    theme::canvas().blend(theme::of_region(layout).gamma_multiply(0.2))
+/// Opaque, so that it does not darken where its pieces overlap. From afar it is thin, and so stronger.
+fn ground(layout: Layout, zoom: f32) -> Color32 {
+    theme::canvas().blend(theme::of_region(layout).gamma_multiply(if zoom < 0.3 { 0.5 } else { 0.2 }))
 }
 
 impl Picture<'_> {
@@ -36,14 +36,14 @@ impl Picture<'_> {
             if let Some(layout) = self.layouts[edge.from].filter(|&layout| self.layouts[edge.to] == Some(layout))
                 && self.moment.live_wires(edge).next().is_some()
             {
-                let stroke = Stroke::new(2.0 * MARGIN * zoom, ground(layout));
+                let stroke = Stroke::new(2.0 * MARGIN * zoom, ground(layout, zoom));
                 for curve in edge.route.curves().map(|curve| curve.map(|point| self.screen_from_scene * point)) {
                     painter.add(CubicBezierShape::from_points_stroke(curve, false, Color32::TRANSPARENT, stroke));
                 }
             }
         }
         for (tile, layout) in self.tiles.iter().filter_map(|&tile| Some((tile, self.layouts[tile]?))) {
-            painter.rect_filled(self.on_screen(self.tile_rect(tile).expand(MARGIN)), 16.0 * zoom, ground(layout));
+            painter.rect_filled(self.on_screen(self.tile_rect(tile).expand(MARGIN)), 16.0 * zoom, ground(layout, zoom));
         }
     }
 }

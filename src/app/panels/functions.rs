@@ -12,7 +12,7 @@ use crate::{
         widgets::{self, Outbox, Row, function_name, more_ui, section_ui},
     },
     engine::{
-        graph::{BodyId, NodeId},
+        graph::{BodyId, BodyKind, NodeId},
         passes::vectorize,
         words,
     },
@@ -26,7 +26,8 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
         section_ui(ui, title);
     }
     for &body in bodies.iter().take(SHOWN) {
-        let figure = match (graph.body(body).is_made, vectorize::per_element(graph, body).count()) {
+        let figure = match (graph.body(body).kind == BodyKind::Vectorized, vectorize::per_element(graph, body).count())
+        {
             (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
             (true, 0) => "fully lifted".to_owned(),
             (true, left) => format!("{} wrapped", words::grouped(left)),
@@ -46,13 +47,19 @@ pub fn called_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outb
 }
 
 pub fn vectorized_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    list_ui(ui, document, "Vectorized functions", &document.cursor.graph.made_bodies().collect::<Vec<_>>(), outbox);
+    list_ui(
+        ui,
+        document,
+        "Vectorized functions",
+        &document.cursor.graph.bodies_of(BodyKind::Vectorized).collect::<Vec<_>>(),
+        outbox,
+    );
 }
 
 /// In place of the model's overview, inside a function of the library.
 pub fn overview_ui(ui: &mut Ui, document: &Document, body: BodyId, outbox: &mut Outbox) {
     let (graph, shapes) = (&document.cursor.graph, &document.cursor.shapes);
-    let ids = graph.ids_in(Some(body)).collect_vec();
+    let ids = graph.ids_in(Some(body)).filter(|&id| graph.body(body).control_sink != Some(id)).collect_vec();
     heading_ui(ui, &format!("A function of {}", words::count(ids.len(), "node")), &graph.body(body).name);
     for (title, op) in [("Arguments", "_Arg"), ("Results", "_Retval")] {
         let ports = ids.iter().copied().filter(|&id| graph[id].is(op)).collect_vec();

@@ -3,7 +3,7 @@
 use egui::{Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, functions, overview, values, what_if};
+use super::{cluster, edge, functions, overview, strategies, values, what_if};
 use crate::{
     app::{
         command::Command,
@@ -15,8 +15,12 @@ use crate::{
         },
     },
     engine::{
-        graph::{NodeId, Output},
-        passes::{Pass, cluster::Cut, vectorize},
+        graph::{BodyKind, NodeId, Output},
+        passes::{
+            Pass,
+            cluster::{self as clusters, Cut},
+            layout, vectorize,
+        },
         trace::{self, Change, Event, Kind, Remark, Step, Weight},
     },
 };
@@ -56,6 +60,10 @@ pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbo
         if let Some((setting, config)) = remark.hint.and_then(|hint| what_if::hinted(document, hint)) {
             outbox.extend(ui.link(format!("Try {setting}")).clicked().then(|| Command::Configure(config.into())));
         }
+        if remark.code == &clusters::codes::UNPREPARED {
+            let is_clicked = ui.link("Inline, freeze, fold and prune first").clicked();
+            outbox.extend(is_clicked.then(|| Command::Configure(document.analysis.config.prepared().into())));
+        }
         let is_selected = |cut: &Cut| matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == *cut);
         if let Some(cut) = Cut::of(remark).filter(|cut| !is_selected(cut)) {
             outbox.extend(ui.link("Show the cut").clicked().then_some(Command::GoToCut(cut)));
@@ -84,6 +92,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
             card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), graph, outbox));
         }
     }
+    strategies::difference_ui(ui, document, id, outbox);
     reasons_ui(ui, document, id, &events, outbox);
     went_ui(ui, document, id, &events, outbox);
     values::ui(ui, document, id);
@@ -101,9 +110,11 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 
 fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
     let graph = &document.cursor.graph;
-    if graph.body_of(id).is_some_and(|body| !graph.body(body).is_made) {
+    if graph.body_of(id).is_some_and(|body| graph.body(body).kind == BodyKind::Shown) {
         section_ui(ui, "Why not");
-        return card_ui(ui, |ui| drop(ui.label("No pass changes a function of the library.")));
+        return card_ui(ui, |ui| {
+            drop(ui.label("No pass changes this function: no fetch reaches it by a call, a branch or a loop."))
+        });
     }
     let is_miss = |event: &&Event| event.remark.kind == Kind::Missed || event.remark.code.weight == Weight::Warning;
     // That it was copied into the function is true of every node there.
@@ -116,7 +127,10 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     };
     let rewrites = || events.iter().filter(|event| !is_miss(event) && !is_copy(event) && !is_beside_cluster(event));
     let is_own = |event: &&Event| {
-        event.remark.nodes.first() == Some(&id) || event.change() != Some(Change::Changed) && event.change().is_some()
+        let is_member = event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id);
+        is_member
+            || event.remark.nodes.first() == Some(&id)
+            || event.change() != Some(Change::Changed) && event.change().is_some()
     };
     let so_far = || rewrites().filter(|event| event.step <= document.step());
     // A neighbour's conversion rewires this node too, and says less about it than its own.
@@ -276,13 +290,13 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
 }
 
 fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
-    if events.is_empty() && !document.analysis.run.is_original(id) {
+    if events.is_empty() && !document.analysis.run.is_from_file(id) {
         return;
     }
     let trace = document.trace();
     let current = events.iter().rposition(|event| event.step <= document.step());
     section_ui(ui, "History");
-    if document.analysis.run.is_original(id) {
+    if document.analysis.run.is_from_file(id) {
         let row = Row::new("Original").color(theme::link()).figure("in the file").current(current.is_none());
         outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
     }
@@ -294,6 +308,16 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
             (Some(Change::Added), _) => "inserted",
             (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
             (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
+            _ if event.remark.code == &layout::codes::CUT_HERE => {
+                if is_subject {
+                    "cut here"
+                } else {
+                    "forces a cut"
+                }
+            }
+            _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => {
+                "converted"
+            }
             (None, Kind::Applied) if !is_subject => "output rewired",
             _ if event.remark.code.weight == Weight::Warning => "warning",
             (_, Kind::Applied) if only_rewires => "input rewired",

@@ -15,6 +15,11 @@ impl Notice {
         Self { message, color: theme::added, is_good_news: true }
     }
 
+    /// Good news that stays until it is dismissed.
+    pub fn result(message: String) -> Self {
+        Self { is_good_news: false, ..Self::done(message) }
+    }
+
     pub fn warning(message: String) -> Self {
         Self { message, color: theme::changed, is_good_news: false }
     }

@@ -18,6 +18,7 @@ use crate::{
     },
     engine::{
         cost,
+        graph::BodyKind,
         trace::{Phase, Tally, Weight},
         words,
     },
@@ -26,13 +27,17 @@ use crate::{
 const SHOWN: usize = 6;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let function = document.body().filter(|_| !document.is_in_vectorized());
     match document.phase() {
-        _ if let Some(body) = document.body().filter(|_| !document.is_in_vectorized()) => {
+        _ if let Some(body) = function.filter(|&body| document.cursor.graph.body(body).kind == BodyKind::Shown) => {
             functions::overview_ui(ui, document, body, outbox)
         }
         Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
         Some(phase) => phase_ui(ui, document, phase, outbox),
-        None => model_ui(ui, document, outbox),
+        None => {
+            model_ui(ui, document, outbox);
+            function.into_iter().for_each(|body| functions::overview_ui(ui, document, body, outbox));
+        }
     }
     ui.add_space(12.0);
     Row::new("Click a node to see what happened to it").color(theme::faint()).inert().show(ui);
@@ -42,7 +47,10 @@ fn tally_ui(ui: &mut Ui, title: &str, tally: Tally) {
     section_ui(ui, title);
     Row::new("Nodes").figure(words::grouped(tally.nodes)).inert().show(ui);
     Row::new("Transposes").figure(words::grouped(tally.transposes)).inert().show(ui);
-    if tally.transposes > 0 && tally.transposed.exact {
+    if tally.copying < tally.transposes {
+        Row::new("Those that copy anything").indent(1).figure(words::grouped(tally.copying)).inert().show(ui);
+    }
+    if tally.copying > 0 && tally.transposed.exact {
         Row::new("Bytes transposed per run").figure(tally.transposed.to_string()).inert().show(ui);
         note_ui(ui, cost::DISCLAIMER);
     }
@@ -59,9 +67,13 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), &model.graph, outbox));
     }
     more_ui(ui, run.problems.len(), SHOWN);
+    if let Some(fault) = &document.analysis.checkpoint_fault {
+        section_ui(ui, "Variables");
+        card_ui(ui, |ui| drop(ui.label(words::sentence(fault))));
+    }
     idle_ui(ui, document, outbox);
     tally_ui(ui, "As read", run.trace.original);
-    for (title, nodes) in [("Feeds", &run.roles.feeds), ("Fetches", &run.roles.fetches)] {
+    for (title, nodes) in [("Feeds", &run.roles.inputs), ("Fetches", &run.roles.fetches)] {
         if !nodes.is_empty() {
             section_ui(ui, &format!("{title} · {}", words::grouped(nodes.len())));
         }

@@ -15,7 +15,7 @@ use crate::{
         widgets::{Outbox, primary_button},
     },
     engine::{
-        config::{Config, Setting, SettingKind, parse_feed, parse_names, spell_shape},
+        config::{Config, Setting, SettingKind, Source, parse_feed, parse_names, spell_shape},
         passes::Pass,
         roles::Role,
     },
@@ -28,6 +28,8 @@ const FIELD_WIDTH: f32 = 230.0;
 pub struct SettingsForm {
     config: Config,
     target: String,
+    signature: String,
+    tags: String,
     fetch: String,
     keep: String,
     feed: String,
@@ -52,6 +54,8 @@ impl SettingsForm {
             settings: Pass::ALL.into_iter().flat_map(settings_of).collect(),
             page,
             target: config.target.to_string(),
+            signature: config.signature.clone().unwrap_or_default(),
+            tags: config.source.tags.join(","),
             fetch: config.fetch.join("\n"),
             keep: config.keep.join("\n"),
             feed: config.feed.iter().map(|(name, shape)| format!("{name}={}", spell_shape(shape))).join("\n"),
@@ -64,6 +68,8 @@ impl SettingsForm {
         let feed = entries(&self.feed).map(parse_feed).try_collect()?;
         let mut config = Config {
             target: self.target.parse()?,
+            signature: entries(&self.signature).next().map(str::to_owned),
+            source: Source { tags: names(&self.tags), ..self.config.source.clone() },
             fetch: names(&self.fetch),
             keep: names(&self.keep),
             feed,
@@ -121,8 +127,13 @@ impl SettingsForm {
         let fetches =
             roles.fetches.iter().filter(|&&id| roles.of(id) == Some(Role::Fetch)).take(2).map(name).join(", ");
         let fetch_hint = format!("One node a line. Now: {fetches}{}", if roles.fetches.len() > 2 { ", …" } else { "" });
-        let feed_hint = format!("One a line, as in {}=1x224x224x3", roles.feeds.first().map_or("x", name));
-        for (title, field, hint) in [
+        let feed_hint = format!("One a line, as in {}=1x224x224x3", roles.inputs.first().map_or("x", name));
+        let signatures = model.meta.signatures.keys().take(4).join(", ");
+        let tag_sets = model.meta.tag_sets.iter().take(4).map(|tags| tags.join(",")).join(" or ");
+        let choices = [("Signature", &mut self.signature, &signatures), ("Tags", &mut self.tags, &tag_sets)];
+        let choices = choices.into_iter().filter(|(_, typed, hint)| !typed.is_empty() || !hint.is_empty());
+        let choices = choices.map(|(title, typed, hint)| (title, TextEdit::singleline(typed), hint.as_str()));
+        for (title, field, hint) in choices.chain([
             ("Target", TextEdit::singleline(&mut self.target), "cpu, or gpu:7.0,gpu:6.0"),
             ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), &fetch_hint),
             (
@@ -131,7 +142,7 @@ impl SettingsForm {
                 "Others that must keep their name and shape",
             ),
             ("Feed shapes", TextEdit::multiline(&mut self.feed).desired_rows(2), &feed_hint),
-        ] {
+        ]) {
             let label = ui.label(title);
             ui.add(field.hint_text(hint).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
             ui.end_row();

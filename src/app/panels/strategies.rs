@@ -1,19 +1,21 @@
 //! The two layout strategies side by side: transposes, bytes, and where they differ.
 
 use egui::{Id, RichText, Ui};
+use itertools::Itertools;
 
 use crate::{
     app::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, list_ui, note_ui, padded_ui, section_ui, short_name},
+        widgets::{Outbox, Row, card_ui, list_ui, note_ui, padded_ui, prose_in_ui, section_ui},
     },
     engine::{
         cost,
+        graph::NodeId,
         passes::{
             Pass,
-            layout::{Comparison, Strategy},
+            layout::{Comparison, Difference, Strategy},
         },
         trace::Step,
         words,
@@ -62,7 +64,7 @@ fn differences_ui(ui: &mut Ui, document: &Document, comparison: &Comparison, end
     list_ui(ui, Id::new("differences"), differences.len(), ROWS_SHOWN, None, |ui, row| {
         let at = &differences[row];
         let id = graph.named_in(at.function.as_deref().and_then(|name| graph.body_named(name)), &at.node);
-        let name = short_name(&at.node, id.map_or("", |id| graph[id].op.name()), 16);
+        let name = at.node.rsplit('/').take(2).collect_vec().into_iter().rev().join("/");
         let row = Row::new(name).color(theme::link()).current(id.is_some() && id == document.selected_node());
         let about = format!(
             "{}:{}\nGrappler: {}\nOptimal: {}",
@@ -76,4 +78,26 @@ fn differences_ui(ui: &mut Ui, document: &Document, comparison: &Comparison, end
             outbox.extend(id.into_iter().flat_map(|id| [Command::SeekPhase(end), Command::GoTo(id)]));
         }
     });
+    if differences.len() > ROWS_SHOWN {
+        Row::new(format!("{} more, by scrolling", words::grouped(differences.len() - ROWS_SHOWN)))
+            .color(theme::faint())
+            .inert()
+            .show(ui);
+    }
+}
+
+/// For the inspector: why the strategies differ at a node's outputs.
+pub fn difference_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let (graph, body) = (&document.cursor.graph, document.cursor.graph.body_of(id));
+    let is_here = |at: &&Difference| {
+        at.node == graph[id].name && at.function.as_deref() == body.map(|body| graph.body(body).name.as_str())
+    };
+    for at in document.comparison.iter().flat_map(|comparison| &comparison.differences).filter(is_here) {
+        let [greedy, least] = [&at.grappler, &at.optimal].map(|side| words::count(side.transposes, "transpose"));
+        section_ui(ui, "The strategies differ here");
+        card_ui(ui, |ui| {
+            ui.label(format!("Output {} gets {greedy} from Grappler, and {least} from the optimal strategy.", at.port));
+            at.reason.iter().for_each(|reason| prose_in_ui(ui, reason, theme::muted(), graph, body, outbox));
+        });
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::{Align, Button, Label, Layout, MenuBar, RichText, Ui, containers::menu::MenuButton};
+use egui::{Align, Button, Label, Layout, MenuBar, RichText, ScrollArea, Ui, containers::menu::MenuButton};
 
 use super::search::Search;
 use crate::{
@@ -11,10 +11,10 @@ use crate::{
         dialogs::Purpose,
         document::Document,
         theme,
-        widgets::{Outbox, command_ui},
+        widgets::{Outbox, command_ui, function_name},
     },
     engine::{
-        config::{Config, Target},
+        config::{Config, Source, Target},
         words,
     },
 };
@@ -43,10 +43,14 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
         let Some(document) = document else { return };
         ui.set_style(style);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            for command in [Command::Ask(Purpose::Export), Command::EditSettings] {
+            let verify = (ui.available_width() > 700.0).then_some(Command::Ask(Purpose::Verify));
+            for command in [Command::Ask(Purpose::Export)].into_iter().chain(verify).chain([Command::EditSettings]) {
                 command_ui(ui, Button::new(command.label()), command, outbox);
             }
             target_ui(ui, &document.analysis.config, outbox);
+            if ui.available_width() > 480.0 {
+                signature_ui(ui, document, outbox);
+            }
             search.ui(ui, document, (ui.available_width() * 0.5).min(330.0), outbox);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 let nodes = words::count(document.cursor.graph.node_count(), "node");
@@ -96,6 +100,41 @@ fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut 
 
 fn spoken(target: &Target) -> String {
     target.to_string().to_uppercase().replace(':', " ").replace(',', ", ")
+}
+
+/// Only where there is a choice.
+fn signature_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let (meta, config) = (&document.analysis.model.meta, &document.analysis.config);
+    if meta.signatures.len() < 2 && meta.tag_sets.len() < 2 {
+        return;
+    }
+    let chosen = meta.chosen_signatures(config.signature.as_deref()).unwrap_or_default();
+    let current = if let [(name, _)] = chosen[..] { name } else { "all" };
+    let button =
+        Button::new(format!("Signature: {}", function_name(current, 18))).right_text(RichText::new("▼").size(8.0));
+    MenuButton::from_button(button).ui(ui, |ui| {
+        // The nodes that were named belong to what was chosen before.
+        let (fetch, keep, feed) = Default::default();
+        let base = Config { fetch, keep, feed, ..config.clone() };
+        ScrollArea::vertical().max_height(400.0).show(ui, |ui| {
+            for (name, signature) in &meta.signatures {
+                let ports = format!(
+                    "{} → {}",
+                    words::count(signature.inputs.len(), "input"),
+                    words::count(signature.outputs.len(), "output")
+                );
+                if ui.add(Button::selectable(name == current, name).shortcut_text(ports)).clicked() {
+                    outbox.push(Command::Configure(Config { signature: Some(name.clone()), ..base.clone() }.into()));
+                }
+            }
+            for tags in meta.tag_sets.iter().filter(|_| meta.tag_sets.len() > 1) {
+                if ui.add(Button::selectable(*tags == meta.tags, tags.join(", ")).shortcut_text("tag set")).clicked() {
+                    let source = Source { tags: tags.clone(), ..base.source.clone() };
+                    outbox.push(Command::Configure(Config { signature: None, source, ..base.clone() }.into()));
+                }
+            }
+        });
+    });
 }
 
 fn target_ui(ui: &mut Ui, config: &Config, outbox: &mut Outbox) {

@@ -13,7 +13,7 @@ use crate::{
         widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
     },
     engine::{
-        graph::{Graph, NodeId},
+        graph::{BodyKind, Graph, NodeId},
         passes::{Pass, cluster::Cut, layout, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
@@ -57,7 +57,9 @@ fn headline(graph: &Graph, remark: &Remark) -> String {
         {
             format!("{} and {} more", node_name(graph, first, 14), words::grouped(rest.len()))
         }
-        [first, ..] if graph.body_of(first).is_some() => short_name(&graph[first].name, "", 22),
+        [first, ..] if graph.body_of(first).is_some_and(|body| graph.body(body).kind == BodyKind::Vectorized) => {
+            short_name(&graph[first].name, "", 22)
+        }
         [consumer, producer] if remark.topic != Topic::Outside => edge_name(graph, producer, consumer),
         [only, ..] => node_name(graph, only, 24),
     }
@@ -95,9 +97,17 @@ impl Walk {
             let row = Row::new(pass.title()).bold(true).mark(Mark::Blank).figure("not run yet");
             outbox.extend(row.show(ui).clicked().then(|| Command::Configure(config.clone().into())));
         }
+        let can_run = document.analysis.run.problems.is_empty();
+        // The four are mostly wanted together, or not at all.
+        let is_prepared = config.passes.iter().any(|pass| pass.prepares());
+        if can_run && !is_prepared {
+            let row = Row::new("Inline, freeze, fold, prune").mark(Mark::Folded).color(theme::muted()).figure("off");
+            let is_clicked = row.show(ui).on_hover_text("Click to run these passes first").clicked();
+            outbox.extend(is_clicked.then(|| Command::Configure(config.prepared().into())));
+        }
         let off = Pass::ALL
             .into_iter()
-            .filter(|pass| !config.passes.contains(pass) && document.analysis.run.problems.is_empty());
+            .filter(|pass| can_run && !config.passes.contains(pass) && (is_prepared || !pass.prepares()));
         let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
         let current = trace
             .pass_index_at(document.step())
@@ -236,7 +246,9 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
         return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
     }
     // An inserted node's name says less than that of the node that forces it.
-    let named = remark.nodes.iter().copied().find(|&id| run.is_original(id) || graph.body_of(id).is_some());
+    let named = remark.nodes.iter().copied().find(|&id| {
+        run.is_of_network(id) || graph.body_of(id).is_some() && !graph[id].name.ends_with(layout::NAME_SUFFIX)
+    });
     let subject = remark.nodes.first().copied();
     let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
     if let Some(size) = size {

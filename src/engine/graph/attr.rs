@@ -178,6 +178,12 @@ impl AttrBuf {
         Self::new(Kind::Func(proto::NameAttrList { name: name.to_owned(), ..Default::default() }))
     }
 
+    pub fn functions<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let func =
+            names.into_iter().map(|name| proto::NameAttrList { name: name.to_owned(), ..Default::default() }).collect();
+        Self::new(Kind::List(proto::attr_value::ListValue { func, ..Default::default() }))
+    }
+
     pub fn int32_tensor(dims: &[i64], values: impl IntoIterator<Item = i32>) -> Self {
         Self::new(Kind::Tensor(proto::TensorProto {
             dtype: DType::INT32.number(),
@@ -216,11 +222,11 @@ impl AttrBuf {
         Self([&[&head[..], &shape], pieces].concat().concat().into())
     }
 
-    pub fn string_tensor(dims: &[i64], values: &[&str]) -> Self {
+    pub fn string_tensor(dims: &[i64], values: &[impl AsRef<[u8]>]) -> Self {
         Self::new(Kind::Tensor(proto::TensorProto {
             dtype: DType::STRING.number(),
             tensor_shape: Some(shape_proto(Some(dims))),
-            string_val: values.iter().map(|value| Bytes::copy_from_slice(value.as_bytes())).collect(),
+            string_val: values.iter().map(|value| Bytes::copy_from_slice(value.as_ref())).collect(),
             ..Default::default()
         }))
     }

@@ -12,10 +12,32 @@ pub struct BodyId(u32);
 #[derive(Clone, Debug)]
 pub struct Body {
     pub name: SmolStr,
-    /// Whether a pass made it. Otherwise it is the library's.
-    pub is_made: bool,
+    pub kind: BodyKind,
+    /// The library's function that it is, or is a copy of.
+    pub origin: SmolStr,
+    /// A `NoOp` that is never written. It waits for the nodes that must run though no result needs them.
+    pub control_sink: Option<NodeId>,
     pub(super) ids: Vec<NodeId>,
+    /// How many of them it came with.
+    pub(super) stored: usize,
     pub(super) by_name: HashMap<SmolStr, NodeId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BodyKind {
+    /// A function of the library that the fetches reach. Passes may edit it.
+    Library,
+    /// Any other, which is there only to be looked at.
+    Shown,
+    /// A pass has copied one of the first kind.
+    Copy,
+    Vectorized,
+}
+
+impl Body {
+    pub fn is_made(&self) -> bool {
+        matches!(self.kind, BodyKind::Copy | BodyKind::Vectorized)
+    }
 }
 
 /// How a node relates to the batch that its function is called with.
@@ -77,10 +99,17 @@ impl Graph {
         body.map_or(&*self.by_name, |body| &self.body(body).by_name).get(name).copied()
     }
 
-    /// `wanted`, or that with the first number that makes it unlike the name of any node at any step.
+    /// `wanted`, or that with a number that makes it unlike the name of any node at any step.
     pub fn free_name(&self, body: Option<BodyId>, wanted: &str) -> SmolStr {
-        let numbered = (1u64..).map(|number| format_smolstr!("{wanted}_{number}"));
+        // The second run of numbers is for a name that is asked for thousands of times.
+        let numbered = (1..16).chain(self.id_bound()..).map(|number| format_smolstr!("{wanted}_{number}"));
         [wanted.into()].into_iter().chain(numbered).find(|name| self.named_in(body, name).is_none()).unwrap_or_default()
+    }
+
+    /// `function/node` for one in a function.
+    pub fn full_name(&self, id: NodeId) -> String {
+        self.body_of(id)
+            .map_or_else(|| self[id].name.to_string(), |body| format!("{}/{}", self.body(body).name, self[id].name))
     }
 
     /// The node that `function/node` means.
@@ -88,16 +117,53 @@ impl Graph {
         path.match_indices('/').find_map(|(at, _)| self.named_in(Some(self.body_named(&path[..at])?), &path[at + 1..]))
     }
 
-    /// The functions that passes have made by this step.
-    pub fn made_bodies(&self) -> impl Iterator<Item = BodyId> {
-        self.bodies().filter(|&body| self.body(body).is_made && self.ids_in(Some(body)).next().is_some())
+    /// The functions of one kind that are there at this step.
+    pub fn bodies_of(&self, kind: BodyKind) -> impl Iterator<Item = BodyId> {
+        let is_there =
+            move |&body: &BodyId| self.ids_in(Some(body)).next().is_some() && !self.is_dropped(&self.body(body).name);
+        self.bodies().filter(move |&body| self.body(body).kind == kind).filter(is_there)
     }
 
-    pub(in crate::engine) fn reserve_body(&mut self, name: SmolStr, is_made: bool) -> BodyId {
-        let id = BodyId(self.bodies.len() as u32);
+    pub fn is_dropped(&self, function: &str) -> bool {
+        self.dropped.contains(function)
+    }
+
+    pub fn has_dropped_functions(&self) -> bool {
+        !self.dropped.is_empty()
+    }
+
+    /// Its `_Arg` or its `_Retval` nodes, in order.
+    pub fn ports(&self, body: BodyId, op: &str) -> impl Iterator<Item = NodeId> {
+        self.ids_in(Some(body)).filter(move |&id| self[id].is(op))
+    }
+
+    pub(in crate::engine) fn reserve_body(&mut self, name: SmolStr, kind: BodyKind) -> BodyId {
+        let (id, origin) = (BodyId(self.bodies.len() as u32), name.clone());
         self.body_by_name.insert(name.clone(), id);
-        self.bodies.push(Body { name, is_made, ids: Vec::new(), by_name: HashMap::default() });
+        let (control_sink, ids, stored, by_name) = Default::default();
+        self.bodies.push(Body { name, kind, origin, control_sink, ids, stored, by_name });
         id
+    }
+
+    /// Gives a function its nodes, which are not in it yet. Each comes with the id that the others know it by.
+    pub(in crate::engine) fn reserve_all(
+        &mut self,
+        body: BodyId,
+        nodes: impl IntoIterator<Item = (NodeId, Node)>,
+    ) -> HashMap<NodeId, NodeId> {
+        let ids: HashMap<_, _> =
+            nodes.into_iter().map(|(old, node)| (old, self.reserve_in(body, node, Place::Whole))).collect();
+        for &id in ids.values() {
+            let inputs = &mut self.entries[id.index()].node.inputs;
+            inputs.iter_mut().for_each(|input| *input = input.of(ids[&input.node]));
+        }
+        ids
+    }
+
+    /// Says that a function has all the nodes that it comes with.
+    pub(in crate::engine) fn seal_body(&mut self, body: BodyId, origin: SmolStr, control_sink: Option<NodeId>) {
+        let own = &mut self.bodies[body.0 as usize];
+        (own.origin, own.control_sink, own.stored) = (origin, control_sink, own.ids.len());
     }
 
     pub(in crate::engine) fn reserve_in(&mut self, body: BodyId, node: Node, place: Place) -> NodeId {

@@ -65,6 +65,31 @@ fn storage(dtype: DType) -> Option<Storage> {
     })
 }
 
+/// What the bits of an element mean.
+pub(super) fn meaning(dtype: DType) -> Option<fn(u64) -> Number> {
+    Some(storage(dtype)?.2)
+}
+
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// The inverse of [`meaning`], rounding as a cast does. `None` where an integer would wrap.
+pub(super) fn bits_of(number: Number, dtype: DType) -> Option<u64> {
+    let real = number.real();
+    Some(match dtype {
+        DType::FLOAT32 => number.int().map_or(real as f32, |whole| whole as f32).to_bits().into(),
+        DType::FLOAT64 => real.to_bits(),
+        DType::FLOAT16 => half::f16::from_f64(real).to_bits().into(),
+        DType::BFLOAT16 => half::bf16::from_f64(real).to_bits().into(),
+        DType::BOOL => (real != 0.0).into(),
+        _ => {
+            let whole = number.int().or((real.abs() < 9e18).then_some(real as i64))?;
+            (meaning(dtype)?(whole as u64) == Number::Int(whole)).then_some(whole as u64)?
+        }
+    })
+}
+
 impl<'a> Constant<'a> {
     pub fn new(message: &'a [u8]) -> Self {
         let dtype = DType::from_number(wire::last(message, DTYPE).and_then(Value::bits).unwrap_or(0) as i64);
@@ -74,7 +99,7 @@ impl<'a> Constant<'a> {
 
     /// Every element, lazily: a few stored bytes can stand for billions of them.
     pub fn numbers(&self) -> Option<impl Iterator<Item = Number> + use<'a>> {
-        Some(self.bits()?.map(storage(self.dtype)?.2))
+        Some(self.bits()?.map(meaning(self.dtype)?))
     }
 
     fn content(&self) -> &'a [u8] {
@@ -95,7 +120,6 @@ impl<'a> Constant<'a> {
                 last
             }))
         } else if count.checked_mul(width) == Some(content.len()) {
-            let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
             Either::Right(content.chunks_exact(width).map(little_endian))
         } else {
             return None;
@@ -131,6 +155,15 @@ impl<'a> Constant<'a> {
     pub fn reshaped(&self, dims: &[i64]) -> AttrBuf {
         let kept = wire::fields(self.message).filter(|field| field.number != SHAPE).map(|field| field.raw);
         AttrBuf::tensor_of_fields(dims, &kept.collect_vec())
+    }
+
+    /// The elements of a string constant, unless a few bytes stand for very many.
+    pub fn strings(&self) -> Option<Vec<&'a [u8]>> {
+        let stored = wire::all(self.message, 8).filter_map(Value::bytes).collect_vec();
+        // The last one repeats, and an empty list means empty strings.
+        let (count, last) = (usize::try_from(self.shape.elements()?).ok()?, stored.last().copied().unwrap_or_default());
+        (self.dtype == DType::STRING && count <= stored.len().max(1 << 20))
+            .then(|| stored.into_iter().pad_using(count, |_| last).collect())
     }
 
     /// Whether it holds integers, and each fits an `int32`.

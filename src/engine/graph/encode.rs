@@ -34,16 +34,21 @@ impl<'a> Encoded<'a> {
     }
 
     pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
+        self.set_spelled(graph, id, false, |input, out| {
+            write!(out, "{}", graph.spell(input)).expect("a Vec takes any write")
+        });
+    }
+
+    /// An unedited node keeps its bytes, unless its inputs are `respelled`.
+    pub fn set_spelled(&mut self, graph: &'a Graph, id: NodeId, respelled: bool, spell: impl Fn(Output, &mut Vec<u8>)) {
         let node = &graph[id];
         self.drops_colocation = graph.is_colocated_with_removed(id);
-        if node.edits == 0 && !node.source.is_empty() && !self.drops_colocation {
+        if node.edits == 0 && !node.source.is_empty() && !self.drops_colocation && !respelled {
             self.fresh.clear();
             self.kept.clear();
             return self.kept.push(&node.source);
         }
-        self.set_with_inputs(node, &node.device, |input, out| {
-            write!(out, "{}", graph.spell(input)).expect("a Vec takes any write")
-        });
+        self.set_with_inputs(node, &node.device, spell);
     }
 
     /// An input for which `spell` writes nothing is left out.

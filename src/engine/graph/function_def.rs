@@ -11,6 +11,17 @@ use crate::engine::{
     wire,
 };
 
+/// The fields of `FunctionDef`.
+pub(super) mod field {
+    pub const SIGNATURE: u32 = 1;
+    pub const NODE: u32 = 3;
+    pub const RETURN: u32 = 4;
+    pub const ATTR: u32 = 5;
+    pub const CONTROL_RETURN: u32 = 6;
+    pub const ARGUMENT_ATTR: u32 = 7;
+    pub const RESOURCE_ID: u32 = 8;
+}
+
 /// A message in pieces, most of them slices of the file.
 pub type Pieces<'a> = Vec<Cow<'a, [u8]>>;
 
@@ -40,12 +51,14 @@ pub(super) fn head(signature: OpDef, results: Vec<(ArgDef, String)>, awaited: Ve
 
 /// `head` is the function without its nodes.
 pub(super) fn assemble<'a>(head: &proto::FunctionDef, nodes: impl IntoIterator<Item = Pieces<'a>>) -> Pieces<'a> {
-    const NODE: u32 = 3;
-    let mut pieces = vec![Cow::Owned(head.encode_to_vec())];
-    for node in nodes {
-        let mut header = Vec::new();
-        wire::put_header(&mut header, NODE, node.iter().map(|piece| piece.len()).sum());
-        pieces.extend([header.into()].into_iter().chain(node));
-    }
-    pieces
+    let nodes = nodes.into_iter().flat_map(|node| framed(field::NODE, node));
+    [Cow::Owned(head.encode_to_vec())].into_iter().chain(nodes).collect()
+}
+
+/// A message, as field `number` of another.
+pub fn framed(number: u32, mut message: Pieces<'_>) -> Pieces<'_> {
+    let mut header = Vec::new();
+    wire::put_header(&mut header, number, message.iter().map(|piece| piece.len()).sum());
+    message.insert(0, header.into());
+    message
 }

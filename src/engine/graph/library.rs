@@ -6,10 +6,10 @@ use bytes::Bytes;
 use prost::Message;
 use smol_str::SmolStr;
 
-use super::{Graph, Node, NodeId, Output, decode::Builder};
+use super::{Attr, Graph, Node, NodeId, Output, RECORDED_SHAPES, Shape, decode::Builder, function_def::field};
 use crate::engine::{
     ops::{self, Op},
-    proto::OpDef,
+    proto::{GradientDef, OpDef},
     wire::{self, Value, WireError},
 };
 
@@ -25,6 +25,38 @@ impl Function {
     /// A quick test that decodes nothing: false means that no op or name in it holds this text.
     pub fn may_mention(&self, text: &str) -> bool {
         memchr::memmem::find(&self.source, text.as_bytes()).is_some()
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = wire::Field<'_>> {
+        wire::fields(&self.source)
+    }
+
+    fn entries(&self, number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
+        wire::all(&self.source, number).filter_map(Value::bytes).map(wire::map_entry)
+    }
+
+    /// The name of each control output, and that of its node.
+    pub fn control_returns(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.entries(field::CONTROL_RETURN)
+    }
+
+    pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
+        self.entries(field::ATTR).filter(|(name, _)| *name == key.as_bytes()).last().map(|(_, value)| Attr(value))
+    }
+
+    /// For each argument, the shape that the function was traced for.
+    pub fn declared_shapes(&self) -> Vec<Option<Shape>> {
+        let mut shapes: Vec<_> = self.attr("_input_shapes").into_iter().flat_map(Attr::shapes).map(Some).collect();
+        shapes.resize(self.signature.input_arg.len(), None);
+        for entry in wire::all(&self.source, field::ARGUMENT_ATTR).filter_map(Value::bytes) {
+            let index = wire::last(entry, 1).and_then(Value::bits).unwrap_or(0) as usize;
+            let mut attrs = wire::all(wire::map_entry(entry).1, 1).filter_map(Value::bytes).map(wire::map_entry);
+            let own = attrs
+                .find(|(key, _)| *key == RECORDED_SHAPES.as_bytes())
+                .and_then(|(_, value)| Attr(value).shapes().next());
+            shapes.get_mut(index).into_iter().for_each(|shape| *shape = own.clone().or(shape.take()));
+        }
+        shapes
     }
 }
 
@@ -42,6 +74,8 @@ pub struct Definition {
 pub struct Library {
     functions: Vec<Function>,
     by_name: BTreeMap<String, usize>,
+    /// Each function that has a gradient function, and that one.
+    pub gradients: Vec<(String, String)>,
 }
 
 impl Library {
@@ -55,6 +89,9 @@ impl Library {
                 let signature = OpDef::decode(signature).map_err(|_| WireError::Malformed)?;
                 self.by_name.insert(signature.name.clone(), self.functions.len());
                 self.functions.push(Function { signature, source: file.slice_ref(function), body: OnceLock::new() });
+            } else if field.number == 2 {
+                let gradient = GradientDef::decode(field.value.message()?).map_err(|_| WireError::Malformed)?;
+                self.gradients.push((gradient.function_name, gradient.gradient_func));
             }
         }
         Ok(())
@@ -95,21 +132,20 @@ impl Library {
         let argument = |name: &str| Node::new(name.into(), Op::named("_Arg"), SmolStr::default(), []);
         let arguments = function.signature.input_arg.iter();
         let arguments = arguments.map(|arg| builder.add(argument(&arg.name), Default::default())).collect();
-        for node in wire::all(&function.source, 3) {
+        for node in wire::all(&function.source, field::NODE) {
             builder.decode(&function.source, node.bytes()?).ok()?;
         }
         let graph = builder.wire(|graph, input| self.locate(graph, input).unwrap_or((input, 0)));
 
-        let returned: BTreeMap<_, _> =
-            wire::all(&function.source, 4).filter_map(Value::bytes).map(wire::map_entry).collect();
+        let returned: BTreeMap<_, _> = function.entries(field::RETURN).collect();
         let result = |name: &str| {
             let spelled = str::from_utf8(returned.get(name.as_bytes())?).ok()?;
             let (node, port) = self.locate(&graph, spelled).unwrap_or((spelled, 0));
             Some(Output { node: graph.named(node)?, port })
         };
         let results = function.signature.output_arg.iter().map(|arg| result(&arg.name)).collect();
-        let awaited = wire::all(&function.source, 6).filter_map(Value::bytes).map(wire::map_entry);
-        let awaited = awaited.filter_map(|(_, name)| graph.named(str::from_utf8(name).ok()?)).collect();
+        let awaited =
+            function.control_returns().filter_map(|(_, name)| graph.named(str::from_utf8(name).ok()?)).collect();
         Some(Definition { graph, arguments, results, awaited })
     }
 

@@ -11,6 +11,7 @@ mod dtype;
 mod encode;
 mod function_def;
 mod library;
+mod library_body;
 mod node;
 mod order;
 mod outlined;
@@ -20,23 +21,25 @@ pub mod shape;
 
 use std::{fmt, mem, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 pub use self::{
     attr::{Attr, AttrBuf},
-    body::{Body, BodyId, Place},
+    body::{Body, BodyId, BodyKind, Place},
     constant::{Constant, Number},
     decode::split_port,
     dense::Dense,
     device::{Device, placed_type, shared_device},
     dtype::DType,
     encode::Encoded,
+    function_def::{Pieces, framed},
     library::{Definition, Function, Library},
     node::{COLOCATION, Inputs, Node, RECORDED_SHAPES},
     order::{
-        Sorted, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt, sorted_near_file_order,
+        Sorted, ancestors, loop_depths, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt,
+        sorted_near_file_order,
     },
     outlined::Outlined,
     permutation::Permutation,
@@ -146,6 +149,8 @@ pub struct Graph {
     outlined: Vec<Arc<Outlined>>,
     bodies: Vec<Body>,
     body_by_name: HashMap<SmolStr, BodyId>,
+    /// The functions that have been pruned.
+    dropped: HashSet<SmolStr>,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -167,7 +172,7 @@ impl Graph {
     }
 
     /// The nodes in the graph, in file order.
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         self.order.iter().copied().filter(|&id| self.contains(id))
     }
 
@@ -209,8 +214,8 @@ impl Graph {
         let mut namesakes =
             self.bodies().filter_map(|body| Some((body, self.named_in(Some(body), name)?))).collect::<Vec<_>>();
         // A made function has all the names of the one that it was made from.
-        if namesakes.iter().any(|&(body, _)| self.body(body).is_made) {
-            namesakes.retain(|&(body, _)| self.body(body).is_made);
+        if namesakes.iter().any(|&(body, _)| self.body(body).is_made()) {
+            namesakes.retain(|&(body, _)| self.body(body).is_made());
         }
         match (self.named_in_full(name), &namesakes[..]) {
             (Some(id), _) | (None, &[(_, id)]) => return Ok(id.output(0)),
@@ -371,6 +376,13 @@ impl Graph {
     pub(super) fn count_edit(&mut self, id: NodeId, change: i32) {
         let edits = &mut self.entries[id.index()].node.edits;
         *edits = edits.saturating_add_signed(change);
+    }
+
+    pub(super) fn set_dropped(&mut self, functions: &[SmolStr], are_dropped: bool) {
+        match are_dropped {
+            true => self.dropped.extend(functions.iter().cloned()),
+            false => functions.iter().for_each(|name| _ = self.dropped.remove(name)),
+        }
     }
 
     pub(super) fn outlined_mut(&mut self) -> &mut Vec<Arc<Outlined>> {

@@ -117,6 +117,11 @@ impl Node {
         own.into_iter().chain(named).filter(|name| !name.is_empty()).collect()
     }
 
+    /// Whether a pass has changed or added it.
+    pub fn is_edited(&self) -> bool {
+        self.edits > 0 || self.source.is_empty()
+    }
+
     pub fn is(&self, op: &str) -> bool {
         self.op.name() == op
     }
@@ -141,6 +146,14 @@ impl Node {
     /// Whether its op is registered, and takes as many data inputs as it has.
     pub fn inputs_fit_signature(&self) -> bool {
         self.op.signature().and_then(|op| ops::tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
+    }
+
+    /// Whether a data input is a variable itself, which it may write. An unknown op may do anything.
+    pub fn takes_reference(&self, index: usize) -> bool {
+        let Some(op) = self.op.signature() else { return true };
+        let ends_after =
+            |&end: &usize| ops::tensor_count(&op.input_arg[..=end], self).is_none_or(|count| count > index);
+        (0..op.input_arg.len()).find(ends_after).is_none_or(|arg| op.input_arg[arg].is_ref)
     }
 
     /// What its op's signature says the data inputs are. Empty if that is not known.

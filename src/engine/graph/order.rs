@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{BodyId, Graph, NodeId};
+use super::{BodyId, Graph, NodeId, Output};
 
 pub struct Sorted {
     /// Every node, each after its inputs as far as cycles allow.
@@ -62,6 +62,17 @@ fn post_order(
         }
     }
     sorted
+}
+
+/// By node: whether it is one of these, or one of them depends on it.
+pub fn ancestors(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+    let (mut found, mut waiting) = (vec![false; graph.id_bound()], nodes.into_iter().collect_vec());
+    while let Some(id) = waiting.pop() {
+        if !std::mem::replace(&mut found[id.index()], true) {
+            waiting.extend(graph[id].inputs().iter().map(|input| input.node));
+        }
+    }
+    found
 }
 
 /// File order, with any input that comes too late moved up.
@@ -121,4 +132,15 @@ pub fn sorted_earliest_first(graph: &Graph) -> Vec<NodeId> {
         }
     }
     order
+}
+
+/// By node, how many loops it is in. An `Enter` and an `Exit` are inside their loop.
+pub fn loop_depths(graph: &Graph, order: &[NodeId]) -> Vec<u32> {
+    let mut depths = vec![0u32; graph.id_bound()];
+    for &id in order {
+        let after = |input: &Output| depths[input.node.index()].saturating_sub(graph[input.node].op.is_exit().into());
+        depths[id.index()] =
+            graph[id].inputs().iter().map(after).max().unwrap_or(0) + u32::from(graph[id].op.is_enter());
+    }
+    depths
 }

@@ -58,6 +58,11 @@ impl Op {
         Some(&self.registered()?.signature)
     }
 
+    /// Its `OpDef`.
+    pub fn encoded_signature(&self) -> Option<&'static [u8]> {
+        registry::encoded(self.name())
+    }
+
     pub fn default_attr(&self, key: &str) -> Option<Attr<'static>> {
         self.registered()?.defaults.iter().find(|(name, _)| name == key).map(|(_, value)| Attr(value))
     }
@@ -79,6 +84,20 @@ impl Op {
     pub fn is_pure(&self) -> bool {
         let is_plain = |op: &OpDef| !op.is_stateful && op.attr.iter().all(|attr| !attr.r#type.contains("func"));
         self.signature().is_some_and(is_plain) && !self.is_control_flow()
+    }
+
+    pub fn is_variable(&self) -> bool {
+        matches!(self.name(), "VarHandleOp" | "VariableV2" | "Variable")
+    }
+
+    /// Whether an output is a variable itself, and not its value.
+    pub fn gives_reference(&self) -> bool {
+        self.signature().is_some_and(|op| op.output_arg.iter().any(|arg| arg.is_ref))
+    }
+
+    /// Whether it may stand for a variable, a table or the like, which something must set up.
+    pub fn holds_state(&self) -> bool {
+        !self.is_pure() && !self.is_control_flow()
     }
 
     pub fn lift_rule(&self) -> Option<LiftRule> {

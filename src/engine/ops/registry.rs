@@ -49,6 +49,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     SLOTS.keys().copied()
 }
 
+pub fn encoded(name: &str) -> Option<&'static [u8]> {
+    Some(SLOTS.get(name)?.encoded)
+}
+
 pub fn find(name: &str) -> Option<&'static Registered> {
     let slot = SLOTS.get(name)?;
     let decode = || {

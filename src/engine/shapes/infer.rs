@@ -8,6 +8,7 @@ use std::{
 };
 
 use foldhash::HashMap;
+use smol_str::SmolStr;
 
 use super::{
     Shapes, Tensor,
@@ -16,7 +17,8 @@ use super::{
     site::{Answer, Fact, Facts, Site},
 };
 use crate::engine::{
-    graph::{Graph, NodeId, Output, Problem, RECORDED_SHAPES, Shape, sorted_near_file_order},
+    calls::{self, Call},
+    graph::{BodyId, BodyKind, DType, Graph, NodeId, Output, Problem, RECORDED_SHAPES, Shape, sorted_in},
     model::Model,
     ops,
     roles::Roles,
@@ -53,17 +55,27 @@ pub struct Context<'a> {
     wide_outputs_left: Cell<usize>,
     call_stack: RefCell<Vec<String>>,
     results: RefCell<HashMap<String, Specializations>>,
+    origins: HashMap<SmolStr, SmolStr>,
 }
 
-fn walk_model(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Walk {
-    // Recorded shapes belong to the declared feeds, not to others.
-    let recorded = view == View::Declared && roles.feed_shapes.is_empty();
-    Context::new(model, view).walk(graph, |id, outputs| {
-        if recorded {
-            add_recorded_shapes(graph, id, outputs);
-        }
-        if roles.feeds.binary_search(&id).is_ok() {
-            for (port, fact) in outputs.iter_mut().enumerate() {
+/// The graph proper has been inferred, and functions can be entered one by one.
+pub struct Inference<'a> {
+    context: Context<'a>,
+    graph: &'a Graph,
+    walk: Walk,
+    trusts_recorded: bool,
+}
+
+impl<'a> Inference<'a> {
+    fn new(model: &'a Model, graph: &'a Graph, roles: &Roles, view: View) -> Self {
+        // Recorded shapes belong to the declared feeds, not to others.
+        let trusts_recorded = view == View::Declared && roles.feed_shapes.is_empty();
+        let (context, mut walk) = (Context::new(model, view).knowing_copies(graph), Walk::new(graph));
+        context.walk(graph, None, &mut walk, |id, outputs| {
+            if trusts_recorded {
+                add_recorded_shapes(graph, id, outputs);
+            }
+            for (port, fact) in outputs.iter_mut().enumerate().filter(|_| roles.is_fed(id)) {
                 (fact.value, fact.is_literal) = (None, false);
                 if view == (View::Grappler { trust_feeds: false }) {
                     fact.shape = Shape::ANY;
@@ -71,24 +83,68 @@ fn walk_model(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Walk {
                     fact.shape = fact.shape.merge(given).unwrap_or_else(|| given.clone());
                 }
             }
+        });
+        Self { context, graph, walk, trusts_recorded }
+    }
+
+    /// Of what holds whatever sizes are fed. `--feed` does not change the file, so only this may be written into it.
+    pub fn proven(model: &'a Model, graph: &'a Graph, roles: &Roles) -> Self {
+        let mut roles = roles.clone();
+        roles.feed_shapes.values_mut().for_each(|shape| *shape = shape.rank().map_or(Shape::ANY, Shape::of_rank));
+        Self::new(model, graph, &roles, View::Declared)
+    }
+
+    /// The shapes that a node passes. What goes round a loop may change its shape, and its outputs allow for that.
+    pub fn arguments(&self, caller: NodeId, call: Call) -> Vec<Fact> {
+        let inputs = self.graph[caller].data_inputs().iter().enumerate().skip(call.first_argument);
+        let tensors = inputs.map(|(index, &input)| if call.is_in_loop() { caller.output(index) } else { input });
+        let fact = |tensor: Output| self.walk.known[tensor.node.index()].as_ref()?.get(tensor.port());
+        tensors
+            .map(|tensor| {
+                fact(tensor).map(|fact| Fact { value: None, is_literal: false, ..fact.clone() }).unwrap_or_default()
+            })
+            .collect()
+    }
+
+    pub fn enter(&mut self, body: BodyId, arguments: &[Fact]) {
+        let Self { context, graph, walk, trusts_recorded } = self;
+        let given: HashMap<_, _> = graph.ports(body, "_Arg").zip(arguments).collect();
+        graph.ids_in(Some(body)).for_each(|id| walk.known[id.index()] = None);
+        context.walk(graph, Some(body), walk, |id, outputs| match given.get(&id).zip(outputs.first_mut()) {
+            Some((given, own)) => {
+                own.shape = own.shape.merge(&given.shape).unwrap_or_else(|| given.shape.clone());
+                own.held.clone_from(&given.held);
+            }
+            None if *trusts_recorded => add_recorded_shapes(graph, id, outputs),
+            None => {}
+        });
+    }
+
+    /// Enters each function that the fetches reach, from its first caller.
+    fn finish(mut self, roles: &Roles) -> Walk {
+        let graph = self.graph;
+        for (body, caller) in
+            calls::reached(graph, roles).into_iter().filter(|_| self.context.view == View::Declared).collect::<Vec<_>>()
+        {
+            let call = calls::calls_of(&graph[caller]).into_iter().find(|call| call.body(graph) == Some(body));
+            self.enter(body, &call.map(|call| self.arguments(caller, call)).unwrap_or_default());
         }
-    })
+        self.walk
+    }
 }
 
-/// By node, what holds whatever sizes are fed. `--feed` does not change the file, so only this may be written into it.
+/// [`Inference::proven`], by node.
 pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
-    let mut roles = roles.clone();
-    roles.feed_shapes.values_mut().for_each(|shape| *shape = shape.rank().map_or(Shape::ANY, Shape::of_rank));
-    walk_model(model, graph, &roles, View::Declared).known.into_iter().map(Option::unwrap_or_default).collect()
+    Inference::proven(model, graph, roles).finish(roles).into_facts()
 }
 
 /// `graph` is the model's, at any step of a trace.
 pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
-    let walk = walk_model(model, graph, roles, view);
+    let walk = Inference::new(model, graph, roles, view).finish(roles);
     let tensors = |facts: Option<Facts>| facts.into_iter().flatten().map(|fact| Tensor::new(fact.dtype, fact.shape));
     let mut shapes = Shapes(walk.known.into_iter().map(|facts| tensors(facts).collect()).collect());
     ranks::apply(&walk.hints, &mut shapes);
-    let problem = |(node, message)| Problem::new(node, format!("in `{}`, {message}", graph[node].name));
+    let problem = |(node, message)| Problem::new(node, format!("in `{}`, {message}", graph.full_name(node)));
     Inferred { shapes, conflicts: walk.conflicts.into_iter().map(problem).collect() }
 }
 
@@ -106,28 +162,47 @@ struct Walk {
     known: Vec<Option<Facts>>,
     hints: Vec<Hint>,
     conflicts: BTreeMap<NodeId, String>,
+    /// By node, its place in the order of its body.
+    position: Vec<usize>,
+}
+
+impl Walk {
+    fn new(graph: &Graph) -> Self {
+        let (hints, conflicts) = Default::default();
+        Self { known: vec![None; graph.id_bound()], hints, conflicts, position: vec![0; graph.id_bound()] }
+    }
+
+    fn into_facts(self) -> Vec<Facts> {
+        self.known.into_iter().map(Option::unwrap_or_default).collect()
+    }
 }
 
 impl<'a> Context<'a> {
     pub fn new(model: &'a Model, view: View) -> Self {
-        let (call_stack, results) = Default::default();
-        Self { model, view, wide_outputs_left: Cell::new(MAX_WIDE_OUTPUTS), call_stack, results }
+        let (call_stack, results, origins) = Default::default();
+        Self { model, view, wide_outputs_left: Cell::new(MAX_WIDE_OUTPUTS), call_stack, results, origins }
+    }
+
+    /// A copy of a function gives what the original does, however it has been edited.
+    fn knowing_copies(self, graph: &Graph) -> Self {
+        let copies = graph.bodies_of(BodyKind::Copy).map(|body| graph.body(body));
+        Self { origins: copies.map(|body| (body.name.clone(), body.origin.clone())).collect(), ..self }
     }
 
     /// By node, for a graph that is not the model's: `amend` says what its arguments are.
     pub fn facts(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> Vec<Facts> {
-        self.walk(graph, amend).known.into_iter().map(Option::unwrap_or_default).collect()
+        let mut walk = Walk::new(graph);
+        self.walk(graph, None, &mut walk, amend);
+        walk.into_facts()
     }
 
     /// Visits the nodes in order, and a loop again until its `Merge` nodes have widened enough.
     /// `amend` has the last word on each node's outputs.
-    fn walk(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> Walk {
-        let order = sorted_near_file_order(graph).order;
-        let mut position = vec![0; graph.id_bound()];
+    fn walk(&self, graph: &Graph, body: Option<BodyId>, walk: &mut Walk, amend: impl Fn(NodeId, &mut Facts)) {
+        let order = sorted_in(graph, body).order;
         for (index, id) in order.iter().enumerate() {
-            position[id.index()] = index;
+            walk.position[id.index()] = index;
         }
-        let mut walk = Walk { known: vec![None; graph.id_bound()], hints: Vec::new(), conflicts: BTreeMap::new() };
         let mut again = BinaryHeap::new();
         let mut queued = vec![false; order.len()];
         let mut unvisited = 0..order.len();
@@ -156,14 +231,13 @@ impl<'a> Context<'a> {
                 continue;
             }
             for reader in graph.data_readers(id) {
-                let stale = position[reader.node.index()];
+                let stale = walk.position[reader.node.index()];
                 let follows = stale > index || graph.is_back_edge(id, reader.node);
                 if follows && stale < unvisited.start && !std::mem::replace(&mut queued[stale], true) {
                     again.push(Reverse(stale));
                 }
             }
         }
-        walk
     }
 
     fn apply_rule(&self, graph: &Graph, id: NodeId, known: &[Option<Facts>]) -> Answer {
@@ -194,7 +268,15 @@ impl<'a> Context<'a> {
     /// What a function returns for these arguments.
     pub fn call(&self, name: &str, mut arguments: Vec<Fact>) -> Option<Rc<[Fact]>> {
         let library = &self.model.library;
-        let body = library.body(library.get(name)?).filter(|body| body.arguments.len() == arguments.len())?;
+        let name = self.origins.get(name).map_or(name, SmolStr::as_str);
+        let function = library.get(name)?;
+        let body = library.body(function).filter(|body| body.arguments.len() == arguments.len())?;
+        // A frozen copy is given the value where the original reads a variable.
+        for (fact, arg) in arguments.iter_mut().zip(&function.signature.input_arg) {
+            if arg.r#type == DType::RESOURCE.number() && fact.dtype != DType::RESOURCE {
+                fact.held = Some([fact.shape.clone()].into());
+            }
+        }
         if let Some(earlier) = self.results.borrow().get(name) {
             let find = |arguments: &[Fact]| earlier.iter().find(|(given, _)| given == arguments);
             if earlier.len() >= MAX_SPECIALIZATIONS && find(&arguments).is_none() {
@@ -210,7 +292,8 @@ impl<'a> Context<'a> {
 
         self.call_stack.borrow_mut().push(name.to_owned());
         // The arguments are the body's first nodes.
-        let walk = self.walk(&body.graph, |id, outputs| {
+        let mut walk = Walk::new(&body.graph);
+        self.walk(&body.graph, None, &mut walk, |id, outputs| {
             if let Some(argument) = arguments.get(id.index()) {
                 *outputs = [argument.clone()].into();
             }

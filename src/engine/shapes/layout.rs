@@ -2,9 +2,10 @@
 
 use super::Shapes;
 use crate::engine::{
-    cost,
-    graph::{Graph, Node, NodeId, Output, Permutation, sorted_near_file_order},
+    calls, cost,
+    graph::{Graph, Node, NodeId, Output, Permutation, sorted_in},
     ops::{Agnostic, LayoutRule},
+    roles::Roles,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,8 +76,9 @@ impl Layout {
 }
 
 /// Labels the tensors whose layout some `data_format` gives away, directly or through ops that keep it.
-pub fn label_layouts(graph: &Graph, shapes: &mut Shapes) {
-    let order = sorted_near_file_order(graph).order;
+pub fn label_layouts(graph: &Graph, roles: &Roles, shapes: &mut Shapes) {
+    let bodies = [None].into_iter().chain(calls::reached(graph, roles).into_iter().map(|(body, _)| Some(body)));
+    let order: Vec<_> = bodies.flat_map(|body| sorted_in(graph, body).order).collect();
     for &id in order.iter().chain(order.iter().rev()) {
         label_around(graph, shapes, id);
     }

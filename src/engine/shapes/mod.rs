@@ -11,7 +11,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 pub use self::{
-    infer::{Context, Inferred, View, add_recorded_shapes, infer, proven_facts},
+    infer::{Context, Inference, Inferred, View, add_recorded_shapes, infer, proven_facts},
     layout::{Layout, label_layouts},
     site::{Fact, Facts, Rule, Site},
 };

@@ -109,6 +109,8 @@ pub struct Rewrite {
 pub struct Tally {
     pub nodes: usize,
     pub transposes: usize,
+    /// Those of them that copy anything.
+    pub copying: usize,
     pub transposed: Size,
 }
 
@@ -116,7 +118,12 @@ impl Tally {
     pub fn of(state: &State, roles: &Roles) -> Self {
         let all = cost::transposes(state, roles);
         let sizes = all.iter().filter(|(_, copies)| *copies).map(|(id, _)| state.shapes[id.output(0)].size());
-        Self { nodes: state.graph.node_count(), transposes: all.len(), transposed: sizes.sum() }
+        Self {
+            nodes: state.graph.node_count(),
+            transposes: all.len(),
+            copying: sizes.clone().count(),
+            transposed: sizes.sum(),
+        }
     }
 }
 

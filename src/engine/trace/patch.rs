@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::Mark;
 use crate::engine::{
-    graph::{AttrBuf, BodyId, Graph, Input, Inputs, Node, NodeId, Outlined, Output, Place, RECORDED_SHAPES},
+    graph::{
+        AttrBuf, Body, BodyId, BodyKind, COLOCATION, Graph, Input, Inputs, Library, Node, NodeId, Outlined, Output,
+        Place, RECORDED_SHAPES,
+    },
     ops::Op,
     shapes::{Shapes, Tensor},
 };
@@ -50,6 +53,7 @@ pub enum Edit {
     ForgetRecordedShapes(NodeId),
     Reorder(Box<Swap<Vec<NodeId>>>),
     AddFunction(Arc<Outlined>),
+    DropFunctions(Box<[SmolStr]>),
     Mark(Mark),
 }
 
@@ -73,6 +77,7 @@ impl Edit {
             | Edit::ForgetRecordedShapes(_)
             | Edit::Reorder(_)
             | Edit::AddFunction(_)
+            | Edit::DropFunctions(_)
             | Edit::Mark(_) => None,
         }
     }
@@ -89,6 +94,7 @@ impl Edit {
             Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
             Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
             Edit::AddFunction(_) => return drop(graph.outlined_mut().pop()),
+            Edit::DropFunctions(ref names) => return graph.set_dropped(names, forward),
             Edit::Rewire(input, ref swap) => {
                 graph.set_input(input, *swap.after_going(way));
                 input.node
@@ -187,7 +193,30 @@ impl Patch<'_> {
 
     /// The function is part of the graph for as long as it has nodes.
     pub fn add_body(&mut self, name: SmolStr) -> BodyId {
-        self.state.graph.reserve_body(name, true)
+        self.state.graph.reserve_body(name, BodyKind::Vectorized)
+    }
+
+    /// Copies a function as it is now, under a name that ends in `purpose`. Also returns the new id of each node.
+    pub fn copy_body(&mut self, body: BodyId, library: &Library, purpose: &str) -> (BodyId, HashMap<NodeId, NodeId>) {
+        let graph = &mut self.state.graph;
+        let Body { origin, control_sink, .. } = graph.body(body);
+        let (origin, control_sink) = (origin.clone(), *control_sink);
+        let numbered = (graph.bodies().count()..).map(|number| format_smolstr!("{origin}_{purpose}_{number}"));
+        let mut names = [format_smolstr!("{origin}_{purpose}")].into_iter().chain(numbered);
+        let name =
+            names.find(|name| library.get(name).is_none() && graph.body_named(name).is_none()).unwrap_or_default();
+
+        let nodes: Vec<_> = graph.ids_in(Some(body)).map(|id| (id, graph[id].clone())).collect();
+        let old: Vec<_> = nodes.iter().map(|&(id, _)| id).collect();
+        let copy = graph.reserve_body(name, BodyKind::Copy);
+        let ids = graph.reserve_all(copy, nodes);
+        graph.seal_body(copy, origin, control_sink.map(|sink| ids[&sink]));
+        old.into_iter().for_each(|id| _ = self.insert(ids[&id], self.shapes.outputs(id).to_vec()));
+        (copy, ids)
+    }
+
+    pub fn drop_functions(&mut self, names: Box<[SmolStr]>) {
+        self.push(Edit::DropFunctions(names));
     }
 
     pub fn add_in(
@@ -219,6 +248,19 @@ impl Patch<'_> {
         self.push(Edit::Remove(id));
     }
 
+    /// Removes a node if nothing reads it, and then those that only it read. Returns how many went.
+    pub fn remove_unread(&mut self, id: NodeId, may_go: impl Fn(&Graph, NodeId) -> bool) -> usize {
+        let (mut waiting, mut removed) = (vec![id], 0);
+        while let Some(id) = waiting.pop() {
+            if self.graph.contains(id) && self.graph.readers(id).is_empty() && may_go(&self.graph, id) {
+                self.remove(id);
+                removed += 1;
+                waiting.extend(self.graph[id].inputs().iter().map(|input| input.node));
+            }
+        }
+        removed
+    }
+
     pub fn rewire(&mut self, input: Input, after: Output) {
         self.push(Edit::Rewire(input, Swap { before: self.graph.source(input), after }));
     }
@@ -238,6 +280,24 @@ impl Patch<'_> {
     pub fn set_op(&mut self, id: NodeId, op: Op, inputs: Inputs) {
         let before = (self.graph[id].op.clone(), self.graph[id].inputs().into());
         self.push(Edit::Become(id, Box::new(Swap { before, after: (op, inputs) })));
+    }
+
+    /// [`Self::set_op`], for an op whose attributes have nothing to do with the old one's.
+    pub fn replace_op(
+        &mut self,
+        id: NodeId,
+        op: &str,
+        inputs: Inputs,
+        attrs: impl IntoIterator<Item = (&'static str, AttrBuf)>,
+    ) {
+        let declared = self.graph[id].op.signature().into_iter().flat_map(|op| &op.attr).map(|attr| attr.name.as_str());
+        let attrs: Vec<_> = attrs.into_iter().collect();
+        let stale = declared
+            .chain([COLOCATION, "_kernel", "_read_only_resource_inputs"])
+            .filter(|key| attrs.iter().all(|(own, _)| own != key));
+        stale.for_each(|key| self.set_attr(id, key, None));
+        self.set_op(id, Op::named(op), inputs);
+        attrs.into_iter().for_each(|(key, value)| self.set_attr(id, key, Some(value)));
     }
 
     /// Also drops the shapes that the file recorded for the node: TensorFlow would refuse them now.

@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
 use crate::engine::{
-    passes::{Pass, cluster::Findings, layout::Regions},
+    calls,
+    graph::{Graph, NodeId},
+    passes::{Job, Pass, cluster::Findings, layout::Regions},
+    shapes::{Tensor, View, infer, label_layouts},
     verify::Verifier,
 };
 
@@ -69,6 +72,23 @@ impl<'a> Recorder<'a> {
         self.pass().regions = Some(regions);
     }
 
+    /// Infers the shapes of these nodes anew. It is no edit, so they must hold at every step that has the node.
+    pub fn refresh_shapes(&mut self, job: Job, is_stale: impl Fn(&Graph, NodeId) -> bool) {
+        let State { graph, shapes } = &mut self.state;
+        let mut fresh = infer(job.model, graph, job.roles, View::Declared).shapes;
+        label_layouts(graph, job.roles, &mut fresh);
+        for id in calls::running(graph, job.roles).filter(|&id| is_stale(graph, id)) {
+            let is_alike = |(old, new): (&Tensor, &Tensor)| old.shape == new.shape;
+            if shapes.outputs(id).is_empty() || !shapes.outputs(id).iter().zip(fresh.outputs(id)).all(is_alike) {
+                shapes.adopt(&fresh, id);
+            }
+        }
+    }
+
+    pub fn has_run(&self, pass: Pass) -> bool {
+        self.trace.passes.iter().any(|record| record.pass == pass)
+    }
+
     /// For long work that makes no rewrites.
     pub fn go_on(&self) -> Result<(), Halt> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Halt::Cancelled) } else { Ok(()) }
@@ -102,7 +122,7 @@ impl<'a> Recorder<'a> {
         };
         if self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_))) {
             let failed = |cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path()));
-            self.verifier.check(&self.state.graph).map_err(failed)?;
+            self.verifier.check(&self.state.graph, self.has_run(Pass::Prune)).map_err(failed)?;
             phase.tally = Tally::of(&self.state, self.verifier.roles);
         }
         self.trace.phases.push(phase);

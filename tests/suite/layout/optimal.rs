@@ -47,15 +47,15 @@ fn the_whole_trace_says_what_forces_each_transpose() {
           direction: The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
         layout/cut
           cut-chosen: With 1 op bound to NCHW and 2 free, the cheapest cut takes 2 transposes and 3.6 KiB per run.
-          cut-here: The cut crosses `x`, between `x`, which keeps NHWC because it is fed, and `c`, which works in NCHW; at 576 B this is the smallest of the 2 tensors between them, where the largest has 1.1 KiB.
-          cut-here: The cut crosses `r` for its 2 readers, between `c`, which works in NCHW, and `s`, which keeps NHWC because there is no layout rule for Softmax; it copies 3 KiB, as it would on any of the 2 tensors between them.
+          cut-here: The cut crosses `x`, between its producer, which keeps NHWC because it is fed, and `c`, which works in NCHW; at 576 B this is the smaller of the 2 tensors between them, which go up to 1.1 KiB.
+          cut-here: The cut crosses `r` for its 2 readers, between `c`, which works in NCHW, and `s`, which keeps NHWC because there is no layout rule for Softmax; it copies 3 KiB, as it would on either of the 2 tensors between them.
           no-gain: `y` is left alone, because no change of layout reaches it.
           preserved: `out` is left alone, because it is fetched.
         layout/convert
           region-converted: The region of `c` and 2 more nodes now works in NCHW, because 1 op must take the target's layout, and the rest costs least with that; its border gets 2 transposes, with 1 constant permuted ahead of time.
         layout/place
-          stays-at-preserved: A transpose stays on `x`, between `x`, which keeps NHWC because it is fed, and `c`, which works in NCHW; at 576 B this is the smallest of the 2 tensors between them, where the largest has 1.1 KiB.
-          stays-at-wall: A transpose stays on `r` for its 2 readers, between `c`, which works in NCHW, and `s`, which keeps NHWC because there is no layout rule for Softmax; it copies 3 KiB, as it would on any of the 2 tensors between them.
+          stays-at-preserved: A transpose stays on `x`, between its producer, which keeps NHWC because it is fed, and `c`, which works in NCHW; at 576 B this is the smaller of the 2 tensors between them, which go up to 1.1 KiB.
+          stays-at-wall: A transpose stays on `r` for its 2 readers, between `c`, which works in NCHW, and `s`, which keeps NHWC because there is no layout rule for Softmax; it copies 3 KiB, as it would on either of the 2 tensors between them.
         layout/tidy
           sorted: The nodes are sorted, so that each comes after its inputs.
     "#]].assert_eq(&phases.collect::<String>());
@@ -68,7 +68,7 @@ fn a_small_tensor_is_passed_over_where_it_would_need_company() {
     assert_eq!(transposed(&optimal(), lines), ["x"]);
     let trace = checked_run(&model(lines), &optimal()).trace;
     let stays = trace.remarks.iter().find(|remark| remark.code == &codes::STAYS_PRESERVED).unwrap();
-    expect!["A transpose stays on `x` for its 2 readers, between `x`, which keeps NHWC because it is fed, and `c`, which works in NCHW; it copies 1.5 KiB, and though `a` on the way has only 1.1 KiB, a transpose there needs more on other branches, which is no cheaper in all."].assert_eq(&stays.message);
+    expect!["A transpose stays on `x` for its 2 readers, between its producer, which keeps NHWC because it is fed, and `c`, which works in NCHW; it copies 1.5 KiB, and though `a` on the way has only 1.1 KiB, a transpose there needs more on other branches, which is no cheaper in all."].assert_eq(&stays.message);
     assert_eq!(transposed(&optimal(), &lines.replace(",6]", ",3]").replace("1x1x6", "1x1x3")), ["a", "b"]);
 }
 
@@ -208,11 +208,11 @@ fn transposes_of_any_kind_merge() {
     check(
         "a Transpose x [1,0,2]\nb Transpose a [0,2,1]\nout Softmax b",
         expect![[r#"
-        b = Transpose(x, [1, 2, 0]): 3×4×2
-        out = Softmax(b): 3×4×2
-        x = Placeholder(): 2×3×4
-        ! stays-original: A transpose stays on `x`, between `x`, which keeps its order of axes because it is fed, and `out`, which keeps its order of axes because it is fetched; it copies 96 B, and no other tensor lies between them.
-    "#]],
+            b = Transpose(x, [1, 2, 0]): 3×4×2
+            out = Softmax(b): 3×4×2
+            x = Placeholder(): 2×3×4
+            ! stays-original: A transpose stays on `x`, between its producer, which keeps its order of axes because it is fed, and `out`, which keeps its order of axes because it is fetched; it copies 96 B, and no other tensor lies between them.
+        "#]],
     );
     check(
         "a Transpose x [2,0,1]\np Pad a [1,0,0,0,0,0]<3x2>\nr Relu p ^a\nb Transpose r [1,2,0]\nout Softmax b",
@@ -230,9 +230,18 @@ fn transposes_of_any_kind_merge() {
             b = Transpose(a, [1, 0, 2]): 2×3×4
             out = Softmax(b): 2×3×4
             x = Placeholder(): 2×3×4
-            ! stays-original: A transpose stays on `a`, between `a`, which keeps its order of axes because it is a transpose that cannot move, and `out`, which keeps its order of axes because it is fetched; it copies 96 B, and no other tensor lies between them.
-            ! stays-original: `a` stays as the file has it, because it has a control input, is fed, or has no constant permutation.
+            ! stays-original: A transpose stays on `a`, between its producer, which keeps its order of axes because it is a transpose that cannot move, and `out`, which keeps its order of axes because it is fetched; it copies 96 B, and no other tensor lies between them.
+            ! stays-original: `a` stays as the file has it, and outside the cut, because it has a control input.
         "#]],
+    );
+}
+
+#[test]
+fn the_transpose_of_a_gradient_merges_too() {
+    let lines = "x Placeholder shape=<2x3x4>\na Transpose x [1,2,0]\nback InvertPermutation a/1 T=DT_INT32\nb Transpose a back\nout Softmax b";
+    assert_eq!(
+        crate::support::wiring(&checked_run(&model(lines), &optimal()).cursor.graph),
+        "x=Placeholder() out=Softmax(x)"
     );
 }
 

@@ -230,7 +230,48 @@ fn the_strategies_compare_in_one_click() {
     window.click("Optimal 1 transpose · 576 B");
     window.sees("Choose the cut");
     window.click("x 0 B → 576 B");
-    window.sees("The cut crosses x, between x, which keeps NHWC because it is fed, and c, which works in NCHW");
-    window.sees("Works in NCHW");
+    window.sees(
+        "The cut crosses x, between its producer, which keeps NHWC because it is fed, and c, which works in NCHW",
+    );
+    window.sees("NCHW side of the cut");
     window.sees("padded 1.1 KiB → 0 B");
+}
+
+#[test]
+fn a_saved_model_opens_on_its_network_and_is_prepared_in_a_click() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let path = folder.path().join("model");
+    crate::saved_models::save(&path);
+    let mut window = Window::open(folder, Some(path));
+    window.place_of("MaxPool pool");
+    window.click_part("Wrap sensitive ops");
+    window.sees("Transpose pool-0-TransposeNHWCToNCHW");
+
+    window.click_part("TensorRT segments off");
+    window.sees("this one has 1 call and 1 variable");
+    window.click("Inline, freeze, fold and prune first");
+    window.sees("Freeze variables 1 variable");
+    window.sees("TensorRT segments 1 engine");
+    assert_eq!(window.count("Inline, freeze, fold and prune first"), 0);
+
+    window.press(Modifiers::COMMAND, Key::E);
+    window.click("Export");
+    assert!(window.path("model.optimized/saved_model.pb").is_file());
+
+    window.click_part("Signature: serving_default");
+    window.click_part("other 1 input");
+    window.sees("Inline functions 0 calls");
+    window.click_part("Signature: other");
+    window.click_part("train, gpu");
+    window.sees("model · 1 node");
+}
+
+#[test]
+fn verifying_without_tensorflow_says_how_to_get_it() {
+    let mut window = Window::launch(Some(crate::support::EXAMPLE));
+    window.click("Verify…");
+    window.type_over("Path", "no-such-python");
+    window.click("Run both");
+    window.sees("cannot run no-such-python");
+    window.sees("pip install tensorflow");
 }

@@ -5,6 +5,7 @@ mod contraction;
 mod deadness;
 mod encapsulate;
 mod findings;
+mod prepared;
 mod profile;
 mod settings;
 mod stored;
@@ -14,7 +15,7 @@ pub use self::{
     boundary::{Cut, Reasons},
     findings::{Blocker, Coverage, Findings, Rejection},
     settings::{Backend, Emit},
-    stored::graft_stored_clusters,
+    stored::{graft_stored_clusters, stored_function},
 };
 pub(super) use self::{
     boundary::{cycle_refusal, device_refusal, record_merge},
@@ -22,6 +23,7 @@ pub(super) use self::{
     deadness::{Condition, Deadness},
     encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
     findings::Verdicts,
+    prepared::remark_if_unprepared,
     profile::{Form, Profile, Reader},
     support::{by_profile, can_enclose},
 };
@@ -33,6 +35,7 @@ pub mod codes {
         UNCOLOCATED "colocation-dropped" Routine "Colocation dropped",
         ENCAPSULATED "encapsulated" Routine "Encapsulated",
 
+        UNPREPARED "not-prepared" Costly "Graph not frozen and folded",
         PRESERVED "preserved" Routine "Fed, fetched or kept",
         EXCLUDED "excluded" Routine "Excluded",
         NOT_SUPPORTED "not-supported" Costly "Op not supported",

@@ -15,14 +15,14 @@ use crate::engine::{
 };
 
 /// The function that holds the members, if the node stands for a cluster.
-fn function_of(node: &Node) -> Option<SmolStr> {
+pub fn stored_function(node: &Node) -> Option<&str> {
     let function = |key| node.attr(key)?.function_name().filter(|name| !name.is_empty());
     match node.op.name() {
-        "TRTEngineOp" => function("segment_func").or(node.text_attr("segment_funcdef_name")).map(SmolStr::new),
-        "NGraphEncapsulate" => Some(node.name.clone()),
-        "PartitionedCall" | "StatefulPartitionedCall" => function("f")
-            .filter(|name| name.starts_with("ngraph_cluster_") || name.ends_with("_native_segment"))
-            .map(SmolStr::new),
+        "TRTEngineOp" => function("segment_func").or(node.text_attr("segment_funcdef_name")),
+        "NGraphEncapsulate" => Some(&node.name),
+        "PartitionedCall" | "StatefulPartitionedCall" => {
+            function("f").filter(|name| name.starts_with("ngraph_cluster_") || name.ends_with("_native_segment"))
+        }
         _ => None,
     }
 }
@@ -30,7 +30,7 @@ fn function_of(node: &Node) -> Option<SmolStr> {
 /// Gives their members ids and shapes, as nodes that have left the graph. They are then like those of a pass.
 pub fn graft_stored_clusters(model: &Model, roles: &Roles, state: &mut State) -> Vec<Arc<Outlined>> {
     // Several nodes can name one function. It is grafted once, or a small file could fill the memory.
-    let callers = model.graph.ids().filter_map(|id| Some((id, function_of(&model.graph[id])?)));
+    let callers = model.graph.ids().filter_map(|id| Some((id, SmolStr::new(stored_function(&model.graph[id])?))));
     let callers = callers.unique_by(|(_, name)| name.clone());
     let clusters =
         callers.filter_map(|(id, name)| graft(model, id, name, &mut state.graph).map(Arc::new)).collect_vec();

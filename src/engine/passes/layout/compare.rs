@@ -11,9 +11,8 @@ use crate::engine::{
     graph::NodeId,
     model::Model,
     passes::Pass,
-    roles::Roles,
-    run,
-    trace::State,
+    run::{self, Run},
+    trace::Kind,
 };
 
 /// The transposes that copy something.
@@ -33,6 +32,8 @@ pub struct Difference {
     pub port: usize,
     pub grappler: Placement,
     pub optimal: Placement,
+    /// Why the strategy that has more transposes here keeps one.
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,12 +52,15 @@ impl Placement {
     }
 }
 
-/// By tensor, the size of each transpose of it that copies something.
-pub struct Copies(BTreeMap<Tensor, Vec<Estimate>>);
+/// By tensor, the size of each transpose of it that copies something, and why that stays.
+pub struct Copies(BTreeMap<Tensor, Vec<(Estimate, Option<String>)>>);
 
 impl Copies {
     /// Each transpose counts for the first tensor above it that no transpose makes.
-    pub fn at(model: &Model, state: &State, roles: &Roles) -> Self {
+    pub fn at(model: &Model, Run { trace, cursor: state, roles, .. }: &Run) -> Self {
+        let misses = trace.remarks.iter().filter(|remark| remark.kind == Kind::Missed);
+        let reasons: foldhash::HashMap<_, _> =
+            misses.filter_map(|remark| Some((*remark.nodes.first()?, &remark.message))).collect();
         let (graph, assumed) = (&state.graph, Assumed::new(model, state, roles));
         let mut roots = foldhash::HashMap::<NodeId, _>::default();
         let mut copies = BTreeMap::<_, Vec<_>>::new();
@@ -67,7 +71,10 @@ impl Copies {
             if is_copy {
                 let function = graph.body_of(id).map(|body| graph.body(body).name.to_string());
                 let size = assumed.size(&state.shapes, input, state.shapes[id.output(0)].shape.rank().unwrap_or(0));
-                copies.entry((function, graph[root.node].name.to_string(), root.port())).or_default().push(size);
+                copies
+                    .entry((function, graph[root.node].name.to_string(), root.port()))
+                    .or_default()
+                    .push((size, reasons.get(&id).map(|&reason| reason.clone())));
             }
         }
         Self(copies)
@@ -81,17 +88,16 @@ impl Copies {
         config.layout.strategy = strategy;
         let run = run::run(model, &config, cancelled)?;
         let problem = run.problems.first().map(|problem| problem.message.clone());
-        problem
-            .or(run.halt.map(|halt| halt.to_string()))
-            .map_or_else(|| Ok(Self::at(model, &run.cursor, &run.roles)), Err)
+        problem.or(run.halt.as_ref().map(|halt| halt.to_string())).map_or_else(|| Ok(Self::at(model, &run)), Err)
     }
 }
 
 impl Comparison {
     pub fn new(Copies(grappler): &Copies, Copies(optimal): &Copies) -> Self {
         let difference = |tensor: &Tensor| {
-            let [grappler, optimal] =
-                [grappler, optimal].map(|all| Placement::of(all.get(tensor).into_iter().flatten().copied()));
+            let sides = [grappler, optimal].map(|all| all.get(tensor).map_or(&[][..], Vec::as_slice));
+            let reason = sides.iter().max_by_key(|copies| copies.len())?.first()?.1.clone();
+            let [grappler, optimal] = sides.map(|copies| Placement::of(copies.iter().map(|copy| copy.0)));
             let (function, node, port) = tensor.clone();
             (grappler.transposes != optimal.transposes).then_some(Difference {
                 function,
@@ -99,12 +105,14 @@ impl Comparison {
                 port,
                 grappler,
                 optimal,
+                reason,
             })
         };
         let differences = grappler.keys().merge(optimal.keys()).dedup().filter_map(difference);
         let differences =
             differences.sorted_by_key(|at| Reverse(at.grappler.bytes.bytes.abs_diff(at.optimal.bytes.bytes))).collect();
-        let [grappler, optimal] = [grappler, optimal].map(|all| Placement::of(all.values().flatten().copied()));
+        let [grappler, optimal] =
+            [grappler, optimal].map(|all| Placement::of(all.values().flatten().map(|copy| copy.0)));
         Self { grappler, optimal, differences }
     }
 
@@ -118,6 +126,6 @@ impl Comparison {
         };
         let is_assumed = greedy.is_assumed || least.is_assumed;
         let assumption = if is_assumed { format!(", if {}", cost::assumption()) } else { String::new() };
-        format!("{share} of the bytes that Grappler transposes are avoidable{assumption}.")
+        format!("{share} of the bytes that Grappler's layout pass transposes are avoidable{assumption}.")
     }
 }

@@ -3,7 +3,7 @@
 use super::codes;
 use crate::engine::{
     config::{Config, Target},
-    graph::{AttrBuf, DType, Graph, Node, NodeId, Output, Permutation, placed_type, sorted_near_file_order},
+    graph::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Permutation, loop_depths, placed_type, sorted_in},
     passes::{Job, Refusal},
     shapes::Layout,
 };
@@ -17,6 +17,8 @@ pub struct Course<'a> {
     pub layout: Layout,
     /// The original nodes, in the order of visiting.
     pub order: Vec<NodeId>,
+    /// The graph proper, and the functions that the pass may edit.
+    bodies: Vec<Option<BodyId>>,
     loop_depths: Vec<u32>,
 }
 
@@ -25,10 +27,30 @@ pub fn is_on_target(node: &Node, config: &Config) -> bool {
     if node.device.is_empty() { config.place } else { placed_type(&node.device).is_some_and(|kind| is_target(&kind)) }
 }
 
+pub fn on_target(node: &Node, config: &Config) -> Result<(), Refusal> {
+    if is_on_target(node, config) {
+        return Ok(());
+    }
+    let target = config.target.device_type();
+    Err(match node.device.as_str() {
+        "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device")
+            .hint("Let such nodes count as on the target: leave out --no-place."),
+        device => {
+            let because = match placed_type(device) {
+                Some(_) => format!("it is placed on {device}, and the target is a {target}"),
+                None => format!("its device, {device}, does not give both a type and an index"),
+            };
+            Refusal::new(&codes::OTHER_DEVICE, because)
+                .hint("Change the target, or save the graph without devices (clear_devices=True).")
+        }
+    })
+}
+
 impl<'a> Course<'a> {
-    pub fn new(job: Job<'a>, graph: &Graph, layout: Layout) -> Self {
-        let order = sorted_near_file_order(graph).order;
-        Self { job, layout, loop_depths: loop_depths(graph, &order), order }
+    pub fn new(job: Job<'a>, graph: &Graph, layout: Layout, functions: Vec<BodyId>) -> Self {
+        let bodies: Vec<_> = [None].into_iter().chain(functions.into_iter().map(Some)).collect();
+        let order: Vec<_> = bodies.iter().flat_map(|&body| sorted_in(graph, body).order).collect();
+        Self { job, layout, loop_depths: loop_depths(graph, &order), order, bodies }
     }
 
     pub fn left(&self, rank: usize) -> &'static str {
@@ -54,9 +76,9 @@ impl<'a> Course<'a> {
         id.index() < self.loop_depths.len()
     }
 
-    /// Whether the node is in a part of the model that the pass works on.
-    pub fn covers(&self, graph: &Graph, id: NodeId) -> bool {
-        graph.body_of(id).is_none()
+    /// The nodes that the pass works on, as they are now.
+    pub fn ids(&self, graph: &Graph) -> impl Iterator<Item = NodeId> {
+        self.bodies.iter().flat_map(|&body| graph.ids_in(body))
     }
 
     /// 0 for an inserted node.
@@ -66,25 +88,6 @@ impl<'a> Course<'a> {
 
     pub fn is_in_loop(&self, id: NodeId) -> bool {
         self.loop_depth(id) > 0
-    }
-
-    pub fn on_target(&self, node: &Node) -> Result<(), Refusal> {
-        if is_on_target(node, self.job.config) {
-            return Ok(());
-        }
-        let target = self.job.config.target.device_type();
-        Err(match node.device.as_str() {
-            "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device")
-                .hint("Let such nodes count as on the target: leave out --no-place."),
-            device => {
-                let because = match placed_type(device) {
-                    Some(_) => format!("it is placed on {device}, and the target is a {target}"),
-                    None => format!("its device, {device}, does not give both a type and an index"),
-                };
-                Refusal::new(&codes::OTHER_DEVICE, because)
-                    .hint("Change the target, or save the graph without devices (clear_devices=True).")
-            }
-        })
     }
 
     /// Passes for a node that is read, and only by other nodes.
@@ -167,15 +170,4 @@ pub fn well_formed(node: &Node, outputs: usize) -> Result<(), Refusal> {
         return Ok(());
     }
     Err(Refusal::new(&codes::MALFORMED, format!("its inputs and attributes do not fit {}", node.op)))
-}
-
-/// An `Enter` and an `Exit` are inside their loop.
-fn loop_depths(graph: &Graph, order: &[NodeId]) -> Vec<u32> {
-    let mut depths = vec![0u32; graph.id_bound()];
-    for &id in order {
-        let after = |input: &Output| depths[input.node.index()].saturating_sub(graph[input.node].op.is_exit().into());
-        depths[id.index()] =
-            graph[id].inputs().iter().map(after).max().unwrap_or(0) + u32::from(graph[id].op.is_enter());
-    }
-    depths
 }

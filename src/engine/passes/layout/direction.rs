@@ -2,6 +2,7 @@
 
 use super::{codes, course::is_on_target};
 use crate::engine::{
+    calls,
     config::Target,
     graph::{DType, Graph, Node},
     passes::Job,
@@ -45,7 +46,7 @@ fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
     let mostly = |architecture: f64| 2 * gpus.iter().filter(|&&gpu| gpu >= architecture).count() >= gpus.len();
     let dtype = |node: &Node| node.dtype_attr("T");
     let dtypes_on_gpu = |ops: &[&str]| -> Vec<_> {
-        let nodes = graph.ids().map(|id| &graph[id]);
+        let nodes = calls::running(graph, job.roles).map(|id| &graph[id]);
         nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.config)).map(dtype).collect()
     };
     let trains_in_float = dtypes_on_gpu(&BACKPROP_CONVOLUTIONS).contains(&Some(DType::FLOAT32));

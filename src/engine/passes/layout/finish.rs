@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{codes, course::Course};
+use super::codes;
 use crate::engine::{
     graph::{NodeId, RECORDED_SHAPES, sorted_like_grappler},
     trace::{Halt, Recorder, Remark},
@@ -16,13 +16,13 @@ pub fn sort(recorder: &mut Recorder) -> Result<(), Halt> {
     })
 }
 
-pub fn drop_recorded_shapes(course: &Course, recorder: &mut Recorder) -> Result<(), Halt> {
+/// Those in functions stay: `tf.saved_model.load` has no other way to know what a call gives.
+pub fn drop_recorded_shapes(recorder: &mut Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
     // A function argument has no other way to declare its shape.
     let is_argument = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_DeviceArg");
-    let has_any =
-        |&id: &NodeId| graph.contains(id) && !is_argument(id) && graph[id].own_attr(RECORDED_SHAPES).is_some();
-    let annotated = course.order.iter().copied().filter(has_any).collect_vec();
+    let has_any = |&id: &NodeId| !is_argument(id) && graph[id].own_attr(RECORDED_SHAPES).is_some();
+    let annotated = graph.ids().filter(has_any).collect_vec();
     if annotated.is_empty() {
         return Ok(());
     }

@@ -13,18 +13,21 @@ mod settings;
 
 use self::course::Course;
 pub use self::{
-    compare::{Comparison, Copies},
+    compare::{Comparison, Copies, Difference},
     optimal::{Regions, forcers},
     settings::{Settings, Strategy},
 };
-use super::Job;
+use super::{Job, claim::claim};
 use crate::engine::{
     graph::Node,
+    ops::LayoutRule,
     trace::{About, Halt, Recorder},
 };
 
 /// Grappler ends the name of each node that it inserts with this.
 pub const NAME_SUFFIX: &str = "-LayoutOptimizer";
+
+const SEE_ACROSS_CALLS: &str = "Run the inline pass first, and transposes can meet across the call.";
 
 static DIRECTION: About = About {
     name: "direction",
@@ -34,17 +37,24 @@ static DIRECTION: About = About {
 };
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let mut course = None;
+    let mut adopted = None;
     recorder.phase(&DIRECTION, |recorder| {
-        let (adopted, remark) = direction::choose(job, &recorder.graph);
+        let (chosen, remark) = direction::choose(job, &recorder.graph);
         recorder.remark(remark);
-        course = adopted.map(|layout| Course::new(job, &recorder.graph, layout));
+        adopted = chosen;
         Ok(adopted.map_or("none", |layout| layout.name(4)).to_owned())
     })?;
-    let Some(course) = course else {
+    let Some(layout) = adopted else {
         recorder.summarize_pass("no conversion".to_owned());
         return Ok(());
     };
+    let is_candidate =
+        |node: &Node| node.is("Transpose") || matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_)));
+    // A function's nodes run where their caller does.
+    let may_enter =
+        |caller: &Node| if caller.device.is_empty() { Ok(()) } else { course::on_target(caller, job.config) };
+    let functions = claim(job, recorder, is_candidate, may_enter)?;
+    let course = Course::new(job, &recorder.graph, layout, functions);
     recorder.summarize_pass(format!("{} → {}", course.left(4), course.adopted(4)));
     match job.config.layout.strategy {
         Strategy::Grappler => grappler::run(course, recorder),

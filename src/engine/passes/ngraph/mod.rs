@@ -85,6 +85,7 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let is_native = settings.backend.emit == Emit::Native;
     let variables_note = || if is_native { "no variable" } else { "native only" }.to_owned();
     recorder.phase(&CAPTURE, |recorder| {
+        cluster::remark_if_unprepared(job, recorder);
         is_native.then(|| variables::capture(recorder)).transpose().map(|_| variables_note())
     })?;
 

@@ -126,7 +126,7 @@ fn origins(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> HashMa
     const PROBE: i64 = 7919;
     let is_open = |tensor: &Output| shapes[*tensor].shape.dims().is_some_and(|dims| dims.first() == Some(&UNKNOWN));
     let mut roles = job.roles.clone();
-    for feed in job.roles.feeds.iter().map(|id| id.output(0)).filter(is_open) {
+    for feed in job.roles.inputs.iter().map(|id| id.output(0)).filter(is_open) {
         let rest = shapes[feed].shape.dims().unwrap_or_default().iter().skip(1).copied();
         roles.feed_shapes.insert(feed, [PROBE].into_iter().chain(rest).collect::<Shape>());
     }

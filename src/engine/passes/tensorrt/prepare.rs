@@ -7,7 +7,10 @@ use super::{Settings, codes, profile::Support, settings::Precision};
 use crate::engine::{
     config::Target,
     graph::{AttrBuf, DType, Input, Node, NodeId},
-    passes::{Job, Refusal, cluster::Emit},
+    passes::{
+        Job,
+        cluster::{Emit, remark_if_unprepared},
+    },
     roles::Role,
     shapes::Tensor,
     trace::{Halt, Recorder, Remark, State},
@@ -44,7 +47,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
         false => format!("{title}: {}.", some_of(items.into_iter())),
     };
     let name = |id: NodeId| format!("`{}`", graph[id].name);
-    let feeds = job.roles.feeds.iter().map(|&id| format!("{} ({})", name(id), shapes[id.output(0)])).collect();
+    let feeds = job.roles.inputs.iter().map(|&id| format!("{} ({})", name(id), shapes[id.output(0)])).collect();
     let kept = graph.ids().filter(|&id| job.roles.of(id) == Some(Role::Kept)).map(name).collect();
     let named = graph.ids().map(|id| &graph[id].device).filter(|device| !device.is_empty()).dedup().unique();
     let target = match &job.config.target {
@@ -60,13 +63,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
         listed("Kept ops", kept),
     ];
     lines.into_iter().for_each(|line| recorder.remark(Remark::applied(&codes::SUMMARY, [], line)));
-
-    if let functions @ 1.. = job.model.library.function_count() {
-        let refusal = Refusal::new(&codes::SKIPPED, "TF-TRT segments only the main graph")
-            .hint("Freeze the model, which inlines its functions.");
-        let outcome = format!("Function bodies are skipped ({} in the file)", words::grouped(functions));
-        recorder.remark(refusal.remark([], &outcome));
-    }
+    remark_if_unprepared(job, recorder);
 }
 
 pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
@@ -92,7 +89,7 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
     let is_open = |id: &NodeId| {
         !shapes[id.output(0)].shape.unstacked().is_static() && shapes[id.output(0)].shape.rank() != Some(0)
     };
-    if is_static && settings.backend.emit != Emit::Native && job.roles.feeds.iter().any(is_open) {
+    if is_static && settings.backend.emit != Emit::Native && job.roles.inputs.iter().any(is_open) {
         is_static = false;
         warnings.push(
             "The engines count as dynamic, because a feed's shape is open, and a call takes any shape.".to_owned(),
@@ -100,7 +97,7 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
     }
     warnings.extend(cache_warning(settings, is_static));
 
-    let largest = job.roles.feeds.iter().map(|id| shapes[id.output(0)].shape.dim(0)).max().filter(|&size| size > 0);
+    let largest = job.roles.inputs.iter().map(|id| shapes[id.output(0)].shape.dim(0)).max().filter(|&size| size > 0);
     let (max_batch_size, origin) = match (settings.max_batch_size, largest) {
         (..0, Some(largest)) => (largest, ", the feeds' largest"),
         (..0, None) => {

@@ -76,18 +76,18 @@ struct Finder<'a> {
 }
 
 /// Also returns how many maps before a Batch cannot swap.
-pub fn run<'a>(job: Job<'a>, recorder: &mut Recorder) -> Result<(Vec<Chain<'a>>, usize), Halt> {
+pub fn run<'a>(job: Job<'a>, nodes: &[NodeId], recorder: &mut Recorder) -> Result<(Vec<Chain<'a>>, usize), Halt> {
     let graph = &recorder.graph;
     let mut finder =
-        Finder { job, purity: Purity::new(&job.model.library), ignorer: ignorers(graph), remarks: Vec::new() };
+        Finder { job, purity: Purity::new(&job.model.library), ignorer: ignorers(graph, nodes), remarks: Vec::new() };
     let mut chains = Vec::new();
-    for batch in graph.ids().filter(|&id| is_batch(&graph[id]) || is_uneven_batch(&graph[id])) {
+    for batch in nodes.iter().copied().filter(|&id| is_batch(&graph[id]) || is_uneven_batch(&graph[id])) {
         recorder.go_on()?;
         chains.push(finder.chain(graph, batch));
     }
     chains.retain(|chain| !chain.maps.is_empty());
     let spoken_of: HashSet<_> = finder.remarks.iter().flat_map(|remark| remark.nodes.iter().copied()).collect();
-    for map in graph.ids().filter(|id| is_map(&graph[*id]) && !spoken_of.contains(id)) {
+    for map in nodes.iter().copied().filter(|id| is_map(&graph[*id]) && !spoken_of.contains(id)) {
         let refusal = Refusal::new(&codes::NO_BATCH, "no Batch can come up to it");
         finder.remarks.push(refusal.remark([map], &format!("`{}` is left alone", graph[map].name)));
     }
@@ -96,9 +96,9 @@ pub fn run<'a>(job: Job<'a>, recorder: &mut Recorder) -> Result<(Vec<Chain<'a>>,
     Ok((chains, refused))
 }
 
-fn ignorers(graph: &Graph) -> Vec<Option<NodeId>> {
+fn ignorers(graph: &Graph, nodes: &[NodeId]) -> Vec<Option<NodeId>> {
     let mut ignorer = vec![None; graph.id_bound()];
-    for id in graph.ids().filter(|&id| graph[id].op.name().ends_with("IgnoreErrorsDataset")) {
+    for id in nodes.iter().copied().filter(|&id| graph[id].op.name().ends_with("IgnoreErrorsDataset")) {
         let mut waiting = vec![id];
         while let Some(next) = waiting.pop() {
             if is_dataset(&graph[next]) && ignorer[next.index()].replace(id).is_none() {

@@ -15,9 +15,12 @@ mod swap;
 
 use itertools::Itertools;
 
-pub use self::find::{element_shapes, is_dataset, is_map};
 use self::swap::Wrapped;
-use super::{Job, Pass};
+pub use self::{
+    find::{element_shapes, is_dataset, is_map},
+    flatten::is_concrete,
+};
+use super::{Job, Pass, claim::claim};
 use crate::engine::{
     graph::{BodyId, Graph, Node, NodeId, Place},
     shapes::{Context, View},
@@ -54,18 +57,23 @@ static UNWRAP: About = About {
 };
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let functions = claim(job, recorder, |node| find::is_map(node) || find::is_fused(node), |_| Ok(()))?;
     let graph = &recorder.graph;
-    let is_nested = job.model.library.functions().iter().any(|function| function.may_mention("BatchDataset"));
-    if !is_nested && !graph.ids().any(|id| find::is_dataset(&graph[id])) {
+    let nodes = graph.ids().chain(functions.iter().flat_map(|&body| graph.ids_in(Some(body)))).collect_vec();
+    let is_searched = |name: &str| functions.iter().any(|&body| graph.body(body).origin == name);
+    let mut batching = job.model.library.functions().iter().filter(|function| function.may_mention("BatchDataset"));
+    let is_nested =
+        batching.any(|function| !is_searched(&function.signature.name) && !graph.is_dropped(&function.signature.name));
+    if !is_nested && !nodes.iter().any(|&id| find::is_dataset(&graph[id])) {
         recorder.summarize_pass("no dataset".to_owned());
         return Ok(());
     }
 
     let (mut chains, mut refused) = (Vec::new(), 0);
     recorder.phase(&FIND, |recorder| {
-        (chains, refused) = find::run(job, recorder)?;
+        (chains, refused) = find::run(job, &nodes, recorder)?;
         if is_nested {
-            let message = "A function of the library batches a pipeline of its own. Those are not searched.".to_owned();
+            let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch reaches it.".to_owned();
             let hint = "Save that dataset as a graph by itself.";
             recorder.remark(Remark::missed(&codes::NESTED, [], message).with_hint(hint));
         }

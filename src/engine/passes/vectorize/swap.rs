@@ -51,9 +51,10 @@ pub fn swap(job: Job, context: &Context, patch: &mut Patch, found: &Found, batch
     };
     let handle = || Tensor::new(DType::VARIANT, []);
     // Whoever fetches the Batch gets the same elements under the same name.
+    let home = patch.graph.body_of(batch);
     let is_preserved = job.roles.of(batch).is_some();
     let name = |graph: &Graph, op: &str, is_last: bool| {
-        if is_last && is_preserved { old_batch.name.clone() } else { free_name(graph, op) }
+        if is_last && is_preserved { old_batch.name.clone() } else { graph.free_name(home, op) }
     };
 
     // An earlier swap may have replaced what the Map read when it was found.
@@ -65,28 +66,29 @@ pub fn swap(job: Job, context: &Context, patch: &mut Patch, found: &Found, batch
     };
     let inputs = [source].into_iter().chain(batch_settings).chain(awaited);
     let node = successor(&old_batch, name(&patch.graph, batch_op, false), batch_op, inputs);
-    let new_batch = patch.add(describe(node, &found.components, &signature.input_arg), handle());
+    let new_batch = patch.add_beside(batch, describe(node, &found.components, &signature.input_arg), handle());
 
     let function = function_name(job, &patch.graph, &signature.name);
     let inputs = [new_batch].into_iter().chain(captures.iter().copied()).chain(map_settings);
     let node = successor(&old_map, name(&patch.graph, map_op, found.prefetches.is_empty()), map_op, inputs);
     let node = node.with_attr("f", AttrBuf::function(&function));
-    let map = patch.add(describe(node, &found.results, &signature.output_arg), handle());
+    let map = patch.add_beside(batch, describe(node, &found.results, &signature.output_arg), handle());
 
     let mut last = map;
     if let Some(old) = found.prefetches.first().map(|&id| patch.graph[id].clone()) {
         // The old size counted elements.
         let name = name(&patch.graph, "PrefetchDataset", true);
         let size = Node::new(
-            free_name(&patch.graph, &format!("{name}/buffer_size")),
+            patch.graph.free_name(home, &format!("{name}/buffer_size")),
             Op::named("Const"),
             old.device.clone(),
             [],
         )
         .with_attr("dtype", AttrBuf::dtype(DType::INT64))
         .with_attr("value", AttrBuf::index_tensor(DType::INT64, &[], &[AUTOTUNE]));
-        let size = patch.add(size, Tensor::new(DType::INT64, []));
-        last = patch.add(
+        let size = patch.add_beside(batch, size, Tensor::new(DType::INT64, []));
+        last = patch.add_beside(
+            batch,
             describe(successor(&old, name, "PrefetchDataset", [map, size]), &found.results, &signature.output_arg),
             handle(),
         );
@@ -109,11 +111,6 @@ fn successor(old: &Node, name: SmolStr, op: &str, inputs: impl IntoIterator<Item
     let keys = node.op.signature().into_iter().flat_map(|op| &op.attr).map(|attr| attr.name.as_str());
     let attrs = keys.filter_map(|key| Some((key, old.own_attr(key)?)));
     attrs.fold(node, |node, (key, value)| node.with_attr(key, value.into()))
-}
-
-fn free_name(graph: &Graph, wanted: &str) -> SmolStr {
-    let numbered = (graph.id_bound()..).map(|number| format_smolstr!("{wanted}/_{number}"));
-    [wanted.into()].into_iter().chain(numbered).find(|name| graph.named(name).is_none()).unwrap_or_default()
 }
 
 /// The functions of its wrappers will have names that start with this one.

@@ -5,7 +5,7 @@
 pub mod control;
 pub mod convolution;
 pub mod elementwise;
-mod fold;
+pub mod fold;
 pub mod gathering;
 pub mod image;
 pub mod joining;

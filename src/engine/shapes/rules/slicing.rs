@@ -3,7 +3,7 @@
 use super::fold;
 use crate::engine::{
     graph::{
-        Dims,
+        Dims, Node,
         shape::{self, UNKNOWN},
     },
     shapes::{Site, View, site::MAX_FOLDED},
@@ -11,10 +11,10 @@ use crate::engine::{
 
 /// The positions taken along one axis.
 #[derive(Clone, Copy)]
-struct Run {
-    start: Option<i64>,
-    step: i64,
-    length: i64,
+pub struct Run {
+    pub start: Option<i64>,
+    pub step: i64,
+    pub length: i64,
 }
 
 impl Run {
@@ -80,14 +80,26 @@ pub fn strided_slice(site: &Site) -> Option<()> {
         site.dims(0).filter(|_| site.view() == View::Declared || site.fact(3).is_some_and(|fact| fact.is_literal))?;
     let entries = (1..4).find_map(|index| site.axes_in(index)).filter(|&entries| entries < 63)?;
     let [begins, ends, steps] = [1, 2, 3].map(|index| site.partial_ints(index).unwrap_or_default());
+    let Some((runs, output)) = strided_runs(site.node, dims, entries, [&begins, &ends, &steps]) else {
+        return site.conflict(format!("{} has too few axes for its {entries} bounds", site.shape(0)));
+    };
+    site.set(0, output)?;
+    fold_runs(site, &runs)
+}
+
+/// What a `StridedSlice` takes along each axis of its input, and the dims of its output.
+pub fn strided_runs(
+    node: &Node,
+    dims: &[i64],
+    entries: usize,
+    [begins, ends, steps]: [&[Option<i64>]; 3],
+) -> Option<(Vec<Run>, Dims)> {
     let [open_begin, open_end, ellipsis, new_axis, shrink] =
         ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"]
-            .map(|key| site.node.int_attr(key).unwrap_or(0));
-    let has = |mask: i64, entry: usize| mask >> entry & 1 == 1;
+            .map(|key| node.int_attr(key).unwrap_or(0));
+    let has = |mask: i64, entry: usize| entry < 63 && mask >> entry & 1 == 1;
     let indexed = (0..entries).filter(|&entry| !has(ellipsis | new_axis, entry)).count();
-    let Some(skipped) = dims.len().checked_sub(indexed) else {
-        return site.conflict(format!("{} has fewer than {indexed} axes to slice", site.shape(0)));
-    };
+    let skipped = dims.len().checked_sub(indexed)?;
 
     let mut sizes = dims.iter().copied();
     let (mut runs, mut output) = (Vec::new(), Dims::new());
@@ -104,17 +116,16 @@ pub fn strided_slice(site: &Site) -> Option<()> {
         } else if has(shrink, entry) {
             let size = sizes.next()?;
             runs.push(Run {
-                start: at(&begins).map(|at| if at < 0 { at + size.max(0) } else { at }),
+                start: at(begins).map(|at| if at < 0 { at + size.max(0) } else { at }),
                 step: 1,
                 length: 1,
             });
         } else {
             let bound = |mask, bounds| (!has(mask, entry)).then(|| at(bounds));
-            let run = Run::between(sizes.next()?, bound(open_begin, &begins), bound(open_end, &ends), at(&steps));
+            let run = Run::between(sizes.next()?, bound(open_begin, begins), bound(open_end, ends), at(steps));
             runs.push(run.unwrap_or(Run::UNKNOWN));
             output.push(run.map_or(UNKNOWN, |run| run.length));
         }
     }
-    site.set(0, output)?;
-    fold_runs(site, &runs)
+    Some((runs, output))
 }

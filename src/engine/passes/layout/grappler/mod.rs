@@ -63,7 +63,7 @@ static TIDY: About = About {
 };
 
 pub(super) fn run(course: Course, recorder: &mut Recorder) -> Result<(), Halt> {
-    let (survey, conflict) = Survey::new(course, &recorder.graph);
+    let (survey, conflict) = Survey::new(course, recorder);
     let mut walk = Walk { converters: Converters::new(&recorder.graph), refusals: Vec::new(), survey };
     recorder.phase(&WRAP, |recorder| {
         conflict.into_iter().for_each(|remark| recorder.remark(remark));
@@ -103,7 +103,6 @@ impl Walk<'_> {
         let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
         let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
         if self.converters.is_empty() {
-            let is_call = |id| recorder.graph[id].op.name().ends_with("PartitionedCall");
             let (because, hint) = match commonest {
                 Some((id, refusal)) => {
                     let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
@@ -115,10 +114,6 @@ impl Walk<'_> {
                         refusal.hint,
                     )
                 }
-                None if recorder.graph.ids().any(is_call) => (
-                    "its main graph has no convolution, pool, batch norm or bias".to_owned(),
-                    Some("The pass does not look inside functions: freeze the model to one graph."),
-                ),
                 None => ("it has no convolution, pool, batch norm or bias".to_owned(), None),
             };
             let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");

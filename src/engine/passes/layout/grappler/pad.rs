@@ -44,7 +44,7 @@ pub fn cancel_around(survey: &Survey, recorder: &mut Recorder) -> Result<(), Hal
         Some((read(pad, &["Transpose"])?, pad, after))
     };
     let mut seen_pads = HashSet::default();
-    let transposes = graph.ids().filter(|&id| graph[id].is("Transpose"));
+    let transposes = survey.ids(graph).filter(|&id| graph[id].is("Transpose"));
     let sandwiches = transposes.filter_map(sandwich).filter(|&(_, pad, _)| seen_pads.insert(pad));
     // All are judged on the graph as it is now, as Grappler judges them.
     let verdicts = sandwiches.map(|(before, pad, after)| (pad, judge(survey, graph, before, pad, after))).collect_vec();

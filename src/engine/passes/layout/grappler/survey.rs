@@ -2,11 +2,11 @@
 
 use super::{codes, convert::Converters, plan::Plan};
 use crate::engine::{
-    graph::{Graph, Node, NodeId, Output, Shape},
+    graph::{Node, NodeId, Output, Shape},
     ops::Deciding,
     passes::{
         Refusal,
-        layout::course::{Course, well_formed},
+        layout::course::{Course, on_target, well_formed},
     },
     shapes::{Inferred, Shapes, View, infer},
     trace::{Remark, State},
@@ -31,10 +31,12 @@ impl<'a> std::ops::Deref for Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// With a warning if the shapes do not fit together.
-    pub fn new(course: Course<'a>, graph: &Graph) -> (Self, Option<Remark>) {
+    pub fn new(course: Course<'a>, State { graph, shapes }: &State) -> (Self, Option<Remark>) {
         let job = course.job;
         let view = View::Grappler { trust_feeds: job.config.layout.aggressive };
-        let Inferred { shapes: seen, conflicts } = infer(job.model, graph, job.roles, view);
+        let Inferred { shapes: mut seen, conflicts } = infer(job.model, graph, job.roles, view);
+        // Grappler would see a function only once it is inlined, so there is no view of its to keep to.
+        course.order.iter().filter(|&&id| graph.body_of(id).is_some()).for_each(|&id| seen.adopt(shapes, id));
         let warning = conflicts.first().map(|conflict| {
             let message = format!("TensorFlow's pass would give up on this graph: {}.", conflict.message);
             Remark::missed(&codes::TENSORFLOW_FAILS, [conflict.node], message)
@@ -124,7 +126,7 @@ impl<'a> Candidate<'a> {
 
     /// An empty plan, if the node may be converted at all.
     pub fn eligible(self, rank: usize) -> Result<Plan, Refusal> {
-        self.survey.on_target(self.node)?;
+        on_target(self.node, self.survey.job.config)?;
         self.survey.internal(&self.state.graph, self.id)?;
         Ok(Plan::new(self.id, rank))
     }

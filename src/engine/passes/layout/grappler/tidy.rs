@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Walk, codes, convert::Side};
 use crate::engine::{
     graph::{Graph, NodeId},
-    passes::layout::finish,
+    passes::layout::{SEE_ACROSS_CALLS, finish},
     trace::{Halt, Recorder, Remark},
 };
 
@@ -13,12 +13,16 @@ pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Resul
     if sort {
         finish::sort(recorder)?;
     }
-    finish::drop_recorded_shapes(&walk.survey, recorder)?;
+    finish::drop_recorded_shapes(recorder)?;
 
     walk.refusals.sort_by_key(|&(id, _)| id);
     let graph = &recorder.graph;
-    let remarks =
-        graph.ids().filter(|&id| graph[id].is("Transpose")).map(|id| why_it_stays(walk, graph, id)).collect_vec();
+    let remarks = walk
+        .survey
+        .ids(graph)
+        .filter(|&id| graph[id].is("Transpose"))
+        .map(|id| why_it_stays(walk, graph, id))
+        .collect_vec();
     remarks.into_iter().for_each(|remark| recorder.remark(remark));
     Ok(())
 }
@@ -44,6 +48,9 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
         (_, Some(refusal)) => (&codes::STAYS_LEFT_ALONE, refusal.because.to_string(), refusal.hint),
         _ if walk.converters.is_converted(blocker) => {
             (&codes::STAYS_LEFT_ALONE, "its conversion does not cover this tensor".to_owned(), None)
+        }
+        _ if node.is("_Arg") || node.is("_Retval") => {
+            (&codes::STAYS_PRESERVED, "the function's callers rely on it".to_owned(), Some(SEE_ACROSS_CALLS))
         }
         _ if node.is("Const") => (
             &codes::STAYS_NO_RULE,

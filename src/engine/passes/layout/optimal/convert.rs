@@ -110,9 +110,9 @@ impl<'a, 'b> Converter<'a, 'b> {
             constant.reshaped(&dims)
         } else {
             // A few stored bytes can stand for billions. TensorFlow may unpack those itself.
-            let mut dense = constant.dense(64 * constant.stored_len())?.transposed(order);
-            dense.dims.clone_from(&dims);
-            AttrBuf::dense_tensor(&dense)
+            AttrBuf::dense_tensor(
+                &constant.dense(64 * constant.stored_len())?.transposed(order)?.reshaped(dims.clone())?,
+            )
         };
         let tensor = Tensor { shape: dims.into(), ..turned(&patch.shapes[source], inner) };
         Some(self.replace_constant(patch, site, source, &literal.awaited, value, tensor))

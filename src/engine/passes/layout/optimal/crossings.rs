@@ -11,7 +11,7 @@ use super::{
 use crate::engine::{
     cost::order_in_memory,
     graph::{NodeId, Permutation},
-    passes::layout::{codes, course::Course},
+    passes::layout::{SEE_ACROSS_CALLS, codes, course::Course},
     shapes::Layout,
     trace::{Code, State},
     words,
@@ -33,6 +33,8 @@ pub struct Crossing {
     pub reason: String,
     pub hint: Option<&'static str>,
 }
+
+const NO_HELP: &str = "the other layout would not help";
 
 /// One of the two ops.
 struct Forcer {
@@ -94,9 +96,7 @@ impl Explainer<'_> {
                 (_, Some(refusal), _) if refusal.code == &codes::ALREADY_CONVERTED => None,
                 (_, Some(refusal), _) => Some((&codes::STAYS_LEFT_ALONE, refusal.because.clone(), refusal.hint)),
                 (.., Some(unit)) if unit.is_bound => None,
-                (.., Some(_)) => {
-                    Some((&codes::STAYS_ORIGINAL, "no change of its layout spares this transpose".into(), None))
-                }
+                (.., Some(_)) => Some((&codes::STAYS_ORIGINAL, NO_HELP.into(), None)),
                 _ if graph[op].op.layout_rule().is_some() || graph[op].is("Const") => {
                     Some((&codes::STAYS_NO_RULE, "it is a constant".into(), None))
                 }
@@ -104,8 +104,7 @@ impl Explainer<'_> {
                     Some((&codes::STAYS_ORIGINAL, "it is a transpose that cannot move".into(), None))
                 }
                 _ if graph[op].is("_Arg") || graph[op].is("_Retval") => {
-                    let hint = Some("Run the inline pass first, and the cut sees across the call.");
-                    Some((&codes::STAYS_PRESERVED, "the function's callers rely on it".into(), hint))
+                    Some((&codes::STAYS_PRESERVED, "the function's callers rely on it".into(), Some(SEE_ACROSS_CALLS)))
                 }
                 _ => {
                     Some((&codes::STAYS_NO_RULE, format!("there is no layout rule for {}", graph[op].op).into(), None))
@@ -121,16 +120,13 @@ impl Explainer<'_> {
         let is_image = self.state.shapes[value.root].layout.is_some() || ends.iter().any(|end| end.because.is_none());
         let from = Layout::left_by(order).filter(|_| is_image);
         let layouts = [from, from.map(Layout::other)].map(|layout| layout.map(|layout| layout.name(value.rank)));
+        let name = |op: NodeId| {
+            if op == value.root.node { "its producer".to_owned() } else { format!("`{}`", graph[op].name) }
+        };
         let described = ends.iter().zip(layouts).map(|(end, layout)| match (&end.because, layout) {
-            (None, layout) => {
-                format!("`{}`, which works in {}", graph[end.op].name, layout.unwrap_or(self.course.adopted(4)))
-            }
+            (None, layout) => format!("{}, which works in {}", name(end.op), layout.unwrap_or(self.course.adopted(4))),
             (Some((_, because, _)), layout) => {
-                format!(
-                    "`{}`, which keeps {} because {because}",
-                    graph[end.op].name,
-                    layout.unwrap_or("its order of axes")
-                )
+                format!("{}, which keeps {} because {because}", name(end.op), layout.unwrap_or("its order of axes"))
             }
         });
         let shared = if readers > 1 { format!(" for its {}", words::count(readers, "reader")) } else { String::new() };
@@ -140,9 +136,17 @@ impl Explainer<'_> {
             false if !found.is_needed => "no fetch needs it".to_owned(),
             false => "it moves only axes of size 1, and so copies nothing".to_owned(),
         };
-        let reason = format!("{shared}, between {}; {place}", described.format(", and "));
-
         let is_new = order != found.path;
+        // A free op is only ever at an end because neither of its layouts helps.
+        let is_beyond_layouts =
+            ends.iter().any(|end| end.because.as_ref().is_some_and(|(.., because, _)| because == NO_HELP));
+        let reason = match is_beyond_layouts {
+            true => format!(
+                "{shared}, because `{}` reads it in the order {order}, which no choice of layouts gives; {place}",
+                graph[found.reader.node].name
+            ),
+            false => format!("{shared}, between {}; {place}", described.format(", and ")),
+        };
         let keeper = ends
             .iter()
             .position_max_by_key(|end| end.because.as_ref().map(|(code, ..)| *code != &codes::STAYS_PRESERVED));
@@ -162,6 +166,7 @@ impl Explainer<'_> {
         let smallest = pulls.clone().map(|pull| &values[pull.smallest]).min_by_key(|value| value.size.bytes);
         let largest = pulls.map(|pull| values[pull.largest].size).max().unwrap_or(own);
         let tensors = words::count(length, "tensor");
+        let [least, any] = if length == 2 { ["smaller", "either"] } else { ["smallest", "any"] };
         match smallest.filter(|smallest| smallest.size.bytes < own.bytes) {
             Some(smaller) => format!(
                 "it copies {own}, and though `{}` on the way has only {}, a transpose there needs more on other branches, which is no cheaper in all",
@@ -170,9 +175,9 @@ impl Explainer<'_> {
             ),
             None if length == 1 => format!("it copies {own}, and no other tensor lies between them"),
             None if largest.bytes > own.bytes => {
-                format!("at {own} this is the smallest of the {tensors} between them, where the largest has {largest}")
+                format!("at {own} this is the {least} of the {tensors} between them, which go up to {largest}")
             }
-            None => format!("it copies {own}, as it would on any of the {tensors} between them"),
+            None => format!("it copies {own}, as it would on {any} of the {tensors} between them"),
         }
     }
 }

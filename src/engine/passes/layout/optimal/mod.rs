@@ -124,7 +124,7 @@ pub(super) fn run(course: &Course, recorder: &mut Recorder) -> Result<(), Halt> 
         }
         tidy::remove_orphans(course, &unread, recorder)?;
         finish::sort(recorder)?;
-        finish::drop_recorded_shapes(course, recorder)
+        finish::drop_recorded_shapes(recorder)
     })
 }
 
@@ -303,10 +303,13 @@ fn place(
         recorder.graph.contains(id) && recorder.graph[id].is("Transpose") && !inserter.transposes.contains_key(&id)
     };
     for id in inserter.course.order.iter().filter(is_stuck).copied().collect_vec() {
-        let name = &recorder.graph[id].name;
-        let message = format!(
-            "`{name}` stays as the file has it, because it has a control input, is fed, or has no constant permutation."
-        );
+        let node = &recorder.graph[id];
+        let because = match inserter.course.job.roles.is_fed(id) {
+            true => "it is fed",
+            false if node.control_inputs().len() > 0 => "it has a control input",
+            false => "its permutation is computed, or does not fit its input",
+        };
+        let message = format!("`{}` stays as the file has it, and outside the cut, because {because}.", node.name);
         recorder.remark(Remark::missed(&codes::STAYS_ORIGINAL, [id], message));
     }
     tidy::cancel_vector_pairs(inserter, recorder).map(|()| has_merged)

@@ -13,7 +13,7 @@ use crate::engine::{
         Refusal,
         layout::{
             codes,
-            course::{Course, well_formed},
+            course::{Course, on_target, well_formed},
         },
     },
     shapes::{Fact, Facts},
@@ -176,7 +176,7 @@ impl<'a> Candidate<'a, '_> {
             Candidate { ranks: rule.ranks.iter().map(|rank| 1 << rank).sum(), ..self }.start(rule.deciding)?;
         let spelled_rank = if rule.spelled_4d { 4 } else { unit.rank };
         course.in_left_format(node, spelled_rank)?;
-        course.on_target(node)?;
+        on_target(node, course.job.config)?;
         let lack = rule.needs.iter().find_map(|need| match need {
             Need::Floating if !node.dtype_attr("T")?.is_floating() => {
                 Some("only floating-point convolutions have both layouts")

@@ -11,7 +11,7 @@ use super::{
     unit::Unit,
 };
 use crate::engine::{
-    cost::{Activity, Assumed, Estimate, permutation_of},
+    cost::{Activity, Assumed, Estimate, permutation_of, permutation_source},
     graph::{Graph, Input, NodeId, Output, Permutation},
     ops::{Agnostic, LayoutRule},
     passes::{Refusal, layout::course::Course},
@@ -67,7 +67,7 @@ fn movable(course: &Course, State { graph, shapes }: &State, id: NodeId) -> Opti
     if !node.is("Transpose") || order.is_control() || roles.is_fed(id) || !shapes[input].dtype.is_known() {
         return None;
     }
-    Literal::behind(graph, roles, order)?;
+    Literal::behind(graph, roles, permutation_source(graph, id)?.0).filter(|_| !roles.is_fed(order.node))?;
     permutation_of(graph, id).filter(|order| shapes[input].shape.rank().is_none_or(|rank| rank == order.rank()))
 }
 

@@ -4,28 +4,20 @@ use itertools::Itertools;
 
 use super::insert::Inserter;
 use crate::engine::{
-    graph::NodeId,
+    graph::{Graph, NodeId},
     passes::layout::{codes, course::Course},
-    trace::{Halt, Patch, Recorder, Remark, State},
+    trace::{Halt, Patch, Recorder, Remark},
     words,
 };
 
-fn is_orphan(State { graph, .. }: &State, course: &Course, id: NodeId) -> bool {
-    let is_leftover = matches!(graph[id].op.name(), "Const" | "Identity" | "Transpose" | "DataFormatVecPermute");
-    is_leftover && graph.contains(id) && graph.readers(id).is_empty() && course.job.roles.of(id).is_none()
+fn may_go(course: &Course, graph: &Graph, id: NodeId) -> bool {
+    let leftovers = ["Const", "Identity", "InvertPermutation", "Transpose", "DataFormatVecPermute"];
+    leftovers.contains(&graph[id].op.name()) && course.job.roles.of(id).is_none()
 }
 
 /// Also removes what only it read. Returns how many nodes went.
 pub fn remove_if_orphaned(patch: &mut Patch, course: &Course, id: NodeId) -> usize {
-    let (mut waiting, mut removed) = (vec![id], 0);
-    while let Some(id) = waiting.pop() {
-        if is_orphan(patch, course, id) {
-            patch.remove(id);
-            removed += 1;
-            waiting.extend(patch.graph[id].data_inputs().iter().map(|input| input.node));
-        }
-    }
-    removed
+    patch.remove_unread(id, |graph, id| may_go(course, graph, id))
 }
 
 /// A shape that one region gives and another takes needs no converters.
@@ -53,8 +45,12 @@ pub fn cancel_vector_pairs(inserter: &Inserter, recorder: &mut Recorder) -> Resu
 
 /// `unread` had no reader in the file either, and stay.
 pub fn remove_orphans(course: &Course, unread: &[NodeId], recorder: &mut Recorder) -> Result<(), Halt> {
-    let is_ours = |id: &NodeId| course.covers(&recorder.graph, *id) && unread.binary_search(id).is_err();
-    let orphans = recorder.graph.all_ids().filter(|&id| is_orphan(recorder, course, id)).filter(is_ours).collect_vec();
+    let is_ours = |id: &NodeId| unread.binary_search(id).is_err();
+    let orphans = course
+        .ids(&recorder.graph)
+        .filter(|&id| recorder.graph.readers(id).is_empty() && may_go(course, &recorder.graph, id))
+        .filter(is_ours)
+        .collect_vec();
     if orphans.is_empty() {
         return Ok(());
     }

@@ -37,7 +37,7 @@ fn dense_only(draft: &mut Draft) -> Ruled {
 }
 
 fn no_names(draft: &mut Draft) -> Value {
-    draft.literal("names", DType::STRING, &[0], AttrBuf::string_tensor(&[0], &[]))
+    draft.literal("names", DType::STRING, &[0], AttrBuf::string_tensor(&[0], &[""; 0]))
 }
 
 pub fn example(draft: &mut Draft) -> Ruled {

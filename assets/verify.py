@@ -1,0 +1,292 @@
+"""Runs two graphs for `passlens verify`, and measures how far they differ. usage: verify.py JOB.json ANSWER.json
+
+src/verification/job.rs describes the job, and outcome.rs the answer.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+try:
+    import numpy as np
+    import tensorflow.compat.v1 as tf
+except ImportError as missing:
+    Path(sys.argv[2]).write_text(json.dumps({"no_tensorflow": str(missing)}), encoding="utf-8")
+    sys.exit()
+
+Json = dict[str, Any]
+Values = dict[str, Any]
+
+TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1e-4}
+OPEN_BATCH, OPEN_SIZE = 2, 64
+ELEMENTS = 100  # of a pipeline
+TENSORS_AT_ONCE = 64
+
+
+class Failure(Exception):
+    """Something that the user can mend. The message is shown as it is."""
+
+
+def cause_of(error: Exception) -> str:
+    """TensorFlow's messages quote whole nodes and stack traces."""
+    lines = [line.strip() for line in str(getattr(error, "message", error)).splitlines()]
+    noise = re.compile(r"Graph execution error|Detected at node|File |Node: |Traceback|$")
+    return next((line for line in lines if not noise.match(line)), type(error).__name__)[:500]
+
+
+class Runner:
+    """A graph in a session of its own, set up as a loader would."""
+
+    def __init__(self, side: Json, path: str, pipeline: bool = False) -> None:
+        self.name = side["name"]
+        self.assets = side["assets"]
+        self.graph_def = tf.GraphDef.FromString(Path(path).read_bytes())
+        config = tf.ConfigProto(allow_soft_placement=True)
+        # Grappler would hide the very differences that are to be shown.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        if pipeline:  # a dataset that is folded into a constant cannot be read back
+            config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
+        self.session = tf.Session(graph=tf.Graph(), config=config)
+        if not pipeline:
+            self.attempt("load", lambda: self.load(side))
+
+    def attempt(self, verb: str, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except (tf.errors.OpError, ValueError, TypeError, KeyError) as error:
+            raise Failure(f"{self.name}: TensorFlow cannot {verb} it: {cause_of(error)}") from error
+
+    def load(self, side: Json) -> None:
+        for node in self.graph_def.node:
+            node.device = ""
+        with self.session.graph.as_default():
+            tf.set_random_seed(0)
+            tf.import_graph_def(self.graph_def, name="")
+        if side["restore"]:
+            restore, filename, prefix = side["restore"]
+            self.session.run(restore, {**self.assets, filename: prefix})
+        for name in side["assignments"] + side["initializers"]:
+            self.session.run(name.split(":")[0], self.assets)
+
+    def run(self, fetches: list[str], feeds: Values) -> Values:
+        names = {op.name for op in self.session.graph.get_operations()}
+        own = {name: value for name, value in feeds.items() if name.rsplit(":", 1)[0] in names}
+        self.feeds = {**self.assets, **own}
+        return dict(zip(fetches, self.attempt("run", lambda: self.session.run(fetches, self.feeds)), strict=True))
+
+    def seconds(self, fetches: list[str]) -> float:
+        """Of a run on the feeds that it had last."""
+        return median_seconds(lambda: self.attempt("run", lambda: self.session.run(fetches, self.feeds)))
+
+
+def median_seconds(work: Callable[[], Any]) -> float:
+    times: list[float] = []
+    while len(times) < 25 and sum(times) < 2:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def seeded(feed: Json, random: Any) -> Any:
+    """Small positive numbers suit logarithms and indices alike, and an empty string is a valid tf.Example."""
+    sizes = [size if size >= 0 else OPEN_SIZE if axis else OPEN_BATCH for axis, size in enumerate(feed["shape"] or [])]
+    if feed["dtype"] == "string":
+        return np.full(sizes, b"", object)
+    if feed["dtype"] in ("unknown", "resource", "variant"):
+        raise Failure(f"no value can be made up for {feed['tensor']}, whose dtype is {feed['dtype']}")
+    dtype = tf.as_dtype(feed["dtype"])
+    if dtype.is_floating or dtype.is_complex:
+        return np.asarray(random.uniform(0, 1, sizes)).astype(dtype.as_numpy_dtype)
+    return np.asarray(random.integers(0, 256 if feed["dtype"] == "uint8" else 2, sizes)).astype(dtype.as_numpy_dtype)
+
+
+def given(feeds: list[Json], path: str) -> Values:
+    try:
+        with np.load(path) as stored:
+            arrays = dict(stored)
+    except Exception as error:  # NumPy and zipfile raise many kinds
+        raise Failure(f"{path}: cannot read it as a .npz, which numpy.savez writes: {error}") from error
+    names = {
+        name: feed["tensor"]
+        for feed in feeds
+        for name in (feed["key"], feed["tensor"].removesuffix(":0"), feed["tensor"])
+    }
+    if len(feeds) == 1:
+        names["arr_0"] = feeds[0]["tensor"]
+    if unknown := sorted(arrays.keys() - names.keys()):
+        known = ", ".join(feed["key"] or feed["tensor"] for feed in feeds) or "none"
+        raise Failure(f"{path}: `{unknown[0]}` is no feed (the feeds are {known})")
+    return {names[name]: value for name, value in arrays.items()}
+
+
+def compare(name: str, a: Any, b: Any, tolerance: float | None) -> Json:
+    a, b = np.asarray(a), np.asarray(b)
+    result = {"name": name, "agrees": False, "mismatch": None, "difference": 0.0, "relative": 0.0, "tolerance": 0.0}
+    is_text = a.dtype.kind in "OSU" or a.dtype.names is not None
+    if a.shape != b.shape or not is_text and a.dtype != b.dtype:
+        return {**result, "mismatch": f"{a.dtype} {list(a.shape)} against {b.dtype} {list(b.shape)}"}
+    if is_text:
+        unequal = int(np.sum(a != b))
+        return {
+            **result,
+            "agrees": not unequal,
+            "mismatch": f"{unequal} of {a.size} elements are unequal" if unequal else None,
+        }
+    if tolerance is None:
+        tolerance = 0.0 if a.dtype.kind in "biu" else TOLERANCES.get(a.dtype.name, 1e-9)
+    is_exact = np.array_equal(a, b)
+    a, b = (value.astype(complex if value.dtype.kind == "c" else float) for value in (a, b))
+    finite = np.isfinite(a) & np.isfinite(b)
+    if not np.array_equal(a[~finite], b[~finite], equal_nan=True):
+        return {**result, "mismatch": "the NaNs or infinities are not the same"}
+    difference = min(float(np.abs(a[finite] - b[finite]).max(initial=0)), sys.float_info.max)
+    relative = difference / float(np.maximum(np.abs(a[finite]), np.abs(b[finite])).max(initial=sys.float_info.min))
+    agrees = is_exact or 0 < tolerance >= relative or not finite.all() and difference == 0
+    return {**result, "agrees": bool(agrees), "difference": difference, "relative": relative, "tolerance": tolerance}
+
+
+def compare_all(a: Values, b: Values, tolerance: float | None) -> list[Json]:
+    return [compare(name, a[name], b[name], tolerance) for name in a]
+
+
+def in_any_layout(name: str, a: Any, b: Any, tolerance: float | None) -> Json:
+    """The best that any order of b's axes gives. A broadcast operand may also have gained axes of size 1."""
+    a, b = np.asarray(a), np.asarray(b)
+    best = compare(name, a, b, tolerance)
+    a, b = a.squeeze(), b.squeeze()
+    for order in itertools.permutations(range(b.ndim)) if b.ndim <= 6 and not best["agrees"] else ():
+        if b.transpose(order).shape == a.shape:
+            tried = compare(name, a, b.transpose(order), tolerance)
+            best = min(best, tried, key=lambda own: (not own["agrees"], own["mismatch"] is not None, own["relative"]))
+    return best
+
+
+def fetchable(runners: list[Runner], names: list[str], feeds: Values) -> Iterator[tuple[str, Any, Any]]:
+    """Leaves out the tensors in a branch that is not taken."""
+    try:
+        a, b = (runner.run(names, feeds) for runner in runners)
+    except Failure:
+        if len(names) > 1:
+            yield from fetchable(runners, names[: len(names) // 2], feeds)
+            yield from fetchable(runners, names[len(names) // 2 :], feeds)
+    else:
+        yield from ((name, a[name], b[name]) for name in names)
+
+
+def first_difference(job: Json, feeds: Values) -> Json | None:
+    runners = [Runner(side, side["inlined"] or side["graph"]) for side in job["sides"]]
+    for start in range(0, len(job["common"]), TENSORS_AT_ONCE):
+        for name, a, b in fetchable(runners, job["common"][start : start + TENSORS_AT_ONCE], feeds):
+            if not (compared := in_any_layout(name, a, b, job["tolerance"]))["agrees"]:
+                return compared
+    return None
+
+
+def verify_graphs(job: Json) -> Json:
+    fetches, tolerance, random = job["fetches"], job["tolerance"], np.random.default_rng(job["seed"])
+    stored = given(job["feeds"], job["inputs"]) if job["inputs"] else {}
+    feeds = {feed["tensor"]: seeded(feed, random) for feed in job["feeds"] if feed["tensor"] not in stored} | stored
+    runners = [Runner(side, side["graph"]) for side in job["sides"]]
+    a, b = (runner.run(fetches, feeds) for runner in runners)
+    outputs = compare_all(a, b, tolerance)
+    seconds = [runner.seconds(fetches) for runner in runners]
+
+    def moves(other: Values) -> bool:
+        return not all(output["agrees"] for output in compare_all(a, runners[0].run(fetches, other), tolerance))
+
+    agrees = all(output["agrees"] for output in outputs)
+    is_insensitive = False
+    if agrees and feeds:
+        others = {
+            feed["tensor"]: seeded({**feed, "shape": np.shape(feeds[feed["tensor"]])}, random) for feed in job["feeds"]
+        }
+        try:
+            is_insensitive = not moves(others)
+        except Failure:  # only the given inputs are valid, so the outputs do depend on them
+            is_insensitive = False
+    sources = [job["inputs"]] * bool(stored) + ["seeded inputs"] * (len(feeds) > len(stored))
+    return {
+        "inputs": " and ".join(sources) or "no inputs",
+        "outputs": outputs,
+        "seconds": seconds,
+        "is_insensitive": is_insensitive,
+        "is_random": not agrees and moves(feeds),
+        "first_difference": None if agrees else first_difference(job, feeds),
+    }
+
+
+class Pipeline(Runner):
+    """A dataset as DatasetToGraphV2 saves it."""
+
+    def __init__(self, side: Json, described: Any) -> None:
+        super().__init__(side, side["graph"], pipeline=True)
+        types = [tf.as_dtype(dtype) for dtype in described["output_types"].list.type]
+        form = {"output_types": types, "output_shapes": [tf.TensorShape(None)] * len(types)}
+        with self.session.graph.as_default():
+            dataset = tf.raw_ops.DatasetFromGraph(graph_def=self.graph_def.SerializeToString())
+            iterator = tf.raw_ops.IteratorV2(shared_name="", container="", **form)
+            self.start = tf.raw_ops.MakeIterator(dataset=dataset, iterator=iterator)
+            self.next = tf.raw_ops.IteratorGetNext(iterator=iterator, **form)
+
+    def first_elements(self) -> Iterator[list[Any]]:
+        self.session.run(self.start)
+        try:
+            for _ in range(ELEMENTS):
+                yield self.session.run(self.next)
+        except tf.errors.OutOfRangeError:
+            return
+
+    def elements(self) -> list[list[Any]]:
+        elements: list[list[Any]] = self.attempt("run", lambda: list(self.first_elements()))
+        return elements
+
+
+def compare_elements(a: list[list[Any]], b: list[list[Any]], tolerance: float | None) -> list[Json]:
+    found = [
+        compare(f"component {index} of element {number}", x, y, tolerance)
+        for number, pair in enumerate(zip(a, b, strict=False))
+        for index, (x, y) in enumerate(zip(*pair, strict=False))
+    ]
+    return found + [compare("the number of elements", len(a), len(b), 0)] * (len(a) != len(b) or not found)
+
+
+def verify_pipelines(job: Json) -> Json:
+    nodes = {node.name: node for node in tf.GraphDef.FromString(Path(job["sides"][0]["graph"]).read_bytes()).node}
+    described = nodes[job["pipeline"]].attr
+    if "Toutput_types" in described:
+        described = {"output_types": described["Toutput_types"]}
+    runners = [Pipeline(side, described) for side in job["sides"]]
+    a, b = (runner.elements() for runner in runners)
+    outputs = compare_elements(a, b, job["tolerance"])
+    first = next((output for output in outputs if not output["agrees"]), None)
+    again = compare_elements(a, runners[0].elements(), job["tolerance"]) if first else []
+    return {
+        "inputs": f"the first {len(a)} elements",
+        "outputs": outputs,
+        "seconds": [median_seconds(runner.elements) for runner in runners],
+        "is_insensitive": False,
+        "is_random": not all(output["agrees"] for output in again),
+        "first_difference": first,
+    }
+
+
+def answer(job: Json) -> Json:
+    try:
+        outcome = verify_pipelines(job) if job["pipeline"] else verify_graphs(job)
+    except Failure as failure:
+        return {"failed": str(failure)}
+    return {"compared": {**outcome, "version": tf.__version__}}
+
+
+if __name__ == "__main__":
+    tf.disable_eager_execution()
+    Path(sys.argv[2]).write_text(json.dumps(answer(json.loads(Path(sys.argv[1]).read_bytes()))), encoding="utf-8")

@@ -1,0 +1,131 @@
+//! Which functions the nodes call, and which of those the fetches reach.
+//!
+//! A function that a dataset runs is no call in this sense: it runs on the CPU, whatever the target.
+
+use foldhash::HashSet;
+use smallvec::SmallVec;
+
+use super::{
+    graph::{AttrBuf, BodyId, BodyKind, Graph, Node, NodeId, ancestors},
+    ops::Op,
+    roles::Roles,
+    trace::Patch,
+};
+
+/// Where a node names a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    /// As its op, which TensorFlow 1 did.
+    Op,
+    Attr(&'static str),
+    Branch(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub function: &'a str,
+    pub slot: Slot,
+    /// The inputs before this one choose a branch.
+    pub first_argument: usize,
+}
+
+impl Call<'_> {
+    /// Whether it runs once, whenever its node does.
+    pub fn is_plain(self) -> bool {
+        matches!(self.slot, Slot::Op | Slot::Attr("f"))
+    }
+
+    pub fn is_in_loop(self) -> bool {
+        matches!(self.slot, Slot::Attr("cond" | "body"))
+    }
+
+    /// `None` for a function that no pass can work on.
+    pub fn body(self, graph: &Graph) -> Option<BodyId> {
+        graph
+            .body_named(self.function)
+            .filter(|&body| matches!(graph.body(body).kind, BodyKind::Library | BodyKind::Copy))
+    }
+}
+
+pub fn calls_of(node: &Node) -> SmallVec<[Call<'_>; 2]> {
+    let named = |keys: &[&'static str], first_argument| {
+        let call = |&key: &&'static str| {
+            Some(Call { function: node.attr(key)?.function_name()?, slot: Slot::Attr(key), first_argument })
+        };
+        keys.iter().filter_map(call).collect()
+    };
+    match node.op.name() {
+        "PartitionedCall" | "StatefulPartitionedCall" => named(&["f"], 0),
+        "If" | "StatelessIf" => named(&["then_branch", "else_branch"], 1),
+        "While" | "StatelessWhile" => named(&["cond", "body"], 0),
+        "Case" | "StatelessCase" => {
+            let branches = node.attr("branches").into_iter().flat_map(|attr| attr.function_names()).enumerate();
+            branches.map(|(index, function)| Call { function, slot: Slot::Branch(index), first_argument: 1 }).collect()
+        }
+        function if node.op.signature().is_none() => [Call { function, slot: Slot::Op, first_argument: 0 }][..].into(),
+        _ => SmallVec::new(),
+    }
+}
+
+/// Lets a node call another function, which takes and gives the same.
+pub fn redirect(patch: &mut Patch, caller: NodeId, slot: Slot, body: BodyId) {
+    let (graph, node) = (&patch.graph, &patch.graph[caller]);
+    let name = graph.body(body).name.clone();
+    match slot {
+        Slot::Attr(key) => patch.set_attr(caller, key, Some(AttrBuf::function(&name))),
+        Slot::Branch(index) => {
+            let branches = calls_of(node)
+                .into_iter()
+                .enumerate()
+                .map(|(own, call)| if own == index { &name } else { call.function });
+            patch.set_attr(caller, "branches", Some(AttrBuf::functions(branches)));
+        }
+        // Only a function of the file can be an op.
+        Slot::Op => {
+            let dtypes = |op| AttrBuf::dtypes(graph.ports(body, op).filter_map(|id| graph[id].dtype_attr("T")));
+            let attrs = [("Tin", dtypes("_Arg")), ("Tout", dtypes("_Retval")), ("f", AttrBuf::function(&name))];
+            patch.set_op(caller, Op::named("StatefulPartitionedCall"), node.inputs().into());
+            attrs.into_iter().for_each(|(key, value)| patch.set_attr(caller, key, Some(value)));
+        }
+    }
+}
+
+/// The nodes of the graph proper that the fetches need, in file order.
+pub fn fetched(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
+    let needed = ancestors(graph, roles.wanted(graph));
+    graph.ids().filter(move |id| needed[id.index()])
+}
+
+/// The functions that the fetches reach, each with the first node that calls it. A caller's own comes earlier.
+pub fn reached(graph: &Graph, roles: &Roles) -> Vec<(BodyId, NodeId)> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
+    let mut nodes: Vec<_> = graph.bodies().take(1).flat_map(|_| fetched(graph, roles)).collect();
+    for next in 0.. {
+        for &id in &nodes {
+            let callees = calls_of(&graph[id]).into_iter().filter_map(|call| call.body(graph));
+            found.extend(callees.filter(|&body| seen.insert(body)).map(|body| (body, id)));
+        }
+        let Some(&(body, _)) = found.get(next) else { break };
+        nodes = graph.ids_in(Some(body)).collect();
+    }
+    found
+}
+
+/// The nodes of the graph proper, then those of the functions that the fetches reach.
+pub fn running(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
+    graph.ids().chain(reached(graph, roles).into_iter().flat_map(|(body, _)| graph.ids_in(Some(body))))
+}
+
+/// The function that does the work, if that is not the graph proper.
+pub fn busiest(graph: &Graph, roles: &Roles) -> Option<BodyId> {
+    let works = |&id: &NodeId| {
+        let is_plumbing =
+            ["_Arg", "_Retval", "Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "VarHandleOp"];
+        !is_plumbing.contains(&graph[id].op.name())
+            && calls_of(&graph[id]).iter().all(|call| call.body(graph).is_none())
+    };
+    let bodies =
+        reached(graph, roles).into_iter().map(|(body, _)| (graph.ids_in(Some(body)).filter(works).count(), body));
+    let (most, body) = bodies.rev().max_by_key(|&(count, _)| count)?;
+    (most > fetched(graph, roles).filter(works).count()).then_some(body)
+}

@@ -1,0 +1,241 @@
+//! Replaces each variable that the fetches only read by a constant with its value from the checkpoint.
+//!
+//! The saver, the optimizer and other signatures go on using the variable, until `prune` removes them.
+
+mod handles;
+mod keys;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use self::{
+    handles::{Retyper, Tracer},
+    keys::Key,
+};
+use super::codes;
+use crate::engine::{
+    checkpoint::{Checkpoint, Stored},
+    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ancestors, sorted_near_file_order},
+    ops::Op,
+    passes::{Job, Refusal},
+    shapes::Tensor,
+    trace::{About, Halt, Patch, Recorder, Remark},
+    words,
+};
+
+static VARIABLES: About = About {
+    name: "variables",
+    title: "Freeze the variables",
+    short_title: "Freeze",
+    purpose: "Each variable that the fetches only read becomes a constant, with its value from the checkpoint.",
+};
+
+static RESHAPES: About = About {
+    name: "reshapes",
+    title: "Reshape the weights",
+    short_title: "Reshape",
+    purpose: "A small weight that is only reshaped on its way, as Keras does with a bias, is stored in that shape.",
+};
+
+/// A larger weight is left to `fold`, which does not store it twice.
+const MAX_RESHAPED: usize = 100 << 10;
+/// Copying a function for each caller can make any number of nodes.
+const MAX_NODES: usize = 6_000_000;
+
+struct Freezer<'a> {
+    job: Job<'a>,
+    /// By node, as the pass found the graph.
+    is_fetched: Vec<bool>,
+    is_initializing: Vec<bool>,
+    keys: HashMap<NodeId, Key>,
+    retyper: Retyper<'a>,
+    /// The constants that were variables, and the nodes that pass one on.
+    weights: HashSet<NodeId>,
+}
+
+pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let (graph, model) = (&recorder.graph, job.model);
+    let is_fetched = ancestors(graph, job.roles.wanted(graph));
+    let variables = graph.ids().filter(|&id| is_fetched[id.index()] && graph[id].op.is_variable()).collect_vec();
+    let initializers = model.meta.initializers.iter().filter_map(|name| graph.find(name)).map(|output| output.node);
+    let is_initializing = ancestors(graph, initializers.filter(|&id| graph.contains(id)));
+    let retyper = Retyper { library: &model.library, copies: HashMap::default() };
+    let keys = if variables.is_empty() { HashMap::default() } else { keys::of_variables(model) };
+    let mut freezer = Freezer { job, is_fetched, is_initializing, keys, retyper, weights: HashSet::default() };
+
+    let mut frozen = 0;
+    recorder.phase_giving(&VARIABLES, if variables.is_empty() { "no variable" } else { "none frozen" }, |recorder| {
+        match (&model.checkpoint, variables.first()) {
+            (Some(checkpoint), _) => {
+                variables.iter().try_for_each(|&id| freezer.freeze(&**checkpoint, id, recorder).map(|is_frozen| frozen += usize::from(is_frozen)))?;
+            }
+            (None, Some(&first)) => {
+                let (count, name) = (words::count(variables.len(), "variable"), &recorder.graph[first].name);
+                let message = format!("Nothing is frozen, because no checkpoint comes with the file; it has {count}, such as `{name}`.");
+                recorder.remark(Remark::missed(&codes::NO_CHECKPOINT, [first], message).with_hint("Name one in the setting freeze.checkpoint."));
+            }
+            (None, None) => {}
+        }
+        Ok(())
+    })?;
+    if frozen > 0 {
+        recorder.phase_giving(&RESHAPES, "none reshaped", |recorder| freezer.reshape_weights(recorder))?;
+    }
+    recorder.summarize_pass(words::count(frozen, "variable"));
+    Ok(())
+}
+
+impl Freezer<'_> {
+    fn freeze(&mut self, checkpoint: &dyn Checkpoint, id: NodeId, recorder: &mut Recorder) -> Result<bool, Halt> {
+        let (graph, variable) = (&recorder.graph, &recorder.graph[id]);
+        let (readers, key) = match self.decide(graph, id) {
+            Ok(found) => found,
+            Err((refusal, culprit)) => {
+                recorder.remark(
+                    refusal.remark([id].into_iter().chain(culprit), &format!("`{}` stays a variable", variable.name)),
+                );
+                return Ok(false);
+            }
+        };
+        let failed = |cause| Halt::Failed(format!("cannot freeze `{}`: {cause}", variable.name));
+        if graph.id_bound() > MAX_NODES {
+            return Err(failed(format!(
+                "the copies of functions exceed the limit of {}",
+                words::count(MAX_NODES, "node")
+            )));
+        }
+        let stored = checkpoint.read(&key.name, &key.extents).map_err(failed)?;
+        let shape = variable
+            .attr("shape")
+            .and_then(|shape| shape.shape())
+            .filter(|shape| !variable.is("Variable") || shape.rank() != Some(0));
+        let declared = Tensor::new(variable.dtype_attr("dtype").unwrap_or_default(), shape.unwrap_or_default());
+        if stored.dtype != declared.dtype || stored.shape.merge(&declared.shape).is_none() {
+            let (prefix, found) = (checkpoint.prefix().display(), Tensor::new(stored.dtype, stored.shape));
+            return Err(failed(format!(
+                "it is {declared}, and the checkpoint {prefix} has {found} under {}",
+                key.name
+            )));
+        }
+        recorder.rewrite(|patch| self.replace(patch, id, readers, stored, &key)).map(|()| true)
+    }
+
+    fn reshape_weights(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
+        for id in sorted_near_file_order(&recorder.graph).order {
+            let (graph, node) = (&recorder.graph, &recorder.graph[id]);
+            let ([weight, arguments @ ..], true) = (node.inputs(), graph.contains(id)) else { continue };
+            let is_fixed = |input: &Output| {
+                !input.is_control()
+                    && graph[input.node].is("Const")
+                    && graph[input.node].inputs().is_empty()
+                    && !self.job.roles.is_fed(input.node)
+            };
+            if !self.weights.contains(&weight.node)
+                || weight.is_control()
+                || !arguments.iter().all(is_fixed)
+                || self.job.roles.is_fed(id)
+            {
+                continue;
+            }
+            self.weights.extend(node.is("Identity").then_some(id));
+            let (shape, stored) = (&recorder.shapes[id.output(0)].shape, graph.constant_behind(weight.node));
+            let stored = stored
+                .filter(|stored| stored.stored_len() <= MAX_RESHAPED && stored.shape.elements() == shape.elements());
+            let Some((stored, dims)) =
+                stored.zip(shape.dims()).filter(|_| matches!(node.op.name(), "Reshape" | "Squeeze" | "ExpandDims"))
+            else {
+                continue;
+            };
+            let (attrs, inputs) =
+                ([("dtype", AttrBuf::dtype(stored.dtype)), ("value", stored.reshaped(dims))], node.inputs().to_vec());
+            let message =
+                format!("`{}` only gave a frozen weight the shape {shape}, and is now that constant.", node.name);
+            self.weights.insert(id);
+            recorder.rewrite(|patch| {
+                patch.replace_op(id, "Const", Default::default(), attrs);
+                let may_go = |graph: &Graph, id: NodeId| graph[id].op.is_pure() && self.job.roles.of(id).is_none();
+                inputs.iter().for_each(|input| _ = patch.remove_unread(input.node, may_go));
+                Remark::applied(&codes::FOLDED, [id], message)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The inputs that are to read the constant, and where its value is. A refusal may come with the node at fault.
+    fn decide(&self, graph: &Graph, id: NodeId) -> Result<(Vec<Input>, Key), (Refusal, Option<NodeId>)> {
+        let variable = &graph[id];
+        if let Some(role) = self.job.roles.of(id).filter(|_| self.job.roles.is_wanted(id)) {
+            return Err((Refusal::new(&codes::WRITTEN, format!("it is {} by its own name", role.participle())), None));
+        }
+        let among = |marks: &[bool]| {
+            graph.data_readers(id).filter(|reader| marks.get(reader.node.index()) == Some(&true)).sorted().collect_vec()
+        };
+        let users = [
+            (&self.is_fetched, "the fetches need", Some("Fetch only what inference needs.")),
+            (&self.is_initializing, "a loader runs", None),
+        ];
+        for (readers, who, hint) in users.map(|(marks, who, hint)| (among(marks), who, hint)) {
+            let culprit = match variable.is("VarHandleOp") {
+                true => Tracer::default().follow(graph, readers, 0).err(),
+                false => readers
+                    .into_iter()
+                    .find(|&reader| graph[reader.node].takes_reference(reader.index()))
+                    .map(|reader| reader.node),
+            };
+            if let Some(culprit) = culprit {
+                let because =
+                    format!("{who} `{}`, and that {} may write it", graph.full_name(culprit), graph[culprit].op);
+                return Err((Refusal { hint, ..Refusal::new(&codes::WRITTEN, because) }, Some(culprit)));
+            }
+        }
+        let dtype = variable.dtype_attr("dtype").unwrap_or_default();
+        if dtype.width().is_none() && dtype != DType::STRING {
+            return Err((Refusal::new(&codes::NOT_STORED, format!("a constant cannot hold a {dtype}")), None));
+        }
+        // A graph without a saver is matched to its checkpoint by name.
+        let by_name = || self.keys.is_empty().then(|| Key { name: variable.name.to_string(), extents: Vec::new() });
+        let key = self.keys.get(&id).cloned().or_else(by_name);
+        Ok((
+            among(&self.is_fetched),
+            key.ok_or_else(|| (Refusal::new(&codes::NOT_STORED, "the saver does not restore it"), None))?,
+        ))
+    }
+
+    fn replace(
+        &mut self,
+        patch: &mut Patch,
+        id: NodeId,
+        readers: Vec<Input>,
+        Stored { dtype, shape, value }: Stored,
+        key: &Key,
+    ) -> Remark {
+        let (variable, tensor) = (patch.graph[id].clone(), Tensor::new(dtype, shape));
+        let (attrs, awaited) =
+            ([("dtype", AttrBuf::dtype(dtype)), ("value", value)], variable.control_inputs().map(NodeId::control));
+        let has_other_users = patch.graph.data_readers(id).count() > readers.len() || self.job.roles.of(id).is_some();
+        let constant = if has_other_users {
+            let name = patch.graph.free_name(None, &format!("{}/frozen", variable.name));
+            let node = Node::new(name, Op::named("Const"), variable.device.clone(), awaited);
+            let constant = patch
+                .add(attrs.into_iter().fold(node, |node, (key, value)| node.with_attr(key, value)), tensor.clone());
+            readers.iter().for_each(|&reader| patch.rewire(reader, constant));
+            constant.node
+        } else {
+            patch.replace_op(id, "Const", awaited.collect(), attrs);
+            patch.set_tensor(id.output(0), tensor.clone());
+            id
+        };
+        self.weights.extend(variable.inputs().is_empty().then_some(constant));
+        if variable.is("VarHandleOp") {
+            self.retyper.retype(patch, readers, &tensor);
+        }
+        let name = &patch.graph[constant].name;
+        let outcome = if has_other_users {
+            format!("The fetches now read `{name}` in place of `{}`", variable.name)
+        } else {
+            format!("`{name}` is now a constant")
+        };
+        let message = format!("{outcome}: {tensor}, which the checkpoint has as {}.", key.name);
+        Remark::applied(&codes::FROZEN, [constant], message)
+    }
+}
