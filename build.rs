@@ -1,4 +1,4 @@
-//! Compiles `proto/` with protox, so that nobody needs protoc.
+//! Compiles `proto/` with protox, so that nobody needs protoc, and has the binary export what plugins call.
 
 use std::{env, error::Error, fs, path::PathBuf};
 
@@ -6,6 +6,13 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        // All of `src/plugin/child/`, and not the library's `TF_InitGraph`, which would stand in for a plugin's own.
+        for names in ["New*", "Delete*", "Get*", "Set*", "Message", "ForEachPayload", "InferStatically", "LookUpOpDef"]
+        {
+            println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=TF_{names}");
+        }
+    }
     let mut schema = protox::compile(["saved_model.proto", "checkpoint.proto"], ["proto"])?;
     for file in &mut schema.file {
         file.source_code_info = None;

@@ -37,6 +37,9 @@ class Failure(Exception):
 
 def cause_of(error: Exception) -> str:
     """TensorFlow's messages quote whole nodes and stack traces."""
+    if unknown := re.search(r"Op type not registered '(\w+)'", str(error)):
+        hint = "; export clusters with emit=call, or take a step before them"
+        return f"it has no op {unknown[1]}" + hint * (unknown[1] in ("TRTEngineOp", "NGraphEncapsulate"))
     lines = [line.strip() for line in str(getattr(error, "message", error)).splitlines()]
     noise = re.compile(r"Graph execution error|Detected at node|File |Node: |Traceback|$")
     return next((line for line in lines if not noise.match(line)), type(error).__name__)[:500]

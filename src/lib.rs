@@ -1,6 +1,7 @@
 //! A debugger for TensorFlow graph optimizers.
 //!
-//! The product is the `passlens` binary. The modules here are public only for it and for the tests, and may change.
+//! The product is the `passlens` binary, and this library as a Grappler plugin. The modules here are public only for
+//! the binary and for the tests, and may change.
 
 #[cfg(feature = "gui")]
 #[doc(hidden)]
@@ -11,6 +12,8 @@ pub mod cli;
 pub mod engine;
 #[doc(hidden)]
 pub mod formats;
+#[doc(hidden)]
+pub mod plugin;
 #[doc(hidden)]
 pub mod scene;
 #[doc(hidden)]

@@ -43,16 +43,12 @@ op {
 
 
 def signature(op: op_def_pb2.OpDef) -> op_def_pb2.OpDef:
-    """The op without its prose, and without the constraints that only a kernel needs."""
-    bare = op_def_pb2.OpDef(name=op.name, is_stateful=op.is_stateful)
-    for arguments, copies in ((op.input_arg, bare.input_arg), (op.output_arg, bare.output_arg)):
-        for argument in arguments:
-            copies.append(argument)
-            copies[-1].ClearField("description")
-            copies[-1].ClearField("experimental_full_type")
-    for attr in op.attr:
-        default = attr.default_value if attr.HasField("default_value") else None
-        bare.attr.add(name=attr.name, type=attr.type, default_value=default)
+    """The op without its prose. Plugins are given all the rest."""
+    bare = op_def_pb2.OpDef()
+    bare.CopyFrom(op)
+    bare.ClearField("summary")
+    for part in (bare, *bare.input_arg, *bare.output_arg, *bare.attr):
+        part.ClearField("description")
     return bare
 
 

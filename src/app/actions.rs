@@ -31,10 +31,11 @@ use crate::{
         },
     },
     formats::{self, config_file},
+    plugin::Library,
     verification::DEFAULT_PYTHON,
 };
 
-/// A graph with more nodes is shown before its passes have run.
+/// A graph with more nodes is shown before its passes have run, as is one that a plugin may hang on.
 const PREVIEW_FROM: usize = 3000;
 
 enum Done {
@@ -72,16 +73,6 @@ impl Work {
     }
 }
 
-/// The settings that make sense for any model.
-fn without_node_names(config: &Config) -> Config {
-    let (signature, source, fetch, keep, feed) = Default::default();
-    let mut general = Config { signature, source, fetch, keep, feed, ..config.clone() };
-    for pass in Pass::ALL {
-        general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
-    }
-    general
-}
-
 fn halt_notice(document: &Document) -> Option<Notice> {
     document.analysis.run.halt.as_ref().map(|halt| Notice::error(format!("The walk ends early: {halt}")))
 }
@@ -92,6 +83,10 @@ impl App {
         match command {
             Command::Browse(purpose) => self.dialogs.browse(ctx, purpose),
             Command::Ask(purpose) => self.ask(purpose),
+            Command::Suggest(purpose, path) => {
+                self.ask(purpose);
+                self.dialogs.suggest(&path);
+            }
             Command::UsePath(purpose, path) => self.use_path(ctx, purpose, path),
             Command::OpenExample => self.open(ctx, Launch::default()),
             Command::Configure(config) => self.rerun(ctx, *config),
@@ -158,7 +153,12 @@ impl App {
             (Purpose::OpenModel, _) => {
                 ("A GraphDef, a MetaGraph, or a SavedModel's folder.".to_owned(), PathBuf::new())
             }
+            (Purpose::AddPlugin, _) => (
+                "A Grappler plugin (.so), to run after the other passes.\nIt is native code and runs with your rights: load only one that you trust.".to_owned(),
+                PathBuf::new(),
+            ),
             (Purpose::Export, Some(document)) => {
+                let later = document.next_phase().map_or("", |_| "The later steps are left out; the End key goes to the result.\n");
                 let (advice, ending) = match document.analysis.model.container {
                     Container::SavedModel => {
                         ("Name a folder for a SavedModel, or a .pb or .pbtxt for the graph alone.", "optimized/")
@@ -169,7 +169,7 @@ impl App {
                     Container::GraphDef => ("End the name in .pb or .pbtxt, with or without .gz.", "optimized.pb"),
                 };
                 (
-                    format!("The model as it is at this step: {}.\n{advice}", timeline::position(document)),
+                    format!("The model as it is at this step: {}.\n{later}{advice}", timeline::position(document)),
                     beside_model(ending),
                 )
             }
@@ -196,6 +196,18 @@ impl App {
             }
             Purpose::Export => self.export(ctx, path),
             Purpose::Verify => self.verify(ctx, path),
+            Purpose::AddPlugin => {
+                let mut config =
+                    self.document.as_ref().map_or(&self.config, |document| &document.analysis.config).clone();
+                match Library::named(&path, self.program.as_deref()).and_then(|plugin| config.add_plugin(plugin)) {
+                    Ok(()) => {
+                        // The prompt would hide the button that cancels a plugin that hangs.
+                        self.dialogs.close();
+                        self.rerun(ctx, config);
+                    }
+                    Err(error) => self.fail(error),
+                }
+            }
             Purpose::LoadConfig => match config_file::read(&path) {
                 Ok(config) => self.rerun(ctx, config),
                 Err(error) => self.fail(error.to_string()),
@@ -216,15 +228,15 @@ impl App {
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             let model = Arc::new(Analysis::read(file.as_ref(), &config)?);
             let mut complaints = model.warnings.clone();
+            let is_slow = model.graph.node_count() >= PREVIEW_FROM || config.passes.iter().any(|pass| pass.is_plugin());
             // A wrong name is no reason to hide the graph in which the right one can be found.
-            let analyze = |config| match model.graph.node_count() >= PREVIEW_FROM && step.is_none() && select.is_none()
-            {
+            let analyze = |config| match is_slow && step.is_none() && select.is_none() {
                 true => Analysis::preview(file.clone(), model.clone(), config),
                 false => Analysis::new(file.clone(), model.clone(), config, cancelled, &begin),
             };
             let analysis = analyze(config.clone()).or_else(|error| {
                 complaints.push(error);
-                analyze(Config { source: config.source.clone(), ..without_node_names(&config) })
+                analyze(Config { source: config.source.clone(), ..config.without_node_names() })
             });
             let mut document = Document::new(analysis?);
             if let Some(typed) = step {
@@ -359,7 +371,7 @@ impl App {
 
     fn adopt(&mut self, document: Document, notice: Option<Notice>) {
         self.succeed(halt_notice(&document).or(notice));
-        self.config = without_node_names(&document.analysis.config);
+        self.config = document.analysis.config.without_node_names();
         (self.settings, self.walk) = Default::default();
         self.search.forget_matches();
         task::discard(self.document.replace(document));

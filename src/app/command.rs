@@ -64,6 +64,8 @@ pub enum Command {
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
+    /// Asks, with this path filled in.
+    Suggest(Purpose, PathBuf),
     EditPass(Pass),
     Configure(Box<Config>),
     Cancel,
@@ -93,7 +95,7 @@ use Command::*;
 pub const FILE_MENU: &[&[Command]] = &[
     &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload],
     &[Ask(Purpose::Export), Ask(Purpose::Verify)],
-    &[EditSettings, Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
+    &[EditSettings, Ask(Purpose::AddPlugin), Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
 ];
 pub const WALK_MENU: &[&[Command]] =
@@ -148,6 +150,7 @@ impl Command {
             Ask(Purpose::Export) => ("Export…", Some((command, Key::E))),
             Ask(Purpose::Verify) => ("Verify…", Some((command | shift, Key::E))),
             EditSettings => ("Settings…", Some((command, Key::Comma))),
+            Ask(Purpose::AddPlugin) => ("Add plugin…", Some((command | shift, Key::P))),
             Ask(Purpose::LoadConfig) => ("Load config…", Some((command | shift, Key::O))),
             Ask(Purpose::SaveConfig) => ("Save config…", Some((command, Key::S))),
             Quit => ("Quit", Some((command, Key::Q))),

@@ -21,6 +21,7 @@ pub enum Purpose {
     OpenModel,
     Export,
     Verify,
+    AddPlugin,
     LoadConfig,
     SaveConfig,
 }
@@ -31,6 +32,7 @@ impl Purpose {
             Self::OpenModel => ("Open a model", "Open"),
             Self::Export => ("Export the graph", "Export"),
             Self::Verify => ("Verify in TensorFlow", "Run both"),
+            Self::AddPlugin => ("Add a plugin", "Load and run"),
             Self::LoadConfig => ("Load a config", "Load"),
             Self::SaveConfig => ("Save the config", "Save"),
         }
@@ -77,6 +79,10 @@ impl Dialogs {
     pub fn ask(&mut self, purpose: Purpose, explanation: impl Into<String>, suggestion: &Path) {
         let (explanation, typed) = (explanation.into(), suggestion.display().to_string());
         self.prompt = Some(Prompt { purpose, explanation, typed, error: None, may_replace: false, wants_focus: true });
+    }
+
+    pub fn suggest(&mut self, path: &Path) {
+        self.prompt.iter_mut().for_each(|prompt| prompt.typed = path.display().to_string());
     }
 
     pub fn close(&mut self) {

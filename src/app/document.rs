@@ -10,6 +10,7 @@ use crate::{
         clustering::Standing,
         graph::{DType, Graph, NodeId, Output},
         passes::{
+            Pass,
             cluster::{Coverage, Cut, Findings},
             layout::{self, Comparison, Regions},
         },
@@ -140,8 +141,10 @@ impl Document {
             let same_phase = trace.phases.iter().find(|other| other.path() == phase.path()).map(Phase::last_step);
             same_phase.or(record_of(phase.pass).map(|record| trace.last_step_of(record))).unwrap_or(trace.last_step())
         };
-        // Whoever switches a pass on wants to see what it does.
-        let switched_on = trace.passes.iter().rfind(is_new).map(|record| trace.last_step_of(record));
+        // Whoever switches a pass on wants to see what it does: for a preparing one, what it does to the clusters.
+        let is_at_clusters = earlier.phase().is_some_and(|phase| phase.pass.makes_clusters());
+        let switched_on = trace.passes.iter().rfind(is_new).filter(|new| !(new.pass.prepares() && is_at_clusters));
+        let switched_on = switched_on.map(|record| trace.last_step_of(record));
         let step = switched_on.filter(|_| !is_first_run).or(earlier.phase().map(same));
         self.earlier_coverage = earlier
             .findings()
@@ -326,7 +329,13 @@ impl Document {
             }
             None => call().or(roles.inputs.first().copied()),
         };
-        subject(first..self.trace().rewrites.len()).or_else(|| subject(0..first)).or_else(start)
+        // What inlining shows is the network, which ends at the call and begins at the feed.
+        let feed = roles
+            .inputs
+            .first()
+            .copied()
+            .filter(|id| is_here(id) && self.phase().is_some_and(|phase| phase.pass == Pass::Inline));
+        feed.or_else(|| subject(first..self.trace().rewrites.len())).or_else(|| subject(0..first)).or_else(start)
     }
 
     /// The step nearest to the current one at which a node is on show, if only as a ghost.

@@ -55,6 +55,8 @@ pub struct Launch {
     pub select: Option<String>,
     /// The file in which the window remembers its theme, panels and recent files.
     pub preferences: Option<PathBuf>,
+    /// The `passlens` binary that hosts plugins, if it is not the running program.
+    pub program: Option<PathBuf>,
 }
 
 pub struct App {
@@ -76,6 +78,7 @@ pub struct App {
     watch: Option<Watch>,
     /// The one that verified last.
     python: Option<PathBuf>,
+    program: Option<PathBuf>,
     preferences: Preferences,
     /// Their file, and what it holds.
     stored: Option<(PathBuf, Preferences)>,
@@ -110,6 +113,7 @@ impl App {
             text_diff: TextDiff::default(),
             watch: None,
             python: None,
+            program: launch.program.clone(),
             config: launch.config.clone(),
             document: None,
             stage: Stage::default(),
@@ -146,8 +150,11 @@ impl App {
             ctx.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
         }
         if let Some(path) = ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned())) {
-            let is_config = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-            outbox.push(Command::UsePath(if is_config { Purpose::LoadConfig } else { Purpose::OpenModel }, path));
+            outbox.push(match path.extension().map(|ending| ending.to_ascii_lowercase()) {
+                Some(ending) if ending == "toml" => Command::UsePath(Purpose::LoadConfig, path),
+                Some(ending) if ending == "so" => Command::Suggest(Purpose::AddPlugin, path),
+                _ => Command::UsePath(Purpose::OpenModel, path),
+            });
         }
         outbox
     }

@@ -101,7 +101,7 @@ fn report(failure: &Failure, status: u8) -> u8 {
 
 #[cfg(feature = "gui")]
 fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Result<(), Failure> {
-    let launch = crate::app::Launch { file, config: options.config()?, step, select, preferences: None };
+    let launch = crate::app::Launch { file, config: options.config()?, step, select, ..Default::default() };
     crate::app::run(launch).map_err(|cause| {
         Failure::Other(format!(
             "cannot open the window: {cause}\n`passlens info`, `optimize` and `explain` need no display."

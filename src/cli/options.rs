@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, environment};
+use super::{Failure, environment, tell};
 use crate::{
     engine::{
         config::{Config, Target, parse_feed, parse_names, parse_passes},
         graph::Shape,
     },
     formats::config_file,
+    plugin::Library,
 };
 
 /// Which part of a SavedModel is meant.
@@ -45,7 +46,7 @@ pub struct Options {
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
-    /// The devices to plan for: cpu, or gpu:7.0[,gpu:6.0]. No real GPU is needed [default: gpu:7.0]
+    /// The devices to plan for: cpu, gpu:7.0[,gpu:6.0], or a plugin's device type. No real GPU is needed [default: gpu:7.0]
     #[arg(long)]
     target: Option<Target>,
     /// Do not count a node without a device as on the target
@@ -54,6 +55,12 @@ pub struct Options {
     /// Change a setting, as in layout.aggressive=true; repeatable
     #[arg(long, value_name = "PASS.KEY=VALUE")]
     set: Vec<String>,
+    /// Run this Grappler plugin after the other passes. It is native code; repeatable
+    #[arg(long, value_name = "LIB.so")]
+    plugin: Vec<PathBuf>,
+    /// The time that a plugin may take [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    plugin_timeout: Option<String>,
     /// Read these options from a file; those on the command line override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
@@ -79,6 +86,24 @@ impl Options {
             let pair = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not PASS.KEY=VALUE"));
             pair.and_then(|(key, value)| config_file::set(&mut config, key, value))
                 .map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
+        }
+        if let Some(seconds) = &self.plugin_timeout {
+            config.set("plugin.timeout", seconds).map_err(Failure::Usage)?;
+        }
+        for path in &self.plugin {
+            config.add_plugin(Library::named(path, None).map_err(Failure::Other)?).map_err(Failure::Usage)?;
+        }
+        for path in config.plugin.unconfirmed().map(|path| path.display()) {
+            tell(
+                "warning",
+                &format_args!("the config names the plugin {path}, which is native code and loads only with --plugin"),
+            );
+        }
+        // Without a plugin, such a word is a slip of the hand.
+        if let (Some(Target::Other(kind)), []) = (&self.target, &self.plugin[..]) {
+            return Err(Failure::Usage(format!(
+                "--target: `{kind}` is neither cpu nor gpu, and no --plugin is given whose device type it could be"
+            )));
         }
         Ok(config)
     }

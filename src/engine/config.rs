@@ -1,13 +1,13 @@
 //! What the user asks of a run. Flags, config files and the window all fill in this one value.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use itertools::Itertools;
 
 use super::{
     graph::{Shape, shape},
     ops::Op,
-    passes::{Pass, cluster::Backend, layout, ngraph, tensorrt},
+    passes::{Pass, cluster::Backend, layout, ngraph, plugin, tensorrt},
     words,
 };
 
@@ -29,6 +29,7 @@ pub struct Config {
     pub layout: layout::Settings,
     pub tensorrt: tensorrt::Settings,
     pub ngraph: ngraph::Settings,
+    pub plugin: plugin::Settings,
 }
 
 /// What is read of a model. Changing it means reading the file again.
@@ -55,6 +56,7 @@ impl Default for Config {
             layout: layout::Settings::default(),
             tensorrt: tensorrt::Settings::default(),
             ngraph: ngraph::Settings::default(),
+            plugin: plugin::Settings::default(),
         }
     }
 }
@@ -71,6 +73,7 @@ impl Config {
             Some(("layout", name)) => self.layout.set(name, value),
             Some(("tensorrt", name)) => self.tensorrt.set(name, value),
             Some(("ngraph", name)) => self.ngraph.set(name, value),
+            Some(("plugin", name)) => self.plugin.set(name, value),
             _ => None,
         };
         match outcome {
@@ -79,7 +82,7 @@ impl Config {
                 let keys = |pass: Pass| {
                     self.settings(pass).into_iter().map(move |setting| format!("{}.{}", pass.name(), setting.key))
                 };
-                let known = Pass::ALL.into_iter().flat_map(keys).collect_vec();
+                let known = Pass::configurable().flat_map(keys).collect_vec();
                 let hint = words::did_you_mean(words::closest(&key, known.iter().map(String::as_str)));
                 let own = known.iter().filter(|known| known.split('.').next() == key.split('.').next()).collect_vec();
                 let listed = if own.is_empty() { known.join(", ") } else { own.into_iter().join(", ") };
@@ -103,6 +106,7 @@ impl Config {
             Pass::Fold | Pass::Prune | Pass::Vectorize => Vec::new(),
             Pass::Tensorrt => self.tensorrt.entries(),
             Pass::Ngraph => self.ngraph.entries(),
+            Pass::Plugin(_) => self.plugin.entries(),
         }
     }
 
@@ -130,6 +134,36 @@ impl Config {
             Pass::Ngraph => self.ngraph.set_custom_profile(path, text),
             _ => Err(format!("{} has no profile", pass.name())),
         }
+    }
+
+    /// The settings that make sense for any model.
+    pub fn without_node_names(&self) -> Self {
+        let (signature, source, fetch, keep, feed) = Default::default();
+        let mut general = Self { signature, source, fetch, keep, feed, ..self.clone() };
+        for pass in Pass::ALL {
+            general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
+        }
+        general
+    }
+
+    /// Makes it a pass after the others. Only the user's own word may lead here: it is native code.
+    pub fn add_plugin(&mut self, plugin: Arc<dyn plugin::Optimizer>) -> Result<(), String> {
+        let loaded = &mut self.plugin.loaded;
+        let index = loaded.iter().position(|other| **other == *plugin).unwrap_or(loaded.len());
+        if index == plugin::NAMES.len() {
+            return Err(format!("there can be at most {index} plugins"));
+        }
+        loaded.extend((index == loaded.len()).then_some(plugin));
+        self.passes.extend(Some(Pass::Plugin(index)).filter(|pass| !self.passes.contains(pass)));
+        Ok(())
+    }
+
+    /// The passes that could run too.
+    pub fn passes_off(&self) -> impl Iterator<Item = Pass> {
+        Pass::ALL
+            .into_iter()
+            .chain((0..self.plugin.loaded.len()).map(Pass::Plugin))
+            .filter(|pass| !self.passes.contains(pass))
     }
 
     /// With the preparing passes before all others.
@@ -283,15 +317,18 @@ pub enum Target {
     Cpu,
     /// The compute capability of each.
     Gpus(Vec<f64>),
+    /// The device type of some plugin.
+    Other(String),
 }
 
 impl Target {
     const DEFAULT_ARCHITECTURE: f64 = 7.0;
 
-    pub fn device_type(&self) -> &'static str {
+    pub fn device_type(&self) -> &str {
         match self {
             Target::Cpu => "CPU",
             Target::Gpus(_) => "GPU",
+            Target::Other(kind) => kind,
         }
     }
 }
@@ -300,6 +337,13 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
+        let word = typed.trim();
+        let is_type = word.starts_with(|first: char| first.is_ascii_alphabetic())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_type && !["cpu", "gpu"].iter().any(|known| word.to_lowercase().starts_with(known)) {
+            // Device types are capitals by custom only, so a mixed spelling is taken as meant.
+            return Ok(Target::Other(if word == word.to_lowercase() { word.to_uppercase() } else { word.to_owned() }));
+        }
         let mut gpus = Vec::new();
         for device in typed.to_lowercase().split(',').map(str::trim).filter(|&device| device != "cpu") {
             let architecture = match device.strip_prefix("gpu").map(|rest| rest.trim_start_matches([':', ' '])) {
@@ -309,7 +353,7 @@ impl FromStr for Target {
                 None => None,
             };
             gpus.push(architecture.ok_or_else(|| {
-                format!("`{typed}` is not a target; write cpu, or gpu and its compute capability, as in gpu:7.0")
+                format!("`{typed}` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type")
             })?);
         }
         Ok(if gpus.is_empty() { Target::Cpu } else { Target::Gpus(gpus) })
@@ -320,6 +364,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Target::Cpu => f.write_str("cpu"),
+            Target::Other(kind) => f.write_str(kind),
             Target::Gpus(gpus) => f.write_str(&gpus.iter().map(|gpu| format!("gpu:{gpu:?}")).join(",")),
         }
     }
@@ -341,8 +386,9 @@ mod tests {
     #[test]
     fn targets_are_read_as_people_type_them() {
         assert_eq!("CPU".parse(), Ok(Target::Cpu));
+        assert_eq!("xpu".parse(), Ok(Target::Other("XPU".into())));
         assert_eq!("GPU:8, gpu, cpu".parse(), Ok(Target::Gpus(vec![8.0, 7.0])));
-        assert!(["", "gpu:0", "gpu:nan", "tpu"].iter().all(|typed| typed.parse::<Target>().is_err()));
+        assert!(["", "gpu:0", "gpu:nan", "gpus", "tpu:0"].iter().all(|typed| typed.parse::<Target>().is_err()));
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::{
     functions::{self, Callers},
     graph::{NodeId, Outlined, Problem, oddities, problems},
     model::Model,
-    passes::{Job, Pass, cluster::graft_stored_clusters},
+    passes::{Job, Pass, cluster::graft_stored_clusters, plugin},
     roles::Roles,
     shapes::{View, infer, label_layouts},
     trace::{Cursor, Halt, Recorder, State, Trace},
@@ -111,13 +111,20 @@ pub fn run_with(
     let mut recorder = Recorder::new(state, verifier, cancelled);
 
     let passes = if problems.is_empty() { config.passes.as_slice() } else { &[] };
+    let plugins = &plugin::Registry::new(passes, config, &model.graph, cancelled);
     let outcome = passes.iter().try_for_each(|&pass| {
         recorder.begin_pass(pass);
+        if let Some(because) = plugins.veto(pass) {
+            return plugin::switch_off(pass, &because, &mut recorder);
+        }
         let (job, first) =
-            (Job { pass, model, config, roles: &roles.within(&recorder.graph) }, recorder.graph.id_bound());
+            (Job { pass, model, config, plugins, roles: &roles.within(&recorder.graph) }, recorder.graph.id_bound());
         // Edits are applied whole, so the recorder can undo up to any panic.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
             .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))));
+        if outcome.is_err() {
+            recorder.summarize_pass("failed".to_owned());
+        }
         network.extend(pass.prepares().then(|| first..recorder.graph.id_bound()));
         outcome
     });

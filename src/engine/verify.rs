@@ -56,7 +56,10 @@ impl<'a> Verifier<'a> {
             };
             for (port, was) in tensors.iter().enumerate() {
                 let now = &shapes[id.output(port)];
-                if now.dtype != was.dtype || !self.had_conflicts && now.shape.merge(&was.shape).is_none() {
+                // Only a plugin can know what an op of its own gives.
+                let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
+                if now.dtype != was.dtype && !is_foreign || !self.had_conflicts && now.shape.merge(&was.shape).is_none()
+                {
                     let (was, now) = (format!("{} {}", was.dtype, was.shape), format!("{} {}", now.dtype, now.shape));
                     return Err(format!("`{name}:{port}` must be preserved, and went from {was} to {now}"));
                 }

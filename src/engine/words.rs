@@ -28,6 +28,16 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     format!("[{}]", items.into_iter().format(", "))
 }
 
+/// `a, b, c and 9 more`
+pub fn first_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(most).join(", ");
+    match items.count() {
+        0 => named,
+        more => format!("{named} and {} more", grouped(more)),
+    }
+}
+
 /// With a capital and a full stop.
 pub fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();

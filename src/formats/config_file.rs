@@ -25,7 +25,12 @@ fn read_text(path: &Path) -> Result<String, FileError> {
 }
 
 pub fn read(path: &Path) -> Result<Config, FileError> {
-    parse(&read_text(path)?).map_err(|cause| FileError::new(path, cause))
+    read_over(Config::default(), path)
+}
+
+/// What the file leaves out stays as in `defaults`.
+pub fn read_over(defaults: Config, path: &Path) -> Result<Config, FileError> {
+    parse_over(defaults, &read_text(path)?).map_err(|cause| FileError::new(path, cause))
 }
 
 /// [`Config::set`], which cannot read the file that a profile's path names.
@@ -50,7 +55,10 @@ pub fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
 type Mistake = (usize, String);
 
 pub fn parse(source: &str) -> Result<Config, String> {
-    let mut config = Config::default();
+    parse_over(Config::default(), source)
+}
+
+fn parse_over(mut config: Config, source: &str) -> Result<Config, String> {
     let table =
         DeTable::parse(source).map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()));
     let outcome = table.and_then(|table| {
@@ -78,7 +86,7 @@ fn words_of(value: &DeValue) -> Result<Vec<String>, String> {
 
 fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
     let key = key.to_lowercase();
-    let is_table = key == "feed" || Pass::ALL.iter().any(|pass| pass.name() == key);
+    let is_table = key == "feed" || Pass::configurable().any(|pass| pass.name() == key);
     if let Some(table) = value.get_ref().as_table().filter(|_| is_table) {
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
@@ -110,7 +118,7 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
         _ if is_table => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
         _ => {
-            let keys = KEYS.into_iter().chain(Pass::ALL.map(Pass::name));
+            let keys = KEYS.into_iter().chain(Pass::configurable().map(Pass::name));
             let hint = words::did_you_mean(words::closest(&key, keys.clone()));
             Err(format!("there is no key `{key}` (the keys are {}){hint}", keys.format(", ")))
         }
@@ -121,7 +129,10 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
 pub fn to_toml(config: &Config) -> String {
     let mut table = Table::new();
     table.insert("version".into(), VERSION.into());
-    table.insert("passes".into(), config.passes.iter().map(|pass| pass.name()).collect_vec().into());
+    table.insert(
+        "passes".into(),
+        config.passes.iter().filter(|pass| !pass.is_plugin()).map(|pass| pass.name()).collect_vec().into(),
+    );
     table.extend(config.signature.iter().map(|name| ("signature".into(), name.as_str().into())));
     table.extend((!config.source.tags.is_empty()).then(|| ("tags".into(), config.source.tags.clone().into())));
     table.insert("fetch".into(), config.fetch.clone().into());
@@ -135,9 +146,8 @@ pub fn to_toml(config: &Config) -> String {
         (_, Ok(number)) if number.to_string() == *value => number.into(),
         _ => value.as_str().into(),
     };
-    for &pass in Pass::ALL
-        .iter()
-        .filter(|&&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
+    for pass in Pass::configurable()
+        .filter(|&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
     {
         let settings = config.settings(pass).into_iter().map(|entry| (entry.key.to_owned(), setting(&entry)));
         let settings: Table = settings.collect();

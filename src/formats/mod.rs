@@ -22,8 +22,9 @@ use std::{
 };
 
 pub use self::{
+    containers::{LIBRARY, NODE},
     folder::holding as folder_holding,
-    read::{parse_model, read_model, read_source},
+    read::{parse_graph, parse_model, read_model, read_source},
     staged::{Staged, is_same_file},
     write::{Encoding, Exported, encode_graph, export, output_format},
 };

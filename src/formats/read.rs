@@ -79,6 +79,11 @@ pub fn parse_model(bytes: Bytes) -> Result<Model, String> {
     parse_tagged(bytes, &[])
 }
 
+/// For bytes that can only be a binary `GraphDef`.
+pub fn parse_graph(bytes: &Bytes) -> Result<Model, String> {
+    containers::decode(bytes, Container::GraphDef, &[])
+}
+
 fn parse_tagged(mut bytes: Bytes, tags: &[String]) -> Result<Model, String> {
     if bytes.starts_with(GZIP_MAGIC) {
         let unpacked = read_within_limit(MultiGzDecoder::new(&bytes[..]), 0).map_err(|error| match error.kind() {

@@ -12,6 +12,8 @@ use crate::engine::{
     trace::{Counts, Phase, State, Step, Tally, Trace, Weight},
 };
 
+use crate::engine::passes::plugin::Question;
+
 const VERSION: u32 = 1;
 
 #[derive(Serialize)]
@@ -44,6 +46,8 @@ struct PassEntry<'a> {
     /// Of a pass that clusters, once it has ended.
     #[serde(flatten)]
     findings: Option<FindingsEntry<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    questions: &'a [Question],
 }
 
 #[derive(Serialize)]
@@ -151,6 +155,7 @@ pub fn write(trace: &Trace, State { graph, shapes }: &State, until: Step, out: &
         name: record.pass.name(),
         phases: trace.phases[record.phases.clone()].iter().filter(is_begun).map(phase_entry).collect(),
         findings: trace.findings_by(record, until).map(Into::into),
+        questions: &record.questions,
     });
 
     let indices = trace.phases.iter().flat_map(|phase| phase.remarks.clone().map(move |index| (phase, index)));

@@ -115,7 +115,11 @@ pub fn describe<'a>(
     fetches.retain(|name| has(&b.model.graph, name));
     match missing.filter(|_| is_named || fetches.is_empty()) {
         Some(name) => {
-            return Err(format!("{}: it has no tensor `{name}`, which {} gives; --fetch names others", b.name, a.name));
+            let lost =
+                config.signature.as_deref().and_then(|wanted| b.model.meta.chosen_signatures(Some(wanted)).err());
+            let cause = lost
+                .unwrap_or_else(|| format!("it has no tensor `{name}`, which {} gives; --fetch names others", a.name));
+            return Err(format!("{}: {cause}", b.name));
         }
         None if fetches.is_empty() && pipeline.is_none() => {
             return Err(format!("{}: no fetch gives a tensor to compare; name one with --fetch", a.name));

@@ -142,3 +142,13 @@ def test_damaged_variables_are_named(saved, file, damage, cause, tmp_path):
     done = zoo.attempt("optimize", folder, "-o", tmp_path / "frozen", "--passes", "freeze")
     assert done.returncode == 1 and all(part in done.stderr for part in ("`Variable`", file, cause)), done.stderr
     assert not (tmp_path / "frozen").exists()
+
+
+def test_a_variable_that_another_signature_writes_freezes_only_with_prune(tmp_path):
+    module = tf.Module()
+    module.w = tf.Variable(1.0)
+    read = tf.function(lambda x: x * module.w, input_signature=[tf.TensorSpec(())])
+    bump = tf.function(lambda x: module.w.assign_add(x), input_signature=[tf.TensorSpec(())])
+    tf.saved_model.save(module, str(tmp_path / "model"), signatures={"serving_default": read, "bump": bump})
+    assert "variable-written" in codes(optimize(tmp_path / "model", tmp_path / "a", "inline,freeze"))
+    assert "frozen" in codes(optimize(tmp_path / "model", tmp_path / "b", "inline,freeze,prune"))

@@ -264,6 +264,9 @@ fn a_failure_leaves_everything_as_it_was() {
         "optimize in.pbtxt -o out.pb --passes tensorrt --set tensorrt.exclude=rellu",
         "optimize in.pbtxt -o out.pb --set ngraph.rnak=1",
         "optimize in.pbtxt -o out.pb --dump out.pb",
+        "optimize in.pbtxt -o out.pb --target gup",
+        "optimize in.pbtxt -o out.pb --plugin gone.so",
+        "optimize in.pbtxt -o out.pb --plugin-timeout 0",
         "TF_TRT_MAX_ALLOWED_ENGINES=many optimize in.pbtxt -o out.pb",
         "TF_TRT_SHOW_DETAILED_REPORT=in.pbtxt optimize in.pbtxt -o out.pb",
     ];
@@ -287,6 +290,9 @@ fn a_failure_leaves_everything_as_it_was() {
         1: error: in.pbtxt: tensorrt.exclude: no node is named `rellu`; did you mean `relu`?
         2: error: --set: there is no setting `ngraph.rnak` (the settings are ngraph.profile, ngraph.emit, ngraph.exclude, ngraph.assume_supported, ngraph.disabled_ops, ngraph.disable_deassign_clusters, ngraph.disable, ngraph.rank); did you mean `ngraph.rank`?
         1: error: out.pb: cannot create it: File exists (os error 17)
+        2: error: --target: `GUP` is neither cpu nor gpu, and no --plugin is given whose device type it could be
+        1: error: gone.so: cannot load it as a plugin: No such file or directory (os error 2)
+        2: error: plugin.timeout: `0` is not a number of seconds above 0
         2: error: TF_TRT_MAX_ALLOWED_ENGINES: tensorrt.max_allowed_engines: `many` is not a whole number
         2: error: TF_TRT_SHOW_DETAILED_REPORT would overwrite the graph in.pbtxt
     "#]].assert_eq(&attempts.map(|arguments| folder.refusal(arguments)).concat());

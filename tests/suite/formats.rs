@@ -268,15 +268,15 @@ fn a_config_survives_a_round_trip_and_loose_typing() {
 fn a_mistake_in_a_config_has_its_line() {
     let mistakes = [
         "\nfetchs = []",
-        "target = 'tpu'",
+        "target = 'gpu:0'",
         "\n[layout]\ntf32 = 'maybe'",
         "[feed]\nx = 'big'",
         "passes = [",
         "shiny = 1\nversion = 2",
     ];
     expect![[r#"
-        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, target, place, inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph); did you mean `fetch`?
-        line 1: `tpu` is not a target; write cpu, or gpu and its compute capability, as in gpu:7.0
+        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, target, place, inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, plugin); did you mean `fetch`?
+        line 1: `gpu:0` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type
         line 3: layout.tf32: `maybe` is not one of true, false
         line 2: `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         line 1: unclosed array, expected `]`

@@ -5,6 +5,8 @@ mod clusters;
 mod formats;
 mod layout;
 mod ngraph;
+#[cfg(target_os = "linux")]
+mod plugins;
 mod prepare;
 mod properties;
 mod saved_models;

@@ -36,7 +36,12 @@ impl Window {
     }
 
     fn open(folder: TempDir, file: Option<PathBuf>) -> Self {
-        let launch = Launch { file, preferences: Some(folder.path().join("window.toml")), ..Launch::default() };
+        let launch = Launch {
+            file,
+            preferences: Some(folder.path().join("window.toml")),
+            program: Some(env!("CARGO_BIN_EXE_passlens").into()),
+            ..Launch::default()
+        };
         let builder = Harness::builder().with_size(vec2(1500.0, 1800.0)).with_max_steps(40);
         let harness = builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch));
         let mut window = Self { harness, folder };

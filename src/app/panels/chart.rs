@@ -26,7 +26,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
     let phases = trace.phases.iter().map(|phase| (phase.about.short_title, phase.last_step(), phase.tally));
     let all = [("Original", Step::ORIGINAL, trace.original)].into_iter().chain(phases);
-    let bars = all.dedup_by(|a, b| (a.2.nodes, a.2.transposes) == (b.2.nodes, b.2.transposes)).collect_vec();
+    let bars =
+        all.clone().dedup_by(|a, b| (a.2.transposes, a.2.transposed) == (b.2.transposes, b.2.transposed)).collect_vec();
     if !bars.iter().map(|bar| bar.2.transposes).all_equal() {
         // Where sizes are unknown, bytes would mislead.
         let has_bytes = bars.iter().all(|bar| bar.2.transposed.exact);
@@ -44,7 +45,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             }
         });
     }
-    if !bars.iter().map(|bar| bar.2.nodes).all_equal() {
+    let bars = all.dedup_by(|a, b| a.2.nodes == b.2.nodes).collect_vec();
+    if bars.len() > 1 {
         section_ui(ui, "Nodes");
         card_ui(ui, |ui| {
             bars_ui(ui, document, &bars, |tally| (tally.nodes as f32, words::grouped(tally.nodes)), outbox)

@@ -11,6 +11,7 @@ pub mod notice;
 pub mod outcome;
 mod overview;
 pub mod palette;
+mod plugins;
 pub mod search;
 pub mod settings;
 mod strategies;

@@ -43,7 +43,8 @@ impl Outcome {
 }
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    let Some(earlier) = &document.earlier else { return };
+    // The figures of half a run would read as gains.
+    let Some(earlier) = document.earlier.as_ref().filter(|_| document.analysis.run.halt.is_none()) else { return };
     section_ui(ui, "The last run → this one");
     let now = Outcome::of(&document.analysis);
     for ((name, was), (_, is)) in

@@ -43,9 +43,13 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     Row::new("Click a node to see what happened to it").color(theme::faint()).inert().show(ui);
 }
 
-fn tally_ui(ui: &mut Ui, title: &str, tally: Tally) {
+fn tally_ui(ui: &mut Ui, document: &Document, title: &str, tally: Tally) {
     section_ui(ui, title);
-    Row::new("Nodes").figure(words::grouped(tally.nodes)).inert().show(ui);
+    let has_functions = document.analysis.model.library.function_count() > 0;
+    Row::new(if has_functions { "Nodes outside functions" } else { "Nodes" })
+        .figure(words::grouped(tally.nodes))
+        .inert()
+        .show(ui);
     Row::new("Transposes").figure(words::grouped(tally.transposes)).inert().show(ui);
     if tally.copying < tally.transposes {
         Row::new("Those that copy anything").indent(1).figure(words::grouped(tally.copying)).inert().show(ui);
@@ -71,8 +75,9 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         section_ui(ui, "Variables");
         card_ui(ui, |ui| drop(ui.label(words::sentence(fault))));
     }
+    halt_ui(ui, document, outbox);
     idle_ui(ui, document, outbox);
-    tally_ui(ui, "As read", run.trace.original);
+    tally_ui(ui, document, "As read", run.trace.original);
     for (title, nodes) in [("Feeds", &run.roles.inputs), ("Fetches", &run.roles.fetches)] {
         if !nodes.is_empty() {
             section_ui(ui, &format!("{title} · {}", words::grouped(nodes.len())));
@@ -103,18 +108,29 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
     functions::vectorized_ui(ui, document, outbox);
-    tally_ui(ui, "After this phase", phase.tally);
+    tally_ui(ui, document, "After this phase", phase.tally);
     misses_ui(ui, document, phase.remarks.clone(), outbox);
 }
 
 fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox) {
     let trace = document.trace();
     let summaries = trace.passes.iter().map(|record| format!("{}: {}", record.pass.title(), record.summary));
-    heading_ui(ui, "Result", &summaries.format(", ").to_string());
+    let is_whole = document.analysis.run.halt.is_none();
+    heading_ui(ui, if is_whole { "Result" } else { "Stopped early" }, &summaries.format(", ").to_string());
+    halt_ui(ui, document, outbox);
     functions::vectorized_ui(ui, document, outbox);
     idle_ui(ui, document, outbox);
-    tally_ui(ui, "After all passes", last.tally);
+    tally_ui(ui, document, if is_whole { "After all passes" } else { "At the last good step" }, last.tally);
     misses_ui(ui, document, 0..trace.remarks.len(), outbox);
+}
+
+fn halt_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    if let Some(halt) = &document.analysis.run.halt {
+        section_ui(ui, "Why the walk ends early");
+        card_ui(ui, |ui| {
+            prose_ui(ui, &words::sentence(&halt.to_string()), theme::text(), &document.cursor.graph, outbox)
+        });
+    }
 }
 
 fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {

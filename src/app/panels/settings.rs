@@ -51,7 +51,7 @@ impl SettingsForm {
     pub fn new(config: &Config, page: Option<Pass>) -> Self {
         let settings_of = |pass| config.settings(pass).into_iter().map(move |setting| (pass, setting));
         Self {
-            settings: Pass::ALL.into_iter().flat_map(settings_of).collect(),
+            settings: Pass::configurable().flat_map(settings_of).collect(),
             page,
             target: config.target.to_string(),
             signature: config.signature.clone().unwrap_or_default(),
@@ -88,8 +88,7 @@ impl SettingsForm {
             ui.heading("Settings");
             ui.horizontal(|ui| {
                 ui.selectable_value(&mut self.page, None, "General");
-                Pass::ALL
-                    .into_iter()
+                Pass::configurable()
                     .filter(|&pass| !document.analysis.config.settings(pass).is_empty())
                     .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title())));
             });
@@ -134,7 +133,7 @@ impl SettingsForm {
         let choices = choices.into_iter().filter(|(_, typed, hint)| !typed.is_empty() || !hint.is_empty());
         let choices = choices.map(|(title, typed, hint)| (title, TextEdit::singleline(typed), hint.as_str()));
         for (title, field, hint) in choices.chain([
-            ("Target", TextEdit::singleline(&mut self.target), "cpu, or gpu:7.0,gpu:6.0"),
+            ("Target", TextEdit::singleline(&mut self.target), "cpu; gpu:7.0,gpu:6.0; or a plugin's device type"),
             ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), &fetch_hint),
             (
                 "Kept nodes",
@@ -151,14 +150,15 @@ impl SettingsForm {
         ui.label("Placement");
         checkbox_ui(ui, &mut self.config.place, "A node without a device counts as on the target");
         ui.end_row();
-        let off = Pass::ALL.into_iter().filter(|pass| !self.config.passes.contains(pass));
+        let off = self.config.passes_off();
         for (index, pass) in self.config.passes.iter().copied().chain(off).collect_vec().into_iter().enumerate() {
             ui.label(if index == 0 { "Passes, in order" } else { "" });
             ui.horizontal(|ui| {
                 let passes = &mut self.config.passes;
                 // The other passes do not look inside clusters.
-                let may_rise =
-                    (1..passes.len()).contains(&index) && passes[index - 1].makes_clusters() == pass.makes_clusters();
+                let may_rise = (1..passes.len()).contains(&index)
+                    && passes[index - 1].makes_clusters() == pass.makes_clusters()
+                    && passes[index - 1].is_plugin() == pass.is_plugin();
                 let button = ui.add_enabled(may_rise, Button::new("↑")).on_hover_text("Run it earlier");
                 button.widget_info(|| {
                     WidgetInfo::labeled(WidgetType::Button, may_rise, format!("Run {} earlier", pass.name()))
@@ -179,8 +179,10 @@ impl SettingsForm {
     }
 
     fn pass_ui(&mut self, ui: &mut Ui, pass: Pass) {
-        self.switch_ui(ui, pass, "Run this pass");
-        ui.end_row();
+        if !pass.is_plugin() {
+            self.switch_ui(ui, pass, "Run this pass");
+            ui.end_row();
+        }
         for (_, Setting { key, value, about, kind }) in self.settings.iter_mut().filter(|(own, _)| *own == pass) {
             let label = ui.label(*key);
             let choices_ui = |ui: &mut Ui, value: &mut String, choices: &[&str]| {

@@ -40,6 +40,9 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
                 let verb = if phase.first_step <= document.step() { "Finish" } else { "Run" };
                 (format!("{verb}: {} →", lowercased(phase.about.title)), Command::NextPhase)
             }
+            None if document.analysis.run.halt.is_some() => {
+                ("Export this step…".to_owned(), Command::Ask(Purpose::Export))
+            }
             None => ("Export the result…".to_owned(), Command::Ask(Purpose::Export)),
         };
         // One width for every label, so that the slider stays where it is.

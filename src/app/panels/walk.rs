@@ -3,7 +3,7 @@
 use egui::{Id, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{chart, outcome, strategies};
+use super::{chart, outcome, plugins, strategies};
 use crate::{
     app::{
         analysis,
@@ -14,7 +14,7 @@ use crate::{
     },
     engine::{
         graph::{BodyKind, Graph, NodeId},
-        passes::{Pass, cluster::Cut, layout, vectorize},
+        passes::{cluster::Cut, layout, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
     },
@@ -75,6 +75,8 @@ impl Walk {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes_ui(ui, document, outbox);
+            plugins::unconfirmed_ui(ui, document, outbox);
+            plugins::questions_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
             strategies::ui(ui, document, outbox);
             problems_ui(ui, document, outbox);
@@ -105,9 +107,7 @@ impl Walk {
             let is_clicked = row.show(ui).on_hover_text("Click to run these passes first").clicked();
             outbox.extend(is_clicked.then(|| Command::Configure(config.prepared().into())));
         }
-        let off = Pass::ALL
-            .into_iter()
-            .filter(|pass| can_run && !config.passes.contains(pass) && (is_prepared || !pass.prepares()));
+        let off = config.passes_off().filter(|pass| can_run && (is_prepared || !pass.prepares()));
         let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
         let current = trace
             .pass_index_at(document.step())
@@ -137,6 +137,10 @@ impl Walk {
                 .clicked();
             outbox.extend(is_clicked.then(|| Command::SeekPhase(trace.last_step_of(record))));
             record.phases.clone().filter(|_| is_open).for_each(|phase| self.phase_ui(ui, document, phase, outbox));
+            let has_failed = document.analysis.run.halt.is_some() && index == Some(trace.passes.len() - 1);
+            for later in config.passes.iter().skip(trace.passes.len()).filter(|_| has_failed) {
+                Row::new(later.title()).mark(Mark::Blank).color(theme::faint()).figure("not run").inert().show(ui);
+            }
         }
     }
 

@@ -27,6 +27,11 @@ impl Function {
         memchr::memmem::find(&self.source, text.as_bytes()).is_some()
     }
 
+    /// The `OpDef`, with the fields that we do not decode.
+    pub fn encoded_signature(&self) -> &[u8] {
+        wire::last(&self.source, 1).and_then(Value::bytes).unwrap_or_default()
+    }
+
     pub(super) fn fields(&self) -> impl Iterator<Item = wire::Field<'_>> {
         wire::fields(&self.source)
     }

@@ -36,7 +36,7 @@ pub use self::{
     encode::Encoded,
     function_def::{Pieces, framed},
     library::{Definition, Function, Library},
-    node::{COLOCATION, Inputs, Node, RECORDED_SHAPES},
+    node::{COLOCATION, Inputs, Node, RECORDED_SHAPES, field as node_field},
     order::{
         Sorted, ancestors, loop_depths, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt,
         sorted_near_file_order,
@@ -362,6 +362,10 @@ impl Graph {
         let node = &mut self.entries[id.index()].node;
         (node.op, node.inputs) = (op, inputs);
         self.link_all(id);
+    }
+
+    pub(super) fn set_device(&mut self, id: NodeId, device: SmolStr) {
+        self.entries[id.index()].node.device = device;
     }
 
     pub(super) fn push_attr(&mut self, id: NodeId, key: &'static str, value: Option<AttrBuf>) {

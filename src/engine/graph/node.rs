@@ -102,7 +102,12 @@ impl Node {
         copy
     }
 
-    /// A copy with other inputs.
+    /// A copy with other inputs, for a graph that has the same names.
+    pub fn rewired(&self, inputs: Inputs) -> Self {
+        Self { inputs, ..self.renamed(self.name.clone()) }
+    }
+
+    /// A copy with other inputs, and colocated with nothing.
     pub fn reading(&self, inputs: impl IntoIterator<Item = Output>) -> Self {
         Self { inputs: inputs.into_iter().collect(), ..self.without_inputs() }
     }

@@ -4,6 +4,7 @@ pub mod claim;
 pub mod cluster;
 pub mod layout;
 pub mod ngraph;
+pub mod plugin;
 pub mod prepare;
 mod refusal;
 pub mod tensorrt;
@@ -29,6 +30,8 @@ pub enum Pass {
     Vectorize,
     Tensorrt,
     Ngraph,
+    /// One of the config's loaded plugins.
+    Plugin(usize),
 }
 
 /// What a pass is given beside the graph.
@@ -38,6 +41,7 @@ pub struct Job<'a> {
     pub model: &'a Model,
     pub config: &'a Config,
     pub roles: &'a Roles,
+    pub plugins: &'a plugin::Registry,
 }
 
 impl Pass {
@@ -53,6 +57,11 @@ impl Pass {
         Self::Ngraph,
     ];
 
+    /// The built-in ones, and one that stands for all plugins: those that have a table of settings.
+    pub fn configurable() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.into_iter().chain([Self::Plugin(0)])
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Inline => "inline",
@@ -63,6 +72,7 @@ impl Pass {
             Self::Vectorize => "vectorize",
             Self::Tensorrt => "tensorrt",
             Self::Ngraph => "ngraph",
+            Self::Plugin(index) => plugin::NAMES[index].0,
         }
     }
 
@@ -76,11 +86,16 @@ impl Pass {
             Self::Vectorize => "Map vectorization",
             Self::Tensorrt => "TensorRT segments",
             Self::Ngraph => "nGraph clusters",
+            Self::Plugin(index) => plugin::NAMES[index].1,
         }
     }
 
     pub fn prepares(self) -> bool {
         Self::PREPARING.contains(&self)
+    }
+
+    pub fn is_plugin(self) -> bool {
+        matches!(self, Self::Plugin(_))
     }
 
     pub fn makes_clusters(self) -> bool {
@@ -106,6 +121,7 @@ impl Pass {
             Self::Vectorize => vectorize::run(job, recorder),
             Self::Tensorrt => tensorrt::run(job, recorder),
             Self::Ngraph => ngraph::run(job, recorder),
+            Self::Plugin(index) => plugin::run(index, job, recorder),
         }
     }
 }

@@ -75,6 +75,9 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
             both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input))))),
         ),
         Edit::Become(_, swap) => ("op".to_owned(), both(swap, |(op, _)| Some(op.to_string()))),
+        Edit::Device(_, swap) => {
+            ("device".to_owned(), both(swap, |device| (!device.is_empty()).then(|| device.to_string())))
+        }
         Edit::Place(_, swap) => (
             "runs".to_owned(),
             both(swap, |place| {

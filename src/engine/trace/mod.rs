@@ -23,7 +23,7 @@ pub use self::{
 use super::{
     cost,
     graph::Outlined,
-    passes::{Pass, cluster::Findings, layout::Regions},
+    passes::{Pass, cluster::Findings, layout::Regions, plugin::Question},
     roles::Roles,
     shapes::Size,
 };
@@ -56,6 +56,9 @@ pub struct PassRecord {
     pub findings: Option<Findings>,
     /// Of the layout pass, if it made a cut.
     pub regions: Option<Regions>,
+    /// Of a plugin, also if it failed.
+    pub questions: Vec<Question>,
+    pub is_switched_off: bool,
 }
 
 /// What a phase is for.
@@ -157,7 +160,7 @@ impl Trace {
         let is_at_work = |other: &PassRecord| other.pass == Pass::Vectorize && !self.rewrites_of(other).is_empty();
         let is_pipeline = self.passes.iter().any(is_at_work)
             || self.original.transposes == 0 && self.phases.iter().any(|phase| phase.pass == Pass::Vectorize);
-        pass.pass == Pass::Layout && self.rewrites_of(pass).is_empty() && is_pipeline
+        pass.pass == Pass::Layout && !pass.is_switched_off && self.rewrites_of(pass).is_empty() && is_pipeline
     }
 
     pub fn last_step_of(&self, pass: &PassRecord) -> Step {

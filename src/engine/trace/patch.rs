@@ -48,6 +48,7 @@ pub enum Edit {
     Attr(NodeId, &'static str, Box<Swap<Option<AttrBuf>>>),
     Become(NodeId, Box<Swap<(Op, Inputs)>>),
     Place(NodeId, Swap<Place>),
+    Device(NodeId, Box<Swap<SmolStr>>),
     // The rest show no node as changed.
     Tensor(Output, Box<Swap<Tensor>>),
     ForgetRecordedShapes(NodeId),
@@ -70,9 +71,11 @@ impl Edit {
         match *self {
             Edit::Add(id) => Some((id, Change::Added)),
             Edit::Remove(id) => Some((id, Change::Removed)),
-            Edit::Rewire(Input { node: id, .. }, _) | Edit::Attr(id, ..) | Edit::Become(id, _) | Edit::Place(id, _) => {
-                Some((id, Change::Changed))
-            }
+            Edit::Rewire(Input { node: id, .. }, _)
+            | Edit::Attr(id, ..)
+            | Edit::Become(id, _)
+            | Edit::Place(id, _)
+            | Edit::Device(id, _) => Some((id, Change::Changed)),
             Edit::Tensor(..)
             | Edit::ForgetRecordedShapes(_)
             | Edit::Reorder(_)
@@ -102,6 +105,10 @@ impl Edit {
             Edit::Become(id, ref swap) => {
                 let (op, inputs) = swap.after_going(way).clone();
                 graph.set_op(id, op, inputs);
+                id
+            }
+            Edit::Device(id, ref swap) => {
+                graph.set_device(id, swap.after_going(way).clone());
                 id
             }
             Edit::Attr(id, key, ref swap) if forward => {
@@ -267,6 +274,13 @@ impl Patch<'_> {
 
     pub fn set_place(&mut self, id: NodeId, after: Place) {
         self.push(Edit::Place(id, Swap { before: self.graph.place(id), after }));
+    }
+
+    pub fn set_device(&mut self, id: NodeId, after: SmolStr) {
+        let before = self.graph[id].device.clone();
+        if before != after {
+            self.push(Edit::Device(id, Box::new(Swap { before, after })));
+        }
     }
 
     /// `None` removes the attribute.

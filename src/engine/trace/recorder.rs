@@ -6,7 +6,7 @@ use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, Stat
 use crate::engine::{
     calls,
     graph::{Graph, NodeId},
-    passes::{Job, Pass, cluster::Findings, layout::Regions},
+    passes::{Job, Pass, cluster::Findings, layout::Regions, plugin::Question},
     shapes::{Tensor, View, infer, label_layouts},
     verify::Verifier,
 };
@@ -53,6 +53,8 @@ impl<'a> Recorder<'a> {
             summary: String::new(),
             findings: None,
             regions: None,
+            questions: Vec::new(),
+            is_switched_off: false,
         });
     }
 
@@ -72,6 +74,15 @@ impl<'a> Recorder<'a> {
         self.pass().regions = Some(regions);
     }
 
+    pub fn report_questions(&mut self, questions: Vec<Question>) {
+        self.pass().questions = questions;
+    }
+
+    pub fn skip_pass(&mut self) {
+        self.pass().is_switched_off = true;
+        self.summarize_pass("switched off".to_owned());
+    }
+
     /// Infers the shapes of these nodes anew. It is no edit, so they must hold at every step that has the node.
     pub fn refresh_shapes(&mut self, job: Job, is_stale: impl Fn(&Graph, NodeId) -> bool) {
         let State { graph, shapes } = &mut self.state;
@@ -86,7 +97,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn has_run(&self, pass: Pass) -> bool {
-        self.trace.passes.iter().any(|record| record.pass == pass)
+        self.trace.passes.iter().any(|record| record.pass == pass && !record.is_switched_off)
+    }
+
+    pub fn cancelled(&self) -> &'a AtomicBool {
+        self.cancelled
     }
 
     /// For long work that makes no rewrites.

@@ -275,3 +275,32 @@ fn verifying_without_tensorflow_says_how_to_get_it() {
     window.sees("cannot run no-such-python");
     window.sees("pip install tensorflow");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_plugin_runs_once_it_is_confirmed_and_its_crash_ends_only_the_walk() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    let crashing =
+        "TF_LookUpOpDef(TF_NewFunctionLibraryDefinition(in, status), \"Relu\", TF_NewBuffer(), status); abort()";
+    let library = crate::plugins::build(
+        window.folder.path().join("vendor.so"),
+        "params->configs->toggles[12] = 1",
+        crashing,
+        &[],
+    );
+    let config = window.folder.path().join("c.toml");
+    fs::write(&config, format!("[plugin]\nlibraries = [{library:?}]")).unwrap();
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::O);
+    window.type_over("Path", config.to_str().unwrap());
+    window.click("Load");
+    assert_eq!(window.count("Layout switched off"), 0);
+
+    window.click("vendor.so not loaded");
+    window.sees("It is native code");
+    window.click("Load and run");
+    ["Layout switched off", "crashed in optimize_func", "TF_LookUpOpDef", "Relu: a registered op"]
+        .into_iter()
+        .for_each(|text| window.sees(text));
+    window.click("Layout switched off");
+    window.sees("layout_optimizer is Off in vendor.so");
+}

@@ -83,7 +83,11 @@ impl Copies {
     /// Runs the passes as far as the first `layout`, with this strategy.
     pub fn with(strategy: Strategy, model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Self, String> {
         let mut config = config.clone();
-        let earlier = config.passes.iter().copied().take_while(|&pass| pass != Pass::Layout && !pass.makes_clusters());
+        let earlier = config
+            .passes
+            .iter()
+            .copied()
+            .take_while(|&pass| pass != Pass::Layout && !pass.makes_clusters() && !pass.is_plugin());
         config.passes = earlier.chain([Pass::Layout]).collect();
         config.layout.strategy = strategy;
         let run = run::run(model, &config, cancelled)?;

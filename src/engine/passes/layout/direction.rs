@@ -26,6 +26,7 @@ pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
         (None, remark.with_hint("Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU."))
     };
     match (&job.config.target, settings.cpu_layout_conversion, settings.enforced_layout) {
+        (Target::Other(_), ..) => keep("TensorFlow converts layouts only for a CPU or a GPU"),
         (Target::Cpu, None, _) => keep("conversion on a CPU is switched off"),
         (Target::Cpu, Some(ChannelsFirst), _) => keep("TensorFlow offers no conversion to NCHW on a CPU"),
         (Target::Cpu, Some(ChannelsLast), _) => adopt(ChannelsLast, "the target is a CPU", "Target a GPU for NCHW."),

@@ -27,7 +27,7 @@ use crate::engine::{
 /// Grappler ends the name of each node that it inserts with this.
 pub const NAME_SUFFIX: &str = "-LayoutOptimizer";
 
-const SEE_ACROSS_CALLS: &str = "Run the inline pass first, and transposes can meet across the call.";
+const SEE_ACROSS_CALLS: &str = "Run the inline pass first: it may then meet another transpose across the call.";
 
 static DIRECTION: About = About {
     name: "direction",

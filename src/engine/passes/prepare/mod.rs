@@ -5,7 +5,11 @@ pub mod freeze;
 pub mod inline;
 pub mod prune;
 
-use crate::engine::graph::{Graph, Node, sorted_near_file_order};
+use crate::engine::{
+    graph::{Graph, Node, sorted_near_file_order},
+    trace::Recorder,
+    words,
+};
 
 pub mod codes {
     crate::engine::trace::codes! {
@@ -30,6 +34,13 @@ pub mod codes {
         KEPT_FOR_STATE "kept-for-state" Routine "Kept for a variable or a table",
         FUNCTIONS_DROPPED "functions-dropped" Routine "Functions dropped",
     }
+}
+
+fn summarize_removal(nodes_before: usize, recorder: &mut Recorder) {
+    recorder.summarize_pass(match nodes_before.saturating_sub(recorder.graph.node_count()) {
+        0 => "none removed".to_owned(),
+        removed => format!("−{}", words::count(removed, "node")),
+    });
 }
 
 /// By node of the graph proper: whether it, or anything that it depends on, is a source.

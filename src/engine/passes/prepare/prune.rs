@@ -37,7 +37,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let before = recorder.graph.node_count();
     recorder.phase_giving(&NODES, "all are needed", |recorder| prune_nodes(job, recorder))?;
     recorder.phase_giving(&FUNCTIONS, "none unused", |recorder| drop_functions(job, recorder))?;
-    recorder.summarize_pass(words::count(before - recorder.graph.node_count(), "node"));
+    super::summarize_removal(before, recorder);
     Ok(())
 }
 

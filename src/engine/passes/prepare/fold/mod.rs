@@ -20,7 +20,7 @@ static CONTROL: About = About {
     name: "control",
     title: "Drop needless waits",
     short_title: "Control",
-    purpose: "A control edge goes if nothing above it has a side effect, or is in a loop or a branch.",
+    purpose: "A control edge goes, unless something above it has a side effect or is in a loop or a branch.",
 };
 static IDENTITIES: About = About {
     name: "identities",
@@ -70,7 +70,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         folder.each(recorder, Folder::fold_shape)
     })?;
     recorder.phase_giving(&CONSTANTS, "none to fold", |recorder| folder.each(recorder, Folder::fold_constant))?;
-    recorder.summarize_pass(format!("−{}", words::count(before.saturating_sub(recorder.graph.node_count()), "node")));
+    super::summarize_removal(before, recorder);
     Ok(())
 }
 

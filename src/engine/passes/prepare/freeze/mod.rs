@@ -17,7 +17,7 @@ use crate::engine::{
     checkpoint::{Checkpoint, Stored},
     graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ancestors, sorted_near_file_order},
     ops::Op,
-    passes::{Job, Refusal},
+    passes::{Job, Pass, Refusal},
     shapes::Tensor,
     trace::{About, Halt, Patch, Recorder, Remark},
     words,
@@ -47,6 +47,8 @@ struct Freezer<'a> {
     /// By node, as the pass found the graph.
     is_fetched: Vec<bool>,
     is_initializing: Vec<bool>,
+    /// Needed by any signature that the export will have.
+    is_signed: Vec<bool>,
     keys: HashMap<NodeId, Key>,
     retyper: Retyper<'a>,
     /// The constants that were variables, and the nodes that pass one on.
@@ -59,9 +61,18 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let variables = graph.ids().filter(|&id| is_fetched[id.index()] && graph[id].op.is_variable()).collect_vec();
     let initializers = model.meta.initializers.iter().filter_map(|name| graph.find(name)).map(|output| output.node);
     let is_initializing = ancestors(graph, initializers.filter(|&id| graph.contains(id)));
+    let signed = model
+        .meta
+        .signatures
+        .values()
+        .flat_map(|signature| &signature.outputs)
+        .filter_map(|port| graph.find(&port.tensor));
+    let outlasts = |id: &NodeId| graph.contains(*id) && !job.config.passes.contains(&Pass::Prune);
+    let is_signed = ancestors(graph, signed.map(|output| output.node).filter(outlasts));
     let retyper = Retyper { library: &model.library, copies: HashMap::default() };
     let keys = if variables.is_empty() { HashMap::default() } else { keys::of_variables(model) };
-    let mut freezer = Freezer { job, is_fetched, is_initializing, keys, retyper, weights: HashSet::default() };
+    let mut freezer =
+        Freezer { job, is_fetched, is_initializing, is_signed, keys, retyper, weights: HashSet::default() };
 
     let mut frozen = 0;
     recorder.phase_giving(&VARIABLES, if variables.is_empty() { "no variable" } else { "none frozen" }, |recorder| {
@@ -173,6 +184,7 @@ impl Freezer<'_> {
         let users = [
             (&self.is_fetched, "the fetches need", Some("Fetch only what inference needs.")),
             (&self.is_initializing, "a loader runs", None),
+            (&self.is_signed, "another signature needs", Some("Run prune too, which drops the other signatures.")),
         ];
         for (readers, who, hint) in users.map(|(marks, who, hint)| (among(marks), who, hint)) {
             let culprit = match variable.is("VarHandleOp") {
