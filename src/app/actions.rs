@@ -357,7 +357,12 @@ impl App {
             }
             Ok(Done::Rerun(mut document)) => {
                 self.document.iter().for_each(|earlier| document.resume(earlier));
-                (self.stage.aim, self.stage.anchor) = (None, None);
+                let has_other_passes = self
+                    .document
+                    .iter()
+                    .any(|earlier| earlier.analysis.config.passes != document.analysis.config.passes);
+                (self.stage.aim, self.stage.anchor) =
+                    ((has_other_passes && document.selection.is_none()).then_some(Aim::AnyChange), None);
                 self.adopt(document, None);
             }
             Ok(Done::Compared(comparison)) => {

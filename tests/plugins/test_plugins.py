@@ -108,3 +108,16 @@ def test_the_manual_captures_a_keras_predict(folder):
     network = min(path for path, info in infos.items() if "Conv2D" in info["ops"])
     assert infos[network]["feeds"] and infos[network]["fetches"]
     assert "rewrite" in run(folder, BINARY, "optimize", network, "-o", "out.pb", "--passes=ngraph")
+
+
+def test_a_fed_constant_is_not_folded(tmp_path):
+    (tmp_path / "fold.toml").write_text("passes = 'fold,prune'")
+    script = SESSION.split("tf.import_graph_def")[0] + (
+        "x, c = tf.placeholder(tf.float32, [None]), tf.constant(2.0)\n"
+        "h = tf.nn.relu(tf.constant([1.0]))\n"
+        "y = x * (c + 1) + h * 2\n"
+        "for fetches in ([y], [y, c, h]):\n"
+        "    assert tf.Session().run(fetches, {x: [1], c: 5, h: [10]})[0] == [26]\n"
+    )
+    run(tmp_path, sys.executable, "-c", script, LIBRARY, PASSLENS_CONFIG="fold.toml", PASSLENS_DUMP="seen")
+    assert any((tmp_path / "seen").glob("*.json"))

@@ -157,6 +157,21 @@ fn the_functions_that_a_plugin_adds_are_dropped_with_a_warning() {
 }
 
 #[test]
+fn another_encoding_of_the_same_graph_is_no_change() {
+    let graph = |values: &str, more: &str| {
+        parse(format!(
+            "node {{ name: 'y' op: 'Const' {more} attr {{ key: 'dtype' value {{ type: DT_INT32 }} }}
+             attr {{ key: 'value' value {{ tensor {{ dtype: DT_INT32 tensor_shape {{ dim {{ size: 2 }} }} {values} }} }} }} }}"
+        ))
+    };
+    let recorded = "attr { key: '_output_shapes' value { list { shape { dim { size: 2 } } } } }";
+    let rewrites = |after| {
+        checked_run(&graph("int_val: [0, 0]", ""), &Bench::new("none").returning(&after).1).trace.rewrites.len()
+    };
+    assert_eq!([graph("", recorded), graph("int_val: 1", "")].map(rewrites), [0, 1]);
+}
+
+#[test]
 fn random_results_are_adopted_exactly() {
     let mut random = fastrand::Rng::with_seed(8);
     let mut network = || {

@@ -15,8 +15,8 @@ use prost::Message;
 use crate::{
     engine::{
         config::{Config, Target},
-        graph::NodeId,
-        model::Model,
+        graph::{Node, NodeId},
+        model::{Meta, Model, Port, Signature},
         passes::{Pass, plugin::switch_off},
         proto,
         run::{self, Run},
@@ -57,7 +57,7 @@ impl Setup {
         fetch: Vec<String>,
         preserved: Vec<String>,
     ) -> Result<Option<Vec<u8>>, String> {
-        let model = formats::parse_graph(&bytes)?;
+        let mut model = formats::parse_graph(&bytes)?;
         let graph = &model.graph;
         let fetched: Vec<_> = fetch.iter().filter_map(|name| Some(graph.find(name)?.node)).sorted().collect();
         // TensorFlow may name nodes that its own passes have removed.
@@ -75,11 +75,19 @@ impl Setup {
             // The config's own names are of some other graph.
             ..self.config.without_node_names()
         };
+        // A plugin is not told which of them are fed, so any whose value we might work out counts as fed.
+        let may_be_fed = |id: &NodeId| {
+            graph[*id].op.is_pure() && graph.data_readers(*id).next().is_some() || is_argument(&graph[*id])
+        };
+        let inputs =
+            others.iter().chain(&fetched).copied().filter(may_be_fed).unique().map(|id| graph[id].name.to_string());
+        let inputs = inputs.map(|tensor| Port { key: tensor.clone(), tensor }).collect();
+        model.meta.signatures.insert(Meta::DEFAULT_SIGNATURE.to_owned(), Signature { inputs, outputs: Vec::new() });
         let dump = |work: &dyn Fn(&Path) -> Result<(), FileError>, stem: &Option<PathBuf>| {
             stem.iter().filter_map(|stem| work(stem).err()).for_each(|error| super::tell(&error.to_string()));
         };
         let stem = self.dump.as_deref().map(next_stem);
-        dump(&|stem| save_input(stem, &bytes, &model, &others, &config), &stem);
+        dump(&|stem| save_input(stem, &bytes, &model.meta, &config), &stem);
 
         let run = run::run_with(&model, &config, &AtomicBool::new(false), |pass, job, recorder| match pass {
             Pass::Layout | Pass::Fold | Pass::Prune => pass.run(job, recorder),
@@ -109,6 +117,10 @@ impl Setup {
     }
 }
 
+fn is_argument(node: &Node) -> bool {
+    node.is("_Arg") || node.op.name().starts_with("Placeholder")
+}
+
 /// TensorFlow has placed the graph already, so a new node goes where its neighbours are.
 fn encode(model: &Model, run: &Run) -> Vec<u8> {
     let graph = &run.cursor.graph;
@@ -130,13 +142,7 @@ fn next_stem(folder: &Path) -> PathBuf {
 }
 
 /// A MetaGraph, whose signature has the feeds and fetches; and the config that repeats the run.
-fn save_input(
-    stem: &Path,
-    bytes: &[u8],
-    Model { graph, .. }: &Model,
-    preserved: &[NodeId],
-    config: &Config,
-) -> Result<(), FileError> {
+fn save_input(stem: &Path, bytes: &[u8], meta: &Meta, config: &Config) -> Result<(), FileError> {
     const GRAPH: u32 = 2;
     let folder = stem.parent().unwrap_or(stem);
     fs::create_dir_all(folder)
@@ -150,19 +156,14 @@ fn save_input(
             },
         )
     };
-    // A plugin is not told the feeds, but TensorFlow has given them these ops by now.
-    let (feeds, kept): (Vec<_>, Vec<_>) = preserved
-        .iter()
-        .map(|&id| &graph[id])
-        .partition(|node| node.is("_Arg") || node.op.name().starts_with("Placeholder"));
     let signature = proto::SignatureDef {
-        inputs: feeds.iter().map(|node| port(&node.name)).collect(),
+        inputs: meta.signatures.values().flat_map(|own| &own.inputs).map(|input| port(&input.tensor)).collect(),
         outputs: config.fetch.iter().map(|name| port(name)).collect(),
         ..Default::default()
     };
-    let kept = proto::collection_def::NodeList { value: kept.iter().map(|node| node.name.to_string()).collect() };
+    let kept = proto::collection_def::NodeList { value: config.keep.clone() };
     let rest = proto::MetaGraphDef {
-        signature_def: [("serving_default".to_owned(), signature)].into(),
+        signature_def: [(Meta::DEFAULT_SIGNATURE.to_owned(), signature)].into(),
         collection_def: [(
             "preserved".to_owned(),
             proto::CollectionDef { kind: Some(proto::collection_def::Kind::NodeList(kept)) },

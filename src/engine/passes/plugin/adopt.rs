@@ -101,7 +101,14 @@ fn describe(plugin: &str, group: &[Pair], before: &Graph, after: &Graph) -> Stri
         }
         (None, Some(new)) => Some((1, "added", format!("the {} `{}`", new.op, new.name))),
         (Some(old), None) => Some((2, "removed", format!("the {} `{}`", old.op, old.name))),
-        (old, _) => Some((3, "changed", format!("`{}`", old?.name))),
+        (old, new) => {
+            let keys = differing_attrs(old?, new?).join(", ");
+            Some((
+                3,
+                "changed",
+                if keys.is_empty() { format!("`{}`", old?.name) } else { format!("`{}` ({keys})", old?.name) },
+            ))
+        }
     };
     let kinds = group.iter().filter_map(clause).sorted_by_key(|&(rank, ..)| rank).chunk_by(|&(_, verb, _)| verb);
     let clauses = kinds

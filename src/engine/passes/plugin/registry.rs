@@ -45,7 +45,7 @@ const OURS: [(&str, Pass); 4] = [
 
 static SWITCHED_OFF: About = About {
     name: "off",
-    title: "Switched off",
+    title: "Skip the pass",
     short_title: "Off",
     purpose: "The pass is asked for, and does not run.",
 };

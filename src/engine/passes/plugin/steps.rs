@@ -6,7 +6,7 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 use prost::Message;
 
 use crate::engine::{
-    graph::{Attr, Graph, Node, NodeId, Output, sorted_near_file_order},
+    graph::{Attr, Graph, Node, NodeId, Output, RECORDED_SHAPES, sorted_near_file_order},
     proto::AttrValue,
     shapes::Tensor,
     trace::State,
@@ -29,7 +29,16 @@ pub struct Sides<'a> {
 /// Another writer may encode the same value otherwise.
 fn is_same(a: Option<Attr>, b: Option<Attr>) -> bool {
     let decoded = |attr: Option<Attr>| AttrValue::decode(attr?.0).ok();
-    a == b || decoded(a).is_some_and(|a| Some(a) == decoded(b))
+    let is_same_tensor = |a: Attr, b: Attr| {
+        let (a, b) = (a.constant()?, b.constant()?);
+        // One stored value can stand for any number of elements.
+        let limit = (a.stored_len().max(b.stored_len()) * 8).max(1 << 20);
+        Some(a.dense(limit)? == b.dense(limit)?)
+    };
+    a == b
+        || a.zip(b)
+            .and_then(|(a, b)| is_same_tensor(a, b))
+            .unwrap_or_else(|| decoded(a).is_some_and(|a| Some(a) == decoded(b)))
 }
 
 /// The keys whose values differ. A default counts as if it were written out.
@@ -69,7 +78,7 @@ impl Sides<'_> {
             || old.device != device_of(new, Some(old), self.default_device)
             || old.inputs().len() != new.inputs().len()
             || !old.inputs().iter().zip(new.inputs()).all(is_same_input)
-            || differing_attrs(old, new).next().is_some()
+            || differing_attrs(old, new).any(|key| key != RECORDED_SHAPES)
             || !self.has_same_outputs(pair)
     }
 
