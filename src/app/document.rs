@@ -144,6 +144,7 @@ impl Document {
         // Whoever switches a pass on wants to see what it does: for a preparing one, what it does to the clusters.
         let is_at_clusters = earlier.phase().is_some_and(|phase| phase.pass.makes_clusters());
         let switched_on = trace.passes.iter().rfind(is_new).filter(|new| !(new.pass.prepares() && is_at_clusters));
+        let has_new_pass = trace.passes.iter().any(|record| is_new(&record));
         let switched_on = switched_on.map(|record| trace.last_step_of(record));
         let step = switched_on.filter(|_| !is_first_run).or(earlier.phase().map(same));
         self.earlier_coverage = earlier
@@ -155,8 +156,7 @@ impl Document {
         let body = earlier.body().and_then(|body| self.cursor.graph.body_named(&earlier.cursor.graph.body(body).name));
         self.enter(body);
         self.shorten_trail();
-        if switched_on.is_some() && !is_first_run || self.analysis.config.signature != earlier.analysis.config.signature
-        {
+        if has_new_pass && !is_first_run || self.analysis.config.signature != earlier.analysis.config.signature {
             self.follow_phase();
         }
         let body = self.body();
@@ -329,13 +329,14 @@ impl Document {
             }
             None => call().or(roles.inputs.first().copied()),
         };
-        // What inlining shows is the network, which ends at the call and begins at the feed.
+        // What inlining shows is the network, which ends at the call and begins at what reads the feed.
         let feed = roles
             .inputs
             .first()
             .copied()
             .filter(|id| is_here(id) && self.phase().is_some_and(|phase| phase.pass == Pass::Inline));
-        feed.or_else(|| subject(first..self.trace().rewrites.len())).or_else(|| subject(0..first)).or_else(start)
+        let entry = feed.and_then(|feed| graph.data_readers(feed).map(|reader| reader.node).min());
+        entry.or_else(|| subject(first..self.trace().rewrites.len())).or_else(|| subject(0..first)).or_else(start)
     }
 
     /// The step nearest to the current one at which a node is on show, if only as a ghost.

@@ -252,6 +252,7 @@ fn a_saved_model_opens_on_its_network_and_is_prepared_in_a_click() {
     window.click("Inline, freeze, fold and prune first");
     window.sees("Freeze variables 1 variable");
     window.sees("TensorRT segments 1 engine");
+    window.sees("TensorRT segments · Encapsulate");
     assert_eq!(window.count("Inline, freeze, fold and prune first"), 0);
 
     window.press(Modifiers::COMMAND, Key::E);

@@ -15,9 +15,12 @@ use self::{
 use super::codes;
 use crate::engine::{
     checkpoint::{Checkpoint, Stored},
+    config::Config,
+    functions,
     graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ancestors, sorted_near_file_order},
     ops::Op,
     passes::{Job, Pass, Refusal},
+    roles::Roles,
     shapes::Tensor,
     trace::{About, Halt, Patch, Recorder, Remark},
     words,
@@ -47,8 +50,8 @@ struct Freezer<'a> {
     /// By node, as the pass found the graph.
     is_fetched: Vec<bool>,
     is_initializing: Vec<bool>,
-    /// Needed by any signature that the export will have.
-    is_signed: Vec<bool>,
+    /// The file's graph with the functions of all its signatures, and what those need. `None` if they are to be pruned.
+    signed: Option<(Graph, Vec<bool>)>,
     keys: HashMap<NodeId, Key>,
     retyper: Retyper<'a>,
     /// The constants that were variables, and the nodes that pass one on.
@@ -61,18 +64,10 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let variables = graph.ids().filter(|&id| is_fetched[id.index()] && graph[id].op.is_variable()).collect_vec();
     let initializers = model.meta.initializers.iter().filter_map(|name| graph.find(name)).map(|output| output.node);
     let is_initializing = ancestors(graph, initializers.filter(|&id| graph.contains(id)));
-    let signed = model
-        .meta
-        .signatures
-        .values()
-        .flat_map(|signature| &signature.outputs)
-        .filter_map(|port| graph.find(&port.tensor));
-    let outlasts = |id: &NodeId| graph.contains(*id) && !job.config.passes.contains(&Pass::Prune);
-    let is_signed = ancestors(graph, signed.map(|output| output.node).filter(outlasts));
+    let signed = if variables.is_empty() { None } else { with_all_signatures(job) };
     let retyper = Retyper { library: &model.library, copies: HashMap::default() };
     let keys = if variables.is_empty() { HashMap::default() } else { keys::of_variables(model) };
-    let mut freezer =
-        Freezer { job, is_fetched, is_initializing, is_signed, keys, retyper, weights: HashSet::default() };
+    let mut freezer = Freezer { job, is_fetched, is_initializing, signed, keys, retyper, weights: HashSet::default() };
 
     let mut frozen = 0;
     recorder.phase_giving(&VARIABLES, if variables.is_empty() { "no variable" } else { "none frozen" }, |recorder| {
@@ -94,6 +89,34 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     }
     recorder.summarize_pass(words::count(frozen, "variable"));
     Ok(())
+}
+
+fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Vec<bool>)> {
+    if model.meta.signatures.is_empty() || config.passes.contains(&Pass::Prune) {
+        return None;
+    }
+    let outputs = model.meta.signatures.values().flat_map(|signature| &signature.outputs);
+    let fetch = outputs.map(|port| port.tensor.clone()).filter(|name| model.graph.find(name).is_some()).collect();
+    let (roles, mut graph) = (Roles::new(model, &Config { fetch, ..Config::default() }).ok()?, model.graph.clone());
+    functions::graft_reached(model, &mut graph, &roles);
+    let is_needed = ancestors(&graph, roles.fetches.iter().copied());
+    Some((graph, is_needed))
+}
+
+/// The readers of a variable that are marked.
+fn marked_readers(graph: &Graph, variable: NodeId, marks: &[bool]) -> Vec<Input> {
+    graph.data_readers(variable).filter(|reader| marks.get(reader.node.index()) == Some(&true)).sorted().collect()
+}
+
+fn writer(graph: &Graph, variable: NodeId, marks: &[bool]) -> Option<NodeId> {
+    let readers = marked_readers(graph, variable, marks);
+    match graph[variable].is("VarHandleOp") {
+        true => Tracer::default().follow(graph, readers, 0).err(),
+        false => readers
+            .into_iter()
+            .find(|&reader| graph[reader.node].takes_reference(reader.index()))
+            .map(|reader| reader.node),
+    }
 }
 
 impl Freezer<'_> {
@@ -178,27 +201,25 @@ impl Freezer<'_> {
         if let Some(role) = self.job.roles.of(id).filter(|_| self.job.roles.is_wanted(id)) {
             return Err((Refusal::new(&codes::WRITTEN, format!("it is {} by its own name", role.participle())), None));
         }
-        let among = |marks: &[bool]| {
-            graph.data_readers(id).filter(|reader| marks.get(reader.node.index()) == Some(&true)).sorted().collect_vec()
+        let refuse = |graph: &Graph, who: &str, culprit: NodeId, hint| {
+            let because = format!("{who} `{}`, and that {} may write it", graph.full_name(culprit), graph[culprit].op);
+            Refusal { hint, ..Refusal::new(&codes::WRITTEN, because) }
         };
         let users = [
             (&self.is_fetched, "the fetches need", Some("Fetch only what inference needs.")),
             (&self.is_initializing, "a loader runs", None),
-            (&self.is_signed, "another signature needs", Some("Run prune too, which drops the other signatures.")),
         ];
-        for (readers, who, hint) in users.map(|(marks, who, hint)| (among(marks), who, hint)) {
-            let culprit = match variable.is("VarHandleOp") {
-                true => Tracer::default().follow(graph, readers, 0).err(),
-                false => readers
-                    .into_iter()
-                    .find(|&reader| graph[reader.node].takes_reference(reader.index()))
-                    .map(|reader| reader.node),
-            };
-            if let Some(culprit) = culprit {
-                let because =
-                    format!("{who} `{}`, and that {} may write it", graph.full_name(culprit), graph[culprit].op);
-                return Err((Refusal { hint, ..Refusal::new(&codes::WRITTEN, because) }, Some(culprit)));
+        for (marks, who, hint) in users {
+            if let Some(culprit) = writer(graph, id, marks) {
+                return Err((refuse(graph, who, culprit, hint), Some(culprit)));
             }
+        }
+        // A variable that a function made has no id in the file's graph.
+        if let Some((whole, marks)) = self.signed.as_ref().filter(|_| id.index() < self.job.model.graph.id_bound())
+            && let Some(culprit) = writer(whole, id, marks)
+        {
+            let hint = Some("Run prune too, which drops the other signatures.");
+            return Err((refuse(whole, "another signature needs", culprit, hint), None));
         }
         let dtype = variable.dtype_attr("dtype").unwrap_or_default();
         if dtype.width().is_none() && dtype != DType::STRING {
@@ -208,7 +229,7 @@ impl Freezer<'_> {
         let by_name = || self.keys.is_empty().then(|| Key { name: variable.name.to_string(), extents: Vec::new() });
         let key = self.keys.get(&id).cloned().or_else(by_name);
         Ok((
-            among(&self.is_fetched),
+            marked_readers(graph, id, &self.is_fetched),
             key.ok_or_else(|| (Refusal::new(&codes::NOT_STORED, "the saver does not restore it"), None))?,
         ))
     }
