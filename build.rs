@@ -6,6 +6,8 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
+    // A new lesson is no change to any file that the compiler knows of.
+    println!("cargo::rerun-if-changed=assets/lessons");
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         // All of `src/plugin/child/`, and not the library's `TF_InitGraph`, which would stand in for a plugin's own.
         for names in ["New*", "Delete*", "Get*", "Set*", "Message", "ForEachPayload", "InferStatically", "LookUpOpDef"]

@@ -12,6 +12,8 @@ use std::{
 use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
 use passlens::{
     app::{App, Launch},
+    engine::config::Config,
+    formats::workspace::Workspace,
     formats::{self, Encoding},
 };
 
@@ -162,7 +164,7 @@ fn measure(path: PathBuf) {
     };
     let start = Instant::now();
     let ctx = Context::default();
-    let app = App::new(&ctx, Launch { file: Some(path.clone()), ..Launch::default() });
+    let app = App::new(&ctx, Launch { workspace: Workspace::open(&path, Config::default()).ok(), ..Launch::default() });
     let mut window = Window { ctx, app, frames: 0 };
     window.until(App::has_picture);
     let first_picture = start.elapsed();

@@ -9,38 +9,38 @@ use std::{
 use egui::{Context, ViewportCommand};
 
 use super::{
-    App, Launch,
+    App,
     analysis::Analysis,
     command::Command,
     dialogs::Purpose,
     document::{Document, Selection},
-    navigation,
-    panels::{notice::Notice, settings::SettingsForm, timeline},
+    export, navigation,
+    opening::Opened,
+    panels::{notice::Notice, settings::SettingsForm},
     stage::{Aim, Stage},
     task::{self, Task},
-    theme, verifying,
+    theme, verifying, view,
     watch::Watch,
 };
 use crate::{
     engine::{
         config::Config,
-        model::Container,
         passes::{
             Pass,
             layout::{Comparison, Copies, Strategy},
         },
+        words,
     },
-    formats::{self, config_file},
-    plugin::Library,
-    verification::DEFAULT_PYTHON,
+    formats::{
+        self,
+        workspace::{self, Origin, Workspace},
+    },
 };
 
-/// A graph with more nodes is shown before its passes have run, as is one that a plugin may hang on.
-const PREVIEW_FROM: usize = 3000;
+const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
 
 enum Done {
-    /// With what the command line asked for and could not have.
-    Opened(Document, Vec<String>),
+    Opened(Opened),
     Rerun(Document),
     Reloaded(Document),
     Reported(Notice),
@@ -60,17 +60,22 @@ impl Work {
         self.task.as_ref().and_then(|_| Some(self.activity.lock().ok()?.clone()))
     }
 
-    /// Returns what the task calls as each of these passes begins.
-    fn announce(&mut self, activity: String, passes: &[Pass]) -> impl Fn(Pass) + use<> {
+    /// Returns what the task calls as each pass begins.
+    fn announce(&mut self, activity: String) -> impl Fn(Pass, &[Pass]) + use<> {
         self.activity = Arc::new(Mutex::new(activity));
-        let (activity, passes) = (self.activity.clone(), passes.to_vec());
-        move |pass| {
+        let activity = self.activity.clone();
+        move |pass, passes| {
             let number = passes.iter().position(|&other| other == pass).unwrap_or(0) + 1;
             activity.lock().into_iter().for_each(|mut activity| {
                 *activity = format!("Running {}, pass {number} of {}", pass.name(), passes.len())
             });
         }
     }
+}
+
+fn exported(path: &Path, warnings: Vec<String>) -> Notice {
+    let notice = if warnings.is_empty() { Notice::done } else { Notice::warning };
+    notice([format!("Exported {}", path.display())].into_iter().chain(warnings).collect::<Vec<_>>().join("; "))
 }
 
 fn halt_notice(document: &Document) -> Option<Notice> {
@@ -88,7 +93,28 @@ impl App {
                 self.dialogs.suggest(&path);
             }
             Command::UsePath(purpose, path) => self.use_path(ctx, purpose, path),
-            Command::OpenExample => self.open(ctx, Launch::default()),
+            Command::OpenExample => {
+                self.open(ctx, Workspace::of(Origin::Text("example".to_owned(), EXAMPLE.into()), Config::default()))
+            }
+            Command::OpenLesson(name) => Workspace::lesson(name).into_iter().for_each(|lesson| self.open(ctx, lesson)),
+            Command::Close => {
+                self.present(ctx, false);
+                (self.work.task, self.watch, self.notice, self.stage) = Default::default();
+                task::discard(self.document.take());
+            }
+            Command::TogglePresenting | Command::ToggleAutoplay if self.document.is_none() => {}
+            Command::TogglePresenting => self.present(ctx, !self.show.is_presenting()),
+            Command::Deselect
+                if self.show.is_presenting() && self.document.iter().all(|document| document.selection.is_none()) =>
+            {
+                self.present(ctx, false)
+            }
+            Command::ToggleAutoplay => {
+                let is_over = self.document.as_ref().is_some_and(|document| document.next_phase().is_none());
+                if self.show.toggle_autoplay() && is_over {
+                    self.perform(ctx, Command::FirstStep);
+                }
+            }
             Command::Configure(config) => self.rerun(ctx, *config),
             Command::Cancel => self.work.task = None,
             Command::EditSettings => self.edit_settings(None),
@@ -109,6 +135,11 @@ impl App {
         }
     }
 
+    pub(super) fn present(&mut self, ctx: &Context, is_on: bool) {
+        self.show.present(ctx, is_on);
+        self.stage.camera.is_steered &= !is_on;
+    }
+
     fn copy_name(&mut self, ctx: &Context) {
         let Some(document) = &self.document else { return };
         let name = match document.selection {
@@ -122,14 +153,14 @@ impl App {
 
     /// Reads the file again, and keeps the user's place. If that fails, the graph on show stays.
     pub(super) fn reload(&mut self, ctx: &Context) {
-        let Some(Analysis { path, config, .. }) = self.document.as_ref().map(|document| &*document.analysis) else {
+        let Some(Analysis { origin, config, .. }) = self.document.as_ref().map(|document| &*document.analysis) else {
             return;
         };
-        let (path, config) = (path.clone(), config.clone());
-        let begin = self.work.announce("Reading the file again".to_owned(), &config.passes);
+        let (origin, config) = (origin.clone(), config.clone());
+        let begin = self.work.announce("Reading the file again".to_owned());
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            let model = Arc::new(Analysis::read(path.as_ref(), &config)?);
-            Ok(Done::Reloaded(Document::new(Analysis::new(path, model, config, cancelled, begin)?)))
+            let model = Analysis::read(&origin, &config)?;
+            Ok(Done::Reloaded(Document::new(Analysis::new(origin, model, config, cancelled, begin)?)))
         }));
     }
 
@@ -137,181 +168,106 @@ impl App {
         self.settings = self.document.as_ref().map(|document| SettingsForm::new(&document.analysis.config, page));
     }
 
-    fn ask(&mut self, purpose: Purpose) {
-        let analysis = self.document.as_ref().map(|document| &document.analysis);
-        // Beside a SavedModel's folder, not in it.
-        let model_path = analysis.and_then(|analysis| match analysis.model.container {
-            Container::SavedModel => std::path::absolute(formats::folder_holding(analysis.path.as_ref()?)?).ok(),
-            _ => analysis.path.clone(),
-        });
-        let beside_model = |ending: &str| {
-            let path = model_path.as_deref().unwrap_or(Path::new("example"));
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            path.with_file_name(format!("{}.{ending}", name.split('.').next().unwrap_or_default()))
-        };
-        let (explanation, suggestion) = match (purpose, &self.document) {
-            (Purpose::OpenModel, _) => {
-                ("A GraphDef, a MetaGraph, or a SavedModel's folder.".to_owned(), PathBuf::new())
-            }
-            (Purpose::AddPlugin, _) => (
-                "A Grappler plugin (.so), to run after the other passes.\nIt is native code and runs with your rights: load only one that you trust.".to_owned(),
-                PathBuf::new(),
-            ),
-            (Purpose::Export, Some(document)) => {
-                let later = document.next_phase().map_or("", |_| "The later steps are left out; the End key goes to the result.\n");
-                let (advice, ending) = match document.analysis.model.container {
-                    Container::SavedModel => {
-                        ("Name a folder for a SavedModel, or a .pb or .pbtxt for the graph alone.", "optimized/")
-                    }
-                    Container::MetaGraph => {
-                        ("End the name in .meta, or in .pb or .pbtxt for the graph alone.", "optimized.meta")
-                    }
-                    Container::GraphDef => ("End the name in .pb or .pbtxt, with or without .gz.", "optimized.pb"),
-                };
-                (
-                    format!("The model as it is at this step: {}.\n{later}{advice}", timeline::position(document)),
-                    beside_model(ending),
-                )
-            }
-            (Purpose::Verify, Some(document)) => {
-                let place = timeline::position(document);
-                let explanation = format!(
-                    "Runs the original and this step ({place}) on seeded inputs, and compares them.\nName a Python that has TensorFlow."
-                );
-                (explanation, self.python.clone().unwrap_or_else(|| DEFAULT_PYTHON.into()))
-            }
-            (_, Some(_)) => (
-                "A TOML file with the target, fetches, feeds and settings, as --config takes it.".to_owned(),
-                beside_model("toml"),
-            ),
-            (_, None) => return,
-        };
-        self.dialogs.ask(purpose, explanation, &suggestion);
-    }
-
-    fn use_path(&mut self, ctx: &Context, purpose: Purpose, path: PathBuf) {
-        match purpose {
-            Purpose::OpenModel => {
-                self.open(ctx, Launch { file: Some(path), config: self.config.clone(), ..Launch::default() })
-            }
-            Purpose::Export => self.export(ctx, path),
-            Purpose::Verify => self.verify(ctx, path),
-            Purpose::AddPlugin => {
-                let mut config =
-                    self.document.as_ref().map_or(&self.config, |document| &document.analysis.config).clone();
-                match Library::named(&path, self.program.as_deref()).and_then(|plugin| config.add_plugin(plugin)) {
-                    Ok(()) => {
-                        // The prompt would hide the button that cancels a plugin that hangs.
-                        self.dialogs.close();
-                        self.rerun(ctx, config);
-                    }
-                    Err(error) => self.fail(error),
-                }
-            }
-            Purpose::LoadConfig => match config_file::read(&path) {
-                Ok(config) => self.rerun(ctx, config),
-                Err(error) => self.fail(error.to_string()),
-            },
-            Purpose::SaveConfig => {
-                let config = self.document.as_ref().map_or(&self.config, |document| &document.analysis.config);
-                match config_file::write(config, &path) {
-                    Ok(()) => self.succeed(Some(Notice::done(format!("Saved {}", path.display())))),
-                    Err(error) => self.fail(error.to_string()),
-                }
-            }
+    pub(super) fn open(&mut self, ctx: &Context, workspace: Workspace) {
+        if let Some(cause) = workspace.lost() {
+            self.dialogs.ask(
+                Purpose::LocateModel,
+                words::sentence(&cause),
+                workspace.origin.path().unwrap_or(Path::new("")),
+            );
+            self.lost = Some(workspace);
+            return;
         }
+        let begin = self.work.announce(format!("Opening {}", workspace.origin.name()));
+        self.work.task =
+            Some(Task::spawn(ctx, move |cancelled| Opened::of(workspace, cancelled, begin).map(Done::Opened)));
     }
 
-    pub(super) fn open(&mut self, ctx: &Context, Launch { file, config, step, select, .. }: Launch) {
-        let activity = format!("Opening {}", file.as_deref().unwrap_or(Path::new("the example")).display());
-        let begin = self.work.announce(activity, &config.passes);
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            let model = Arc::new(Analysis::read(file.as_ref(), &config)?);
-            let mut complaints = model.warnings.clone();
-            let is_slow = model.graph.node_count() >= PREVIEW_FROM || config.passes.iter().any(|pass| pass.is_plugin());
-            // A wrong name is no reason to hide the graph in which the right one can be found.
-            let analyze = |config| match is_slow && step.is_none() && select.is_none() {
-                true => Analysis::preview(file.clone(), model.clone(), config),
-                false => Analysis::new(file.clone(), model.clone(), config, cancelled, &begin),
-            };
-            let analysis = analyze(config.clone()).or_else(|error| {
-                complaints.push(error);
-                analyze(Config { source: config.source.clone(), ..config.without_node_names() })
-            });
-            let mut document = Document::new(analysis?);
-            if let Some(typed) = step {
-                match document.trace().find_step(&typed) {
-                    Ok(step) if typed.trim().parse::<usize>().is_ok() => document.seek(step),
-                    Ok(step) => document.seek_phase(step),
-                    Err(error) => complaints.push(error),
-                }
-            }
-            document.follow_phase();
-            let selected =
-                select.map(|name| document.cursor.graph.resolve(&name).map_err(|error| complaints.push(error)));
-            let selected = selected.and_then(Result::ok).map(|output| output.node);
-            document.selection = selected.or(document.subject()).map(Selection::Node);
-            Ok(Done::Opened(document, complaints))
-        }));
-    }
-
-    fn rerun(&mut self, ctx: &Context, config: Config) {
+    pub(super) fn rerun(&mut self, ctx: &Context, config: Config) {
         let Some(document) = &self.document else {
             self.config = config;
             return self.succeed(Some(Notice::done("The config applies to the next model that you open".to_owned())));
         };
-        let (path, model) = (document.analysis.path.clone(), document.analysis.model.clone());
-        let begin = self.work.announce("Running the passes".to_owned(), &config.passes);
+        let (origin, model) = (document.analysis.origin.clone(), document.analysis.model.clone());
+        // Another series of dumps is of another graph.
+        if document.analysis.config.source.series != config.source.series {
+            return self.open(ctx, Workspace::of(origin, config));
+        }
+        let begin = self.work.announce("Running the passes".to_owned());
         let is_read = document.analysis.config.source == config.source;
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            let model = if is_read { model } else { Arc::new(Analysis::read(path.as_ref(), &config)?) };
-            Ok(Done::Rerun(Document::new(Analysis::new(path, model, config, cancelled, begin)?)))
+            let model = if is_read { model } else { Analysis::read(&origin, &config)? };
+            Ok(Done::Rerun(Document::new(Analysis::new(origin, model, config, cancelled, begin)?)))
+        }));
+    }
+
+    pub(super) fn save_workspace(&mut self, ctx: &Context, path: PathBuf) {
+        let Some(document) = &self.document else { return };
+        // Only by its ending is it told from a model.
+        let path = if workspace::is_workspace(&path) { path } else { path.with_added_extension(workspace::ENDING) };
+        let (analysis, lesson, view) =
+            (document.analysis.clone(), document.lesson.clone(), view::of(document, &self.stage.camera));
+        self.workspace_file = Some(path.clone());
+        drop(self.work.announce(format!("Saving {}", path.display())));
+        self.work.task = Some(Task::spawn(ctx, move |_| {
+            let plain = Workspace::of(analysis.origin.clone(), analysis.config.clone());
+            let workspace = Workspace { fingerprint: workspace::fingerprint(&analysis.model), view, lesson, ..plain };
+            workspace.write(&path).map_err(|error| error.to_string())?;
+            Ok(Done::Reported(Notice::done(format!("Saved {}", path.display()))))
+        }));
+    }
+
+    pub(super) fn export_picture(&mut self, ctx: &Context, path: PathBuf) {
+        let Some(document) = &self.document else { return };
+        let Some(scene) = self.stage.scene(document).cloned() else { return };
+        let (document, view, is_light) = (document.fork(), self.stage.camera.view(), theme::is_light());
+        drop(self.work.announce(format!("Exporting {}", path.display())));
+        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+            let warnings = export::view(document, &scene, view, is_light, &path, cancelled)?;
+            Ok(Done::Reported(exported(&path, warnings)))
         }));
     }
 
     fn compare_strategies(&mut self, ctx: &Context) {
         // One task cancels another, and a preview waits for its own.
         let analysis = self.document.as_ref().map(|document| document.analysis.clone());
-        let Some(analysis) = analysis.filter(|analysis| !analysis.is_preview) else { return };
-        drop(self.work.announce("Running both layout strategies".to_owned(), &[]));
+        let Some(analysis) = analysis.filter(|analysis| !analysis.is_preview && !analysis.is_recorded()) else {
+            return;
+        };
+        drop(self.work.announce("Running both layout strategies".to_owned()));
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             let copies = |strategy| Copies::with(strategy, &analysis.model, &analysis.config, cancelled);
             Ok(Done::Compared(Comparison::new(&copies(Strategy::Grappler)?, &copies(Strategy::Optimal)?)))
         }));
     }
 
-    fn verify(&mut self, ctx: &Context, python: PathBuf) {
+    pub(super) fn verify(&mut self, ctx: &Context, python: PathBuf) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
         self.python = Some(python.clone());
-        drop(self.work.announce("Running both graphs in TensorFlow".to_owned(), &[]));
+        drop(self.work.announce("Running both graphs in TensorFlow".to_owned()));
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             verifying::verify(&analysis, step, python, cancelled).map(Done::Reported)
         }));
     }
 
-    fn export(&mut self, ctx: &Context, path: PathBuf) {
+    pub(super) fn export(&mut self, ctx: &Context, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
-        drop(self.work.announce(format!("Exporting {}", path.display()), &[]));
+        drop(self.work.announce(format!("Exporting {}", path.display())));
         self.work.task = Some(Task::spawn(ctx, move |cancelled| {
             if let Some(problem) = analysis.run.problems.first() {
                 return Err(format!("TensorFlow could not load this graph: {}", problem.message));
             }
             let mut cursor = analysis.run.cursor.clone();
             cursor.seek(&analysis.run.trace, step);
-            let exported = formats::export(&analysis.model, &cursor.graph, analysis.path.as_deref(), &path)
+            let exported = formats::export(&analysis.model, &cursor.graph, analysis.origin.path(), &path)
                 .map_err(|error| error.to_string())?;
             let warnings = exported.warnings.clone();
             if !cancelled.load(std::sync::atomic::Ordering::Relaxed) {
                 exported.commit().map_err(|error| error.to_string())?;
             }
-            let message = [format!("Exported {}", path.display())]
-                .into_iter()
-                .chain(warnings.clone())
-                .collect::<Vec<_>>()
-                .join("; ");
-            Ok(Done::Reported(if warnings.is_empty() { Notice::done(message) } else { Notice::warning(message) }))
+            Ok(Done::Reported(self::exported(&path, warnings)))
         }));
     }
 
@@ -324,18 +280,25 @@ impl App {
         let patience = if ctx.cumulative_pass_nr() == 0 { Duration::from_millis(400) } else { Duration::ZERO };
         let Some(outcome) = task::finish(&mut self.work.task, patience) else { return };
         match outcome.map_err(|crashed| crashed.to_string()).flatten() {
-            Ok(Done::Opened(document, complaints)) => {
+            Ok(Done::Opened(Opened { document, camera, file, complaints })) => {
                 self.stage = Stage::default();
                 // A graph that opens folded is first shown whole.
                 let is_readable =
-                    document.folds.opens_by_default() || document.phase().is_some() || document.body().is_some();
+                    document.folds.open_by_default || document.phase().is_some() || document.body().is_some();
                 let first = document.first_change().filter(|_| is_readable);
-                self.stage.aim = Some(Aim::Start(document.selected_node().or(first)));
+                match camera {
+                    Some(camera) => self.stage.camera = camera,
+                    None => self.stage.aim = Some(Aim::Start(document.selected_node().or(first))),
+                }
                 (self.canvas, self.search) = Default::default();
                 self.adopt(document, (!complaints.is_empty()).then(|| Notice::warning(complaints.join("; "))));
                 let Some(analysis) = self.document.as_ref().map(|document| document.analysis.clone()) else { return };
-                self.watch = analysis.path.as_ref().and_then(|path| Watch::new(ctx, path));
-                analysis.path.iter().for_each(|path| self.preferences.note_opened(path));
+                self.watch = analysis.origin.path().and_then(|path| Watch::new(ctx, path));
+                file.as_deref()
+                    .or(analysis.origin.path())
+                    .into_iter()
+                    .for_each(|path| self.preferences.note_opened(path));
+                (self.workspace_file, self.lost) = (file, None);
                 if analysis.is_preview {
                     self.rerun(ctx, analysis.config.clone());
                 }
@@ -357,10 +320,10 @@ impl App {
             }
             Ok(Done::Rerun(mut document)) => {
                 self.document.iter().for_each(|earlier| document.resume(earlier));
-                let has_other_passes = self
-                    .document
-                    .iter()
-                    .any(|earlier| earlier.analysis.config.passes != document.analysis.config.passes);
+                let has_other_passes = self.document.iter().any(|earlier| {
+                    earlier.analysis.config.passes != document.analysis.config.passes
+                        || earlier.analysis.is_recorded() != document.analysis.is_recorded()
+                });
                 (self.stage.aim, self.stage.anchor) =
                     ((has_other_passes && document.selection.is_none()).then_some(Aim::AnyChange), None);
                 self.adopt(document, None);
@@ -376,19 +339,22 @@ impl App {
 
     fn adopt(&mut self, document: Document, notice: Option<Notice>) {
         self.succeed(halt_notice(&document).or(notice));
-        self.config = document.analysis.config.without_node_names();
+        // A lesson's settings are not the user's.
+        if document.lesson.is_none() {
+            self.config = document.analysis.config.without_node_names();
+        }
         (self.settings, self.walk) = Default::default();
         self.search.forget_matches();
         task::discard(self.document.replace(document));
     }
 
-    fn succeed(&mut self, notice: Option<Notice>) {
+    pub(super) fn succeed(&mut self, notice: Option<Notice>) {
         self.dialogs.close();
         self.notice = notice;
     }
 
     /// The error goes where the user is looking.
-    fn fail(&mut self, error: String) {
+    pub(super) fn fail(&mut self, error: String) {
         match &mut self.settings {
             Some(form) => form.error = Some(error),
             None => self.notice = self.dialogs.refuse(error).map(Notice::error),

@@ -2,7 +2,6 @@
 
 use std::{
     cmp::Reverse,
-    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -26,16 +25,13 @@ use crate::{
         shapes::Size,
         trace::{Code, Counts},
     },
-    formats::{self, FileError},
+    formats::workspace::Origin,
     scene::Hierarchy,
 };
 
-const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
-
 /// It is made off the UI thread, and never changes.
 pub struct Analysis {
-    /// `None` for the example.
-    pub path: Option<PathBuf>,
+    pub origin: Origin,
     pub model: Arc<Model>,
     pub config: Config,
     pub run: Run,
@@ -65,34 +61,36 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn read(path: Option<&PathBuf>, config: &Config) -> Result<Model, String> {
-        match path {
-            Some(path) => formats::read_source(path, &config.source).map_err(|error: FileError| error.to_string()),
-            None => formats::parse_model(EXAMPLE.as_bytes().into()),
-        }
+    pub fn read(origin: &Origin, config: &Config) -> Result<Arc<Model>, String> {
+        origin.read(&config.source).map(Arc::new).map_err(|error| error.to_string())
     }
 
-    /// `begin` is told of each pass.
+    /// `begin` is told of each pass, with all that are planned.
     pub fn new(
-        path: Option<PathBuf>,
+        origin: Origin,
         model: Arc<Model>,
         config: Config,
         cancelled: &AtomicBool,
-        begin: impl Fn(Pass),
+        begin: impl Fn(Pass, &[Pass]),
     ) -> Result<Self, String> {
-        let run = run::run_with(&model, &config, cancelled, |pass, job, recorder| {
-            begin(pass);
+        let planned = config.planned(&model);
+        let run = run::run_with(&model, &config, &planned, cancelled, |pass, job, recorder| {
+            begin(pass, &planned);
             pass.run(job, recorder)
         })?;
-        Ok(Self::of(path, model, config, run))
+        // An edit that cannot be made is a mistake in the config, and no result to look at.
+        match run.halt.as_ref().filter(|_| run.trace.passes.last().is_some_and(|last| last.pass == Pass::Edit)) {
+            Some(halt) => Err(halt.to_string()),
+            None => Ok(Self::of(origin, model, config, run)),
+        }
     }
 
-    pub fn preview(path: Option<PathBuf>, model: Arc<Model>, config: Config) -> Result<Self, String> {
-        let run = run::run(&model, &Config { passes: Vec::new(), ..config.clone() }, &AtomicBool::new(false))?;
-        Ok(Self { is_preview: run.problems.is_empty(), ..Self::of(path, model, config, run) })
+    pub fn preview(origin: Origin, model: Arc<Model>, config: Config) -> Result<Self, String> {
+        let run = run::survey(&model, &config)?;
+        Ok(Self { is_preview: run.problems.is_empty(), ..Self::of(origin, model, config, run) })
     }
 
-    fn of(path: Option<PathBuf>, model: Arc<Model>, config: Config, mut run: Run) -> Self {
+    fn of(origin: Origin, model: Arc<Model>, config: Config, mut run: Run) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let (serial, callers, hierarchy) =
             (SERIAL.fetch_add(1, Ordering::Relaxed), run.open_functions(&model), Hierarchy::of_model(&model, &run));
@@ -115,7 +113,7 @@ impl Analysis {
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
         Self {
             checkpoint_fault: model.checkpoint_fault(),
-            path,
+            origin,
             model,
             config,
             serial,
@@ -135,8 +133,15 @@ impl Analysis {
     }
 
     pub fn name(&self) -> String {
-        let Some(path) = &self.path else { return "example".to_owned() };
-        path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+        match &self.config.source.compare {
+            Some(second) => format!("{} → {}", self.origin.name(), Origin::File(second.into()).name()),
+            None => self.origin.name(),
+        }
+    }
+
+    /// Whether its steps are the differences between graphs that something else made.
+    pub fn is_recorded(&self) -> bool {
+        self.model.recording.is_some()
     }
 }
 

@@ -34,6 +34,17 @@ impl Default for Camera {
 }
 
 impl Camera {
+    /// As [`Self::pose`] gave it. `None` for numbers that are no place.
+    pub fn at([x, y, zoom]: [f32; 3]) -> Option<Self> {
+        let pose = Pose { middle: pos2(x, y), zoom };
+        let is_sound = x.abs() < 1e8 && y.abs() < 1e8 && (MIN_ZOOM..=MAX_ZOOM).contains(&zoom);
+        is_sound.then_some(Self { size: Vec2::ZERO, is_steered: true, now: pose, goal: pose })
+    }
+
+    pub fn pose(&self) -> [f32; 3] {
+        [self.goal.middle.x, self.goal.middle.y, self.goal.zoom]
+    }
+
     pub fn zoom(&self) -> f32 {
         self.now.zoom
     }
@@ -102,6 +113,14 @@ impl Camera {
 
     pub fn fit(&mut self, bounds: Rect) {
         self.goal = Pose { middle: bounds.center(), zoom: self.zoom_that_fits(bounds) };
+    }
+
+    /// Fills the canvas with the scene, if its titles can be read then.
+    pub fn fill(&mut self, bounds: Rect) {
+        let zoom = (self.size / bounds.size().max(Vec2::splat(1.0))).min_elem().min(1.3);
+        if zoom >= TITLES_READABLE {
+            self.goal = Pose { middle: bounds.center(), zoom };
+        }
     }
 
     /// Shows the whole scene if it fits, else `focus` with what follows it.

@@ -23,6 +23,9 @@ pub enum Command {
     Ask(Purpose),
     OpenExample,
     Reload,
+    Close,
+    TogglePresenting,
+    ToggleAutoplay,
     EditSettings,
     Quit,
     NextPhase,
@@ -64,6 +67,7 @@ pub enum Command {
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
+    OpenLesson(&'static str),
     /// Asks, with this path filled in.
     Suggest(Purpose, PathBuf),
     EditPass(Pass),
@@ -93,13 +97,19 @@ use crate::scene::Reach;
 use Command::*;
 
 pub const FILE_MENU: &[&[Command]] = &[
-    &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload],
-    &[Ask(Purpose::Export), Ask(Purpose::Verify)],
+    &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload, Close],
+    &[Ask(Purpose::Compare), Ask(Purpose::SaveWorkspace)],
+    &[Ask(Purpose::Export), Ask(Purpose::ExportPicture), Ask(Purpose::ExportWalk), Ask(Purpose::Verify)],
     &[EditSettings, Ask(Purpose::AddPlugin), Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
 ];
-pub const WALK_MENU: &[&[Command]] =
-    &[&[NextPhase, PreviousPhase], &[NextRewrite, PreviousRewrite], &[FirstStep, LastStep], &[CompareStrategies]];
+pub const WALK_MENU: &[&[Command]] = &[
+    &[NextPhase, PreviousPhase],
+    &[NextRewrite, PreviousRewrite],
+    &[FirstStep, LastStep],
+    &[CompareStrategies],
+    &[TogglePresenting, ToggleAutoplay],
+];
 pub const GO_MENU: &[&[Command]] = &[
     &[Find, GoBack, GoForward],
     &[NextChange, PreviousChange, GoToInput, GoToConsumer, GoToFarEnd],
@@ -152,7 +162,14 @@ impl Command {
             EditSettings => ("Settings…", Some((command, Key::Comma))),
             Ask(Purpose::AddPlugin) => ("Add plugin…", Some((command | shift, Key::P))),
             Ask(Purpose::LoadConfig) => ("Load config…", Some((command | shift, Key::O))),
-            Ask(Purpose::SaveConfig) => ("Save config…", Some((command, Key::S))),
+            Ask(Purpose::SaveConfig) => ("Save config…", Some((command | shift, Key::S))),
+            Ask(Purpose::SaveWorkspace) => ("Save workspace…", Some((command, Key::S))),
+            Ask(Purpose::Compare) => ("Compare with…", Some((command, Key::D))),
+            Ask(Purpose::ExportPicture) => ("Export a picture…", Some((command, Key::P))),
+            Ask(Purpose::ExportWalk) => ("Export the walk as a web page…", Some((command, Key::H))),
+            Close => ("Close, and show the lessons", Some((command, Key::W))),
+            TogglePresenting => ("Present", Some((plain, Key::F5))),
+            ToggleAutoplay => ("Play or pause", Some((plain, Key::Space))),
             Quit => ("Quit", Some((command, Key::Q))),
             NextPhase => ("Next phase", Some((plain, Key::ArrowRight))),
             PreviousPhase => ("Previous phase", Some((plain, Key::ArrowLeft))),
@@ -215,7 +232,11 @@ pub fn pressed(ctx: &Context, is_typing: bool) -> Vec<Command> {
     // egui lets a shortcut match with an extra Shift or Alt, so those with one go first.
     keyed.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift && !shortcut.modifiers.alt);
     keyed.retain(|(_, command)| !is_typing || **command != CopyName);
-    keyed.push((KeyboardShortcut::new(Modifiers::NONE, Key::Plus), &ZoomIn));
+    // A presenter's remote sends the page keys.
+    let others = [(Key::Plus, &ZoomIn), (Key::PageDown, &NextPhase), (Key::PageUp, &PreviousPhase)];
+    keyed.extend(others.map(|(key, command)| (KeyboardShortcut::new(Modifiers::NONE, key), command)));
+    // Space presses the button that has the focus.
+    keyed.retain(|(_, command)| **command != ToggleAutoplay || ctx.memory(|memory| memory.focused().is_none()));
     let mut commands = ctx.input(|input| {
         let buttons = [(PointerButton::Extra1, GoBack), (PointerButton::Extra2, GoForward)];
         let clicked =

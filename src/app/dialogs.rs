@@ -19,7 +19,13 @@ use crate::formats::is_same_file;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     OpenModel,
+    /// That of a workspace, which is no longer where it was.
+    LocateModel,
+    Compare,
+    SaveWorkspace,
     Export,
+    ExportPicture,
+    ExportWalk,
     Verify,
     AddPlugin,
     LoadConfig,
@@ -30,6 +36,11 @@ impl Purpose {
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::OpenModel => ("Open a model", "Open"),
+            Self::LocateModel => ("Where is the workspace's model?", "Open"),
+            Self::Compare => ("Compare with another graph", "Compare"),
+            Self::SaveWorkspace => ("Save the workspace", "Save"),
+            Self::ExportPicture => ("Export a picture", "Export"),
+            Self::ExportWalk => ("Export the walk as a web page", "Export"),
             Self::Export => ("Export the graph", "Export"),
             Self::Verify => ("Verify in TensorFlow", "Run both"),
             Self::AddPlugin => ("Add a plugin", "Load and run"),
@@ -39,7 +50,7 @@ impl Purpose {
     }
 
     fn writes(self) -> bool {
-        matches!(self, Self::Export | Self::SaveConfig)
+        matches!(self, Self::Export | Self::ExportPicture | Self::ExportWalk | Self::SaveConfig | Self::SaveWorkspace)
     }
 }
 

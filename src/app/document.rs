@@ -16,6 +16,7 @@ use crate::{
         },
         trace::{self, Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
     },
+    formats::workspace::Lesson,
     scene::{Filter, Folds, Wire},
 };
 
@@ -91,10 +92,12 @@ pub struct Document {
     mentions: RefCell<Option<(NodeId, Vec<usize>)>>,
     /// What the same clustering pass covered in the run before this one.
     pub earlier_coverage: Option<Coverage>,
+    pub lesson: Option<Arc<Lesson>>,
 }
 
 impl Document {
-    pub fn new(analysis: Analysis) -> Self {
+    pub fn new(analysis: impl Into<Arc<Analysis>>) -> Self {
+        let analysis = analysis.into();
         let mut cursor = analysis.run.cursor.clone();
         cursor.seek(&analysis.run.trace, Step::ORIGINAL);
         let mut document = Self {
@@ -113,18 +116,54 @@ impl Document {
             comparison: None,
             mentions: RefCell::default(),
             earlier_coverage: None,
-            analysis: Arc::new(analysis),
+            lesson: None,
+            analysis,
         };
         document.follow_phase();
         document
     }
 
+    /// The same place, for work on another thread.
+    pub fn fork(&self) -> Self {
+        let Self { step, is_at_phase, showing, selection, side_by_side, filter, colouring, .. } = *self;
+        let (cursor, trail, folds, lesson) =
+            (self.cursor.clone(), self.trail.clone(), self.folds.clone(), self.lesson.clone());
+        let (places, earlier, comparison, mentions, earlier_coverage) = Default::default();
+        let analysis = self.analysis.clone();
+        Self {
+            analysis,
+            cursor,
+            step,
+            is_at_phase,
+            showing,
+            selection,
+            trail,
+            side_by_side,
+            folds,
+            filter,
+            colouring,
+            places,
+            earlier,
+            comparison,
+            mentions,
+            earlier_coverage,
+            lesson,
+        }
+    }
+
+    /// What the lesson says here.
+    pub fn caption(&self) -> Option<&str> {
+        self.lesson.as_ref()?.caption(&self.analysis.config, self.phase().map(Phase::path).as_deref())
+    }
+
     /// Takes over the place that the user had in an earlier run of the same model.
     pub fn resume(&mut self, earlier: &Document) {
         (self.colouring, self.showing) = (earlier.colouring, earlier.showing);
+        self.lesson = earlier.lesson.clone();
         let is_same_model = Arc::ptr_eq(&self.analysis.model, &earlier.analysis.model);
         let is_first_run = earlier.analysis.is_preview;
-        self.earlier = (!is_first_run).then(|| Outcome::of(&earlier.analysis));
+        let has_recording = self.analysis.is_recorded() || earlier.analysis.is_recorded();
+        self.earlier = (!is_first_run && !has_recording).then(|| Outcome::of(&earlier.analysis));
         self.side_by_side = earlier.side_by_side;
         let mut but_for_strategy = earlier.analysis.config.clone();
         but_for_strategy.layout.strategy = self.analysis.config.layout.strategy;
@@ -136,7 +175,11 @@ impl Document {
 
         let (trace, earlier_trace) = (self.trace(), earlier.trace());
         let record_of = |pass| trace.passes.iter().find(|record| record.pass == pass);
-        let is_new = |record: &&PassRecord| earlier_trace.passes.iter().all(|known| known.pass != record.pass);
+        // An edit is made to see what the pass at hand does with it.
+        let is_new = |record: &&PassRecord| {
+            earlier_trace.passes.iter().all(|known| known.pass != record.pass)
+                && (record.pass != Pass::Edit || earlier.phase().is_none())
+        };
         let same = |phase: &Phase| {
             let same_phase = trace.phases.iter().find(|other| other.path() == phase.path()).map(Phase::last_step);
             same_phase.or(record_of(phase.pass).map(|record| trace.last_step_of(record))).unwrap_or(trace.last_step())
@@ -280,7 +323,17 @@ impl Document {
         let skipped = trace.passes.first().filter(|first| trace.is_beside_the_point(first));
         let from =
             skipped.filter(|_| self.step == Step::ORIGINAL).map_or(self.step, |record| trace.last_step_of(record));
-        trace.phases.iter().find(|phase| phase.last_step() > from)
+        let mut later = trace.phases.iter().filter(|phase| phase.last_step() > from);
+        // Most of Grappler's dumps repeat the one before.
+        later.clone().find(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty()).or(later.next_back())
+    }
+
+    /// Where the back button leads.
+    pub fn previous_stop(&self) -> Step {
+        let mut earlier = self.trace().phases[..self.phase_index().unwrap_or(0)].iter();
+        earlier
+            .rfind(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty())
+            .map_or(Step::ORIGINAL, Phase::last_step)
     }
 
     /// The step just before the current phase.

@@ -8,18 +8,23 @@ mod colouring;
 mod command;
 mod dialogs;
 mod document;
+pub(crate) mod export;
 mod glide;
 mod navigation;
+mod opening;
 mod outlines;
 mod panels;
+mod paths;
 mod places;
 mod preferences;
 mod query;
+mod show;
 mod stage;
 mod task;
 mod theme;
 mod trail;
 mod verifying;
+mod view;
 mod watch;
 mod widgets;
 
@@ -34,25 +39,29 @@ use self::{
     dialogs::{Dialogs, Purpose},
     document::{Document, Showing},
     panels::{
-        findings::Tables, inspector, notice::Notice, palette::Palette, search::Search, settings::SettingsForm,
+        findings::Tables, inspector, lesson, notice::Notice, palette::Palette, search::Search, settings::SettingsForm,
         text_diff::TextDiff, timeline, top_bar, walk::Walk, welcome,
     },
     preferences::{Preferences, Side},
+    show::Show,
     stage::Stage,
     watch::Watch,
     widgets::Outbox,
 };
-use crate::engine::{config::Config, graph::NodeId};
+use crate::{
+    engine::{config::Config, graph::NodeId},
+    formats::workspace::Workspace,
+};
 
 const NARROWEST_PANEL: f32 = 200.0;
 
 /// What the command line asks of the window.
 #[derive(Default)]
 pub struct Launch {
-    pub file: Option<PathBuf>,
+    pub workspace: Option<Workspace>,
+    /// Without a workspace: for the first model that the user opens.
     pub config: Config,
-    pub step: Option<String>,
-    pub select: Option<String>,
+    pub is_presenting: bool,
     /// The file in which the window remembers its theme, panels and recent files.
     pub preferences: Option<PathBuf>,
     /// The `passlens` binary that hosts plugins, if it is not the running program.
@@ -63,6 +72,11 @@ pub struct App {
     /// For the next model to be opened.
     config: Config,
     document: Option<Document>,
+    /// The workspace that was last opened or saved.
+    workspace_file: Option<PathBuf>,
+    /// One whose model the user is asked for.
+    lost: Option<Workspace>,
+    show: Show,
     stage: Stage,
     work: Work,
     notice: Option<Notice>,
@@ -116,6 +130,9 @@ impl App {
             program: launch.program.clone(),
             config: launch.config.clone(),
             document: None,
+            workspace_file: None,
+            lost: None,
+            show: Show::default(),
             stage: Stage::default(),
             work: Work::default(),
             notice,
@@ -128,9 +145,8 @@ impl App {
             search: Search::default(),
             title: String::new(),
         };
-        if launch.file.is_some() {
-            app.open(ctx, launch);
-        }
+        launch.workspace.into_iter().for_each(|workspace| app.open(ctx, workspace));
+        app.present(ctx, launch.is_presenting);
         theme::install(ctx);
         app.apply_theme(ctx);
         app
@@ -163,17 +179,26 @@ impl App {
         let bar = Frame::new().fill(theme::panel()).inner_margin(Margin::symmetric(theme::PADDING as i8, 9));
         let side = Frame::new().fill(theme::panel());
         let centre = CentralPanel::default().frame(Frame::new().fill(theme::canvas()));
-        Panel::top("top")
-            .frame(bar)
-            .show(ui, |ui| top_bar::ui(ui, self.document.as_ref(), &self.preferences.recent, &mut self.search, outbox));
+        let is_presenting = self.show.is_presenting() && self.document.is_some();
+        if !is_presenting {
+            Panel::top("top").frame(bar).show(ui, |ui| {
+                top_bar::ui(ui, self.document.as_ref(), &self.preferences.recent, &mut self.search, outbox)
+            });
+        }
         let Some(document) = &mut self.document else {
             centre.show(ui, |ui| welcome::ui(ui, &self.preferences.recent, outbox));
             return;
         };
-        Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
+        if is_presenting {
+            let width = (ui.available_width() * 0.36).round();
+            let panel = Panel::right("presenter").frame(side).resizable(false).exact_size(width);
+            panel.show(ui, |ui| lesson::presenter_ui(ui, document, self.show.is_playing(), outbox));
+        } else {
+            Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
+        }
         let most = (ui.ctx().content_rect().width() * 0.28).max(NARROWEST_PANEL);
         let mut side_ui = |panel: fn(Id) -> Panel, name: &str, kept: &mut Side, content: &mut dyn FnMut(&mut Ui)| {
-            if kept.is_shown {
+            if kept.is_shown && !is_presenting {
                 // A panel that a small window squeezes goes by another id, so that it gets its own width back.
                 let id = Id::new((name, (kept.width > most).then_some(most as u32)));
                 let shown =
@@ -187,7 +212,11 @@ impl App {
         side_ui(Panel::right, "inspector", &mut self.preferences.inspector, &mut |ui| {
             inspector::ui(ui, document, outbox)
         });
-        self.tables.ui(ui, document, outbox);
+        // A lesson needs the height for its graph.
+        self.stage.keeps_whole = is_presenting || document.lesson.is_some();
+        if !self.stage.keeps_whole {
+            self.tables.ui(ui, document, outbox);
+        }
         centre.show(ui, |ui| {
             let area = ui.available_rect_before_wrap();
             self.stage.update(ui.ctx(), document, area.size());
@@ -195,7 +224,9 @@ impl App {
                 Showing::Text => self.text_diff.ui(ui, document, outbox),
                 _ => self.canvas.ui(ui, document, &mut self.stage, outbox),
             }
-            canvas::overlay::ui(ui, area, document, &self.stage, outbox);
+            if !is_presenting || document.showing() == Showing::Text {
+                canvas::overlay::ui(ui, area, document, &self.stage, outbox);
+            }
         });
     }
 
@@ -203,6 +234,7 @@ impl App {
     fn save_preferences(&mut self, ctx: &Context) {
         let (size, is_dragging) =
             ctx.input(|input| (input.viewport().inner_rect.map(|rect| rect.size()), input.pointer.any_down()));
+        let size = size.filter(|_| !self.show.is_presenting());
         self.preferences.window =
             size.map_or(self.preferences.window, |size| (size * ctx.zoom_factor()).round().into());
         if let Some((path, saved)) =
@@ -217,7 +249,7 @@ impl App {
     }
 
     fn modals_ui(&mut self, ctx: &Context, outbox: &mut Outbox) {
-        self.dialogs.ui(ctx, self.document.as_ref().and_then(|document| document.analysis.path.as_deref()), outbox);
+        self.dialogs.ui(ctx, self.document.as_ref().and_then(|document| document.analysis.origin.path()), outbox);
         Notice::ui(ctx, &mut self.notice, self.work.activity().as_deref(), outbox);
         self.palette.take_if(|palette| !palette.ui(ctx, self.document.as_ref(), &self.preferences.recent, outbox));
         if let Some((form, document)) = self.settings.as_mut().zip(self.document.as_ref())
@@ -260,7 +292,8 @@ impl App {
             self.reload(ctx);
         }
         self.collect_work(ctx);
-        self.gather_input(ctx).into_iter().for_each(|command| self.perform(ctx, command));
+        let due = self.show.tick(ctx, self.document.as_ref());
+        self.gather_input(ctx).into_iter().chain(due).for_each(|command| self.perform(ctx, command));
 
         let mut outbox = Outbox::new();
         self.panels_ui(ui, &mut outbox);

@@ -94,7 +94,7 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
     };
     match *command {
         Command::NextPhase => seek_phase(document, document.next_phase().map_or(last, |phase| phase.last_step())),
-        Command::PreviousPhase => seek_phase(document, document.phase_start()),
+        Command::PreviousPhase => seek_phase(document, document.previous_stop()),
         Command::FirstStep => seek_phase(document, Step::ORIGINAL),
         Command::LastStep => seek_phase(document, last),
         Command::SeekPhase(step) => seek_phase(document, step),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        graph::{BodyId, BodyKind},
+        graph::BodyId,
         trace::{Counts, Cursor},
     },
     scene::{Filter, Folds, Outline, Scene},
@@ -65,7 +65,7 @@ pub fn first_alike(analysis: &Analysis, phase: Option<usize>) -> Option<usize> {
 
 /// Whether a body has a picture for each phase.
 pub fn has_phases(analysis: &Analysis, body: Option<BodyId>) -> bool {
-    body.is_none_or(|body| matches!(analysis.run.cursor.graph.body(body).kind, BodyKind::Library | BodyKind::Copy))
+    body.is_none_or(|body| analysis.run.cursor.graph.body(body).is_editable())
 }
 
 /// The latest last.

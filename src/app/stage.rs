@@ -67,6 +67,8 @@ pub struct Stage {
     /// The scope that was just opened or folded. It stays put when the scene changes, as the selection does otherwise.
     pub anchor: Option<String>,
     pub glide: Glide,
+    /// Whether a small scene is kept in view whole, until the user moves the camera.
+    pub keeps_whole: bool,
     outlines: Outlines,
     /// Makes the scene of the next phase.
     ahead: Option<Task<()>>,
@@ -124,7 +126,14 @@ impl Stage {
             self.receive(document, PATIENCE);
         }
         if self.is_current(document) {
+            let is_first = matches!(self.aim, Some(Aim::Start(_)));
             self.take_aim(document);
+            if let Some(scene) = self.scene(document).filter(|_| self.keeps_whole && !self.camera.is_steered) {
+                // The titles of a split canvas cover its top.
+                let room = scene.bounds.expand2(Vec2::new(60.0, 26.0));
+                self.camera.fill(room.with_min_y(room.top() - if document.is_split() { 110.0 } else { 0.0 }));
+                is_first.then(|| self.camera.skip_glide());
+            }
             self.work_ahead(ctx, document);
         }
     }
@@ -256,7 +265,7 @@ impl Stage {
                     large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
                 };
                 match id.and_then(|id| scene.node_rect(id)) {
-                    None if !document.folds.opens_by_default() => self.camera.survey(model(), scene.bounds),
+                    None if !document.folds.open_by_default => self.camera.survey(model(), scene.bounds),
                     wanted => self.camera.frame(wanted.or_else(largest), scene.bounds),
                 }
                 self.camera.skip_glide();
@@ -303,7 +312,7 @@ impl Stage {
             Aim::Pose(earlier) => self.camera.return_to(earlier),
             Aim::Fit => {
                 self.camera.fit(scene.bounds);
-                self.camera.is_steered = true;
+                self.camera.is_steered = !self.keeps_whole;
             }
         }
     }

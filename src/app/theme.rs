@@ -44,6 +44,8 @@ colors! {
     card 0x232834 0xffffff,
     hovered 0x2b3242 0xe1e6ee,
     current 0x203052 0xd2e0fa,
+    /// Behind a caption.
+    lesson 0x1b2638 0xe2ebfb,
     border 0x2a303d 0xd5d9e1,
     outline 0x3b4456 0xb4bcca,
     /// A box that is too small for its name.

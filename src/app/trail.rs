@@ -10,7 +10,8 @@ use crate::engine::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crumb {
-    pub caller: NodeId,
+    /// `None` for a function that nothing calls, which only a comparison shows.
+    pub caller: Option<NodeId>,
     pub body: BodyId,
 }
 
@@ -45,11 +46,13 @@ impl Document {
         let kept = self.trail.iter().position(|crumb| Some(crumb.body) == body);
         match (kept, self.selected_node().filter(calls).zip(body)) {
             (Some(kept), _) => self.trail.truncate(kept + 1),
-            (None, Some((caller, body))) => self.trail.push(Crumb { caller, body }),
+            (None, Some((caller, body))) => self.trail.push(Crumb { caller: Some(caller), body }),
             (None, None) => {
-                let crumb =
-                    |body: Option<BodyId>| Some(Crumb { caller: *self.analysis.callers.get(&body?)?, body: body? });
-                self.trail = std::iter::successors(crumb(body), |inner| crumb(graph.body_of(inner.caller))).collect();
+                let crumb = |body| Crumb { caller: self.analysis.callers.get(&body).copied(), body };
+                let outwards = std::iter::successors(body.map(crumb), |inner| graph.body_of(inner.caller?).map(crumb));
+                // Functions can call each other in a circle.
+                let mut seen = foldhash::HashSet::default();
+                self.trail = outwards.take_while(|crumb| seen.insert(crumb.body)).collect();
                 self.trail.reverse();
             }
         }
@@ -65,6 +68,7 @@ impl Document {
             rewrites.filter_map(|rewrite| Some(graph.body_of(*trace.reason_for(rewrite).nodes.first()?))).peekable();
         let is_left_behind = |body: BodyId| match graph.body(body).kind {
             BodyKind::Shown => false,
+            _ if analysis.is_recorded() => false,
             _ => calls::reached(graph, roles).iter().all(|&(reached, _)| reached != body),
         };
         let home = match homes.peek().copied() {
@@ -81,8 +85,8 @@ impl Document {
     pub fn leave(&mut self, depth: usize) -> Option<NodeId> {
         let caller = self.trail.get(depth)?.caller;
         self.trail.truncate(depth);
-        self.selection = Some(Selection::Node(caller));
-        Some(caller)
+        self.selection = caller.map(Selection::Node);
+        caller
     }
 
     /// Leaves a function that a pass has not made yet.

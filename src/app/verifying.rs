@@ -17,7 +17,7 @@ pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &Atom
     formats::encode_graph(&analysis.model, &cursor.graph, formats::Encoding::Binary, &mut bytes)
         .map_err(|error| error.to_string())?;
     let now = formats::parse_model(bytes.into())?;
-    let folder = analysis.path.as_deref().and_then(formats::folder_holding);
+    let folder = analysis.origin.path().and_then(formats::folder_holding);
     let sides = [
         Side { name: "the original".to_owned(), model: &analysis.model, folder },
         Side { name: "this step".to_owned(), model: &now, folder: None },

@@ -278,6 +278,17 @@ pub fn prose_in_ui(
     body: Option<BodyId>,
     outbox: &mut Outbox,
 ) {
+    sized_prose_ui(ui, message, (theme::BODY, color), graph, body, outbox);
+}
+
+pub fn sized_prose_ui(
+    ui: &mut Ui,
+    message: &str,
+    (size, color): (f32, Color32),
+    graph: &Graph,
+    body: Option<BodyId>,
+    outbox: &mut Outbox,
+) {
     let link = |name: &str| {
         let inner = || body.and_then(|_| graph.named_in(body, split_port(name).0));
         let node = inner().or_else(|| graph.find(name).map(|output| output.node)).or_else(|| graph.named_in_full(name));
@@ -292,9 +303,8 @@ pub fn prose_in_ui(
     let mut links = Vec::new();
     for (index, part) in message.split('`').enumerate() {
         let node = Some(part).filter(|_| index % 2 == 1).and_then(link);
-        let mut format =
-            TextFormat::simple(theme::regular(theme::BODY), if node.is_some() { theme::link() } else { color });
-        format.line_height = Some(19.0);
+        let mut format = TextFormat::simple(theme::regular(size), if node.is_some() { theme::link() } else { color });
+        format.line_height = Some((size * 1.4).round());
         let start = job.text.chars().count();
         job.append(&node.as_ref().map_or_else(|| unbreakable(part), |(text, ..)| text.clone()), 0.0, format);
         links.extend(node.map(|node| (start..job.text.chars().count(), node)));

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write as _, io::Write, path::PathBuf};
 
-use super::{Failure, options::Options, printable, read_and_run, tell};
+use super::{Failure, options::Options, printable, read, run_checked, tell};
 use crate::{
     engine::{
         graph::NodeId,
@@ -23,7 +23,8 @@ pub struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let (_, run) = read_and_run(&arguments.file, &arguments.options.config()?)?;
+    let config = arguments.options.config()?;
+    let run = run_checked(&arguments.file, &read(&arguments.file, &config.source)?, &config)?;
     if let Some(halt) = &run.halt {
         tell("warning", &FileError::new(&arguments.file, halt));
     }

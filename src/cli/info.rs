@@ -1,6 +1,6 @@
 //! `passlens info`
 
-use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf, sync::atomic::AtomicBool};
+use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf};
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A GraphDef, MetaGraph or SavedModel
+    /// A GraphDef, MetaGraph or SavedModel, or a folder of dumps
     file: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -43,6 +43,8 @@ struct Info<'a> {
     functions: usize,
     tag_sets: &'a [Vec<String>],
     signatures: Vec<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    series: &'a [String],
     feeds: Vec<&'a str>,
     fetches: Vec<&'a str>,
     ops: BTreeMap<&'a str, usize>,
@@ -59,11 +61,10 @@ struct TensorInfo<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let mut config = Config { passes: Vec::new(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
+    let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
     let model = formats::read_source(&arguments.file, &config.source)?;
-    let run =
-        run::run(&model, &config, &AtomicBool::new(false)).map_err(|cause| FileError::new(&arguments.file, cause))?;
+    let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
     let info = gather(&model, &run, arguments.shapes && arguments.json);
     if arguments.json {
         serde_json::to_writer(&mut *out, &info).map_err(std::io::Error::from)?;
@@ -86,6 +87,13 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         "Tag sets",
         &info.tag_sets.iter().filter(|_| info.tag_sets.len() > 1).map(|tags| tags.join(",")).collect_vec(),
         12,
+    )?;
+    let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
+    section(
+        out,
+        "Series of dumps, for --series. The rest is about the first dump of the first",
+        &series.collect_vec(),
+        20,
     )?;
     section(out, "Signatures", &info.signatures, 12)?;
     section(out, "Feeds", &described(&run.roles.inputs), 12)?;
@@ -120,6 +128,7 @@ fn gather<'a>(model: &'a Model, run: &'a Run, with_tensors: bool) -> Info<'a> {
         functions: model.library.function_count(),
         tag_sets: &model.meta.tag_sets,
         signatures: model.meta.signatures.keys().map(String::as_str).collect(),
+        series: model.recording.as_ref().map_or(&[], |recording| &recording.series.0),
         feeds: names(&run.roles.inputs),
         fetches: names(&run.roles.fetches),
         ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),

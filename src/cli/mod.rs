@@ -1,27 +1,30 @@
 //! The command line.
 
+mod diff;
 mod environment;
 mod explain;
 mod info;
 mod optimize;
 mod options;
+mod render;
 mod summary;
 mod verify;
 
 use std::{
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitCode,
     sync::atomic::AtomicBool,
 };
 
 use clap::{Parser, Subcommand};
 
-use self::options::Options;
+use self::options::Subject;
 use crate::{
     engine::{
-        config::Config,
+        config::{Config, Source},
         model::Model,
+        passes::Pass,
         run::{self, Run},
     },
     formats::{self, FileError},
@@ -31,20 +34,21 @@ use crate::{
 ///
 /// Without a command it opens the window.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(version, args_conflicts_with_subcommands = true, group(clap::ArgGroup::new("what").args(["file", "lesson"])))]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
-    /// A GraphDef, MetaGraph or SavedModel: binary or text, gzipped or not
-    file: Option<PathBuf>,
     #[command(flatten)]
-    options: Options,
+    subject: Subject,
     /// Open the window at this step: a pass, pass/phase, or the number of a rewrite
-    #[arg(long, requires = "file")]
+    #[arg(long, requires = "what")]
     step: Option<String>,
     /// Open the window with this node selected
-    #[arg(long, value_name = "NODE", requires = "file")]
+    #[arg(long, value_name = "NODE", requires = "what")]
     select: Option<String>,
+    /// Open the window in presenter mode
+    #[arg(long, requires = "what")]
+    present: bool,
 }
 
 #[derive(Subcommand)]
@@ -55,6 +59,10 @@ enum Command {
     Optimize(optimize::Arguments),
     /// List every decision about one node
     Explain(explain::Arguments),
+    /// Say how two graphs differ
+    Diff(diff::Arguments),
+    /// Draw a step or the whole run, or write the walk as one web page
+    Render(render::Arguments),
     /// Run two models in your TensorFlow, and compare what they give
     Verify(verify::Arguments),
 }
@@ -78,12 +86,9 @@ pub fn main() -> ExitCode {
         Some(Command::Info(arguments)) => info::run(arguments, out),
         Some(Command::Optimize(arguments)) => optimize::run(arguments, out),
         Some(Command::Explain(arguments)) => explain::run(arguments, out),
-        Some(Command::Verify(arguments)) => {
-            // As with diff, 1 is an answer.
-            return ExitCode::from(
-                verify::run(arguments, out).map_or_else(|failure| report(&failure, 2), |agrees| u8::from(!agrees)),
-            );
-        }
+        Some(Command::Render(arguments)) => render::run(arguments),
+        Some(Command::Diff(arguments)) => return answer(diff::run(arguments, out)),
+        Some(Command::Verify(arguments)) => return answer(verify::run(arguments, out)),
         None => open_window(arguments),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
@@ -94,17 +99,29 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// As with diff, 1 is an answer, and 2 a failure.
+fn answer(is_same: Result<bool, Failure>) -> ExitCode {
+    ExitCode::from(is_same.map_or_else(|failure| report(&failure, 2), |is_same| u8::from(!is_same)))
+}
+
 fn report(failure: &Failure, status: u8) -> u8 {
     tell("error", failure);
     status
 }
 
 #[cfg(feature = "gui")]
-fn open_window(Arguments { file, options, step, select, .. }: Arguments) -> Result<(), Failure> {
-    let launch = crate::app::Launch { file, config: options.config()?, step, select, ..Default::default() };
+fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> Result<(), Failure> {
+    let mut workspace = subject.workspace()?;
+    if let Some(view) =
+        workspace.as_mut().map(|workspace| &mut workspace.view).filter(|_| step.is_some() || select.is_some())
+    {
+        *view = formats::workspace::View { step, select, ..Default::default() };
+    }
+    let config = if workspace.is_none() { subject.options.config()? } else { Config::default() };
+    let launch = crate::app::Launch { workspace, config, is_presenting: present, ..Default::default() };
     crate::app::run(launch).map_err(|cause| {
         Failure::Other(format!(
-            "cannot open the window: {cause}\n`passlens info`, `optimize` and `explain` need no display."
+            "cannot open the window: {cause}\nThe commands, such as `passlens render`, need no display."
         ))
     })
 }
@@ -124,15 +141,27 @@ fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-/// Reads a model and runs the passes, which a graph with problems does not allow.
-fn read_and_run(file: &Path, config: &Config) -> Result<(Model, Run), Failure> {
-    let model = formats::read_source(file, &config.source)?;
-    for warning in &model.warnings {
-        tell("warning", &FileError::new(file, warning));
+fn read(file: &Path, source: &Source) -> Result<Model, Failure> {
+    let model = formats::read_source(file, source)?;
+    model.warnings.iter().for_each(|warning| tell("warning", &FileError::new(file, warning)));
+    Ok(model)
+}
+
+/// One graph, with none after it.
+fn read_plain(file: &Path, source: &Source) -> Result<Model, Failure> {
+    let model = read(file, source)?;
+    match model.recording.as_ref().map(|recording| recording.pass) {
+        None => Ok(model),
+        Some(Pass::Compare) => Err(Failure::Usage("a comparison is for the window, `render` and `explain`".to_owned())),
+        Some(_) => Err(FileError::new(file, "this is a folder of dumps; name one of its files").into()),
     }
-    let run = run::run(&model, config, &AtomicBool::new(false)).map_err(|cause| FileError::new(file, cause))?;
+}
+
+/// Runs the passes, which a graph with problems does not allow.
+fn run_checked(file: &Path, model: &Model, config: &Config) -> Result<Run, Failure> {
+    let run = run::run(model, config, &AtomicBool::new(false)).map_err(|cause| FileError::new(file, cause))?;
     match run.problems.as_slice() {
-        [] => Ok((model, run)),
+        [] => Ok(run),
         [only] => Err(FileError::new(file, &only.message).into()),
         [first, rest @ ..] => Err(FileError::new(
             file,

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
-use super::{Failure, environment, options::Options, read_and_run, summary, tell};
+use super::{Failure, environment, options::Options, read_plain, run_checked, summary, tell};
 use crate::{
     engine::{
         config::Config,
@@ -49,7 +49,8 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         }
     }
 
-    let (model, mut run) = read_and_run(file, &config)?;
+    let model = read_plain(file, &config.source)?;
+    let mut run = run_checked(file, &model, &config)?;
     format.suits(&model, output).map_err(|error| Failure::Usage(error.to_string()))?;
     let stop = last_step(arguments, &run);
     // The phases before a failure are the ones that its cause is looked for in.

@@ -52,7 +52,7 @@ pub struct Options {
     /// Do not count a node without a device as on the target
     #[arg(long)]
     no_place: bool,
-    /// Change a setting, as in layout.aggressive=true; repeatable
+    /// Change a setting or a node, as in layout.aggressive=true or edit.relu.op=Elu; repeatable
     #[arg(long, value_name = "PASS.KEY=VALUE")]
     set: Vec<String>,
     /// Run this Grappler plugin after the other passes. It is native code; repeatable
@@ -61,14 +61,60 @@ pub struct Options {
     /// The time that a plugin may take [default: 60]
     #[arg(long, value_name = "SECONDS")]
     plugin_timeout: Option<String>,
+    /// Show how this model differs, in place of any pass
+    #[arg(long, value_name = "B")]
+    compare: Option<String>,
+    /// In a folder of dumps: the series to walk, as `info` numbers them [default: 1]
+    #[arg(long, value_name = "N")]
+    series: Option<std::num::NonZeroUsize>,
+    /// Attributes that count for no difference between two graphs or dumps, or `device`; repeatable
+    #[arg(long, value_name = "A,B")]
+    ignore: Vec<String>,
     /// Read these options from a file; those on the command line override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
 }
 
+/// What the window or a picture shows.
+#[derive(clap::Args)]
+#[cfg_attr(not(feature = "gui"), allow(dead_code))]
+pub struct Subject {
+    /// A GraphDef, MetaGraph or SavedModel, a folder of dumps, or a .passlens workspace
+    file: Option<PathBuf>,
+    /// A built-in lesson, in place of a file
+    #[arg(long, value_name = "NAME")]
+    lesson: Option<String>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[cfg(feature = "gui")]
+impl Subject {
+    pub(super) fn workspace(&self) -> Result<Option<crate::formats::workspace::Workspace>, Failure> {
+        use crate::formats::workspace::Workspace;
+        let mut workspace = match (&self.file, &self.lesson) {
+            (Some(file), _) => Workspace::open(file, Config::default())?,
+            (None, Some(name)) => Workspace::lesson(name).map_err(Failure::Usage)?,
+            (None, None) => return Ok(None),
+        };
+        workspace.config = self.options.over(workspace.config)?;
+        Ok(Some(workspace))
+    }
+}
+
 impl Options {
     pub(super) fn config(&self) -> Result<Config, Failure> {
-        let mut config = self.config.as_deref().map(config_file::read).transpose()?.unwrap_or_default();
+        self.over(Config::default())
+    }
+
+    fn over(&self, defaults: Config) -> Result<Config, Failure> {
+        let mut config = match &self.config {
+            Some(path) => config_file::read_over(defaults, path)?,
+            None => defaults,
+        };
+        config.source.compare = self.compare.clone().or(config.source.compare);
+        config.source.series = self.series.map(usize::from).or(config.source.series);
+        config.ignore.extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
         environment::apply(&mut config)?;
         self.selection.apply(&mut config);
         if let Some(passes) = &self.passes {

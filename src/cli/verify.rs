@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
-use super::{Failure, options::Selection, printable, tell};
+use super::{Failure, options::Selection, printable, read_plain, tell};
 use crate::{
     engine::{
         config::{Config, parse_feed},
@@ -57,7 +57,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
         Config { fetch: arguments.fetch.clone(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
     let paths = [&arguments.first, &arguments.second];
-    let models = [formats::read_source(paths[0], &config.source)?, formats::read_source(paths[1], &config.source)?];
+    let models = [read_plain(paths[0], &config.source)?, read_plain(paths[1], &config.source)?];
     let sides = [0, 1].map(|side| Side {
         name: paths[side].display().to_string(),
         model: &models[side],

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::{
-    graph::{AttrBuf, BodyId, BodyKind, Graph, Node, NodeId, ancestors},
+    graph::{AttrBuf, BodyId, Graph, Node, NodeId, ancestors},
     ops::Op,
     roles::Roles,
     trace::Patch,
@@ -41,9 +41,7 @@ impl Call<'_> {
 
     /// `None` for a function that no pass can work on.
     pub fn body(self, graph: &Graph) -> Option<BodyId> {
-        graph
-            .body_named(self.function)
-            .filter(|&body| matches!(graph.body(body).kind, BodyKind::Library | BodyKind::Copy))
+        graph.body_named(self.function).filter(|&body| graph.body(body).is_editable())
     }
 }
 

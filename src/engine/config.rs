@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::{
     graph::{Shape, shape},
+    model::Model,
     ops::Op,
-    passes::{Pass, cluster::Backend, layout, ngraph, plugin, tensorrt},
+    passes::{Pass, cluster::Backend, edit, layout, ngraph, plugin, tensorrt},
     words,
 };
 
@@ -30,6 +31,9 @@ pub struct Config {
     pub tensorrt: tensorrt::Settings,
     pub ngraph: ngraph::Settings,
     pub plugin: plugin::Settings,
+    pub edits: edit::Edits,
+    /// The attributes, and `device`, that count for no difference between two graphs.
+    pub ignore: Vec<String>,
 }
 
 /// What is read of a model. Changing it means reading the file again.
@@ -39,6 +43,10 @@ pub struct Source {
     pub tags: Vec<String>,
     /// The prefix of a checkpoint, in place of the model's own.
     pub checkpoint: Option<String>,
+    /// The path of a second model, to compare this one with.
+    pub compare: Option<String>,
+    /// In a folder of dumps: the number of a series, from 1. `None` for the largest.
+    pub series: Option<usize>,
 }
 
 impl Default for Config {
@@ -57,13 +65,35 @@ impl Default for Config {
             tensorrt: tensorrt::Settings::default(),
             ngraph: ngraph::Settings::default(),
             plugin: plugin::Settings::default(),
+            edits: edit::Edits::new(),
+            ignore: Vec::new(),
         }
     }
 }
 
 impl Config {
-    /// Sets `pass.key`.
+    /// The passes that run on a model.
+    pub fn planned(&self, model: &Model) -> Vec<Pass> {
+        match &model.recording {
+            Some(recording) => vec![recording.pass],
+            None => (!self.edits.is_empty()).then_some(Pass::Edit).into_iter().chain(self.passes.clone()).collect(),
+        }
+    }
+
+    pub fn set_edit(&mut self, node: &str, key: &str, value: &str) {
+        let own =
+            [edit::OP, edit::DTYPE, edit::DEVICE, edit::BYPASS].into_iter().find(|own| own.eq_ignore_ascii_case(key));
+        self.edits.entry(node.to_owned()).or_default().insert(own.unwrap_or(key).to_owned(), value.to_owned());
+    }
+
+    /// Sets `pass.key`, or `edit.node.key`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        if let Some((_, rest)) = key.trim().split_once('.').filter(|(pass, _)| pass.eq_ignore_ascii_case("edit")) {
+            let (node, key) =
+                rest.rsplit_once('.').ok_or("write an edit as edit.NODE.KEY=VALUE, as in edit.relu.op=Elu")?;
+            self.set_edit(node, key, value);
+            return Ok(());
+        }
         let key = key.trim().to_lowercase().replace('-', "_");
         let outcome = match key.split_once('.') {
             Some(("inline", "aggressive")) => Some(parse_flag(value).map(|value| self.inlines_aggressively = value)),
@@ -103,7 +133,7 @@ impl Config {
                 let path = self.source.checkpoint.as_deref().unwrap_or_default();
                 vec![Setting::new("checkpoint", path, "A checkpoint to read in place of the model's own")]
             }
-            Pass::Fold | Pass::Prune | Pass::Vectorize => Vec::new(),
+            Pass::Edit | Pass::Fold | Pass::Prune | Pass::Vectorize | Pass::Compare | Pass::Dumps => Vec::new(),
             Pass::Tensorrt => self.tensorrt.entries(),
             Pass::Ngraph => self.ngraph.entries(),
             Pass::Plugin(_) => self.plugin.entries(),
@@ -138,8 +168,8 @@ impl Config {
 
     /// The settings that make sense for any model.
     pub fn without_node_names(&self) -> Self {
-        let (signature, source, fetch, keep, feed) = Default::default();
-        let mut general = Self { signature, source, fetch, keep, feed, ..self.clone() };
+        let (signature, source, fetch, keep, feed, edits) = Default::default();
+        let mut general = Self { signature, source, fetch, keep, feed, edits, ..self.clone() };
         for pass in Pass::ALL {
             general.backend_mut(pass).into_iter().for_each(|backend| backend.exclude.clear());
         }
@@ -273,7 +303,8 @@ pub fn parse_flag(typed: &str) -> Result<bool, String> {
 /// Reads `layout,vectorize` or `none`.
 pub fn parse_passes(typed: &str) -> Result<Vec<Pass>, String> {
     let choices = Pass::ALL.map(|pass| (pass.name(), Some(pass))).into_iter().chain([("none", None)]).collect_vec();
-    let names = typed.split(',').filter(|name| !name.trim().is_empty());
+    // Edits come first whether or not they are named.
+    let names = typed.split(',').filter(|name| !name.trim().is_empty() && !name.trim().eq_ignore_ascii_case("edit"));
     let passes: Vec<_> = names.filter_map(|name| choose(name, &choices).transpose()).try_collect()?;
     match passes.iter().tuple_windows().find(|(first, second)| first.makes_clusters() && !second.makes_clusters()) {
         Some((first, second)) => {

@@ -43,6 +43,18 @@ pub(super) fn graft_reached(model: &Model, graph: &mut Graph, roles: &Roles) {
     }
 }
 
+/// Adds the whole library, for a comparison.
+pub(super) fn graft_every(model: &Model, graph: &mut Graph) {
+    for function in model.library.functions() {
+        if let Some(definition) =
+            model.library.body(function).filter(|_| graph.body_named(&function.signature.name).is_none())
+        {
+            let kind = if is_sound(model, function, definition) { BodyKind::Library } else { BodyKind::Shown };
+            add_nodes(graph, function, definition, kind);
+        }
+    }
+}
+
 fn is_sound(
     model: &Model,
     function: &Function,
@@ -162,7 +174,8 @@ impl<'a> Usage<'a> {
 /// Adds every other function that a node calls at any step, at any depth. Each has the shapes of its first call.
 pub(super) fn graft_all(model: &Model, state: &mut State, mut callers: Callers) -> Callers {
     let context = Context::new(model, View::Declared);
-    let mut waiting: VecDeque<_> = state.graph.all_ids().filter(|_| model.library.function_count() > 0).collect();
+    let has_functions = model.library.function_count() > 0 || state.graph.bodies().next().is_some();
+    let mut waiting: VecDeque<_> = state.graph.all_ids().filter(|_| has_functions).collect();
     while let Some(caller) = waiting.pop_front() {
         for name in state.graph[caller].callees().into_iter().map(str::to_owned).collect_vec() {
             let body = state.graph.body_named(&name).or_else(|| {

@@ -7,6 +7,7 @@ pub mod checkpoint;
 pub mod clustering;
 pub mod config;
 pub mod cost;
+pub mod diff;
 pub mod functions;
 pub mod graph;
 pub mod model;

@@ -1,6 +1,6 @@
 //! What a file holds.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use bytes::Bytes;
 use itertools::Itertools;
@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::{
     checkpoint::Checkpoint,
     graph::{Graph, Library},
+    passes::Pass,
     words,
 };
 
@@ -25,6 +26,29 @@ pub struct Model {
     pub checkpoint: Option<Box<dyn Checkpoint>>,
     /// What reading had to skip.
     pub warnings: Vec<String>,
+    /// The graphs that follow this one. With them, no pass of ours runs.
+    pub recording: Option<Recording>,
+}
+
+/// A second model, or the later dumps of a folder.
+#[derive(Debug)]
+pub struct Recording {
+    /// `Compare` or `Dumps`.
+    pub pass: Pass,
+    pub snapshots: Vec<Box<dyn Snapshot>>,
+    /// The titles of all the series of dumps in the folder, and the index of this one.
+    pub series: (Vec<String>, usize),
+}
+
+/// A graph that is read only when its turn comes.
+pub trait Snapshot: fmt::Debug + Send + Sync {
+    /// What made it.
+    fn title(&self) -> &str;
+
+    fn file(&self) -> String;
+
+    /// `None` if it is the same as the one before.
+    fn read(&self) -> Result<Option<Arc<Model>>, String>;
 }
 
 impl Model {

@@ -166,5 +166,5 @@ fn unread(Model { graph, meta, .. }: &Model) -> impl Iterator<Item = (NodeId, bo
 
 /// A node that replaces a preserved one takes its name.
 fn in_its_place(graph: &Graph, id: NodeId) -> Option<NodeId> {
-    if graph.contains(id) { Some(id) } else { graph.named(&graph[id].name).filter(|&id| graph.contains(id)) }
+    if graph.contains(id) { Some(id) } else { graph.present(&graph[id].name) }
 }

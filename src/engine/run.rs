@@ -81,23 +81,33 @@ impl Run {
 
 /// Fails only if `config` names something that the model lacks.
 pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
-    run_with(model, config, cancelled, Pass::run)
+    run_with(model, config, &config.planned(model), cancelled, Pass::run)
 }
 
-/// [`run`], with the work of each pass done by `perform`.
+/// The model with its shapes and problems, and no pass.
+pub fn survey(model: &Model, config: &Config) -> Result<Run, String> {
+    run_with(model, config, &[], &AtomicBool::new(false), Pass::run)
+}
+
+/// [`run`], of these passes, with the work of each done by `perform`.
 pub fn run_with(
     model: &Model,
     config: &Config,
+    passes: &[Pass],
     cancelled: &AtomicBool,
     perform: impl Fn(Pass, Job, &mut Recorder) -> Result<(), Halt>,
 ) -> Result<Run, String> {
     let roles = Roles::new(model, config)?;
     let problems = problems(&model.graph, &model.library);
     let mut state = State { graph: model.graph.clone(), ..State::default() };
+    let is_recorded = model.recording.is_some();
     let stored_clusters =
-        if problems.is_empty() { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
+        if problems.is_empty() && !is_recorded { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
     let originals = state.graph.id_bound();
-    functions::graft_reached(model, &mut state.graph, &roles);
+    match is_recorded {
+        true => functions::graft_every(model, &mut state.graph),
+        false => functions::graft_reached(model, &mut state.graph, &roles),
+    }
     let callers = calls::reached(&state.graph, &roles).into_iter().collect();
     let mut inferred = infer(model, &state.graph, &roles, View::Declared);
     label_layouts(&state.graph, &roles, &mut inferred.shapes);
@@ -110,7 +120,7 @@ pub fn run_with(
     let mut network = Vec::from_iter(std::iter::once(0..state.graph.id_bound()));
     let mut recorder = Recorder::new(state, verifier, cancelled);
 
-    let passes = if problems.is_empty() { config.passes.as_slice() } else { &[] };
+    let passes = if problems.is_empty() { passes } else { &[] };
     let plugins = &plugin::Registry::new(passes, config, &model.graph, cancelled);
     let outcome = passes.iter().try_for_each(|&pass| {
         recorder.begin_pass(pass);
@@ -125,7 +135,9 @@ pub fn run_with(
         if outcome.is_err() {
             recorder.summarize_pass("failed".to_owned());
         }
-        network.extend(pass.prepares().then(|| first..recorder.graph.id_bound()));
+        network.extend(
+            (pass.prepares() || pass.is_recorded() || pass == Pass::Edit).then(|| first..recorder.graph.id_bound()),
+        );
         outcome
     });
     let (trace, cursor) = recorder.finish();

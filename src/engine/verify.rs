@@ -22,6 +22,11 @@ impl<'a> Verifier<'a> {
         Self { model, roles, preserved, had_conflicts: !original.conflicts.is_empty() }
     }
 
+    /// Takes the graph as it is now for the original.
+    pub fn restart(&mut self, now: &Inferred) {
+        *self = Self::new(self.model, self.roles, now);
+    }
+
     /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. Once the graph
     /// `is_pruned`, those that only the MetaGraph names may be gone.
     pub fn check(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
@@ -49,7 +54,7 @@ impl<'a> Verifier<'a> {
         }
         for (id, tensors) in &self.preserved {
             let name = &graph[*id].name;
-            let id = match graph.named(name).filter(|&id| graph.contains(id)) {
+            let id = match graph.present(name) {
                 Some(id) => id,
                 None if is_pruned && !self.roles.is_wanted(*id) => continue,
                 None => return Err(format!("`{name}` must be preserved, and is gone")),

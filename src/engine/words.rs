@@ -1,8 +1,21 @@
 //! Wording that the window, the terminal and the report share.
 
-use std::fmt::Display;
+use std::{
+    fmt::Display,
+    sync::{LazyLock, Mutex, PoisonError},
+};
 
+use foldhash::HashSet;
 use itertools::Itertools;
+
+/// For a key or a title that a trace keeps for good. Each distinct one is stored once.
+pub fn lasting(text: &str) -> &'static str {
+    static KEPT: LazyLock<Mutex<HashSet<&'static str>>> = LazyLock::new(Mutex::default);
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let text = kept.get(text).copied().unwrap_or_else(|| Box::leak(text.into()));
+    kept.insert(text);
+    text
+}
 
 /// `1,234`
 pub fn grouped(number: usize) -> String {

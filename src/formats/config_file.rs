@@ -1,6 +1,6 @@
 //! A [`Config`] as a TOML file. Its keys are the command line's options, and take the same values.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use itertools::Itertools;
 use toml::{
@@ -10,19 +10,30 @@ use toml::{
 
 use super::{FileError, Staged, text};
 use crate::engine::{
-    config::{Config, Setting, SettingKind, parse_flag, parse_names, parse_passes, parse_shape, spell_shape},
+    config::{
+        Config, Setting, SettingKind, parse_flag, parse_names, parse_number, parse_passes, parse_shape, spell_shape,
+    },
     passes::Pass,
     words,
 };
 
 const VERSION: i64 = 1;
 /// Each pass has a table too.
-const KEYS: [&str; 9] = ["version", "passes", "signature", "tags", "fetch", "keep", "feed", "target", "place"];
-
-fn read_text(path: &Path) -> Result<String, FileError> {
-    let bytes = fs::read(path).map_err(|error| FileError::io(path, "read", &error))?;
-    Ok(String::from_utf8_lossy(&text::decode(&bytes)).into_owned())
-}
+const KEYS: [&str; 13] = [
+    "version",
+    "passes",
+    "signature",
+    "tags",
+    "fetch",
+    "keep",
+    "feed",
+    "target",
+    "place",
+    "edit",
+    "compare",
+    "series",
+    "ignore",
+];
 
 pub fn read(path: &Path) -> Result<Config, FileError> {
     read_over(Config::default(), path)
@@ -30,7 +41,7 @@ pub fn read(path: &Path) -> Result<Config, FileError> {
 
 /// What the file leaves out stays as in `defaults`.
 pub fn read_over(defaults: Config, path: &Path) -> Result<Config, FileError> {
-    parse_over(defaults, &read_text(path)?).map_err(|cause| FileError::new(path, cause))
+    parse_over(defaults, &text::read_file(path)?).map_err(|cause| FileError::new(path, cause))
 }
 
 /// [`Config::set`], which cannot read the file that a profile's path names.
@@ -45,7 +56,7 @@ pub fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
     };
     // Absolute, so that a saved config finds it from any folder.
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let outcome = read_text(path).and_then(|text| {
+    let outcome = text::read_file(path).and_then(|text| {
         config.set_custom_profile(pass, &absolute.to_string_lossy(), &text).map_err(|cause| FileError::new(path, cause))
     });
     outcome.map_err(|error| error.to_string())
@@ -58,18 +69,33 @@ pub fn parse(source: &str) -> Result<Config, String> {
     parse_over(Config::default(), source)
 }
 
-fn parse_over(mut config: Config, source: &str) -> Result<Config, String> {
-    let table =
-        DeTable::parse(source).map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()));
-    let outcome = table.and_then(|table| {
-        // A later version explains any other mistake, so it is looked at first.
-        let mut entries = table.get_ref().iter().sorted_by_key(|(key, _)| key.get_ref() != "version");
-        entries.try_for_each(|(key, value)| apply(&mut config, key.get_ref(), value))
-    });
-    match outcome {
-        Ok(()) => Ok(config),
-        Err((offset, cause)) => Err(format!("line {}: {cause}", words::line_at(source.as_bytes(), offset))),
+fn parse_over(config: Config, source: &str) -> Result<Config, String> {
+    fill(config, source)
+        .map_err(|(offset, cause)| format!("line {}: {cause}", words::line_at(source.as_bytes(), offset)))
+}
+
+/// For a config inside another file.
+pub fn from_table(defaults: Config, table: &Table) -> Result<Config, String> {
+    fill(defaults, &table.to_string()).map_err(|(_, cause)| cause)
+}
+
+fn fill(mut config: Config, source: &str) -> Result<Config, Mistake> {
+    let table = DeTable::parse(source)
+        .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
+    // A later version explains any other mistake, so it is looked at first.
+    let mut entries = table.get_ref().iter().sorted_by_key(|(key, _)| key.get_ref() != "version");
+    entries.try_for_each(|(key, value)| apply(&mut config, key.get_ref(), value))?;
+    Ok(config)
+}
+
+fn apply_edits(config: &mut Config, node: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
+    let advice = || (value.span().start, format!("write the edits of a node below [edit.\"{node}\"]"));
+    for (key, value) in value.get_ref().as_table().ok_or_else(advice)? {
+        let words = words_of(value.get_ref()).map_err(|cause| (value.span().start, cause))?;
+        let typed = if value.get_ref().is_array() { words::list(words) } else { words.concat() };
+        config.set_edit(node, key.get_ref(), &typed);
     }
+    Ok(())
 }
 
 /// The words of a scalar or of a list, as the command line would get them.
@@ -86,7 +112,10 @@ fn words_of(value: &DeValue) -> Result<Vec<String>, String> {
 
 fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(), Mistake> {
     let key = key.to_lowercase();
-    let is_table = key == "feed" || Pass::configurable().any(|pass| pass.name() == key);
+    if let Some(nodes) = value.get_ref().as_table().filter(|_| key == "edit") {
+        return nodes.iter().try_for_each(|(node, edits)| apply_edits(config, node.get_ref(), edits));
+    }
+    let is_table = key == "feed" || key == "edit" || Pass::configurable().any(|pass| pass.name() == key);
     if let Some(table) = value.get_ref().as_table().filter(|_| is_table) {
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
@@ -116,6 +145,11 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         "keep" => listed().map(|names| config.keep = names),
         "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
         "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
+        "compare" => joined().map(|path| config.source.compare = Some(path).filter(|path| !path.is_empty())),
+        "series" => joined()
+            .and_then(|typed| parse_number(&typed, 1))
+            .map(|number| config.source.series = Some(number as usize)),
+        "ignore" => joined().map(|typed| config.ignore = parse_names(&typed)),
         _ if is_table => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
         _ => {
             let keys = KEYS.into_iter().chain(Pass::configurable().map(Pass::name));
@@ -127,6 +161,10 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
 }
 
 pub fn to_toml(config: &Config) -> String {
+    to_table(config).to_string()
+}
+
+pub fn to_table(config: &Config) -> Table {
     let mut table = Table::new();
     table.insert("version".into(), VERSION.into());
     table.insert(
@@ -139,6 +177,10 @@ pub fn to_toml(config: &Config) -> String {
     table.insert("keep".into(), config.keep.clone().into());
     table.insert("target".into(), config.target.to_string().into());
     table.insert("place".into(), config.place.into());
+    table.extend(config.source.compare.iter().map(|path| ("compare".into(), path.as_str().into())));
+    table.extend(config.source.series.map(|number| ("series".into(), (number as i64).into())));
+    table.extend((!config.ignore.is_empty()).then(|| ("ignore".into(), config.ignore.clone().into())));
+    table.extend((!config.edits.is_empty()).then(|| ("edit".into(), config.edits.clone().into())));
     let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), spell_shape(shape).into()));
     table.insert("feed".into(), Value::Table(feeds.collect()));
     let setting = |Setting { value, kind, .. }: &Setting| match (kind, value.parse::<i64>()) {
@@ -153,7 +195,7 @@ pub fn to_toml(config: &Config) -> String {
         let settings: Table = settings.collect();
         table.extend((!settings.is_empty()).then(|| (pass.name().into(), Value::Table(settings))));
     }
-    table.to_string()
+    table
 }
 
 pub fn write(config: &Config, path: &Path) -> Result<(), FileError> {

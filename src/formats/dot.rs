@@ -16,7 +16,7 @@ pub enum Look {
 }
 
 /// For a quoted label. Graphviz reads backslash escapes and HTML entities in one.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     // Graphviz refuses a string of more than 16,384 bytes.
     const LONGEST: usize = 1000;
     let escape = |c: char| match c {

@@ -5,6 +5,7 @@ pub mod config_file;
 mod containers;
 pub mod dot;
 pub mod dump;
+mod dump_folder;
 mod folder;
 mod foreign;
 mod meta_graph;
@@ -14,6 +15,7 @@ pub mod schema;
 mod staged;
 pub mod text;
 mod validate;
+pub mod workspace;
 mod write;
 
 use std::{

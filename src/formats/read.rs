@@ -4,16 +4,18 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
 
-use super::{FileError, checkpoint::Bundle, containers, folder::parent, foreign, text};
+use super::{FileError, checkpoint::Bundle, containers, dump_folder, folder::parent, foreign, text};
 use crate::engine::{
     config::Source,
-    model::{Container, Model},
+    model::{Container, Model, Recording, Snapshot},
+    passes::Pass,
 };
 
 /// Protobuf's own limit, for a file as stored and as unpacked.
@@ -28,9 +30,48 @@ pub fn read_model(path: &Path) -> Result<Model, FileError> {
     read_source(path, &Source::default())
 }
 
-/// [`read_model`], with a choice of MetaGraph and checkpoint.
+/// [`read_model`], with a choice of MetaGraph and checkpoint, and with the graphs that follow: those of a folder of
+/// dumps, or the one to compare it with.
 pub fn read_source(path: &Path, source: &Source) -> Result<Model, FileError> {
-    let path = &if path.is_dir() { file_in_folder(path)? } else { path.to_owned() };
+    let model = match path.is_dir().then(|| file_in_folder(path)) {
+        None => read_file(path, source)?,
+        Some(Ok(file)) => read_file(&file, source)?,
+        Some(Err(error)) => dump_folder::read(path, source.series)?.ok_or(error)?,
+    };
+    with_comparison(model, source)
+}
+
+#[derive(Debug)]
+struct Second {
+    path: PathBuf,
+    model: Arc<Model>,
+}
+
+impl Snapshot for Second {
+    fn title(&self) -> &str {
+        "Differences"
+    }
+
+    fn file(&self) -> String {
+        self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    fn read(&self) -> Result<Option<Arc<Model>>, String> {
+        Ok(Some(self.model.clone()))
+    }
+}
+
+pub(super) fn with_comparison(model: Model, source: &Source) -> Result<Model, FileError> {
+    let Some(path) = source.compare.as_ref().map(PathBuf::from) else { return Ok(model) };
+    let second = read_source(&path, &Source { tags: source.tags.clone(), ..Source::default() })?;
+    if model.recording.is_some() || second.recording.is_some() {
+        return Err(FileError::new(&path, "a folder of dumps cannot be compared; name one of its files"));
+    }
+    let snapshots = vec![Box::new(Second { path, model: Arc::new(second) }) as _];
+    Ok(Model { recording: Some(Recording { pass: Pass::Compare, snapshots, series: Default::default() }), ..model })
+}
+
+fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
     // Read whole, and never mapped: users overwrite a file while it is open.
     let read = File::open(path).and_then(|file| {
         let length = file.metadata()?.len();
@@ -43,7 +84,7 @@ pub fn read_source(path: &Path, source: &Source) -> Result<Model, FileError> {
         Container::GraphDef => None,
         // `model.ckpt.meta` goes with `model.ckpt.index`.
         Container::MetaGraph if path.extension().is_some_and(|ending| ending == "gz") => Some(path.with_extension("")),
-        Container::MetaGraph => Some(path.clone()),
+        Container::MetaGraph => Some(path.to_owned()),
         Container::SavedModel => Some(parent(path).join("variables/variables")),
     };
     let prefix = source.checkpoint.as_ref().map(PathBuf::from).or(own);
@@ -59,7 +100,10 @@ pub fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
     let entries = fs::read_dir(folder).map_err(|error| FileError::io(folder, "read", &error))?;
     match entries.flatten().filter_map(|entry| model_in(&entry.path())).sorted().collect_vec().as_slice() {
         [only] => Ok(only.clone()),
-        [] => Err(FileError::new(folder, "this folder has no saved_model.pb, so it is not a SavedModel")),
+        [] => Err(FileError::new(
+            folder,
+            "this folder has no saved_model.pb, so it is not a SavedModel, and no series of dumps",
+        )),
         [.., last] => Err(FileError::new(
             folder,
             format!("this folder holds several models; name one, such as {}", last.display()),

@@ -26,7 +26,7 @@ struct Report<'a> {
 }
 
 #[derive(Serialize)]
-struct Totals {
+pub struct Totals {
     nodes: usize,
     transposes: usize,
     transposed_bytes: u64,

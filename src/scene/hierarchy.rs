@@ -17,6 +17,7 @@ use crate::engine::{
     model::Model,
     passes::Pass,
     run::Run,
+    trace::Phase,
     words,
 };
 
@@ -82,9 +83,18 @@ impl Hierarchy {
             .passes
             .iter()
             .find(|record| record.pass == Pass::Inline && !run.trace.rewrites_of(record).is_empty());
-        let inlined = inlining.map(|record| {
+        // Grappler inlines too, in one of its dumps.
+        let recorded = run
+            .trace
+            .phases
+            .iter()
+            .rev()
+            .filter(|phase| phase.pass.is_recorded())
+            .max_by_key(|phase| phase.tally.nodes);
+        let grown = recorded.filter(|phase| phase.tally.nodes > 2 * model.graph.node_count()).map(Phase::last_step);
+        let inlined = inlining.map(|record| run.trace.last_step_of(record)).or(grown).map(|step| {
             let mut cursor = run.cursor.clone();
-            cursor.seek(&run.trace, run.trace.last_step_of(record));
+            cursor.seek(&run.trace, step);
             cursor
         });
         let fullest = inlined.as_ref().map_or(&model.graph, |cursor| &cursor.graph);

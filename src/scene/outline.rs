@@ -8,11 +8,11 @@ use itertools::{Either, Itertools};
 use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     clustering::Standing,
-    graph::{BodyId, BodyKind, DType, Graph, Input, NodeId, Output, sorted_in},
+    graph::{BodyId, BodyKind, DType, Graph, Input, Node, NodeId, Output, RECORDED_SHAPES, sorted_in},
     passes::{layout, vectorize},
     roles::Role,
     run::Run,
-    trace::{Change, Cursor, Edit, State, Step},
+    trace::{Change, Cursor, Edit, Phase, State, Step},
 };
 
 /// Times are counts of applied rewrites.
@@ -49,6 +49,23 @@ pub struct Wire {
     pub detour: Box<[usize]>,
 }
 
+/// The steps that an outline covers.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: Step,
+    end: Step,
+    /// Whether only the two ends count.
+    is_net: bool,
+}
+
+impl Span {
+    fn of(phase: Option<&Phase>) -> Self {
+        phase
+            .map(|phase| Self { start: phase.step_before(), end: phase.last_step(), is_net: false })
+            .unwrap_or_default()
+    }
+}
+
 pub struct Outline {
     /// `None` for the graph proper.
     pub body: Option<BodyId>,
@@ -69,15 +86,44 @@ impl Outline {
     /// `phase` is `None` for the original graph. `cursor` is any of the run's, and is moved.
     pub fn new(run: &Run, cursor: &mut Cursor, tree: &Hierarchy, phase: Option<usize>) -> Self {
         let phase = phase.map(|phase| &run.trace.phases[phase]);
-        let steps = phase.map(|phase| (phase.step_before(), phase.last_step()));
-        Self::over(run, cursor, None, steps, Groups::new(run, phase), tree)
+        Self::over(run, cursor, None, Span::of(phase), Groups::new(run, phase), tree)
+    }
+
+    pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId, phase: Option<usize>) -> Self {
+        Self::inside(run, cursor, body, Span::of(phase.map(|phase| &run.trace.phases[phase])))
+    }
+
+    /// The whole run as one change, without what it inserts only to remove it again.
+    pub fn of_run(run: &Run, cursor: &mut Cursor, tree: &Hierarchy, body: Option<BodyId>) -> Self {
+        let (trace, graph) = (&run.trace, &run.cursor.graph);
+        let span = Span { start: Step::ORIGINAL, end: trace.last_step(), is_net: true };
+        let Some(body) = body else {
+            return Self::over(run, cursor, None, span, Groups::new(run, trace.phases.last()), tree);
+        };
+        // A copy is held against what it was when it was made.
+        let fills = |&rewrite: &usize| {
+            trace
+                .edits(rewrite..rewrite + 1)
+                .iter()
+                .any(|edit| matches!(edit, Edit::Add(id) if graph.body_of(*id) == Some(body)))
+        };
+        let made = (0..trace.rewrites.len()).filter(|_| graph.body(body).kind == BodyKind::Copy).find(fills);
+        Self::inside(
+            run,
+            cursor,
+            body,
+            Span { start: made.map_or(span.start, |rewrite| trace.step_of_rewrite(rewrite)), ..span },
+        )
     }
 
     /// A vectorized function has one outline for the whole run, which starts with it wrapped whole.
-    pub fn of_body(run: &Run, cursor: &mut Cursor, body: BodyId, phase: Option<usize>) -> Self {
-        let steps = match run.cursor.graph.body(body).kind {
-            BodyKind::Vectorized => vectorize::lifting_steps(&run.trace, &run.cursor.graph, body),
-            _ => phase.map(|phase| &run.trace.phases[phase]).map(|phase| (phase.step_before(), phase.last_step())),
+    fn inside(run: &Run, cursor: &mut Cursor, body: BodyId, span: Span) -> Self {
+        let span = match run.cursor.graph.body(body).kind {
+            BodyKind::Vectorized => {
+                let (start, end) = vectorize::lifting_steps(&run.trace, &run.cursor.graph, body).unwrap_or_default();
+                Span { start, end, is_net: false }
+            }
+            _ => span,
         };
         // The scopes come from the nodes as they were, so that every phase folds alike.
         let is_stored = run.cursor.graph.body(body).kind == BodyKind::Library;
@@ -90,20 +136,20 @@ impl Outline {
         };
         order.retain(|&id| !is_passed_variable(state, id) && !is_read(id));
         let tree = Hierarchy::new(graph, &order);
-        Self::over(run, cursor, Some(body), steps, Groups::none(&run.cursor.graph), &tree)
+        Self::over(run, cursor, Some(body), span, Groups::none(&run.cursor.graph), &tree)
     }
 
     fn over(
         run: &Run,
         cursor: &mut Cursor,
         body: Option<BodyId>,
-        steps: Option<(Step, Step)>,
+        Span { start, end, is_net }: Span,
         groups: Groups,
         tree: &Hierarchy,
     ) -> Self {
         let trace = &run.trace;
-        let (start, end) = steps.unwrap_or_default();
         cursor.seek(trace, start);
+        let restored = if is_net { restored_nodes(run, &cursor.graph) } else { Vec::new() };
         let mut replay = Replay::new(&cursor.graph, body, &groups);
         for rewrite in trace.applied_at(start)..trace.applied_at(end) {
             cursor.seek(trace, trace.step_of_rewrite(rewrite));
@@ -115,6 +161,9 @@ impl Outline {
             edits.iter().filter(|edit| !is_label(edit)).for_each(|edit| replay.note(&cursor.graph, edit, rewrite + 1));
         }
         replay.find_detours();
+        if is_net {
+            replay.keep_net_changes(&restored);
+        }
 
         let graph = &cursor.graph;
         let Replay { lives, mut changed_at, wires, current, .. } = replay;
@@ -266,6 +315,21 @@ impl<'a> Replay<'a> {
         }
     }
 
+    fn keep_net_changes(&mut self, restored: &[NodeId]) {
+        let is_passing = |life: Life| life.since > 0 && !life.outlasts_phase();
+        self.lives.iter_mut().filter(|life| is_passing(**life)).for_each(|life| *life = Life::NONE);
+        restored.iter().for_each(|id| self.changed_at[id.index()] = NEVER);
+        for index in 0..self.wires.len() {
+            let Wire { from, to, life, .. } = self.wires[index];
+            let again = self.current.get(&to).copied().filter(|&last| last != index && self.wires[last].from == from);
+            if let Some(last) = again.filter(|_| life.since == 0) {
+                (self.wires[last].life, self.wires[index].life) = (Life::WHOLE, Life::NONE);
+            }
+        }
+        self.wires =
+            retain_wires(std::mem::take(&mut self.wires), |wire| wire.life != Life::NONE && !is_passing(wire.life));
+    }
+
     fn find_detours(&mut self) {
         const LONGEST: usize = 8;
         for index in 0..self.wires.len() {
@@ -283,6 +347,19 @@ impl<'a> Replay<'a> {
             }
         }
     }
+}
+
+/// The nodes that the run changes, and leaves as `earlier` has them.
+fn restored_nodes(run: &Run, earlier: &Graph) -> Vec<NodeId> {
+    fn attrs(node: &Node) -> impl Iterator<Item = (&str, &[u8])> {
+        node.own_attrs().into_iter().filter(|&(key, _)| key != RECORDED_SHAPES).map(|(key, value)| (key, value.0))
+    }
+    let is_same = |a: &Node, b: &Node| {
+        (a.op.name(), &a.device, a.inputs()) == (b.op.name(), &b.device, b.inputs()) && attrs(a).eq(attrs(b))
+    };
+    let changed =
+        run.trace.edits(0..run.trace.rewrites.len()).iter().filter_map(|edit| Some(edit.change()?.0)).unique();
+    changed.filter(|&id| is_same(&earlier[id], &run.cursor.graph[id])).collect()
 }
 
 /// The final order, with each removed or missing node beside a neighbour.

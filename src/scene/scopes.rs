@@ -194,10 +194,10 @@ fn worth_a_frame(
 /// Kept by path, so that it carries over from phase to phase.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Folds {
-    open_by_default: bool,
+    pub open_by_default: bool,
     /// Whether that goes for a cluster that has become one node, and for what is set aside.
-    opens_nodes: bool,
-    chosen: BTreeMap<String, bool>,
+    pub opens_nodes: bool,
+    pub chosen: BTreeMap<String, bool>,
     /// The scopes round these nodes are open for now, to show them.
     revealed: Vec<NodeId>,
 }
@@ -225,10 +225,6 @@ impl Folds {
 
     pub fn reveal(&mut self, nodes: Vec<NodeId>) {
         self.revealed = nodes;
-    }
-
-    pub fn opens_by_default(&self) -> bool {
-        self.open_by_default
     }
 
     pub fn revealed(&self) -> &[NodeId] {

@@ -164,14 +164,15 @@ static SABOTAGE: About = About { name: "sabotage", title: "", short_title: "", p
 fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
     let model = parse(EXAMPLE);
     let remark = || Remark::applied(&codes::SORTED, [], String::new());
-    let run = run_with(&model, &Config::default(), &AtomicBool::new(false), |_, _, recorder| {
-        recorder.phase(&SABOTAGE, |_| Ok(String::new()))?;
-        let rewrite = |patch: &mut Patch| {
-            edit(patch);
-            remark()
-        };
-        recorder.phase(&SABOTAGE, |recorder| recorder.rewrite(rewrite).map(|()| String::new()))
-    });
+    let run =
+        run_with(&model, &Config::default(), &Config::default().passes, &AtomicBool::new(false), |_, _, recorder| {
+            recorder.phase(&SABOTAGE, |_| Ok(String::new()))?;
+            let rewrite = |patch: &mut Patch| {
+                edit(patch);
+                remark()
+            };
+            recorder.phase(&SABOTAGE, |recorder| recorder.rewrite(rewrite).map(|()| String::new()))
+        });
     let Run { trace, cursor, halt, .. } = run.unwrap();
     assert_eq!(trace.last_step(), trace::Step(1));
     assert!(encode(&model, &cursor.graph, Encoding::Binary) == encode(&model, &model.graph, Encoding::Binary));

@@ -11,7 +11,8 @@ use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, accesskit::Role, ve
 use egui_kittest::{Harness, kittest::Queryable};
 use passlens::{
     app::{App, Launch},
-    formats,
+    engine::config::Config,
+    formats::{self, workspace::Workspace},
 };
 use tempfile::TempDir;
 
@@ -37,7 +38,7 @@ impl Window {
 
     fn open(folder: TempDir, file: Option<PathBuf>) -> Self {
         let launch = Launch {
-            file,
+            workspace: file.map(|file| Workspace::open(&file, Config::default()).unwrap()),
             preferences: Some(folder.path().join("window.toml")),
             program: Some(env!("CARGO_BIN_EXE_passlens").into()),
             ..Launch::default()

@@ -16,6 +16,7 @@ use crate::{
 
 /// The titles stand below the controls that float over the canvas.
 const TITLES_END: f32 = 82.0;
+pub const PRINTED_TITLES_END: f32 = 34.0;
 
 impl Picture<'_> {
     /// Where a wrapper's name stands, in the scene.
@@ -72,7 +73,9 @@ impl Picture<'_> {
         for (pane, title, color) in
             [(twin.canvas, "Per element", theme::muted()), (self.canvas, &batch, theme::batch())]
         {
-            let band = pane.expand2(vec2(5.0, 0.0)).with_max_y(pane.top() + TITLES_END);
+            let band = pane
+                .expand2(vec2(5.0, 0.0))
+                .with_max_y(pane.top() + if self.moment.is_printed { PRINTED_TITLES_END } else { TITLES_END });
             let galley =
                 painter.layout_job(widgets::one_line(title, theme::bold(theme::BODY), color, band.width() - 16.0));
             painter.rect_filled(band, 0.0, theme::panel());

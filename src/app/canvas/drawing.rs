@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::{
-    Align2, Color32, FontId, Id, Pos2, Rect, Shape, Stroke, StrokeKind, Ui, UiBuilder, Vec2,
+    Align2, Color32, FontId, Id, Painter, Pos2, Rect, Shape, Stroke, StrokeKind, Ui, UiBuilder, Vec2,
     emath::TSTransform,
     epaint::{CubicBezierShape, RectShape},
     vec2,
@@ -115,13 +115,7 @@ impl DisplayNode<TilePayload, EdgePayload, Directed, u32> for TileShape {
     }
 
     fn shapes(&mut self, ctx: &DrawContext) -> Vec<Shape> {
-        let Some(look) = &self.look else { return Vec::new() };
-        let mut pen = Pen { ctx, shapes: Vec::new(), zoom: ctx.meta.zoom, rect: transform(ctx) * look.rect };
-        pen.outline(look);
-        pen.words(look);
-        pen.stubs(look.undrawn);
-        look.change.into_iter().for_each(|change| pen.badge(change));
-        pen.shapes
+        self.look.as_ref().map(|look| tile_shapes(ctx.painter, transform(ctx), look)).unwrap_or_default()
     }
 
     fn update(&mut self, props: &NodeProps<TilePayload>) {
@@ -133,9 +127,19 @@ impl DisplayNode<TilePayload, EdgePayload, Directed, u32> for TileShape {
     }
 }
 
+pub fn tile_shapes(painter: &Painter, screen_from_scene: TSTransform, look: &TileLook) -> Vec<Shape> {
+    let mut pen =
+        Pen { painter, shapes: Vec::new(), zoom: screen_from_scene.scaling, rect: screen_from_scene * look.rect };
+    pen.outline(look);
+    pen.words(look);
+    pen.stubs(look.undrawn);
+    look.change.into_iter().for_each(|change| pen.badge(change));
+    pen.shapes
+}
+
 /// Draws one box.
 struct Pen<'a> {
-    ctx: &'a DrawContext<'a>,
+    painter: &'a Painter,
     shapes: Vec<Shape>,
     zoom: f32,
     rect: Rect,
@@ -197,7 +201,7 @@ impl Pen<'_> {
     }
 
     fn text(&mut self, text: &str, font: FontId, color: Color32, anchor: Align2, at: Pos2, width: f32) -> Rect {
-        let galley = self.ctx.painter.layout_job(widgets::one_line(text, font, color, width));
+        let galley = self.painter.layout_job(widgets::one_line(text, font, color, width));
         let rect = anchor.anchor_size(at, galley.size());
         self.shapes.push(Shape::galley(rect.min, galley, color));
         rect
@@ -290,37 +294,7 @@ type TileNode = Node<TilePayload, EdgePayload, Directed, u32, TileShape>;
 
 impl DisplayEdge<TilePayload, EdgePayload, Directed, u32, TileShape> for EdgeShape {
     fn shapes(&mut self, _: &TileNode, _: &TileNode, ctx: &DrawContext) -> Vec<Shape> {
-        let (look, screen_from_scene, zoom) = (&*self.0, transform(ctx), ctx.meta.zoom);
-        let color = if look.is_emphasized { look.color.lerp_to_gamma(theme::text(), 0.3) } else { look.color };
-        let stroke = Stroke::new(((look.width + if look.is_emphasized { 0.7 } else { 0.0 }) * zoom).max(0.7), color);
-        let head = if zoom >= TITLES_FROM { ARROWHEAD * zoom } else { 0.0 };
-        let reach = ctx.painter.clip_rect().expand(20.0);
-
-        let mut shapes = Vec::new();
-        let mut curves = look.route.curves().map(|curve| curve.map(|point| screen_from_scene * point)).peekable();
-        while let Some(mut curve) = curves.next() {
-            if !reach.intersects(Rect::from_points(&curve)) {
-                continue;
-            }
-            if curves.peek().is_none() && head > 0.0 {
-                let tip = curve[3];
-                let corners = vec![tip, tip + vec2(-0.5, -1.0) * head, tip + vec2(0.5, -1.0) * head];
-                shapes.push(Shape::convex_polygon(corners, color, Stroke::NONE));
-                curve[2..].iter_mut().for_each(|point| point.y -= head - 1.0);
-            }
-            let points = if (curve[0].x - curve[3].x).abs() < 0.5 {
-                // A lane can be miles long, and dashes cost by the inch.
-                vec![reach.clamp(curve[0]), reach.clamp(curve[3])]
-            } else {
-                CubicBezierShape::from_points_stroke(curve, false, Color32::TRANSPARENT, stroke).flatten(Some(0.2))
-            };
-            if look.is_dashed && zoom >= TITLES_FROM {
-                shapes.extend(Shape::dashed_line(&points, stroke, 5.0, 4.0));
-            } else {
-                shapes.push(Shape::line(points, stroke));
-            }
-        }
-        shapes
+        edge_shapes(ctx.painter, transform(ctx), &self.0)
     }
 
     fn update(&mut self, props: &EdgeProps<EdgePayload>) {
@@ -330,4 +304,38 @@ impl DisplayEdge<TilePayload, EdgePayload, Directed, u32, TileShape> for EdgeSha
     fn is_inside(&self, _: &TileNode, _: &TileNode, _: Pos2) -> bool {
         false
     }
+}
+
+pub fn edge_shapes(painter: &Painter, screen_from_scene: TSTransform, look: &EdgeLook) -> Vec<Shape> {
+    let zoom = screen_from_scene.scaling;
+    let color = if look.is_emphasized { look.color.lerp_to_gamma(theme::text(), 0.3) } else { look.color };
+    let stroke = Stroke::new(((look.width + if look.is_emphasized { 0.7 } else { 0.0 }) * zoom).max(0.7), color);
+    let head = if zoom >= TITLES_FROM { ARROWHEAD * zoom } else { 0.0 };
+    let reach = painter.clip_rect().expand(20.0);
+
+    let mut shapes = Vec::new();
+    let mut curves = look.route.curves().map(|curve| curve.map(|point| screen_from_scene * point)).peekable();
+    while let Some(mut curve) = curves.next() {
+        if !reach.intersects(Rect::from_points(&curve)) {
+            continue;
+        }
+        if curves.peek().is_none() && head > 0.0 {
+            let tip = curve[3];
+            let corners = vec![tip, tip + vec2(-0.5, -1.0) * head, tip + vec2(0.5, -1.0) * head];
+            shapes.push(Shape::convex_polygon(corners, color, Stroke::NONE));
+            curve[2..].iter_mut().for_each(|point| point.y -= head - 1.0);
+        }
+        let points = if (curve[0].x - curve[3].x).abs() < 0.5 {
+            // A lane can be miles long, and dashes cost by the inch.
+            vec![reach.clamp(curve[0]), reach.clamp(curve[3])]
+        } else {
+            CubicBezierShape::from_points_stroke(curve, false, Color32::TRANSPARENT, stroke).flatten(Some(0.2))
+        };
+        if look.is_dashed && zoom >= TITLES_FROM {
+            shapes.extend(Shape::dashed_line(&points, stroke, 5.0, 4.0));
+        } else {
+            shapes.push(Shape::line(points, stroke));
+        }
+    }
+    shapes
 }

@@ -1,7 +1,9 @@
 //! The shapes written beside the edges, each where it covers nothing.
 
 use egui::{Align2, Painter, Pos2, Rect, emath::TSTransform, vec2};
+use foldhash::HashSet;
 use itertools::Itertools;
+use rstar::{RTree, RTreeObject, primitives::Rectangle};
 
 use super::{
     drawing::{ARROWHEAD, font_size},
@@ -22,9 +24,12 @@ pub fn paint<'a>(
     let zoom = screen_from_scene.scaling;
     let Some(size) = font_size(11.0, zoom) else { return };
     let view = (screen_from_scene.inverse() * painter.clip_rect()).expand(200.0);
-    let lines = edges.clone().flat_map(|edge| pieces(&edge.route, view)).collect_vec();
-    let mut taken = boxes.to_vec();
-    let mut said: Vec<(Pos2, &str)> = Vec::new();
+    let entry = |rect: Rect| Rectangle::<[f32; 2]>::from_corners(rect.min.into(), rect.max.into());
+    let is_empty_at =
+        |tree: &RTree<_>, rect| tree.locate_in_envelope_intersecting(entry(rect).envelope()).next().is_none();
+    let lines = RTree::bulk_load(edges.clone().flat_map(|edge| pieces(&edge.route, view)).map(entry).collect());
+    let mut taken = RTree::bulk_load(boxes.iter().copied().map(entry).collect());
+    let mut said = HashSet::default();
 
     for (edge, label) in edges.filter_map(|edge| Some((edge, edge.label.as_deref()?))) {
         let (Some(start), Some(end)) = (edge.route.points().first(), edge.route.points().last()) else { continue };
@@ -36,18 +41,18 @@ pub fn paint<'a>(
         };
         let (at_start, at_end) = (beside(start.at + vec2(0.0, REACH)), beside(end.at - vec2(0.0, REACH + 3.0)));
         // A tensor is named once where it starts, and again at the end of a long way.
-        let is_new = !said.contains(&(start.at, label));
+        let tensor = ([start.at.x, start.at.y].map(f32::to_bits), label);
+        let is_new = !said.contains(&tensor);
         let is_long = (end.at.y - start.at.y).abs() > 400.0;
         for places in
             [is_new.then(|| [at_start, at_end].concat()), is_long.then(|| at_end.to_vec())].into_iter().flatten()
         {
-            let is_free =
-                |place: &&Rect| view.intersects(**place) && taken.iter().all(|other| !other.intersects(**place));
-            let is_clear = |place: &&Rect| lines.iter().all(|line| !line.intersects(place.shrink(1.5)));
+            let is_free = |place: &&Rect| view.intersects(**place) && is_empty_at(&taken, **place);
+            let is_clear = |place: &&Rect| is_empty_at(&lines, place.shrink(1.5));
             if let Some(&place) = places.iter().filter(is_free).find(is_clear) {
                 painter.galley(screen_from_scene * place.min, galley.clone(), edge.color);
-                taken.push(place);
-                said.push((start.at, label));
+                taken.insert(entry(place));
+                said.insert(tensor);
             }
         }
     }

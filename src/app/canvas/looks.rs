@@ -29,6 +29,8 @@ pub struct Moment<'a> {
     pub digests: &'a Digests,
     /// Whether this is the side that shows a function for one element.
     pub is_twin: bool,
+    /// Whether it goes into a file, and so is drawn in full however large it is.
+    pub is_printed: bool,
     /// How many rewrites are in force.
     pub applied: usize,
     pub is_diff: bool,
@@ -40,7 +42,17 @@ impl<'a> Moment<'a> {
         let applied = document.trace().applied_at(document.cursor.step());
         let (is_diff, standing) =
             (document.showing() == Showing::Diff, document.standing().filter(|_| document.body().is_none()));
-        Self { document, scene, state: &document.cursor, digests, is_twin: false, applied, is_diff, standing }
+        Self {
+            document,
+            scene,
+            state: &document.cursor,
+            digests,
+            is_twin: false,
+            is_printed: false,
+            applied,
+            is_diff,
+            standing,
+        }
     }
 
     /// `state` has the function wrapped whole.

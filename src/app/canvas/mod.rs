@@ -2,6 +2,7 @@
 
 mod batch;
 mod cuts;
+pub mod diagram;
 mod digest;
 mod distant;
 mod drawing;
@@ -12,6 +13,7 @@ mod looks;
 mod minimap;
 pub mod overlay;
 mod picture;
+pub mod print;
 mod regions;
 
 use std::{rc::Rc, sync::Arc};
@@ -24,6 +26,7 @@ use super::{
     colouring::Colouring,
     command::Command,
     document::{Document, Selection, Showing},
+    glide::Glide,
     stage::Stage,
     theme,
     widgets::Outbox,
@@ -80,13 +83,33 @@ struct PerStep {
     wrappers: Vec<Wrapping>,
     layouts: Vec<Option<Layout>>,
     digests: Digests,
+    /// On a split canvas: the graph while the function was wrapped whole.
+    unlifted: Option<Arc<Cursor>>,
+}
+
+impl PerStep {
+    /// The first pane is used only if the canvas is split.
+    fn picture<'a>(
+        &'a self,
+        now: Moment<'a>,
+        glide: &'a Glide,
+        [left, right]: [(Rect, TSTransform); 2],
+    ) -> Picture<'a> {
+        let mut picture = Picture::new(now, &self.tints, &self.wrappers, glide, right.0, right.1);
+        picture.layouts = &self.layouts;
+        picture.twin = self
+            .unlifted
+            .as_deref()
+            .map(|state| Box::new(Picture::new(now.twin(state), &[], &[], glide, left.0, left.1)));
+        picture
+    }
 }
 
 #[derive(Default)]
 pub struct Canvas {
     painted: Option<Painted>,
     per_step: Option<Rc<PerStep>>,
-    /// With its scene: the graph while that function was wrapped whole.
+    /// With its scene. It holds from step to step.
     unlifted: Option<(Arc<Scene>, Arc<Cursor>)>,
     minimap: Minimap,
 }
@@ -121,33 +144,10 @@ impl Canvas {
             steer(ui, &response, stage, [left, right], scene.bounds);
         }
         let screen_from_scene = stage.camera.screen_from_scene(right);
-        let moment = (document.cursor.step(), document.showing(), document.colouring, theme::is_light());
-        self.per_step.take_if(|kept| !Arc::ptr_eq(&kept.scene, scene) || kept.moment != moment);
-        let kept = self
-            .per_step
-            .get_or_insert_with(|| {
-                let tints =
-                    if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.standing()) };
-                let applied = document.trace().applied_at(document.cursor.step());
-                let wrappers = if document.is_in_vectorized() {
-                    scene.wrappings(&document.cursor.graph, applied)
-                } else {
-                    Vec::new()
-                };
-                let regions = document.regions().filter(|_| document.colouring == Colouring::Changes);
-                let layouts = regions.map(|regions| regions::of_tiles(scene, regions)).unwrap_or_default();
-                Rc::new(PerStep { scene: scene.clone(), moment, tints, wrappers, layouts, digests: Digests::default() })
-            })
-            .clone();
-        let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
-        let now = Moment::new(document, scene, &kept.digests);
-        let mut picture = Picture::new(now, &kept.tints, &kept.wrappers, &stage.glide, right, screen_from_scene);
-        picture.layouts = &kept.layouts;
-        if let Some(state) = unlifted.as_deref() {
-            let twin =
-                Picture::new(now.twin(state), &[], &[], &stage.glide, left, stage.camera.screen_from_scene(left));
-            picture.twin = Some(Box::new(twin));
-        }
+        let kept = self.per_step(document, scene);
+        let (moment, now) = (kept.moment, Moment::new(document, scene, &kept.digests));
+        let picture =
+            kept.picture(now, &stage.glide, [(left, stage.camera.screen_from_scene(left)), (right, screen_from_scene)]);
         let is_pointed_at =
             ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
         let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
@@ -191,6 +191,32 @@ impl Canvas {
         if !document.is_split() || scene.bounds.height() > 3.0 * stage.camera.view().height() {
             self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
         }
+    }
+
+    fn per_step(&mut self, document: &Document, scene: &Arc<Scene>) -> Rc<PerStep> {
+        let moment = (document.cursor.step(), document.showing(), document.colouring, theme::is_light());
+        let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
+        self.per_step.take_if(|kept| {
+            !Arc::ptr_eq(&kept.scene, scene) || kept.moment != moment || kept.unlifted.is_some() != unlifted.is_some()
+        });
+        let make = || {
+            let tints = if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.standing()) };
+            let applied = document.trace().applied_at(document.cursor.step());
+            let wrappers =
+                if document.is_in_vectorized() { scene.wrappings(&document.cursor.graph, applied) } else { Vec::new() };
+            let regions = document.regions().filter(|_| document.colouring == Colouring::Changes);
+            let layouts = regions.map(|regions| regions::of_tiles(scene, regions)).unwrap_or_default();
+            Rc::new(PerStep {
+                scene: scene.clone(),
+                moment,
+                tints,
+                wrappers,
+                layouts,
+                digests: Digests::default(),
+                unlifted,
+            })
+        };
+        self.per_step.get_or_insert_with(make).clone()
     }
 
     fn unlifted(&mut self, document: &Document, scene: &Arc<Scene>) -> Option<Arc<Cursor>> {

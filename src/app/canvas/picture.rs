@@ -10,8 +10,9 @@ use super::{
     Target,
     cuts::CutMark,
     drawing::{self, Visible},
-    edge_looks, header_of, labels,
-    looks::{self, Moment},
+    edge_looks::{self, EdgeLook},
+    header_of, labels,
+    looks::{self, Moment, TileLook},
 };
 use crate::{
     app::{
@@ -108,7 +109,7 @@ impl<'a> Picture<'a> {
     }
 
     fn is_distant(&self) -> bool {
-        self.tiles.len() > MOST_DRAWN
+        self.tiles.len() > MOST_DRAWN && !self.moment.is_printed
     }
 
     /// Where a tile is now, on its way to its place.
@@ -153,7 +154,7 @@ impl<'a> Picture<'a> {
         self.targets().filter(|(_, rect)| rect.contains(pointer)).last().map(|(target, _)| target).or_else(near)
     }
 
-    fn scope_at(&self, target: Target) -> Option<usize> {
+    pub(super) fn scope_at(&self, target: Target) -> Option<usize> {
         match target {
             Target::Tile(tile) | Target::Twin(tile) => self.moment.scene.tiles[tile].subject.scope(),
             Target::FrameHeader(frame) => Some(self.moment.scene.frames[frame].scope),
@@ -163,13 +164,13 @@ impl<'a> Picture<'a> {
     }
 
     /// The scope and the group of a cluster.
-    fn cluster_at(&self, target: Target) -> Option<(usize, usize)> {
+    pub(super) fn cluster_at(&self, target: Target) -> Option<(usize, usize)> {
         let scope = self.scope_at(target)?;
         Some((scope, self.moment.scene.outline.scopes.all[scope].group?))
     }
 
     /// An edge can stand for many. The one that is cut says the most.
-    fn link_of(&self, edge: usize) -> Option<Link> {
+    pub(super) fn link_of(&self, edge: usize) -> Option<Link> {
         let drawn = &self.moment.scene.edges[edge];
         let cut = CutMark::on(self.moment, edge, drawn).map(|cut| cut.link);
         cut.or_else(|| self.moment.live_wires(drawn).next().map(Link::of))
@@ -264,6 +265,31 @@ impl<'a> Picture<'a> {
         is_final
     }
 
+    fn paint_graph(
+        &self,
+        ui: &mut Ui,
+        tiles: impl Iterator<Item = (usize, TileLook)>,
+        edges: &[(&Edge, Arc<EdgeLook>)],
+    ) -> bool {
+        if self.moment.is_printed {
+            let (painter, to_screen) = (ui.painter(), self.screen_from_scene);
+            edges.iter().for_each(|(_, look)| painter.extend(drawing::edge_shapes(painter, to_screen, look)));
+            tiles.for_each(|(_, look)| painter.extend(drawing::tile_shapes(painter, to_screen, &look)));
+            return true;
+        }
+        let mut visible = Visible::default();
+        let middle = |tile: usize| self.moment.scene.tiles[tile].rect.center();
+        let mut nodes: HashMap<_, _> = tiles
+            .map(|(tile, look)| (tile, visible.add_node_with_location(Some(Arc::new(look)), middle(tile))))
+            .collect();
+        for (edge, look) in edges {
+            let [from, to] = [edge.from, edge.to]
+                .map(|tile| *nodes.entry(tile).or_insert_with(|| visible.add_node_with_location(None, middle(tile))));
+            visible.add_edge_with_label(from, to, look.clone(), String::new());
+        }
+        drawing::show(ui, if self.moment.is_twin { "twin" } else { "graph" }, &mut visible, self.screen_from_scene)
+    }
+
     fn paint_side(&self, ui: &mut Ui, hovered: Option<Target>) -> bool {
         self.paint_regions(ui.painter());
         self.paint_frames(ui.painter(), hovered);
@@ -276,15 +302,13 @@ impl<'a> Picture<'a> {
         let (scene, selected) = (self.moment.scene, self.selected_tile());
         let zoom = self.screen_from_scene.scaling;
         let lit: HashSet<_> = self.evidence.iter().filter_map(|&id| scene.tile_of(id)).collect();
-        let mut visible = Visible::default();
-        let mut nodes = HashMap::default();
-        for &tile in &self.tiles {
+        let tiles = self.tiles.iter().map(|&tile| {
             let mut look = looks::tile(self.moment, &scene.tiles[tile], zoom);
             (look.is_selected, look.is_hovered) =
                 (selected == Some(tile), [Target::Tile(tile), Target::Twin(tile)].map(Some).contains(&hovered));
             (look.is_evidence, look.rect) = (lit.contains(&tile), self.tile_rect(tile));
-            nodes.insert(tile, visible.add_node_with_location(Some(Arc::new(look)), scene.tiles[tile].rect.center()));
-        }
+            (tile, look)
+        });
 
         let look = |index: usize, edge: &Edge| {
             let mut look = edge_looks::edge(self.moment, edge, selected)?;
@@ -303,16 +327,7 @@ impl<'a> Picture<'a> {
         let mut edges = self.edges().filter_map(|(index, edge)| Some((edge, look(index, edge)?))).collect_vec();
         // Where edges share a lane, the last one shows.
         edges.sort_by_key(|(_, look)| (!look.is_dashed, look.is_emphasized));
-        for (edge, look) in &edges {
-            let [from, to] = [edge.from, edge.to].map(|tile| {
-                *nodes
-                    .entry(tile)
-                    .or_insert_with(|| visible.add_node_with_location(None, scene.tiles[tile].rect.center()))
-            });
-            visible.add_edge_with_label(from, to, look.clone(), String::new());
-        }
-        let name = if self.moment.is_twin { "twin" } else { "graph" };
-        let is_final = drawing::show(ui, name, &mut visible, self.screen_from_scene);
+        let is_final = self.paint_graph(ui, tiles, &edges);
         self.paint_headers(ui.painter(), hovered);
         self.paint_wrapper_names(ui.painter());
         let boxes = self

@@ -28,7 +28,7 @@ fn ground(layout: Layout, zoom: f32) -> Color32 {
 
 impl Picture<'_> {
     pub(super) fn paint_regions(&self, painter: &Painter) {
-        if self.layouts.is_empty() || self.tiles.len() > MOST_TINTED {
+        if self.layouts.is_empty() || self.tiles.len() > MOST_TINTED && !self.moment.is_printed {
             return;
         }
         let zoom = self.screen_from_scene.scaling;

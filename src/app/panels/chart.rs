@@ -1,6 +1,6 @@
 //! What the transposes cost, and how many nodes there are, after each phase that changes either.
 
-use egui::{Align2, Rect, RichText, Sense, Ui, WidgetInfo, WidgetType, pos2, vec2};
+use egui::{Align2, Color32, Rect, RichText, Sense, Ui, WidgetInfo, WidgetType, pos2, vec2};
 use itertools::Itertools;
 
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, card_ui, section_ui},
+        widgets::{Outbox, card_ui, one_line, section_ui},
     },
     engine::{
         cost,
@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-const LABEL_WIDTH: f32 = 58.0;
+const WIDEST_LABEL: f32 = 110.0;
 const FIGURE_WIDTH: f32 = 58.0;
 
 type Bar = (&'static str, Step, Tally);
@@ -64,6 +64,10 @@ fn bars_ui(
     let most = bars.iter().map(|bar| measure(bar.2).0).fold(1.0, f32::max);
     let current = bars.iter().rposition(|bar| document.trace().phase_index_at(bar.1) <= document.phase_index());
     ui.spacing_mut().item_spacing.y = 3.0;
+    let label = |ui: &Ui, name| {
+        ui.painter().layout_job(one_line(name, theme::regular(theme::SMALL), Color32::PLACEHOLDER, WIDEST_LABEL))
+    };
+    let label_width = bars.iter().map(|bar| label(ui, bar.0).size().x).fold(50.0, f32::max) + 8.0;
     for (index, &(name, step, tally)) in bars.iter().enumerate() {
         let (amount, figure) = measure(tally);
         let (row, response) = ui.allocate_exact_size(vec2(ui.available_width(), 16.0), Sense::CLICK);
@@ -73,10 +77,11 @@ fn bars_ui(
         } else {
             (theme::muted(), theme::edge())
         };
-        let width = ((row.width() - LABEL_WIDTH - FIGURE_WIDTH) * amount / most).max(1.5);
-        let bar = Rect::from_min_size(pos2(row.left() + LABEL_WIDTH, row.top() + 2.0), vec2(width, 12.0));
+        let width = ((row.width() - label_width - FIGURE_WIDTH) * amount / most).max(1.5);
+        let bar = Rect::from_min_size(pos2(row.left() + label_width, row.top() + 2.0), vec2(width, 12.0));
         let font = theme::regular(theme::SMALL);
-        ui.painter().text(row.left_center(), Align2::LEFT_CENTER, name, font.clone(), text);
+        let galley = label(ui, name);
+        ui.painter().galley(Align2::LEFT_CENTER.anchor_size(row.left_center(), galley.size()).min, galley, text);
         ui.painter().rect_filled(bar, 3.0, fill);
         ui.painter().text(bar.right_center() + vec2(6.0, 0.0), Align2::LEFT_CENTER, &figure, font, text);
         let about = words::count(tally.transposes, "transpose");

@@ -3,7 +3,7 @@
 use egui::{Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, functions, overview, strategies, values, what_if};
+use super::{cluster, edge, functions, lesson, overview, strategies, trial, values, what_if};
 use crate::{
     app::{
         command::Command,
@@ -31,13 +31,18 @@ const SHOWN: usize = 40;
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     ScrollArea::vertical().id_salt(document.selection).auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
-        match document.selection {
-            Some(Selection::Node(id)) => node_ui(ui, document, id, outbox),
-            Some(Selection::Edge(link)) => edge::ui(ui, document, link, outbox),
-            None => overview::ui(ui, document, outbox),
-        }
-        ui.add_space(theme::PADDING);
+        lesson::ui(ui, document, outbox);
+        selection_ui(ui, document, outbox);
     });
+}
+
+pub(super) fn selection_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    match document.selection {
+        Some(Selection::Node(id)) => node_ui(ui, document, id, outbox),
+        Some(Selection::Edge(link)) => edge::ui(ui, document, link, outbox),
+        None => overview::ui(ui, document, outbox),
+    }
+    ui.add_space(theme::PADDING);
 }
 
 pub(super) fn heading_ui(ui: &mut Ui, title: &str, subtitle: &str) {
@@ -100,6 +105,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     cluster::ui(ui, document, id, outbox);
     what_if::support_ui(ui, document, &[id], outbox);
     what_if::exclusion_ui(ui, document, id, outbox);
+    trial::ui(ui, document, id, outbox);
     changes_ui(ui, document, id, &events);
     tensors_ui(ui, document, id, outbox);
     if !graph.is_missing(id) {
@@ -110,7 +116,9 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 
 fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
     let graph = &document.cursor.graph;
-    if graph.body_of(id).is_some_and(|body| graph.body(body).kind == BodyKind::Shown) {
+    if graph.body_of(id).is_some_and(|body| graph.body(body).kind == BodyKind::Shown)
+        && !document.analysis.is_recorded()
+    {
         section_ui(ui, "Why not");
         return card_ui(ui, |ui| {
             drop(ui.label("No pass changes this function: no fetch reaches it by a call, a branch or a loop."))
@@ -282,7 +290,9 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
         Row::new(key).figure(value.to_string()).inert().show(ui);
     }
     let device = match node.device.as_str() {
-        "" if config.place => format!("none: counts as {}", config.target.device_type()),
+        "" if config.place && !document.analysis.is_recorded() => {
+            format!("none: counts as {}", config.target.device_type())
+        }
         "" => "none".to_owned(),
         device => device.to_owned(),
     };
@@ -306,6 +316,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
         let what = match (event.change(), event.remark.kind) {
             (Some(Change::Added), _) => "inserted",
+            (None | Some(Change::Changed), _) if phase.pass.is_recorded() && !only_rewires => "changed",
             (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
             (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
             _ if event.remark.code == &layout::codes::CUT_HERE => {

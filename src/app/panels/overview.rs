@@ -32,6 +32,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         _ if let Some(body) = function.filter(|&body| document.cursor.graph.body(body).kind == BodyKind::Shown) => {
             functions::overview_ui(ui, document, body, outbox)
         }
+        Some(phase) if phase.pass.is_recorded() => phase_ui(ui, document, phase, outbox),
         Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
         Some(phase) => phase_ui(ui, document, phase, outbox),
         None => {
@@ -96,15 +97,19 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
     let trace = document.trace();
-    heading_ui(ui, phase.about.title, &format!("A phase of the {} pass", phase.pass.name()));
-    section_ui(ui, "What it does");
+    let (kind, purpose, reason) = match phase.pass.is_recorded() {
+        true => (document.analysis.name(), "What this is", "What differs"),
+        false => (format!("A phase of the {} pass", phase.pass.name()), "What it does", "Why"),
+    };
+    heading_ui(ui, phase.about.title, &kind);
+    section_ui(ui, purpose);
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
     let reasons = match document.rewrite() {
         Some(rewrite) => vec![trace.reason_for(rewrite)],
         None => trace.remarks_on_whole_graph(phase).collect(),
     };
     if !reasons.is_empty() {
-        section_ui(ui, "Why");
+        section_ui(ui, reason);
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
     functions::vectorized_ui(ui, document, outbox);

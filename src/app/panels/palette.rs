@@ -32,6 +32,11 @@ fn entries(document: Option<&Document>, recent: &[PathBuf]) -> Vec<(String, Comm
             (format!("Go to {}: {}", phase.pass.title(), phase.about.title), Command::SeekPhase(phase.last_step()))
         }))
         .chain(
+            super::welcome::LESSONS
+                .iter()
+                .map(|(name, lesson)| (format!("Lesson: {}", lesson.title), Command::OpenLesson(name))),
+        )
+        .chain(
             recent
                 .iter()
                 .map(|path| (format!("Open {}", path.display()), Command::UsePath(Purpose::OpenModel, path.clone()))),

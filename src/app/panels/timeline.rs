@@ -19,12 +19,18 @@ use crate::{
 /// `Layout · Cancel pairs · rewrite 2 of 47`
 pub fn position(document: &Document) -> String {
     let Some(phase) = document.phase() else { return "Original".to_owned() };
-    let progress = match document.rewrite() {
-        Some(rewrite) => format!("rewrite {} of {}", rewrite - phase.rewrites.start + 1, phase.rewrites.len()),
+    format!("{} · {} · {}", phase.pass.title(), phase.about.title, progress(document))
+}
+
+/// `rewrite 2 of 47`
+pub fn progress(document: &Document) -> String {
+    let Some(phase) = document.phase() else { return String::new() };
+    let noun = if phase.pass.is_recorded() { "difference" } else { "rewrite" };
+    match document.rewrite() {
+        Some(rewrite) => format!("{noun} {} of {}", rewrite - phase.rewrites.start + 1, phase.rewrites.len()),
         None if phase.rewrites.is_empty() => phase.idle_note.clone(),
-        None => words::count(phase.rewrites.len(), "rewrite"),
-    };
-    format!("{} · {} · {progress}", phase.pass.title(), phase.about.title)
+        None => words::count(phase.rewrites.len(), noun),
+    }
 }
 
 fn lowercased(title: &str) -> String {
@@ -36,6 +42,10 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         let can_go_back = document.step() > Step::ORIGINAL;
         ui.add_enabled_ui(can_go_back, |ui| command_ui(ui, Button::new("← Back"), Command::PreviousPhase, outbox));
         let (text, command) = match document.next_phase() {
+            Some(phase) if phase.pass.is_recorded() => (format!("Show: {} →", phase.about.title), Command::NextPhase),
+            None if document.analysis.is_recorded() => {
+                ("Export as a web page…".to_owned(), Command::Ask(Purpose::ExportWalk))
+            }
             Some(phase) => {
                 let verb = if phase.first_step <= document.step() { "Finish" } else { "Run" };
                 (format!("{verb}: {} →", lowercased(phase.about.title)), Command::NextPhase)

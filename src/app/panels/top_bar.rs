@@ -44,10 +44,16 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
         ui.set_style(style);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             let verify = (ui.available_width() > 700.0).then_some(Command::Ask(Purpose::Verify));
-            for command in [Command::Ask(Purpose::Export)].into_iter().chain(verify).chain([Command::EditSettings]) {
+            if document.analysis.is_recorded() {
+                let command = Command::Ask(Purpose::ExportPicture);
                 command_ui(ui, Button::new(command.label()), command, outbox);
+            } else {
+                for command in [Command::Ask(Purpose::Export)].into_iter().chain(verify).chain([Command::EditSettings])
+                {
+                    command_ui(ui, Button::new(command.label()), command, outbox);
+                }
+                target_ui(ui, &document.analysis.config, outbox);
             }
-            target_ui(ui, &document.analysis.config, outbox);
             if ui.available_width() > 480.0 {
                 signature_ui(ui, document, outbox);
             }

@@ -3,7 +3,7 @@
 use egui::{Id, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{chart, outcome, plugins, strategies};
+use super::{chart, outcome, plugins, recording, strategies, trial};
 use crate::{
     app::{
         analysis,
@@ -14,7 +14,7 @@ use crate::{
     },
     engine::{
         graph::{BodyKind, Graph, NodeId},
-        passes::{cluster::Cut, layout, vectorize},
+        passes::{Pass, cluster::Cut, layout, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
         words,
     },
@@ -28,6 +28,7 @@ pub struct Walk {
     /// The step that the list of rewrites last scrolled to.
     followed: Option<(Step, bool)>,
     open_group: Option<&'static str>,
+    lists_repeats: bool,
 }
 
 /// `conv → relu`
@@ -75,6 +76,8 @@ impl Walk {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes_ui(ui, document, outbox);
+            trial::made_ui(ui, document, outbox);
+            recording::ui(ui, document, outbox);
             plugins::unconfirmed_ui(ui, document, outbox);
             plugins::questions_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
@@ -95,11 +98,12 @@ impl Walk {
             Row::new("No pass runs on a graph with problems").color(theme::faint()).inert().show(ui);
         }
         let config = &document.analysis.config;
-        for pass in config.passes.iter().filter(|_| document.analysis.is_preview) {
+        let planned = config.planned(&document.analysis.model);
+        for pass in planned.iter().filter(|_| document.analysis.is_preview) {
             let row = Row::new(pass.title()).bold(true).mark(Mark::Blank).figure("not run yet");
             outbox.extend(row.show(ui).clicked().then(|| Command::Configure(config.clone().into())));
         }
-        let can_run = document.analysis.run.problems.is_empty();
+        let can_run = document.analysis.run.problems.is_empty() && !document.analysis.is_recorded();
         // The four are mostly wanted together, or not at all.
         let is_prepared = config.passes.iter().any(|pass| pass.prepares());
         if can_run && !is_prepared {
@@ -136,9 +140,24 @@ impl Walk {
                 .show(ui)
                 .clicked();
             outbox.extend(is_clicked.then(|| Command::SeekPhase(trace.last_step_of(record))));
-            record.phases.clone().filter(|_| is_open).for_each(|phase| self.phase_ui(ui, document, phase, outbox));
+            // Most of Grappler's dumps repeat the one before.
+            let is_repeat = |phase: &usize| {
+                pass == Pass::Dumps
+                    && trace.phases[*phase].rewrites.is_empty()
+                    && document.phase_index() != Some(*phase)
+            };
+            for phase in record.phases.clone().filter(|_| is_open) {
+                if self.lists_repeats || !is_repeat(&phase) {
+                    self.phase_ui(ui, document, phase, outbox);
+                }
+            }
+            if let repeats @ 1.. = record.phases.clone().filter(is_repeat).count() {
+                let text = format!("{} {repeats} without a change", if self.lists_repeats { "Hide" } else { "List" });
+                self.lists_repeats ^=
+                    Row::new(text).indent(1).mark(Mark::Blank).color(theme::link()).show(ui).clicked();
+            }
             let has_failed = document.analysis.run.halt.is_some() && index == Some(trace.passes.len() - 1);
-            for later in config.passes.iter().skip(trace.passes.len()).filter(|_| has_failed) {
+            for later in planned.iter().skip(trace.passes.len()).filter(|_| has_failed) {
                 Row::new(later.title()).mark(Mark::Blank).color(theme::faint()).figure("not run").inert().show(ui);
             }
         }

@@ -137,7 +137,7 @@ pub struct AttrBuf(Bytes);
 
 impl AttrBuf {
     fn new(value: Kind) -> Self {
-        Self(proto::AttrValue { value: Some(value) }.encode_to_vec().into())
+        proto::AttrValue { value: Some(value) }.into()
     }
 
     pub fn int(value: i64) -> Self {
@@ -214,6 +214,20 @@ impl AttrBuf {
         Self::tensor_of_fields(dims, &[&head, bytes])
     }
 
+    /// A tensor of these dims that has the one value of `scalar` throughout.
+    pub fn uniform_tensor(scalar: &Dense, dims: &[i64]) -> Option<Self> {
+        let ((field, wire_type, meaning), mut fields) = (constant::storage(scalar.dtype)?, Vec::new());
+        wire::put_key(&mut fields, constant::DTYPE, WireType::Varint);
+        wire::put_varint(&mut fields, scalar.dtype.number() as u64);
+        wire::put_key(&mut fields, field, wire_type);
+        let bits = constant::little_endian(&scalar.bytes);
+        match wire_type {
+            WireType::Varint => wire::put_varint(&mut fields, meaning(bits).int().map_or(bits, |whole| whole as u64)),
+            _ => fields.extend(&scalar.bytes),
+        }
+        Some(Self::tensor_of_fields(dims, &[&fields]))
+    }
+
     /// `pieces` are the `TensorProto` without its shape.
     pub(super) fn tensor_of_fields(dims: &[i64], pieces: &[&[u8]]) -> Self {
         let (mut head, mut shape) = (Vec::new(), Vec::new());
@@ -239,5 +253,11 @@ impl AttrBuf {
 impl From<Attr<'_>> for AttrBuf {
     fn from(attr: Attr<'_>) -> Self {
         Self(Bytes::copy_from_slice(attr.0))
+    }
+}
+
+impl From<proto::AttrValue> for AttrBuf {
+    fn from(value: proto::AttrValue) -> Self {
+        Self(value.encode_to_vec().into())
     }
 }

@@ -35,6 +35,11 @@ pub enum BodyKind {
 }
 
 impl Body {
+    /// Whether passes can work on it, so that it differs from phase to phase.
+    pub fn is_editable(&self) -> bool {
+        matches!(self.kind, BodyKind::Library | BodyKind::Copy)
+    }
+
     pub fn is_made(&self) -> bool {
         matches!(self.kind, BodyKind::Copy | BodyKind::Vectorized)
     }
@@ -69,6 +74,14 @@ impl Graph {
 
     pub fn body(&self, body: BodyId) -> &Body {
         &self.bodies[body.0 as usize]
+    }
+
+    pub(super) fn body_mut(&mut self, body: BodyId) -> &mut Body {
+        &mut self.bodies[body.0 as usize]
+    }
+
+    pub(in crate::engine) fn alias_body(&mut self, body: BodyId, name: SmolStr) {
+        self.body_by_name.insert(name, body);
     }
 
     pub fn body_named(&self, name: &str) -> Option<BodyId> {

@@ -45,7 +45,7 @@ pub struct Constant<'a> {
 /// Where a dtype keeps its elements when they are not in `tensor_content`, and what their bits mean.
 type Storage = (u32, WireType, fn(u64) -> Number);
 
-fn storage(dtype: DType) -> Option<Storage> {
+pub(super) fn storage(dtype: DType) -> Option<Storage> {
     use Number::{Int, Real};
     Some(match dtype {
         DType::FLOAT32 => (5, WireType::Fixed32, |bits| Real(f32::from_bits(bits as u32).into())),
@@ -125,6 +125,49 @@ impl<'a> Constant<'a> {
             return None;
         };
         Some(bits.take(count))
+    }
+
+    /// The bits of each element, in two halves if it is complex, as far as they are stored: the last one repeats.
+    fn stored_elements(&self) -> Option<impl Iterator<Item = [u64; 2]> + use<'a>> {
+        let width = self.dtype.width()? as usize;
+        let (field, wire_type, halves) = match self.dtype.name() {
+            "complex64" => (9, WireType::Fixed32, 2),
+            "complex128" => (12, WireType::Fixed64, 2),
+            name if name.starts_with('q') => (7, WireType::Varint, 1),
+            _ => storage(self.dtype).map(|(field, wire_type, _)| (field, wire_type, 1))?,
+        };
+        let mask = u64::MAX >> (64 - 8 * width / halves);
+        let mut words = match self.content() {
+            [] => Either::Left(wire::all(self.message, field).flat_map(move |value| value.numbers(wire_type))),
+            content => Either::Right(content.chunks_exact(width / halves).map(little_endian)),
+        };
+        Some(iter::from_fn(move || Some([words.next()? & mask, if halves == 2 { words.next()? } else { 0 }])))
+    }
+
+    /// However each is encoded, and without writing them out. `None` for a dtype that we cannot read.
+    pub fn has_same_values(&self, other: &Constant) -> Option<bool> {
+        fn agree<T: Copy + Default + PartialEq>(
+            a: impl Iterator<Item = T>,
+            b: impl Iterator<Item = T>,
+            count: usize,
+        ) -> bool {
+            let mut last = (T::default(), T::default());
+            a.zip_longest(b).take(count).all(|both| {
+                last = both.or(last.0, last.1);
+                last.0 == last.1
+            })
+        }
+        let count = usize::try_from(self.shape.elements()?).ok()?;
+        Some(match (self.content(), other.content()) {
+            _ if (self.dtype, &self.shape) != (other.dtype, &other.shape) => false,
+            (own @ [_, ..], others @ [_, ..]) => own == others,
+            ([], []) if self.dtype == DType::STRING => {
+                let [a, b] =
+                    [self.message, other.message].map(|message| wire::all(message, 8).filter_map(Value::bytes));
+                agree(a, b, count)
+            }
+            _ => agree(self.stored_elements()?, other.stored_elements()?, count),
+        })
     }
 
     /// How many bytes it takes in its file.

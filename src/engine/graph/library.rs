@@ -49,6 +49,10 @@ impl Function {
         self.entries(field::ATTR).filter(|(name, _)| *name == key.as_bytes()).last().map(|(_, value)| Attr(value))
     }
 
+    pub fn attr_keys(&self) -> impl Iterator<Item = &str> {
+        self.entries(field::ATTR).filter_map(|(key, _)| str::from_utf8(key).ok())
+    }
+
     /// For each argument, the shape that the function was traced for.
     pub fn declared_shapes(&self) -> Vec<Option<Shape>> {
         let mut shapes: Vec<_> = self.attr("_input_shapes").into_iter().flat_map(Attr::shapes).map(Some).collect();

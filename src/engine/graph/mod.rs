@@ -198,6 +198,11 @@ impl Graph {
         self.by_name.get(name).copied()
     }
 
+    /// The node that has this name at this step.
+    pub fn present(&self, name: &str) -> Option<NodeId> {
+        self.named(name).filter(|&id| self.contains(id))
+    }
+
     /// The output that `name`, `name:port` or `^name` means.
     pub fn find(&self, spelled: &str) -> Option<Output> {
         let (name, port) = if self.named(spelled).is_some() { (spelled, 0) } else { split_port(spelled) };
@@ -329,7 +334,7 @@ impl Graph {
 impl Graph {
     /// Gives a node an id, without putting it in the graph.
     pub(super) fn reserve(&mut self, node: Node) -> NodeId {
-        let namesake = self.named(&node.name).filter(|&other| !self.contains(other));
+        let namesake = self.named(&node.name).filter(|&other| !self.contains(other) || self[other].name != node.name);
         let id = self.push(node, Presence::Absent);
         namesake.into_iter().flat_map(|other| [other, id]).for_each(|id| self.entries[id.index()].shares_name = true);
         id
@@ -362,6 +367,15 @@ impl Graph {
         let node = &mut self.entries[id.index()].node;
         (node.op, node.inputs) = (op, inputs);
         self.link_all(id);
+    }
+
+    /// The old name goes on leading to it.
+    pub(super) fn set_name(&mut self, id: NodeId, name: SmolStr) {
+        match self.body_of(id) {
+            Some(body) => self.body_mut(body).by_name.insert(name.clone(), id),
+            None => Arc::make_mut(&mut self.by_name).insert(name.clone(), id),
+        };
+        self.entries[id.index()].node.name = name;
     }
 
     pub(super) fn set_device(&mut self, id: NodeId, device: SmolStr) {

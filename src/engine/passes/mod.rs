@@ -2,10 +2,12 @@
 
 pub mod claim;
 pub mod cluster;
+pub mod edit;
 pub mod layout;
 pub mod ngraph;
 pub mod plugin;
 pub mod prepare;
+pub mod recorded;
 mod refusal;
 pub mod tensorrt;
 pub mod vectorize;
@@ -22,6 +24,8 @@ use super::{
 /// In the order in which they run, unless the user gives another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
+    /// It runs whenever the config has edits.
+    Edit,
     Inline,
     Freeze,
     Fold,
@@ -32,6 +36,9 @@ pub enum Pass {
     Ngraph,
     /// One of the config's loaded plugins.
     Plugin(usize),
+    /// These two run alone, for a model that comes with a recording.
+    Compare,
+    Dumps,
 }
 
 /// What a pass is given beside the graph.
@@ -64,6 +71,9 @@ impl Pass {
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Edit => "edit",
+            Self::Compare => "compare",
+            Self::Dumps => "dumps",
             Self::Inline => "inline",
             Self::Freeze => "freeze",
             Self::Fold => "fold",
@@ -78,6 +88,9 @@ impl Pass {
 
     pub fn title(self) -> &'static str {
         match self {
+            Self::Edit => "Your edits",
+            Self::Compare => "Comparison",
+            Self::Dumps => "Dumps",
             Self::Inline => "Inline functions",
             Self::Freeze => "Freeze variables",
             Self::Fold => "Fold constants",
@@ -98,6 +111,10 @@ impl Pass {
         matches!(self, Self::Plugin(_))
     }
 
+    pub fn is_recorded(self) -> bool {
+        matches!(self, Self::Compare | Self::Dumps)
+    }
+
     pub fn makes_clusters(self) -> bool {
         matches!(self, Self::Tensorrt | Self::Ngraph)
     }
@@ -107,12 +124,16 @@ impl Pass {
         match self {
             Self::Layout => Some(layout::why_untouched(node)),
             Self::Vectorize => vectorize::why_untouched(node),
+            Self::Compare => Some("It is the same in both graphs.".to_owned()),
+            Self::Dumps => Some("It is the same in every dump.".to_owned()),
             _ => None,
         }
     }
 
     pub(crate) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         match self {
+            Self::Edit => edit::run(job, recorder),
+            Self::Compare | Self::Dumps => recorded::run(job, recorder),
             Self::Inline => prepare::inline::run(job, recorder),
             Self::Freeze => prepare::freeze::run(job, recorder),
             Self::Fold => prepare::fold::run(job, recorder),

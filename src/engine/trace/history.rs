@@ -29,7 +29,7 @@ pub fn mentions(trace: &Trace, id: NodeId) -> Vec<usize> {
 }
 
 fn concerns(edit: &Edit, id: NodeId) -> bool {
-    edit.change().is_some_and(|(edited, _)| edited == id)
+    edit.change().is_some_and(|(edited, _)| edited == id) || matches!(edit, Edit::Rename(renamed, _) if *renamed == id)
 }
 
 pub fn events<'a>(trace: &'a Trace, id: NodeId, mentions: &[usize]) -> Vec<Event<'a>> {
@@ -75,6 +75,7 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
             both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input))))),
         ),
         Edit::Become(_, swap) => ("op".to_owned(), both(swap, |(op, _)| Some(op.to_string()))),
+        Edit::Rename(_, swap) => ("name".to_owned(), both(swap, |name| Some(name.to_string()))),
         Edit::Device(_, swap) => {
             ("device".to_owned(), both(swap, |device| (!device.is_empty()).then(|| device.to_string())))
         }

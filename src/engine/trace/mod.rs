@@ -62,7 +62,7 @@ pub struct PassRecord {
 }
 
 /// What a phase is for.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct About {
     /// As in `layout/cancel-pairs`.
     pub name: &'static str,
@@ -75,7 +75,7 @@ pub struct About {
 #[derive(Clone, Debug)]
 pub struct Phase {
     pub pass: Pass,
-    pub about: &'static About,
+    pub about: About,
     /// What to say if there are no rewrites.
     pub idle_note: String,
     pub rewrites: Range<usize>,

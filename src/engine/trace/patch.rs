@@ -50,6 +50,7 @@ pub enum Edit {
     Place(NodeId, Swap<Place>),
     Device(NodeId, Box<Swap<SmolStr>>),
     // The rest show no node as changed.
+    Rename(NodeId, Box<Swap<SmolStr>>),
     Tensor(Output, Box<Swap<Tensor>>),
     ForgetRecordedShapes(NodeId),
     Reorder(Box<Swap<Vec<NodeId>>>),
@@ -76,7 +77,8 @@ impl Edit {
             | Edit::Become(id, _)
             | Edit::Place(id, _)
             | Edit::Device(id, _) => Some((id, Change::Changed)),
-            Edit::Tensor(..)
+            Edit::Rename(..)
+            | Edit::Tensor(..)
             | Edit::ForgetRecordedShapes(_)
             | Edit::Reorder(_)
             | Edit::AddFunction(_)
@@ -105,6 +107,10 @@ impl Edit {
             Edit::Become(id, ref swap) => {
                 let (op, inputs) = swap.after_going(way).clone();
                 graph.set_op(id, op, inputs);
+                id
+            }
+            Edit::Rename(id, ref swap) => {
+                graph.set_name(id, swap.after_going(way).clone());
                 id
             }
             Edit::Device(id, ref swap) => {
@@ -203,6 +209,17 @@ impl Patch<'_> {
         self.state.graph.reserve_body(name, BodyKind::Vectorized)
     }
 
+    /// A function of the library that has no nodes at this step.
+    pub fn library_body(&mut self, name: SmolStr) -> BodyId {
+        let graph = &mut self.state.graph;
+        graph.body_named(&name).unwrap_or_else(|| graph.reserve_body(name, BodyKind::Library))
+    }
+
+    pub fn seal_body(&mut self, body: BodyId, control_sink: Option<NodeId>) {
+        let origin = self.graph.body(body).origin.clone();
+        self.state.graph.seal_body(body, origin, control_sink);
+    }
+
     /// Copies a function as it is now, under a name that ends in `purpose`. Also returns the new id of each node.
     pub fn copy_body(&mut self, body: BodyId, library: &Library, purpose: &str) -> (BodyId, HashMap<NodeId, NodeId>) {
         let graph = &mut self.state.graph;
@@ -274,6 +291,10 @@ impl Patch<'_> {
 
     pub fn set_place(&mut self, id: NodeId, after: Place) {
         self.push(Edit::Place(id, Swap { before: self.graph.place(id), after }));
+    }
+
+    pub fn rename(&mut self, id: NodeId, after: SmolStr) {
+        self.push(Edit::Rename(id, Box::new(Swap { before: self.graph[id].name.clone(), after })));
     }
 
     pub fn set_device(&mut self, id: NodeId, after: SmolStr) {

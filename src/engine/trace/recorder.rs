@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use smol_str::SmolStr;
+
 use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
 use crate::engine::{
     calls,
-    graph::{Graph, NodeId},
+    graph::{BodyId, Graph, NodeId},
     passes::{Job, Pass, cluster::Findings, layout::Regions, plugin::Question},
-    shapes::{Tensor, View, infer, label_layouts},
+    shapes::{Inferred, Tensor, View, infer, label_layouts},
     verify::Verifier,
 };
 
@@ -117,14 +119,37 @@ impl<'a> Recorder<'a> {
     ) -> Result<(), Halt> {
         let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let idle_note = work(self)?;
-        self.end_phase(about, idle_note, first)
+        self.end_phase(*about, idle_note, first, None)
+    }
+
+    /// A phase whose result is not ours to verify: the user's edits, or a graph that something else made. `work` also
+    /// returns the result's tally.
+    pub fn given_phase(
+        &mut self,
+        about: About,
+        work: impl FnOnce(&mut Self) -> Result<(String, Tally), Halt>,
+    ) -> Result<(), Halt> {
+        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
+        let (idle_note, tally) = work(self)?;
+        self.end_phase(about, idle_note, first, Some(tally))
+    }
+
+    /// Later phases must preserve what the graph gives now.
+    pub fn verify_against(&mut self, now: &Inferred) {
+        self.verifier.restart(now);
+    }
+
+    /// Lets a function go by another name too, at every step.
+    pub fn alias_body(&mut self, body: BodyId, name: SmolStr) {
+        self.state.graph.alias_body(body, name);
     }
 
     fn end_phase(
         &mut self,
-        about: &'static About,
+        about: About,
         idle_note: String,
         (first_rewrite, first_remark): (usize, usize),
+        given: Option<Tally>,
     ) -> Result<(), Halt> {
         let mut phase = Phase {
             pass: self.pass().pass,
@@ -133,9 +158,10 @@ impl<'a> Recorder<'a> {
             rewrites: first_rewrite..self.trace.rewrites.len(),
             remarks: first_remark..self.trace.remarks.len(),
             first_step: Step(self.trace.last_step().0 + 1),
-            tally: self.trace.phases.last().map_or(self.trace.original, |phase| phase.tally),
+            tally: given.or(self.trace.phases.last().map(|phase| phase.tally)).unwrap_or(self.trace.original),
         };
-        if self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_))) {
+        if given.is_none() && self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_)))
+        {
             let failed = |cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path()));
             self.verifier.check(&self.state.graph, self.has_run(Pass::Prune)).map_err(failed)?;
             phase.tally = Tally::of(&self.state, self.verifier.roles);
@@ -154,7 +180,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<T, Halt> {
         let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let result = work(self)?;
-        self.end_phase(about, idle_note.to_owned(), first).map(|()| result)
+        self.end_phase(*about, idle_note.to_owned(), first, None).map(|()| result)
     }
 
     /// One step for the user: `make` edits the graph, and says why.

@@ -89,15 +89,18 @@ impl Setup {
         let stem = self.dump.as_deref().map(next_stem);
         dump(&|stem| save_input(stem, &bytes, &model.meta, &config), &stem);
 
-        let run = run::run_with(&model, &config, &AtomicBool::new(false), |pass, job, recorder| match pass {
-            Pass::Layout | Pass::Fold | Pass::Prune => pass.run(job, recorder),
-            Pass::Freeze => switch_off(pass, "TensorFlow gives a plugin no variable's value", recorder),
-            _ => switch_off(
-                pass,
-                "TensorFlow gives a plugin no function bodies, and drops the functions that it adds",
-                recorder,
-            ),
-        })?;
+        let run =
+            run::run_with(&model, &config, &config.planned(&model), &AtomicBool::new(false), |pass, job, recorder| {
+                match pass {
+                    Pass::Layout | Pass::Fold | Pass::Prune => pass.run(job, recorder),
+                    Pass::Freeze => switch_off(pass, "TensorFlow gives a plugin no variable's value", recorder),
+                    _ => switch_off(
+                        pass,
+                        "TensorFlow gives a plugin no function bodies, and drops the functions that it adds",
+                        recorder,
+                    ),
+                }
+            })?;
         dump(
             &|stem| {
                 Staged::write(&stem.with_extension("json"), |out| {

@@ -30,7 +30,7 @@ use crate::engine::{
 };
 
 // The bridge's attributes.
-const MARKED: &str = "_ngraph_marked_for_clustering";
+pub(super) const MARKED: &str = "_ngraph_marked_for_clustering";
 const BACKEND: &str = "_ngraph_backend";
 const STATIC_INPUTS: &str = "_ngraph_static_inputs";
 const CLUSTER: &str = "_ngraph_cluster";

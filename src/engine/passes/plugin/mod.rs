@@ -2,10 +2,8 @@
 //!
 //! The engine only asks an [`Optimizer`] for a graph, and works out what changed. `crate::plugin` runs the native code.
 
-mod adopt;
 mod registry;
 mod settings;
-mod steps;
 
 use std::{collections::BTreeMap, fmt, path::Path, sync::atomic::AtomicBool, time::Duration};
 
@@ -20,8 +18,10 @@ use super::Job;
 use crate::engine::{
     calls::{self, calls_of},
     config::Config,
+    diff::{Adoption, Leniency, Matching, Side},
     graph::{Graph, Shape, problems},
     model::Model,
+    roles::Roles,
     trace::{About, Halt, Recorder, Remark},
     words,
 };
@@ -114,7 +114,7 @@ pub struct Question {
 impl Item {
     fn of(Job { model, config, roles, .. }: Job, graph: &Graph) -> Self {
         let name = |id| model.graph[id].name.to_string();
-        let is_there = |name: &String| graph.named(name).is_some_and(|id| graph.contains(id));
+        let is_there = |name: &String| graph.present(name).is_some();
         let shapes = roles.feed_shapes.iter();
         Self {
             fetches: roles.outputs.iter().map(|&output| graph.spell(output).to_string()).collect(),
@@ -219,7 +219,7 @@ fn optimize(plugin: &dyn Optimizer, job: Job, recorder: &mut Recorder) -> Result
     let rewrites = match &result {
         Some(result) => {
             check(result, &item).map_err(Halt::Failed)?;
-            adopt::adopt(&name, result, &item, recorder)?
+            adopt(&name, result, &item, recorder)?
         }
         None => 0,
     };
@@ -239,4 +239,16 @@ fn check(Model { graph, library, .. }: &Model, item: &Item) -> Result<(), String
         return Err(format!("its result lacks `{lost}`, which must be preserved"));
     }
     problems(graph, library).first().map_or(Ok(()), |problem| Err(format!("its result is broken: {}", problem.message)))
+}
+
+/// Returns the number of rewrites.
+fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Result<usize, Halt> {
+    let roles =
+        Roles::new(result, &item.config()).map_err(|cause| Halt::Failed(format!("its result is broken: {cause}")))?;
+    let after = &Side::of(result, result.graph.clone(), roles).state;
+    // In a graph that has devices throughout, the default one is a real one.
+    let has_unplaced = recorder.graph.ids().any(|id| recorder.graph[id].device.is_empty());
+    let leniency = Leniency { default_device: item.default_device.as_deref().filter(|_| has_unplaced), ignored: &[] };
+    Adoption { after, matching: Matching::by_name(&recorder.graph, &after.graph), leniency }
+        .make(recorder, |_, step| Remark::applied(&codes::REWROTE, step.nodes, format!("{name} {}.", step.clauses)))
 }

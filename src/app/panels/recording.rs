@@ -1,0 +1,55 @@
+//! The left panel's choices for a comparison or a folder of dumps.
+
+use egui::{Id, Ui};
+
+use crate::{
+    app::{
+        command::Command,
+        dialogs::Purpose,
+        document::Document,
+        theme,
+        widgets::{Mark, Outbox, Row, list_ui, section_ui},
+    },
+    engine::{config::Config, graph::RECORDED_SHAPES, passes::edit::DEVICE},
+    formats::workspace::Origin,
+};
+
+pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let (Some(recording), config) = (&document.analysis.model.recording, &document.analysis.config) else { return };
+    let changed = |change: &dyn Fn(&mut Config)| {
+        let mut config = config.clone();
+        change(&mut config);
+        Command::Configure(config.into())
+    };
+    section_ui(ui, "What counts as a difference");
+    for (key, title) in [(DEVICE, "Devices"), (RECORDED_SHAPES, "Recorded shapes")] {
+        let counts = config.ignore.iter().all(|ignored| ignored != key);
+        let row = Row::new(title).mark(if counts { Mark::Done } else { Mark::Blank }).figure(if counts {
+            "count"
+        } else {
+            "ignored"
+        });
+        let toggle = |config: &mut Config| match counts {
+            true => config.ignore.push(key.to_owned()),
+            false => config.ignore.retain(|ignored| ignored != key),
+        };
+        outbox.extend(row.show(ui).clicked().then(|| changed(&toggle)));
+    }
+    if let Some(second) = &config.source.compare {
+        section_ui(ui, "Compared with");
+        let is_clicked =
+            Row::new(Origin::File(second.into()).name()).figure("change").show(ui).on_hover_text(second).clicked();
+        outbox.extend(is_clicked.then(|| Command::Suggest(Purpose::Compare, second.into())));
+        let is_clicked = Row::new("Stop comparing").color(theme::link()).show(ui).clicked();
+        outbox.extend(is_clicked.then(|| changed(&|config| config.source.compare = None)));
+    }
+    let (titles, current) = &recording.series;
+    if titles.len() > 1 {
+        section_ui(ui, &format!("Series in this folder · {}", titles.len()));
+        list_ui(ui, Id::new("series"), titles.len(), 6, None, |ui, index| {
+            let (title, size) = titles[index].rsplit_once(": ").unwrap_or((&titles[index], ""));
+            let is_clicked = Row::new(title).current(index == *current).show(ui).on_hover_text(size).clicked();
+            outbox.extend(is_clicked.then(|| changed(&|config| config.source.series = Some(index + 1))));
+        });
+    }
+}

@@ -1,0 +1,130 @@
+//! "Try a change": the inspector's form for an edit, and the list of those that are made.
+
+use egui::{ComboBox, Id, Key, TextEdit, Ui};
+use itertools::Itertools;
+
+use crate::{
+    app::{
+        command::Command,
+        document::Document,
+        theme,
+        widgets::{Mark, Outbox, Row, card_ui, note_ui, section_ui, short_name},
+    },
+    engine::{
+        config::Config,
+        graph::{Node, NodeId},
+        passes::edit::{self, BYPASS, DEVICE, DTYPE, OP},
+    },
+};
+
+/// Edits come before all passes, so the form starts from the node as the file has it.
+fn as_stored(document: &Document, id: NodeId) -> Option<&Node> {
+    let (model, graph) = (&document.analysis.model, &document.cursor.graph);
+    let stored = match graph.body_of(id).map(|body| graph.body(body)) {
+        Some(_) if graph[id].is("_Arg") || graph[id].is("_Retval") => return None,
+        Some(body) => &model.library.body(model.library.get(&body.origin)?)?.graph,
+        None => &model.graph,
+    };
+    let is_editable = document.analysis.run.is_from_file(id) && !document.analysis.is_recorded();
+    stored.present(&graph[id].name).filter(|_| is_editable).map(|own| &stored[own])
+}
+
+/// What can be changed, each with the value that it has.
+fn fields(node: &Node) -> Vec<(&str, String)> {
+    let type_key = edit::type_key(node);
+    let dtype = type_key.and_then(|key| node.dtype_attr(key)).map(|dtype| (DTYPE, dtype.to_string()));
+    let declared = node.op.signature().into_iter().flat_map(|op| &op.attr).map(|attr| attr.name.as_str());
+    let keys =
+        declared.chain(node.own_attrs().into_keys()).unique().filter(|&key| Some(key) != type_key && key != DTYPE);
+    let attrs = keys.filter_map(|key| Some((key, edit::spell_value(node, key)?)));
+    [(OP, node.op.to_string())]
+        .into_iter()
+        .chain(dtype)
+        .chain([(DEVICE, node.device.to_string())])
+        .chain(attrs)
+        .collect()
+}
+
+fn configure(document: &Document, change: impl FnOnce(&mut Config)) -> Command {
+    let mut config = document.analysis.config.clone();
+    change(&mut config);
+    config.edits.retain(|_, edits| !edits.is_empty());
+    Command::Configure(config.into())
+}
+
+pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let Some(node) = as_stored(document, id).filter(|_| document.analysis.run.problems.is_empty()) else { return };
+    let (name, open) = (document.cursor.graph.full_name(id), Id::new("trial"));
+    let is_open = ui.data(|data| data.get_temp(open)).unwrap_or(false);
+    ui.add_space(6.0);
+    if Row::new("Try a change")
+        .color(theme::link())
+        .mark(if is_open { Mark::Open } else { Mark::Folded })
+        .show(ui)
+        .clicked()
+    {
+        ui.data_mut(|data| data.insert_temp(open, !is_open));
+    }
+    if is_open {
+        card_ui(ui, |ui| form_ui(ui, document, &name, node, outbox));
+        note_ui(ui, "The change is made before the first pass, and the walk runs again. The file stays as it is.");
+    }
+}
+
+fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &mut Outbox) {
+    let (fields, made) = (fields(node), document.analysis.config.edits.get(name));
+    let value_of = |index: usize| made.and_then(|made| made.get(fields[index].0)).unwrap_or(&fields[index].1).clone();
+    let form = Id::new(("trial", name, document.analysis.serial));
+    let (mut chosen, mut typed): (usize, String) =
+        ui.data(|data| data.get_temp(form)).unwrap_or_else(|| (0, value_of(0)));
+    let set = |key: &str, value: &str| configure(document, |config| config.set_edit(name, key, value));
+
+    ui.horizontal(|ui| {
+        let label = ui.label("Change");
+        let choice = ComboBox::from_id_salt(form).width(ui.available_width()).truncate();
+        if choice.show_index(ui, &mut chosen, fields.len(), |index| fields[index].0).labelled_by(label.id).changed() {
+            typed = value_of(chosen);
+        }
+    });
+    let key = fields[chosen].0;
+    let field = ui.horizontal(|ui| {
+        let label = ui.label("to");
+        let hint = if key == DEVICE { "cpu, gpu:1 or /device:GPU:0" } else { "nothing removes it" };
+        ui.add(
+            TextEdit::singleline(&mut typed)
+                .hint_text(hint)
+                .background_color(theme::panel())
+                .desired_width(f32::INFINITY)
+                .margin(5),
+        )
+        .labelled_by(label.id)
+    });
+    let is_entered = field.inner.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+    ui.horizontal(|ui| {
+        ui.visuals_mut().widgets.inactive.weak_bg_fill = theme::hovered();
+        outbox.extend((ui.button("Try it").clicked() || is_entered).then(|| set(key, &typed)));
+        if node.input(0).is_some() {
+            let bypass = ui.button("Bypass the node").on_hover_text("Its readers read its first input instead");
+            outbox.extend(bypass.clicked().then(|| set(BYPASS, "true")));
+        }
+    });
+    ui.data_mut(|data| data.insert_temp(form, (chosen, typed)));
+}
+
+/// In the left panel. A click takes one back.
+pub fn made_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let edits = &document.analysis.config.edits;
+    if edits.is_empty() || document.analysis.is_recorded() {
+        return;
+    }
+    section_ui(ui, "Your edits");
+    for (name, key, value) in
+        edits.iter().flat_map(|(name, own)| own.iter().map(move |(key, value)| (name, key, value)))
+    {
+        let change = if key == BYPASS { "bypassed".to_owned() } else { format!("{key} = {value}") };
+        let row = Row::new(format!("{}: {change}", short_name(name, "", 16))).figure("undo");
+        if row.show(ui).on_hover_text(format!("Take back this edit of {name}")).clicked() {
+            outbox.push(configure(document, |config| _ = config.edits.get_mut(name).map(|own| own.remove(key))));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! `passlens render`
+
+use std::path::PathBuf;
+
+use super::{Failure, options::Subject};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("what").args(["file", "lesson"]).required(true)))]
+#[cfg_attr(not(feature = "gui"), allow(dead_code))]
+pub struct Arguments {
+    #[command(flatten)]
+    subject: Subject,
+    /// Where to write: a picture as .svg, .png or .dot, or the whole walk as .html
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// A pass, pass/phase, or the number of a rewrite [default: the whole run as one diff]
+    #[arg(long)]
+    step: Option<String>,
+    /// Only this node and its neighbours
+    #[arg(long, value_name = "NODE")]
+    around: Option<String>,
+    /// The inside of this function [default: where the passes work]
+    #[arg(long, value_name = "NAME", conflicts_with = "around")]
+    function: Option<String>,
+    /// Open every scope and cluster, also in a large graph
+    #[arg(long)]
+    unfold: bool,
+    /// On a dark ground
+    #[arg(long)]
+    dark: bool,
+}
+
+#[cfg(feature = "gui")]
+pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    use super::tell;
+    use crate::{
+        app::export::{self, Format, Request},
+        formats::is_same_file,
+    };
+    let Arguments { subject, output, step, around, function, unfold, dark } = arguments;
+    Format::of(output).map_err(Failure::Usage)?;
+    let workspace = subject.workspace()?.ok_or_else(|| Failure::Usage("name a file".to_owned()))?;
+    if workspace.origin.path().is_some_and(|model| is_same_file(model, output)) {
+        return Err(Failure::Usage(format!("-o would overwrite the graph {}", output.display())));
+    }
+    let request = Request {
+        step: step.as_deref(),
+        around: around.as_deref(),
+        function: function.as_deref(),
+        is_unfolded: *unfold,
+        is_light: !dark,
+    };
+    let warnings = export::render(workspace, &request, output).map_err(Failure::Other)?;
+    warnings.iter().for_each(|warning| tell("warning", warning));
+    Ok(())
+}
+
+#[cfg(not(feature = "gui"))]
+pub(super) fn run(_: &Arguments) -> Result<(), Failure> {
+    Err(Failure::Other("this build has no window, and `render` draws as the window does".to_owned()))
+}
