@@ -121,7 +121,7 @@ fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> R
     let launch = crate::app::Launch { workspace, config, is_presenting: present, ..Default::default() };
     crate::app::run(launch).map_err(|cause| {
         Failure::Other(format!(
-            "cannot open the window: {cause}\nThe commands, such as `passlens render`, need no display."
+            "cannot open the window: {cause}\nThe commands, such as `passlens info` and `passlens render`, need no display."
         ))
     })
 }

@@ -1,76 +1,12 @@
 //! The binary, as scripts call it.
 
-use std::{fs, process::Command};
-
 use expect_test::expect;
-use itertools::Itertools;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{EXAMPLE, pbtxt};
-
-/// A folder with `in.pbtxt`, and an `out.pb` that must not be lost.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(graph: &str) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        folder.write("in.pbtxt", graph);
-        folder.write("out.pb", "precious");
-        folder
-    }
-
-    fn write(&self, name: &str, content: &str) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn attempt(&self, arguments: &str) -> (Option<i32>, String, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_passlens"));
-        // As in a shell, variables come first.
-        let mut words = arguments.split(' ').peekable();
-        command.envs(words.peeking_take_while(|word| word.contains('=')).filter_map(|word| word.split_once('=')));
-        command.args(words).current_dir(&self.0).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-        let done = command.output().unwrap();
-        (done.status.code(), String::from_utf8(done.stdout).unwrap(), String::from_utf8(done.stderr).unwrap())
-    }
-
-    fn run(&self, arguments: &str) -> String {
-        let (code, out, error) = self.attempt(arguments);
-        assert_eq!(code, Some(0), "{error}");
-        out
-    }
-
-    fn info(&self, arguments: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("info --json {arguments}"))).unwrap()
-    }
-
-    /// The files that a command writes into a folder, without their endings.
-    fn dumps(&self, folder: &str, arguments: &str) -> String {
-        self.run(arguments);
-        let files = fs::read_dir(self.0.path().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-        let pictures = files.filter(|path| path.extension().is_some_and(|ending| ending == "dot")).sorted();
-        let stem = |picture: std::path::PathBuf| {
-            assert!(passlens::formats::read_model(&picture.with_extension("pbtxt")).is_ok());
-            fs::rename(&picture, picture.with_extension("seen")).unwrap();
-            picture.file_stem().unwrap().to_string_lossy().into_owned()
-        };
-        pictures.map(stem).join(" ") + "\n"
-    }
-
-    fn refusal(&self, arguments: &str) -> String {
-        let listing = || fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name()).sorted().collect_vec();
-        let before = listing();
-        let (code, _, error) = self.attempt(arguments);
-        assert_eq!((self.read("out.pb"), listing()), (b"precious".to_vec(), before), "{arguments}");
-        format!("{}: {}\n", code.unwrap(), error.lines().next().unwrap())
-    }
-}
+use crate::{
+    folder::Folder,
+    support::{EXAMPLE, pbtxt},
+};
 
 #[test]
 fn info_describes_a_model() {
@@ -243,7 +179,7 @@ fn a_graph_with_problems_is_described_and_not_optimized() {
 #[test]
 fn a_failure_leaves_everything_as_it_was() {
     let folder = Folder::with(EXAMPLE);
-    folder.write("meta.pbtxt", &format!("graph_def {{\n{EXAMPLE}}}"));
+    folder.write("meta.pbtxt", format!("graph_def {{\n{EXAMPLE}}}"));
     let attempts = [
         "optimize out.pb -o out.pb",
         "optimize . -o out.pb",
@@ -272,7 +208,7 @@ fn a_failure_leaves_everything_as_it_was() {
     ];
     expect![[r#"
         1: error: out.pb: line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `precious`
-        1: error: .: this folder has no saved_model.pb, so it is not a SavedModel
+        1: error: .: this folder has no saved_model.pb, so it is not a SavedModel, and no series of dumps
         1: error: in.pbtxt: cannot fetch `Outptu`: no node is named `Outptu`; did you mean `output`?
         1: error: in.pbtxt: cannot keep `filter`: no node is named `filter`; did you mean `conv1/filter`?
         1: error: in.pbtxt: cannot fetch `relu:1`: that node has 1 output
@@ -419,7 +355,7 @@ fn the_summary_and_the_report_rank_the_blockers() {
 #[test]
 fn a_saved_model_opens_by_its_folder() {
     let folder = Folder::with("");
-    folder.write("served/1/saved_model.pbtxt", &format!("meta_graphs {{ graph_def {{\n{EXAMPLE}}} }}"));
+    folder.write("served/1/saved_model.pbtxt", format!("meta_graphs {{ graph_def {{\n{EXAMPLE}}} }}"));
     assert!(["served", "served/1"].iter().all(|path| folder.info(path)["format"] == "SavedModel"));
 }
 
@@ -457,7 +393,7 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
 #[test]
 fn verify_fails_with_2_since_1_is_an_answer() {
     let folder = Folder::with(EXAMPLE);
-    folder.write("other.pbtxt", &pbtxt("x Placeholder"));
+    folder.write("other.pbtxt", pbtxt("x Placeholder"));
     let failure = |arguments: &str| {
         let (code, _, error) = folder.attempt(&format!("verify in.pbtxt {arguments} --python ./none"));
         assert_eq!(code, Some(2));

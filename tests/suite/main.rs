@@ -2,9 +2,16 @@
 
 mod cli;
 mod clusters;
+mod diff;
+mod dumps;
+mod edits;
+mod folder;
 mod formats;
 mod layout;
+mod lessons;
 mod ngraph;
+#[cfg(feature = "gui")]
+mod pictures;
 #[cfg(target_os = "linux")]
 mod plugins;
 mod prepare;
@@ -17,3 +24,4 @@ mod tensorrt;
 mod vectorize;
 #[cfg(feature = "gui")]
 mod window;
+mod workspaces;

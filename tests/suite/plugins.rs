@@ -125,15 +125,15 @@ fn a_result_becomes_rewrites_that_each_leave_a_sound_graph() {
         a.so turned `b` from Neg into Selu; removed the Relu `a`.
         a.so turned `d` from Exp into LeakyRelu; removed the Abs `c`.
 
-        a.so changed `a`.
-        a.so added the NoOp `n`; changed `y`.
+        a.so changed `a` (device).
+        a.so added the NoOp `n`; rewired `y`.
 
-        a.so added the Const `t/1`, the Transpose `t`, the Const `u/1` and 1 more; changed `a`, `b`, `y`.
+        a.so added the Const `t/1`, the Transpose `t`, the Const `u/1` and 1 more; rewired `a`, `y`.
 
-        a.so changed `b`, `a`.
-        a.so changed `y`.
+        a.so rewired `b`, `a`.
+        a.so rewired `y`.
 
-        a.so added the Enter `e`, the Merge `m`, the Const `s/1` and 3 more; changed `y`.
+        a.so added the Enter `e`, the Merge `m`, the Const `s/1` and 3 more; rewired `y`.
     "#]]
     .assert_eq(&cases.map(|(before, after)| adopted(&format!("{x}\n{before}"), &format!("{x}\n{after}"))).join("\n"));
 }

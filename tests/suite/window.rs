@@ -19,6 +19,7 @@ use tempfile::TempDir;
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
 mod inspecting;
+mod sharing;
 
 struct Window {
     harness: Harness<'static, App>,

@@ -1,6 +1,7 @@
 //! The marks on the edges where a cluster ends.
 
 use egui::{Painter, Pos2, Rect, Stroke, Vec2, emath::TSTransform, vec2};
+use rstar::RTree;
 
 use super::looks::Moment;
 use crate::{
@@ -40,6 +41,16 @@ impl CutMark {
             top.and_then(|frame| [LIFT, 0.0].into_iter().find_map(|lift| edge.route.at_height(frame.top() - lift)));
         let at = at.or_else(|| edge.route.at_height(end.y - LIFT)).unwrap_or(end);
         Some(Self { edge: index, link, at, is_refused_merge: refused.is_some() })
+    }
+
+    /// Without those that would overlap an earlier one.
+    pub fn apart(marks: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut taken = RTree::<[f32; 2]>::new();
+        let claim = |mark: &Self| {
+            let is_free = taken.locate_within_distance(mark.at.into(), (2.0 * RADIUS).powi(2)).next().is_none();
+            is_free.then(|| taken.insert(mark.at.into())).is_some()
+        };
+        marks.filter(claim).collect()
     }
 
     pub fn rect(&self) -> Rect {

@@ -93,11 +93,11 @@ impl<'a> Picture<'a> {
         };
         let is_near = screen_from_scene.scaling >= drawing::TITLES_FROM;
         let cuts = picture.edges().filter_map(|(index, edge)| CutMark::on(moment, index, edge));
-        // Edges that enter a frame together share a mark, and that of a refused merge comes first.
+        // Edges that run close together share a mark, and that of a refused merge comes first.
         let cuts = cuts
             .filter(|cut| is_near || cut.is_refused_merge && screen_from_scene.scaling >= CUTS_FROM)
             .sorted_by_key(|cut| !cut.is_refused_merge);
-        picture.cuts = cuts.unique_by(|cut| [cut.at.x, cut.at.y].map(|place| (place / 4.0).round() as i64)).collect();
+        picture.cuts = CutMark::apart(cuts);
         picture
     }
 

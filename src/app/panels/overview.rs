@@ -104,14 +104,18 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
     heading_ui(ui, phase.about.title, &kind);
     section_ui(ui, purpose);
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
+    // Nothing but its differences says what someone else's pass does.
+    let listed = if phase.pass.is_recorded() && document.rewrite().is_none() { phase.rewrites.clone() } else { 0..0 };
+    let differences = listed.clone().take(SHOWN).map(|rewrite| trace.reason_for(rewrite));
     let reasons = match document.rewrite() {
         Some(rewrite) => vec![trace.reason_for(rewrite)],
-        None => trace.remarks_on_whole_graph(phase).collect(),
+        None => trace.remarks_on_whole_graph(phase).chain(differences).unique_by(|remark| &remark.message).collect(),
     };
     if !reasons.is_empty() {
         section_ui(ui, reason);
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
+    more_ui(ui, listed.len(), SHOWN);
     functions::vectorized_ui(ui, document, outbox);
     tally_ui(ui, document, "After this phase", phase.tally);
     misses_ui(ui, document, phase.remarks.clone(), outbox);

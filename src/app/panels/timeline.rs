@@ -19,7 +19,8 @@ use crate::{
 /// `Layout · Cancel pairs · rewrite 2 of 47`
 pub fn position(document: &Document) -> String {
     let Some(phase) = document.phase() else { return "Original".to_owned() };
-    format!("{} · {} · {}", phase.pass.title(), phase.about.title, progress(document))
+    let pass = if phase.pass.is_recorded() { String::new() } else { format!("{} · ", phase.pass.title()) };
+    format!("{pass}{} · {}", phase.about.title, progress(document))
 }
 
 /// `rewrite 2 of 47`

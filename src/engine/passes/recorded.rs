@@ -46,7 +46,7 @@ fn about(pass: Pass, snapshot: &dyn Snapshot, round: usize) -> About {
     let name = title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-");
     let purpose = match pass {
         Pass::Compare => format!("Turns the graph into that of {file}. Each step is one group of differences."),
-        _ => format!("What {file} has, against the dump before it. Each step is one group of differences."),
+        _ => format!("The graph of {file}, held against the dump before it. Each step is one group of differences."),
     };
     About { name: lasting(&name), title, short_title: title, purpose: lasting(&purpose) }
 }

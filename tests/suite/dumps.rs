@@ -1,0 +1,92 @@
+//! Folders of dumps, as walks.
+
+use std::{
+    fs::File,
+    time::{Duration, SystemTime},
+};
+
+use expect_test::expect;
+use itertools::Itertools;
+use passlens::{
+    engine::{
+        config::{Config, Source},
+        passes::recorded::codes,
+    },
+    formats,
+};
+
+use crate::{
+    folder::Folder,
+    support::{EXAMPLE, pbtxt, run, unexplained},
+};
+
+/// Each phase with its number of rewrites.
+fn walk(folder: &Folder, series: Option<usize>) -> String {
+    let model = formats::read_source(&folder.path("d"), &Source { series, ..Source::default() }).unwrap();
+    let run = run(&model, &Config::default());
+    assert_eq!(run.halt, None);
+    run.trace.phases.iter().map(|phase| format!("{} {}", phase.about.title, phase.rewrites.len())).join(", ")
+}
+
+fn chain(length: usize) -> String {
+    pbtxt(&format!("n0 Placeholder\n{}", (1..length).map(|index| format!("n{index} Neg n{}", index - 1)).join("\n")))
+}
+
+#[test]
+fn our_own_dumps_walk_like_the_run_that_wrote_them() {
+    let folder = Folder::with(EXAMPLE);
+    folder.run("optimize in.pbtxt -o out.pb --passes layout --dump d");
+    expect!["layout_direction 0, layout_wrap 3, layout_push 1, layout_cancel-pairs 3, layout_cancel-pad 0, layout_tidy 0"].assert_eq(&walk(&folder, None));
+}
+
+#[test]
+fn the_bridges_dumps_come_in_the_order_of_its_phases_and_show_its_clusters() {
+    let folder =
+        Folder::with(&pbtxt("x Placeholder shape=<4>\na Neg x\nb Abs a\nw Lgamma b\nc Exp w\nd Neg c\ny Lgamma d"));
+    folder.run("optimize in.pbtxt -o out.pb --passes ngraph --dump d");
+    expect!["captured 0, unmarked 0, marked 4, clustered 4, declustered 0, encapsulated 4, tracked 0"].assert_eq(&walk(&folder, None));
+    let explained = folder.run("explain d a");
+    assert!(explained.contains("_ngraph_cluster") && explained.contains("removes this node"), "{explained}");
+}
+
+#[test]
+fn grapplers_dumps_are_ordered_by_their_times_or_else_as_it_runs_them() {
+    let names = [
+        "before_MetaOptimizer_iteration_0_140000000",
+        "after_MetaOptimizer_iteration_0_remapper_140000000",
+        "after_MetaOptimizer_iteration_0_constant_folding_140000000",
+        "after_MetaOptimizer_iteration_0_140000000",
+    ];
+    let walks = [1, -1].map(|direction: i64| {
+        let folder = Folder::with("");
+        for (index, name) in names.iter().enumerate() {
+            let file = format!("d/{name}.pbtxt");
+            folder.write(&file, chain(9 - index.min(2)));
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs((1000 + direction * index as i64) as u64);
+            File::options().write(true).open(folder.path(&file)).unwrap().set_modified(time).unwrap();
+        }
+        walk(&folder, None)
+    });
+    expect![[r#"
+        remapper 1, constant_folding 1
+        constant_folding 1, remapper 1, between iterations 1"#]].assert_eq(&walks.join("\n"));
+}
+
+#[test]
+fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
+    let folder = Folder::with("");
+    for (name, content) in [("1_first", chain(1)), ("2_broken", "node {".to_owned()), ("10_last", chain(2))] {
+        folder.write(&format!("d/{name}.pbtxt"), content);
+    }
+    assert_eq!(walk(&folder, None), "broken 0, last 1");
+    expect![[r#"
+        1: error: d: this is a folder of dumps; name one of its files
+        1: error: d: there is no series 2: this folder has 1
+    "#]]
+        .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());
+}
+
+#[test]
+fn the_manual_names_every_code() {
+    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/comparing.md")), [""; 0]);
+}

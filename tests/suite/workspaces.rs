@@ -1,0 +1,85 @@
+//! Workspace files.
+
+use std::fs;
+
+use expect_test::expect;
+use passlens::{
+    engine::config::Config,
+    formats::workspace::{self, Origin, View, Workspace},
+};
+
+use crate::{folder::Folder, support::EXAMPLE};
+
+/// With every key of its version. It must open whole in every later release.
+const VERSION_1: &str = include_str!("stored/version-1.passlens");
+
+fn open(folder: &Folder, name: &str) -> Workspace {
+    Workspace::open(&folder.path(name), Config::default()).unwrap()
+}
+
+fn saved() -> Folder {
+    let folder = Folder::with(EXAMPLE);
+    let plain = Workspace::of(Origin::File(folder.path("in.pbtxt")), Config::default());
+    let fingerprint = workspace::fingerprint(&plain.origin.read(&Default::default()).unwrap());
+    Workspace { fingerprint, ..plain }.write(&folder.path("w.passlens")).unwrap();
+    folder
+}
+
+fn warnings(workspace: &Workspace) -> String {
+    workspace.warnings(workspace.has_changed(&workspace.origin.read(&Default::default()).unwrap())).concat()
+}
+
+#[test]
+fn version_1_opens_whole_and_is_written_back_the_same() {
+    let folder = Folder::with(EXAMPLE);
+    folder.write("old.passlens", VERSION_1);
+    let old = open(&folder, "old.passlens");
+    assert_eq!((old.view.rewrite, old.view.camera, old.config.edits.len()), (Some(2), Some([10.0, 20.0, 1.5]), 1));
+    assert_eq!(old.fingerprint, workspace::fingerprint(&old.origin.read(&Default::default()).unwrap()));
+    old.write(&folder.path("new.passlens")).unwrap();
+    let new = open(&folder, "new.passlens");
+    assert_eq!((new.origin, new.config, new.view, new.lesson), (old.origin, old.config, old.view, old.lesson));
+}
+
+#[test]
+fn a_moved_or_changed_model_is_noticed() {
+    let folder = saved();
+    assert_eq!(warnings(&open(&folder, "w.passlens")), "");
+    folder.write("elsewhere/w.passlens", folder.read("w.passlens"));
+    assert!(warnings(&open(&folder, "elsewhere/w.passlens")).starts_with("the model is no longer at"));
+
+    folder.write("in.pbtxt", format!("# A comment changes no graph.\n{EXAMPLE}"));
+    assert_eq!(warnings(&open(&folder, "w.passlens")), "");
+    folder.write("in.pbtxt", EXAMPLE.replace("Relu", "Elu"));
+    assert_eq!(warnings(&open(&folder, "w.passlens")), "in.pbtxt has changed since the workspace was saved");
+    fs::remove_file(folder.path("in.pbtxt")).unwrap();
+    assert!(open(&folder, "w.passlens").lost().unwrap().contains("has moved or is gone"));
+}
+
+#[test]
+fn a_workspace_moves_with_its_model() {
+    let (folder, other) = (saved(), Folder::with(EXAMPLE));
+    other.write("w.passlens", folder.read("w.passlens"));
+    let moved = open(&other, "w.passlens");
+    assert_eq!((warnings(&moved), &moved.view), (String::new(), &View::default()));
+    assert_eq!(moved.origin, Origin::File(other.path("in.pbtxt")));
+}
+
+#[test]
+fn a_mistake_is_named() {
+    let texts = [
+        "version = 2\nnovelty = 1",
+        "version = 1",
+        "model = 'a'\n[view]\nslect = 'x'",
+        "model = 'a'\n[config]\npasses = ['lay']",
+        "model = a",
+    ];
+    let errors = texts.map(|text| Workspace::parse(text, "w.passlens".as_ref()).unwrap_err() + "\n");
+    expect![[r#"
+        this passlens reads workspaces of version 1, not 2
+        a workspace has either `model`, a path, or `graph`, a graph as text
+        line 3: unknown field `slect`, expected one of `step`, `rewrite`, `function`, `select`, `edge_from`, `showing`, `filter`, `focus`, `colouring`, `side_by_side`, `camera`, `scopes_open`, `clusters_open`, `revealed`, `scopes`
+        in [config]: `lay` is not one of inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, none
+        line 1: string values must be quoted, expected literal string
+    "#]].assert_eq(&errors.concat());
+}
