@@ -10,7 +10,7 @@ use std::{
 };
 
 use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
-use passlens::{
+use passlens::unstable::{
     app::{App, Launch},
     engine::config::Config,
     formats::workspace::Workspace,

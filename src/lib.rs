@@ -1,20 +1,55 @@
-//! A debugger for TensorFlow graph optimizers.
+//! TensorFlow's graph optimizers, with a reason for each decision.
 //!
-//! The product is the `passlens` binary, and this library as a Grappler plugin. The modules here are public only for
-//! the binary and for the tests, and may change.
+//! [`optimize`] does what `passlens optimize` does. This library is also `libpasslens.so`, a Grappler plugin. With
+//! `default-features = false` it has no window.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let output = folder.path().join("optimized.pb");
+//! let mut options: passlens::Options = "passes = ['layout']\ntarget = 'gpu:6.0'".parse()?;
+//! options.set("layout.strategy", "optimal")?;
+//!
+//! let run = passlens::optimize("assets/examples/residual_block.pbtxt", &options)?;
+//! for remark in run.remarks().filter(|remark| !remark.is_applied) {
+//!     println!("{} [{}]: {}", remark.phase, remark.code, remark.message);
+//! }
+//! assert!(run.remarks().any(|remark| remark.code == "stays-at-preserved"));
+//! run.export(output)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod api;
 #[cfg(feature = "gui")]
+mod app;
+mod cli;
+mod engine;
+mod formats;
+mod plugin;
+mod process;
+mod scene;
+mod verification;
+
+pub use self::api::{Error, Optimized, Options, Remark, optimize};
+
+/// For this package's own binary, tests, benchmarks and fuzzers. It may change in any release.
 #[doc(hidden)]
-pub mod app;
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod engine;
-#[doc(hidden)]
-pub mod formats;
-#[doc(hidden)]
-pub mod plugin;
-#[doc(hidden)]
-pub mod scene;
-#[doc(hidden)]
-pub mod verification;
+pub mod unstable {
+    pub use crate::cli::main;
+
+    #[cfg(feature = "gui")]
+    pub mod app {
+        pub use crate::app::*;
+    }
+    pub mod engine {
+        pub use crate::engine::*;
+    }
+    pub mod formats {
+        pub use crate::formats::*;
+    }
+    pub mod plugin {
+        pub use crate::plugin::*;
+    }
+    pub mod scene {
+        pub use crate::scene::*;
+    }
+}

@@ -2,12 +2,16 @@
 #[path = "plugin/child/mod.rs"]
 mod plugin_child;
 
+/// The library leaves the choice to its host.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]
     if let [first, library, folder] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..]
-        && first == passlens::plugin::protocol::ARGUMENT
+        && first == passlens::unstable::plugin::protocol::ARGUMENT
     {
         return plugin_child::main(library.as_ref(), folder.as_ref());
     }
-    passlens::cli::main()
+    passlens::unstable::main()
 }

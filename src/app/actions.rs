@@ -61,15 +61,10 @@ impl Work {
     }
 
     /// Returns what the task calls as each pass begins.
-    fn announce(&mut self, activity: String) -> impl Fn(Pass, &[Pass]) + use<> {
+    fn announce(&mut self, activity: String) -> impl Fn(String) + use<> {
         self.activity = Arc::new(Mutex::new(activity));
         let activity = self.activity.clone();
-        move |pass, passes| {
-            let number = passes.iter().position(|&other| other == pass).unwrap_or(0) + 1;
-            activity.lock().into_iter().for_each(|mut activity| {
-                *activity = format!("Running {}, pass {number} of {}", pass.name(), passes.len())
-            });
-        }
+        move |begun| activity.lock().into_iter().for_each(|mut activity| activity.clone_from(&begun))
     }
 }
 
@@ -263,10 +258,10 @@ impl App {
             cursor.seek(&analysis.run.trace, step);
             let exported = formats::export(&analysis.model, &cursor.graph, analysis.origin.path(), &path)
                 .map_err(|error| error.to_string())?;
-            let warnings = exported.warnings.clone();
-            if !cancelled.load(std::sync::atomic::Ordering::Relaxed) {
-                exported.commit().map_err(|error| error.to_string())?;
+            if cancelled.load(std::sync::atomic::Ordering::Relaxed) {
+                return Err("the export was cancelled".to_owned());
             }
+            let warnings = exported.commit().map_err(|error| error.to_string())?;
             Ok(Done::Reported(self::exported(&path, warnings)))
         }));
     }

@@ -65,19 +65,15 @@ impl Analysis {
         origin.read(&config.source).map(Arc::new).map_err(|error| error.to_string())
     }
 
-    /// `begin` is told of each pass, with all that are planned.
+    /// `begin` is told of each pass.
     pub fn new(
         origin: Origin,
         model: Arc<Model>,
         config: Config,
         cancelled: &AtomicBool,
-        begin: impl Fn(Pass, &[Pass]),
+        begin: impl Fn(String),
     ) -> Result<Self, String> {
-        let planned = config.planned(&model);
-        let run = run::run_with(&model, &config, &planned, cancelled, |pass, job, recorder| {
-            begin(pass, &planned);
-            pass.run(job, recorder)
-        })?;
+        let run = run::run_announcing(&model, &config, cancelled, begin)?;
         // An edit that cannot be made is a mistake in the config, and no result to look at.
         match run.halt.as_ref().filter(|_| run.trace.passes.last().is_some_and(|last| last.pass == Pass::Edit)) {
             Some(halt) => Err(halt.to_string()),

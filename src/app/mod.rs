@@ -104,6 +104,7 @@ pub fn run(launch: Launch) -> Result<(), eframe::Error> {
     let remembered = launch.preferences.as_deref().and_then(|path| Preferences::read(path).ok()).unwrap_or_default();
     let viewport = ViewportBuilder::default()
         .with_app_id("passlens")
+        .with_icon(export::icon().unwrap_or_default())
         .with_inner_size(remembered.window)
         .with_min_inner_size([760.0, 520.0])
         .with_drag_and_drop(true);

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{analysis::Analysis, camera::Camera, document::Document, view};
 use crate::{
-    engine::{config::Config, passes::Pass},
+    engine::config::Config,
     formats::workspace::{View, Workspace},
 };
 
@@ -22,7 +22,7 @@ pub struct Opened {
 }
 
 impl Opened {
-    pub fn of(workspace: Workspace, cancelled: &AtomicBool, begin: impl Fn(Pass, &[Pass])) -> Result<Self, String> {
+    pub fn of(workspace: Workspace, cancelled: &AtomicBool, begin: impl Fn(String)) -> Result<Self, String> {
         let model = Analysis::read(&workspace.origin, &workspace.config)?;
         let has_changed = workspace.has_changed(&model);
         let mut complaints = [model.warnings.clone(), workspace.warnings(has_changed)].concat();

@@ -5,7 +5,10 @@ use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
 use super::document::Document;
-use crate::engine::graph::{NodeId, Outlined, Shape, split_port};
+use crate::engine::{
+    config::parse_shape,
+    graph::{NodeId, Outlined, Shape, split_port},
+};
 
 pub const FORMS: [(&str, &str); 7] = [
     ("layer_7 softmax", "Every word is in the name"),
@@ -40,10 +43,8 @@ fn part(text: &str) -> Result<Regex, String> {
 }
 
 fn sizes(typed: &str) -> Result<Vec<i64>, String> {
-    let parts =
-        typed.split(['x', 'X', '×', ',', '(', ')', '[', ']']).filter(|part| !part.is_empty() && *part != "scalar");
-    let size = |part: &str| if part == "?" || part.eq_ignore_ascii_case("none") { Ok(-1) } else { part.parse() };
-    parts.map(size).try_collect().map_err(|_| "Write a shape as in shape:?x64".to_owned())
+    let shape = parse_shape(if typed.is_empty() { "scalar" } else { typed });
+    Ok(shape.map_err(|_| "Write a shape as in shape:?x64")?.dims().unwrap_or_default().to_vec())
 }
 
 impl Term {

@@ -3,18 +3,22 @@
 use std::{
     collections::BTreeMap,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, options::Selection, printable, read_plain};
-use crate::engine::{
-    config::{Config, parse_names},
-    diff::{Changed, Difference, Leniency, Listed, Side, Summary},
-    trace::Swap,
-    words,
+use super::{Failure, Progress, options::Selection, plain, printable, warn};
+use crate::{
+    engine::{
+        config::{Config, parse_names},
+        diff::{Changed, Difference, Leniency, Listed, Part, Side, Summary},
+        parallel::both,
+        trace::Swap,
+        words,
+    },
+    formats::read_source,
 };
 
 const VERSION: u32 = 1;
@@ -46,17 +50,16 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
     let mut config = Config::default();
     arguments.selection.apply(&mut config);
-    let read = |path: &Path| read_plain(path, &config.source);
-    let (first, second) = std::thread::scope(|scope| {
-        let second = scope.spawn(|| read(&arguments.second));
-        (read(&arguments.first), second.join())
-    });
-    let models =
-        [first?, second.map_err(|_| Failure::Other("reading crashed, which is a bug in passlens".to_owned()))??];
+    let (paths, progress) = ([&arguments.first, &arguments.second], Progress::of("Reading both graphs".to_owned()));
+    let (first, second) = both(|| read_source(paths[0], &config.source), || read_source(paths[1], &config.source));
+    let models = [plain(paths[0], first?)?, plain(paths[1], second?)?];
+    progress.set("Comparing them".to_owned());
     let [before, after] = models.each_ref().map(|model| Side::whole(model, &config));
     let ignored = &arguments.ignore.iter().flat_map(|typed| parse_names(typed)).collect_vec();
-    let difference = Difference::between(&before, &after, Leniency { ignored, default_device: None });
+    let difference = Difference::between(&before, &after, Leniency { ignored, ..Leniency::default() });
     let summaries = Swap { before: Summary::of(&before), after: Summary::of(&after) };
+    drop(progress);
+    paths.iter().zip(&models).for_each(|(path, model)| warn(path, &model.warnings));
     let printed = match arguments.json {
         true => print_json(&difference, &summaries, out),
         false => print(&difference, &summaries, if arguments.all { usize::MAX } else { SHOWN }, out),
@@ -106,6 +109,14 @@ fn print(difference: &Difference, summaries: &Swap<Summary>, most: usize, out: &
             }
             writeln!(out)?;
         }
+    }
+    let is_only_placed = |node: &&Changed| node.parts.iter().map(|(part, _)| part).eq([&Part::Device.name()]);
+    if let count @ 2.. = difference.changed.iter().filter(is_only_placed).count() {
+        writeln!(
+            out,
+            "{} differ only in their device; `--ignore device` leaves that out.",
+            words::count(count, "node")
+        )?;
     }
     writeln!(out, "The graphs {}: {summaries}.", if difference.is_empty() { "are the same" } else { "differ" })
 }

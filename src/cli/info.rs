@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, options::Selection, printable};
+use super::{Failure, Progress, options::Selection, printable};
 use crate::{
     engine::{
         config::{Config, parse_feed},
@@ -63,9 +63,11 @@ struct TensorInfo<'a> {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
+    let progress = Progress::of(format!("Reading {}", arguments.file.display()));
     let model = formats::read_source(&arguments.file, &config.source)?;
     let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
     let info = gather(&model, &run, arguments.shapes && arguments.json);
+    drop(progress);
     if arguments.json {
         serde_json::to_writer(&mut *out, &info).map_err(std::io::Error::from)?;
         return Ok(writeln!(out)?);

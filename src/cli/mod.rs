@@ -4,9 +4,13 @@ mod diff;
 mod environment;
 mod explain;
 mod info;
+mod manual;
 mod optimize;
 mod options;
+mod progress;
 mod render;
+#[cfg(unix)]
+mod signals;
 mod summary;
 mod verify;
 
@@ -19,7 +23,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-use self::options::Subject;
+use self::{options::Subject, progress::Progress};
 use crate::{
     engine::{
         config::{Config, Source},
@@ -65,6 +69,10 @@ enum Command {
     Render(render::Arguments),
     /// Run two models in your TensorFlow, and compare what they give
     Verify(verify::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions(manual::Completions),
+    /// Write the man pages
+    Manual(manual::Pages),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +89,8 @@ enum Failure {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    #[cfg(unix)]
+    signals::watch();
     let out = &mut io::BufWriter::new(io::stdout().lock());
     let outcome = match &arguments.command {
         Some(Command::Info(arguments)) => info::run(arguments, out),
@@ -89,7 +99,10 @@ pub fn main() -> ExitCode {
         Some(Command::Render(arguments)) => render::run(arguments),
         Some(Command::Diff(arguments)) => return answer(diff::run(arguments, out)),
         Some(Command::Verify(arguments)) => return answer(verify::run(arguments, out)),
-        None => open_window(arguments),
+        Some(Command::Completions(arguments)) => manual::completions(arguments, out),
+        Some(Command::Manual(arguments)) => manual::pages(arguments),
+        // The window may be closed in the middle of an export.
+        None => open_window(arguments).inspect(|()| formats::unfinished::abandon(|| {})),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
@@ -142,14 +155,21 @@ fn printable(text: &str) -> String {
 }
 
 fn read(file: &Path, source: &Source) -> Result<Model, Failure> {
-    let model = formats::read_source(file, source)?;
-    model.warnings.iter().for_each(|warning| tell("warning", &FileError::new(file, warning)));
+    let model = progress::during(format!("Reading {}", file.display()), || formats::read_source(file, source))?;
+    warn(file, &model.warnings);
     Ok(model)
+}
+
+fn warn(file: &Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell("warning", &FileError::new(file, warning)));
 }
 
 /// One graph, with none after it.
 fn read_plain(file: &Path, source: &Source) -> Result<Model, Failure> {
-    let model = read(file, source)?;
+    plain(file, read(file, source)?)
+}
+
+fn plain(file: &Path, model: Model) -> Result<Model, Failure> {
     match model.recording.as_ref().map(|recording| recording.pass) {
         None => Ok(model),
         Some(Pass::Compare) => Err(Failure::Usage("a comparison is for the window, `render` and `explain`".to_owned())),
@@ -159,14 +179,7 @@ fn read_plain(file: &Path, source: &Source) -> Result<Model, Failure> {
 
 /// Runs the passes, which a graph with problems does not allow.
 fn run_checked(file: &Path, model: &Model, config: &Config) -> Result<Run, Failure> {
-    let run = run::run(model, config, &AtomicBool::new(false)).map_err(|cause| FileError::new(file, cause))?;
-    match run.problems.as_slice() {
-        [] => Ok(run),
-        [only] => Err(FileError::new(file, &only.message).into()),
-        [first, rest @ ..] => Err(FileError::new(
-            file,
-            format!("{} (and {} more; `passlens info` lists them)", first.message, rest.len()),
-        )
-        .into()),
-    }
+    let progress = Progress::of("Inferring shapes".to_owned());
+    let run = run::run_announcing(model, config, &AtomicBool::new(false), |activity| progress.set(activity));
+    Ok(run.and_then(Run::without_problems).map_err(|cause| FileError::new(file, cause))?)
 }

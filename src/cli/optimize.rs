@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
-use super::{Failure, environment, options::Options, read_plain, run_checked, summary, tell};
+use super::{Failure, Progress, environment, options::Options, progress, read_plain, run_checked, summary, tell, warn};
 use crate::{
     engine::{
         config::Config,
@@ -56,12 +56,14 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     // The phases before a failure are the ones that its cause is looked for in.
     if !matches!(stop, Err(Failure::Usage(_))) {
         let (request, until) = (environment::dump_request(arguments.dump.as_ref()), stop.as_ref().ok().copied());
-        let dumps = dump::write(&request, (file, &model), &config, &run, until.unwrap_or(run.trace.last_step()))?;
+        let write = || dump::write(&request, (file, &model), &config, &run, until.unwrap_or(run.trace.last_step()));
+        let dumps = progress::during("Writing the dumps".to_owned(), write)?;
         dumps
             .chunks(2)
             .for_each(|pair| tell("dumped", &format_args!("{} and {}", pair[0].display(), pair[1].display())));
     }
     let step = stop?;
+    let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = against_grappler(&model, &config, &mut run, step);
     run.cursor.seek(&run.trace, step);
 
@@ -72,10 +74,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let rejections =
         rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
     let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
-    let warnings = exported.warnings.clone();
-    staged.into_iter().try_for_each(Staged::commit).and_then(|()| exported.commit())?;
+    let warnings = staged.into_iter().try_for_each(Staged::commit).and_then(|()| exported.commit())?;
+    drop(progress);
 
-    warnings.iter().for_each(|warning| tell("warning", &FileError::new(output, warning)));
+    warn(output, &warnings);
     summary::warn(trace, step);
     summary::print(trace, step, detailed.is_wanted, out)?;
     comparison.iter().try_for_each(|comparison| summary::print_comparison(comparison, out))?;

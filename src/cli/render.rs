@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Open every scope and cluster, also in a large graph
     #[arg(long)]
     unfold: bool,
+    /// Open this scope, with all that is in it; repeatable
+    #[arg(long, value_name = "SCOPE")]
+    open: Vec<String>,
     /// On a dark ground
     #[arg(long)]
     dark: bool,
@@ -32,12 +35,12 @@ pub struct Arguments {
 
 #[cfg(feature = "gui")]
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    use super::tell;
+    use super::{Progress, tell};
     use crate::{
         app::export::{self, Format, Request},
         formats::is_same_file,
     };
-    let Arguments { subject, output, step, around, function, unfold, dark } = arguments;
+    let Arguments { subject, output, step, around, function, unfold, open, dark } = arguments;
     Format::of(output).map_err(Failure::Usage)?;
     let workspace = subject.workspace()?.ok_or_else(|| Failure::Usage("name a file".to_owned()))?;
     if workspace.origin.path().is_some_and(|model| is_same_file(model, output)) {
@@ -48,9 +51,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         around: around.as_deref(),
         function: function.as_deref(),
         is_unfolded: *unfold,
+        opened: open,
         is_light: !dark,
     };
-    let warnings = export::render(workspace, &request, output).map_err(Failure::Other)?;
+    let warnings = {
+        let progress = Progress::of(format!("Reading {}", workspace.origin.name()));
+        export::render(workspace, &request, output, |activity| progress.set(activity)).map_err(Failure::Other)?
+    };
     warnings.iter().for_each(|warning| tell("warning", warning));
     Ok(())
 }

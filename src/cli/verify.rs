@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
-use super::{Failure, options::Selection, printable, read_plain, tell};
+use super::{Failure, options::Selection, printable, progress, read_plain, tell};
 use crate::{
     engine::{
         config::{Config, parse_feed},
@@ -65,8 +65,8 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     });
     let Arguments { python, inputs, seed, tolerance, .. } = arguments;
     let request = Request { python: python.clone(), inputs: inputs.clone(), seed: *seed, tolerance: *tolerance };
-    let outcome =
-        verification::verify(sides.each_ref(), &config, &request, &AtomicBool::new(false)).map_err(Failure::Other)?;
+    let verify = || verification::verify(sides.each_ref(), &config, &request, &AtomicBool::new(false));
+    let outcome = progress::during("Running both in TensorFlow".to_owned(), verify).map_err(Failure::Other)?;
     outcome.warnings().for_each(|warning| tell("warning", &warning));
     // The exit status is the answer, also for a reader that has gone.
     let _ = writeln!(out, "{}", printable(&outcome.to_string())).and_then(|()| out.flush());

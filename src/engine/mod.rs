@@ -12,6 +12,7 @@ pub mod functions;
 pub mod graph;
 pub mod model;
 pub mod ops;
+pub mod parallel;
 pub mod passes;
 pub mod roles;
 pub mod run;

@@ -1,6 +1,7 @@
 //! The driver: runs the configured passes over a model.
 
 use std::{
+    cell::Cell,
     ops::Range,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, OnceLock, atomic::AtomicBool},
@@ -13,9 +14,10 @@ use super::{
     functions::{self, Callers},
     graph::{NodeId, Outlined, Problem, oddities, problems},
     model::Model,
-    passes::{Job, Pass, cluster::graft_stored_clusters, plugin},
+    parallel,
+    passes::{Job, Pass, cluster::graft_stored_clusters, layout, plugin},
     roles::Roles,
-    shapes::{View, infer, label_layouts},
+    shapes::{Standing, label_layouts},
     trace::{Cursor, Halt, Recorder, State, Trace},
     verify::Verifier,
 };
@@ -47,6 +49,12 @@ impl Run {
         self.network.iter().any(|ids| ids.contains(&id.index()))
     }
 
+    /// Whether an optimizer put a node in. A copy of a function has new ids throughout, so there its name tells.
+    pub fn is_inserted(&self, id: NodeId) -> bool {
+        let graph = &self.cursor.graph;
+        !self.is_of_network(id) && (graph.body_of(id).is_none() || graph[id].name.ends_with(layout::NAME_SUFFIX))
+    }
+
     /// Whether a node came with the file, in its graph or in a function that the fetches reach.
     pub fn is_from_file(&self, id: NodeId) -> bool {
         self.network[0].contains(&id.index())
@@ -73,6 +81,17 @@ impl Run {
             .get_or_init(|| Clustering::new(&self.trace, &self.stored_clusters, self.cursor.graph.id_bound()))
     }
 
+    /// Fails if the graph's problems have kept the passes from running.
+    pub fn without_problems(self) -> Result<Self, String> {
+        match self.problems.as_slice() {
+            [] => Ok(self),
+            [only] => Err(only.message.clone()),
+            [first, rest @ ..] => {
+                Err(format!("{} (and {} more; `passlens info` lists them)", first.message, rest.len()))
+            }
+        }
+    }
+
     /// What is odd about the model that was run, and blocks nothing.
     pub fn notes(&self, model: &Model) -> Vec<Problem> {
         oddities(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
@@ -82,6 +101,21 @@ impl Run {
 /// Fails only if `config` names something that the model lacks.
 pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
     run_with(model, config, &config.planned(model), cancelled, Pass::run)
+}
+
+/// [`run`], which says what it is doing as each pass begins.
+pub fn run_announcing(
+    model: &Model,
+    config: &Config,
+    cancelled: &AtomicBool,
+    announce: impl Fn(String),
+) -> Result<Run, String> {
+    let (planned, begun) = (config.planned(model), Cell::new(0));
+    run_with(model, config, &planned, cancelled, |pass, job, recorder| {
+        begun.set(begun.get() + 1);
+        announce(format!("Running {}, pass {} of {}", pass.name(), begun.get(), planned.len()));
+        pass.run(job, recorder)
+    })
 }
 
 /// The model with its shapes and problems, and no pass.
@@ -98,8 +132,12 @@ pub fn run_with(
     perform: impl Fn(Pass, Job, &mut Recorder) -> Result<(), Halt>,
 ) -> Result<Run, String> {
     let roles = Roles::new(model, config)?;
-    let problems = problems(&model.graph, &model.library);
-    let mut state = State { graph: model.graph.clone(), ..State::default() };
+    let (graph, problems) = parallel::both_on(
+        model.graph.id_bound(),
+        || model.graph.with_room(),
+        || problems(&model.graph, &model.library),
+    );
+    let mut state = State { graph, ..State::default() };
     let is_recorded = model.recording.is_some();
     let stored_clusters =
         if problems.is_empty() && !is_recorded { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
@@ -109,9 +147,10 @@ pub fn run_with(
         false => functions::graft_reached(model, &mut state.graph, &roles),
     }
     let callers = calls::reached(&state.graph, &roles).into_iter().collect();
-    let mut inferred = infer(model, &state.graph, &roles, View::Declared);
+    let standing = Standing::new(model, &state.graph, &roles);
+    let mut inferred = standing.inferred(&state.graph);
     label_layouts(&state.graph, &roles, &mut inferred.shapes);
-    let verifier = Verifier::new(model, &roles, &inferred);
+    let verifier = Verifier::new(model, &roles, standing, &inferred);
     stored_clusters
         .iter()
         .flat_map(|cluster| &cluster.members)

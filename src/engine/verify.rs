@@ -1,57 +1,82 @@
 //! The check that follows every phase.
 
 use super::{
-    graph::{BodyKind, Graph, NodeId, problems, sorted_in},
+    graph::{BodyKind, Graph, NodeId, problems, problems_at, sorted_in, sorted_near_file_order},
     model::Model,
     roles::Roles,
-    shapes::{Inferred, Tensor, View, infer},
+    shapes::{Inferred, Standing, Tensor},
+    trace::Edit,
 };
 
 pub struct Verifier<'a> {
     model: &'a Model,
     pub roles: &'a Roles,
+    /// Of the graph at the last check. It is inferred here, and owes nothing to the shapes that passes record.
+    standing: Standing,
     preserved: Vec<(NodeId, Vec<Tensor>)>,
     /// A conflict that the input had can surface at another node, so it is not held against a pass.
     had_conflicts: bool,
 }
 
+/// By node: whether these edits can have changed what it reads, or what it makes of that.
+fn touched(graph: &Graph, edits: &[Edit]) -> Vec<bool> {
+    let mut is_touched = vec![false; graph.id_bound()];
+    for edit in edits.iter().filter(|edit| !edit.is_annotation()) {
+        match *edit {
+            // The name may be that of any other node.
+            Edit::Rename(..) => return vec![true; graph.id_bound()],
+            Edit::Remove(id) => graph.readers(id).iter().for_each(|reader| is_touched[reader.node.index()] = true),
+            Edit::ForgetRecordedShapes(id) => is_touched[id.index()] = true,
+            _ => edit.change().into_iter().for_each(|(id, _)| is_touched[id.index()] = true),
+        }
+    }
+    is_touched
+}
+
 impl<'a> Verifier<'a> {
-    pub fn new(model: &'a Model, roles: &'a Roles, original: &Inferred) -> Self {
-        let preserved = model.graph.ids().filter(|&id| roles.of(id).is_some());
-        let preserved = preserved.map(|id| (id, original.shapes.outputs(id).to_vec())).collect();
-        Self { model, roles, preserved, had_conflicts: !original.conflicts.is_empty() }
+    pub fn new(model: &'a Model, roles: &'a Roles, standing: Standing, original: &Inferred) -> Self {
+        let mut verifier = Self { model, roles, standing, preserved: Vec::new(), had_conflicts: false };
+        verifier.restart(original);
+        verifier
     }
 
     /// Takes the graph as it is now for the original.
     pub fn restart(&mut self, now: &Inferred) {
-        *self = Self::new(self.model, self.roles, now);
+        let preserved = self.model.graph.ids().filter(|&id| self.roles.of(id).is_some());
+        self.preserved = preserved.map(|id| (id, now.shapes.outputs(id).to_vec())).collect();
+        self.had_conflicts = !now.conflicts.is_empty();
     }
 
-    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. Once the graph
-    /// `is_pruned`, those that only the MetaGraph names may be gone.
-    pub fn check(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
-        if let Some(problem) = problems(graph, &self.model.library).into_iter().next() {
+    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. `edits` are all since the
+    /// last check. Once the graph `is_pruned`, the nodes that only the MetaGraph names may be gone.
+    pub fn check(&mut self, graph: &Graph, edits: &[Edit], is_pruned: bool) -> Result<(), String> {
+        let (is_touched, sorted) = (touched(graph, edits), sorted_near_file_order(graph));
+        // A touched node may have fewer outputs now.
+        let is_suspect = |&id: &NodeId| {
+            is_touched[id.index()] || graph[id].inputs().iter().any(|input| is_touched[input.node.index()])
+        };
+        let suspects = sorted.order.iter().copied().filter(is_suspect);
+        if let Some(problem) = problems_at(graph, &self.model.library, suspects, &sorted).into_iter().next() {
             return Err(problem.message);
         }
-        let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
-        for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
-            for id in graph.ids_in(Some(body)) {
-                let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
-                if let Some(gone) = needed.find(|&other| !graph.contains(other)) {
-                    return Err(format!(
-                        "`{}` is gone from its function, and `{}` needs it",
-                        graph[gone].name, graph[id].name
-                    ));
-                }
-            }
-            if let Some(cycle) = sorted_in(graph, Some(body)).cycle {
-                return Err(format!("`{}` is on a cycle", graph.full_name(cycle[0])));
-            }
-        }
-        let Inferred { shapes, conflicts } = infer(self.model, graph, self.roles, View::Declared);
-        if let Some(conflict) = conflicts.into_iter().next().filter(|_| !self.had_conflicts) {
+        check_functions(graph)?;
+        self.standing.update(self.model, graph, self.roles, &sorted.order, is_touched);
+        debug_assert!(self.agrees_with_fresh_look(graph));
+        if let Some(conflict) = self.standing.first_conflict(graph).filter(|_| !self.had_conflicts) {
             return Err(conflict.message);
         }
+        self.check_preserved(graph, is_pruned)
+    }
+
+    fn agrees_with_fresh_look(&self, graph: &Graph) -> bool {
+        let fresh = Standing::new(self.model, graph, self.roles);
+        let [kept, fresh] = [&self.standing, &fresh].map(|standing| standing.inferred(graph));
+        problems(graph, &self.model.library).is_empty()
+            && kept.conflicts == fresh.conflicts
+            && graph.ids().all(|id| kept.shapes.outputs(id) == fresh.shapes.outputs(id))
+    }
+
+    fn check_preserved(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
         for (id, tensors) in &self.preserved {
             let name = &graph[*id].name;
             let id = match graph.present(name) {
@@ -60,7 +85,7 @@ impl<'a> Verifier<'a> {
                 None => return Err(format!("`{name}` must be preserved, and is gone")),
             };
             for (port, was) in tensors.iter().enumerate() {
-                let now = &shapes[id.output(port)];
+                let now = self.standing.tensor(id.output(port));
                 // Only a plugin can know what an op of its own gives.
                 let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
                 if now.dtype != was.dtype && !is_foreign || !self.had_conflicts && now.shape.merge(&was.shape).is_none()
@@ -72,4 +97,23 @@ impl<'a> Verifier<'a> {
         }
         Ok(())
     }
+}
+
+fn check_functions(graph: &Graph) -> Result<(), String> {
+    let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
+    for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
+        for id in graph.ids_in(Some(body)) {
+            let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
+            if let Some(gone) = needed.find(|&other| !graph.contains(other)) {
+                return Err(format!(
+                    "`{}` is gone from its function, and `{}` needs it",
+                    graph[gone].name, graph[id].name
+                ));
+            }
+        }
+        if let Some(cycle) = sorted_in(graph, Some(body)).cycle {
+            return Err(format!("`{}` is on a cycle", graph.full_name(cycle[0])));
+        }
+    }
+    Ok(())
 }

@@ -40,6 +40,7 @@ pub struct Field<'a> {
 }
 
 impl<'a> Value<'a> {
+    #[inline]
     pub fn bytes(self) -> Option<&'a [u8]> {
         match self {
             Value::Bytes(bytes) => Some(bytes),
@@ -48,6 +49,7 @@ impl<'a> Value<'a> {
     }
 
     /// The bits of a number of any width.
+    #[inline]
     pub fn bits(self) -> Option<u64> {
         match self {
             Value::Varint(bits) | Value::Fixed64(bits) => Some(bits),
@@ -56,6 +58,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    #[inline]
     pub fn message(self) -> Result<&'a [u8], WireError> {
         self.bytes().ok_or(WireError::Malformed)
     }
@@ -71,27 +74,31 @@ impl<'a> Value<'a> {
     }
 }
 
-#[inline]
+// Reading is inlined throughout: every attribute that a pass asks for goes through it.
+#[inline(always)]
 fn take_varint(rest: &mut &[u8]) -> Result<u64, WireError> {
-    match **rest {
-        [small @ ..0x80, ref tail @ ..] => {
-            *rest = tail;
-            Ok(small.into())
-        }
-        _ => {
-            let error = if rest.len() < 10 { WireError::Truncated } else { WireError::Malformed };
-            decode_varint(rest).map_err(|_| error)
-        }
-    }
+    let (value, tail) = match **rest {
+        [small @ ..0x80, ref tail @ ..] => (small.into(), tail),
+        _ => split_long_varint(rest)?,
+    };
+    *rest = tail;
+    Ok(value)
 }
 
+#[inline(never)]
+fn split_long_varint(mut bytes: &[u8]) -> Result<(u64, &[u8]), WireError> {
+    let error = if bytes.len() < 10 { WireError::Truncated } else { WireError::Malformed };
+    Ok((decode_varint(&mut bytes).map_err(|_| error)?, bytes))
+}
+
+#[inline(always)]
 fn take_array<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], WireError> {
     let (head, tail) = rest.split_first_chunk().ok_or(WireError::Truncated)?;
     *rest = tail;
     Ok(*head)
 }
 
-#[inline]
+#[inline(always)]
 fn take_value<'a>(rest: &mut &'a [u8], wire_type: WireType) -> Result<Value<'a>, WireError> {
     Ok(match wire_type {
         WireType::Varint => Value::Varint(take_varint(rest)?),
@@ -104,7 +111,7 @@ fn take_value<'a>(rest: &mut &'a [u8], wire_type: WireType) -> Result<Value<'a>,
     })
 }
 
-#[inline]
+#[inline(always)]
 fn take_field<'a>(rest: &mut &'a [u8]) -> Result<Field<'a>, WireError> {
     let start = *rest;
     let key = take_varint(rest)?;
@@ -120,55 +127,113 @@ fn take_field<'a>(rest: &mut &'a [u8]) -> Result<Field<'a>, WireError> {
     Ok(Field { number, value, raw: &start[..start.len() - rest.len()] })
 }
 
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Result<Field<'a>, WireError>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.0.is_empty() {
+            return None;
+        }
+        Some(take_field(&mut self.0).inspect_err(|_| self.0 = &[]))
+    }
+}
+
 /// The fields of a message. An error is the last item.
-pub fn try_fields(mut message: &[u8]) -> impl Iterator<Item = Result<Field<'_>, WireError>> {
-    std::iter::from_fn(move || (!message.is_empty()).then(|| take_field(&mut message).inspect_err(|_| message = &[])))
+#[inline]
+pub fn try_fields(message: &[u8]) -> impl Iterator<Item = Result<Field<'_>, WireError>> {
+    Fields(message)
 }
 
 /// The fields of a message, as far as it is well formed.
+#[inline]
 pub fn fields(message: &[u8]) -> impl Iterator<Item = Field<'_>> {
     try_fields(message).map_while(Result::ok)
 }
 
 /// Every occurrence of one field.
+#[inline]
 pub fn all(message: &[u8], number: u32) -> impl Iterator<Item = Value<'_>> {
     fields(message).filter(move |field| field.number == number).map(|field| field.value)
 }
 
 /// A singular field: by protobuf's rule, its last occurrence.
-pub fn last(message: &[u8], number: u32) -> Option<Value<'_>> {
-    all(message, number).last()
+#[inline]
+pub fn last(mut message: &[u8], number: u32) -> Option<Value<'_>> {
+    let mut found = None;
+    while !message.is_empty()
+        && let Ok(field) = take_field(&mut message)
+    {
+        if field.number == number {
+            found = Some(field.value);
+        }
+    }
+    found
 }
 
 /// The key and value of an entry in a map from strings to messages.
+#[inline]
 pub fn map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
-    fields(entry).fold((&[], &[]), |(key, value), field| match (field.number, field.value) {
-        (1, Value::Bytes(key)) => (key, value),
-        (2, Value::Bytes(value)) => (key, value),
-        _ => (key, value),
-    })
+    // As TensorFlow writes all but the long ones: the key, then the value, each with a length of one byte.
+    if let [0x0a, length @ ..0x80, rest @ ..] = entry
+        && let Some((key, [0x12, length @ ..0x80, value @ ..])) = rest.split_at_checked(usize::from(*length))
+        && value.len() == usize::from(*length)
+    {
+        return (key, value);
+    }
+    let [key, value] = [1, 2].map(|number| all(entry, number).filter_map(Value::bytes).last().unwrap_or_default());
+    (key, value)
 }
 
+/// What a map from strings, which is field `number`, has for a key. The last entry counts.
+pub fn map_value<'a>(mut message: &'a [u8], number: u32, key: &[u8]) -> Option<&'a [u8]> {
+    let mut found = None;
+    while !message.is_empty()
+        && let Ok(field) = take_field(&mut message)
+    {
+        if let Some((own, value)) = field.value.bytes().filter(|_| field.number == number).map(map_entry)
+            && own == key
+        {
+            found = Some(value);
+        }
+    }
+    found
+}
+
+#[inline]
 pub fn put_varint(out: &mut Vec<u8>, value: u64) {
     encode_varint(value, out);
 }
 
+#[inline]
 pub fn put_key(out: &mut Vec<u8>, number: u32, wire_type: WireType) {
     put_varint(out, u64::from(number) << 3 | wire_type as u64);
 }
 
 /// Writes what goes before `length` bytes of field `number`.
+#[inline]
 pub fn put_header(out: &mut Vec<u8>, number: u32, length: usize) {
     put_key(out, number, WireType::Bytes);
     put_varint(out, length as u64);
 }
 
+#[inline]
 pub fn put_bytes(out: &mut Vec<u8>, number: u32, bytes: &[u8]) {
     put_header(out, number, bytes.len());
     out.extend_from_slice(bytes);
 }
 
 /// How much [`put_bytes`] writes.
+#[inline]
 pub fn bytes_field_len(number: u32, length: usize) -> usize {
     encoded_len_varint(u64::from(number) << 3) + encoded_len_varint(length as u64) + length
+}
+
+/// Writes an entry of a map from strings, as field `number`.
+pub fn put_map_entry(out: &mut Vec<u8>, number: u32, key: &[u8], value: &[u8]) {
+    put_header(out, number, bytes_field_len(1, key.len()) + bytes_field_len(2, value.len()));
+    put_bytes(out, 1, key);
+    put_bytes(out, 2, value);
 }

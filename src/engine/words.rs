@@ -19,12 +19,14 @@ pub fn lasting(text: &str) -> &'static str {
 
 /// `1,234`
 pub fn grouped(number: usize) -> String {
-    number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+    let mut digits = number.to_string();
+    (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
+    digits
 }
 
 /// `1 node`, `1,234 nodes`
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    [grouped(number).as_str(), " ", noun, if number == 1 { "" } else { "s" }].concat()
 }
 
 /// `512 B`, `1.5 KiB`, `48 MiB`
@@ -82,6 +84,27 @@ pub fn line_at(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count()
 }
 
+/// `line 3: cause`
+pub fn at_line(text: &str, offset: usize, cause: &str) -> String {
+    format!("line {}: {cause}", line_at(text.as_bytes(), offset))
+}
+
+/// With the character that is likely to blame, if it came with pasted text and is hard to see.
+pub fn toml_error(text: &str, error: &toml::de::Error) -> String {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = text.lines().nth(line_at(text.as_bytes(), offset) - 1).unwrap_or_default();
+    let lookalikes = [
+        (&['\u{a0}', '\u{202f}'][..], "; this line has a no-break space, where TOML needs a plain one"),
+        (&['“', '”', '‘', '’'], "; this line has curly quotes, where TOML needs straight ones"),
+    ];
+    let lookalike = lookalikes.into_iter().find(|(characters, _)| line.contains(*characters));
+    let advice = match line.starts_with("```") {
+        true => "; remove the ``` lines around it",
+        false => lookalike.map_or("", |(_, advice)| advice),
+    };
+    at_line(text, offset, error.message()) + advice
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,6 +113,15 @@ mod tests {
     fn numbers_read_well() {
         assert_eq!([count(1, "node"), count(1_234_567, "node")], ["1 node", "1,234,567 nodes"]);
         assert_eq!([0, 1023, 1536, 49_152, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "48 KiB", "16 EiB"]);
+    }
+
+    #[test]
+    fn a_pasted_character_that_breaks_toml_is_named() {
+        for (text, cause) in [("a = 1\nb =\u{a0}2", "no-break space"), ("\na = “x”", "curly"), ("\n```toml", "```")]
+        {
+            let error = toml_error(text, &text.parse::<toml::Table>().unwrap_err());
+            assert!(error.starts_with("line 2: ") && error.contains(cause), "{error}");
+        }
     }
 
     #[test]

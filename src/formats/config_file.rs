@@ -70,20 +70,20 @@ pub fn parse(source: &str) -> Result<Config, String> {
 }
 
 fn parse_over(config: Config, source: &str) -> Result<Config, String> {
-    fill(config, source)
-        .map_err(|(offset, cause)| format!("line {}: {cause}", words::line_at(source.as_bytes(), offset)))
+    let table = DeTable::parse(source).map_err(|error| words::toml_error(source, &error))?;
+    fill(config, table.get_ref()).map_err(|(offset, cause)| words::at_line(source, offset, &cause))
 }
 
 /// For a config inside another file.
 pub fn from_table(defaults: Config, table: &Table) -> Result<Config, String> {
-    fill(defaults, &table.to_string()).map_err(|(_, cause)| cause)
+    let text = table.to_string();
+    let table = DeTable::parse(&text).map_err(|error| error.message().to_owned())?;
+    fill(defaults, table.get_ref()).map_err(|(_, cause)| cause)
 }
 
-fn fill(mut config: Config, source: &str) -> Result<Config, Mistake> {
-    let table = DeTable::parse(source)
-        .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
+fn fill(mut config: Config, table: &DeTable) -> Result<Config, Mistake> {
     // A later version explains any other mistake, so it is looked at first.
-    let mut entries = table.get_ref().iter().sorted_by_key(|(key, _)| key.get_ref() != "version");
+    let mut entries = table.iter().sorted_by_key(|(key, _)| key.get_ref() != "version");
     entries.try_for_each(|(key, value)| apply(&mut config, key.get_ref(), value))?;
     Ok(config)
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::{FileError, Staged, is_same_file, meta_graph::Rest, read::MODEL_FILES};
+use super::{FileError, Staged, is_same_file, meta_graph::Rest, read::MODEL_FILES, staged, unfinished};
 use crate::engine::model::Model;
 
 const GRAPH_FILE: &str = "saved_model.pb";
@@ -18,7 +18,6 @@ const GRAPH_FILE: &str = "saved_model.pb";
 const FINGERPRINT: &str = "fingerprint.pb";
 /// It describes the object graph.
 const KERAS_METADATA: &str = "keras_metadata.pb";
-const STAGING: &str = ".passlens-";
 
 /// Finished files that are not in their place yet. Dropping it removes them.
 pub struct StagedFolder {
@@ -93,7 +92,7 @@ pub fn stage(
     // Inside an existing folder, since that may be a mount point, or the only place that can be written.
     let home = if place.is_dir() { &place } else { parent(&place) };
     let copy_all = || {
-        let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(home)?;
+        let staging = unfinished::begin(|| tempfile::Builder::new().prefix(staged::PREFIX).tempdir_in(home))?;
         fs::create_dir_all(staging.path().join("model/variables"))?;
         for file in &files {
             let copy = staging.path().join("model").join(file);
@@ -146,14 +145,14 @@ impl StagedFolder {
             fs::create_dir_all(parent(&self.place.join(file)))?;
             fs::rename(staged.join(file), self.place.join(file))
         };
-        let outcome = match self.place.is_dir() {
+        let outcome = unfinished::uninterrupted(|| match self.place.is_dir() {
             true => self
                 .files
                 .iter()
                 .try_for_each(replace)
                 .and_then(|()| self.stale.iter().try_for_each(|file| fs::remove_file(self.place.join(file)))),
             false => fs::rename(&staged, &self.place),
-        };
+        });
         outcome.map_err(|error| FileError::io(&self.place, "write", &error))
     }
 }

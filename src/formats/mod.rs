@@ -1,5 +1,6 @@
 //! Bytes to models and back.
 
+mod bounded;
 mod checkpoint;
 pub mod config_file;
 mod containers;
@@ -14,6 +15,7 @@ pub mod report;
 pub mod schema;
 mod staged;
 pub mod text;
+pub mod unfinished;
 mod validate;
 pub mod workspace;
 mod write;
@@ -24,12 +26,16 @@ use std::{
 };
 
 pub use self::{
+    checkpoint::Bundle,
     containers::{LIBRARY, NODE},
     folder::holding as folder_holding,
     read::{parse_graph, parse_model, read_model, read_source},
     staged::{Staged, is_same_file},
     write::{Encoding, Exported, encode_graph, export, output_format},
 };
+
+/// Protobuf's own limit on a message, and so on a graph and on any tensor in it.
+const MAX_BYTES: u64 = 2 << 30;
 
 /// A failure, with the file that it is about.
 #[derive(Debug, thiserror::Error)]

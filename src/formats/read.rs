@@ -1,8 +1,7 @@
 //! Opens a model, whatever its file is called.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,15 +10,15 @@ use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
 
-use super::{FileError, checkpoint::Bundle, containers, dump_folder, folder::parent, foreign, text};
+use super::{
+    FileError, MAX_BYTES, bounded, checkpoint::Bundle, containers, dump_folder, folder::parent, foreign, text,
+};
 use crate::engine::{
     config::Source,
     model::{Container, Model, Recording, Snapshot},
     passes::Pass,
 };
 
-/// Protobuf's own limit, for a file as stored and as unpacked.
-const MAX_BYTES: u64 = 2 << 30;
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is also the most that protobuf allows";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
@@ -72,14 +71,11 @@ pub(super) fn with_comparison(model: Model, source: &Source) -> Result<Model, Fi
 }
 
 fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
-    // Read whole, and never mapped: users overwrite a file while it is open.
-    let read = File::open(path).and_then(|file| {
-        let length = file.metadata()?.len();
-        if length > MAX_BYTES { Ok(None) } else { read_within_limit(file, length) }
-    });
-    let bytes = read.map_err(|error| FileError::io(path, "read", &error))?;
-    let model = bytes.ok_or_else(|| TOO_LARGE.to_owned()).and_then(|bytes| parse_tagged(bytes, &source.tags));
-    let model = model.map_err(|cause| FileError::new(path, cause))?;
+    let bytes = bounded::read_file(path, MAX_BYTES).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => FileError::new(path, TOO_LARGE),
+        _ => FileError::io(path, "read", &error),
+    })?;
+    let model = parse_tagged(bytes.into(), &source.tags).map_err(|cause| FileError::new(path, cause))?;
     let own = match model.container {
         Container::GraphDef => None,
         // `model.ckpt.meta` goes with `model.ckpt.index`.
@@ -111,13 +107,6 @@ pub fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
     }
 }
 
-fn read_within_limit(source: impl Read, expected: u64) -> io::Result<Option<Bytes>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(expected as usize)?;
-    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok((bytes.len() as u64 <= MAX_BYTES).then(|| bytes.into()))
-}
-
 /// The error is the cause, without the file's name.
 pub fn parse_model(bytes: Bytes) -> Result<Model, String> {
     parse_tagged(bytes, &[])
@@ -130,11 +119,13 @@ pub fn parse_graph(bytes: &Bytes) -> Result<Model, String> {
 
 fn parse_tagged(mut bytes: Bytes, tags: &[String]) -> Result<Model, String> {
     if bytes.starts_with(GZIP_MAGIC) {
-        let unpacked = read_within_limit(MultiGzDecoder::new(&bytes[..]), 0).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => "it is cut short: the gzip stream ends too early".to_owned(),
-            _ => format!("its gzip stream cannot be unpacked: {error}"),
-        });
-        bytes = unpacked?.ok_or_else(|| format!("unpacked, {TOO_LARGE}"))?;
+        let unpacked =
+            bounded::read(MultiGzDecoder::new(&bytes[..]), 0, MAX_BYTES).map_err(|error| match error.kind() {
+                io::ErrorKind::FileTooLarge => format!("unpacked, {TOO_LARGE}"),
+                io::ErrorKind::UnexpectedEof => "it is cut short: the gzip stream ends too early".to_owned(),
+                _ => format!("its gzip stream cannot be unpacked: {error}"),
+            });
+        bytes = unpacked?.into();
     }
     let is_text = text::is_text(&bytes);
     let decoded = if is_text { text::decode(&bytes) } else { bytes.as_ref().into() };

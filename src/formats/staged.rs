@@ -8,7 +8,9 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{FileError, folder::parent};
+use super::{FileError, folder::parent, unfinished};
+
+pub(super) const PREFIX: &str = ".passlens-";
 
 /// A finished file that is not in its place yet. Dropping it removes it.
 pub struct Staged {
@@ -30,8 +32,8 @@ impl Staged {
         }
         let stage = || {
             // `File::create_new` gives the permissions of any new file, where tempfile's own would be private.
-            let mut file =
-                tempfile::Builder::new().prefix(".passlens-").make_in(folder, |path| fs::File::create_new(path))?;
+            let create = || tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| fs::File::create_new(path));
+            let mut file = unfinished::begin(create)?;
             if let Some(old) = old {
                 file.as_file().set_permissions(old.permissions())?;
             }
@@ -47,7 +49,9 @@ impl Staged {
     }
 
     pub fn commit(self) -> Result<(), FileError> {
-        self.file.persist(&self.place).map(drop).map_err(|failure| FileError::io(&self.place, "write", &failure.error))
+        unfinished::uninterrupted(|| self.file.persist(&self.place))
+            .map(drop)
+            .map_err(|failure| FileError::io(&self.place, "write", &failure.error))
     }
 }
 

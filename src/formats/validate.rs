@@ -46,7 +46,7 @@ impl<'a> Walk<'a> {
             let (Some(field), Value::Bytes(content)) = (field, item.value) else { continue };
             if let Some(inner) = field.message() {
                 self.message(inner, content, depth + 1)?;
-            } else if field.kind == Type::String && str::from_utf8(content).is_err() {
+            } else if field.kind == Type::String && !content.is_ascii() && str::from_utf8(content).is_err() {
                 return Err(self.fault(&format!("is damaged: {}", WireError::NotUtf8)));
             }
             self.inputs += usize::from(is_node && field.name == "input");

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     io,
-    path::{self, Path, PathBuf},
+    path::{self, Component, Path, PathBuf},
     sync::Arc,
 };
 
@@ -132,7 +132,8 @@ struct Stored {
     version: Option<i64>,
     /// From the workspace's folder.
     model: Option<PathBuf>,
-    last_seen: Option<PathBuf>,
+    /// That folder, when it was saved.
+    saved_in: Option<PathBuf>,
     fingerprint: Option<String>,
     graph: Option<String>,
     config: Table,
@@ -203,20 +204,14 @@ impl Workspace {
 
     /// `path` is where the text is from.
     pub fn parse(source: &str, path: &Path) -> Result<Self, String> {
-        let at_line = |error: toml::de::Error| {
-            format!(
-                "line {}: {}",
-                words::line_at(source.as_bytes(), error.span().map_or(0, |span| span.start)),
-                error.message()
-            )
-        };
+        let at_line = |error| words::toml_error(source, &error);
         // A later version explains any other mistake.
         if let Some(version) =
             source.parse::<Table>().map_err(at_line)?.get("version").filter(|own| own.as_integer() != Some(VERSION))
         {
             return Err(format!("this passlens reads workspaces of version {VERSION}, not {version}"));
         }
-        let Stored { model, last_seen, fingerprint, graph, config, view, mut lesson, .. } =
+        let Stored { model, saved_in, fingerprint, graph, config, view, mut lesson, .. } =
             toml::from_str(source).map_err(at_line)?;
         if let Some(lesson) = &mut lesson {
             lesson.config.get_or_insert_with(|| config.clone());
@@ -228,11 +223,17 @@ impl Workspace {
         }
         let mut config =
             config_file::from_table(Config::default(), &config).map_err(|cause| format!("in [config]: {cause}"))?;
+        let locate = |stored: &Path| locate(parent(path), stored, saved_in.as_deref());
         paths_in(&mut config.source)
-            .for_each(|stored| *stored = parent(path).join(&*stored).to_string_lossy().into_owned());
+            .for_each(|stored| *stored = locate(stored.as_ref()).to_string_lossy().into_owned());
 
         let (origin, moved) = match (model, graph) {
-            (Some(model), None) => locate(parent(path), &model, last_seen),
+            (Some(model), None) => {
+                let (expected, found) = (parent(path).join(&model), locate(&model));
+                let moved =
+                    format!("the model is no longer at {}; {} was opened instead", expected.display(), found.display());
+                (Origin::File(found.clone()), (found != expected).then_some(moved))
+            }
             (None, Some(graph)) => {
                 let title = lesson.as_ref().map(|lesson| lesson.title.clone()).filter(|title| !title.is_empty());
                 (Origin::Text(title.unwrap_or_else(|| Origin::File(path.to_owned()).name()), graph.into()), None)
@@ -268,7 +269,7 @@ impl Workspace {
         let stored = Stored {
             version: Some(VERSION),
             model: self.origin.path().map(relative),
-            last_seen: self.origin.path().map(real),
+            saved_in: self.origin.path().map(|_| real(parent(path))),
             fingerprint: self.fingerprint.clone().filter(|_| self.origin.path().is_some()),
             graph: if let Origin::Text(_, graph) = &self.origin { Some(graph.to_string()) } else { None },
             config: config_file::to_table(&config),
@@ -280,16 +281,14 @@ impl Workspace {
     }
 }
 
-/// The workspace may have moved without its model, or the model to the workspace.
-fn locate(folder: &Path, model: &Path, last_seen: Option<PathBuf>) -> (Origin, Option<String>) {
-    let expected = folder.join(model);
-    let mut others = last_seen.into_iter().chain(model.file_name().map(|name| folder.join(name)));
-    match others.find(|other| !expected.exists() && other.exists()) {
-        Some(found) => {
-            let moved =
-                format!("the model is no longer at {}; {} was opened instead", expected.display(), found.display());
-            (Origin::File(found), Some(moved))
-        }
-        None => (Origin::File(expected), None),
-    }
+/// The workspace may have moved without a file that it names, or that file to the workspace.
+fn locate(folder: &Path, stored: &Path, saved_in: Option<&Path>) -> PathBuf {
+    // The old folder may be gone, so the system cannot follow `..` out of it.
+    let ups = stored.components().take_while(|&part| part == Component::ParentDir).count();
+    let earlier = saved_in
+        .and_then(|old| Some(old.ancestors().nth(ups)?.join(stored.components().skip(ups).collect::<PathBuf>())));
+    let places = [Some(folder.join(stored)), earlier, stored.file_name().map(|name| folder.join(name))];
+    // A checkpoint is named by what its files start with.
+    let is_there = |place: &PathBuf| place.exists() || place.with_added_extension("index").exists();
+    places.into_iter().flatten().find(is_there).unwrap_or_else(|| folder.join(stored))
 }

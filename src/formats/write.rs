@@ -11,7 +11,7 @@ use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
 
 use super::{
-    FileError, Staged,
+    FileError, MAX_BYTES, Staged,
     containers::{LIBRARY, META_GRAPH, NODE},
     folder::{self, StagedFolder},
     is_same_file,
@@ -24,9 +24,6 @@ use crate::engine::{
     model::{Container, Model},
     wire, words,
 };
-
-/// Protobuf's own limit.
-const MAX_BYTES: usize = 2 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -49,17 +46,17 @@ enum Output {
 
 pub struct Exported {
     staged: Output,
-    /// What the output could not hold.
-    pub warnings: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Exported {
-    /// Puts it in its place.
-    pub fn commit(self) -> Result<(), FileError> {
+    /// Puts it in its place. Returns warnings of what it could not hold.
+    pub fn commit(self) -> Result<Vec<String>, FileError> {
         match self.staged {
-            Output::File(file) => file.commit(),
-            Output::Folder(folder) => folder.commit(),
+            Output::File(file) => file.commit()?,
+            Output::Folder(folder) => folder.commit()?,
         }
+        Ok(self.warnings)
     }
 }
 
@@ -226,7 +223,7 @@ pub fn encode_graph(model: &Model, graph: &Graph, encoding: Encoding, out: &mut 
 
     let (mut header, mut written) = (Vec::new(), 0);
     let mut put = |piece: &[u8]| {
-        written += piece.len();
+        written += piece.len() as u64;
         if written > MAX_BYTES { Err(too_large()) } else { out.write_all(piece) }
     };
     for id in graph.ids() {

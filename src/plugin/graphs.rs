@@ -11,7 +11,7 @@ use crate::{
 
 /// The nodes of a `GraphDef`, with all their attributes written out, as they are inside TensorFlow.
 pub fn placed_nodes<'a>(graph: &Graph, default_device: impl Fn(NodeId) -> Option<&'a str>) -> Vec<u8> {
-    let (mut out, mut encoded, mut more, mut entry) = (Vec::new(), Encoded::default(), Vec::new(), Vec::new());
+    let (mut out, mut encoded, mut more) = (Vec::new(), Encoded::default(), Vec::new());
     for id in graph.ids() {
         let node = &graph[id];
         more.clear();
@@ -23,10 +23,7 @@ pub fn placed_nodes<'a>(graph: &Graph, default_device: impl Fn(NodeId) -> Option
             .filter(|key| node.own_attr(key).is_none())
             .filter_map(|key| Some((key, node.op.default_attr(key)?)))
         {
-            entry.clear();
-            wire::put_bytes(&mut entry, 1, key.as_bytes());
-            wire::put_bytes(&mut entry, 2, value.0);
-            wire::put_bytes(&mut more, node_field::ATTR, &entry);
+            wire::put_map_entry(&mut more, node_field::ATTR, key.as_bytes(), value.0);
         }
         encoded.set(graph, id);
         wire::put_header(&mut out, NODE, encoded.pieces().map(<[u8]>::len).sum::<usize>() + more.len());

@@ -6,11 +6,10 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, ExitStatus, Stdio},
     sync::{Arc, atomic::Ordering},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use itertools::Itertools;
-use tempfile::TempDir;
 
 use super::{
     graphs,
@@ -25,6 +24,7 @@ use crate::{
         wire,
     },
     formats::{self, Encoding},
+    process,
 };
 
 /// Of what a plugin prints, this much of the end is kept.
@@ -72,18 +72,9 @@ impl Library {
         // The child ends when its input does, so it cannot outlive us.
         command.arg(protocol::ARGUMENT).args([&self.path, folder]).stdin(Stdio::piped());
         command.stdout(log.try_clone().map_err(failed)?).stderr(log.try_clone().map_err(failed)?);
-        let (mut child, start) = (command.spawn().map_err(failed)?, Instant::now());
-        loop {
-            if let Some(status) = child.try_wait().map_err(failed)? {
-                return Ok(Some(status));
-            }
-            let is_cancelled = limits.cancelled.load(Ordering::Relaxed);
-            if is_cancelled || start.elapsed() > limits.time {
-                child.kill().and_then(|()| child.wait()).map_err(failed)?;
-                return if is_cancelled { Err(Halt::Cancelled) } else { Ok(None) };
-            }
-            std::thread::sleep(Duration::from_millis(4));
-        }
+        let (start, is_cancelled) = (Instant::now(), || limits.cancelled.load(Ordering::Relaxed));
+        let status = process::run(&mut command, || is_cancelled() || start.elapsed() > limits.time).map_err(failed)?;
+        if is_cancelled() { Err(Halt::Cancelled) } else { Ok(status) }
     }
 
     fn call(&self, folder: &Path, limits: Limits, record: &mut Record) -> Result<(), Halt> {
@@ -133,7 +124,7 @@ impl Library {
         limits: Limits,
         record: &mut Record,
     ) -> Result<(Option<Model>, Vec<String>), Halt> {
-        let (folder, mut given) = (scratch()?, Vec::new());
+        let (folder, mut given) = (process::scratch_folder().map_err(failed)?, Vec::new());
         formats::encode_graph(model, graph, Encoding::Binary, &mut given).map_err(failed)?;
         fs::write(folder.path().join(protocol::GRAPH), &given).map_err(failed)?;
         fs::write(folder.path().join(protocol::ITEM), serde_json::to_vec(item).map_err(|error| failed(error.into()))?)
@@ -158,10 +149,6 @@ impl Library {
     }
 }
 
-fn scratch() -> Result<TempDir, Halt> {
-    tempfile::Builder::new().prefix("passlens-").tempdir().map_err(failed)
-}
-
 fn end_of(log: &mut File) -> io::Result<String> {
     let (is_cut, mut end) = (log.metadata()?.len() > PRINTED_BYTES as u64, Vec::new());
     log.seek(if is_cut { SeekFrom::End(-PRINTED_BYTES) } else { SeekFrom::Start(0) })?;
@@ -179,7 +166,7 @@ impl Optimizer for Library {
             return Err(Halt::Failed("plugins are hosted on Linux only".to_owned()));
         }
         let mut record = Record::default();
-        self.call(scratch()?.path(), limits, &mut record)?;
+        self.call(process::scratch_folder().map_err(failed)?.path(), limits, &mut record)?;
         record.registration.ok_or_else(|| Halt::Failed("it did not register".to_owned()))
     }
 

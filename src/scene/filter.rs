@@ -80,7 +80,14 @@ fn spread(outline: &Outline, starts: &[NodeId], upwards: bool, most_hops: usize,
             if room > 0 && !std::mem::replace(&mut shown[other.index()], true) {
                 room -= 1;
                 // Through a saver, everything is near.
-                waiting.extend((outline.scopes.aside(other) == outline.scopes.aside(id)).then_some((other, hops + 1)));
+                if outline.scopes.aside(other) != outline.scopes.aside(id) {
+                    continue;
+                }
+                // What a pass puts between two neighbours must not part them.
+                match outline.is_incidental(other) && most_hops == NEIGHBOUR_HOPS {
+                    true => waiting.push_front((other, hops)),
+                    false => waiting.push_back((other, hops + 1)),
+                }
             }
         }
     }

@@ -78,6 +78,7 @@ pub struct Outline {
     has_changes: bool,
     lives: Vec<Life>,
     changed_at: Vec<usize>,
+    is_inserted: Vec<bool>,
     /// For a constant: the box that it sits in.
     hosts: Vec<Option<NodeId>>,
 }
@@ -184,7 +185,9 @@ impl Outline {
             None => run.is_of_network(id),
             Some(_) => is_framed && lives[id.index()].since == 0 && !graph[id].name.ends_with(layout::NAME_SUFFIX),
         });
-        let outline = Self { body, boxed, wires, groups, scopes, has_changes: false, lives, changed_at, hosts };
+        let is_inserted = graph.all_ids().map(|id| run.is_inserted(id)).collect();
+        let outline =
+            Self { body, boxed, wires, groups, scopes, has_changes: false, lives, changed_at, is_inserted, hosts };
         Self { has_changes: outline.boxed.iter().any(|&id| outline.ever_changes(id)), ..outline }
     }
 
@@ -207,6 +210,12 @@ impl Outline {
         } else {
             (self.changed_at[id.index()] <= applied).then_some(Change::Changed)
         }
+    }
+
+    /// Whether it comes or goes in this phase, or an earlier one has put it in.
+    pub(super) fn is_incidental(&self, id: NodeId) -> bool {
+        let Life { since, until } = self.lives[id.index()];
+        since > 0 || until != NEVER || self.is_inserted[id.index()]
     }
 
     pub fn ever_changes(&self, id: NodeId) -> bool {

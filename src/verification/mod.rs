@@ -11,13 +11,12 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
 };
 
 use itertools::Itertools;
 
 pub use self::{job::Side, outcome::Outcome};
-use crate::engine::config::Config;
+use crate::{engine::config::Config, process};
 
 const SCRIPT: &str = include_str!("../../assets/verify.py");
 pub const DEFAULT_PYTHON: &str = "python3";
@@ -41,7 +40,7 @@ pub fn verify(
     cancelled: &AtomicBool,
 ) -> Result<Outcome, String> {
     let unwritable = |error: io::Error| format!("cannot write a temporary file: {error}");
-    let folder = tempfile::Builder::new().prefix("passlens-").tempdir().map_err(unwritable)?;
+    let folder = process::scratch_folder().map_err(unwritable)?;
     let [script, job, answer, log] =
         ["verify.py", "job.json", "answer.json", "log.txt"].map(|name| folder.path().join(name));
     let described = job::describe(sides, config, request, folder.path())?;
@@ -54,7 +53,9 @@ pub fn verify(
     command.args([&script, &job, &answer]).env("TF_ENABLE_ONEDNN_OPTS", "1").env("TF_CPP_MIN_LOG_LEVEL", "2");
     command.stdin(Stdio::null()).stdout(log_file.try_clone().map_err(unwritable)?).stderr(log_file);
     let python = request.python.display();
-    let status = wait(command, cancelled).map_err(|error| format!("cannot run {python}: {error}. {HOW_TO_GET_IT}"))?;
+    let status = process::run(&mut command, || cancelled.load(Ordering::Relaxed))
+        .map_err(|error| format!("cannot run {python}: {error}. {HOW_TO_GET_IT}"))?
+        .ok_or("it was cancelled")?;
     match fs::read(&answer).ok().and_then(|answer| serde_json::from_slice(&answer).ok()) {
         Some(outcome::Answer::Compared(outcome)) => Ok(outcome.between(sides)),
         Some(outcome::Answer::NoTensorflow(cause)) => {
@@ -62,19 +63,6 @@ pub fn verify(
         }
         Some(outcome::Answer::Failed(cause)) => Err(cause),
         None => Err(format!("{python} ended without an answer ({status}){}", last_lines(&log))),
-    }
-}
-
-fn wait(mut command: Command, cancelled: &AtomicBool) -> io::Result<std::process::ExitStatus> {
-    let mut child = command.spawn()?;
-    loop {
-        if cancelled.load(Ordering::Relaxed) {
-            child.kill()?;
-        }
-        match child.try_wait()? {
-            Some(status) => return Ok(status),
-            None => std::thread::sleep(Duration::from_millis(30)),
-        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What holds for both clustering passes, on seeded random graphs.
 
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         passes::{

@@ -2,7 +2,7 @@
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::{Config, Source, parse_passes},
         diff::{Difference, Leniency, Side},
@@ -61,7 +61,8 @@ fn every_kind_of_difference_is_listed() {
             old → new
 
         The graphs differ: nodes 6 → 7; transposes 0 → 1, copying 0 B → 768 B per run; clusters 0.
-    "#]].assert_eq(&listed);
+    "#]]
+    .assert_eq(&listed);
     let json: Value = serde_json::from_str(&folder.attempt("diff in.pbtxt b.pbtxt --json").1).unwrap();
     let lists = ["removed", "changed", "rewired", "renamed", "same"].map(|key| json[key].clone());
     assert_eq!(lists, [json!(["gone"]), json!(["c", "y"]), json!(["y"]), json!({"old": "new"}), json!(false)]);
@@ -84,6 +85,15 @@ fn order_defaults_and_encodings_are_no_difference() {
         assert!(pair(&first, &second(values)).run("diff in.pbtxt b.pbtxt").starts_with("The graphs are the same"));
     }
     assert_eq!(difference(&parse(first), &parse(second("float_val: [1, 2]"))).changed[0].node.name, "k");
+}
+
+#[test]
+fn a_comparison_ends_with_the_second_graphs_shapes() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<?x?x?x3>\nc Conv2D x <1x1x3x8>\ny Identity c"));
+    folder.run("optimize in.pbtxt -o b.pb");
+    assert!(folder.run("explain in.pbtxt c --compare b.pb").contains("output 0: float32 ?×8×?×? NCHW"));
+    folder.write("b.pbtxt", folder.text("in.pbtxt").replace("size: -1", "size: 5"));
+    assert!(folder.run("explain in.pbtxt y --compare b.pbtxt").contains("output 0: float32 5×5×5×8"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::{
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::{Config, Source},
         passes::recorded::codes,
@@ -36,7 +36,10 @@ fn chain(length: usize) -> String {
 fn our_own_dumps_walk_like_the_run_that_wrote_them() {
     let folder = Folder::with(EXAMPLE);
     folder.run("optimize in.pbtxt -o out.pb --passes layout --dump d");
-    expect!["layout_direction 0, layout_wrap 3, layout_push 1, layout_cancel-pairs 3, layout_cancel-pad 0, layout_tidy 0"].assert_eq(&walk(&folder, None));
+    expect![
+        "layout_direction 0, layout_wrap 3, layout_push 1, layout_cancel-pairs 3, layout_cancel-pad 0, layout_tidy 0"
+    ]
+    .assert_eq(&walk(&folder, None));
 }
 
 #[test]
@@ -44,7 +47,8 @@ fn the_bridges_dumps_come_in_the_order_of_its_phases_and_show_its_clusters() {
     let folder =
         Folder::with(&pbtxt("x Placeholder shape=<4>\na Neg x\nb Abs a\nw Lgamma b\nc Exp w\nd Neg c\ny Lgamma d"));
     folder.run("optimize in.pbtxt -o out.pb --passes ngraph --dump d");
-    expect!["captured 0, unmarked 0, marked 4, clustered 4, declustered 0, encapsulated 4, tracked 0"].assert_eq(&walk(&folder, None));
+    expect!["captured 0, unmarked 0, marked 4, clustered 4, declustered 0, encapsulated 3, tracked 0"]
+        .assert_eq(&walk(&folder, None));
     let explained = folder.run("explain d a");
     assert!(explained.contains("_ngraph_cluster") && explained.contains("removes this node"), "{explained}");
 }
@@ -69,7 +73,8 @@ fn grapplers_dumps_are_ordered_by_their_times_or_else_as_it_runs_them() {
     });
     expect![[r#"
         remapper 1, constant_folding 1
-        constant_folding 1, remapper 1, between iterations 1"#]].assert_eq(&walks.join("\n"));
+        constant_folding 1, remapper 1, between iterations 1"#]]
+    .assert_eq(&walks.join("\n"));
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
         1: error: d: this is a folder of dumps; name one of its files
         1: error: d: there is no series 2: this folder has 1
     "#]]
-        .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());
+    .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());
 }
 
 #[test]

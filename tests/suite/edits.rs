@@ -2,7 +2,7 @@
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::engine::{config::Config, passes::edit::codes};
+use passlens::unstable::engine::{config::Config, passes::edit::codes};
 
 use crate::{
     folder::Folder,
@@ -36,7 +36,7 @@ fn each_kind_of_edit_says_what_it_did() {
         format!("{edits}: {said}\n  {}\n  y is {}\n", wiring(graph), run.cursor.shapes[graph.resolve("y").unwrap()])
     });
     expect![[r#"
-        r.op=elu: By your edit, `r` is a Elu, and no longer a Relu.
+        r.op=elu: By your edit, `r` goes from Relu to Elu.
           x=Placeholder() c/1=Const() c=Conv2D(x c/1) r=Elu(c) t=Tanh(r) y=Identity(t)
           y is float32 1×4×6×8 NHWC
         r.bypass=yes: By your edit, `r` is bypassed: its readers read `c`.
@@ -64,7 +64,7 @@ fn each_kind_of_edit_says_what_it_did() {
 fn an_edit_splits_a_cluster() {
     let chain = model("x Placeholder shape=<4>\na Neg x\nb Abs a\nc Exp b\nd Neg c\ne Abs d\ny Lgamma e");
     let clusters = |edits| {
-        let passes = passlens::engine::config::parse_passes("ngraph").unwrap();
+        let passes = passlens::unstable::engine::config::parse_passes("ngraph").unwrap();
         checked_run(&chain, &Config { passes, ..config(edits) }).clusters().count()
     };
     assert_eq!(["c.op=Tanh", "c.op=Lgamma"].map(clusters), [1, 2]);
@@ -72,8 +72,12 @@ fn an_edit_splits_a_cluster() {
 
 #[test]
 fn an_edit_that_tensorflow_would_refuse_is_made_with_a_warning() {
-    let run = run(&model("x Placeholder shape=<2x3>\ny MatMul x <3x4>"), &config("y.transpose_a=true"));
-    assert_eq!(run.trace.remarks.iter().map(|remark| remark.code.id).collect_vec(), ["edited", "edit-doubtful"]);
+    for (lines, edit) in
+        [("x Placeholder shape=<2x3>\ny MatMul x <3x4>", "y.transpose_a=true"), (NETWORK, "c.strides=1,2")]
+    {
+        let remarks = run(&model(lines), &config(edit)).trace.remarks;
+        assert_eq!(remarks.iter().map(|remark| remark.code.id).collect_vec(), ["edited", "edit-doubtful"], "{edit}");
+    }
 }
 
 #[test]
@@ -96,7 +100,7 @@ fn an_impossible_edit_is_refused_with_its_cause() {
     expect![[r#"
         1: error: in.pbtxt: cannot edit `rr`: no node is named `rr`; did you mean `r`?
         1: error: in.pbtxt: cannot edit `r`: `Rellu` is not an op; did you mean `Relu`?
-        1: error: in.pbtxt: cannot edit `r`: AddV2 takes 2 inputs, and it has 1
+        1: error: in.pbtxt: cannot edit `r`: AddV2 takes 2 inputs, and this node has 1
         1: error: in.pbtxt: cannot edit `r`: `flaot32` is not a dtype; did you mean `float32`?
         1: error: in.pbtxt: cannot edit `r`: the T of a Relu is one of [float32, float64, int32, uint8, int16, int8, int64, bfloat16, uint16, float16, uint32, uint64, qint8], and not string
         1: error: in.pbtxt: cannot edit `c`: a Conv2D has no attribute `paddin`; did you mean `padding`?

@@ -61,7 +61,7 @@ impl Folder {
         let files = fs::read_dir(self.0.path().join(folder)).unwrap().map(|entry| entry.unwrap().path());
         let pictures = files.filter(|path| path.extension().is_some_and(|ending| ending == "dot")).sorted();
         let stem = |picture: PathBuf| {
-            assert!(passlens::formats::read_model(&picture.with_extension("pbtxt")).is_ok());
+            assert!(passlens::unstable::formats::read_model(&picture.with_extension("pbtxt")).is_ok());
             fs::rename(&picture, picture.with_extension("seen")).unwrap();
             picture.file_stem().unwrap().to_string_lossy().into_owned()
         };

@@ -5,7 +5,7 @@ use std::io::Write;
 use expect_test::expect;
 use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         model::{Container, Model},

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use expect_test::{Expect, expect};
 use itertools::Itertools;
-use passlens::engine::{
+use passlens::unstable::engine::{
     config::{Config, Target},
     graph::NodeId,
     passes::layout::codes,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use expect_test::expect_file;
 use itertools::Itertools;
-use passlens::{engine::trace::Weight, formats::workspace::Workspace};
+use passlens::unstable::{engine::trace::Weight, formats::workspace::Workspace};
 
 use crate::support::checked_run;
 

@@ -5,6 +5,9 @@ mod clusters;
 mod diff;
 mod dumps;
 mod edits;
+mod exercise;
+#[cfg(target_os = "linux")]
+mod failures;
 mod folder;
 mod formats;
 mod layout;

@@ -2,7 +2,7 @@
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         passes::{Pass, ngraph::codes},

@@ -32,7 +32,8 @@ fn the_default_is_the_whole_run_as_one_diff() {
         Transpose add-0-0-TransposeNCHWToNHWC-LayoutOptimizer, inserted
         Transpose conv1-0-TransposeNHWCToNCHW-LayoutOptimizer, inserted
         Transpose head-0-0-TransposeNCHWToNHWC-LayoutOptimizer, inserted
-        Transpose head-0-TransposeNHWCToNCHW-LayoutOptimizer, inserted"#]].assert_eq(&tips(&Folder::with(EXAMPLE), "in.pbtxt").join("\n"));
+        Transpose head-0-TransposeNHWCToNCHW-LayoutOptimizer, inserted"#]]
+    .assert_eq(&tips(&Folder::with(EXAMPLE), "in.pbtxt").join("\n"));
 }
 
 #[test]
@@ -51,6 +52,25 @@ fn any_step_can_be_drawn_whole_or_around_a_node() {
 
     folder.write("map.pbtxt", pipeline("4", "y Exp x", "4"));
     assert_eq!(count("map.pbtxt --step vectorize/lift", "Exp y"), 2);
+}
+
+#[test]
+fn the_neighbours_of_a_node_include_the_transposes_between_them() {
+    let around = tips(&Folder::with(EXAMPLE), "in.pbtxt --step layout/push --around conv1");
+    let has = |start: &str| around.iter().any(|tip| tip.starts_with(start));
+    assert!(has("Conv2D conv2") && has("Transpose conv2-0-Transpose") && !has("Conv2D head"), "{around:?}");
+}
+
+#[test]
+fn one_scope_of_a_large_graph_can_be_opened() {
+    let node = |n: usize| {
+        format!("s{}/n{n} {} s{}/n{}\n", n / 50, ["Neg", "Abs", "Exp"][n * n / 1000 % 3], (n - 1) / 50, n - 1)
+    };
+    let folder =
+        Folder::with(&crate::support::pbtxt(&("s0/n0 Placeholder\n".to_owned() + &(1..7000).map(node).join(""))));
+    let members =
+        |flags: &str| tips(&folder, &format!("in.pbtxt{flags}")).iter().filter(|tip| tip.contains("s7/n")).count();
+    assert_eq!(["", " --open s7/"].map(members), [0, 50]);
 }
 
 #[test]

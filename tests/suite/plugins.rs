@@ -10,7 +10,7 @@ use std::{
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::{Config, Target, parse_passes},
         graph::{Graph, Node},

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use expect_test::{Expect, expect};
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::{Config, parse_feed, parse_passes},
         graph::Graph,

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         graph::{Input, sorted_near_file_order},
@@ -13,12 +13,14 @@ use passlens::{
         run::{Run, run_with},
         trace::{self, About, Halt, Kind, Patch, Remark},
     },
-    formats::{self, Encoding},
-    scene::{Filter, Folds, Scene},
+    formats::Encoding,
 };
 use prost::Message;
 
-use crate::support::{EXAMPLE, checked_run, encode, model, parse, pbtxt, random_network, run};
+use crate::exercise;
+use crate::support::{
+    EXAMPLE, checked_run, encode, function, model, parse, pbtxt, random_network, run, with_one_library,
+};
 
 #[test]
 fn every_step_is_valid_and_every_leftover_has_a_reason() {
@@ -70,40 +72,30 @@ fn a_deep_chain_needs_no_deep_stack() {
     assert_eq!(run.trace.phases.last().unwrap().tally.transposes, 2);
 }
 
-/// Does all that the window and the command line do with a file.
-fn exercise(bytes: Vec<u8>) -> bool {
-    let Ok(model) = formats::parse_model(bytes.into()) else { return false };
-    let mut optimal = Config::default();
-    optimal.set("layout.strategy", "optimal").unwrap();
-    optimal.passes = passlens::engine::config::parse_passes("layout,inline,freeze,fold,prune").unwrap();
-    let [other, run] = [optimal, Config::default()].map(|config| run(&model, &config));
-    assert!([&other, &run].iter().flat_map(|run| &run.halt).all(|halt| !halt.to_string().contains("crashed")));
-    let graph = &run.cursor.graph;
-    let _ = formats::encode_graph(&model, graph, Encoding::Text, &mut Vec::new());
-    for id in graph.all_ids() {
-        graph[id].own_attrs().values().for_each(|value| drop(value.to_string()));
+/// Up to three bytes are overwritten.
+fn damaged(whole: &[u8], seed: u64) -> Vec<u8> {
+    let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), whole.to_vec());
+    for _ in 0..random.usize(1..4) {
+        let (at, other) = (random.usize(..bytes.len()), bytes[random.usize(..bytes.len())]);
+        bytes[at] = random.choice([other, other, b'9', 0, 0x7f, 0xff, bytes[at] ^ 1]).unwrap();
     }
-    for phase in [None, Some(1).filter(|_| run.trace.phases.len() > 1)] {
-        Scene::new(crate::scene::outline(&run, phase).into(), graph, &Folds::all(true), Filter::All);
-    }
-    true
+    bytes
 }
 
 #[test]
 fn damaged_files_cause_no_panic() {
     let source = model(&random_network(3, 16));
-    let mut opened = 0;
-    for (seed, whole) in
-        (0..1200).zip([encode(&source, &source.graph, Encoding::Binary), EXAMPLE.into()].iter().cycle())
-    {
-        let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), whole.clone());
-        for _ in 0..random.usize(1..4) {
-            let (at, other) = (random.usize(..bytes.len()), bytes[random.usize(..bytes.len())]);
-            bytes[at] = random.choice([other, other, 0, 0x7f, 0xff, bytes[at] ^ 1]).unwrap();
-        }
-        opened += usize::from(exercise(bytes));
-    }
-    assert!(opened > 100, "only {opened} opened, so the passes were hardly tried");
+    let (binary, config) = (encode(&source, &source.graph, Encoding::Binary), include_bytes!("stored/version-1.toml"));
+    let survivors = |whole: &[u8], rounds, least, open: fn(&[u8]) -> bool| {
+        let opened = (0..rounds).filter(|&seed| open(&damaged(whole, seed))).count();
+        assert!(opened > least, "only {opened} of {rounds} opened, so the passes were hardly tried");
+    };
+    survivors(&binary, 600, 50, exercise::graph);
+    survivors(EXAMPLE.as_bytes(), 600, 50, exercise::graph);
+    survivors(config, 600, 5, exercise::config);
+    survivors(include_bytes!("../../assets/profiles/ngraph-0.11.toml"), 600, 5, exercise::profile);
+    survivors(include_bytes!("../../assets/profiles/tensorrt-1.15.toml"), 600, 5, exercise::profile);
+    survivors(include_bytes!("../../assets/lessons/8-lifting.passlens"), 300, 5, exercise::workspace);
 }
 
 #[test]
@@ -153,9 +145,18 @@ fn no_op_panics_on_wild_arguments() {
             op.name,
             attrs.format(" ")
         );
-        let outcome = std::panic::catch_unwind(|| exercise(pbtxt(&lines).into()));
+        let outcome = std::panic::catch_unwind(|| exercise::graph(pbtxt(&lines).as_bytes()));
         assert!(outcome.is_ok_and(|opened| opened), "{lines}");
     }
+}
+
+#[test]
+fn functions_that_call_themselves_or_each_other_end_every_pass() {
+    let functions = function("f", "a", "c Conv2D a <1x1x8x8>\ny g c:output:0", "y:result0:0")
+        + &function("g", "a", "own g a\ny f own:result0:0", "y:result0:0");
+    let text = with_one_library(&(pbtxt("x Placeholder shape=<1x4x6x8>\ncall f x\ny Identity call") + &functions));
+    assert!(exercise::graph(text.as_bytes()));
+    assert_eq!(run(&parse(text), &Config::default().prepared()).halt, None);
 }
 
 static SABOTAGE: About = About { name: "sabotage", title: "", short_title: "", purpose: "" };
@@ -197,6 +198,7 @@ fn a_faulty_pass_is_stopped_at_the_last_good_step() {
 
 #[test]
 fn a_cancelled_run_says_so() {
-    let run = passlens::engine::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true)).unwrap();
+    let run =
+        passlens::unstable::engine::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true)).unwrap();
     assert_eq!((run.halt, run.trace.rewrites.len()), (Some(Halt::Cancelled), 0));
 }

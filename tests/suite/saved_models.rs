@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{config::Config, roles::Roles},
     formats,
 };
@@ -70,8 +70,7 @@ fn export(folder: &TempDir, config: &Config, output: &str) -> Result<Vec<String>
     let exported =
         formats::export(&model, &run(&model, config).cursor.graph, Some(&source), &folder.path().join(output));
     let exported = exported.map_err(|error| error.cause)?;
-    let warnings = exported.warnings.clone();
-    exported.commit().map(|()| warnings).map_err(|error| error.cause)
+    exported.commit().map_err(|error| error.cause)
 }
 
 #[test]

@@ -2,23 +2,17 @@
 
 use emath::Rect;
 use itertools::Itertools;
-use passlens::{
-    engine::{config::Config, graph::sorted_near_file_order, passes::Pass, run::Run, trace::Step},
+use passlens::unstable::{
+    engine::{config::Config, passes::Pass, run::Run, trace::Step},
     formats::Encoding,
-    scene::{Filter, Folds, Hierarchy, Outline, Reach, Scene, Subject},
+    scene::{Filter, Folds, Reach, Scene, Subject, Tile},
 };
 
 use crate::{
     clusters,
+    exercise::outline,
     support::{EXAMPLE, encode, model, parse, random_network, run},
 };
-
-pub fn outline(run: &Run, phase: Option<usize>) -> Outline {
-    let mut original = run.cursor.clone();
-    original.seek(&run.trace, Step::ORIGINAL);
-    let tree = Hierarchy::new(&original.graph, &sorted_near_file_order(&original.graph).order);
-    Outline::new(run, &mut original, &tree, phase)
-}
 
 fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> Scene {
     Scene::new(
@@ -128,7 +122,7 @@ fn at_every_step_tints_never_overlap_and_each_holds_one_cluster() {
             let scene = place(&run, Some(index), &Folds::all(true), false);
             for step in (phase.first_step.0..=phase.last_step().0).map(Step) {
                 let (standing, context) = (run.clustering().at(&run.trace, step), format!("seed {seed}, {step:?}"));
-                let cluster_of = |tile: &passlens::scene::Tile| standing.unwrap().cluster_of(tile.members[0]);
+                let cluster_of = |tile: &Tile| standing.unwrap().cluster_of(tile.members[0]);
                 let tints = scene.tints(standing);
                 assert!(tints.iter().tuple_combinations().all(|(a, b)| !a.rect.intersects(b.rect)), "{context}");
                 for tint in &tints {

@@ -1,6 +1,6 @@
 //! Shape inference. `tests/tensorflow/test_shapes.py` holds each family of rules against TensorFlow.
 
-use passlens::engine::{
+use passlens::unstable::engine::{
     config::{Config, parse_feed},
     model::Model,
 };

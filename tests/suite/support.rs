@@ -3,7 +3,7 @@
 use std::{fmt::Write, sync::atomic::AtomicBool};
 
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         graph::{Graph, problems},

@@ -1,7 +1,7 @@
 //! Map vectorization. That its results compute the same is for `tests/pipelines`, which has TensorFlow.
 
 use itertools::Itertools;
-use passlens::{
+use passlens::unstable::{
     engine::{
         config::Config,
         graph::{Graph, Place},
@@ -32,7 +32,7 @@ fn vectorize(text: &str) -> (Model, Run) {
 
 /// The ops of the new function, without constants and ports. A wrapped one has its wrapper's name in front.
 fn lifted(graph: &Graph) -> String {
-    let ids = graph.ids_in(graph.bodies_of(passlens::engine::graph::BodyKind::Vectorized).next());
+    let ids = graph.ids_in(graph.bodies_of(passlens::unstable::engine::graph::BodyKind::Vectorized).next());
     let ids = ids.filter(|&id| !["Const", "_Arg", "_Retval", "MapDefun"].contains(&graph[id].op.name()));
     let spell = |id| match graph.place(id) {
         Place::Wrapped(wrapper) => format!("{}:{}", graph[wrapper].name, graph[id].op),
@@ -213,7 +213,7 @@ fn every_step_of_a_random_function_writes_whole_functions() {
             let library = parse(encode(&model, &cursor.graph, Encoding::Binary)).library;
             assert!(library.function_count() > 1);
             for body in library.functions().iter().map(|function| library.body(function).unwrap()) {
-                let problems = passlens::engine::graph::problems(&body.graph, &library);
+                let problems = passlens::unstable::engine::graph::problems(&body.graph, &library);
                 assert!(problems.is_empty() && !body.results.contains(&None), "seed {seed}, step {step}: {problems:?}");
             }
         }

@@ -9,7 +9,7 @@ use std::{
 
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, accesskit::Role, vec2};
 use egui_kittest::{Harness, kittest::Queryable};
-use passlens::{
+use passlens::unstable::{
     app::{App, Launch},
     engine::config::Config,
     formats::{self, workspace::Workspace},

@@ -1,11 +1,14 @@
-//! Workspace files.
+//! Workspaces, and the other files that users keep.
 
 use std::fs;
 
 use expect_test::expect;
-use passlens::{
+use passlens::unstable::{
     engine::config::Config,
-    formats::workspace::{self, Origin, View, Workspace},
+    formats::{
+        config_file,
+        workspace::{self, Origin, View, Workspace},
+    },
 };
 
 use crate::{folder::Folder, support::EXAMPLE};
@@ -42,6 +45,13 @@ fn version_1_opens_whole_and_is_written_back_the_same() {
 }
 
 #[test]
+fn a_config_of_version_1_opens_whole() {
+    let config = config_file::parse(include_str!("stored/version-1.toml")).unwrap();
+    assert_eq!((config.passes.len(), config.edits.len(), config.target.to_string()), (8, 4, "gpu:7.0,gpu:8.0".into()));
+    assert_eq!(config_file::parse(&config_file::to_toml(&config)), Ok(config));
+}
+
+#[test]
 fn a_moved_or_changed_model_is_noticed() {
     let folder = saved();
     assert_eq!(warnings(&open(&folder, "w.passlens")), "");
@@ -63,6 +73,17 @@ fn a_workspace_moves_with_its_model() {
     let moved = open(&other, "w.passlens");
     assert_eq!((warnings(&moved), &moved.view), (String::new(), &View::default()));
     assert_eq!(moved.origin, Origin::File(other.path("in.pbtxt")));
+}
+
+#[test]
+fn the_second_model_of_a_comparison_is_found_too_after_the_workspaces_folder_has_moved() {
+    let (folder, mut config) = (Folder::with(EXAMPLE), Config::default());
+    ["b.pbtxt", "old/note", "deeper/note"].iter().for_each(|name| folder.write(name, EXAMPLE));
+    config.source.compare = Some(folder.path("b.pbtxt").display().to_string());
+    Workspace::of(Origin::File(folder.path("in.pbtxt")), config).write(&folder.path("old/w.passlens")).unwrap();
+    fs::rename(folder.path("old"), folder.path("deeper/new")).unwrap();
+    let moved = open(&folder, "deeper/new/w.passlens");
+    assert!(moved.origin.read(&moved.config.source).unwrap().recording.is_some());
 }
 
 #[test]

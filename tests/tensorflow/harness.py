@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,11 @@ def optimize(
 
 
 def grappler(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive: bool = False) -> tf.GraphDef:
-    """The layout pass alone, with every node placed on a device that is only described."""
+    return layout_call(graph, fetches, target, aggressive)()
+
+
+def layout_call(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive: bool = False) -> Callable[[], Any]:
+    """Grappler's layout pass alone, with every node placed on a device that is only described."""
     kind, _, architecture = target.upper().partition(":")
     devices = {name: device_properties_pb2.NamedDevice(name=f"/device:{name}:0") for name in ("CPU", kind)}
     for name, device in devices.items():
@@ -74,7 +78,8 @@ def grappler(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive
         fail_on_optimizer_errors=True,
     )
     config = tf.ConfigProto(graph_options=tf.GraphOptions(rewrite_options=options))
-    return tf_optimizer.OptimizeGraph(config, item, cluster=cluster.Cluster(devices=list(devices.values())))
+    described = cluster.Cluster(devices=list(devices.values()))
+    return lambda: tf_optimizer.OptimizeGraph(config, item, cluster=described)
 
 
 def run(graph: tf.GraphDef, fetches: Sequence[str], open_size: int = 2) -> list[Any]:

@@ -39,9 +39,9 @@ def test_a_dumped_folder_opens_as_a_walk_through_grapplers_passes(tmp_path):
     harness.passlens("render", folder, "-o", page)
     data = json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])
     titles = [phase["title"] for phase in data["phases"]]
-    order = ["model_pruner", "constant_folding", "remapper", "model_pruner 2"]
+    order = ["common_subgraph_elimination", "constant_folding", "remapper"]
     assert sorted(order, key=titles.index) == order
-    assert all("left out" not in remark["text"] for remark in data["remarks"])
+    assert "dump-unusable" not in harness.passlens("explain", folder, "x")
 
 
 def network(activation=tf.nn.relu, padding="SAME", scale=2.0):

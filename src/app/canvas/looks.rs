@@ -13,7 +13,7 @@ use crate::{
     engine::{
         clustering::Standing,
         graph::{Graph, NodeId, Output},
-        passes::{layout, vectorize},
+        passes::vectorize,
         shapes::Layout,
         trace::{Change, Counts, Remark, State, Weight},
         words,
@@ -274,9 +274,7 @@ fn tag(Moment { document, scene, state, .. }: Moment, id: NodeId) -> Option<Stri
     if !document.callees(id).is_empty() {
         return Some("function ›".to_owned());
     }
-    let is_inserted =
-        graph.body_of(id).map_or(!run.is_of_network(id), |_| graph[id].name.ends_with(layout::NAME_SUFFIX));
-    if is_inserted && !vectorize::is_dataset(&graph[id]) {
+    if run.is_inserted(id) && !vectorize::is_dataset(&graph[id]) {
         let word = match document.next_phase() {
             _ if scene.outline.life(id).since > 0 => "inserted",
             Some(_) => "inserted earlier",

@@ -15,7 +15,7 @@ use crate::{
     scene::Scene,
 };
 
-/// Each takes about 10 KB of memory while it is drawn.
+/// All their shapes are in memory at once.
 const MOST_BOXES: usize = 100_000;
 const MARGIN: f32 = 20.0;
 /// A heading needs this width.

@@ -15,6 +15,7 @@ use std::{
 use egui::Rect;
 use itertools::Itertools;
 
+pub use self::png::icon;
 use super::{
     analysis::Analysis,
     canvas::{
@@ -68,18 +69,25 @@ pub struct Request<'a> {
     pub around: Option<&'a str>,
     pub function: Option<&'a str>,
     pub is_unfolded: bool,
+    pub opened: &'a [String],
     pub is_light: bool,
 }
 
-/// Returns warnings.
-pub fn render(workspace: Workspace, request: &Request, output: &Path) -> Result<Vec<String>, String> {
+/// `announce` is told what is being done. Returns warnings.
+pub fn render(
+    workspace: Workspace,
+    request: &Request,
+    output: &Path,
+    announce: impl Fn(String),
+) -> Result<Vec<String>, String> {
     let format = Format::of(output)?;
     workspace.lost().map_or(Ok(()), Err)?;
     let model = Analysis::read(&workspace.origin, &workspace.config)?;
     let mut warnings = [model.warnings.clone(), workspace.warnings(workspace.has_changed(&model))].concat();
     let (Workspace { origin, config, view, lesson, .. }, never) = (workspace, &AtomicBool::new(false));
-    let mut document = Document::new(Analysis::new(origin, model, config, never, |_, _| {})?);
+    let mut document = Document::new(Analysis::new(origin, model, config, never, &announce)?);
     document.lesson = lesson;
+    announce(format!("Drawing {}", output.display()));
     let run = &document.analysis.run;
     warnings.extend(run.problems.first().map(|problem| format!("no pass has run: {}", problem.message)));
     warnings.extend(run.halt.as_ref().map(|halt| format!("the walk ends early: {halt}")));
@@ -125,10 +133,17 @@ fn follow(request: &Request, document: &mut Document) -> Result<(), String> {
         ..View::default()
     };
     view::restore(&wanted, document).into_iter().next().map_or(Ok(()), Err)?;
+    let (graph, mut revealed) = (&document.cursor.graph, Vec::from_iter(document.selected_node()));
+    for scope in request.opened {
+        let prefix = format!("{}/", scope.trim().trim_end_matches('/'));
+        let mut inside = graph.all_ids().filter(|&id| graph[id].name.starts_with(&prefix)).peekable();
+        inside.peek().ok_or_else(|| format!("no node's name starts with `{prefix}`"))?;
+        revealed.extend(inside);
+    }
     if request.is_unfolded {
         document.folds = Folds::all(true);
-    } else if let Some(id) = document.selected_node() {
-        document.folds.reveal(vec![id]);
+    } else if !revealed.is_empty() {
+        document.folds.reveal(revealed);
     }
     Ok(())
 }

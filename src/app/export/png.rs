@@ -34,3 +34,13 @@ pub fn encode(svg: &str) -> Result<(Vec<u8>, Option<String>), String> {
     );
     Ok((pixels.encode_png().map_err(|error| too_large(&error))?, (scale < READABLE).then_some(warning)))
 }
+
+/// The window's own.
+pub fn icon() -> Option<egui::IconData> {
+    let svg = include_str!("../../../assets/icon.svg");
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &usvg::Resolvers::default()).ok()?;
+    let (width, height) = tree.size().to_int_size().dimensions();
+    let mut pixels = Pixmap::new(width, height)?;
+    resvg::render(&tree, Transform::identity(), &mut pixels.as_mut());
+    Some(egui::IconData { rgba: pixels.take_demultiplied(), width, height })
+}

@@ -20,6 +20,7 @@ use crate::{
     },
     engine::{
         graph::{BodyId, NodeId},
+        passes::Pass,
         trace::{Kind, Step, Swap, Weight},
     },
     scene::Scene,
@@ -32,6 +33,8 @@ const MOST_BOXES_IN_PHASE: usize = 12_000;
 #[derive(Serialize)]
 struct Data<'a> {
     title: String,
+    /// What stands above the reasons for rewrites.
+    why: &'static str,
     /// The original comes first.
     phases: Vec<Phase>,
     remarks: Vec<Remark<'a>>,
@@ -57,6 +60,7 @@ struct Stop {
     picture: usize,
     /// Where to look, in the picture.
     focus: Option<[f32; 4]>,
+    /// Among those of its phase.
     remark: Option<usize>,
 }
 
@@ -153,8 +157,8 @@ impl Album {
 
         let mut stops = Vec::new();
         for rewrite in rewrites.take_while(|_| !cancelled.load(Ordering::Relaxed)) {
-            let (subject, remark) =
-                (trace.reason_for(rewrite).nodes.first().copied(), Some(trace.rewrites[rewrite].remark));
+            let subject = trace.reason_for(rewrite).nodes.first().copied();
+            let remark = phase.map(|phase| trace.rewrites[rewrite].remark - phase.remarks.start);
             self.document.seek(if is_detailed { trace.step_of_rewrite(rewrite) } else { end });
             self.document.enter(subject.map_or(home, |id| analysis.run.cursor.graph.body_of(id)));
             stops.push(if is_detailed {
@@ -188,20 +192,23 @@ impl Album {
 }
 
 pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> Result<String, String> {
-    let (analysis, start) = (document.analysis.clone(), document.phase_index().map_or(0, |phase| phase + 1));
+    let (analysis, current) = (document.analysis.clone(), document.phase_index());
     document.selection = None;
     document.show(Showing::Diff);
     let (printer, trace) = (Printer::new(is_light), &analysis.run.trace);
     let (outlines, pictures, elements, ends) = Default::default();
     let mut album = Album { document, printer, outlines, pictures, elements, ends };
+    // Most of Grappler's dumps are like the one before.
+    let listed =
+        trace.phases.iter().positions(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty()).collect_vec();
+    let start = listed.partition_point(|&index| Some(index) <= current);
     let indices =
-        [None].into_iter().chain((0..trace.phases.len()).map(Some)).take_while(|_| !cancelled.load(Ordering::Relaxed));
+        [None].into_iter().chain(listed.iter().copied().map(Some)).take_while(|_| !cancelled.load(Ordering::Relaxed));
     let phases = indices.map(|index| album.phase(index, cancelled)).try_collect()?;
 
-    let remarks =
-        trace.phases.iter().zip(1..).flat_map(|(phase, number)| {
-            trace.remarks[phase.remarks.clone()].iter().map(move |remark| (number, remark))
-        });
+    let remarks = listed.iter().zip(1..).flat_map(|(&index, number)| {
+        trace.remarks[trace.phases[index].remarks.clone()].iter().map(move |remark| (number, remark))
+    });
     let remarks = remarks.map(|(phase, remark)| Remark {
         phase,
         title: remark.code.title,
@@ -213,7 +220,9 @@ pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> R
     });
     let elements =
         album.elements.into_iter().sorted_unstable_by_key(|&(_, number)| number).map(|(element, _)| element).collect();
-    let data = Data { title: analysis.name(), phases, remarks: remarks.collect(), pictures: album.pictures, elements };
+    let why = if analysis.is_recorded() { "What differs" } else { "Why" };
+    let data =
+        Data { title: analysis.name(), why, phases, remarks: remarks.collect(), pictures: album.pictures, elements };
     // Inside a script, only `<` could end it.
     let json = serde_json::to_string(&data).map_err(|error| error.to_string())?.replace('<', "\\u003c");
     let colors = [

@@ -10,7 +10,7 @@ use crate::{
         theme,
         widgets::{Mark, Outbox, Row, list_ui, section_ui},
     },
-    engine::{config::Config, graph::RECORDED_SHAPES, passes::edit::DEVICE},
+    engine::{config::Config, passes::edit::DEVICE},
     formats::workspace::Origin,
 };
 
@@ -22,19 +22,13 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         Command::Configure(config.into())
     };
     section_ui(ui, "What counts as a difference");
-    for (key, title) in [(DEVICE, "Devices"), (RECORDED_SHAPES, "Recorded shapes")] {
-        let counts = config.ignore.iter().all(|ignored| ignored != key);
-        let row = Row::new(title).mark(if counts { Mark::Done } else { Mark::Blank }).figure(if counts {
-            "count"
-        } else {
-            "ignored"
-        });
-        let toggle = |config: &mut Config| match counts {
-            true => config.ignore.push(key.to_owned()),
-            false => config.ignore.retain(|ignored| ignored != key),
-        };
-        outbox.extend(row.show(ui).clicked().then(|| changed(&toggle)));
-    }
+    let counts = config.ignore.iter().all(|ignored| !ignored.eq_ignore_ascii_case(DEVICE));
+    let (mark, figure) = if counts { (Mark::Done, "count") } else { (Mark::Blank, "ignored") };
+    let toggle = |config: &mut Config| match counts {
+        true => config.ignore.push(DEVICE.to_owned()),
+        false => config.ignore.retain(|ignored| !ignored.eq_ignore_ascii_case(DEVICE)),
+    };
+    outbox.extend(Row::new("Devices").mark(mark).figure(figure).show(ui).clicked().then(|| changed(&toggle)));
     if let Some(second) = &config.source.compare {
         section_ui(ui, "Compared with");
         let is_clicked =

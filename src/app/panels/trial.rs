@@ -103,7 +103,7 @@ fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &m
     ui.horizontal(|ui| {
         ui.visuals_mut().widgets.inactive.weak_bg_fill = theme::hovered();
         outbox.extend((ui.button("Try it").clicked() || is_entered).then(|| set(key, &typed)));
-        if node.input(0).is_some() {
+        if node.input(0).is_some() && made.is_none_or(|made| !made.contains_key(BYPASS)) {
             let bypass = ui.button("Bypass the node").on_hover_text("Its readers read its first input instead");
             outbox.extend(bypass.clicked().then(|| set(BYPASS, "true")));
         }

@@ -269,9 +269,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
         return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
     }
     // An inserted node's name says less than that of the node that forces it.
-    let named = remark.nodes.iter().copied().find(|&id| {
-        run.is_of_network(id) || graph.body_of(id).is_some() && !graph[id].name.ends_with(layout::NAME_SUFFIX)
-    });
+    let named = remark.nodes.iter().copied().find(|&id| !run.is_inserted(id));
     let subject = remark.nodes.first().copied();
     let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
     if let Some(size) = size {

@@ -2,10 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{
-    Leniency, Matching, Pairing, Part,
-    groups::{Pair, contradicts},
-};
+use super::{Leniency, Matching, Pairing, Part, groups::Pair};
 use crate::engine::{
     graph::{AttrBuf, BodyId, Input, Inputs, NodeId, Place, RECORDED_SHAPES, sorted_in},
     trace::{Halt, Patch, Recorder, Remark, State},
@@ -16,7 +13,7 @@ const NAMED: usize = 3;
 
 /// What one rewrite did.
 pub struct Step {
-    /// The changed ones, the added ones, and the removed ones.
+    /// The changed ones, the added ones, those that are only rewired, and the removed ones.
     pub nodes: Vec<NodeId>,
     /// ``added the Relu `a`; changed `b` (input 0)``
     pub clauses: String,
@@ -112,13 +109,18 @@ impl Adoption<'_> {
                 }
             });
             self.matching.join([own, id]);
-            nodes.push((before.is_none(), own, id));
+            let rank = match before {
+                Some(_) if self.pairing(patch).parts(own, id).iter().any(|part| !part.is_wiring()) => 0,
+                None if !after.graph[id].is("Const") => 1,
+                _ => 2,
+            };
+            nodes.push((rank, own, id));
         }
         // Only now is the far end of each loop's back edge there.
         nodes.iter().for_each(|&(_, own, id)| self.change(patch, own, id));
         let removed = group.iter().filter(|pair| pair.after.is_none()).filter_map(|pair| pair.before).collect_vec();
         removed.iter().for_each(|&id| patch.remove(id));
-        nodes.sort_by_key(|&(is_added, ..)| is_added);
+        nodes.sort_by_key(|&(rank, ..)| rank);
         nodes.into_iter().map(|(_, own, _)| own).chain(removed).collect()
     }
 
@@ -144,7 +146,7 @@ impl Adoption<'_> {
             patch.forget_recorded_shapes(own);
         }
         for (port, tensor) in self.after.shapes.outputs(id).iter().enumerate() {
-            if patch.shapes.outputs(own).get(port).is_none_or(|old| contradicts(old, tensor)) {
+            if patch.shapes.outputs(own).get(port).is_none_or(|old| !self.leniency.is_same_tensor(old, tensor)) {
                 patch.set_tensor(own.output(port), tensor.clone());
             }
         }

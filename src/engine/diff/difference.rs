@@ -54,7 +54,8 @@ impl fmt::Display for Swap<Summary> {
             write!(f, ", copying {} per run", both(|side| side.tally.transposed.to_string()))?;
         }
         write!(f, "; clusters {}", both(|side| words::grouped(side.clusters)))?;
-        if any(|side| side.clustered_nodes > 0) {
+        // nGraph's bridge keeps the members of a finished cluster outside the graph.
+        if any(|side| side.clustered_nodes > 0) && !any(|side| side.clusters > 0 && side.clustered_nodes == 0) {
             write!(f, ", holding {} nodes", both(|side| words::grouped(side.clustered_nodes)))?;
         }
         Ok(())

@@ -5,10 +5,7 @@ use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 
 use super::{Pairing, matching::Homes};
-use crate::engine::{
-    graph::{NodeId, sorted_in},
-    shapes::Tensor,
-};
+use crate::engine::graph::{NodeId, sorted_in};
 
 /// A node as it was, and as it is to be.
 #[derive(Clone, Copy)]
@@ -17,16 +14,13 @@ pub struct Pair {
     pub after: Option<NodeId>,
 }
 
-pub fn contradicts(a: &Tensor, b: &Tensor) -> bool {
-    a.shape.merge(&b.shape).is_none() || a.dtype != b.dtype && a.dtype.is_known() && b.dtype.is_known()
-}
-
 impl Pairing<'_> {
     /// Whether a node's readers get the same kind of tensors as they did.
     fn has_same_outputs(self, pair: Pair) -> bool {
         pair.before.zip(pair.after).is_some_and(|(before, after)| {
             let (old, new) = (self.before.shapes.outputs(before), self.after.shapes.outputs(after));
-            (old.len() == new.len() || new.is_empty()) && !old.iter().zip(new).any(|(old, new)| contradicts(old, new))
+            (old.len() == new.len() || new.is_empty())
+                && old.iter().zip(new).all(|(old, new)| self.leniency.is_same_tensor(old, new))
         })
     }
 

@@ -8,6 +8,7 @@ use prost::Message;
 use crate::engine::{
     graph::{Attr, Device, Node, RECORDED_SHAPES},
     proto::{AttrValue, NameAttrList, attr_value::Value},
+    shapes::Tensor,
 };
 
 /// What does not count as a difference, beside the shapes that a file records.
@@ -17,11 +18,19 @@ pub struct Leniency<'a> {
     pub ignored: &'a [String],
     /// The device that stands for none in the second graph.
     pub default_device: Option<&'a str>,
+    /// Whether a shape of the first graph stands if the second only knows less, or more, of it.
+    pub keeps_shapes: bool,
 }
 
 impl Leniency<'_> {
     pub(super) fn ignores(self, key: &str) -> bool {
         key == RECORDED_SHAPES || self.ignored.iter().any(|ignored| ignored.eq_ignore_ascii_case(key))
+    }
+
+    pub(super) fn is_same_tensor(self, old: &Tensor, new: &Tensor) -> bool {
+        let is_refined = || old.shape.merge(&new.shape).is_some_and(|both| both == old.shape || both == new.shape);
+        (old.shape == new.shape || self.keeps_shapes && is_refined())
+            && (old.dtype == new.dtype || !old.dtype.is_known() || !new.dtype.is_known())
     }
 
     pub(super) fn device_of<'a>(self, new: &'a Node, old: Option<&Node>) -> &'a str {

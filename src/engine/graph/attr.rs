@@ -71,7 +71,9 @@ impl<'a> Attr<'a> {
     }
 
     pub fn ints(self) -> Dims {
-        self.listed_ints(INT).collect()
+        let mut ints = Dims::new();
+        self.listed_ints(INT).for_each(|int| ints.push(int));
+        ints
     }
 
     pub fn texts(self) -> impl Iterator<Item = &'a str> {

@@ -39,6 +39,7 @@ impl Number {
 pub struct Constant<'a> {
     pub dtype: DType,
     pub shape: Shape,
+    content: &'a [u8],
     message: &'a [u8],
 }
 
@@ -92,9 +93,17 @@ pub(super) fn bits_of(number: Number, dtype: DType) -> Option<u64> {
 
 impl<'a> Constant<'a> {
     pub fn new(message: &'a [u8]) -> Self {
-        let dtype = DType::from_number(wire::last(message, DTYPE).and_then(Value::bits).unwrap_or(0) as i64);
-        let shape = Shape::decode(wire::last(message, SHAPE).and_then(Value::bytes).unwrap_or_default());
-        Self { dtype, shape, message }
+        let (mut dtype, mut shape, mut content) = (None, None, None);
+        for field in wire::fields(message) {
+            match field.number {
+                DTYPE => dtype = field.value.bits(),
+                SHAPE => shape = field.value.bytes(),
+                CONTENT => content = field.value.bytes(),
+                _ => {}
+            }
+        }
+        let (dtype, shape) = (DType::from_number(dtype.unwrap_or(0) as i64), Shape::decode(shape.unwrap_or_default()));
+        Self { dtype, shape, content: content.unwrap_or_default(), message }
     }
 
     /// Every element, lazily: a few stored bytes can stand for billions of them.
@@ -102,15 +111,11 @@ impl<'a> Constant<'a> {
         Some(self.bits()?.map(meaning(self.dtype)?))
     }
 
-    fn content(&self) -> &'a [u8] {
-        wire::last(self.message, CONTENT).and_then(Value::bytes).unwrap_or_default()
-    }
-
     fn bits(&self) -> Option<impl Iterator<Item = u64> + use<'a>> {
         let count = usize::try_from(self.shape.elements()?).ok()?;
         let (field, wire_type, _) = storage(self.dtype)?;
         let width = self.dtype.width()? as usize;
-        let content = self.content();
+        let content = self.content;
         let bits = if content.is_empty() {
             // A short list repeats its last value, and an empty one means zeros.
             let mut listed = wire::all(self.message, field).flat_map(move |value| value.numbers(wire_type));
@@ -137,7 +142,7 @@ impl<'a> Constant<'a> {
             _ => storage(self.dtype).map(|(field, wire_type, _)| (field, wire_type, 1))?,
         };
         let mask = u64::MAX >> (64 - 8 * width / halves);
-        let mut words = match self.content() {
+        let mut words = match self.content {
             [] => Either::Left(wire::all(self.message, field).flat_map(move |value| value.numbers(wire_type))),
             content => Either::Right(content.chunks_exact(width / halves).map(little_endian)),
         };
@@ -158,7 +163,7 @@ impl<'a> Constant<'a> {
             })
         }
         let count = usize::try_from(self.shape.elements()?).ok()?;
-        Some(match (self.content(), other.content()) {
+        Some(match (self.content, other.content) {
             _ if (self.dtype, &self.shape) != (other.dtype, &other.shape) => false,
             (own @ [_, ..], others @ [_, ..]) => own == others,
             ([], []) if self.dtype == DType::STRING => {
@@ -180,14 +185,14 @@ impl<'a> Constant<'a> {
         let is_short = |(field, wire_type, _): Storage| {
             wire::all(self.message, field).flat_map(|value| value.numbers(wire_type)).nth(1).is_none()
         };
-        self.content().is_empty() && storage(self.dtype).is_some_and(is_short)
+        self.content.is_empty() && storage(self.dtype).is_some_and(is_short)
     }
 
     /// With every element written out, if that takes at most `limit` bytes.
     pub fn dense(&self, limit: usize) -> Option<Dense> {
         let width = self.dtype.width()? as usize;
         let length = usize::try_from(self.shape.elements()?).ok()?.checked_mul(width).filter(|&all| all <= limit)?;
-        let bytes = match self.content() {
+        let bytes = match self.content {
             content if content.len() == length => content.to_vec(),
             _ => self.bits()?.flat_map(|bits| bits.to_le_bytes().into_iter().take(width)).collect(),
         };

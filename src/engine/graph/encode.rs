@@ -30,7 +30,12 @@ impl<'a> Encoded<'a> {
     }
 
     pub fn into_pieces(self) -> Vec<Cow<'a, [u8]>> {
-        [self.fresh.into()].into_iter().chain(self.kept.into_iter().map(Cow::from)).collect()
+        // Small pieces are copied: a list of them would take more room than they do.
+        const SMALL: usize = 256;
+        let Self { mut fresh, kept, .. } = self;
+        let (small, rest) = kept.split_at(kept.iter().take_while(|piece| piece.len() <= SMALL).count());
+        small.iter().for_each(|piece| fresh.extend_from_slice(piece));
+        [fresh.into()].into_iter().chain(rest.iter().copied().map(Cow::from)).collect()
     }
 
     pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
@@ -53,7 +58,9 @@ impl<'a> Encoded<'a> {
 
     /// An input for which `spell` writes nothing is left out.
     pub fn set_with_inputs(&mut self, node: &'a Node, device: &str, spell: impl Fn(Output, &mut Vec<u8>)) {
+        const USUAL_LENGTH: usize = 384;
         self.fresh.clear();
+        self.fresh.reserve(USUAL_LENGTH);
         self.kept.clear();
         wire::put_bytes(&mut self.fresh, field::NAME, node.name.as_bytes());
         wire::put_bytes(&mut self.fresh, field::OP, node.op.name().as_bytes());
@@ -70,11 +77,7 @@ impl<'a> Encoded<'a> {
         for (position, (key, value)) in node.overrides.iter().enumerate() {
             let superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);
             if let Some(value) = value.as_ref().filter(|_| !superseded) {
-                let value = value.as_attr().0;
-                let length = wire::bytes_field_len(1, key.len()) + wire::bytes_field_len(2, value.len());
-                wire::put_header(&mut self.fresh, field::ATTR, length);
-                wire::put_bytes(&mut self.fresh, 1, key.as_bytes());
-                wire::put_bytes(&mut self.fresh, 2, value);
+                wire::put_map_entry(&mut self.fresh, field::ATTR, key.as_bytes(), value.as_attr().0);
             }
         }
 

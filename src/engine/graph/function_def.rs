@@ -30,7 +30,7 @@ pub(super) fn spell_inside(node: &Node, signature: Option<&OpDef>, mut index: us
     for arg in signature.iter().flat_map(|op| &op.output_arg) {
         match ops::tensor_count(std::slice::from_ref(arg), node) {
             Some(count) if count <= index => index -= count,
-            _ => return format!("{}:{}:{index}", node.name, arg.name),
+            _ => return [node.name.as_str(), &arg.name, &index.to_string()].join(":"),
         }
     }
     node.name.to_string()

@@ -46,7 +46,7 @@ impl Function {
     }
 
     pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
-        self.entries(field::ATTR).filter(|(name, _)| *name == key.as_bytes()).last().map(|(_, value)| Attr(value))
+        wire::map_value(&self.source, field::ATTR, key.as_bytes()).map(Attr)
     }
 
     pub fn attr_keys(&self) -> impl Iterator<Item = &str> {

@@ -63,9 +63,8 @@ impl Graph {
 
         let mut entry = |number, key: &[u8], value: &str| {
             let mut bytes = Vec::new();
-            wire::put_bytes(&mut bytes, 1, key);
-            wire::put_bytes(&mut bytes, 2, value.as_bytes());
-            pieces.extend(framed(number, vec![bytes.into()]));
+            wire::put_map_entry(&mut bytes, number, key, value.as_bytes());
+            pieces.push(bytes.into());
         };
         for id in self.ports(body, "_Retval") {
             self[id]

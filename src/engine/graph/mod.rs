@@ -43,7 +43,7 @@ pub use self::{
     },
     outlined::Outlined,
     permutation::Permutation,
-    problems::{Problem, oddities, problems},
+    problems::{Problem, oddities, problems, problems_at},
     shape::{Dims, Shape},
 };
 use crate::engine::{ops::Op, words};
@@ -171,6 +171,24 @@ impl Graph {
         self.entries.len()
     }
 
+    /// A copy that need not be moved in memory as passes add to it.
+    pub fn with_room(&self) -> Self {
+        const MOST_SPARE: usize = 1 << 20;
+        let mut entries = Vec::with_capacity(self.id_bound() + MOST_SPARE.min(3 * self.id_bound()));
+        entries.extend_from_slice(&self.entries);
+        let Self { order, by_name, present, outlined, bodies, body_by_name, dropped, .. } = self;
+        Self {
+            entries,
+            order: order.clone(),
+            by_name: by_name.clone(),
+            present: *present,
+            outlined: outlined.clone(),
+            bodies: bodies.clone(),
+            body_by_name: body_by_name.clone(),
+            dropped: dropped.clone(),
+        }
+    }
+
     /// The nodes in the graph, in file order.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         self.order.iter().copied().filter(|&id| self.contains(id))
@@ -276,11 +294,16 @@ impl Graph {
     }
 
     fn push(&mut self, node: Node, presence: Presence) -> NodeId {
+        self.push_beside_namesake(node, presence).0
+    }
+
+    /// Also returns the node that its name leads to.
+    fn push_beside_namesake(&mut self, node: Node, presence: Presence) -> (NodeId, NodeId) {
         let id = NodeId(self.entries.len() as u32);
-        Arc::make_mut(&mut self.by_name).entry(node.name.clone()).or_insert(id);
+        let holder = *Arc::make_mut(&mut self.by_name).entry(node.name.clone()).or_insert(id);
         self.entries.push(Entry::new(node, presence));
         self.order.push(id);
-        id
+        (id, holder)
     }
 
     fn link(&mut self, input: Input) -> u32 {
@@ -301,8 +324,11 @@ impl Graph {
     }
 
     fn link_all(&mut self, id: NodeId) {
-        self.entries[id.index()].reader_slots =
-            (0..self[id].inputs.len()).map(|i| self.link(Input::new(id, i))).collect();
+        self.entries[id.index()].reader_slots.clear();
+        for input in self.inputs_of(id) {
+            let slot = self.link(input);
+            self.entries[id.index()].reader_slots.push(slot);
+        }
     }
 
     fn unlink_all(&mut self, id: NodeId) {
@@ -334,9 +360,10 @@ impl Graph {
 impl Graph {
     /// Gives a node an id, without putting it in the graph.
     pub(super) fn reserve(&mut self, node: Node) -> NodeId {
-        let namesake = self.named(&node.name).filter(|&other| !self.contains(other) || self[other].name != node.name);
-        let id = self.push(node, Presence::Absent);
-        namesake.into_iter().flat_map(|other| [other, id]).for_each(|id| self.entries[id.index()].shares_name = true);
+        let (id, other) = self.push_beside_namesake(node, Presence::Absent);
+        if other != id && (!self.contains(other) || self[other].name != self[id].name) {
+            [other, id].into_iter().for_each(|id| self.entries[id.index()].shares_name = true);
+        }
         id
     }
 

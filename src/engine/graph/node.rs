@@ -109,7 +109,7 @@ impl Node {
 
     /// A copy with other inputs, and colocated with nothing.
     pub fn reading(&self, inputs: impl IntoIterator<Item = Output>) -> Self {
-        Self { inputs: inputs.into_iter().collect(), ..self.without_inputs() }
+        self.without_inputs().rewired(inputs.into_iter().collect())
     }
 
     /// The functions that it names, as its op or in its attributes.
@@ -175,9 +175,7 @@ impl Node {
     pub fn own_attr(&self, key: &str) -> Option<Attr<'_>> {
         match self.overrides.iter().rfind(|(name, _)| *name == key) {
             Some((_, value)) => value.as_ref().map(AttrBuf::as_attr),
-            None => {
-                self.stored_attrs().filter(|(name, _)| *name == key.as_bytes()).last().map(|(_, value)| Attr(value))
-            }
+            None => wire::map_value(self.stored_fields(), field::ATTR, key.as_bytes()).map(Attr),
         }
     }
 
@@ -199,7 +197,8 @@ impl Node {
 
     /// The attributes that the node itself holds, by name.
     pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
-        let stored = self.stored_attrs().filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
+        let stored = wire::all(self.stored_fields(), field::ATTR).filter_map(wire::Value::bytes).map(wire::map_entry);
+        let stored = stored.filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
         let mut attrs: BTreeMap<_, _> = stored.collect();
         for (key, value) in self.overrides.iter() {
             match value {
@@ -215,9 +214,7 @@ impl Node {
         self.is("Const").then(|| self.own_attr("value")?.constant())?
     }
 
-    fn stored_attrs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        wire::all(&self.source[self.attrs_start as usize..], field::ATTR)
-            .filter_map(wire::Value::bytes)
-            .map(wire::map_entry)
+    fn stored_fields(&self) -> &[u8] {
+        &self.source[self.attrs_start as usize..]
     }
 }

@@ -15,6 +15,7 @@ pub struct Sorted {
 }
 
 impl Graph {
+    #[inline]
     pub fn is_back_edge(&self, from: NodeId, to: NodeId) -> bool {
         self[to].op.is_merge() && self[from].op.is_next_iteration()
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Graph, Library, NodeId, sorted_near_file_order};
+use super::{Graph, Library, NodeId, Sorted, sorted_near_file_order};
 use crate::engine::{ops, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,9 +27,18 @@ impl Problem {
 
 /// The faults that keep any pass from running: duplicate names, inputs that do not resolve, and cycles.
 pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
-    let mut found = Vec::new();
-    let output_counts = graph.all_ids().map(|id| library.output_count(&graph[id])).collect_vec();
-    for id in graph.ids() {
+    problems_at(graph, library, graph.ids(), &sorted_near_file_order(graph))
+}
+
+/// Those [`problems`] that show at these nodes, and the cycle that sorting the graph has met.
+pub fn problems_at(
+    graph: &Graph,
+    library: &Library,
+    nodes: impl Iterator<Item = NodeId>,
+    sorted: &Sorted,
+) -> Vec<Problem> {
+    let (mut found, mut output_counts) = (Vec::new(), vec![None; graph.id_bound()]);
+    for id in nodes {
         let node = &graph[id];
         let mut report = |other: Option<NodeId>, message| {
             found.push(Problem { node: id, others: other.into_iter().collect(), message })
@@ -42,7 +51,8 @@ pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
         }
         for &input in node.inputs() {
             let producer = &graph[input.node];
-            let outputs = output_counts[input.node.index()].filter(|_| !input.is_control());
+            let outputs = output_counts[input.node.index()].get_or_insert_with(|| library.output_count(producer));
+            let outputs = outputs.filter(|_| !input.is_control());
             if !graph.contains(input.node) {
                 report(
                     Some(input.node),
@@ -54,7 +64,7 @@ pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
             }
         }
     }
-    if let Some(cycle) = sorted_near_file_order(graph).cycle {
+    if let Some(cycle) = &sorted.cycle {
         const SHOWN: usize = 8;
         let path = cycle.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name)).join(" → ");
         let more = if cycle.len() > SHOWN { " → …" } else { "" };

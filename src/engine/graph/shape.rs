@@ -15,8 +15,16 @@ pub const MAX_RANK: usize = 254;
 
 pub type Dims = SmallVec<[i64; 4]>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Shape(Option<Dims>);
+
+/// SmallVec's own goes element by element, and shapes are copied more than anything else.
+impl Clone for Shape {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(self.dims().map(Dims::from_slice))
+    }
+}
 
 impl Shape {
     /// Not even the rank is known.
@@ -32,11 +40,17 @@ impl Shape {
 
     /// Reads a `TensorShapeProto`.
     pub fn decode(message: &[u8]) -> Self {
-        if wire::last(message, 3).and_then(Value::bits).is_some_and(|unknown_rank| unknown_rank != 0) {
-            return Self::ANY;
+        let (mut dims, mut is_unknown) = (Dims::new(), false);
+        for field in wire::fields(message) {
+            match (field.number, field.value) {
+                (2, Value::Bytes(dim)) if dims.len() <= MAX_RANK => {
+                    dims.push((wire::last(dim, 1).and_then(Value::bits).unwrap_or(0) as i64).max(UNKNOWN));
+                }
+                (3, unknown_rank) => is_unknown = unknown_rank.bits().is_some_and(|bits| bits != 0),
+                _ => {}
+            }
         }
-        let size = |dim| wire::last(dim, 1).and_then(Value::bits).unwrap_or(0) as i64;
-        wire::all(message, 2).filter_map(Value::bytes).map(size).collect()
+        Self((!is_unknown && dims.len() <= MAX_RANK).then_some(dims))
     }
 
     pub fn dims(&self) -> Option<&[i64]> {
@@ -118,7 +132,8 @@ pub fn sum(dims: &[i64]) -> i64 {
 
 impl FromIterator<i64> for Shape {
     fn from_iter<I: IntoIterator<Item = i64>>(sizes: I) -> Self {
-        let dims: Dims = sizes.into_iter().take(MAX_RANK + 1).map(|size| size.max(UNKNOWN)).collect();
+        let mut dims = Dims::new();
+        sizes.into_iter().take(MAX_RANK + 1).for_each(|size| dims.push(size.max(UNKNOWN)));
         Self((dims.len() <= MAX_RANK).then_some(dims))
     }
 }

@@ -5,7 +5,7 @@ mod lift_rule;
 mod registry;
 mod table;
 
-use std::{fmt, iter};
+use std::fmt;
 
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -19,6 +19,10 @@ use super::{
     shapes::Rule,
     words,
 };
+
+/// The attributes that have entries for each axis, and how many.
+pub const PER_AXIS_ATTRS: [(&str, usize); 4] =
+    [("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)];
 
 #[derive(Clone)]
 pub struct Op(Kind);
@@ -47,6 +51,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn name(&self) -> &str {
         match &self.0 {
             Kind::Registered(registered) => &registered.signature.name,
@@ -82,8 +87,7 @@ impl Op {
 
     /// Whether its outputs follow from its inputs and attributes alone.
     pub fn is_pure(&self) -> bool {
-        let is_plain = |op: &OpDef| !op.is_stateful && op.attr.iter().all(|attr| !attr.r#type.contains("func"));
-        self.signature().is_some_and(is_plain) && !self.is_control_flow()
+        self.registered().is_some_and(|op| !op.signature.is_stateful && !op.takes_function) && !self.is_control_flow()
     }
 
     pub fn is_variable(&self) -> bool {
@@ -107,7 +111,8 @@ impl Op {
     /// Refuses a name that is almost that of a registered op. Any other may be a custom op.
     pub fn check_spelling(name: &str) -> Result<(), String> {
         let is_near = |known: &&str| known.eq_ignore_ascii_case(name) || strsim::osa_distance(known, name) == 1;
-        match registry::find(name).is_none().then(|| registry::names().filter(is_near).min()).flatten() {
+        let alike_in_length = registry::names().filter(|known| known.len().abs_diff(name.len()) <= 1);
+        match registry::encoded(name).is_none().then(|| alike_in_length.filter(is_near).min()).flatten() {
             None => Ok(()),
             near => Err(format!("`{name}` is not an op{}", words::did_you_mean(near))),
         }
@@ -122,6 +127,7 @@ impl Op {
         self.is_switch() || self.is_merge() || self.is_enter() || self.is_exit() || self.is_next_iteration()
     }
 
+    #[inline]
     pub fn is_merge(&self) -> bool {
         matches!(self.name(), "Merge" | "RefMerge" | "_XlaMerge")
     }
@@ -172,16 +178,22 @@ pub fn tensor_count(args: &[ArgDef], node: &Node) -> Option<usize> {
 
 /// The dtype of each tensor that [`tensor_count`] counts, if there are at most `limit`.
 pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<SmallVec<[DType; 8]>> {
-    let mut dtypes = SmallVec::new();
+    // Neighbouring arguments mostly name one attribute.
+    let (mut dtypes, mut named) = (SmallVec::new(), None);
     for arg in args {
         let length = arg_len(arg, node).filter(|&length| length <= limit - dtypes.len())?;
         if !arg.type_list_attr.is_empty() {
             dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
-        } else if !arg.type_attr.is_empty() {
-            dtypes.extend(iter::repeat_n(node.dtype_attr(&arg.type_attr).unwrap_or_default(), length));
-        } else {
-            dtypes.extend(iter::repeat_n(DType::from_number(arg.r#type.into()), length));
+            continue;
         }
+        let dtype = match arg.type_attr.as_str() {
+            "" => DType::from_number(arg.r#type.into()),
+            key => {
+                named = named.filter(|&(known, _)| known == key);
+                named.get_or_insert_with(|| (key, node.dtype_attr(key).unwrap_or_default())).1
+            }
+        };
+        (0..length).for_each(|_| dtypes.push(dtype));
     }
     Some(dtypes)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use prost::Message;
 
 use super::{LayoutRule, LiftRule, table};
@@ -15,10 +15,13 @@ use crate::engine::{
 /// An `OpList`, written by `generate.py` beside it.
 static OP_LIST: &[u8] = include_bytes!("../../../assets/ops/registry.pb");
 
+const ROOM: usize = 2048;
+
 pub struct Registered {
     pub signature: OpDef,
     /// Encoded `AttrValue`s.
     pub defaults: Vec<(String, Vec<u8>)>,
+    pub takes_function: bool,
     pub shape_rule: Option<Rule>,
     pub layout_rule: Option<&'static LayoutRule>,
     pub is_beyond_grappler: bool,
@@ -36,7 +39,8 @@ static SLOTS: LazyLock<HashMap<&'static str, Slot>> = LazyLock::new(|| {
         let name = wire::all(encoded, 1).next()?.text().ok()?;
         Some((name, Slot { encoded, entry: None, decoded: OnceLock::new() }))
     };
-    let mut slots: HashMap<_, _> = wire::all(OP_LIST, 1).filter_map(Value::bytes).filter_map(slot).collect();
+    let mut slots = HashMap::with_capacity(ROOM);
+    slots.extend(wire::all(OP_LIST, 1).filter_map(Value::bytes).filter_map(slot));
     for entry in table::ENTRIES {
         for name in entry.names() {
             slots.entry(name).and_modify(|slot| slot.entry = Some(entry));
@@ -62,6 +66,7 @@ pub fn find(name: &str) -> Option<&'static Registered> {
             defaults: attrs
                 .filter_map(|attr| Some((attr.name.clone(), attr.default_value.as_ref()?.encode_to_vec())))
                 .collect(),
+            takes_function: signature.attr.iter().any(|attr| attr.r#type.contains("func")),
             shape_rule: slot.entry.map(|entry| entry.shape).or_else(|| table::rule_by_signature(&signature)),
             layout_rule: slot.entry.and_then(|entry| entry.layout.as_ref()),
             is_beyond_grappler: slot.entry.is_some_and(|entry| entry.is_beyond_grappler),

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Job, Pass};
 use crate::engine::{
-    diff::{Adoption, CLUSTER_ATTRS, Leniency, Matching, Pairing, Side, Step, Summary},
+    diff::{Adoption, CLUSTER_ATTRS, Leniency, Matching, Pairing, Part, Side, Step, Summary},
     graph::{NodeId, problems},
     model::{Model, Snapshot},
     trace::{About, Halt, Mark, Patch, Recorder, Remark, Swap},
@@ -66,7 +66,7 @@ impl Walk<'_> {
             |model: &Model| problems(&model.graph, &model.library).into_iter().next().map(|problem| problem.message);
         let model = snapshot.read().and_then(|model| model.as_deref().and_then(checked).map_or(Ok(model), Err));
         match model {
-            Ok(Some(model)) => Ok((self.adopt(snapshot, &model, recorder)?, "no change")),
+            Ok(Some(model)) => Ok((self.adopt(&model, recorder)?, "no change")),
             Ok(None) => Ok((0, "no change")),
             Err(cause) if self.job.pass == Pass::Compare => Err(Halt::Failed(format!("{}: {cause}", snapshot.file()))),
             Err(cause) => {
@@ -77,20 +77,26 @@ impl Walk<'_> {
         }
     }
 
-    fn adopt(&mut self, snapshot: &dyn Snapshot, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
+    fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
         let (side, leniency) =
             (Side::whole(model, self.job.config), Leniency { ignored: &self.job.config.ignore, ..Leniency::default() });
         let matching = Matching::new(&recorder.graph, &side.state.graph, leniency);
         let after = Summary::of(&side);
         let summaries = Swap { before: std::mem::replace(&mut self.summary, after), after };
         let mut said = vec![summaries.to_string()];
+        let pairing = Pairing { before: recorder, after: &side.state, matching: &matching, leniency };
+        let is_only_placed =
+            |&id: &NodeId| matching.before(id).is_some_and(|own| pairing.parts(own, id) == [Part::Device]);
+        if let count @ 2.. = side.state.graph.ids().filter(is_only_placed).count() {
+            let nodes = words::count(count, "node");
+            said.push(format!("{nodes} differ only in their device; ignore devices to see the rest"));
+        }
         let who = match self.job.pass {
             Pass::Compare => {
-                let pairing = Pairing { before: recorder, after: &side.state, matching: &matching, leniency };
                 said.extend(pairing.others(&self.first, &side));
-                "The second graph has".to_owned()
+                "The second graph has"
             }
-            _ => format!("By the dump \"{}\", something has", snapshot.title()),
+            _ => "This dump has",
         };
         said.iter().for_each(|clause| recorder.remark(Remark::applied(&codes::SUMMARY, [], words::sentence(clause))));
         Adoption { after: &side.state, matching, leniency }.make(recorder, |patch, Step { nodes, clauses }| {

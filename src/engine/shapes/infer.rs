@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::{
-    Shapes, Tensor,
+    Shapes,
     ranks::{self, Hint},
     rules::control,
     site::{Answer, Fact, Facts, Site},
@@ -68,10 +68,22 @@ pub struct Inference<'a> {
 
 impl<'a> Inference<'a> {
     fn new(model: &'a Model, graph: &'a Graph, roles: &Roles, view: View) -> Self {
+        Self::resume(model, graph, roles, view, Walk::new(graph), None)
+    }
+
+    /// With `revision`, `walk` is that of an earlier step.
+    pub(super) fn resume(
+        model: &'a Model,
+        graph: &'a Graph,
+        roles: &Roles,
+        view: View,
+        mut walk: Walk,
+        revision: Option<Revision>,
+    ) -> Self {
         // Recorded shapes belong to the declared feeds, not to others.
         let trusts_recorded = view == View::Declared && roles.feed_shapes.is_empty();
-        let (context, mut walk) = (Context::new(model, view).knowing_copies(graph), Walk::new(graph));
-        context.walk(graph, None, &mut walk, |id, outputs| {
+        let context = Context::new(model, view).knowing_copies(graph);
+        let amend = |id, outputs: &mut Facts| {
             if trusts_recorded {
                 add_recorded_shapes(graph, id, outputs);
             }
@@ -83,7 +95,11 @@ impl<'a> Inference<'a> {
                     fact.shape = fact.shape.merge(given).unwrap_or_else(|| given.clone());
                 }
             }
-        });
+        };
+        match revision {
+            None => context.walk(graph, None, &mut walk, amend),
+            Some(revision) => context.revise(graph, revision, &mut walk, amend),
+        }
         Self { context, graph, walk, trusts_recorded }
     }
 
@@ -121,7 +137,7 @@ impl<'a> Inference<'a> {
     }
 
     /// Enters each function that the fetches reach, from its first caller.
-    fn finish(mut self, roles: &Roles) -> Walk {
+    pub(super) fn finish(mut self, roles: &Roles) -> Walk {
         let graph = self.graph;
         for (body, caller) in
             calls::reached(graph, roles).into_iter().filter(|_| self.context.view == View::Declared).collect::<Vec<_>>()
@@ -140,12 +156,7 @@ pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
 
 /// `graph` is the model's, at any step of a trace.
 pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
-    let walk = Inference::new(model, graph, roles, view).finish(roles);
-    let tensors = |facts: Option<Facts>| facts.into_iter().flatten().map(|fact| Tensor::new(fact.dtype, fact.shape));
-    let mut shapes = Shapes(walk.known.into_iter().map(|facts| tensors(facts).collect()).collect());
-    ranks::apply(&walk.hints, &mut shapes);
-    let problem = |(node, message)| Problem::new(node, format!("in `{}`, {message}", graph.full_name(node)));
-    Inferred { shapes, conflicts: walk.conflicts.into_iter().map(problem).collect() }
+    Inference::new(model, graph, roles, view).finish(roles).inferred(graph)
 }
 
 pub fn add_recorded_shapes(graph: &Graph, id: NodeId, outputs: &mut Facts) {
@@ -158,8 +169,17 @@ pub fn add_recorded_shapes(graph: &Graph, id: NodeId, outputs: &mut Facts) {
     }
 }
 
-struct Walk {
-    known: Vec<Option<Facts>>,
+/// What has happened to a graph without loops since it was walked.
+pub(super) struct Revision<'a> {
+    /// The graph proper, each node after its inputs.
+    pub order: &'a [NodeId],
+    /// By node.
+    pub is_stale: Vec<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct Walk {
+    pub known: Vec<Option<Facts>>,
     hints: Vec<Hint>,
     conflicts: BTreeMap<NodeId, String>,
     /// By node, its place in the order of its body.
@@ -167,9 +187,30 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(graph: &Graph) -> Self {
-        let (hints, conflicts) = Default::default();
-        Self { known: vec![None; graph.id_bound()], hints, conflicts, position: vec![0; graph.id_bound()] }
+    pub fn new(graph: &Graph) -> Self {
+        Self::default().fitted(graph)
+    }
+
+    /// With room for the nodes that are new, and without the conflicts of those that are gone or will be entered anew.
+    pub fn fitted(mut self, graph: &Graph) -> Self {
+        self.known.resize_with(graph.id_bound(), || None);
+        self.position.resize(graph.id_bound(), 0);
+        self.conflicts.retain(|&id, _| graph.contains(id) && graph.body_of(id).is_none());
+        self
+    }
+
+    pub fn conflicts(&self, graph: &Graph) -> impl Iterator<Item = Problem> {
+        self.conflicts.iter().map(|(&id, message)| Problem::new(id, format!("in `{}`, {message}", graph.full_name(id))))
+    }
+
+    pub fn inferred(&self, graph: &Graph) -> Inferred {
+        let tensors = |facts: &Option<Facts>| match facts.as_deref().unwrap_or_default() {
+            [only] => [only.tensor()].into(),
+            facts => facts.iter().map(Fact::tensor).collect(),
+        };
+        let mut shapes = Shapes(self.known.iter().map(tensors).collect());
+        ranks::apply(&self.hints, &mut shapes);
+        Inferred { shapes, conflicts: self.conflicts(graph).collect() }
     }
 
     fn into_facts(self) -> Vec<Facts> {
@@ -210,13 +251,8 @@ impl<'a> Context<'a> {
         while let Some(index) = again.pop().map(|Reverse(index)| index).or_else(|| unvisited.next()) {
             queued[index] = false;
             let id = order[index];
-            let Answer { mut outputs, hints, conflict } = self.apply_rule(graph, id, &walk.known);
+            let mut outputs = self.visit(graph, id, walk);
             amend(id, &mut outputs);
-            walk.hints.extend(hints);
-            match conflict {
-                Some(message) => walk.conflicts.insert(id, message),
-                None => walk.conflicts.remove(&id),
-            };
             let previous = &mut walk.known[id.index()];
             if let Some(previous) = previous.as_ref().filter(|_| graph[id].op.is_merge()) {
                 // Only ever widening is what makes this end.
@@ -240,6 +276,32 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Visits the stale nodes, and those whose inputs then turn out to differ.
+    fn revise(&self, graph: &Graph, revision: Revision, walk: &mut Walk, amend: impl Fn(NodeId, &mut Facts)) {
+        let Revision { order, mut is_stale } = revision;
+        for &id in order {
+            if is_stale[id.index()] {
+                let previous = walk.known[id.index()].take();
+                let mut outputs = self.visit(graph, id, walk);
+                amend(id, &mut outputs);
+                if previous.as_ref() != Some(&outputs) {
+                    graph.readers(id).iter().for_each(|reader| is_stale[reader.node.index()] = true);
+                }
+                walk.known[id.index()] = Some(outputs);
+            }
+        }
+    }
+
+    fn visit(&self, graph: &Graph, id: NodeId, walk: &mut Walk) -> Facts {
+        let Answer { outputs, hints, conflict } = self.apply_rule(graph, id, &walk.known);
+        walk.hints.extend(hints);
+        match conflict {
+            Some(message) => walk.conflicts.insert(id, message),
+            None => walk.conflicts.remove(&id),
+        };
+        outputs
+    }
+
     fn apply_rule(&self, graph: &Graph, id: NodeId, known: &[Option<Facts>]) -> Answer {
         let node = &graph[id];
         let tracked = known[id.index()].as_ref().map(Facts::len);
@@ -250,7 +312,10 @@ impl<'a> Context<'a> {
             // All that an unknown op can tell is what the file recorded.
             None => node.own_attr(RECORDED_SHAPES).map(|shapes| shapes.shapes().map(|_| Default::default()).collect()),
         };
-        let outputs: Facts = dtypes.into_iter().flatten().map(|dtype| Fact { dtype, ..Fact::default() }).collect();
+        let outputs: Facts = match dtypes.as_deref().unwrap_or_default() {
+            &[dtype] => [Fact { dtype, ..Fact::default() }].into(),
+            dtypes => dtypes.iter().map(|&dtype| Fact { dtype, ..Fact::default() }).collect(),
+        };
         if tracked.is_none() && outputs.len() > WIDE {
             self.wide_outputs_left.set(self.wide_outputs_left.get().saturating_sub(outputs.len()));
         }

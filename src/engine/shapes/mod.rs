@@ -5,6 +5,7 @@ mod layout;
 mod ranks;
 pub mod rules;
 mod site;
+mod standing;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ pub use self::{
     infer::{Context, Inference, Inferred, View, add_recorded_shapes, infer, proven_facts},
     layout::{Layout, label_layouts},
     site::{Fact, Facts, Rule, Site},
+    standing::Standing,
 };
 use super::graph::{DType, NodeId, Output, Shape};
 
@@ -56,7 +58,7 @@ impl fmt::Display for Tensor {
 }
 
 /// An amount of data. Where it is not exact, each unknown dimension counts as 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Size {
     pub bytes: u64,
     pub exact: bool,
@@ -92,12 +94,10 @@ impl Shapes {
 
     pub(super) fn set(&mut self, output: Output, tensor: Tensor) {
         if self.0.len() <= output.node.index() {
-            self.0.resize(output.node.index() + 1, SmallVec::new());
+            self.0.resize_with(output.node.index() + 1, SmallVec::new);
         }
         let outputs = &mut self.0[output.node.index()];
-        if outputs.len() <= output.port() {
-            outputs.resize(output.port() + 1, Tensor::default());
-        }
+        (outputs.len()..=output.port()).for_each(|_| outputs.push(Tensor::default()));
         outputs[output.port()] = tensor;
     }
 

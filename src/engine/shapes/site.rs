@@ -5,6 +5,7 @@ use std::{cell::RefCell, rc::Rc};
 use smallvec::SmallVec;
 
 use super::{
+    Tensor,
     infer::{Context, View},
     ranks::Hint,
 };
@@ -38,6 +39,10 @@ pub struct Fact {
 pub type Facts = SmallVec<[Fact; 1]>;
 
 impl Fact {
+    pub fn tensor(&self) -> Tensor {
+        Tensor::new(self.dtype, self.shape.clone())
+    }
+
     /// What holds for a tensor that is either of the two.
     pub fn relax(&self, other: &Self) -> Self {
         let held = self.held.as_ref().zip(other.held.as_ref()).filter(|(a, b)| a.len() == b.len());

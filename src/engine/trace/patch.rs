@@ -68,6 +68,14 @@ pub enum Change {
 }
 
 impl Edit {
+    /// Whether it leaves what the graph computes as it is: a mark, or a private attribute such as `_ngraph_cluster`.
+    pub fn is_annotation(&self) -> bool {
+        match *self {
+            Edit::Attr(_, key, _) => key.starts_with('_') && key != RECORDED_SHAPES,
+            _ => matches!(self, Edit::Mark(_)),
+        }
+    }
+
     pub fn change(&self) -> Option<(NodeId, Change)> {
         match *self {
             Edit::Add(id) => Some((id, Change::Added)),
@@ -144,16 +152,23 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(edits: &[Edit]) -> Self {
-        let mut net = HashMap::default();
-        for (id, change) in edits.iter().filter_map(Edit::change) {
-            match (net.get(&id), change) {
-                (Some(Change::Added), Change::Removed) => net.remove(&id),
-                (Some(Change::Added), _) => None,
-                _ => net.insert(id, change),
-            };
+        let mut changes: Vec<_> = edits.iter().filter_map(Edit::change).collect();
+        changes.sort_by_key(|&(id, _)| id);
+        let mut counts = Self::default();
+        for of_node in changes.chunk_by(|a, b| a.0 == b.0) {
+            let net = of_node.iter().fold(None, |net, &(_, change)| match (net, change) {
+                (Some(Change::Added), Change::Removed) => None,
+                (Some(Change::Added), _) => net,
+                _ => Some(change),
+            });
+            match net {
+                Some(Change::Added) => counts.added += 1,
+                Some(Change::Removed) => counts.removed += 1,
+                Some(Change::Changed) => counts.changed += 1,
+                None => {}
+            }
         }
-        let count = |wanted| net.values().filter(|&&change| change == wanted).count();
-        Self { added: count(Change::Added), removed: count(Change::Removed), changed: count(Change::Changed) }
+        counts
     }
 
     /// `+4`, `−2` and `~1`, without those that are zero.

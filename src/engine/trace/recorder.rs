@@ -1,6 +1,9 @@
 //! What a pass holds while it runs: a view of the graph, and the only way to change it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    mem,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use smol_str::SmolStr;
 
@@ -8,6 +11,7 @@ use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, Stat
 use crate::engine::{
     calls,
     graph::{BodyId, Graph, NodeId},
+    parallel,
     passes::{Job, Pass, cluster::Findings, layout::Regions, plugin::Question},
     shapes::{Inferred, Tensor, View, infer, label_layouts},
     verify::Verifier,
@@ -26,6 +30,7 @@ pub struct Recorder<'a> {
     state: State,
     trace: Trace,
     verifier: Verifier<'a>,
+    verified_edits: usize,
     cancelled: &'a AtomicBool,
 }
 
@@ -43,6 +48,7 @@ impl<'a> Recorder<'a> {
             trace: Trace { original: Tally::of(&state, verifier.roles), ..Trace::default() },
             state,
             verifier,
+            verified_edits: 0,
             cancelled,
         }
     }
@@ -160,11 +166,14 @@ impl<'a> Recorder<'a> {
             first_step: Step(self.trace.last_step().0 + 1),
             tally: given.or(self.trace.phases.last().map(|phase| phase.tally)).unwrap_or(self.trace.original),
         };
-        if given.is_none() && self.trace.edits(phase.rewrites.clone()).iter().any(|edit| !matches!(edit, Edit::Mark(_)))
-        {
-            let failed = |cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path()));
-            self.verifier.check(&self.state.graph, self.has_run(Pass::Prune)).map_err(failed)?;
-            phase.tally = Tally::of(&self.state, self.verifier.roles);
+        if given.is_none() && !self.trace.edits(phase.rewrites.clone()).iter().all(Edit::is_annotation) {
+            let (is_pruned, roles) = (self.has_run(Pass::Prune), self.verifier.roles);
+            let Self { state, trace, verifier, verified_edits, .. } = self;
+            let edits = &trace.edits[mem::replace(verified_edits, trace.edits.len())..];
+            let check = || verifier.check(&state.graph, edits, is_pruned);
+            let (verdict, tally) = parallel::both_on(state.graph.id_bound(), check, || Tally::of(state, roles));
+            verdict.map_err(|cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path())))?;
+            phase.tally = tally;
         }
         self.trace.phases.push(phase);
         self.pass().phases.end += 1;

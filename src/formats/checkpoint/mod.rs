@@ -6,7 +6,7 @@
 mod table;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek, SeekFrom},
     ops::Range,
     path::{Path, PathBuf},
@@ -16,7 +16,8 @@ use bytes::Bytes;
 use itertools::Itertools;
 use prost::{Message, encoding::decode_varint};
 
-use self::table::{Table, masked};
+use self::table::{Table, is_checksum};
+use super::MAX_BYTES;
 use crate::engine::{
     checkpoint::{Checkpoint, Extents, Stored},
     graph::{AttrBuf, DType, Dense, Dims, Shape},
@@ -24,8 +25,7 @@ use crate::engine::{
     shapes::Tensor,
 };
 
-/// No graph can hold a larger constant.
-const MAX_BYTES: u64 = 2 << 30;
+const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is the most that a graph can hold";
 
 #[derive(Debug)]
 pub struct Bundle {
@@ -92,9 +92,9 @@ impl Bundle {
             file.take(size.min(MAX_BYTES)).read_to_end(&mut bytes)
         });
         match read.map_err(|error| unreadable(&path, &error))? as u64 {
-            MAX_BYTES => Err("it exceeds the limit of 2 GiB, which is the most that a graph can hold".to_owned()),
+            MAX_BYTES => Err(TOO_LARGE.to_owned()),
             length if length < size => Err(format!("{} is cut short", path.display())),
-            _ if crc(&bytes).map(masked) != Some(entry.crc32c) => {
+            _ if !crc(&bytes).is_some_and(|crc| is_checksum(entry.crc32c, crc)) => {
                 Err(format!("{} is damaged: the checksum does not match", path.display()))
             }
             _ => Ok(bytes),
@@ -112,7 +112,7 @@ impl Bundle {
         let (dtype, all) = (DType::from_number(whole.dtype.into()), dims_of(whole));
         let lengths = |runs: &[Range<i64>]| runs.iter().map(|run| run.end - run.start).collect::<Dims>();
         if Tensor::new(dtype, lengths(wanted)).size().bytes > MAX_BYTES {
-            return Err("it exceeds the limit of 2 GiB, which is the most that a graph can hold".to_owned());
+            return Err(TOO_LARGE.to_owned());
         }
         let mut part = Dense::zeros(dtype, lengths(wanted)).ok_or_else(|| self.damaged())?;
         let slices = whole.slices.iter().map(|slice| {
@@ -156,7 +156,7 @@ impl Bundle {
 impl Index {
     fn read(prefix: &Path) -> Result<Self, String> {
         let path = with_suffix(prefix, ".index");
-        let file: Bytes = match fs::read(&path) {
+        let file: Bytes = match table::read(&path) {
             Err(_) if prefix.is_file() => {
                 return Err(format!(
                     "{} has no index beside it; a checkpoint of one file, from before TensorFlow 0.12, is not read",
@@ -182,7 +182,7 @@ impl Checkpoint for Bundle {
 
     fn check(&self) -> Result<(), String> {
         let (path, index) = (self.index_path(), self.index.as_ref()?);
-        let is_same = fs::read(&path).map_err(|error| unreadable(&path, &error))? == index.file;
+        let is_same = table::read(&path).map_err(|error| unreadable(&path, &error))? == index.file;
         is_same.then_some(()).ok_or_else(|| format!("{} has been written since the model was opened", path.display()))
     }
 

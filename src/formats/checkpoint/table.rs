@@ -1,9 +1,11 @@
 //! A checkpoint's index: a table in LevelDB's format.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, io, path::Path};
 
 use bytes::Bytes;
 use prost::encoding::decode_varint;
+
+use crate::formats::bounded;
 
 const MAGIC: u64 = 0xdb47_7524_8b80_fb57;
 const FOOTER: usize = 48;
@@ -12,9 +14,14 @@ const MAX_UNPACKED: usize = 1 << 30;
 
 pub type Table = BTreeMap<Vec<u8>, Bytes>;
 
-/// Checksums are stored so, because the checksum of data that holds its own would be weak.
-pub fn masked(crc: u32) -> u32 {
-    crc.rotate_right(15).wrapping_add(0xa282_ead8)
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    bounded::read_file(path, MAX_UNPACKED as u64)
+}
+
+/// Checksums are stored masked, because the checksum of data that holds its own would be weak.
+pub fn is_checksum(stored: u32, crc: u32) -> bool {
+    // A fuzzer would never get past one.
+    cfg!(fuzzing) || stored == crc.rotate_right(15).wrapping_add(0xa282_ead8)
 }
 
 fn take_number(rest: &mut &[u8]) -> Option<usize> {
@@ -55,7 +62,7 @@ impl Reader<'_> {
     fn block(&mut self, mut handle: &[u8]) -> Option<Vec<(Vec<u8>, Bytes)>> {
         let (start, length) = (take_number(&mut handle)?, take_number(&mut handle)?);
         let (checked, crc) = self.file.get(start..)?.get(..length.checked_add(5)?)?.split_last_chunk::<4>()?;
-        (masked(crc32c::crc32c(checked)) == u32::from_le_bytes(*crc)).then_some(())?;
+        is_checksum(u32::from_le_bytes(*crc), crc32c::crc32c(checked)).then_some(())?;
         let block = match checked.split_last()? {
             (0, plain) => self.file.slice_ref(plain),
             (1, packed) => {

@@ -38,6 +38,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// A config, a profile or a workspace.
 pub fn read_file(path: &std::path::Path) -> Result<String, super::FileError> {
-    let bytes = std::fs::read(path).map_err(|error| super::FileError::io(path, "read", &error))?;
+    const MAX_BYTES: u64 = 64 << 20;
+    let bytes =
+        super::bounded::read_file(path, MAX_BYTES).map_err(|error| super::FileError::io(path, "read", &error))?;
     Ok(String::from_utf8_lossy(&decode(&bytes)).into_owned())
 }

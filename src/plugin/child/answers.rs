@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use passlens::engine::{
+use passlens::unstable::engine::{
     graph::{AttrBuf, Output},
     model::Model,
     passes::plugin::Item,
@@ -92,7 +92,7 @@ impl<'a> Properties<'a> {
         }
         let fold = || {
             let facts = proven_facts(model, &model.graph, &table.roles).into_iter();
-            let value = |fact: passlens::engine::shapes::Fact| {
+            let value = |fact: passlens::unstable::engine::shapes::Fact| {
                 let values: Option<Vec<_>> =
                     fact.value.filter(|_| fact.dtype.is_index())?.iter().map(|element| (*element)?.int()).collect();
                 Some(AttrBuf::index_tensor(fact.dtype, fact.shape.dims()?, &values?))

@@ -4,7 +4,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use passlens::{
+use passlens::unstable::{
     engine::{graph::Library, ops::Op, words},
     formats,
     plugin::abi::{Buffer, INVALID_ARGUMENT, NOT_FOUND},

@@ -9,7 +9,7 @@ use object::{
     read::elf::ElfFile64,
     write::elf::{FileHeader, ProgramHeader, Writer},
 };
-use passlens::{engine::words, plugin::abi::Params};
+use passlens::unstable::{engine::words, plugin::abi::Params};
 
 pub type Init = unsafe extern "C" fn(*mut Params, *mut c_void);
 

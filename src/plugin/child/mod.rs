@@ -23,7 +23,7 @@ use std::{
     },
 };
 
-use passlens::{
+use passlens::unstable::{
     engine::passes::plugin::{Question, Registration},
     formats,
     plugin::{

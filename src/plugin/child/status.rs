@@ -8,7 +8,7 @@ use std::{
     io::{self, ErrorKind},
 };
 
-use passlens::plugin::abi::{self, Buffer, CODES};
+use passlens::unstable::plugin::abi::{self, Buffer, CODES};
 
 #[derive(Default)]
 pub struct Status {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use passlens::engine::{
+use passlens::unstable::engine::{
     config::{Config, Target},
     run::Run,
 };

@@ -2,7 +2,7 @@
 
 use expect_test::{Expect, expect};
 use itertools::Itertools;
-use passlens::engine::{
+use passlens::unstable::engine::{
     config::{Config, Target, parse_feed},
     passes::layout::codes,
 };
@@ -25,7 +25,8 @@ fn between_convs(lines: &str, expected: Expect) {
 fn transposed(config: &Config, lines: &str) -> Vec<String> {
     let run = checked_run(&model(lines), config);
     let graph = &run.cursor.graph;
-    let copies = passlens::engine::cost::transposes(&run.cursor, &run.roles).into_iter().filter(|(_, copies)| *copies);
+    let copies =
+        passlens::unstable::engine::cost::transposes(&run.cursor, &run.roles).into_iter().filter(|(_, copies)| *copies);
     copies.map(|(id, _)| graph.spell(graph[id].inputs()[0]).to_string()).sorted().collect()
 }
 
@@ -250,7 +251,8 @@ fn nothing_is_colocated_with_a_transpose_that_went() {
     let text = pbtxt(CONVERTED)
         .replace(r#"op: "Relu""#, r#"op: "Relu" attr { key: "_class" value { list { s: "loc:@b" } } }"#);
     let model = parse(text);
-    let written = |graph| String::from_utf8(encode(&model, graph, passlens::formats::Encoding::Text)).unwrap();
+    let written =
+        |graph| String::from_utf8(encode(&model, graph, passlens::unstable::formats::Encoding::Text)).unwrap();
     assert!(
         written(&model.graph).contains("loc:@b")
             && !written(&checked_run(&model, &optimal()).cursor.graph).contains("loc:@")

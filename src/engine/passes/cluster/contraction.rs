@@ -71,12 +71,17 @@ impl Contraction {
 
     /// Searches from both ends, and returns the half that ran out. The error is another path between the two.
     fn search(&mut self, ends: [usize; 2]) -> Result<Search, Vec<usize>> {
-        let mut searches = [DOWN, UP].map(|way| Search {
+        let from = |way: usize| Search {
             way,
             start: ends[way],
             pending: smallvec![(ends[way], 0)],
             reached: HashMap::default(),
-        });
+        };
+        // Most nodes have one reader, or one input. No other path can then leave, or arrive.
+        if let Some(way) = [DOWN, UP].into_iter().find(|&way| self.edges[ends[way]][way].len() == 1) {
+            return Ok(from(way));
+        }
+        let mut searches = [from(DOWN), from(UP)];
         let mut way = UP;
         loop {
             match self.advance(&mut searches[way], ends[1 - way]) {

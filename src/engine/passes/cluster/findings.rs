@@ -1,6 +1,6 @@
 //! What a clustering pass covered, what it rejected, and what supporting each rejected op would gain.
 
-use std::{cmp::Reverse, fmt};
+use std::{cmp::Reverse, fmt, sync::atomic::Ordering};
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -9,7 +9,8 @@ use smol_str::SmolStr;
 use super::can_enclose;
 use crate::engine::{
     graph::NodeId,
-    passes::Refusal,
+    parallel::both_on,
+    passes::{Refusal, tensorrt},
     roles::Roles,
     shapes::Size,
     trace::{Code, Halt, Recorder, State, Weight},
@@ -114,7 +115,7 @@ impl Findings {
         roles: &Roles,
         verdicts: &Verdicts,
         clusters: &[Vec<NodeId>],
-        retry: impl Fn(&[bool]) -> Vec<Vec<NodeId>>,
+        retry: impl Fn(&[bool]) -> Vec<Vec<NodeId>> + Sync,
     ) -> Result<Self, Halt> {
         let graph = &recorder.graph;
         let rejected = || graph.ids().filter_map(|id| Some((id, verdicts.get(id.index())?.as_ref()?)));
@@ -133,23 +134,31 @@ impl Findings {
 
         let is_liftable = |&(id, refusal): &(NodeId, &Refusal)| {
             // No support for an op moves it to another device.
-            let is_elsewhere = refusal.code == &crate::engine::passes::tensorrt::codes::OTHER_DEVICE;
+            let is_elsewhere = refusal.code == &tensorrt::codes::OTHER_DEVICE;
             refusal.code.weight == Weight::Costly && !is_elsewhere && can_enclose(&graph[id]).is_ok()
         };
         let by_op = rejected().filter(is_liftable).map(|(id, _)| (graph[id].op.name(), id)).into_group_map();
         let mut by_op = by_op.into_iter().sorted_by_key(|(op, nodes)| (Reverse(nodes.len()), *op));
-        let mut blockers = Vec::new();
-        for (op, nodes) in by_op.by_ref().take(FEWEST_TRIED.max(NODES_TO_RETRY / graph.node_count().max(1))) {
-            recorder.go_on()?;
-            let mut is_candidate = verdicts.iter().map(Option::is_none).collect_vec();
-            nodes.iter().for_each(|id| is_candidate[id.index()] = true);
-            let coverage = Coverage::of(recorder, roles, &retry(&is_candidate));
-            blockers.push(Blocker { op: op.into(), rejected: nodes.len(), coverage });
-        }
+        let tried = by_op.by_ref().take(FEWEST_TRIED.max(NODES_TO_RETRY / graph.node_count().max(1))).collect_vec();
+        let (state, cancelled) = (&**recorder, recorder.cancelled());
+        let try_each = |ops: &[(&str, Vec<NodeId>)]| {
+            let blockers = ops.iter().take_while(|_| !cancelled.load(Ordering::Relaxed)).map(|(op, nodes)| {
+                let mut is_candidate = verdicts.iter().map(Option::is_none).collect_vec();
+                nodes.iter().for_each(|id| is_candidate[id.index()] = true);
+                let coverage = Coverage::of(state, roles, &retry(&is_candidate));
+                Blocker { op: (*op).into(), rejected: nodes.len(), coverage }
+            });
+            blockers.collect_vec()
+        };
+        let (first, second) = tried.split_at(tried.len() / 2);
+        let here = || (try_each(first), Coverage::of(state, roles, clusters));
+        let ((mut blockers, coverage), others) = both_on(graph.node_count() * tried.len(), here, || try_each(second));
+        recorder.go_on()?;
+        blockers.extend(others);
         // Each node outside and each cluster is a piece that TensorFlow must schedule. The fewest pieces win.
         blockers.sort_by_key(|Blocker { coverage, .. }| {
             (Reverse(coverage.nodes - coverage.clusters), coverage.crossing.bytes)
         });
-        Ok(Self { coverage: Coverage::of(recorder, roles, clusters), rejections, blockers, untried: by_op.len() })
+        Ok(Self { coverage, rejections, blockers, untried: by_op.len() })
     }
 }

@@ -66,19 +66,12 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new<File: DeserializeOwned>(text: &'a str) -> Result<(Self, File), String> {
-        let reader = Self { text, dtype_lists: BTreeMap::new() };
-        match toml::from_str(text) {
-            Ok(file) => Ok((reader, file)),
-            Err(error) => Err(reader.at(error.span().map_or(0, |span| span.start), error.message())),
-        }
-    }
-
-    fn at(&self, offset: usize, cause: &str) -> String {
-        format!("line {}: {cause}", words::line_at(self.text.as_bytes(), offset))
+        let file = toml::from_str(text).map_err(|error| words::toml_error(text, &error))?;
+        Ok((Self { text, dtype_lists: BTreeMap::new() }, file))
     }
 
     pub fn mistake<T>(&self, place: &Spanned<T>, cause: &str) -> String {
-        self.at(place.span().start, cause)
+        words::at_line(self.text, place.span().start, cause)
     }
 
     /// The value that goes with `name`. `what` completes "it is not …".

@@ -12,9 +12,9 @@ use super::Job;
 use crate::engine::{
     config::parse_flag,
     graph::{AttrBuf, Device, Graph, NodeId, RECORDED_SHAPES, problems, sorted_in},
-    ops::{self, Op},
+    ops::{self, LayoutRule, Op, PER_AXIS_ATTRS},
     shapes::{Inferred, View, infer, label_layouts},
-    trace::{About, Halt, Patch, Recorder, Remark, Tally},
+    trace::{About, Halt, Patch, Recorder, Remark, State, Tally},
     words::{self, lasting},
 };
 
@@ -65,9 +65,12 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                 .and(problem.map_or(Ok(()), |problem| Err(problem.message)))
                 .map_err(|cause| refuse(&name, cause))?;
             let conflict = inferred.conflicts.iter().find(|conflict| !known.contains(conflict));
-            for doubt in
-                conflict.map(|conflict| conflict.message.clone()).into_iter().chain(missing_attrs(&recorder.graph, id))
-            {
+            let doubts = [
+                conflict.map(|conflict| conflict.message.clone()),
+                missing_attrs(&recorder.graph, id),
+                misfit_attr(recorder, id),
+            ];
+            for doubt in doubts.into_iter().flatten() {
                 recorder.remark(Remark::missed(&codes::DOUBTFUL, [id], words::sentence(&doubt)));
             }
         }
@@ -121,7 +124,7 @@ fn set_op(patch: &mut Patch, id: NodeId, typed: &str) -> Result<String, String> 
         // Nothing else would tell the shapes of an op that we do not know.
         let shapes = AttrBuf::shapes(patch.shapes.outputs(id).iter().map(|tensor| &tensor.shape));
         patch.set_attr(id, RECORDED_SHAPES, Some(shapes));
-        return Ok(format!("is a {op}, which TensorFlow does not know, and no longer a {}", old.op));
+        return Ok(format!("goes from {} to {op}, which TensorFlow does not know", old.op));
     };
     let is_declared = |key: &str| signature.attr.iter().any(|attr| attr.name == key);
     for key in old.own_attrs().into_keys().filter(|key| !key.starts_with('_') && !is_declared(key)) {
@@ -139,9 +142,9 @@ fn set_op(patch: &mut Patch, id: NodeId, typed: &str) -> Result<String, String> 
     }
     match ops::tensor_count(&signature.input_arg, &patch.graph[id]).filter(|&count| count != old.data_inputs().len()) {
         Some(count) => {
-            Err(format!("{op} takes {}, and it has {}", words::count(count, "input"), old.data_inputs().len()))
+            Err(format!("{op} takes {}, and this node has {}", words::count(count, "input"), old.data_inputs().len()))
         }
-        None => Ok(format!("is a {op}, and no longer a {}", old.op)),
+        None => Ok(format!("goes from {} to {op}", old.op)),
     }
 }
 
@@ -216,4 +219,14 @@ fn missing_attrs(graph: &Graph, id: NodeId) -> Option<String> {
     let missing = node.op.signature()?.attr.iter().filter(|attr| node.attr(&attr.name).is_none());
     let missing = missing.map(|attr| &attr.name).join(", ");
     (!missing.is_empty()).then(|| format!("a {} needs {missing}, which `{}` lacks", node.op, node.name))
+}
+
+fn misfit_attr(State { graph, shapes }: &State, id: NodeId) -> Option<String> {
+    let node = graph.contains(id).then(|| &graph[id])?;
+    let LayoutRule::Sensitive(rule) = node.op.layout_rule()? else { return None };
+    let rank = shapes[node.input(*rule.tensors.first()?)?].shape.rank()?;
+    PER_AXIS_ATTRS.into_iter().find_map(|(key, width)| {
+        let count = Some(node.own_attr(key)?.ints().len()).filter(|&count| count > 0 && count != rank * width)?;
+        Some(format!("the {key} of `{}` must have {} entries, and not {count}", node.name, rank * width))
+    })
 }

@@ -4,12 +4,10 @@ use super::codes;
 use crate::engine::{
     config::{Config, Target},
     graph::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Permutation, loop_depths, placed_type, sorted_in},
+    ops::PER_AXIS_ATTRS,
     passes::{Job, Refusal},
     shapes::Layout,
 };
-
-/// The attributes that have entries for each axis, and how many.
-const PER_AXIS_ATTRS: [(&str, usize); 4] = [("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)];
 
 pub struct Course<'a> {
     pub job: Job<'a>,

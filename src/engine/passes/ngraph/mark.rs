@@ -72,7 +72,7 @@ fn judge(job: Job, profile: &Support, node: &Node) -> Result<(), Refusal> {
 }
 
 pub fn static_inputs(profile: &Support, node: &Node) -> Vec<usize> {
-    let Some(row) = profile.row(node.op.name()) else { return Vec::new() };
+    let Some(row) = profile.row(node.op.name()).filter(|row| !row.static_inputs.is_empty()) else { return Vec::new() };
     let arguments = node.op.signature().map_or(&[][..], |op| &op.input_arg);
     let span = |input: &StaticInput| match input {
         StaticInput::Index(index) => Some(*index..index.saturating_add(1)),

@@ -112,10 +112,11 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     })?;
 
     let members = clusters.iter().map(|(_, cluster)| cluster.members.clone()).collect_vec();
+    let graph = &recorder.graph;
     let findings = Findings::new(recorder, job.roles, &verdicts, &members, |is_marked| {
-        let clusters = Assignment::new(&ground, &recorder.graph, |id| is_marked[id.index()]).clusters;
+        let clusters = Assignment::new(&ground, graph, |id| is_marked[id.index()]).clusters;
         let members = clusters.into_iter().map(|cluster| cluster.members);
-        members.filter(|members| working(&recorder.graph, members) >= least).collect()
+        members.filter(|members| working(graph, members) >= least).collect()
     })?;
     recorder.report(findings);
     recorder.phase(&ENCAPSULATE, |recorder| {

@@ -248,7 +248,11 @@ fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Re
     let after = &Side::of(result, result.graph.clone(), roles).state;
     // In a graph that has devices throughout, the default one is a real one.
     let has_unplaced = recorder.graph.ids().any(|id| recorder.graph[id].device.is_empty());
-    let leniency = Leniency { default_device: item.default_device.as_deref().filter(|_| has_unplaced), ignored: &[] };
+    let leniency = Leniency {
+        default_device: item.default_device.as_deref().filter(|_| has_unplaced),
+        ignored: &[],
+        keeps_shapes: true,
+    };
     Adoption { after, matching: Matching::by_name(&recorder.graph, &after.graph), leniency }
         .make(recorder, |_, step| Remark::applied(&codes::REWROTE, step.nodes, format!("{name} {}.", step.clauses)))
 }

@@ -1,6 +1,6 @@
 //! The node that takes a segment's place, and the segments that cannot have one.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 use smol_str::format_smolstr;
@@ -30,7 +30,7 @@ pub struct Builder<'a> {
     /// As TF-TRT infers them.
     pub shapes: &'a Shapes,
     /// Made when first needed; `None` in a graph without branches.
-    pub deadness: OnceCell<Option<Deadness>>,
+    pub deadness: OnceLock<Option<Deadness>>,
 }
 
 impl Builder<'_> {

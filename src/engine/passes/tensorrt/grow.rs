@@ -12,7 +12,7 @@ use super::{
     cycles::{Cycle, Cycles},
 };
 use crate::engine::{
-    graph::{Graph, Input, NodeId, shared_device, sorted_like_tensorrt},
+    graph::{Graph, Input, NodeId, shared_device},
     passes::{
         Refusal,
         cluster::{self, Cut, cycle_refusal, device_refusal},
@@ -54,12 +54,13 @@ impl Ground {
     pub fn new(
         graph: &Graph,
         order: Vec<NodeId>,
+        visits: Vec<NodeId>,
         batches: Vec<Batch>,
         [compares_batches, compares_devices]: [bool; 2],
     ) -> Self {
         let mut positions = vec![0; graph.id_bound()];
         order.iter().enumerate().for_each(|(position, id)| positions[id.index()] = position);
-        let (visits, cycles) = (sorted_like_tensorrt(graph), Cycles::new(graph, &order));
+        let cycles = Cycles::new(graph, &order);
         Self { order, positions, visits, cycles, batches, compares_batches, compares_devices }
     }
 

@@ -29,9 +29,10 @@ use super::{
     cluster::{self, Findings},
 };
 use crate::engine::{
-    graph::sorted_earliest_first,
+    graph::{sorted_earliest_first, sorted_like_tensorrt},
+    parallel::both_on,
     shapes::infer,
-    trace::{About, Halt, Recorder, Remark},
+    trace::{About, Halt, Recorder, Remark, State},
     words,
 };
 
@@ -87,15 +88,20 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         Ok(mode)
     })?;
 
-    let shapes = &infer(job.model, &recorder.graph, job.roles, batch::VIEW).shapes;
-    let order = sorted_earliest_first(&recorder.graph);
+    let graph = &recorder.graph;
+    let (shapes, (order, visits)) = both_on(
+        graph.node_count(),
+        || infer(job.model, graph, job.roles, batch::VIEW).shapes,
+        || (sorted_earliest_first(graph), sorted_like_tensorrt(graph)),
+    );
+    let shapes = &shapes;
     let verdicts = recorder.phase_giving(&CANDIDATES, "none supported", |recorder| {
         candidates::find(job, profile, mode, shapes, &order, recorder)
     })?;
 
     let batches = batch::batches(job, &recorder.graph, shapes, &order);
     let compares = [segmenter.compares_batches && mode.has_implicit_batch, segmenter.tests_devices];
-    let ground = &Ground::new(&recorder.graph, order, batches, compares);
+    let ground = &Ground::new(&recorder.graph, order, visits, batches, compares);
     let mut segments = recorder.phase_giving(&GROW, "nothing merges", |recorder| {
         let is_candidate = verdicts.iter().map(Option::is_none).collect_vec();
         let growth = Growth::new(ground, &recorder.graph, &is_candidate);
@@ -123,11 +129,12 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     })?;
 
     let members = engines.iter().map(|(_, segment)| segment.members.clone()).collect_vec();
+    let state @ State { graph, .. } = &**recorder;
     let findings = Findings::new(recorder, job.roles, &verdicts, &members, |is_candidate| {
-        let mut segments = Growth::new(ground, &recorder.graph, is_candidate).segments();
-        select::trim(&recorder.graph, &mut segments);
-        let selected = select::select(&recorder.graph, segments, least, cap).into_iter();
-        let built = selected.filter(|(segment, verdict)| verdict.is_ok() && builder.check(recorder, segment).is_ok());
+        let mut segments = Growth::new(ground, graph, is_candidate).segments();
+        select::trim(graph, &mut segments);
+        let selected = select::select(graph, segments, least, cap).into_iter();
+        let built = selected.filter(|(segment, verdict)| verdict.is_ok() && builder.check(state, segment).is_ok());
         built.map(|(segment, _)| segment.members).collect()
     })?;
     recorder.report(findings);

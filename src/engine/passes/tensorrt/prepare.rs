@@ -33,18 +33,11 @@ pub struct Mode {
     pub max_batch_size: i64,
 }
 
-/// The first few, and a count of the rest.
-fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    const SHOWN: usize = 8;
-    let more = items.len().checked_sub(SHOWN + 1).map(|more| format!("and {} more", words::grouped(more + 1)));
-    items.take(SHOWN).chain(more).join(", ")
-}
-
 pub fn summarize(job: Job, recorder: &mut Recorder) {
     let State { graph, shapes } = &**recorder;
     let listed = |title: &str, items: Vec<String>| match items.is_empty() {
         true => format!("No {}.", title.to_lowercase()),
-        false => format!("{title}: {}.", some_of(items.into_iter())),
+        false => format!("{title}: {}.", words::first_of(items, 8)),
     };
     let name = |id: NodeId| format!("`{}`", graph[id].name);
     let feeds = job.roles.inputs.iter().map(|&id| format!("{} ({})", name(id), shapes[id.output(0)])).collect();

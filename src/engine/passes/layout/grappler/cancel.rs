@@ -1,6 +1,8 @@
 //! Deletes the inserted converters that meet back to back.
 
-use super::{Walk, codes, convert::Side, plan::Kind};
+use foldhash::HashMap;
+
+use super::{Walk, codes, convert::Side, plan::Kind, survey::Survey};
 use crate::engine::{
     graph::{Input, NodeId},
     shapes::Size,
@@ -9,6 +11,8 @@ use crate::engine::{
 };
 
 pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recorder) -> Result<(), Halt> {
+    // A few sizes recur throughout a network.
+    let mut clauses = HashMap::default();
     // Any order gives the same graph. That of the nodes lets the user follow from top to bottom.
     for &consumer in &survey.order {
         for index in 0..recorder.graph[consumer].data_inputs().len() {
@@ -27,16 +31,14 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
                 recorder.remark(Remark::missed(&codes::UNLIKE_PAIR, [entry.id, exit.id, consumer], message));
             } else if exit.kind == entry.kind {
                 let because = if entry.kind == Kind::Transpose {
-                    let (out, back) =
-                        (words::list(survey.leaving(entry.rank)), words::list(survey.entering(entry.rank)));
-                    let saved = [exit.id, entry.id].map(|id| recorder.shapes[id.output(0)].size());
-                    let saved: Size = saved.into_iter().sum();
-                    let cost = if saved.exact { format!(", and copied {saved} per run") } else { String::new() };
-                    format!("transposes between them, {out} then {back}, undo each other{cost}")
+                    let saved: Size =
+                        [exit.id, entry.id].into_iter().map(|id| recorder.shapes[id.output(0)].size()).sum();
+                    clauses.entry((entry.rank, saved)).or_insert_with(|| undone(survey, entry.rank, saved)).as_str()
                 } else {
-                    "permutations of the shape between them undo each other".to_owned()
+                    "permutations of the shape between them undo each other"
                 };
-                let message = format!("`{consumer_name}` now reads `{producer_name}` directly: the two {because}.");
+                let message =
+                    ["`", consumer_name, "` now reads `", producer_name, "` directly: the two ", because, "."].concat();
                 recorder.rewrite(|patch| {
                     patch.rewire(Input::new(consumer, index), source);
                     for converter in [entry.id, exit.id] {
@@ -50,4 +52,10 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
         }
     }
     Ok(())
+}
+
+fn undone(survey: &Survey, rank: usize, saved: Size) -> String {
+    let (out, back) = (words::list(survey.leaving(rank)), words::list(survey.entering(rank)));
+    let cost = if saved.exact { format!(", and copied {saved} per run") } else { String::new() };
+    format!("transposes between them, {out} then {back}, undo each other{cost}")
 }

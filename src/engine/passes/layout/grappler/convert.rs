@@ -2,7 +2,6 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use smol_str::{SmolStr, format_smolstr};
 
 use super::{
     NAME_SUFFIX, codes,
@@ -53,7 +52,7 @@ struct Edge<'a> {
     side: Side,
     source: Output,
     /// `conv-0` for an input; `conv-0-1` for the second edge of an output.
-    prefix: SmolStr,
+    prefix: String,
 }
 
 impl Edge<'_> {
@@ -64,7 +63,7 @@ impl Edge<'_> {
 
     fn name(&self, kind: &str) -> String {
         let (from, to) = (self.from().name(self.port.rank), self.from().other().name(self.port.rank));
-        [&self.prefix, "-", kind, from, "To", to, NAME_SUFFIX].concat()
+        [self.prefix.as_str(), "-", kind, from, "To", to, NAME_SUFFIX].concat()
     }
 }
 
@@ -127,7 +126,7 @@ impl Converters {
         }
         for &port in &plan.inputs {
             let input = Input::new(owner, port.index);
-            let prefix = format_smolstr!("{}-{}", patch.graph[owner].name, port.index);
+            let prefix = [&patch.graph[owner].name, "-", &port.index.to_string()].concat();
             let edge = Edge { survey, owner, port, side: Side::Entry, source: patch.graph.source(input), prefix };
             let converted = self.insert(patch, &edge);
             patch.rewire(input, converted);
@@ -146,7 +145,7 @@ impl Converters {
         for &port in &plan.outputs {
             let of_port = readers[readers.partition_point(|reader| reader.0 < port.index)..].iter();
             for (number, &(_, reader)) in of_port.take_while(|reader| reader.0 == port.index).enumerate() {
-                let prefix = format_smolstr!("{}-{}-{number}", patch.graph[owner].name, port.index);
+                let prefix = [patch.graph[owner].name.as_str(), &port.index.to_string(), &number.to_string()].join("-");
                 let edge = Edge { survey, owner, port, side: Side::Exit, source: owner.output(port.index), prefix };
                 let restored = self.insert(patch, &edge);
                 patch.rewire(reader, restored);
@@ -213,8 +212,9 @@ impl Converters {
         inputs: impl IntoIterator<Item = Output>,
     ) -> Node {
         let body = patch.graph.body_of(edge.owner);
-        self.clashes.extend(patch.graph.named_in(body, &name));
-        let unique = patch.graph.free_name(body, &name);
+        let clash = patch.graph.named_in(body, &name);
+        self.clashes.extend(clash);
+        let unique = if clash.is_some() { patch.graph.free_name(body, &name) } else { name.into() };
         Node::new(unique, Op::named(op), patch.graph[edge.owner].device.clone(), inputs)
     }
 
@@ -227,7 +227,8 @@ fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {
     let node = &graph[plan.node];
     let (left, adopted) = (survey.left(plan.rank), survey.adopted(plan.rank));
     let nodes = [plan.node].into_iter().chain(plan.back_edges.iter().map(|next| next.node));
-    let mut message = ["`", &node.name, "` now works in ", adopted].concat();
+    let mut message = String::with_capacity(node.name.len() + 128);
+    message.extend(["`", &node.name, "` now works in ", adopted]);
     let code = if matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_))) {
         message.extend([", the layout chosen for the target, while converters keep the rest of the graph in ", left]);
         &codes::WRAPPED

@@ -1,0 +1,125 @@
+//! All that the library promises to keep.
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::atomic::AtomicBool,
+};
+
+use crate::{
+    engine::{
+        config::Config,
+        model::Model,
+        run::{self, Run},
+        trace::{Kind, Weight},
+    },
+    formats::{self, FileError, config_file, report},
+};
+
+/// A failure, in the words that the command line would print.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+fn failure(cause: impl fmt::Display) -> Error {
+    Error(cause.to_string())
+}
+
+/// What to run. It parses from the text of a config file, and the default is that of the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Options(Config);
+
+impl Options {
+    /// As `--set KEY=VALUE`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        config_file::set(&mut self.0, key, value).map_err(failure)
+    }
+}
+
+impl FromStr for Options {
+    type Err = Error;
+
+    fn from_str(toml: &str) -> Result<Self, Error> {
+        config_file::parse(toml).map(Self).map_err(failure)
+    }
+}
+
+/// One decision of a pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Such as `layout/wrap`.
+    pub phase: String,
+    /// One of those that the pass's page of the manual lists.
+    pub code: &'static str,
+    /// False where something was left as it is.
+    pub is_applied: bool,
+    /// Whether TensorFlow itself would fail or go wrong here.
+    pub is_warning: bool,
+    /// The subject first. One in a function is named `function/node`.
+    pub nodes: Vec<String>,
+    /// One sentence, for people: its wording may change.
+    pub message: String,
+}
+
+/// A model after its passes, with the record of what they did.
+pub struct Optimized {
+    source: PathBuf,
+    model: Model,
+    run: Run,
+}
+
+/// Reads a GraphDef, MetaGraph or SavedModel, and runs the passes on it. No plugin is loaded, and nothing is written.
+///
+/// It fails if the file cannot be read, if the options name what the model lacks, or if a pass cannot finish.
+pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, Error> {
+    let source = path.as_ref().to_owned();
+    let in_file = |cause: String| failure(FileError::new(&source, cause));
+    let model = formats::read_source(&source, &options.0.source).map_err(failure)?;
+    if model.recording.is_some() {
+        return Err(in_file("a comparison or a folder of dumps cannot be optimized".to_owned()));
+    }
+    let run = run::run(&model, &options.0, &AtomicBool::new(false)).and_then(Run::without_problems).map_err(in_file)?;
+    match &run.halt {
+        Some(halt) => Err(in_file(halt.to_string())),
+        None => Ok(Optimized { source, model, run }),
+    }
+}
+
+impl Optimized {
+    /// In the order in which the decisions were made.
+    pub fn remarks(&self) -> impl Iterator<Item = Remark> + '_ {
+        let Run { trace, cursor, .. } = &self.run;
+        trace.phases.iter().flat_map(move |phase| {
+            trace.remarks[phase.remarks.clone()].iter().map(move |remark| Remark {
+                phase: phase.path(),
+                code: remark.code.id,
+                is_applied: remark.kind == Kind::Applied,
+                is_warning: remark.code.weight == Weight::Warning,
+                nodes: remark.nodes.iter().map(|&id| cursor.graph.full_name(id)).collect(),
+                message: remark.message.clone(),
+            })
+        })
+    }
+
+    /// Writes the result in the format that the name asks for, as `-o` does. A failure leaves an old file whole.
+    ///
+    /// Returns warnings of what reading has skipped, and of what that format cannot hold.
+    pub fn export(&self, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+        let staged = formats::export(&self.model, &self.run.cursor.graph, Some(&self.source), path.as_ref());
+        let losses = staged.and_then(formats::Exported::commit).map_err(failure)?;
+        Ok([self.model.warnings.clone(), losses].concat())
+    }
+
+    /// Writes the JSON of `--report`.
+    pub fn write_report(&self, mut out: impl io::Write) -> io::Result<()> {
+        report::write(&self.run.trace, &self.run.cursor, self.run.trace.last_step(), &mut out)
+    }
+}
+
+impl fmt::Debug for Optimized {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Optimized").field("source", &self.source).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,32 @@
+//! The temporary files and folders that exist right now, so that a process that is told to end can remove them.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn begin<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let mut paths = paths();
+    paths.retain(|path| path.exists());
+    create().inspect(|made| paths.push(made.as_ref().to_owned()))
+}
+
+/// For renames that must happen all or not at all.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _held = paths();
+    work()
+}
+
+/// Removes them all. Nothing is begun or put in its place while `end` runs.
+pub fn abandon(end: impl FnOnce()) {
+    let paths = paths();
+    paths.iter().for_each(|path| _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
+    end();
+}

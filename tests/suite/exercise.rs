@@ -1,0 +1,86 @@
+//! Does with any bytes all that the product would. The property tests and the fuzzers in `fuzz/` share it.
+//!
+//! Each function returns whether the bytes were accepted.
+
+use std::{io, sync::atomic::AtomicBool};
+
+use passlens::unstable::{
+    engine::{
+        config::{Config, parse_passes},
+        diff::{Difference, Leniency, Side},
+        graph::sorted_near_file_order,
+        model::Model,
+        passes::Pass,
+        run::{self, Run},
+        trace::Step,
+    },
+    formats::{
+        self, Encoding, config_file, report,
+        workspace::{Origin, Workspace},
+    },
+    scene::{Filter, Folds, Hierarchy, Outline, Scene},
+};
+
+pub fn outline(run: &Run, phase: Option<usize>) -> Outline {
+    let mut original = run.cursor.clone();
+    original.seek(&run.trace, Step::ORIGINAL);
+    let tree = Hierarchy::new(&original.graph, &sorted_near_file_order(&original.graph).order);
+    Outline::new(run, &mut original, &tree, phase)
+}
+
+fn example() -> Model {
+    formats::parse_model(include_bytes!("../../assets/examples/residual_block.pbtxt")[..].into()).unwrap()
+}
+
+fn optimize(model: &Model, config: &Config) -> bool {
+    let Ok(run) = run::run(model, config, &AtomicBool::new(false)) else { return false };
+    let (trace, graph, mut written) = (&run.trace, &run.cursor.graph, Vec::new());
+    assert!(run.halt.iter().all(|halt| !halt.to_string().contains("crashed")));
+    report::write(trace, &run.cursor, trace.last_step(), &mut io::sink()).unwrap();
+    _ = formats::encode_graph(model, graph, Encoding::Text, &mut io::sink());
+    if run.problems.is_empty() && formats::encode_graph(model, graph, Encoding::Binary, &mut written).is_ok() {
+        for result in formats::parse_graph(&written.into()).iter() {
+            Difference::between(&Side::whole(model, config), &Side::whole(result, config), Leniency::default());
+        }
+    }
+    let busy = trace.phases.iter().rposition(|phase| !phase.rewrites.is_empty());
+    Scene::new(outline(&run, busy).into(), graph, &Folds::all(true), Filter::All);
+    true
+}
+
+pub fn graph(bytes: &[u8]) -> bool {
+    let Ok(model) = formats::parse_model(bytes.to_vec().into()) else { return false };
+    for id in model.graph.ids() {
+        model.graph[id].own_attrs().values().for_each(|value| drop(value.to_string()));
+    }
+    let runs = [("layout,vectorize,ngraph", "grappler"), ("layout,inline,freeze,fold,prune,tensorrt", "optimal")];
+    runs.into_iter().all(|(passes, strategy)| {
+        let mut config = Config { passes: parse_passes(passes).unwrap(), ..Config::default() };
+        config.set("layout.strategy", strategy).unwrap();
+        optimize(&model, &config)
+    })
+}
+
+pub fn config(bytes: &[u8]) -> bool {
+    let Ok(config) = config_file::parse(&String::from_utf8_lossy(bytes)) else { return false };
+    assert_eq!(config_file::parse(&config_file::to_toml(&config)).err(), None, "what is saved opens again");
+    optimize(&example(), &config)
+}
+
+pub fn profile(bytes: &[u8]) -> bool {
+    [Pass::Tensorrt, Pass::Ngraph].into_iter().any(|pass| {
+        let mut config = Config { passes: vec![pass], ..Config::default() };
+        config.set_custom_profile(pass, "own.toml", &String::from_utf8_lossy(bytes)).is_ok()
+            && optimize(&example(), &config)
+    })
+}
+
+pub fn workspace(bytes: &[u8]) -> bool {
+    match Workspace::parse(&String::from_utf8_lossy(bytes), "own.passlens".as_ref()) {
+        Ok(Workspace { origin: origin @ Origin::Text(..), config, lesson, .. }) => {
+            lesson.iter().for_each(|lesson| _ = lesson.caption(&config, Some("layout/wrap")));
+            origin.read(&Default::default()).is_ok_and(|model| optimize(&model, &config))
+        }
+        other => other.is_ok(),
+    }
+}
