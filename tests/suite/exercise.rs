@@ -1,4 +1,4 @@
-//! Does with any bytes all that the product would. The property tests and the fuzzers in `fuzz/` share it.
+//! Does with any bytes all that the product would. The property tests and the fuzzers in `.ci/fuzz/` share it.
 //!
 //! Each function returns whether the bytes were accepted.
 
