@@ -5,9 +5,12 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use super::{Failure, Progress, environment, options::Options, progress, read_plain, run_checked, summary, tell, warn};
 use crate::{
     engine::{
-        config::Config,
         model::Model,
-        passes::layout::{Comparison, Copies, Strategy},
+        parallel,
+        passes::{
+            Pass,
+            layout::{Comparison, Copies, Strategy},
+        },
         run::Run,
         trace::{Step, Tally},
     },
@@ -50,7 +53,14 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     }
 
     let model = read_plain(file, &config.source)?;
-    let mut run = run_checked(file, &model, &config)?;
+    let (run, rival) = match config.layout.strategy == Strategy::Optimal && config.passes.contains(&Pass::Layout) {
+        true => parallel::both(
+            || run_checked(file, &model, &config),
+            || Copies::with(Strategy::Grappler, &model, &config, &AtomicBool::new(false)).ok(),
+        ),
+        false => (run_checked(file, &model, &config), None),
+    };
+    let mut run = run?;
     format.suits(&model, output).map_err(|error| Failure::Usage(error.to_string()))?;
     let stop = last_step(arguments, &run);
     // The phases before a failure are the ones that its cause is looked for in.
@@ -64,7 +74,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     }
     let step = stop?;
     let progress = Progress::of(format!("Writing {}", output.display()));
-    let comparison = against_grappler(&model, &config, &mut run, step);
+    let comparison = rival.and_then(|grappler| against_grappler(&grappler, &model, &mut run, step));
     run.cursor.seek(&run.trace, step);
 
     let (trace, state) = (&run.trace, &*run.cursor);
@@ -88,12 +98,11 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
 }
 
 /// What TensorFlow leaves on the table, if the optimal strategy has run by `until`. This moves the cursor.
-fn against_grappler(model: &Model, config: &Config, run: &mut Run, until: Step) -> Option<Comparison> {
+fn against_grappler(grappler: &Copies, model: &Model, run: &mut Run, until: Step) -> Option<Comparison> {
     let record = run.trace.passes.iter().find(|record| record.regions.is_some())?;
     let end = Some(run.trace.last_step_of(record)).filter(|&end| end <= until)?;
     run.cursor.seek(&run.trace, end);
-    let grappler = Copies::with(Strategy::Grappler, model, config, &AtomicBool::new(false)).ok()?;
-    let comparison = Comparison::new(&grappler, &Copies::at(model, run));
+    let comparison = Comparison::new(grappler, &Copies::at(model, run));
     (comparison.grappler.transposes + comparison.optimal.transposes > 0).then_some(comparison)
 }
 
