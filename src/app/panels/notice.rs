@@ -1,6 +1,8 @@
 //! The message about work in progress, or about how it ended.
 
-use egui::{Align2, Area, Color32, Context, Frame, Id, Label, Margin, Order, Ui, text::LayoutJob, vec2};
+use egui::{
+    Align, Align2, Area, Color32, Context, Frame, Id, Label, Margin, Order, TextFormat, Ui, text::LayoutJob, vec2,
+};
 
 use crate::app::{command::Command, theme, widgets::Outbox};
 
@@ -43,8 +45,7 @@ impl Notice {
             .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -104.0));
         let is_clicked = area.show(ctx, |ui| {
             let content = |ui: &mut Ui| {
-                let job = LayoutJob::simple(message, theme::regular(theme::BODY), color, 560.0);
-                ui.add(Label::new(ui.painter().layout_job(job)).selectable(true));
+                ui.add(Label::new(ui.painter().layout_job(typeset(&message, color))).selectable(true));
                 ui.button(button).clicked()
             };
             frame.stroke((1.0, color.gamma_multiply(0.5))).show(ui, |ui| ui.horizontal(content).inner).inner
@@ -59,5 +60,28 @@ impl Notice {
     /// Good news need not be dismissed: it goes when the user moves on.
     pub fn is_good_news(&self) -> bool {
         self.is_good_news
+    }
+}
+
+/// What a message has between backticks is set as code. An odd number of them means that one belongs to a name.
+fn typeset(message: &str, color: Color32) -> LayoutJob {
+    let is_paired = message.matches('`').count().is_multiple_of(2);
+    let mut job = LayoutJob::default();
+    job.wrap.max_width = 560.0;
+    for (index, part) in message.split(|letter| is_paired && letter == '`').enumerate() {
+        let font = if index % 2 == 1 { theme::mono(theme::BODY - 1.0) } else { theme::regular(theme::BODY) };
+        job.append(part, 0.0, TextFormat { valign: Align::Center, ..TextFormat::simple(font, color) });
+    }
+    job
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_backticks_that_pair_up_are_markup() {
+        assert_eq!(typeset("there is no node `x`", Color32::RED).text, "there is no node x");
+        assert_eq!(typeset("Saved it`s.pb", Color32::RED).text, "Saved it`s.pb");
     }
 }
