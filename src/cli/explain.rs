@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A GraphDef, MetaGraph or SavedModel
+    /// A GraphDef, MetaGraph or SavedModel, or a folder of dumps
     file: PathBuf,
     /// A node of the file, one that a pass inserts, or FUNCTION/NODE
     node: String,
@@ -24,11 +24,19 @@ pub struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let config = arguments.options.config()?;
-    let run = run_checked(&arguments.file, &read(&arguments.file, &config.source)?, &config)?;
+    let model = read(&arguments.file, &config.source)?;
+    let run = run_checked(&arguments.file, &model, &config)?;
     if let Some(halt) = &run.halt {
         tell("warning", &FileError::new(&arguments.file, halt));
     }
-    let id = run.cursor.graph.resolve(&arguments.node).map_err(|cause| FileError::new(&arguments.file, cause))?.node;
+    let elsewhere = match model.recording.as_ref().map(|recording| recording.series.0.len()) {
+        Some(count @ 2..) => {
+            format!("\nIt may be in another of the {count} series: `passlens info` lists them, for --series.")
+        }
+        _ => String::new(),
+    };
+    let found = run.cursor.graph.resolve(&arguments.node);
+    let id = found.map_err(|cause| FileError::new(&arguments.file, cause + &elsewhere))?.node;
     let mut text = String::new();
     explain(&run, id, &mut text).map_err(std::io::Error::other)?;
     Ok(out.write_all(printable(&text).as_bytes())?)

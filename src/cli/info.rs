@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
+    /// In a folder of dumps: the series whose first dump is described [default: 1]
+    #[arg(long, value_name = "N")]
+    series: Option<std::num::NonZeroUsize>,
 }
 
 /// Programs read this: keys may be added, and never changed.
@@ -63,6 +66,7 @@ struct TensorInfo<'a> {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
+    config.source.series = arguments.series.map(usize::from);
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
     let model = formats::read_source(&arguments.file, &config.source)?;
     let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
@@ -91,12 +95,9 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         12,
     )?;
     let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
-    section(
-        out,
-        "Series of dumps, for --series. The rest is about the first dump of the first",
-        &series.collect_vec(),
-        20,
-    )?;
+    let title =
+        format!("Series, for --series (the rest describes how series {} starts)", config.source.series.unwrap_or(1));
+    section(out, &title, &series.collect_vec(), 20)?;
     section(out, "Signatures", &info.signatures, 12)?;
     section(out, "Feeds", &described(&run.roles.inputs), 12)?;
     section(out, "Fetches", &described(&run.roles.fetches), 12)?;

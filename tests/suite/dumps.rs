@@ -78,6 +78,20 @@ fn grapplers_dumps_are_ordered_by_their_times_or_else_as_it_runs_them() {
 }
 
 #[test]
+fn the_network_is_the_first_series_although_what_feeds_it_is_larger() {
+    let folder = Folder::with("");
+    for (address, graph) in [(140000000, chain(9)), (150000000, pbtxt("x Placeholder\nproduct MatMul x x"))] {
+        for when in ["before", "after"] {
+            folder.write(&format!("d/{when}_MetaOptimizer_iteration_0_{address}.pbtxt"), &graph);
+        }
+    }
+    let listed = folder.run("info d --series 2");
+    assert!(listed.contains("1  Grappler, MatMul: 2 nodes\n  2  Grappler, Neg: 9 nodes"), "{listed}");
+    assert!(listed.starts_with("d: GraphDef, 9 nodes"), "{listed}");
+    assert!(folder.refusal("explain d n8").contains("another of the 2 series"));
+}
+
+#[test]
 fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
     let folder = Folder::with("");
     for (name, content) in [("1_first", chain(1)), ("2_broken", "node {".to_owned()), ("10_last", chain(2))] {

@@ -31,7 +31,7 @@ def test_a_dumped_folder_opens_as_a_walk_through_grapplers_passes(tmp_path):
     dumping = {"TF_DUMP_GRAPH_PREFIX": str(folder), "TF_CPP_VMODULE": "meta_optimizer=4", "TF_CPP_MIN_LOG_LEVEL": "0"}
     subprocess.run([sys.executable, program], env=os.environ | dumping, check=True, capture_output=True)
 
-    assert json.loads(harness.passlens("info", folder, "--json"))["series"][0].startswith("Grappler, graph")
+    assert json.loads(harness.passlens("info", folder, "--json"))["series"][0].startswith("Grappler, Conv2D: ")
     assert "dumps/constant-folding" in harness.passlens("explain", folder, "weights")
     assert "dumps/common-subgraph-elimination" in harness.passlens("explain", folder, "second")
     assert re.search(r"dumps/remapper.*\n.*from Relu into \w+Conv2D", harness.passlens("explain", folder, "relu"))

@@ -23,7 +23,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     };
     section_ui(ui, "What counts as a difference");
     let counts = config.ignore.iter().all(|ignored| !ignored.eq_ignore_ascii_case(DEVICE));
-    let (mark, figure) = if counts { (Mark::Done, "count") } else { (Mark::Blank, "ignored") };
+    let (mark, figure) = if counts { (Mark::Done, "compared") } else { (Mark::Blank, "ignored") };
     let toggle = |config: &mut Config| match counts {
         true => config.ignore.push(DEVICE.to_owned()),
         false => config.ignore.retain(|ignored| !ignored.eq_ignore_ascii_case(DEVICE)),
@@ -42,7 +42,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         section_ui(ui, &format!("Series in this folder · {}", titles.len()));
         list_ui(ui, Id::new("series"), titles.len(), 6, None, |ui, index| {
             let (title, size) = titles[index].rsplit_once(": ").unwrap_or((&titles[index], ""));
-            let is_clicked = Row::new(title).current(index == *current).show(ui).on_hover_text(size).clicked();
+            let row = Row::new(format!("{}  {title}", index + 1)).figure(size).current(index == *current);
+            let is_clicked = row.show(ui).on_hover_text(&titles[index]).clicked();
             outbox.extend(is_clicked.then(|| changed(&|config| config.source.series = Some(index + 1))));
         });
     }

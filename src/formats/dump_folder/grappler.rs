@@ -65,8 +65,8 @@ pub fn series(dumps: &mut Vec<Dump>) -> Vec<Series> {
         dumps.extract_if(.., |dump| parse(&dump.stem).is_some()).filter_map(|dump| Some((parse(&dump.stem)?, dump)));
     let named = named.sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
     let items = named.chunk_by(|a, b| a.0.address == b.0.address).flat_map(of_address);
-    let items = items.sorted_by_key(|dumps| dumps[0].written).zip(1..);
-    items.map(|(dumps, number)| Series { title: format!("Grappler, graph {number}"), dumps }).collect()
+    let items = items.sorted_by_key(|dumps| dumps[0].written);
+    items.map(|dumps| Series { title: "Grappler".to_owned(), dumps }).collect()
 }
 
 fn of_address(named: &[(Name, Dump)]) -> Vec<Vec<Dump>> {

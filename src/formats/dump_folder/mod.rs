@@ -1,5 +1,6 @@
 //! A folder of dumped graphs: which of them belong together, and in what order.
 
+mod glance;
 mod grappler;
 
 use std::{
@@ -11,11 +12,11 @@ use std::{
 
 use itertools::Itertools;
 
+use self::glance::Glance;
 use super::{FileError, dump::BRIDGE_DUMPS, read_model};
 use crate::engine::{
     model::{Model, Recording, Snapshot},
     passes::Pass,
-    words,
 };
 
 #[derive(Clone, Debug)]
@@ -135,27 +136,20 @@ fn of_numbered(mut dumps: Vec<Dump>) -> Vec<Series> {
 pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileError> {
     let entries = fs::read_dir(folder).map_err(|error| FileError::io(folder, "read", &error))?;
     let mut dumps = entries.flatten().filter_map(Dump::of).sorted_by(|a, b| a.stem.cmp(&b.stem)).collect_vec();
-    let mut all = Vec::new();
-    for mut family in [grappler::series(&mut dumps), of_bridge(&mut dumps), of_runtime(&mut dumps)] {
-        // The model is larger than what sets it up.
-        family.sort_by_key(|series| std::cmp::Reverse(series.dumps.first().map(|first| first.bytes)));
-        all.extend(family);
-    }
+    let mut families = vec![grappler::series(&mut dumps), of_bridge(&mut dumps), of_runtime(&mut dumps)];
     // Beside TensorFlow's series, the other files are each of some other graph.
-    let is_ours = dumps.iter().any(|dump| dump.stem == "00_original");
-    all.splice(..0, if all.is_empty() || is_ours { of_numbered(dumps) } else { Vec::new() });
-    all.retain(|series| series.dumps.len() > 1);
-
-    let describe = |series: &Series| {
-        format!(
-            "{}: {} from {}",
-            series.title,
-            words::count(series.dumps.len(), "dump"),
-            words::bytes(series.dumps[0].bytes)
-        )
+    if families.iter().all(Vec::is_empty) || dumps.iter().any(|dump| dump.stem == "00_original") {
+        families.insert(0, of_numbered(dumps));
+    }
+    let ranked = |family: Vec<Series>| {
+        let walks = family.into_iter().filter(|series| series.dumps.len() > 1);
+        walks.map(|series| (Glance::at(&series.dumps[0].path), series)).sorted_by(|a, b| b.0.cmp(&a.0))
     };
-    let (titles, chosen) = (all.iter().map(describe).collect_vec(), wanted.unwrap_or(1).wrapping_sub(1));
-    let Some(Series { dumps, .. }) = all.into_iter().nth(chosen) else {
+    let all = families.into_iter().flat_map(ranked).collect_vec();
+
+    let titles = all.iter().map(|(glance, series)| format!("{}{}", series.title, glance.iter().format("")));
+    let (titles, chosen) = (titles.collect_vec(), wanted.unwrap_or(1).wrapping_sub(1));
+    let Some((_, Series { dumps, .. })) = all.into_iter().nth(chosen) else {
         let cause = format!("there is no series {}: this folder has {}", chosen.wrapping_add(1), titles.len());
         return if titles.is_empty() { Ok(None) } else { Err(FileError::new(folder, cause)) };
     };
