@@ -5,6 +5,7 @@ use itertools::Itertools;
 use smol_str::SmolStr;
 
 use crate::engine::{
+    diff::recorded_cluster,
     graph::{Graph, Input, NodeId, Outlined, Output},
     run::Run,
     trace::Phase,
@@ -17,6 +18,8 @@ pub struct Group {
     pub cluster: Option<usize>,
     /// The node that it becomes.
     pub node: Option<NodeId>,
+    /// In a dump, which has no functions for its clusters: what its members' attributes call it.
+    pub recorded_name: Option<String>,
     /// Whether that node is there by the end of the phase.
     pub is_made: bool,
     /// The same in every phase, and unlike any name scope.
@@ -64,6 +67,9 @@ impl Groups {
             let cluster = members.iter().find_map(|&id| clustering.holding(id).filter(own));
             groups.add(graph, members, cluster.map(|index| (index, clustering.all[index].function.node)), false);
         }
+        for group in groups.all.iter_mut().filter(|_| phase.is_some_and(|phase| phase.pass.is_recorded())) {
+            group.recorded_name = group.members.iter().find_map(|&id| recorded_cluster(&graph[id]));
+        }
         groups
     }
 
@@ -72,7 +78,14 @@ impl Groups {
         members.iter().for_each(|id| self.by_member[id.index()] = Some(self.all.len()));
         self.by_node.extend(node.map(|node| (node, self.all.len())));
         let namesake = node.or(members.first().copied()).map_or("", |id| &graph[id].name);
-        self.all.push(Group { key: ["\n", namesake].concat().into(), members, cluster, node, is_made });
+        self.all.push(Group {
+            key: ["\n", namesake].concat().into(),
+            members,
+            cluster,
+            node,
+            recorded_name: None,
+            is_made,
+        });
     }
 
     fn open(&mut self, graph: &Graph, function: &Outlined, is_stored: bool) {

@@ -90,7 +90,9 @@ impl<'a> Moment<'a> {
 
     pub fn color_of(self, group: usize) -> Color32 {
         let color = if self.document.colouring == Colouring::Cluster { theme::of_category } else { theme::of_cluster };
-        self.scene.outline.groups.all[group].cluster.map_or(theme::candidate(), color)
+        let group = &self.scene.outline.groups.all[group];
+        let recorded = || group.recorded_name.as_ref()?.rsplit('_').next()?.parse().ok();
+        group.cluster.or_else(recorded).map_or(theme::candidate(), color)
     }
 
     /// The node that a group becomes, or else a member, which says why it is dissolved.
@@ -234,9 +236,11 @@ fn verdict_word(remark: &Remark) -> String {
 /// That of the node that it becomes, without its scope.
 pub fn cluster_name(moment: Moment, group: usize) -> String {
     let name = |id: NodeId| moment.document.cursor.graph[id].name.as_str();
-    match moment.scene.outline.groups.all[group].node {
-        Some(node) => name(node).rsplit('/').next().unwrap_or_default().to_owned(),
-        None => moment.spokesman(group).map(|id| widgets::short_name(name(id), "", 20)).unwrap_or_default(),
+    let own = &moment.scene.outline.groups.all[group];
+    match (own.node, &own.recorded_name) {
+        (Some(node), _) => name(node).rsplit('/').next().unwrap_or_default().to_owned(),
+        (None, Some(recorded)) => recorded.clone(),
+        (None, None) => moment.spokesman(group).map(|id| widgets::short_name(name(id), "", 20)).unwrap_or_default(),
     }
 }
 

@@ -168,9 +168,11 @@ impl Adoption<'_> {
             }
         };
         let kinds = group.iter().filter_map(clause).sorted_by_key(|&(rank, ..)| rank).chunk_by(|&(_, verb, _)| verb);
+        // Of a large group, more names would only bury the counts.
+        let named = if group.len() > 4 * NAMED { 1 } else { NAMED };
         let clauses = kinds
             .into_iter()
-            .map(|(verb, objects)| format!("{verb} {}", words::first_of(objects.map(|(.., object)| object), NAMED)));
+            .map(|(verb, objects)| format!("{verb} {}", words::first_of(objects.map(|(.., object)| object), named)));
         clauses.format("; ").to_string()
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Leniency, Matching, Pairing, Side, groups::Pair, matching::functions_of};
 use crate::engine::{
-    graph::{BodyId, Graph, NodeId},
+    graph::{BodyId, Graph, Node, NodeId},
     model::{Port, Signature},
     passes::cluster::stored_function,
     trace::{Swap, Tally},
@@ -15,6 +15,13 @@ use crate::engine::{
 
 /// Where nGraph's bridge and XLA write the cluster that a node is to go into.
 pub const CLUSTER_ATTRS: [&str; 2] = ["_ngraph_cluster", "_XlaCluster"];
+
+/// The name of the cluster that one of those puts a node in. It ends in the cluster's number.
+pub fn recorded_cluster(node: &Node) -> Option<String> {
+    let [ngraph, xla] = CLUSTER_ATTRS;
+    let numbered = node.int_attr(ngraph).map(|number| format!("ngraph_cluster_{number}"));
+    numbered.or_else(|| Some(node.text_attr(xla)?.to_owned()))
+}
 
 /// What a graph comes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

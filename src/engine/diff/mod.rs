@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 pub use self::{
     adopt::{Adoption, Step},
-    difference::{CLUSTER_ATTRS, Changed, Difference, Listed, Summary},
+    difference::{CLUSTER_ATTRS, Changed, Difference, Listed, Summary, recorded_cluster},
     matching::Matching,
     values::Leniency,
 };

@@ -48,7 +48,8 @@ fn about(pass: Pass, snapshot: &dyn Snapshot, round: usize) -> About {
         Pass::Compare => format!("Turns the graph into that of {file}. Each step is one group of differences."),
         _ => format!("The graph of {file}, held against the dump before it. Each step is one group of differences."),
     };
-    About { name: lasting(&name), title, short_title: title, purpose: lasting(&purpose) }
+    let short_title = if pass == Pass::Compare { "Second" } else { title };
+    About { name: lasting(&name), title, short_title, purpose: lasting(&purpose) }
 }
 
 struct Walk<'a> {
