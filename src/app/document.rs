@@ -328,6 +328,13 @@ impl Document {
         later.clone().find(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty()).or(later.next_back())
     }
 
+    /// Where the primary button leads instead, within a phase that the lesson takes one rewrite at a time.
+    pub fn next_taught_rewrite(&self) -> Option<Step> {
+        let (lesson, phase) = (self.lesson.as_ref()?, self.next_phase()?);
+        let step = phase.first_step.max(Step(self.step.0 + 1));
+        (step < phase.last_step() && lesson.by_rewrite.contains(&phase.path())).then_some(step)
+    }
+
     /// Where the back button leads.
     pub fn previous_stop(&self) -> Step {
         let mut earlier = self.trace().phases[..self.phase_index().unwrap_or(0)].iter();

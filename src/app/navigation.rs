@@ -93,7 +93,16 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
         };
     };
     match *command {
-        Command::NextPhase => seek_phase(document, document.next_phase().map_or(last, |phase| phase.last_step())),
+        Command::NextPhase if let Some(step) = document.next_taught_rewrite() => {
+            navigate(document, stage, &Command::Visit(step))
+        }
+        Command::NextPhase => {
+            // In a lesson the caption takes over from the last rewrite's reason.
+            if document.lesson.is_some() && document.subject().is_some() {
+                document.selection = None;
+            }
+            seek_phase(document, document.next_phase().map_or(last, |phase| phase.last_step()))
+        }
         Command::PreviousPhase => seek_phase(document, document.previous_stop()),
         Command::FirstStep => seek_phase(document, Step::ORIGINAL),
         Command::LastStep => seek_phase(document, last),

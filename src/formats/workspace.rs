@@ -94,6 +94,9 @@ pub struct Lesson {
     pub title: String,
     pub summary: String,
     pub captions: Captions,
+    /// The phases, as `pass/phase`, that the walk takes one rewrite at a time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by_rewrite: Vec<String>,
     /// The settings that the captions speak of, if they are not the workspace's.
     config: Option<Table>,
     #[serde(rename = "try", skip_serializing_if = "Vec::is_empty")]

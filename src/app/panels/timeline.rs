@@ -47,6 +47,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             None if document.analysis.is_recorded() => {
                 ("Export as a web page…".to_owned(), Command::Ask(Purpose::ExportWalk))
             }
+            Some(_) if document.next_taught_rewrite().is_some() => ("Next rewrite →".to_owned(), Command::NextPhase),
             Some(phase) => {
                 let verb = if phase.first_step <= document.step() { "Finish" } else { "Run" };
                 (format!("{verb}: {} →", lowercased(phase.about.title)), Command::NextPhase)
