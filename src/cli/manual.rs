@@ -1,6 +1,6 @@
 //! `passlens completions` and `passlens manual`: the command line describes itself.
 
-use std::{io::Write, path::PathBuf};
+use std::{fs, io::Write, path::PathBuf};
 
 use clap::CommandFactory;
 use clap_complete::Shell;
@@ -16,7 +16,7 @@ pub struct Completions {
 
 #[derive(clap::Args)]
 pub struct Pages {
-    /// A folder that exists, such as ~/.local/share/man/man1
+    /// A folder, such as ~/.local/share/man/man1
     folder: PathBuf,
 }
 
@@ -28,5 +28,7 @@ pub(super) fn completions(Completions { shell }: &Completions, out: &mut impl Wr
 }
 
 pub(super) fn pages(Pages { folder }: &Pages) -> Result<(), Failure> {
-    Ok(clap_mangen::generate_to(super::Arguments::command(), folder).map_err(|error| FileError::new(folder, error))?)
+    let outcome =
+        fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(super::Arguments::command(), folder));
+    Ok(outcome.map_err(|error| FileError::new(folder, error))?)
 }

@@ -31,7 +31,7 @@ pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> Stri
         (0, _) => String::new(),
         (_, 0) => " copying nothing".to_owned(),
         _ if transposed.exact => format!("{some} copying {transposed} per run (a cost model, not a measured time)"),
-        _ => format!("{some} copying tensors of open sizes"),
+        _ => format!("{some} copying tensors of unknown sizes"),
     };
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
 }

@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use super::{
     FileError, MAX_BYTES, bounded, checkpoint::Bundle, containers, dump_folder, folder::parent, foreign, text,
+    workspace::is_workspace,
 };
 use crate::engine::{
     config::Source,
@@ -75,7 +76,10 @@ fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
         io::ErrorKind::FileTooLarge => FileError::new(path, TOO_LARGE),
         _ => FileError::io(path, "read", &error),
     })?;
-    let model = parse_tagged(bytes.into(), &source.tags).map_err(|cause| FileError::new(path, cause))?;
+    let model = parse_tagged(bytes.into(), &source.tags).map_err(|cause| match is_workspace(path) {
+        true => FileError::new(path, "it is a workspace, which the window and `render` open; name its model instead"),
+        false => FileError::new(path, cause),
+    })?;
     let own = match model.container {
         Container::GraphDef => None,
         // `model.ckpt.meta` goes with `model.ckpt.index`.

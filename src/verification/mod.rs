@@ -20,7 +20,7 @@ use crate::{engine::config::Config, process};
 
 const SCRIPT: &str = include_str!("../../assets/verify.py");
 pub const DEFAULT_PYTHON: &str = "python3";
-const HOW_TO_GET_IT: &str = "Install TensorFlow with `pip install tensorflow`, or name a Python that has it";
+const HOW_TO_GET_IT: &str = "Install TensorFlow with `pip install tensorflow`, or name a Python that has it (--python)";
 
 #[derive(Clone, Debug)]
 pub struct Request {

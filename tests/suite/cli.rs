@@ -41,7 +41,7 @@ fn optimize_sums_up_and_reports() {
     expect![[r#"
         layout: NHWC → NCHW
           direction     NCHW
-                        The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
+                        The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
           wrap          3 rewrites +12 ~6
           push          2 rewrites +12 ~4
           cancel-pairs  4 rewrites −16 ~3
@@ -374,7 +374,7 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
     expect![[r#"
         layout: NHWC → NCHW
           direction     NCHW
-                        The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
+                        The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
           cut           2 rewrites
                         With 1 op bound to NCHW and 1 free, the cheapest cut takes 1 transpose and ≈ 2.3 KiB per run, if an unknown batch counts as 8 and any other unknown size as 224.
           convert       1 rewrite +4 ~4
@@ -386,7 +386,7 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
           grappler      1 transpose copying ≈ 4.5 KiB per run
           optimal       1 transpose copying ≈ 2.3 KiB per run
           50% of the bytes that Grappler's layout pass transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
-        wrote out.pb: 10 nodes, 2 transposes, 1 of them copying tensors of open sizes
+        wrote out.pb: 10 nodes, 2 transposes, 1 of them copying tensors of unknown sizes
     "#]].assert_eq(&printed);
 }
 
@@ -402,4 +402,17 @@ fn verify_fails_with_2_since_1_is_an_answer() {
     assert!(failure("in.pbtxt").contains("Install TensorFlow with `pip install tensorflow`"));
     assert!(failure("other.pbtxt").contains("other.pbtxt: it has no tensor `output:0`"));
     assert!(failure("out.pb").starts_with("error: out.pb"));
+}
+
+#[test]
+fn the_man_pages_go_into_a_new_folder() {
+    let folder = Folder::with("");
+    folder.run("manual man/man1");
+    assert!(folder.text("man/man1/passlens-optimize.1").contains("OUT"));
+}
+
+#[test]
+fn a_layout_pass_that_converts_nothing_claims_no_direction() {
+    let printed = Folder::with(EXAMPLE).run("optimize in.pbtxt -o out.pb --target cpu");
+    assert!(printed.starts_with("layout: no change\n"), "{printed}");
 }

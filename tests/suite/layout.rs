@@ -96,7 +96,7 @@ fn the_whole_trace_of_a_chain() {
     }
     expect![[r#"
         layout/direction: 0 rewrites, 0 transposes
-          applied The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
+          applied The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
         layout/wrap: 1 rewrites, 2 transposes
           applied `c` now works in NCHW, the layout chosen for the target, while converters keep the rest of the graph in NHWC.
         layout/push: 1 rewrites, 4 transposes

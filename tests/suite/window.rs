@@ -140,7 +140,7 @@ fn the_example_walks_forward_and_back() {
     window.click("Open the example");
     window.sees("Conv2D conv1");
     window.click("Run: choose direction →");
-    window.sees("The graph goes from NHWC to NCHW");
+    window.sees("The layout to aim for is NCHW");
     window.click("Run: wrap sensitive ops →");
     assert_eq!(window.count(", inserted"), 6);
     window.sees("Conv2D conv1, changed");

@@ -104,3 +104,10 @@ fn a_mistake_is_named() {
         line 1: string values must be quoted, expected literal string
     "#]].assert_eq(&errors.concat());
 }
+
+#[test]
+fn a_command_that_takes_no_workspace_says_so() {
+    let folder = Folder::with(EXAMPLE);
+    folder.write("w.passlens", "model = \"in.pbtxt\"");
+    assert!(folder.refusal("info w.passlens").contains("it is a workspace"));
+}

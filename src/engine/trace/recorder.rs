@@ -108,6 +108,10 @@ impl<'a> Recorder<'a> {
         self.trace.passes.iter().any(|record| record.pass == pass && !record.is_switched_off)
     }
 
+    pub fn rewrite_count(&self) -> usize {
+        self.trace.rewrites.len()
+    }
+
     pub fn cancelled(&self) -> &'a AtomicBool {
         self.cancelled
     }

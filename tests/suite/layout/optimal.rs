@@ -45,7 +45,7 @@ fn the_whole_trace_says_what_forces_each_transpose() {
     });
     expect![[r#"
         layout/direction
-          direction: The graph goes from NHWC to NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
+          direction: The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
         layout/cut
           cut-chosen: With 1 op bound to NCHW and 2 free, the cheapest cut takes 2 transposes and 3.6 KiB per run.
           cut-here: The cut crosses `x`, between its producer, which keeps NHWC because it is fed, and `c`, which works in NCHW; at 576 B this is the smaller of the 2 tensors between them, which go up to 1.1 KiB.

@@ -17,8 +17,7 @@ const BACKPROP_CONVOLUTIONS: [&str; 4] =
 pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
     let settings = &job.config.layout;
     let adopt = |layout: Layout, because: &str, hint| {
-        let message =
-            format!("The graph goes from {} to {}, because {because}.", layout.other().name(4), layout.name(4));
+        let message = format!("The layout to aim for is {}, because {because}.", layout.name(4));
         (Some(layout), Remark::applied(&codes::DIRECTION, [], message).with_hint(hint))
     };
     let keep = |because: &str| {

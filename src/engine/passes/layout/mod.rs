@@ -55,11 +55,13 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         |caller: &Node| if caller.device.is_empty() { Ok(()) } else { course::on_target(caller, job.config) };
     let functions = claim(job, recorder, is_candidate, may_enter)?;
     let course = Course::new(job, &recorder.graph, layout, functions);
-    recorder.summarize_pass(format!("{} → {}", course.left(4), course.adopted(4)));
+    let (direction, earlier) = (format!("{} → {}", course.left(4), course.adopted(4)), recorder.rewrite_count());
     match job.config.layout.strategy {
-        Strategy::Grappler => grappler::run(course, recorder),
-        Strategy::Optimal => optimal::run(&course, recorder),
+        Strategy::Grappler => grappler::run(course, recorder)?,
+        Strategy::Optimal => optimal::run(&course, recorder)?,
     }
+    recorder.summarize_pass(if recorder.rewrite_count() > earlier { direction } else { "no change".to_owned() });
+    Ok(())
 }
 
 pub(super) fn why_untouched(Node { op, .. }: &Node) -> String {
