@@ -61,6 +61,12 @@ fn each_kind_of_edit_says_what_it_did() {
 }
 
 #[test]
+fn naming_the_op_that_a_node_has_changes_nothing() {
+    let trace = checked_run(&model(NETWORK), &config("r.op=RELU")).trace;
+    assert_eq!(trace.remarks[0].message, "By your edit, `r` keeps its op, Relu.");
+}
+
+#[test]
 fn an_edit_splits_a_cluster() {
     let chain = model("x Placeholder shape=<4>\na Neg x\nb Abs a\nc Exp b\nd Neg c\ne Abs d\ny Lgamma e");
     let clusters = |edits| {

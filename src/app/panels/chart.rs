@@ -40,6 +40,10 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             bars_ui(ui, document, &bars, measure, outbox);
             if has_bytes {
                 ui.label(RichText::new(cost::DISCLAIMER).small().color(theme::muted()));
+            } else if has_known_feeds(document) {
+                ui.label(
+                    RichText::new("Some sizes are unknown, so bytes are not shown.").small().color(theme::muted()),
+                );
             } else if ui.link(RichText::new("Give the feeds a shape to see bytes").small()).clicked() {
                 outbox.push(Command::EditSettings);
             }
@@ -52,6 +56,11 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             bars_ui(ui, document, &bars, |tally| (tally.nodes as f32, words::grouped(tally.nodes)), outbox)
         });
     }
+}
+
+fn has_known_feeds(document: &Document) -> bool {
+    let run = &document.analysis.run;
+    run.roles.inputs.iter().flat_map(|&id| run.cursor.shapes.outputs(id)).all(|tensor| tensor.size().exact)
 }
 
 fn bars_ui(

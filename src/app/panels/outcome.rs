@@ -10,7 +10,7 @@ use crate::{
         theme,
         widgets::{Outbox, Row, note_ui, section_ui},
     },
-    engine::{config::Config, cost, words},
+    engine::{config::Config, cost, trace::Weight, words},
 };
 
 const BYTES: &str = "Transposed";
@@ -26,13 +26,14 @@ impl Outcome {
         let trace = &analysis.run.trace;
         let tally = trace.phases.last().map_or(trace.original, |phase| phase.tally);
         let coverage = trace.passes.iter().rev().find_map(|record| Some(record.findings.as_ref()?.coverage));
+        let missed = analysis.notable.iter().filter(|(code, _)| code.weight != Weight::Warning);
         let figures = [
             ("Nodes", Some(words::grouped(tally.nodes))),
             ("Transposes", Some(words::grouped(tally.transposes))),
             (BYTES, tally.transposed.exact.then(|| tally.transposed.to_string())),
             ("Clusters", coverage.map(|coverage| words::grouped(coverage.clusters))),
             ("In clusters", coverage.map(|coverage| words::grouped(coverage.nodes))),
-            ("Missed", Some(words::grouped(analysis.notable.iter().map(|(_, remarks)| remarks.len()).sum()))),
+            ("Missed", Some(words::grouped(missed.map(|(_, remarks)| remarks.len()).sum()))),
         ];
         Self { config: analysis.config.clone(), figures }
     }
@@ -50,7 +51,8 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     for ((name, was), (_, is)) in
         earlier.figures.iter().zip(&now.figures).filter(|(was, is)| was.1.is_some() || is.1.is_some())
     {
-        let [before, after] = [was, is].map(|figure| figure.as_deref().unwrap_or("–"));
+        let [before, after] =
+            [was, is].map(|figure| figure.as_deref().unwrap_or(if *name == BYTES { "unknown" } else { "–" }));
         let row = Row::new(*name).color(if was == is { theme::muted() } else { theme::text() }).bold(was != is);
         row.figure(if was == is { after.to_owned() } else { format!("{before} → {after}") }).inert().show(ui);
     }

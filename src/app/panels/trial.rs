@@ -74,9 +74,11 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &mut Outbox) {
     let (fields, made) = (fields(node), document.analysis.config.edits.get(name));
     let value_of = |index: usize| made.and_then(|made| made.get(fields[index].0)).unwrap_or(&fields[index].1).clone();
-    let form = Id::new(("trial", name, document.analysis.serial));
-    let (mut chosen, mut typed): (usize, String) =
-        ui.data(|data| data.get_temp(form)).unwrap_or_else(|| (0, value_of(0)));
+    // The chosen field outlasts the run that an edit starts, and what is typed does not.
+    let form = Id::new(("trial", name));
+    let draft = form.with(document.analysis.serial);
+    let mut chosen = ui.data(|data| data.get_temp(form)).filter(|&index: &usize| index < fields.len()).unwrap_or(0);
+    let mut typed = ui.data(|data| data.get_temp(draft)).unwrap_or_else(|| value_of(chosen));
     let set = |key: &str, value: &str| configure(document, |config| config.set_edit(name, key, value));
 
     ui.horizontal(|ui| {
@@ -108,7 +110,10 @@ fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &m
             outbox.extend(bypass.clicked().then(|| set(BYPASS, "true")));
         }
     });
-    ui.data_mut(|data| data.insert_temp(form, (chosen, typed)));
+    ui.data_mut(|data| {
+        data.insert_temp(form, chosen);
+        data.insert_temp(draft, typed);
+    });
 }
 
 /// In the left panel. A click takes one back.

@@ -106,11 +106,7 @@ impl Walk {
         let can_run = document.analysis.run.problems.is_empty() && !document.analysis.is_recorded();
         // The four are mostly wanted together, or not at all.
         let is_prepared = config.passes.iter().any(|pass| pass.prepares());
-        if can_run && !is_prepared {
-            let row = Row::new("Inline, freeze, fold, prune").mark(Mark::Folded).color(theme::muted()).figure("off");
-            let is_clicked = row.show(ui).on_hover_text("Click to run these passes first").clicked();
-            outbox.extend(is_clicked.then(|| Command::Configure(config.prepared().into())));
-        }
+        let mut offers_preparing = can_run && !is_prepared;
         let off = config.passes_off().filter(|pass| can_run && (is_prepared || !pass.prepares()));
         let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
         let current = trace
@@ -118,6 +114,12 @@ impl Walk {
             .or_else(|| trace.pass_index_at(document.next_phase()?.first_step))
             .unwrap_or(0);
         for (pass, index) in on.merge_by(off.map(|pass| (pass, None)), |a, b| a.0 <= b.0) {
+            if pass != Pass::Edit && std::mem::take(&mut offers_preparing) {
+                let row =
+                    Row::new("Inline, freeze, fold, prune").mark(Mark::Folded).color(theme::muted()).figure("off");
+                let is_clicked = row.show(ui).on_hover_text("Click to run these passes first").clicked();
+                outbox.extend(is_clicked.then(|| Command::Configure(config.prepared().into())));
+            }
             let is_open = index == Some(current);
             let row =
                 Row::new(pass.title()).bold(index.is_some()).mark(if is_open { Mark::Open } else { Mark::Folded });

@@ -119,6 +119,9 @@ fn set_op(patch: &mut Patch, id: NodeId, typed: &str) -> Result<String, String> 
         return Err(format!("`{typed}` is not the name of an op"));
     }
     Op::check_spelling(op.name())?;
+    if old.is(op.name()) {
+        return Ok(format!("keeps its op, {op}"));
+    }
     patch.set_op(id, op.clone(), old.inputs().into());
     let Some(signature) = op.signature() else {
         // Nothing else would tell the shapes of an op that we do not know.
