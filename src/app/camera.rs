@@ -6,6 +6,7 @@ const MIN_ZOOM: f32 = 0.002;
 const MAX_ZOOM: f32 = 3.0;
 /// Names can be read from here up.
 const READABLE: f32 = 0.7;
+const NEARLY_FULL_SIZE: f32 = 0.8;
 const TITLES_READABLE: f32 = 0.39;
 const MARGIN: f32 = 64.0;
 
@@ -123,10 +124,10 @@ impl Camera {
         }
     }
 
-    /// Shows the whole scene if it fits, else `focus` with what follows it.
+    /// Shows the whole scene if it nearly fits, else `focus` with what follows it.
     pub fn frame(&mut self, focus: Option<Rect>, bounds: Rect) {
         self.fit(bounds);
-        if let Some(focus) = focus.filter(|_| self.goal.zoom < 1.0) {
+        if let Some(focus) = focus.filter(|_| self.goal.zoom < NEARLY_FULL_SIZE) {
             let half = self.size / 2.0 - Vec2::splat(MARGIN);
             let within = |wanted: f32, low: f32, high: f32| {
                 if low < high { wanted.clamp(low, high) } else { low.midpoint(high) }

@@ -360,10 +360,20 @@ pub fn list_ui(
     list.show_rows(ui, theme::ROW_HEIGHT, count, |ui, rows| rows.for_each(|row| row_ui(ui, row)));
 }
 
-/// Ends a list that shows only its first `shown` entries.
-pub fn more_ui(ui: &mut Ui, count: usize, shown: usize) {
-    if count > shown {
-        Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::faint()).inert().show(ui);
+/// The first `shown` entries, and a count of the others, which shows more of them when it is clicked.
+pub fn excerpt_ui<T>(
+    ui: &mut Ui,
+    salt: Id,
+    entries: impl ExactSizeIterator<Item = T>,
+    shown: usize,
+    mut entry_ui: impl FnMut(&mut Ui, T),
+) {
+    const FURTHER: usize = 20;
+    let (count, shown) = (entries.len(), ui.data(|data| data.get_temp(salt)).unwrap_or(shown));
+    entries.take(shown).for_each(|entry| entry_ui(ui, entry));
+    let more = || Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::link());
+    if count > shown && more().show(ui).clicked() {
+        ui.data_mut(|data| data.insert_temp(salt, shown + FURTHER));
     }
 }
 

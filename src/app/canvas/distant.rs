@@ -47,21 +47,26 @@ impl Picture<'_> {
     /// Where headers and titles are too small to read: the outermost scopes first, each where it covers no other name.
     pub(super) fn paint_distant_names(&self, painter: &Painter) {
         let (scene, scopes) = (self.moment.scene, &self.moment.scene.outline.scopes);
-        let frames = self.frames.iter().map(|&(frame, rect)| (scene.frames[frame].scope, rect));
-        let folded =
-            self.tiles.iter().filter_map(|&tile| Some((scene.tiles[tile].subject.scope()?, self.tile_rect(tile))));
+        let frames = self.frames.iter().map(|&(frame, rect)| (scene.frames[frame].scope, None, rect));
+        let folded = self.tiles.iter().filter_map(|&index| {
+            let tile = &scene.tiles[index];
+            Some((tile.subject.scope()?, Some(tile), self.tile_rect(index)))
+        });
         let is_untitled = self.screen_from_scene.scaling < super::drawing::TITLES_FROM;
         let named =
-            frames.chain(folded.filter(|_| is_untitled)).filter(|&(scope, _)| scopes.all[scope].group.is_none());
-        let on_screen = named.map(|(scope, rect)| (scope, (self.screen_from_scene * rect).intersect(self.canvas)));
+            frames.chain(folded.filter(|_| is_untitled)).filter(|&(scope, ..)| scopes.all[scope].group.is_none());
+        let on_screen =
+            named.map(|(scope, tile, rect)| (scope, tile, (self.screen_from_scene * rect).intersect(self.canvas)));
         let mut taken: Vec<Rect> = Vec::new();
-        for (scope, rect) in on_screen.filter(|(_, rect)| rect.width() >= 24.0).take(4 * MOST_NAMES) {
+        for (scope, tile, rect) in on_screen.filter(|(.., rect)| rect.width() >= 24.0).take(4 * MOST_NAMES) {
             let room = Rect::from_min_size(rect.min, vec2(rect.width().max(84.0), 14.0));
             if taken.len() < MOST_NAMES && taken.iter().all(|other| !other.intersects(room)) {
+                // The name may hide the whole box, and so takes on its colour.
+                let color = tile.and_then(|tile| self.moment.accent(tile)).unwrap_or(theme::text());
                 let galley = painter.layout_job(widgets::one_line(
                     &scopes.title(scope),
                     theme::regular(11.0),
-                    theme::text(),
+                    color,
                     room.width(),
                 ));
                 let place = Rect::from_min_size(rect.min, galley.size()).expand2(vec2(2.0, 0.0));

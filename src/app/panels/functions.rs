@@ -9,7 +9,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{self, Outbox, Row, function_name, more_ui, section_ui},
+        widgets::{self, Outbox, Row, excerpt_ui, function_name, section_ui},
     },
     engine::{
         graph::{BodyId, BodyKind, NodeId},
@@ -25,7 +25,7 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
     if !bodies.is_empty() {
         section_ui(ui, title);
     }
-    for &body in bodies.iter().take(SHOWN) {
+    excerpt_ui(ui, Id::new((title, bodies.first())), bodies.iter(), SHOWN, |ui, &body| {
         let figure = match (graph.body(body).kind == BodyKind::Vectorized, vectorize::per_element(graph, body).count())
         {
             (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
@@ -38,8 +38,7 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
             .figure(figure)
             .current(document.body() == Some(body));
         outbox.extend(row.show(ui).on_hover_text(format!("Enter {name}")).clicked().then_some(Command::Enter(body)));
-    }
-    more_ui(ui, bodies.len(), SHOWN);
+    });
 }
 
 pub fn called_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {

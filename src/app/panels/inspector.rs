@@ -1,6 +1,6 @@
 //! The right panel: for the selected node, why, why not, what changed, its tensors and attributes, and its history.
 
-use egui::{Label, RichText, ScrollArea, Ui};
+use egui::{Id, Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
 use super::{cluster, edge, functions, lesson, overview, strategies, trial, values, what_if};
@@ -10,7 +10,7 @@ use crate::{
         document::{Document, Selection},
         theme,
         widgets::{
-            Outbox, Row, card_ui, more_ui, neighbour_name, node_name, one_line, padded_ui, prose_in_ui, prose_ui,
+            Outbox, Row, card_ui, excerpt_ui, neighbour_name, node_name, one_line, padded_ui, prose_in_ui, prose_ui,
             section_ui,
         },
     },
@@ -170,8 +170,7 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let general = document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]);
         misses.extend(general.filter(|remark| remark.code != &vectorize::codes::NESTED));
     }
-    misses.iter().take(4).for_each(|remark| remark_ui(ui, document, remark, outbox));
-    more_ui(ui, misses.len(), 4);
+    excerpt_ui(ui, Id::new(("why not", id)), misses.iter(), 4, |ui, remark| remark_ui(ui, document, remark, outbox));
 }
 
 fn went_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
@@ -265,12 +264,12 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         .signature()
         .map(|op| &op.input_arg)
         .filter(|arguments| arguments.len() == graph[id].data_inputs().len());
-    for (index, &input) in inputs.iter().enumerate().take(SHOWN) {
+    excerpt_ui(ui, Id::new(("in", id)), inputs.iter().enumerate(), SHOWN, |ui, (index, &input)| {
         link_ui(ui, "in", arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())), input.node, input);
-    }
-    more_ui(ui, inputs.len(), SHOWN);
-    readers.iter().k_smallest(SHOWN).for_each(|&(output, reader)| link_ui(ui, "out", None, reader, output));
-    more_ui(ui, readers.len(), SHOWN);
+    });
+    excerpt_ui(ui, Id::new(("out", id)), readers.iter().sorted_unstable(), SHOWN, |ui, &(output, reader)| {
+        link_ui(ui, "out", None, reader, output)
+    });
     if readers.iter().all(|(output, _)| output.is_control()) {
         for tensor in shapes.outputs(id).iter().take(SHOWN) {
             Row::new("unread")
@@ -310,12 +309,13 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let row = Row::new("Original").color(theme::link()).figure("in the file").current(current.is_none());
         outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
     }
-    for (index, event) in events.iter().enumerate().take(SHOWN) {
-        let Some(phase) = trace.phase_at(event.step) else { continue };
+    excerpt_ui(ui, Id::new(("history", id)), events.iter().enumerate(), SHOWN, |ui, (index, event)| {
+        let Some(phase) = trace.phase_at(event.step) else { return };
         let is_subject = event.remark.nodes.first() == Some(&id);
         let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
         let what = match (event.change(), event.remark.kind) {
             (Some(Change::Added), _) => "inserted",
+            (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
             (None | Some(Change::Changed), _) if phase.pass.is_recorded() && !only_rewires => "changed",
             (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
             (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
@@ -330,7 +330,6 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
                 "converted"
             }
             (None, Kind::Applied) if !is_subject => "output rewired",
-            _ if event.remark.code.weight == Weight::Warning => "warning",
             (_, Kind::Applied) if only_rewires => "input rewired",
             _ if phase.pass != Pass::Layout => event.remark.code.id,
             (_, Kind::Applied) => "changed",
@@ -341,6 +340,5 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
             outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
         }
-    }
-    more_ui(ui, events.len(), SHOWN);
+    });
 }

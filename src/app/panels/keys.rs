@@ -20,9 +20,10 @@ pub fn ui(ctx: &Context) -> bool {
         GESTURES.into_iter().map(|(action, gesture)| (action, gesture.to_owned())).chain(keys).collect();
     let (left, right) = entries.split_at(entries.len().div_ceil(2));
     let modal = Modal::new(Id::new("keys")).frame(modal_frame(ctx)).show(ctx, |ui| {
+        ui.set_width((ctx.content_rect().width() - 70.0).min(780.0));
         ui.heading(command::Command::ShowKeys.label());
         ui.spacing_mut().interact_size.y = 18.0;
-        let page = egui::ScrollArea::vertical()
+        let page = egui::ScrollArea::both()
             .max_height(ctx.content_rect().height() - 170.0)
             .min_scrolled_height(ctx.content_rect().height() - 170.0);
         page.show(ui, |ui| {

@@ -14,7 +14,7 @@ use crate::{
         command::Command,
         document::Document,
         theme,
-        widgets::{Outbox, Row, card_ui, list_ui, more_ui, node_name, note_ui, prose_ui, section_ui},
+        widgets::{Outbox, Row, card_ui, excerpt_ui, list_ui, node_name, note_ui, prose_ui, section_ui},
     },
     engine::{
         cost,
@@ -68,10 +68,9 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     if !run.problems.is_empty() {
         section_ui(ui, "Why no pass runs");
     }
-    for problem in run.problems.iter().take(SHOWN) {
+    excerpt_ui(ui, Id::new("why no pass runs"), run.problems.iter(), SHOWN, |ui, problem| {
         card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), &model.graph, outbox));
-    }
-    more_ui(ui, run.problems.len(), SHOWN);
+    });
     if let Some(fault) = &document.analysis.checkpoint_fault {
         section_ui(ui, "Variables");
         card_ui(ui, |ui| drop(ui.label(words::sentence(fault))));
@@ -106,16 +105,17 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
     card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
     // Nothing but its differences says what someone else's pass does.
     let listed = if phase.pass.is_recorded() && document.rewrite().is_none() { phase.rewrites.clone() } else { 0..0 };
-    let differences = listed.clone().take(SHOWN).map(|rewrite| trace.reason_for(rewrite));
     let reasons = match document.rewrite() {
         Some(rewrite) => vec![trace.reason_for(rewrite)],
-        None => trace.remarks_on_whole_graph(phase).chain(differences).unique_by(|remark| &remark.message).collect(),
+        None => trace.remarks_on_whole_graph(phase).unique_by(|remark| &remark.message).collect(),
     };
-    if !reasons.is_empty() {
+    if !reasons.is_empty() || !listed.is_empty() {
         section_ui(ui, reason);
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
-    more_ui(ui, listed.len(), SHOWN);
+    excerpt_ui(ui, Id::new(("differs", phase.first_step)), listed, SHOWN, |ui, rewrite| {
+        remark_ui(ui, document, trace.reason_for(rewrite), outbox)
+    });
     functions::vectorized_ui(ui, document, outbox);
     tally_ui(ui, document, "After this phase", phase.tally);
     misses_ui(ui, document, phase.remarks.clone(), outbox);
@@ -164,12 +164,12 @@ fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 /// One example of each cause. The left panel lists them all.
 fn misses_ui(ui: &mut Ui, document: &Document, remarks: Range<usize>, outbox: &mut Outbox) {
     for (code, all) in &document.analysis.notable {
-        let mut group = all.iter().filter(|index| remarks.contains(index));
-        let first = group.next().map(|&index| &document.trace().remarks[index]);
-        if let Some(first) = first.filter(|remark| !remark.nodes.is_empty()) {
+        let group = all.iter().filter(|index| remarks.contains(index));
+        let group = group.map(|&index| &document.trace().remarks[index]).collect_vec();
+        if group.first().is_some_and(|remark| !remark.nodes.is_empty()) {
             section_ui(ui, if code.weight == Weight::Warning { "Warning" } else { code.title });
-            remark_ui(ui, document, first, outbox);
-            more_ui(ui, group.count() + 1, 1);
+            let salt = Id::new((code.id, &remarks, document.analysis.serial));
+            excerpt_ui(ui, salt, group.into_iter(), 1, |ui, remark| remark_ui(ui, document, remark, outbox));
         }
     }
 }

@@ -89,12 +89,15 @@ impl SettingsForm {
             ui.horizontal(|ui| {
                 ui.selectable_value(&mut self.page, None, "General");
                 Pass::configurable()
-                    .filter(|&pass| !document.analysis.config.settings(pass).is_empty())
+                    .filter(|&pass| {
+                        !document.analysis.is_recorded() && !document.analysis.config.settings(pass).is_empty()
+                    })
                     .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title())));
             });
             ui.separator();
             // One height for every page, so that the tabs stay under the pointer.
-            let height = (ctx.content_rect().height() - 240.0).min(480.0);
+            let height =
+                (ctx.content_rect().height() - 240.0).min(if document.analysis.is_recorded() { 260.0 } else { 540.0 });
             let page = ScrollArea::vertical().id_salt(self.page.map(Pass::name)).auto_shrink(false);
             page.max_height(height).min_scrolled_height(height).show(ui, |ui| {
                 ui.set_max_width(ui.available_width() - 12.0);
@@ -132,9 +135,12 @@ impl SettingsForm {
         let choices = [("Signature", &mut self.signature, &signatures), ("Tags", &mut self.tags, &tag_sets)];
         let choices = choices.into_iter().filter(|(_, typed, hint)| !typed.is_empty() || !hint.is_empty());
         let choices = choices.map(|(title, typed, hint)| (title, TextEdit::singleline(typed), hint.as_str()));
-        for (title, field, hint) in choices.chain([
-            ("Target", TextEdit::singleline(&mut self.target), "cpu; gpu:7.0,gpu:6.0; or a plugin's device type"),
-            ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), &fetch_hint),
+        // No pass runs in a comparison, or on dumps.
+        let runs_passes = !document.analysis.is_recorded();
+        let target =
+            ("Target", TextEdit::singleline(&mut self.target), "cpu; gpu:7.0,gpu:6.0; or a plugin's device type");
+        for (title, field, hint) in choices.chain(runs_passes.then_some(target)).chain([
+            ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), fetch_hint.as_str()),
             (
                 "Kept nodes",
                 TextEdit::multiline(&mut self.keep).desired_rows(2),
@@ -146,7 +152,12 @@ impl SettingsForm {
             ui.add(field.hint_text(hint).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
             ui.end_row();
         }
+        if runs_passes {
+            self.passes_ui(ui);
+        }
+    }
 
+    fn passes_ui(&mut self, ui: &mut Ui) {
         ui.label("Placement");
         checkbox_ui(ui, &mut self.config.place, "A node without a device counts as on the target");
         ui.end_row();

@@ -40,6 +40,30 @@ fn a_folder_of_dumps_is_walked() {
     window.click("Show: swap →");
     window.sees("Elu relu, changed");
     window.sees("swap · 1 difference");
+    window.press(Modifiers::COMMAND, Key::Comma);
+    window.sees("Feed shapes");
+    assert_eq!(window.count("Run layout"), 0, "no pass runs on dumps");
+}
+
+#[test]
+fn a_cluster_in_a_dump_has_the_name_that_the_bridge_gives_it() {
+    let files =
+        crate::folder::Folder::with(&crate::support::pbtxt("x Placeholder shape=<4>\na Neg x\nb Abs a\ny Lgamma b"));
+    files.run("optimize in.pbtxt -o out.pb --passes ngraph --dump d");
+    let mut window = Window::open(TempDir::new().unwrap(), Some(files.path("d")));
+    window.click("Show: marked →");
+    window.click("Show: clustered →");
+    window.sees("ngraph_cluster_0");
+}
+
+#[test]
+fn a_list_that_ends_in_a_count_goes_on_when_that_is_clicked() {
+    let mut window = Window::launch(None);
+    window.click("Why pairs cancel");
+    window.press(Modifiers::NONE, Key::End);
+    let before = window.count("A transpose stays");
+    window.click("and 1 more");
+    assert_eq!((before, window.count("A transpose stays"), window.count("and 1 more")), (1, 2, 0));
 }
 
 #[test]
@@ -97,6 +121,17 @@ fn a_lesson_has_captions_offers_a_change_and_plays_by_itself() {
     window.sees("Both transposes stay");
     window.click("Leave");
     window.sees("Settings…");
+}
+
+#[test]
+fn the_lifting_lesson_shows_the_ops_leave_the_loop_one_by_one() {
+    let mut window = Window::launch(None);
+    window.click("Lifting a map function");
+    (0..3).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
+    window.sees("rewrite 1 of 5");
+    window.sees("ops wrapped");
+    (0..4).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
+    window.sees("Run: drop the wrapper →");
 }
 
 #[test]
