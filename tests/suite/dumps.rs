@@ -88,7 +88,7 @@ fn the_network_is_the_first_series_although_what_feeds_it_is_larger() {
     let listed = folder.run("info d --series 2");
     assert!(listed.contains("1  Grappler, MatMul: 2 nodes\n  2  Grappler, Neg: 9 nodes"), "{listed}");
     assert!(listed.starts_with("d: GraphDef, 9 nodes"), "{listed}");
-    assert!(folder.refusal("explain d n8").contains("another of the 2 series"));
+    assert!(folder.attempt("explain d n8").2.contains("another of the 2 series"));
 }
 
 #[test]

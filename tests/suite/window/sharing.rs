@@ -129,7 +129,7 @@ fn the_lifting_lesson_shows_the_ops_leave_the_loop_one_by_one() {
     window.click("Lifting a map function");
     (0..3).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
     window.sees("rewrite 1 of 5");
-    window.sees("ops wrapped");
+    window.sees("Sum sum, in MapDefun");
     (0..4).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
     window.sees("Run: drop the wrapper →");
 }
