@@ -24,6 +24,7 @@ pub fn ui(ctx: &Context) -> bool {
         ui.heading(command::Command::ShowKeys.label());
         ui.spacing_mut().interact_size.y = 18.0;
         let page = egui::ScrollArea::both()
+            .auto_shrink([false, true])
             .max_height(ctx.content_rect().height() - 170.0)
             .min_scrolled_height(ctx.content_rect().height() - 170.0);
         page.show(ui, |ui| {
