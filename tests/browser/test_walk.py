@@ -45,7 +45,7 @@ def test_the_keys_step_through_phases_and_rewrites_with_their_reasons(walk):
     page = walk(ROOT / "assets/examples/residual_block.pbtxt")
     assert (page.inner_text("#position"), boxes(page, "Transpose").count()) == ("Original", 0)
     page.keyboard.press("ArrowRight")
-    assert "goes from NHWC to NCHW" in page.inner_text("aside")
+    assert "The layout to aim for is NCHW" in page.inner_text("aside")
     page.keyboard.press("Shift+ArrowRight")
     assert "conv1 now works in NCHW" in page.inner_text("aside")
     assert boxes(page, "inserted").count() == 2
