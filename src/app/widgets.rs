@@ -360,17 +360,12 @@ pub fn list_ui(
     list.show_rows(ui, theme::ROW_HEIGHT, count, |ui, rows| rows.for_each(|row| row_ui(ui, row)));
 }
 
-/// The first `shown` entries, and a count of the others, which shows more of them when it is clicked.
-pub fn excerpt_ui<T>(
-    ui: &mut Ui,
-    salt: Id,
-    entries: impl ExactSizeIterator<Item = T>,
-    shown: usize,
-    mut entry_ui: impl FnMut(&mut Ui, T),
-) {
+/// The first `shown` of `count` entries, and a count of the others, which shows more of them when it is clicked.
+/// `first_ui` is told how many to draw, so that a frame does no work for the rest.
+pub fn excerpt_ui(ui: &mut Ui, salt: Id, count: usize, shown: usize, first_ui: impl FnOnce(&mut Ui, usize)) {
     const FURTHER: usize = 20;
-    let (count, shown) = (entries.len(), ui.data(|data| data.get_temp(salt)).unwrap_or(shown));
-    entries.take(shown).for_each(|entry| entry_ui(ui, entry));
+    let shown = ui.data(|data| data.get_temp(salt)).unwrap_or(shown);
+    first_ui(ui, shown);
     let more = || Row::new(format!("and {} more", words::grouped(count - shown))).color(theme::link());
     if count > shown && more().show(ui).clicked() {
         ui.data_mut(|data| data.insert_temp(salt, shown + FURTHER));

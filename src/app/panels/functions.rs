@@ -25,19 +25,22 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
     if !bodies.is_empty() {
         section_ui(ui, title);
     }
-    excerpt_ui(ui, Id::new((title, bodies.first())), bodies.iter(), SHOWN, |ui, &body| {
-        let figure = match (graph.body(body).kind == BodyKind::Vectorized, vectorize::per_element(graph, body).count())
-        {
-            (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
-            (true, 0) => "fully lifted".to_owned(),
-            (true, left) => format!("{} wrapped", words::grouped(left)),
-        };
-        let name = &graph.body(body).name;
-        let row = Row::new(function_name(name, 30))
-            .color(theme::link())
-            .figure(figure)
-            .current(document.body() == Some(body));
-        outbox.extend(row.show(ui).on_hover_text(format!("Enter {name}")).clicked().then_some(Command::Enter(body)));
+    excerpt_ui(ui, Id::new((title, bodies.first())), bodies.len(), SHOWN, |ui, shown| {
+        for &body in bodies.iter().take(shown) {
+            let figure =
+                match (graph.body(body).kind == BodyKind::Vectorized, vectorize::per_element(graph, body).count()) {
+                    (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
+                    (true, 0) => "fully lifted".to_owned(),
+                    (true, left) => format!("{} wrapped", words::grouped(left)),
+                };
+            let name = &graph.body(body).name;
+            let row = Row::new(function_name(name, 30))
+                .color(theme::link())
+                .figure(figure)
+                .current(document.body() == Some(body));
+            outbox
+                .extend(row.show(ui).on_hover_text(format!("Enter {name}")).clicked().then_some(Command::Enter(body)));
+        }
     });
 }
 

@@ -170,7 +170,9 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let general = document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]);
         misses.extend(general.filter(|remark| remark.code != &vectorize::codes::NESTED));
     }
-    excerpt_ui(ui, Id::new(("why not", id)), misses.iter(), 4, |ui, remark| remark_ui(ui, document, remark, outbox));
+    excerpt_ui(ui, Id::new(("why not", id)), misses.len(), 4, |ui, shown| {
+        misses.iter().take(shown).for_each(|remark| remark_ui(ui, document, remark, outbox))
+    });
 }
 
 fn went_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
@@ -264,11 +266,19 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         .signature()
         .map(|op| &op.input_arg)
         .filter(|arguments| arguments.len() == graph[id].data_inputs().len());
-    excerpt_ui(ui, Id::new(("in", id)), inputs.iter().enumerate(), SHOWN, |ui, (index, &input)| {
-        link_ui(ui, "in", arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())), input.node, input);
+    excerpt_ui(ui, Id::new(("in", id)), inputs.len(), SHOWN, |ui, shown| {
+        for (index, &input) in inputs.iter().enumerate().take(shown) {
+            link_ui(
+                ui,
+                "in",
+                arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())),
+                input.node,
+                input,
+            );
+        }
     });
-    excerpt_ui(ui, Id::new(("out", id)), readers.iter().sorted_unstable(), SHOWN, |ui, &(output, reader)| {
-        link_ui(ui, "out", None, reader, output)
+    excerpt_ui(ui, Id::new(("out", id)), readers.len(), SHOWN, |ui, shown| {
+        readers.iter().k_smallest(shown).for_each(|&(output, reader)| link_ui(ui, "out", None, reader, output))
     });
     if readers.iter().all(|(output, _)| output.is_control()) {
         for tensor in shapes.outputs(id).iter().take(SHOWN) {
@@ -309,36 +319,38 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         let row = Row::new("Original").color(theme::link()).figure("in the file").current(current.is_none());
         outbox.extend(row.show(ui).clicked().then_some(Command::Seek(Step::ORIGINAL)));
     }
-    excerpt_ui(ui, Id::new(("history", id)), events.iter().enumerate(), SHOWN, |ui, (index, event)| {
-        let Some(phase) = trace.phase_at(event.step) else { return };
-        let is_subject = event.remark.nodes.first() == Some(&id);
-        let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
-        let what = match (event.change(), event.remark.kind) {
-            (Some(Change::Added), _) => "inserted",
-            (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
-            (None | Some(Change::Changed), _) if phase.pass.is_recorded() && !only_rewires => "changed",
-            (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
-            (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
-            _ if event.remark.code == &layout::codes::CUT_HERE => {
-                if is_subject {
-                    "cut here"
-                } else {
-                    "forces a cut"
+    excerpt_ui(ui, Id::new(("history", id)), events.len(), SHOWN, |ui, shown| {
+        for (index, event) in events.iter().enumerate().take(shown) {
+            let Some(phase) = trace.phase_at(event.step) else { continue };
+            let is_subject = event.remark.nodes.first() == Some(&id);
+            let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
+            let what = match (event.change(), event.remark.kind) {
+                (Some(Change::Added), _) => "inserted",
+                (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
+                (None | Some(Change::Changed), _) if phase.pass.is_recorded() && !only_rewires => "changed",
+                (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
+                (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
+                _ if event.remark.code == &layout::codes::CUT_HERE => {
+                    if is_subject {
+                        "cut here"
+                    } else {
+                        "forces a cut"
+                    }
                 }
+                _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => {
+                    "converted"
+                }
+                (None, Kind::Applied) if !is_subject => "output rewired",
+                (_, Kind::Applied) if only_rewires => "input rewired",
+                _ if phase.pass != Pass::Layout => event.remark.code.id,
+                (_, Kind::Applied) => "changed",
+                (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
+                (_, Kind::Missed) => "transpose stays",
+            };
+            let row = Row::new(phase.about.title).color(theme::link()).figure(what).current(current == Some(index));
+            if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
+                outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
             }
-            _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => {
-                "converted"
-            }
-            (None, Kind::Applied) if !is_subject => "output rewired",
-            (_, Kind::Applied) if only_rewires => "input rewired",
-            _ if phase.pass != Pass::Layout => event.remark.code.id,
-            (_, Kind::Applied) => "changed",
-            (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
-            (_, Kind::Missed) => "transpose stays",
-        };
-        let row = Row::new(phase.about.title).color(theme::link()).figure(what).current(current == Some(index));
-        if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
-            outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
         }
     });
 }

@@ -68,8 +68,10 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     if !run.problems.is_empty() {
         section_ui(ui, "Why no pass runs");
     }
-    excerpt_ui(ui, Id::new("why no pass runs"), run.problems.iter(), SHOWN, |ui, problem| {
-        card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), &model.graph, outbox));
+    excerpt_ui(ui, Id::new("why no pass runs"), run.problems.len(), SHOWN, |ui, shown| {
+        for problem in run.problems.iter().take(shown) {
+            card_ui(ui, |ui| prose_ui(ui, &problem.message, theme::text(), &model.graph, outbox));
+        }
     });
     if let Some(fault) = &document.analysis.checkpoint_fault {
         section_ui(ui, "Variables");
@@ -113,8 +115,8 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
         section_ui(ui, reason);
     }
     reasons.into_iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
-    excerpt_ui(ui, Id::new(("differs", phase.first_step)), listed, SHOWN, |ui, rewrite| {
-        remark_ui(ui, document, trace.reason_for(rewrite), outbox)
+    excerpt_ui(ui, Id::new(("differs", phase.first_step)), listed.len(), SHOWN, |ui, shown| {
+        listed.take(shown).for_each(|rewrite| remark_ui(ui, document, trace.reason_for(rewrite), outbox))
     });
     functions::vectorized_ui(ui, document, outbox);
     tally_ui(ui, document, "After this phase", phase.tally);
@@ -165,11 +167,13 @@ fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 fn misses_ui(ui: &mut Ui, document: &Document, remarks: Range<usize>, outbox: &mut Outbox) {
     for (code, all) in &document.analysis.notable {
         let group = all.iter().filter(|index| remarks.contains(index));
-        let group = group.map(|&index| &document.trace().remarks[index]).collect_vec();
-        if group.first().is_some_and(|remark| !remark.nodes.is_empty()) {
+        let group = group.map(|&index| &document.trace().remarks[index]);
+        if group.clone().next().is_some_and(|remark| !remark.nodes.is_empty()) {
             section_ui(ui, if code.weight == Weight::Warning { "Warning" } else { code.title });
             let salt = Id::new((code.id, &remarks, document.analysis.serial));
-            excerpt_ui(ui, salt, group.into_iter(), 1, |ui, remark| remark_ui(ui, document, remark, outbox));
+            excerpt_ui(ui, salt, group.clone().count(), 1, |ui, shown| {
+                group.take(shown).for_each(|remark| remark_ui(ui, document, remark, outbox))
+            });
         }
     }
 }
