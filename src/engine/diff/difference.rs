@@ -8,7 +8,7 @@ use super::{Leniency, Matching, Pairing, Side, groups::Pair, matching::functions
 use crate::engine::{
     graph::{BodyId, Graph, Node, NodeId},
     model::{Port, Signature},
-    passes::cluster::stored_function,
+    passes::{cluster::stored_function, ngraph},
     trace::{Swap, Tally},
     words,
 };
@@ -18,9 +18,10 @@ pub const CLUSTER_ATTRS: [&str; 2] = ["_ngraph_cluster", "_XlaCluster"];
 
 /// The name of the cluster that one of those puts a node in. It ends in the cluster's number.
 pub fn recorded_cluster(node: &Node) -> Option<String> {
-    let [ngraph, xla] = CLUSTER_ATTRS;
-    let numbered = node.int_attr(ngraph).map(|number| format!("ngraph_cluster_{number}"));
-    numbered.or_else(|| Some(node.text_attr(xla)?.to_owned()))
+    let [numbered, named] = CLUSTER_ATTRS;
+    node.int_attr(numbered)
+        .map(|number| ngraph::cluster_name(number).into())
+        .or_else(|| Some(node.text_attr(named)?.to_owned()))
 }
 
 /// What a graph comes to.

@@ -10,8 +10,10 @@ mod profile;
 mod settings;
 mod variables;
 
+use std::fmt::Display;
+
 use itertools::Itertools;
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
 pub use self::settings::Settings;
 use self::{
@@ -74,6 +76,10 @@ static TRACK: About = About {
     short_title: "Track",
     purpose: "A variable that nothing writes to is flagged, so that the backend may keep a copy of it.",
 };
+
+pub fn cluster_name(number: impl Display) -> SmolStr {
+    format_smolstr!("ngraph_cluster_{number}")
+}
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let settings = &job.config.ngraph;
@@ -194,7 +200,7 @@ fn encapsulate(
             vec![("ngraph_cluster", AttrBuf::int(*number as i64)), (BACKEND, AttrBuf::text(&profile.backend))];
         attrs.extend(profile.writes_graph_id.then(|| ("ngraph_graph_id", AttrBuf::int(SERIAL))));
         let capsule = Capsule {
-            name: format_smolstr!("ngraph_cluster_{number}"),
+            name: cluster_name(number),
             function_suffix: "",
             device: device.clone(),
             members,
