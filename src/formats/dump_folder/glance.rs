@@ -20,8 +20,9 @@ pub struct Glance {
     telling_op: Option<String>,
 }
 
-fn is_layer(Node { op, .. }: &Node) -> bool {
-    matches!(op.layout_rule(), Some(LayoutRule::Sensitive(_))) || op.name().contains("MatMul")
+fn is_layer(node: &Node) -> bool {
+    let has_layout = matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_)));
+    has_layout && !node.is("BiasAdd") || node.op.name().contains("MatMul")
 }
 
 impl Glance {
@@ -29,7 +30,7 @@ impl Glance {
     pub fn at(dump: &Path) -> Option<Self> {
         let graph = read_model(dump).ok()?.graph;
         let nodes = graph.ids().map(|id| &graph[id]).filter(|node| !PLUMBING.contains(&node.op.name()));
-        let counts = nodes.counts_by(|node| (is_layer(node) && !node.is("BiasAdd"), node.op.name()));
+        let counts = nodes.counts_by(|node| (is_layer(node), node.op.name()));
         let telling = counts.into_iter().max_by_key(|&((is_layer, op), count)| (is_layer, count, Reverse(op)));
         let (is_network, telling_op) = telling.map(|((is_layer, op), _)| (is_layer, op.to_owned())).unzip();
         Some(Self { is_network: is_network == Some(true), nodes: graph.node_count(), telling_op })
