@@ -45,7 +45,7 @@ pub struct Source {
     pub checkpoint: Option<String>,
     /// The path of a second model, to compare this one with.
     pub compare: Option<String>,
-    /// In a folder of dumps: the number of a series, from 1. `None` for the largest.
+    /// In a folder of dumps: the number of a series, from 1. `None` for the first.
     pub series: Option<usize>,
 }
 
