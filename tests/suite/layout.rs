@@ -512,11 +512,13 @@ fn each_candidate_gets_the_right_verdict() {
 
 #[test]
 fn the_direction() {
-    let direction = |target: &str, pairs: &[(&str, &str)], convs: &[&str]| {
+    let trace = |target: &str, pairs: &[(&str, &str)], convs: &[&str]| {
         let convs = convs.iter().enumerate().map(|(index, conv)| format!("c{index} {conv}")).join("\n");
         let config = Config { target: target.parse().unwrap(), ..settings(pairs) };
-        checked_run(&model(&format!("x Placeholder\n{convs}")), &config).trace.phases[0].idle_note.clone()
+        checked_run(&model(&format!("x Placeholder\n{convs}")), &config).trace
     };
+    let direction =
+        |target: &str, pairs: &[(&str, &str)], convs: &[&str]| trace(target, pairs, convs).phases[0].idle_note.clone();
     let (float, half, backprop) = ("Conv2D x x", "Conv2D x x T=DT_HALF", "Conv2DBackpropFilter x x x");
     let (to_nchw, to_nhwc) = ("NCHW", "NHWC");
     assert_eq!(direction("gpu:7.0", &[], &[half, float]), to_nhwc);
@@ -529,8 +531,10 @@ fn the_direction() {
     assert_eq!(direction("gpu:8.0", &[], &[]), to_nchw);
     assert_eq!(direction("gpu:6.0", &[("layout.enforced_layout", "nhwc")], &[float]), to_nhwc);
     assert_eq!(direction("cpu", &[("layout.enforced_layout", "NCHW")], &[float]), to_nhwc);
-    assert_eq!(direction("cpu", &[("layout.cpu_layout_conversion", "none")], &[float]), "none");
-    assert_eq!(direction("cpu", &[("layout.cpu_layout_conversion", "NHWC_TO_NCHW")], &[float]), "none");
+    for conversion in ["none", "NHWC_TO_NCHW"] {
+        let idle = trace("cpu", &[("layout.cpu_layout_conversion", conversion)], &[float]);
+        assert_eq!((&*idle.phases[0].idle_note, &*idle.passes[0].summary), ("none", "no conversion"));
+    }
 }
 
 #[test]
