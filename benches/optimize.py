@@ -20,10 +20,13 @@ import harness
 
 TARGET = "gpu:6.0"
 PASSES = ["none", "layout", "layout,vectorize,tensorrt,ngraph"]
+ROUNDS = 21
 
 
-def best_milliseconds(work: Callable[[], object], rounds: int) -> float:
-    return 1e3 * min(timeit.repeat(work, number=1, repeat=rounds))
+def best_milliseconds(*jobs: Callable[[], object]) -> list[float]:
+    """The jobs take turns, so that a slow spell of the machine hits them all."""
+    rounds = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(ROUNDS)]
+    return [1e3 * min(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def row(model: Path, scratch: Path) -> str:
@@ -31,9 +34,9 @@ def row(model: Path, scratch: Path) -> str:
     harness.passlens("optimize", model, "-o", source, "--passes", "none")
     info = json.loads(harness.passlens("info", source, "--json"))
     optimize = partial(harness.passlens, "optimize", source, "-o", output, "--target", TARGET, "--passes")
-    none, layout, four = (best_milliseconds(partial(optimize, passes), 9) for passes in PASSES)
     graph = harness.tf.GraphDef.FromString(source.read_bytes())
-    grappler = best_milliseconds(harness.layout_call(graph, info["fetches"], TARGET), 3)
+    theirs = harness.layout_call(graph, info["fetches"], TARGET)
+    grappler, none, layout, four = best_milliseconds(theirs, *(partial(optimize, passes) for passes in PASSES))
     times = f"{grappler:,.0f} | {layout:.1f} | {grappler / layout:.1f}× | {none:.1f} | {four:.1f} | {four / none:.1f}×"
     return f"| {model.name.split('.')[0]} | {info['nodes']:,} | {times} |"
 
