@@ -14,6 +14,9 @@ use crate::engine::{
     trace::State,
 };
 
+/// An nGraph cluster's name is this and its number.
+pub const NGRAPH_PREFIX: &str = "ngraph_cluster_";
+
 /// The function that holds the members, if the node stands for a cluster.
 pub fn stored_function(node: &Node) -> Option<&str> {
     let function = |key| node.attr(key)?.function_name().filter(|name| !name.is_empty());
@@ -21,7 +24,7 @@ pub fn stored_function(node: &Node) -> Option<&str> {
         "TRTEngineOp" => function("segment_func").or(node.text_attr("segment_funcdef_name")),
         "NGraphEncapsulate" => Some(&node.name),
         "PartitionedCall" | "StatefulPartitionedCall" => {
-            function("f").filter(|name| name.starts_with("ngraph_cluster_") || name.ends_with("_native_segment"))
+            function("f").filter(|name| name.starts_with(NGRAPH_PREFIX) || name.ends_with("_native_segment"))
         }
         _ => None,
     }

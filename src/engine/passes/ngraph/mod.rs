@@ -78,7 +78,7 @@ static TRACK: About = About {
 };
 
 pub fn cluster_name(number: impl Display) -> SmolStr {
-    format_smolstr!("ngraph_cluster_{number}")
+    format_smolstr!("{}{number}", cluster::NGRAPH_PREFIX)
 }
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
