@@ -12,13 +12,23 @@ use crate::{
         widgets::{self, Outbox, Row, excerpt_ui, function_name, section_ui},
     },
     engine::{
-        graph::{BodyId, BodyKind, NodeId},
+        graph::{BodyId, BodyKind, Graph, NodeId},
         passes::vectorize,
         words,
     },
 };
 
 const SHOWN: usize = 12;
+
+fn figure(graph: &Graph, body: BodyId) -> String {
+    if graph.body(body).kind != BodyKind::Vectorized {
+        return words::count(graph.ids_in(Some(body)).count(), "node");
+    }
+    match vectorize::per_element(graph, body).count() {
+        0 => "fully lifted".to_owned(),
+        left => format!("{} wrapped", words::grouped(left)),
+    }
+}
 
 fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], outbox: &mut Outbox) {
     let graph = &document.cursor.graph;
@@ -27,16 +37,10 @@ fn list_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId], out
     }
     excerpt_ui(ui, Id::new((title, bodies.first())), bodies.len(), SHOWN, |ui, shown| {
         for &body in bodies.iter().take(shown) {
-            let figure =
-                match (graph.body(body).kind == BodyKind::Vectorized, vectorize::per_element(graph, body).count()) {
-                    (false, _) => words::count(graph.ids_in(Some(body)).count(), "node"),
-                    (true, 0) => "fully lifted".to_owned(),
-                    (true, left) => format!("{} wrapped", words::grouped(left)),
-                };
             let name = &graph.body(body).name;
             let row = Row::new(function_name(name, 30))
                 .color(theme::link())
-                .figure(figure)
+                .figure(figure(graph, body))
                 .current(document.body() == Some(body));
             outbox
                 .extend(row.show(ui).on_hover_text(format!("Enter {name}")).clicked().then_some(Command::Enter(body)));
