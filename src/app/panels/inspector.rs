@@ -15,7 +15,7 @@ use crate::{
         },
     },
     engine::{
-        graph::{BodyKind, NodeId, Output},
+        graph::{BodyKind, Graph, NodeId, Output},
         passes::{
             Pass,
             cluster::{self as clusters, Cut},
@@ -268,13 +268,8 @@ fn tensors_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox)
         .filter(|arguments| arguments.len() == graph[id].data_inputs().len());
     excerpt_ui(ui, Id::new(("in", id)), inputs.len(), SHOWN, |ui, shown| {
         for (index, &input) in inputs.iter().enumerate().take(shown) {
-            link_ui(
-                ui,
-                "in",
-                arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str())),
-                input.node,
-                input,
-            );
+            let argument = arguments.and_then(|arguments| Some(arguments.get(index)?.name.as_str()));
+            link_ui(ui, "in", argument, input.node, input);
         }
     });
     excerpt_ui(ui, Id::new(("out", id)), readers.len(), SHOWN, |ui, shown| {
@@ -308,6 +303,32 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
     Row::new("device").figure(device).inert().show(ui);
 }
 
+fn what_happened(graph: &Graph, id: NodeId, event: &Event, pass: Pass) -> &'static str {
+    let is_subject = event.remark.nodes.first() == Some(&id);
+    let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
+    match (event.change(), event.remark.kind) {
+        (Some(Change::Added), _) => "inserted",
+        (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
+        (None | Some(Change::Changed), _) if pass.is_recorded() && !only_rewires => "changed",
+        (Some(Change::Removed), _) if !pass.makes_clusters() => "removed",
+        (None | Some(Change::Removed), _) if pass != Pass::Layout => event.remark.code.id,
+        _ if event.remark.code == &layout::codes::CUT_HERE => {
+            if is_subject {
+                "cut here"
+            } else {
+                "forces a cut"
+            }
+        }
+        _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => "converted",
+        (None, Kind::Applied) if !is_subject => "output rewired",
+        (_, Kind::Applied) if only_rewires => "input rewired",
+        _ if pass != Pass::Layout => event.remark.code.id,
+        (_, Kind::Applied) => "changed",
+        (_, Kind::Missed) if is_subject && !graph[id].is("Transpose") => "left alone",
+        (_, Kind::Missed) => "transpose stays",
+    }
+}
+
 fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
     if events.is_empty() && !document.analysis.run.is_from_file(id) {
         return;
@@ -322,31 +343,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     excerpt_ui(ui, Id::new(("history", id)), events.len(), SHOWN, |ui, shown| {
         for (index, event) in events.iter().enumerate().take(shown) {
             let Some(phase) = trace.phase_at(event.step) else { continue };
-            let is_subject = event.remark.nodes.first() == Some(&id);
-            let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
-            let what = match (event.change(), event.remark.kind) {
-                (Some(Change::Added), _) => "inserted",
-                (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
-                (None | Some(Change::Changed), _) if phase.pass.is_recorded() && !only_rewires => "changed",
-                (Some(Change::Removed), _) if !phase.pass.makes_clusters() => "removed",
-                (None | Some(Change::Removed), _) if phase.pass != Pass::Layout => event.remark.code.id,
-                _ if event.remark.code == &layout::codes::CUT_HERE => {
-                    if is_subject {
-                        "cut here"
-                    } else {
-                        "forces a cut"
-                    }
-                }
-                _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => {
-                    "converted"
-                }
-                (None, Kind::Applied) if !is_subject => "output rewired",
-                (_, Kind::Applied) if only_rewires => "input rewired",
-                _ if phase.pass != Pass::Layout => event.remark.code.id,
-                (_, Kind::Applied) => "changed",
-                (_, Kind::Missed) if is_subject && !document.cursor.graph[id].is("Transpose") => "left alone",
-                (_, Kind::Missed) => "transpose stays",
-            };
+            let what = what_happened(&document.cursor.graph, id, event, phase.pass);
             let row = Row::new(phase.about.title).color(theme::link()).figure(what).current(current == Some(index));
             if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
                 outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
