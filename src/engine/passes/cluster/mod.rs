@@ -15,7 +15,7 @@ pub use self::{
     boundary::{Cut, Reasons},
     findings::{Blocker, Coverage, Findings, Rejection},
     settings::{Backend, Emit},
-    stored::{NGRAPH_PREFIX, graft_stored_clusters, stored_function},
+    stored::{NGRAPH_PREFIX, TENSORRT_SUFFIX, graft_stored_clusters, stored_function},
 };
 pub(super) use self::{
     boundary::{cycle_refusal, device_refusal, record_merge},

@@ -16,6 +16,8 @@ use crate::engine::{
 
 /// An nGraph cluster's name is this and its number.
 pub const NGRAPH_PREFIX: &str = "ngraph_cluster_";
+/// The function of a TensorRT engine has its name, and then this.
+pub const TENSORRT_SUFFIX: &str = "_native_segment";
 
 /// The function that holds the members, if the node stands for a cluster.
 pub fn stored_function(node: &Node) -> Option<&str> {
@@ -24,7 +26,7 @@ pub fn stored_function(node: &Node) -> Option<&str> {
         "TRTEngineOp" => function("segment_func").or(node.text_attr("segment_funcdef_name")),
         "NGraphEncapsulate" => Some(&node.name),
         "PartitionedCall" | "StatefulPartitionedCall" => {
-            function("f").filter(|name| name.starts_with(NGRAPH_PREFIX) || name.ends_with("_native_segment"))
+            function("f").filter(|name| name.starts_with(NGRAPH_PREFIX) || name.ends_with(TENSORRT_SUFFIX))
         }
         _ => None,
     }

@@ -119,7 +119,7 @@ impl Builder<'_> {
         let device = goes_to_gpu.then(|| shared_device(own, &"/device:GPU:0".into())).flatten();
         let capsule = Capsule {
             name: format_smolstr!("TRTEngineOp_000_{number:03}"),
-            function_suffix: "_native_segment",
+            function_suffix: cluster::TENSORRT_SUFFIX,
             device: device.unwrap_or_else(|| own.clone()),
             members: &segment.members,
             ports,
