@@ -1,6 +1,8 @@
-"""Runs two graphs for `passlens verify`, and measures how far they differ. usage: verify.py JOB.json ANSWER.json
+"""Runs two graphs for `passlens verify`, and measures how far they differ.
 
-src/verification/job.rs describes the job, and outcome.rs the answer.
+usage: verify.py JOB.json ANSWER.json as-it-is|stand-in
+
+src/verification/job.rs describes the job, and outcome.rs the mode and the answer.
 """
 
 from __future__ import annotations
@@ -29,10 +31,55 @@ TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1
 OPEN_BATCH, OPEN_SIZE = 2, 64
 ELEMENTS = 100  # of a pipeline
 TENSORS_AT_ONCE = 64
+STANDS_IN = sys.argv[3] == "stand-in"
 
 
 class Failure(Exception):
     """Something that the user can mend. The message is shown as it is."""
+
+
+class CannotRun(Failure):
+    """TensorFlow refuses one side."""
+
+    def __init__(self, side: str, cause: str) -> None:
+        super().__init__(f"{side}: {cause}")
+        self.cause = cause
+
+
+class Stuck(Exception):
+    """For each side, why it does not run, or None if it does."""
+
+    def __init__(self, causes: list[str | None]) -> None:
+        super().__init__()
+        self.causes = causes
+
+
+def for_both(sides: list[Json], work: Callable[[Json], Any]) -> list[Any]:
+    """Tries the second side also if the first fails, since the verdict depends on both."""
+    results: list[Any] = []
+    causes: list[str | None] = []
+    for side in sides:
+        try:
+            results.append(work(side))
+            causes.append(None)
+        except CannotRun as error:
+            causes.append(error.cause)
+    if any(causes):
+        raise Stuck(causes)
+    return results
+
+
+def node_of(error: Exception) -> str | None:
+    """The innermost node that the error names."""
+    for pattern in (
+        r"\{\{node ([^}\s]+)\}\}",
+        r"Detected at node '?([^'\s]+)",
+        r"[Oo]peration '?([\w./-]+)",
+        r"[Nn]ode '([^']+)'",
+    ):
+        if found := re.search(pattern, str(error)):
+            return found[1]
+    return getattr(getattr(error, "node_def", None), "name", None)
 
 
 def cause_of(error: Exception) -> str:
@@ -52,7 +99,7 @@ class Runner:
         self.name = side["name"]
         self.assets = side["assets"]
         self.graph_def = tf.GraphDef.FromString(Path(path).read_bytes())
-        config = tf.ConfigProto(allow_soft_placement=True)
+        config = tf.ConfigProto(allow_soft_placement=STANDS_IN)
         # Grappler would hide the very differences that are to be shown.
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         if pipeline:  # a dataset that is folded into a constant cannot be read back
@@ -65,11 +112,17 @@ class Runner:
         try:
             return work()
         except (tf.errors.OpError, ValueError, TypeError, KeyError) as error:
-            raise Failure(f"{self.name}: TensorFlow cannot {verb} it: {cause_of(error)}") from error
+            node = node_of(error) or self.node_with_unknown_op(error)
+            subject = f"`{node}`" if node else "it"
+            raise CannotRun(self.name, f"TensorFlow cannot {verb} {subject}: {cause_of(error)}") from error
+
+    def node_with_unknown_op(self, error: Exception) -> str | None:
+        return next((node.name for node in self.graph_def.node if f"not registered '{node.op}'" in str(error)), None)
 
     def load(self, side: Json) -> None:
-        for node in self.graph_def.node:
-            node.device = ""
+        if STANDS_IN:
+            for node in self.graph_def.node:
+                node.device = ""
         with self.session.graph.as_default():
             tf.set_random_seed(0)
             tf.import_graph_def(self.graph_def, name="")
@@ -198,8 +251,12 @@ def verify_graphs(job: Json) -> Json:
     fetches, tolerance, random = job["fetches"], job["tolerance"], np.random.default_rng(job["seed"])
     stored = given(job["feeds"], job["inputs"]) if job["inputs"] else {}
     feeds = {feed["tensor"]: seeded(feed, random) for feed in job["feeds"] if feed["tensor"] not in stored} | stored
-    runners = [Runner(side, side["graph"]) for side in job["sides"]]
-    a, b = (runner.run(fetches, feeds) for runner in runners)
+
+    def start(side: Json) -> tuple[Runner, Values]:
+        runner = Runner(side, side["graph"])
+        return runner, runner.run(fetches, feeds)
+
+    runners, (a, b) = zip(*for_both(job["sides"], start), strict=True)
     outputs = compare_all(a, b, tolerance)
     seconds = [runner.seconds(fetches) for runner in runners]
 
@@ -267,8 +324,12 @@ def verify_pipelines(job: Json) -> Json:
     described = nodes[job["pipeline"]].attr
     if "Toutput_types" in described:
         described = {"output_types": described["Toutput_types"]}
-    runners = [Pipeline(side, described) for side in job["sides"]]
-    a, b = (runner.elements() for runner in runners)
+
+    def start(side: Json) -> tuple[Pipeline, list[list[Any]]]:
+        runner = Pipeline(side, described)
+        return runner, runner.elements()
+
+    runners, (a, b) = zip(*for_both(job["sides"], start), strict=True)
     outputs = compare_elements(a, b, job["tolerance"])
     first = next((output for output in outputs if not output["agrees"]), None)
     again = compare_elements(a, runners[0].elements(), job["tolerance"]) if first else []
@@ -283,11 +344,14 @@ def verify_pipelines(job: Json) -> Json:
 
 
 def answer(job: Json) -> Json:
+    has_gpu = bool(tf.config.list_physical_devices("GPU"))
     try:
         outcome = verify_pipelines(job) if job["pipeline"] else verify_graphs(job)
+    except Stuck as stuck:
+        return {"answer": {"stuck": {"causes": stuck.causes, "has_gpu": has_gpu}}}
     except Failure as failure:
         return {"failed": str(failure)}
-    return {"compared": {**outcome, "version": tf.__version__}}
+    return {"answer": {"compared": {**outcome, "version": tf.__version__, "has_gpu": has_gpu}}}
 
 
 if __name__ == "__main__":

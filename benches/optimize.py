@@ -1,6 +1,6 @@
 """The whole `passlens optimize` process, beside Grappler's layout call on a graph that is already in memory.
 
-usage: python benches/optimize.py GRAPH.pb...     (needs TensorFlow; $PASSLENS defaults to target/release/passlens)
+usage: python benches/optimize.py GRAPH.pb...     (needs TensorFlow; $PASSLENS defaults to target/dist/passlens)
 """
 
 import json
@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-os.environ.setdefault("PASSLENS", str(ROOT / "target/release/passlens"))
+os.environ.setdefault("PASSLENS", str(ROOT / "target/dist/passlens"))
 sys.path.append(str(ROOT / "tests/tensorflow"))
 
 import harness

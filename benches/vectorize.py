@@ -1,6 +1,6 @@
 """How much faster a vectorized pipeline is than the original, and than the bare wrapper.
 
-usage: python benches/vectorize.py [PASSLENS]     (needs TensorFlow; the default is target/release/passlens)
+usage: python benches/vectorize.py [PASSLENS]     (needs TensorFlow; the default is target/dist/passlens)
 """
 
 import os
@@ -97,7 +97,7 @@ def seconds(dataset: Any) -> float:
 
 
 def main() -> None:
-    binary = sys.argv[1] if len(sys.argv) > 1 else "target/release/passlens"
+    binary = sys.argv[1] if len(sys.argv) > 1 else "target/dist/passlens"
     print(f"{'speed-up over':<24}{'original':>10}{'wrapper':>10}")
     fully_lifted = []
     for name, (elements, function, count) in cases().items():

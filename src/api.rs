@@ -1,11 +1,6 @@
 //! All that the library promises to keep.
 
-use std::{
-    fmt, io,
-    path::{Path, PathBuf},
-    str::FromStr,
-    sync::atomic::AtomicBool,
-};
+use std::{fmt, io, path::Path, str::FromStr, sync::atomic::AtomicBool};
 
 use crate::{
     engine::{
@@ -14,7 +9,7 @@ use crate::{
         run::{self, Run},
         trace::{Kind, Weight},
     },
-    formats::{self, FileError, config_file, report},
+    formats::{self, FileError, Inputs, OtherModel, config_file, report},
 };
 
 /// A failure, in the words that the command line would print.
@@ -65,25 +60,29 @@ pub struct Remark {
 
 /// A model after its passes, with the record of what they did.
 pub struct Optimized {
-    source: PathBuf,
+    inputs: Inputs,
     model: Model,
     run: Run,
 }
 
 /// Reads a GraphDef, MetaGraph or SavedModel, and runs the passes on it. No plugin is loaded, and nothing is written.
 ///
+/// Unless the options name a target or a clustering pass, the result runs wherever the input ran.
+///
 /// It fails if the file cannot be read, if the options name what the model lacks, or if a pass cannot finish.
 pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, Error> {
     let source = path.as_ref().to_owned();
     let in_file = |cause: String| failure(FileError::new(&source, cause));
-    let model = formats::read_source(&source, &options.0.source).map_err(failure)?;
+    let config = options.0.clone().for_export();
+    config.check().map_err(failure)?;
+    let model = formats::read_source(&source, &config.source).map_err(failure)?;
     if model.recording.is_some() {
         return Err(in_file("a comparison or a folder of dumps cannot be optimized".to_owned()));
     }
-    let run = run::run(&model, &options.0, &AtomicBool::new(false)).and_then(Run::without_problems).map_err(in_file)?;
+    let run = run::run(&model, &config, &AtomicBool::new(false)).and_then(Run::without_problems).map_err(in_file)?;
     match &run.halt {
         Some(halt) => Err(in_file(halt.to_string())),
-        None => Ok(Optimized { source, model, run }),
+        None => Ok(Optimized { inputs: Inputs::of(Some(&source), &model, &config), model, run }),
     }
 }
 
@@ -105,9 +104,19 @@ impl Optimized {
 
     /// Writes the result in the format that the name asks for, as `-o` does. A failure leaves an old file whole.
     ///
-    /// Returns warnings of what reading has skipped, and of what that format cannot hold.
+    /// Returns warnings of what reading has skipped, and of what that format cannot hold. It fails for a folder that
+    /// holds a SavedModel other than the input or its earlier export.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-        let staged = formats::export(&self.model, &self.run.cursor.graph, Some(&self.source), path.as_ref());
+        self.write(path.as_ref(), OtherModel::Keep)
+    }
+
+    /// [`Self::export`], which replaces another SavedModel too, as `--force` does.
+    pub fn force_export(&self, path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+        self.write(path.as_ref(), OtherModel::Replace)
+    }
+
+    fn write(&self, path: &Path, other_model: OtherModel) -> Result<Vec<String>, Error> {
+        let staged = formats::export(&self.model, &self.run.cursor.graph, &self.inputs, path, other_model);
         let losses = staged.and_then(formats::Exported::commit).map_err(failure)?;
         Ok([self.model.warnings.clone(), losses].concat())
     }
@@ -120,6 +129,6 @@ impl Optimized {
 
 impl fmt::Debug for Optimized {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Optimized").field("source", &self.source).finish_non_exhaustive()
+        f.debug_struct("Optimized").field("source", &self.inputs.source).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -14,12 +13,13 @@ use super::{
     command::Command,
     dialogs::Purpose,
     document::{Document, Selection},
-    export, navigation,
+    export,
+    exporting::{self, Device},
+    navigation,
     opening::Opened,
     panels::{notice::Notice, settings::SettingsForm},
     stage::{Aim, Stage},
-    task::{self, Task},
-    theme, verifying, view,
+    task, theme, verifying, view,
     watch::Watch,
 };
 use crate::{
@@ -31,41 +31,17 @@ use crate::{
         },
         words,
     },
-    formats::{
-        self,
-        workspace::{self, Origin, Workspace},
-    },
+    formats::workspace::{self, Origin, Workspace},
 };
 
 const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
 
-enum Done {
+pub enum Done {
     Opened(Opened),
     Rerun(Document),
     Reloaded(Document),
     Reported(Notice),
     Compared(Comparison),
-}
-
-/// One piece of background work at a time: a new one cancels the last.
-#[derive(Default)]
-pub struct Work {
-    task: Option<Task<Result<Done, String>>>,
-    /// The task keeps it current.
-    activity: Arc<Mutex<String>>,
-}
-
-impl Work {
-    pub fn activity(&self) -> Option<String> {
-        self.task.as_ref().and_then(|_| Some(self.activity.lock().ok()?.clone()))
-    }
-
-    /// Returns what the task calls as each pass begins.
-    fn announce(&mut self, activity: String) -> impl Fn(String) + use<> {
-        self.activity = Arc::new(Mutex::new(activity));
-        let activity = self.activity.clone();
-        move |begun| activity.lock().into_iter().for_each(|mut activity| activity.clone_from(&begun))
-    }
 }
 
 fn exported(path: &Path, warnings: Vec<String>) -> Notice {
@@ -88,13 +64,15 @@ impl App {
                 self.dialogs.suggest(&path);
             }
             Command::UsePath(purpose, path) => self.use_path(ctx, purpose, path),
+            Command::Export(path, device) => self.export(ctx, path, device),
             Command::OpenExample => {
                 self.open(ctx, Workspace::of(Origin::Text("example".to_owned(), EXAMPLE.into()), Config::default()))
             }
             Command::OpenLesson(name) => Workspace::lesson(name).into_iter().for_each(|lesson| self.open(ctx, lesson)),
             Command::Close => {
                 self.present(ctx, false);
-                (self.work.task, self.watch, self.notice, self.stage) = Default::default();
+                self.work.stop_computing();
+                (self.watch, self.notice, self.stage) = Default::default();
                 task::discard(self.document.take());
             }
             Command::TogglePresenting | Command::ToggleAutoplay if self.document.is_none() => {}
@@ -111,7 +89,7 @@ impl App {
                 }
             }
             Command::Configure(config) => self.rerun(ctx, *config),
-            Command::Cancel => self.work.task = None,
+            Command::Cancel => self.work.cancel(),
             Command::EditSettings => self.edit_settings(None),
             Command::EditPass(pass) => self.edit_settings(Some(pass)),
             Command::Find => self.search.focus(),
@@ -152,11 +130,10 @@ impl App {
             return;
         };
         let (origin, config) = (origin.clone(), config.clone());
-        let begin = self.work.announce("Reading the file again".to_owned());
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+        self.work.compute(ctx, "Reading the file again".to_owned(), move |cancelled, begin| {
             let model = Analysis::read(&origin, &config)?;
             Ok(Done::Reloaded(Document::new(Analysis::new(origin, model, config, cancelled, begin)?)))
-        }));
+        });
     }
 
     fn edit_settings(&mut self, page: Option<Pass>) {
@@ -173,9 +150,9 @@ impl App {
             self.lost = Some(workspace);
             return;
         }
-        let begin = self.work.announce(format!("Opening {}", workspace.origin.name()));
-        self.work.task =
-            Some(Task::spawn(ctx, move |cancelled| Opened::of(workspace, cancelled, begin).map(Done::Opened)));
+        self.work.compute(ctx, format!("Opening {}", workspace.origin.name()), move |cancelled, begin| {
+            Opened::of(workspace, cancelled, begin).map(Done::Opened)
+        });
     }
 
     pub(super) fn rerun(&mut self, ctx: &Context, config: Config) {
@@ -188,39 +165,34 @@ impl App {
         if document.analysis.config.source.series != config.source.series {
             return self.open(ctx, Workspace::of(origin, config));
         }
-        let begin = self.work.announce("Running the passes".to_owned());
         let is_read = document.analysis.config.source == config.source;
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+        self.work.compute(ctx, "Running the passes".to_owned(), move |cancelled, begin| {
             let model = if is_read { model } else { Analysis::read(&origin, &config)? };
             Ok(Done::Rerun(Document::new(Analysis::new(origin, model, config, cancelled, begin)?)))
-        }));
+        });
     }
 
     pub(super) fn save_workspace(&mut self, ctx: &Context, path: PathBuf) {
         let Some(document) = &self.document else { return };
-        // Only by its ending is it told from a model.
-        let path = if workspace::is_workspace(&path) { path } else { path.with_added_extension(workspace::ENDING) };
         let (analysis, lesson, view) =
             (document.analysis.clone(), document.lesson.clone(), view::of(document, &self.stage.camera));
         self.workspace_file = Some(path.clone());
-        drop(self.work.announce(format!("Saving {}", path.display())));
-        self.work.task = Some(Task::spawn(ctx, move |_| {
+        self.work.write(ctx, format!("Saving {}", path.display()), move |_| {
             let plain = Workspace::of(analysis.origin.clone(), analysis.config.clone());
             let workspace = Workspace { fingerprint: workspace::fingerprint(&analysis.model), view, lesson, ..plain };
             workspace.write(&path).map_err(|error| error.to_string())?;
             Ok(Done::Reported(Notice::done(format!("Saved {}", path.display()))))
-        }));
+        });
     }
 
     pub(super) fn export_picture(&mut self, ctx: &Context, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let Some(scene) = self.stage.scene(document).cloned() else { return };
         let (document, view, is_light) = (document.fork(), self.stage.camera.view(), theme::is_light());
-        drop(self.work.announce(format!("Exporting {}", path.display())));
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+        self.work.write(ctx, format!("Exporting {}", path.display()), move |cancelled| {
             let warnings = export::view(document, &scene, view, is_light, &path, cancelled)?;
             Ok(Done::Reported(exported(&path, warnings)))
-        }));
+        });
     }
 
     fn compare_strategies(&mut self, ctx: &Context) {
@@ -229,51 +201,38 @@ impl App {
         let Some(analysis) = analysis.filter(|analysis| !analysis.is_preview && !analysis.is_recorded()) else {
             return;
         };
-        drop(self.work.announce("Running both layout strategies".to_owned()));
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+        self.work.compute(ctx, "Running both layout strategies".to_owned(), move |cancelled, _| {
             let copies = |strategy| Copies::with(strategy, &analysis.model, &analysis.config, cancelled);
             Ok(Done::Compared(Comparison::new(&copies(Strategy::Grappler)?, &copies(Strategy::Optimal)?)))
-        }));
+        });
     }
 
     pub(super) fn verify(&mut self, ctx: &Context, python: PathBuf) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
         self.python = Some(python.clone());
-        drop(self.work.announce("Running both graphs in TensorFlow".to_owned()));
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
+        self.work.compute(ctx, "Running both graphs in TensorFlow".to_owned(), move |cancelled, _| {
             verifying::verify(&analysis, step, python, cancelled).map(Done::Reported)
-        }));
+        });
     }
 
-    pub(super) fn export(&mut self, ctx: &Context, path: PathBuf) {
+    pub(super) fn export(&mut self, ctx: &Context, path: PathBuf, device: Device) {
         let Some(document) = &self.document else { return };
         let (analysis, step) = (document.analysis.clone(), document.step());
-        drop(self.work.announce(format!("Exporting {}", path.display())));
-        self.work.task = Some(Task::spawn(ctx, move |cancelled| {
-            if let Some(problem) = analysis.run.problems.first() {
-                return Err(format!("TensorFlow could not load this graph: {}", problem.message));
-            }
-            let mut cursor = analysis.run.cursor.clone();
-            cursor.seek(&analysis.run.trace, step);
-            let exported = formats::export(&analysis.model, &cursor.graph, analysis.origin.path(), &path)
-                .map_err(|error| error.to_string())?;
-            if cancelled.load(std::sync::atomic::Ordering::Relaxed) {
-                return Err("the export was cancelled".to_owned());
-            }
-            let warnings = exported.commit().map_err(|error| error.to_string())?;
-            Ok(Done::Reported(self::exported(&path, warnings)))
-        }));
+        self.work.write(ctx, format!("Exporting {}", path.display()), move |cancelled| {
+            let warnings = exporting::export(&analysis, step, &device, &path, cancelled)?;
+            Ok(Done::Reported(exported(&path, warnings)))
+        });
     }
 
     pub(super) fn collect_work(&mut self, ctx: &Context) {
-        if self.work.task.is_some() {
+        if self.work.activity().is_some() {
             // A task that crashes wakes nobody.
             ctx.request_repaint_after(Duration::from_millis(250));
         }
         // A model that opens quickly is in the very first frame.
         let patience = if ctx.cumulative_pass_nr() == 0 { Duration::from_millis(400) } else { Duration::ZERO };
-        let Some(outcome) = task::finish(&mut self.work.task, patience) else { return };
+        let Some(outcome) = self.work.finish(patience) else { return };
         match outcome.map_err(|crashed| crashed.to_string()).flatten() {
             Ok(Done::Opened(Opened { document, camera, file, complaints })) => {
                 self.stage = Stage::default();
@@ -350,6 +309,7 @@ impl App {
 
     /// The error goes where the user is looking.
     pub(super) fn fail(&mut self, error: String) {
+        self.is_closing = false;
         match &mut self.settings {
             Some(form) => form.error = Some(error),
             None => self.notice = self.dialogs.refuse(error).map(Notice::error),

@@ -25,7 +25,7 @@ use crate::{
         shapes::Size,
         trace::{Code, Counts},
     },
-    formats::workspace::Origin,
+    formats::{Inputs, workspace::Origin},
     scene::Hierarchy,
 };
 
@@ -73,6 +73,7 @@ impl Analysis {
         cancelled: &AtomicBool,
         begin: impl Fn(String),
     ) -> Result<Self, String> {
+        config.check().map_err(|error| error.to_string())?;
         let run = run::run_announcing(&model, &config, cancelled, begin)?;
         // An edit that cannot be made is a mistake in the config, and no result to look at.
         match run.halt.as_ref().filter(|_| run.trace.passes.last().is_some_and(|last| last.pass == Pass::Edit)) {
@@ -82,6 +83,7 @@ impl Analysis {
     }
 
     pub fn preview(origin: Origin, model: Arc<Model>, config: Config) -> Result<Self, String> {
+        config.check().map_err(|error| error.to_string())?;
         let run = run::survey(&model, &config)?;
         Ok(Self { is_preview: run.problems.is_empty(), ..Self::of(origin, model, config, run) })
     }
@@ -132,6 +134,26 @@ impl Analysis {
         match &self.config.source.compare {
             Some(second) => format!("{} → {}", self.origin.name(), Origin::File(second.into()).name()),
             None => self.origin.name(),
+        }
+    }
+
+    /// The files that nothing may be saved over.
+    pub fn inputs(&self) -> Inputs {
+        Inputs::of(self.origin.path(), &self.model, &self.config)
+    }
+
+    /// [`Self::name`], with the target if that is only assumed and decides anything.
+    pub fn heading(&self) -> String {
+        let decides = self.config.place
+            && self
+                .run
+                .trace
+                .passes
+                .iter()
+                .any(|record| record.pass == Pass::Layout && !self.run.trace.is_beside_the_point(record));
+        match self.config.target {
+            None if decides => format!("{} · {} assumed", self.name(), self.config.target().title()),
+            _ => self.name(),
         }
     }
 

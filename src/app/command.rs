@@ -8,6 +8,7 @@ use super::{
     colouring::Colouring,
     dialogs::Purpose,
     document::{Selection, Showing},
+    exporting::Device,
 };
 use crate::engine::{
     config::Config,
@@ -67,6 +68,7 @@ pub enum Command {
 
     // These come from a click on something.
     UsePath(Purpose, PathBuf),
+    Export(PathBuf, Device),
     OpenLesson(&'static str),
     /// Asks, with this path filled in.
     Suggest(Purpose, PathBuf),

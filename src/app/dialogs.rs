@@ -9,12 +9,17 @@ use egui::{Context, Id, Key, Modal, RichText, TextEdit, Ui};
 
 use super::{
     command::Command,
+    exporting::Device,
+    targets,
     task::{self, Task},
     theme,
     widgets::{Outbox, primary_button},
 };
 
-use crate::formats::is_same_file;
+use crate::{
+    engine::config::Target,
+    formats::{self, is_same_file, workspace},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -52,6 +57,14 @@ impl Purpose {
     fn writes(self) -> bool {
         matches!(self, Self::Export | Self::ExportPicture | Self::ExportWalk | Self::SaveConfig | Self::SaveWorkspace)
     }
+
+    /// The path that is really used. Only by its ending is a workspace told from a model.
+    fn completed(self, path: PathBuf) -> PathBuf {
+        if self == Self::SaveWorkspace && !workspace::is_workspace(&path) {
+            return path.with_added_extension(workspace::ENDING);
+        }
+        path
+    }
 }
 
 struct Prompt {
@@ -62,6 +75,8 @@ struct Prompt {
     /// The user has been told that the file exists.
     may_replace: bool,
     wants_focus: bool,
+    /// Of an export.
+    device: Device,
 }
 
 enum Picked {
@@ -89,7 +104,16 @@ impl Dialogs {
 
     pub fn ask(&mut self, purpose: Purpose, explanation: impl Into<String>, suggestion: &Path) {
         let (explanation, typed) = (explanation.into(), suggestion.display().to_string());
-        self.prompt = Some(Prompt { purpose, explanation, typed, error: None, may_replace: false, wants_focus: true });
+        let device = Device::AsShown;
+        self.prompt =
+            Some(Prompt { purpose, explanation, typed, error: None, may_replace: false, wants_focus: true, device });
+    }
+
+    /// Lets the open prompt ask which device its export is for.
+    pub fn ask_for_device(&mut self) {
+        if let Some(prompt) = &mut self.prompt {
+            prompt.device = Device::AsOriginal;
+        }
     }
 
     pub fn suggest(&mut self, path: &Path) {
@@ -128,7 +152,17 @@ impl Dialogs {
     /// `model` is the file that is open.
     pub fn ui(&mut self, ctx: &Context, model: Option<&Path>, outbox: &mut Outbox) {
         match task::finish(&mut self.picking, Duration::ZERO) {
-            Some(Ok((purpose, Picked::Path(path)))) => outbox.push(Command::UsePath(purpose, path)),
+            Some(Ok((purpose, Picked::Path(path)))) => match &mut self.prompt {
+                Some(prompt) if purpose.writes() && prompt.purpose == purpose => {
+                    prompt.typed = path.display().to_string();
+                    // The system's dialog has asked about the very file that was picked, and no other.
+                    prompt.may_replace = path.is_file() && purpose.completed(path.clone()) == path;
+                    prompt.confirm(path, model, outbox);
+                }
+                // Its prompt has been cancelled meanwhile.
+                _ if purpose.writes() => {}
+                _ => outbox.push(Command::UsePath(purpose, path)),
+            },
             Some(Ok((purpose, Picked::NoDialog))) => {
                 if !self.is_open() {
                     self.ask(purpose, "", Path::new(""));
@@ -160,6 +194,9 @@ impl Prompt {
             ui.label(RichText::new(&self.explanation).color(theme::muted()));
         }
         ui.add_space(6.0);
+        if self.device != Device::AsShown {
+            self.device_ui(ui);
+        }
         let label = ui.label("Path");
         let field =
             ui.add(TextEdit::singleline(&mut self.typed).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
@@ -183,14 +220,41 @@ impl Prompt {
         });
 
         if confirmed && !self.typed.trim().is_empty() {
-            let path = typed_path(&self.typed);
-            if self.purpose.writes() && (path.is_file() || path.join("saved_model.pb").is_file()) && !self.may_replace {
-                let is_model = model.is_some_and(|model| is_same_file(model, &path));
-                let warning = if is_model { "That is the model that you have open." } else { "That exists already." };
-                (self.error, self.may_replace, self.wants_focus) = (Some(warning.to_owned()), true, true);
-            } else {
-                outbox.push(Command::UsePath(self.purpose, path));
-            }
+            self.confirm(typed_path(&self.typed), model, outbox);
+        }
+    }
+
+    fn device_ui(&mut self, ui: &mut Ui) {
+        ui.label("Which device is it for?");
+        let mut choice_ui = |device: Device, title: &str, effect: &str| {
+            ui.horizontal(|ui| {
+                ui.radio_value(&mut self.device, device, title);
+                ui.label(RichText::new(effect).color(theme::muted()));
+            });
+        };
+        choice_ui(Device::AsOriginal, "Wherever the original runs", "converts only nodes placed on a GPU");
+        for (target, effect) in targets::offered() {
+            let shown = if target == *Target::assumed() { ", as the window shows it" } else { "" };
+            choice_ui(Device::Target(target.clone()), &target.title(), &format!("{effect}{shown}"));
+        }
+        ui.add_space(6.0);
+    }
+
+    /// Goes ahead, or first asks whether what is there may be replaced.
+    fn confirm(&mut self, path: PathBuf, model: Option<&Path>, outbox: &mut Outbox) {
+        let path = self.purpose.completed(path);
+        if self.purpose.writes() && !self.may_replace && (path.is_file() || formats::holds_model(&path)) {
+            let name = path.file_name().unwrap_or_default().display();
+            let warning = match model {
+                Some(model) if is_same_file(model, &path) => "That is the model that you have open.".to_owned(),
+                _ if path.is_dir() => format!("{name} holds a SavedModel already."),
+                _ => format!("{name} exists already."),
+            };
+            (self.error, self.may_replace, self.wants_focus) = (Some(warning), true, true);
+        } else if self.purpose == Purpose::Export {
+            outbox.push(Command::Export(path, self.device.clone()));
+        } else {
+            outbox.push(Command::UsePath(self.purpose, path));
         }
     }
 }

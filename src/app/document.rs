@@ -180,21 +180,18 @@ impl Document {
             earlier_trace.passes.iter().all(|known| known.pass != record.pass)
                 && (record.pass != Pass::Edit || earlier.phase().is_none())
         };
-        let same = |phase: &Phase| {
-            let same_phase = trace.phases.iter().find(|other| other.path() == phase.path()).map(Phase::last_step);
-            same_phase.or(record_of(phase.pass).map(|record| trace.last_step_of(record))).unwrap_or(trace.last_step())
-        };
         // Whoever switches a pass on wants to see what it does: for a preparing one, what it does to the clusters.
         let is_at_clusters = earlier.phase().is_some_and(|phase| phase.pass.makes_clusters());
         let switched_on = trace.passes.iter().rfind(is_new).filter(|new| !(new.pass.prepares() && is_at_clusters));
         let has_new_pass = trace.passes.iter().any(|record| is_new(&record));
         let switched_on = switched_on.map(|record| trace.last_step_of(record));
-        let step = switched_on.filter(|_| !is_first_run).or(earlier.phase().map(same));
+        let step =
+            switched_on.filter(|_| !is_first_run).unwrap_or_else(|| trace.step_like(earlier_trace, earlier.step()));
         self.earlier_coverage = earlier
             .findings()
             .filter(|(record, _)| record_of(record.pass).is_some())
             .map(|(_, findings)| findings.coverage);
-        self.seek_phase(step.unwrap_or(Step::ORIGINAL));
+        self.seek_phase(step);
 
         let body = earlier.body().and_then(|body| self.cursor.graph.body_named(&earlier.cursor.graph.body(body).name));
         self.enter(body);

@@ -9,6 +9,7 @@ mod command;
 mod dialogs;
 mod document;
 pub(crate) mod export;
+mod exporting;
 mod glide;
 mod navigation;
 mod opening;
@@ -20,6 +21,7 @@ mod preferences;
 mod query;
 mod show;
 mod stage;
+mod targets;
 mod task;
 mod theme;
 mod trail;
@@ -27,13 +29,14 @@ mod verifying;
 mod view;
 mod watch;
 mod widgets;
+mod work;
 
 use std::path::PathBuf;
 
 use egui::{CentralPanel, Context, Frame, Id, Margin, Panel, Theme, Ui, ViewportBuilder, ViewportCommand};
 
 use self::{
-    actions::Work,
+    actions::Done,
     canvas::Canvas,
     command::Command,
     dialogs::{Dialogs, Purpose},
@@ -47,6 +50,7 @@ use self::{
     stage::Stage,
     watch::Watch,
     widgets::Outbox,
+    work::Work,
 };
 use crate::{
     engine::{config::Config, graph::NodeId},
@@ -78,7 +82,9 @@ pub struct App {
     lost: Option<Workspace>,
     show: Show,
     stage: Stage,
-    work: Work,
+    work: Work<Result<Done, String>>,
+    /// The user has closed the window, which waits for the files that it is writing.
+    is_closing: bool,
     notice: Option<Notice>,
     dialogs: Dialogs,
     settings: Option<SettingsForm>,
@@ -136,6 +142,7 @@ impl App {
             show: Show::default(),
             stage: Stage::default(),
             work: Work::default(),
+            is_closing: false,
             notice,
             dialogs: Dialogs::default(),
             settings: None,
@@ -261,6 +268,17 @@ impl App {
         self.shows_keys = self.shows_keys && panels::keys::ui(ctx);
     }
 
+    fn close_once_written(&mut self, ctx: &Context) {
+        if ctx.input(|input| input.viewport().close_requested()) && self.work.is_writing() {
+            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+            self.work.stop_computing();
+            self.is_closing = true;
+        } else if self.is_closing && !self.work.is_writing() {
+            self.is_closing = false;
+            ctx.send_viewport_cmd(ViewportCommand::Close);
+        }
+    }
+
     fn update_title(&mut self, ctx: &Context) {
         let title = self
             .document
@@ -288,11 +306,12 @@ impl App {
         if !self.is_busy()
             && self.settings.is_none()
             && !self.dialogs.is_open()
-            && self.watch.as_ref().is_some_and(|watch| watch.take_change(ctx))
+            && self.watch.as_mut().is_some_and(|watch| watch.take_change(ctx))
         {
             self.reload(ctx);
         }
         self.collect_work(ctx);
+        self.close_once_written(ctx);
         let due = self.show.tick(ctx, self.document.as_ref());
         self.gather_input(ctx).into_iter().chain(due).for_each(|command| self.perform(ctx, command));
 

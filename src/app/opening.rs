@@ -35,7 +35,8 @@ impl Opened {
         // A wrong name is no reason to hide the graph in which the right one can be found.
         let analysis = analyze(config.clone()).or_else(|error| {
             complaints.push(error);
-            analyze(Config { source: config.source.clone(), ..config.without_node_names() })
+            let target = if config.check().is_ok() { config.target.clone() } else { None };
+            analyze(Config { source: config.source.clone(), target, ..config.without_node_names() })
         });
         let mut document = Document::new(analysis?);
         document.lesson = lesson;

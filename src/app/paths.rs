@@ -7,6 +7,7 @@ use egui::Context;
 use super::{
     App,
     dialogs::Purpose,
+    exporting::Device,
     panels::{notice::Notice, timeline},
 };
 use crate::{
@@ -22,6 +23,19 @@ use crate::{
     verification::DEFAULT_PYTHON,
 };
 
+/// A model's name without the endings of its format: `resnet-1.5` for `resnet-1.5.pb.gz`.
+fn stem_of(model: &Path) -> String {
+    let mut stem = model.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    for endings in [&["gz"][..], &["pb", "pbtxt", "meta", "txt"]] {
+        if let Some((rest, ending)) = stem.rsplit_once('.')
+            && endings.contains(&ending.to_lowercase().as_str())
+        {
+            stem = rest.to_owned();
+        }
+    }
+    stem
+}
+
 impl App {
     pub(super) fn ask(&mut self, purpose: Purpose) {
         let analysis = self.document.as_ref().map(|document| &document.analysis);
@@ -33,8 +47,7 @@ impl App {
         });
         let beside_model = |ending: &str| {
             let path = model_path.as_deref().unwrap_or(Path::new("example"));
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            path.with_file_name(format!("{}.{ending}", name.split('.').next().unwrap_or_default()))
+            path.with_file_name(format!("{}.{ending}", stem_of(path)))
         };
         let (explanation, suggestion) = match (purpose, &self.document) {
             (Purpose::OpenModel, _) => {
@@ -90,9 +103,22 @@ impl App {
             (_, None) => return,
         };
         self.dialogs.ask(purpose, explanation, &suggestion);
+        if purpose == Purpose::Export && analysis.is_some_and(|analysis| analysis.config.target.is_none()) {
+            self.dialogs.ask_for_device();
+        }
     }
 
     pub(super) fn use_path(&mut self, ctx: &Context, purpose: Purpose, path: PathBuf) {
+        // An export may replace its own model, and has its own guard.
+        let writes_beside_model = matches!(
+            purpose,
+            Purpose::SaveWorkspace | Purpose::SaveConfig | Purpose::ExportPicture | Purpose::ExportWalk
+        );
+        if writes_beside_model
+            && let Some(Err(error)) = self.document.as_ref().map(|document| document.analysis.inputs().guard(&path))
+        {
+            return self.fail(error.to_string());
+        }
         match purpose {
             Purpose::OpenModel => match Workspace::open(&path, self.config.clone()) {
                 Ok(workspace) => self.open(ctx, workspace),
@@ -111,7 +137,7 @@ impl App {
             }
             Purpose::SaveWorkspace => self.save_workspace(ctx, path),
             Purpose::ExportPicture | Purpose::ExportWalk => self.export_picture(ctx, path),
-            Purpose::Export => self.export(ctx, path),
+            Purpose::Export => self.export(ctx, path, Device::AsShown),
             Purpose::Verify => self.verify(ctx, path),
             Purpose::AddPlugin => {
                 let mut config =

@@ -22,9 +22,10 @@ pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &Atom
         Side { name: "the original".to_owned(), model: &analysis.model, folder },
         Side { name: "this step".to_owned(), model: &now, folder: None },
     ];
-    let request = Request { python, inputs: None, seed: 0, tolerance: None };
+    let request =
+        Request { python, inputs: None, seed: 0, tolerance: None, target: Some(analysis.config.target().clone()) };
     let outcome = verification::verify(sides.each_ref(), &analysis.config, &request, cancelled)?;
-    let warnings: Vec<_> = outcome.warnings().collect();
+    let warnings = outcome.warnings();
     let report = outcome.to_string();
     let lines = report.lines().chain(warnings.iter().map(String::as_str));
     let message = lines.map(words::sentence).collect::<Vec<_>>().join("\n");

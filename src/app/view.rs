@@ -67,10 +67,10 @@ fn node_named(graph: &Graph, name: &str) -> Result<NodeId, String> {
     graph.resolve(name).map(|output| output.node)
 }
 
-fn tensor_named(graph: &Graph, name: &str) -> Result<Output, String> {
+fn tensor_named(name: &str, node_named: impl Fn(&str) -> Result<NodeId, String>) -> Result<Output, String> {
     match (name.strip_prefix('^'), split_port(name)) {
-        (Some(node), _) => Ok(node_named(graph, node)?.control()),
-        (None, (node, port)) => Ok(node_named(graph, node)?.output(port as usize)),
+        (Some(node), _) => Ok(node_named(node)?.control()),
+        (None, (node, port)) => Ok(node_named(node)?.output(port as usize)),
     }
 }
 
@@ -97,8 +97,14 @@ fn seek(view: &View, document: &mut Document) -> Result<(), String> {
 
 fn select(view: &View, document: &mut Document) -> Result<(), String> {
     let graph = &document.cursor.graph;
-    let chosen = view.select.as_ref().map(|name| node_named(graph, name)).transpose()?;
-    let from = view.edge_from.as_ref().map(|name| tensor_named(graph, name)).transpose()?;
+    // A view of a function means the node in there, also once that has been inlined.
+    let is_in_function = view.function.as_ref().is_some_and(|function| !function.is_empty());
+    let selected = |name: &str| match graph.named_in_full(name) {
+        Some(id) if is_in_function => Ok(id),
+        _ => node_named(graph, name),
+    };
+    let chosen = view.select.as_deref().map(selected).transpose()?;
+    let from = view.edge_from.as_ref().map(|name| tensor_named(name, selected)).transpose()?;
     let selection = chosen.map(|to| from.map_or(Selection::Node(to), |from| Selection::Edge(Link { from, to })));
     // A stored view says what was selected, also if that was nothing.
     let subject = document.subject().filter(|_| view.camera.is_none()).map(Selection::Node);

@@ -5,9 +5,11 @@ use std::{fmt::Write as _, io::Write, path::PathBuf};
 use super::{Failure, options::Options, printable, read, run_checked, tell};
 use crate::{
     engine::{
+        functions::Callers,
         graph::NodeId,
+        passes::Pass,
         run::Run,
-        trace::{self, Change, Phase, Remark, Step},
+        trace::{self, Change, Kind, Phase, Remark, Step},
     },
     formats::FileError,
 };
@@ -25,7 +27,8 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let config = arguments.options.config()?;
     let model = read(&arguments.file, &config.source)?;
-    let run = run_checked(&arguments.file, &model, &config)?;
+    let mut run = run_checked(&arguments.file, &model, &config)?;
+    let callers = run.open_functions(&model);
     if let Some(halt) = &run.halt {
         tell("warning", &FileError::new(&arguments.file, halt));
     }
@@ -38,11 +41,18 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let found = run.cursor.graph.resolve(&arguments.node);
     let id = found.map_err(|cause| FileError::new(&arguments.file, cause + &elsewhere))?.node;
     let mut text = String::new();
-    explain(&run, id, &mut text).map_err(std::io::Error::other)?;
+    explain(&run, &callers, id, &mut text).map_err(std::io::Error::other)?;
+    if config.target.is_none() && config.place && config.planned(&model).contains(&Pass::Layout) {
+        text += &format!(
+            "\nThis is for --target {}, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.\n",
+            config.target()
+        );
+    }
     Ok(out.write_all(printable(&text).as_bytes())?)
 }
 
-fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String) -> std::fmt::Result {
+fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> std::fmt::Result {
+    let Run { trace, cursor, roles, .. } = run;
     let graph = &cursor.graph;
     let role = roles.of(id).map(|role| format!(", {}", role.participle())).unwrap_or_default();
     let home = graph.body_of(id).map(|body| format!(" in {}", graph.body(body).name)).unwrap_or_default();
@@ -74,7 +84,13 @@ fn explain(Run { trace, cursor, roles, .. }: &Run, id: NodeId, out: &mut String)
         }
     }
     if events.is_empty() {
-        writeln!(out, "\n{}", trace::why_untouched(trace, &graph[id]))?;
+        writeln!(out, "\n{}", run.why_untouched(id, callers))?;
+        // What was decided about its caller was decided about it too.
+        for event in run.closed_by(id, callers).into_iter().flat_map(|caller| trace::history(trace, caller)) {
+            if event.remark.kind == Kind::Missed {
+                decision(out, event.step, event.remark)?;
+            }
+        }
         for index in trace.whole_graph_misses() {
             decision(out, trace.step_of_remark(index), &trace.remarks[index])?;
         }

@@ -1,6 +1,10 @@
 //! `passlens optimize`
 
-use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    sync::atomic::AtomicBool,
+};
 
 use super::{Failure, Progress, environment, options::Options, progress, read_plain, run_checked, summary, tell, warn};
 use crate::{
@@ -14,7 +18,7 @@ use crate::{
         run::Run,
         trace::{Step, Tally},
     },
-    formats::{self, FileError, Staged, dump, is_same_file, report},
+    formats::{self, FileError, Inputs, OtherModel, Staged, dump, is_part_of_model, is_same_file, report},
 };
 
 #[derive(clap::Args)]
@@ -26,6 +30,9 @@ pub struct Arguments {
     output: PathBuf,
     #[command(flatten)]
     options: Options,
+    /// Replace another SavedModel that the output folder holds
+    #[arg(long)]
+    force: bool,
     /// Also write every phase and remark as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
@@ -39,20 +46,19 @@ pub struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let Arguments { file, output, report: report_path, .. } = arguments;
-    let config = arguments.options.config()?;
+    let config = arguments.options.config()?.for_export();
     let format = formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
-    let is_model_file =
-        |path: &PathBuf| [file, output].iter().any(|folder| is_same_file(path, &folder.join("saved_model.pb")));
+    let model = read_plain(file, &config.source)?;
+    let mut inputs = Inputs::of(Some(file), &model, &config);
+    if let Some(config_file) = arguments.options.config_file() {
+        inputs.add(config_file);
+    }
     let detailed = environment::detailed_report();
     for (asker, path) in [("--report", report_path), ("TF_TRT_SHOW_DETAILED_REPORT", &detailed.path)] {
-        if let Some(path) =
-            path.as_ref().filter(|path| is_same_file(path, file) || is_same_file(path, output) || is_model_file(path))
-        {
-            return Err(Failure::Usage(format!("{asker} would overwrite the graph {}", path.display())));
+        if let Some(path) = path {
+            guard_side_output(asker, path, &inputs, output)?;
         }
     }
-
-    let model = read_plain(file, &config.source)?;
     let (run, rival) = match config.layout.strategy == Strategy::Optimal && config.passes.contains(&Pass::Layout) {
         true => parallel::both(
             || run_checked(file, &model, &config),
@@ -66,7 +72,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     // The phases before a failure are the ones that its cause is looked for in.
     if !matches!(stop, Err(Failure::Usage(_))) {
         let (request, until) = (environment::dump_request(arguments.dump.as_ref()), stop.as_ref().ok().copied());
-        let write = || dump::write(&request, (file, &model), &config, &run, until.unwrap_or(run.trace.last_step()));
+        let write = || dump::write(&request, (&inputs, &model), &config, &run, until.unwrap_or(run.trace.last_step()));
         let dumps = progress::during("Writing the dumps".to_owned(), write)?;
         dumps
             .chunks(2)
@@ -78,13 +84,17 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     run.cursor.seek(&run.trace, step);
 
     let (trace, state) = (&run.trace, &*run.cursor);
-    let exported = formats::export(&model, &state.graph, Some(file), output)?;
+    let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
+    let exported = formats::export(&model, &state.graph, &inputs, output, other_model)?;
     let report = report_path.as_ref().map(|path| Staged::write(path, |out| report::write(trace, state, step, out)));
     let rejections = detailed.path.as_ref().zip(report::tensorrt_findings(trace));
     let rejections =
         rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
     let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
-    let warnings = staged.into_iter().try_for_each(Staged::commit).and_then(|()| exported.commit())?;
+    let warnings = exported.commit()?;
+    for file in staged {
+        file.commit()?;
+    }
     drop(progress);
 
     warn(output, &warnings);
@@ -95,6 +105,16 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     // The process ends here, and freeing a large graph node by node takes a while.
     std::mem::forget((model, run));
     Ok(outcome?)
+}
+
+/// Fails if a file that `asker` names would take the place of an input, or of a part of the export.
+fn guard_side_output(asker: &str, path: &Path, inputs: &Inputs, output: &Path) -> Result<(), Failure> {
+    if is_same_file(path, output) || is_part_of_model(output, path) {
+        return Err(Failure::Usage(format!("{asker} would overwrite a part of the output, {}", path.display())));
+    }
+    inputs
+        .guard(path)
+        .map_err(|_| Failure::Usage(format!("{asker} would overwrite a part of the input, {}", path.display())))
 }
 
 /// What TensorFlow leaves on the table, if the optimal strategy has run by `until`. This moves the cursor.

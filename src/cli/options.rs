@@ -1,6 +1,6 @@
 //! The options that make up a [`Config`].
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Failure, environment, tell};
 use crate::{
@@ -46,10 +46,10 @@ pub struct Options {
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
-    /// The devices to plan for: cpu, gpu:7.0[,gpu:6.0], or a plugin's device type. No real GPU is needed [default: gpu:7.0]
+    /// The devices to plan for: cpu, gpu:7.0[,gpu:6.0], or a plugin's device type. No real GPU is needed [default: an export runs wherever its input ran; other commands show gpu:7.0]
     #[arg(long)]
     target: Option<Target>,
-    /// Do not count a node without a device as on the target
+    /// Go by the nodes' own devices, as TensorFlow does: none is taken to the target
     #[arg(long)]
     no_place: bool,
     /// Change a setting or a node, as in layout.aggressive=true or edit.relu.op=Elu; repeatable
@@ -107,6 +107,10 @@ impl Options {
         self.over(Config::default())
     }
 
+    pub(super) fn config_file(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+
     fn over(&self, defaults: Config) -> Result<Config, Failure> {
         let mut config = match &self.config {
             Some(path) => config_file::read_over(defaults, path)?,
@@ -126,7 +130,7 @@ impl Options {
             }
         }
         config.feed.extend(self.feed.iter().cloned());
-        config.target = self.target.clone().unwrap_or(config.target);
+        config.target = self.target.clone().or(config.target);
         config.place &= !self.no_place;
         for setting in &self.set {
             let pair = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not PASS.KEY=VALUE"));
@@ -145,12 +149,7 @@ impl Options {
                 &format_args!("the config names the plugin {path}, which is native code and loads only with --plugin"),
             );
         }
-        // Without a plugin, such a word is a slip of the hand.
-        if let (Some(Target::Other(kind)), []) = (&self.target, &self.plugin[..]) {
-            return Err(Failure::Usage(format!(
-                "--target: `{kind}` is neither cpu nor gpu, and no --plugin is given whose device type it could be"
-            )));
-        }
+        config.check().map_err(|error| Failure::Usage(error.to_string()))?;
         Ok(config)
     }
 }

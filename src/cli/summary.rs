@@ -61,6 +61,9 @@ pub fn print(trace: &Trace, until: Step, in_detail: bool, out: &mut impl Write) 
         for phase in phases.iter().filter(|phase| phase.first_step <= until) {
             print_phase(trace, phase, until, out)?;
         }
+        if trace.rewrites_of(record).is_empty() && record.findings.is_none() {
+            print_first_refusal(trace, phases, until, out)?;
+        }
         if let Some(findings) = trace.findings_by(record, until) {
             writeln!(out, "  {:<14}{}", "covered", findings.coverage)?;
             print_rejections(findings, in_detail && record.pass == Pass::Tensorrt, out)?;
@@ -82,6 +85,20 @@ fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) 
     writeln!(out, "  {:<14}{outcome}", phase.about.name)?;
     let general = trace.remarks_on_whole_graph(phase).filter(|remark| remark.code.weight != Weight::Warning);
     general.into_iter().try_for_each(|remark| writeln!(out, "  {:<14}{}", "", printable(&remark.message)))
+}
+
+/// For a pass that has changed nothing, the first thing in its way.
+fn print_first_refusal(trace: &Trace, phases: &[Phase], until: Step, out: &mut impl Write) -> io::Result<()> {
+    let begun = phases.iter().filter(|phase| phase.first_step <= until);
+    let mut remarks = begun.flat_map(|phase| &trace.remarks[phase.remarks.clone()]);
+    let Some(refusal) = remarks.find(|remark| remark.code.weight == Weight::Costly && !remark.nodes.is_empty()) else {
+        return Ok(());
+    };
+    writeln!(out, "  {:<14}{}", "why not", printable(&refusal.message))?;
+    if let Some(hint) = refusal.hint {
+        writeln!(out, "  {:<14}{hint}", "")?;
+    }
+    Ok(())
 }
 
 fn print_rejections(findings: &Findings, in_detail: bool, out: &mut impl Write) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use super::{Failure, options::Selection, printable, progress, read_plain, tell};
 use crate::{
     engine::{
-        config::{Config, parse_feed},
+        config::{Config, Target, parse_feed},
         graph::Shape,
     },
     formats,
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// The difference allowed, as a share of a tensor's largest value [default: 1e-4 for float32]
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     tolerance: Option<f64>,
+    /// The device that B is for. With gpu and no GPU here, the CPU stands in for one [default: this TensorFlow as it is]
+    #[arg(long)]
+    target: Option<Target>,
     /// A Python that has TensorFlow
     #[arg(long, value_name = "EXE", default_value = verification::DEFAULT_PYTHON)]
     python: PathBuf,
@@ -55,6 +58,8 @@ fn parse_share(typed: &str) -> Result<f64, String> {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
     let mut config =
         Config { fetch: arguments.fetch.clone(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
+    config.target.clone_from(&arguments.target);
+    config.check().map_err(|error| Failure::Usage(error.to_string()))?;
     arguments.selection.apply(&mut config);
     let paths = [&arguments.first, &arguments.second];
     let models = [read_plain(paths[0], &config.source)?, read_plain(paths[1], &config.source)?];
@@ -64,10 +69,14 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
         folder: formats::folder_holding(paths[side]),
     });
     let Arguments { python, inputs, seed, tolerance, .. } = arguments;
-    let request = Request { python: python.clone(), inputs: inputs.clone(), seed: *seed, tolerance: *tolerance };
+    let target = config.target.take();
+    let request =
+        Request { python: python.clone(), inputs: inputs.clone(), seed: *seed, tolerance: *tolerance, target };
     let verify = || verification::verify(sides.each_ref(), &config, &request, &AtomicBool::new(false));
     let outcome = progress::during("Running both in TensorFlow".to_owned(), verify).map_err(Failure::Other)?;
-    outcome.warnings().for_each(|warning| tell("warning", &warning));
+    for warning in outcome.warnings() {
+        tell("warning", &warning);
+    }
     // The exit status is the answer, also for a reader that has gone.
     let _ = writeln!(out, "{}", printable(&outcome.to_string())).and_then(|()| out.flush());
     Ok(outcome.agrees())

@@ -2,7 +2,7 @@
 //!
 //! A function that a dataset runs is no call in this sense: it runs on the CPU, whatever the target.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::{
@@ -94,10 +94,61 @@ pub fn fetched(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
     graph.ids().filter(move |id| needed[id.index()])
 }
 
+/// [`fetched`], and what the other signatures need if they are to run on the target too.
+pub fn served(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
+    let others = roles.other_outputs.iter().copied().filter(|&id| graph.contains(id));
+    let needed = ancestors(graph, roles.wanted(graph).chain(others));
+    graph.ids().filter(move |id| needed[id.index()])
+}
+
+/// Deeper calls are not expanded.
+pub const MAX_EXPANDED_DEPTH: usize = 100;
+
+/// Counts the nodes that a function stands for once each call in it has a copy of its own, without making them.
+pub struct ExpandedSizes<F> {
+    /// Whether a node's call is expanded.
+    expands: F,
+    known: HashMap<BodyId, usize>,
+}
+
+impl<F: Fn(&Graph, &Node, Call) -> bool> ExpandedSizes<F> {
+    pub fn new(expands: F) -> Self {
+        Self { expands, known: HashMap::default() }
+    }
+
+    /// Of all that a node calls.
+    pub fn below(&mut self, graph: &Graph, id: NodeId) -> usize {
+        self.below_at(graph, id, 0)
+    }
+
+    fn below_at(&mut self, graph: &Graph, id: NodeId, depth: usize) -> usize {
+        let mut total = 0usize;
+        for call in calls_of(&graph[id]) {
+            let Some(body) = call.body(graph) else { continue };
+            if depth == MAX_EXPANDED_DEPTH || !(self.expands)(graph, &graph[id], call) {
+                continue;
+            }
+            if !self.known.contains_key(&body) {
+                // A function that calls itself is not expanded again.
+                self.known.insert(body, 0);
+                let mut size = 0usize;
+                for inner in
+                    graph.ids_in(Some(body)).filter(|&inner| !graph[inner].is("_Arg") && !graph[inner].is("_Retval"))
+                {
+                    size = size.saturating_add(self.below_at(graph, inner, depth + 1)).saturating_add(1);
+                }
+                self.known.insert(body, size);
+            }
+            total = total.saturating_add(self.known[&body]);
+        }
+        total
+    }
+}
+
 /// The functions that the fetches reach, each with the first node that calls it. A caller's own comes earlier.
 pub fn reached(graph: &Graph, roles: &Roles) -> Vec<(BodyId, NodeId)> {
     let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    let mut nodes: Vec<_> = graph.bodies().take(1).flat_map(|_| fetched(graph, roles)).collect();
+    let mut nodes: Vec<_> = graph.bodies().take(1).flat_map(|_| served(graph, roles)).collect();
     for next in 0.. {
         for &id in &nodes {
             let callees = calls_of(&graph[id]).into_iter().filter_map(|call| call.body(graph));

@@ -1,9 +1,10 @@
 //! What the user asks of a run. Flags, config files and the window all fill in this one value.
 
-use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use itertools::Itertools;
 
+pub use super::target::Target;
 use super::{
     graph::{Shape, shape},
     model::Model,
@@ -22,8 +23,9 @@ pub struct Config {
     pub fetch: Vec<String>,
     pub keep: Vec<String>,
     pub feed: BTreeMap<String, Shape>,
-    pub target: Target,
-    /// Whether a node without a device counts as on the target.
+    /// `None` if the user has named none. See [`Self::target`] and [`Self::for_export`].
+    pub target: Option<Target>,
+    /// Whether a node without a device counts as on the target, and a CPU target takes the nodes that name a GPU.
     pub place: bool,
     /// Whether `inline` also takes the functions that are marked to stay.
     pub inlines_aggressively: bool,
@@ -59,7 +61,7 @@ impl Default for Config {
             fetch: Vec::new(),
             keep: Vec::new(),
             feed: BTreeMap::new(),
-            target: Target::Gpus(vec![Target::DEFAULT_ARCHITECTURE]),
+            target: None,
             place: true,
             layout: layout::Settings::default(),
             tensorrt: tensorrt::Settings::default(),
@@ -71,7 +73,49 @@ impl Default for Config {
     }
 }
 
+/// Settings that are each well formed, and make no sense together.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConfigError {
+    #[error(
+        "the target `{}` is neither cpu nor gpu, and no plugin is named whose device type it could be",
+        .0.to_lowercase()
+    )]
+    UnknownTarget(String),
+}
+
 impl Config {
+    /// The devices that the passes plan for.
+    pub fn target(&self) -> &Target {
+        self.target.as_ref().unwrap_or(Target::assumed())
+    }
+
+    /// For a run whose result is written. Unless the user has chosen a target or a backend, that must run wherever the
+    /// input ran.
+    pub fn for_export(self) -> Self {
+        let has_backend = self.passes.iter().any(|pass| pass.makes_clusters() || pass.is_plugin());
+        let place = self.place && (self.target.is_some() || has_backend);
+        Self { place, ..self }
+    }
+
+    /// Whether no device is assumed, so that only the nodes that the file places on a GPU change their layout.
+    pub fn follows_file_devices(&self) -> bool {
+        self.target.is_none() && !self.place
+    }
+
+    /// Whether the layout pass must leave a graph that a stock TensorFlow runs on a CPU.
+    pub fn moves_to_cpu(&self) -> bool {
+        self.target == Some(Target::Cpu) && self.place
+    }
+
+    /// For a config that is whole: the defaults, a file and the flags have been merged.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        let names_plugin = !self.plugin.loaded.is_empty() || self.plugin.unconfirmed().next().is_some();
+        match &self.target {
+            Some(Target::Other(kind)) if !names_plugin => Err(ConfigError::UnknownTarget(kind.clone())),
+            _ => Ok(()),
+        }
+    }
+
     /// The passes that run on a model.
     pub fn planned(&self, model: &Model) -> Vec<Pass> {
         match &model.recording {
@@ -342,65 +386,6 @@ pub fn parse_feed(typed: &str) -> Result<(String, Shape), String> {
     Ok((name.trim().to_owned(), parse_shape(shape)?))
 }
 
-/// The devices to plan for.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Target {
-    Cpu,
-    /// The compute capability of each.
-    Gpus(Vec<f64>),
-    /// The device type of some plugin.
-    Other(String),
-}
-
-impl Target {
-    const DEFAULT_ARCHITECTURE: f64 = 7.0;
-
-    pub fn device_type(&self) -> &str {
-        match self {
-            Target::Cpu => "CPU",
-            Target::Gpus(_) => "GPU",
-            Target::Other(kind) => kind,
-        }
-    }
-}
-
-impl FromStr for Target {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        let word = typed.trim();
-        let is_type = word.starts_with(|first: char| first.is_ascii_alphabetic())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if is_type && !["cpu", "gpu"].iter().any(|known| word.to_lowercase().starts_with(known)) {
-            // Device types are capitals by custom only, so a mixed spelling is taken as meant.
-            return Ok(Target::Other(if word == word.to_lowercase() { word.to_uppercase() } else { word.to_owned() }));
-        }
-        let mut gpus = Vec::new();
-        for device in typed.to_lowercase().split(',').map(str::trim).filter(|&device| device != "cpu") {
-            let architecture = match device.strip_prefix("gpu").map(|rest| rest.trim_start_matches([':', ' '])) {
-                Some("") => Some(Self::DEFAULT_ARCHITECTURE),
-                // `gpu:0` names a device in TensorFlow; no GPU has that capability.
-                Some(number) => number.parse().ok().filter(|number| (1.0..50.0).contains(number)),
-                None => None,
-            };
-            gpus.push(architecture.ok_or_else(|| {
-                format!("`{typed}` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type")
-            })?);
-        }
-        Ok(if gpus.is_empty() { Target::Cpu } else { Target::Gpus(gpus) })
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Target::Cpu => f.write_str("cpu"),
-            Target::Other(kind) => f.write_str(kind),
-            Target::Gpus(gpus) => f.write_str(&gpus.iter().map(|gpu| format!("gpu:{gpu:?}")).join(",")),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -412,14 +397,6 @@ mod tests {
         }
         assert_eq!(parse_shape("[]"), Ok(Shape::scalar()));
         assert!(["", "8xq", "-2", "1.5"].iter().all(|typed| parse_shape(typed).is_err()));
-    }
-
-    #[test]
-    fn targets_are_read_as_people_type_them() {
-        assert_eq!("CPU".parse(), Ok(Target::Cpu));
-        assert_eq!("xpu".parse(), Ok(Target::Other("XPU".into())));
-        assert_eq!("GPU:8, gpu, cpu".parse(), Ok(Target::Gpus(vec![8.0, 7.0])));
-        assert!(["", "gpu:0", "gpu:nan", "gpus", "tpu:0"].iter().all(|typed| typed.parse::<Target>().is_err()));
     }
 
     #[test]

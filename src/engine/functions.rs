@@ -28,7 +28,7 @@ pub type Callers = HashMap<BodyId, NodeId>;
 /// Adds the functions that the fetches reach, so that passes can work on them. They get their shapes with the graph.
 pub(super) fn graft_reached(model: &Model, graph: &mut Graph, roles: &Roles) {
     let mut waiting =
-        (0..model.library.function_count().min(1)).flat_map(|_| calls::fetched(graph, roles)).collect_vec();
+        (0..model.library.function_count().min(1)).flat_map(|_| calls::served(graph, roles)).collect_vec();
     let mut seen = HashSet::default();
     while let Some(caller) = waiting.pop() {
         // A cluster is shown as one, and no pass looks inside.
@@ -104,6 +104,37 @@ fn add_nodes(
         .then(|| add(Node::new("(control outputs)".into(), Op::named("NoOp"), Default::default(), awaited)));
     graph.seal_body(body, signature.name.as_str().into(), sink);
     (body, ids)
+}
+
+/// The nodes of every function that these nodes name, at any depth, each with the name of its function.
+pub fn nodes_below<'a>(
+    model: &'a Model,
+    graph: &'a Graph,
+    nodes: impl IntoIterator<Item = NodeId>,
+) -> Vec<(&'a str, &'a Node)> {
+    let mut found = Vec::new();
+    if model.library.function_count() == 0 {
+        return found;
+    }
+    let mut seen = HashSet::default();
+    let mut waiting: VecDeque<&str> = nodes.into_iter().flat_map(|id| graph[id].callees()).collect();
+    while let Some(name) = waiting.pop_front() {
+        if !seen.insert(name) {
+            continue;
+        }
+        let inside = if let Some(body) = graph.body_named(name) {
+            graph.ids_in(Some(body)).map(|id| &graph[id]).collect_vec()
+        } else if let Some(stored) = model.library.get(name).and_then(|function| model.library.body(function)) {
+            stored.graph.ids().map(|id| &stored.graph[id]).collect()
+        } else {
+            continue;
+        };
+        for node in inside {
+            waiting.extend(node.callees());
+            found.push((name, node));
+        }
+    }
+    found
 }
 
 /// Which functions the graph and each function name, at one step.

@@ -17,6 +17,7 @@ pub mod passes;
 pub mod roles;
 pub mod run;
 pub mod shapes;
+mod target;
 pub mod trace;
 pub mod verify;
 pub mod wire;

@@ -42,6 +42,8 @@ pub struct Roles {
     pub outputs: Vec<Output>,
     /// Beside the fetches, what even `prune` keeps: what the user names, and the signature's inputs.
     insisted: Vec<NodeId>,
+    /// The outputs of the signatures that were not chosen, if a CPU must be able to run the whole model.
+    pub other_outputs: Vec<NodeId>,
     /// The shapes that the user gave.
     pub feed_shapes: BTreeMap<Output, Shape>,
 }
@@ -101,6 +103,9 @@ impl Roles {
 
         let unfetched = meta.signatures.values().flat_map(|signature| &signature.outputs).filter_map(signed);
         let unfetched = unfetched.filter(|id| roles.fetches.binary_search(id).is_err());
+        if config.moves_to_cpu() && config.signature.is_none() && config.fetch.is_empty() {
+            roles.other_outputs = unfetched.clone().collect();
+        }
         let mut kept = meta.referenced().filter_map(stored).chain(unfetched).chain(setting_up).collect_vec();
         for name in &config.keep {
             let id = typed("keep", name, &[])?.node;

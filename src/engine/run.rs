@@ -12,13 +12,13 @@ use super::{
     clustering::Clustering,
     config::Config,
     functions::{self, Callers},
-    graph::{NodeId, Outlined, Problem, oddities, problems},
+    graph::{BodyKind, NodeId, Outlined, Problem, oddities, problems},
     model::Model,
     parallel,
-    passes::{Job, Pass, cluster::graft_stored_clusters, layout, plugin},
+    passes::{Job, Pass, cluster::graft_stored_clusters, layout, plugin, vectorize::is_dataset},
     roles::Roles,
     shapes::{Standing, label_layouts},
-    trace::{Cursor, Halt, Recorder, State, Trace},
+    trace::{self, Cursor, Halt, Recorder, State, Trace},
     verify::Verifier,
 };
 
@@ -69,6 +69,37 @@ impl Run {
     pub fn open_functions(&mut self, model: &Model) -> Callers {
         self.clustering.take();
         functions::graft_all(model, self.cursor.state_mut(), self.callers.clone())
+    }
+
+    /// What to say of a node whose history is empty. `callers` are those of [`Self::open_functions`].
+    pub fn why_untouched(&self, id: NodeId, callers: &Callers) -> String {
+        let graph = &self.cursor.graph;
+        match self.closed_by(id, callers) {
+            Some(caller) if !self.trace.passes.is_empty() => {
+                let (name, op) = (&graph[caller].name, &graph[caller].op);
+                if is_dataset(&graph[caller]) {
+                    format!(
+                        "The dataset `{name}` runs this node's function, on the CPU, and no pass has changed that function."
+                    )
+                } else {
+                    format!("No pass has entered this node's function, which the {op} `{name}` names.")
+                }
+            }
+            _ => trace::why_untouched(&self.trace, &graph[id]),
+        }
+    }
+
+    /// For a node in a function that no pass can work on: the nearest node outside of such functions that names it.
+    pub fn closed_by(&self, id: NodeId, callers: &Callers) -> Option<NodeId> {
+        let graph = &self.cursor.graph;
+        let closed_body = |id: NodeId| graph.body_of(id).filter(|&body| graph.body(body).kind == BodyKind::Shown);
+        let mut caller = *callers.get(&closed_body(id)?)?;
+        // A function's first caller is in an earlier one, so this ends.
+        while let Some(body) = closed_body(caller).filter(|&body| callers.get(&body).is_some_and(|&next| next < caller))
+        {
+            caller = callers[&body];
+        }
+        Some(caller)
     }
 
     /// Those that the file has, then those that the passes make.
@@ -150,7 +181,7 @@ pub fn run_with(
     let standing = Standing::new(model, &state.graph, &roles);
     let mut inferred = standing.inferred(&state.graph);
     label_layouts(&state.graph, &roles, &mut inferred.shapes);
-    let verifier = Verifier::new(model, &roles, standing, &inferred);
+    let verifier = Verifier::new(model, &roles, &state.graph, standing, &inferred);
     stored_clusters
         .iter()
         .flat_map(|cluster| &cluster.members)

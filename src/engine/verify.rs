@@ -1,11 +1,15 @@
 //! The check that follows every phase.
 
+use foldhash::HashSet;
+use itertools::Itertools;
+
 use super::{
-    graph::{BodyKind, Graph, NodeId, problems, problems_at, sorted_in, sorted_near_file_order},
+    calls::calls_of,
+    graph::{BodyKind, Graph, NodeId, Problem, problems, problems_at, sorted_in, sorted_near_file_order},
     model::Model,
     roles::Roles,
     shapes::{Inferred, Standing, Tensor},
-    trace::Edit,
+    trace::{Change, Edit},
 };
 
 pub struct Verifier<'a> {
@@ -14,8 +18,37 @@ pub struct Verifier<'a> {
     /// Of the graph at the last check. It is inferred here, and owes nothing to the shapes that passes record.
     standing: Standing,
     preserved: Vec<(NodeId, Vec<Tensor>)>,
-    /// A conflict that the input had can surface at another node, so it is not held against a pass.
-    had_conflicts: bool,
+    /// The nodes at which a shape conflict of the input can surface. One there is not held against a pass.
+    excused: HashSet<NodeId>,
+}
+
+/// The nodes that have these conflicts, and all that get a tensor from them, also through calls.
+fn reached_by(graph: &Graph, conflicts: &[Problem]) -> HashSet<NodeId> {
+    let mut reached = HashSet::default();
+    if conflicts.is_empty() {
+        return reached;
+    }
+    let callees = |id: NodeId| calls_of(&graph[id]).into_iter().filter_map(|call| call.body(graph));
+    let mut callers = graph.all_ids().flat_map(|id| callees(id).map(move |body| (body, id))).into_group_map();
+    let mut entered = HashSet::default();
+    let mut waiting = conflicts.iter().map(|conflict| conflict.node).collect_vec();
+    while let Some(id) = waiting.pop() {
+        if !reached.insert(id) {
+            continue;
+        }
+        if let Some(body) = graph.body_of(id) {
+            waiting.extend(callers.remove(&body).unwrap_or_default());
+        }
+        for reader in graph.data_readers(id) {
+            waiting.push(reader.node);
+            for body in callees(reader.node) {
+                if entered.insert(body) {
+                    waiting.extend(graph.ports(body, "_Arg"));
+                }
+            }
+        }
+    }
+    reached
 }
 
 /// By node: whether these edits can have changed what it reads, or what it makes of that.
@@ -34,17 +67,25 @@ fn touched(graph: &Graph, edits: &[Edit]) -> Vec<bool> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(model: &'a Model, roles: &'a Roles, standing: Standing, original: &Inferred) -> Self {
-        let mut verifier = Self { model, roles, standing, preserved: Vec::new(), had_conflicts: false };
-        verifier.restart(original);
+    pub fn new(model: &'a Model, roles: &'a Roles, graph: &Graph, standing: Standing, original: &Inferred) -> Self {
+        let mut verifier = Self { model, roles, standing, preserved: Vec::new(), excused: HashSet::default() };
+        verifier.restart(graph, original);
         verifier
     }
 
     /// Takes the graph as it is now for the original.
-    pub fn restart(&mut self, now: &Inferred) {
+    pub fn restart(&mut self, graph: &Graph, now: &Inferred) {
         let preserved = self.model.graph.ids().filter(|&id| self.roles.of(id).is_some());
         self.preserved = preserved.map(|id| (id, now.shapes.outputs(id).to_vec())).collect();
-        self.had_conflicts = !now.conflicts.is_empty();
+        self.excused = reached_by(graph, &now.conflicts);
+    }
+
+    /// Takes in one rewrite. If it edits an excused node, the conflict may move to a node that it adds.
+    pub fn follow(&mut self, edits: &[Edit]) {
+        let changes = || edits.iter().filter_map(Edit::change);
+        if !self.excused.is_empty() && changes().any(|(id, _)| self.excused.contains(&id)) {
+            self.excused.extend(changes().filter(|&(_, change)| change == Change::Added).map(|(id, _)| id));
+        }
     }
 
     /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. `edits` are all since the
@@ -62,7 +103,7 @@ impl<'a> Verifier<'a> {
         check_functions(graph)?;
         self.standing.update(self.model, graph, self.roles, &sorted.order, is_touched);
         debug_assert!(self.agrees_with_fresh_look(graph));
-        if let Some(conflict) = self.standing.first_conflict(graph).filter(|_| !self.had_conflicts) {
+        if let Some(conflict) = self.standing.conflicts(graph).find(|conflict| !self.excused.contains(&conflict.node)) {
             return Err(conflict.message);
         }
         self.check_preserved(graph, is_pruned)
@@ -88,8 +129,8 @@ impl<'a> Verifier<'a> {
                 let now = self.standing.tensor(id.output(port));
                 // Only a plugin can know what an op of its own gives.
                 let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
-                if now.dtype != was.dtype && !is_foreign || !self.had_conflicts && now.shape.merge(&was.shape).is_none()
-                {
+                let has_other_shape = now.shape.merge(&was.shape).is_none() && !self.excused.contains(&id);
+                if now.dtype != was.dtype && !is_foreign || has_other_shape {
                     let (was, now) = (format!("{} {}", was.dtype, was.shape), format!("{} {}", now.dtype, now.shape));
                     return Err(format!("`{name}:{port}` must be preserved, and went from {was} to {now}"));
                 }

@@ -96,6 +96,7 @@ pub fn toml_error(text: &str, error: &toml::de::Error) -> String {
     let lookalikes = [
         (&['\u{a0}', '\u{202f}'][..], "; this line has a no-break space, where TOML needs a plain one"),
         (&['“', '”', '‘', '’'], "; this line has curly quotes, where TOML needs straight ones"),
+        (&['\\'], "; in double quotes a backslash starts an escape, so put a Windows path in single quotes"),
     ];
     let lookalike = lookalikes.into_iter().find(|(characters, _)| line.contains(*characters));
     let advice = match line.starts_with("```") {

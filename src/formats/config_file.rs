@@ -8,7 +8,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{FileError, Staged, text};
+use super::{FileError, Staged, text, windows_paths};
 use crate::engine::{
     config::{
         Config, Setting, SettingKind, parse_flag, parse_names, parse_number, parse_passes, parse_shape, spell_shape,
@@ -70,6 +70,7 @@ pub fn parse(source: &str) -> Result<Config, String> {
 }
 
 fn parse_over(config: Config, source: &str) -> Result<Config, String> {
+    let source = &windows_paths::as_typed(source);
     let table = DeTable::parse(source).map_err(|error| words::toml_error(source, &error))?;
     fill(config, table.get_ref()).map_err(|(offset, cause)| words::at_line(source, offset, &cause))
 }
@@ -143,7 +144,7 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
         "tags" => joined().map(|typed| config.source.tags = parse_names(&typed)),
         "fetch" => listed().map(|names| config.fetch = names),
         "keep" => listed().map(|names| config.keep = names),
-        "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = target),
+        "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = Some(target)),
         "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
         "compare" => joined().map(|path| config.source.compare = Some(path).filter(|path| !path.is_empty())),
         "series" => joined()
@@ -175,7 +176,9 @@ pub fn to_table(config: &Config) -> Table {
     table.extend((!config.source.tags.is_empty()).then(|| ("tags".into(), config.source.tags.clone().into())));
     table.insert("fetch".into(), config.fetch.clone().into());
     table.insert("keep".into(), config.keep.clone().into());
-    table.insert("target".into(), config.target.to_string().into());
+    if let Some(target) = &config.target {
+        table.insert("target".into(), target.to_string().into());
+    }
     table.insert("place".into(), config.place.into());
     table.extend(config.source.compare.iter().map(|path| ("compare".into(), path.as_str().into())));
     table.extend(config.source.series.map(|number| ("series".into(), (number as i64).into())));

@@ -1,17 +1,14 @@
 //! A folder with the graph after each phase, as `.pbtxt` and `.dot`. The nGraph pass's have the bridge's names.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::PathBuf};
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    Encoding, FileError, Staged,
+    Encoding, FileError, Inputs, Staged,
     dot::{self, Look},
-    encode_graph, is_same_file,
+    encode_graph,
 };
 use crate::engine::{
     config::Config,
@@ -138,10 +135,10 @@ fn looks(run: &Run, step: Step) -> Vec<Look> {
     graph.all_ids().map(&mut look).collect()
 }
 
-/// Dumps the run of the model at `source` as far as `until`, and returns the files.
+/// Dumps the run of a model as far as `until`, and returns the files.
 pub fn write(
     request: &Request,
-    (source, model): (&Path, &Model),
+    (inputs, model): (&Inputs, &Model),
     config: &Config,
     run: &Run,
     until: Step,
@@ -149,11 +146,14 @@ pub fn write(
     let mut written = Vec::new();
     let mut write_pair = |stem: &str, title: &str, model: &Model, graph: &Graph, look: &dyn Fn(NodeId) -> Look| {
         let [text, picture] = ["pbtxt", "dot"].map(|ending| request.folder.join(format!("{stem}.{ending}")));
-        if is_same_file(&text, source) {
+        if inputs.guard(&text).and_then(|()| inputs.guard(&picture)).is_err() {
             return Err(FileError::new(&text, "this dump would overwrite the input; dump into another folder"));
         }
         fs::create_dir_all(&request.folder).map_err(|error| FileError::io(&request.folder, "create", &error))?;
-        Staged::write(&text, |out| encode_graph(model, graph, Encoding::Text, out).map(drop))?.commit()?;
+        Staged::write_like(&text, inputs.graph_file().as_deref(), |out| {
+            encode_graph(model, graph, Encoding::Text, out).map(drop)
+        })?
+        .commit()?;
         Staged::write(&picture, |out| dot::write(graph, title, look, out))?.commit()?;
         written.extend([text, picture]);
         Ok(())

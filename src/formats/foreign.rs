@@ -2,6 +2,9 @@
 
 use crate::engine::wire::{self, Value};
 
+pub const CHUNKED: &str = "a chunked SavedModel (.cpb), which TensorFlow writes with experimental_image_format for a graph \
+                           of over 2 GiB; save it without that option, with its weights as variables";
+
 /// Completes "it is …", with what to do about it.
 pub fn identify(bytes: &[u8]) -> Option<&'static str> {
     let has = |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
@@ -11,6 +14,8 @@ pub fn identify(bytes: &[u8]) -> Option<&'static str> {
         "a Git LFS pointer, not the file that it points to; run `git lfs pull`"
     } else if start.starts_with(b"<") {
         "a web page (HTML), not a model; download the raw file instead"
+    } else if has(0, b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f") {
+        CHUNKED
     } else if has(4, b"TFL3") {
         "a TensorFlow Lite model; open the model that it was converted from"
     } else if has(0, b"\x89HDF") {

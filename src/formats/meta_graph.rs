@@ -7,11 +7,12 @@ use itertools::Itertools;
 use prost::Message;
 
 use crate::engine::{
-    graph::{BodyKind, Graph},
+    graph::{BodyKind, Graph, Shape},
     model::{Meta, Model, Port, Saver, Signature},
     ops::Op,
     proto::{self, collection_def::Kind as Collection, tensor_info::Encoding},
-    wire::{self, Value, WireError},
+    shapes::Tensor,
+    wire::{self, Value, WireError, WireType},
 };
 
 const INFO: u32 = 1;
@@ -24,6 +25,12 @@ const OBJECTS: u32 = 7;
 // Of the info.
 const OPS: u32 = 2;
 const TAGS: u32 = 4;
+// Of a signature, and of each of its tensors.
+const INPUTS: u32 = 1;
+const OUTPUTS: u32 = 2;
+const TENSOR_NAME: u32 = 1;
+const TENSOR_DTYPE: u32 = 2;
+const TENSOR_SHAPE: u32 = 3;
 
 /// A SavedModel keeps its initializer among the signatures.
 const INIT_OP: &str = "__saved_model_init_op";
@@ -178,6 +185,21 @@ pub struct Rest {
     pub losses: Vec<String>,
     pub has_saver: bool,
     pub has_objects: bool,
+    pub signature_changes: SignatureChanges,
+}
+
+/// How the signatures that are written differ from the file's.
+#[derive(Default)]
+pub struct SignatureChanges {
+    pub removed: Vec<String>,
+    /// By signature: the keys of the inputs whose placeholders have changed, and what each takes now.
+    pub inputs: BTreeMap<String, Vec<(String, Tensor)>>,
+}
+
+impl SignatureChanges {
+    pub fn is_empty(&self) -> bool {
+        self.removed.is_empty() && self.inputs.is_empty()
+    }
 }
 
 impl Rest {
@@ -189,7 +211,8 @@ impl Rest {
         let has_functions =
             !model.library.functions().iter().any(|function| graph.is_dropped(&function.signature.name));
         let has_objects = meta.object_graph.is_some() && has_functions && meta.referenced().all(is_there);
-        let mut rest = Self { fields: Vec::new(), losses: Vec::new(), has_saver, has_objects };
+        let signature_changes = SignatureChanges::default();
+        let mut rest = Self { fields: Vec::new(), losses: Vec::new(), has_saver, has_objects, signature_changes };
         for stored in &meta.fields {
             let Some(wire::Field { number, value: Value::Bytes(content), .. }) = wire::fields(stored).next() else {
                 rest.fields.push(stored.clone());
@@ -207,7 +230,10 @@ impl Rest {
                 OBJECTS if !has_objects => "the object graph".to_owned(),
                 SIGNATURE if !read_signature(entry).is_ok_and(has_ports) => match text(name) {
                     name if name == INIT_OP => "the initializer".to_owned(),
-                    name => format!("the signature {name}"),
+                    name => {
+                        rest.signature_changes.removed.push(name.clone());
+                        format!("the signature {name}")
+                    }
                 },
                 // Without an object graph Python takes every signature for a function, and this one needs its assets.
                 SIGNATURE if name == INIT_OP.as_bytes() && !has_objects && meta.object_graph.is_some() => {
@@ -219,6 +245,11 @@ impl Rest {
                             &proto::CollectionDef { kind: Some(Collection::NodeList(nodes)) },
                         ));
                     }
+                    continue;
+                }
+                SIGNATURE if let Some((signature, inputs)) = with_new_inputs(entry, &model.graph, graph) => {
+                    rest.fields.push(field(SIGNATURE, &[field(1, name), field(2, &signature)].concat()));
+                    rest.signature_changes.inputs.insert(text(name), inputs);
                     continue;
                 }
                 ASSET if !part(content).is_ok_and(has_asset) => "assets".to_owned(),
@@ -239,6 +270,61 @@ impl Rest {
         }
         rest
     }
+}
+
+/// What a placeholder takes.
+fn demanded(graph: &Graph, tensor: &[u8]) -> Option<Tensor> {
+    let node = &graph[graph.find(str::from_utf8(tensor).ok()?)?.node];
+    if !node.op.name().starts_with("Placeholder") {
+        return None;
+    }
+    Some(Tensor::new(node.dtype_attr("dtype")?, node.attr("shape")?.shape()?))
+}
+
+type InputsByKey = Vec<(String, Tensor)>;
+
+/// A signature that says what its placeholders take now, and those inputs. `None` if none has changed.
+fn with_new_inputs(signature: &[u8], original: &Graph, graph: &Graph) -> Option<(Vec<u8>, InputsByKey)> {
+    let stored_shape = |info| messages(info, TENSOR_SHAPE).last().map_or(Shape::ANY, Shape::decode);
+    let (mut changed, mut is_contradicted) = (Vec::new(), false);
+    for (key, info) in messages(signature, INPUTS).map(wire::map_entry) {
+        let name = messages(info, TENSOR_NAME).last().unwrap_or_default();
+        if let Some(now) = demanded(graph, name).filter(|now| demanded(original, name).as_ref() != Some(now)) {
+            let shape = stored_shape(info).merge(&now.shape);
+            is_contradicted |= shape.is_none();
+            changed.push((text(key), Tensor::new(now.dtype, shape.unwrap_or(now.shape))));
+        }
+    }
+    if changed.is_empty() {
+        return None;
+    }
+
+    let mut rewritten = Vec::new();
+    for port in wire::fields(signature) {
+        let (key, info) = wire::map_entry(port.value.bytes().unwrap_or_default());
+        let (dtype, shape) = match (port.number, changed.iter().find(|(own, _)| own.as_bytes() == key)) {
+            (INPUTS, Some((_, now))) => (Some(now.dtype), now.shape.clone()),
+            // The outputs' sizes were those for another input.
+            (OUTPUTS, _) if is_contradicted => (None, stored_shape(info).rank().map_or(Shape::ANY, Shape::of_rank)),
+            _ => {
+                rewritten.extend(port.raw);
+                continue;
+            }
+        };
+        let mut new_info = Vec::new();
+        for own in wire::fields(info) {
+            if own.number != TENSOR_SHAPE && (own.number != TENSOR_DTYPE || dtype.is_none()) {
+                new_info.extend(own.raw);
+            }
+        }
+        if let Some(dtype) = dtype {
+            wire::put_key(&mut new_info, TENSOR_DTYPE, WireType::Varint);
+            wire::put_varint(&mut new_info, dtype.number() as u64);
+        }
+        wire::put_bytes(&mut new_info, TENSOR_SHAPE, &shape.encode());
+        wire::put_map_entry(&mut rewritten, port.number, key, &new_info);
+    }
+    Some((rewritten, changed))
 }
 
 fn field(number: u32, content: &[u8]) -> Bytes {

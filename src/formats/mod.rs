@@ -9,7 +9,9 @@ pub mod dump;
 mod dump_folder;
 mod folder;
 mod foreign;
+mod inputs;
 mod meta_graph;
+mod permissions;
 mod read;
 pub mod report;
 pub mod schema;
@@ -17,6 +19,7 @@ mod staged;
 pub mod text;
 pub mod unfinished;
 mod validate;
+mod windows_paths;
 pub mod workspace;
 mod write;
 
@@ -28,7 +31,8 @@ use std::{
 pub use self::{
     checkpoint::Bundle,
     containers::{LIBRARY, NODE},
-    folder::holding as folder_holding,
+    folder::{OtherModel, holding as folder_holding, parts::holds_model},
+    inputs::{Inputs, is_part_of_model},
     read::{parse_graph, parse_model, read_model, read_source},
     staged::{Staged, is_same_file},
     write::{Encoding, Exported, encode_graph, export, output_format},

@@ -11,7 +11,14 @@ use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
 
 use super::{
-    FileError, MAX_BYTES, bounded, checkpoint::Bundle, containers, dump_folder, folder::parent, foreign, text,
+    FileError, MAX_BYTES, bounded,
+    checkpoint::Bundle,
+    containers, dump_folder,
+    folder::{
+        parent,
+        parts::{CHUNKED_FILE, MODEL_FILES},
+    },
+    foreign, text,
     workspace::is_workspace,
 };
 use crate::engine::{
@@ -22,8 +29,6 @@ use crate::engine::{
 
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is also the most that protobuf allows";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-
-pub const MODEL_FILES: [&str; 4] = ["saved_model.pb", "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
 
 /// `path` is a file, or the folder of a SavedModel.
 pub fn read_model(path: &Path) -> Result<Model, FileError> {
@@ -72,6 +77,10 @@ pub(super) fn with_comparison(model: Model, source: &Source) -> Result<Model, Fi
 }
 
 fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
+    // By its name, as it is mostly too large to be read at all.
+    if path.file_name().is_some_and(|name| name == CHUNKED_FILE) && path.is_file() {
+        return Err(FileError::new(path, format!("it is {}", foreign::CHUNKED)));
+    }
     let bytes = bounded::read_file(path, MAX_BYTES).map_err(|error| match error.kind() {
         io::ErrorKind::FileTooLarge => FileError::new(path, TOO_LARGE),
         _ => FileError::io(path, "read", &error),
@@ -92,7 +101,9 @@ fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
 }
 
 pub fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
-    let model_in = |folder: &Path| MODEL_FILES.map(|name| folder.join(name)).into_iter().find(|file| file.is_file());
+    // A chunked file is found too, so that reading it can say what it is.
+    let names = || MODEL_FILES.into_iter().chain([CHUNKED_FILE]);
+    let model_in = |folder: &Path| names().map(|name| folder.join(name)).find(|file| file.is_file());
     if let Some(file) = model_in(folder) {
         return Ok(file);
     }

@@ -8,7 +8,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{FileError, folder::parent, unfinished};
+use super::{FileError, folder::parent, permissions, unfinished};
 
 pub(super) const PREFIX: &str = ".passlens-";
 
@@ -20,6 +20,15 @@ pub struct Staged {
 
 impl Staged {
     pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self, FileError> {
+        Self::write_like(path, None, fill)
+    }
+
+    /// [`Self::write`], for what holds the weights of `original`, and so should be as private as that.
+    pub fn write_like(
+        path: &Path,
+        original: Option<&Path>,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self, FileError> {
         // Renaming onto a link would replace the link, and not the file that it leads to.
         let place = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&place).ok();
@@ -31,15 +40,16 @@ impl Staged {
             return Err(FileError::new(path, format!("cannot write it: there is no folder {}", folder.display())));
         }
         let stage = || {
-            // `File::create_new` gives the permissions of any new file, where tempfile's own would be private.
-            let create = || tempfile::Builder::new().prefix(PREFIX).make_in(folder, |path| fs::File::create_new(path));
-            let mut file = unfinished::begin(create)?;
+            // A file that tempfile itself creates is always private.
+            let create = |path: &Path| match original {
+                Some(original) => permissions::create_like(path, original),
+                None => fs::File::create_new(path),
+            };
+            let mut file = unfinished::begin(|| tempfile::Builder::new().prefix(PREFIX).make_in(folder, create))?;
             if let Some(old) = old {
                 file.as_file().set_permissions(old.permissions())?;
             }
-            let mut buffered = BufWriter::with_capacity(1 << 16, file.as_file_mut());
-            fill(&mut buffered)?;
-            buffered.into_inner()?.sync_all()?;
+            fill_file(file.as_file_mut(), fill)?;
             Ok(file)
         };
         match stage() {
@@ -55,8 +65,25 @@ impl Staged {
     }
 }
 
+/// Returns once the content is on the disk.
+pub(super) fn fill_file(file: &mut fs::File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut buffered = BufWriter::with_capacity(1 << 16, file);
+    fill(&mut buffered)?;
+    buffered.into_inner()?.sync_all()
+}
+
+/// An absolute path without links, as far as the path exists.
+pub(super) fn real_path(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    for existing in absolute.ancestors() {
+        if let (Ok(real), Ok(rest)) = (existing.canonicalize(), absolute.strip_prefix(existing)) {
+            return real.join(rest).components().collect();
+        }
+    }
+    absolute
+}
+
 /// Either file may not exist yet.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let place = |path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    place(a) == place(b)
+    real_path(a) == real_path(b)
 }

@@ -12,7 +12,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use super::{Encoding, FileError, Staged, config_file, encode_graph, folder::parent, parse_model, read_source, text};
+use super::{
+    Encoding, FileError, Staged, config_file, encode_graph, folder::parent, parse_model, read_source, text,
+    windows_paths,
+};
 use crate::engine::{
     config::{Config, Source},
     model::Model,
@@ -207,6 +210,7 @@ impl Workspace {
 
     /// `path` is where the text is from.
     pub fn parse(source: &str, path: &Path) -> Result<Self, String> {
+        let source = &windows_paths::as_typed(source);
         let at_line = |error| words::toml_error(source, &error);
         // A later version explains any other mistake.
         if let Some(version) =
@@ -235,7 +239,9 @@ impl Workspace {
                 let (expected, found) = (parent(path).join(&model), locate(&model));
                 let moved =
                     format!("the model is no longer at {}; {} was opened instead", expected.display(), found.display());
-                (Origin::File(found.clone()), (found != expected).then_some(moved))
+                let is_where_it_was =
+                    found == expected || found == parent(path).join(windows_paths::with_slashes(&model));
+                (Origin::File(found), (!is_where_it_was).then_some(moved))
             }
             (None, Some(graph)) => {
                 let title = lesson.as_ref().map(|lesson| lesson.title.clone()).filter(|title| !title.is_empty());
@@ -285,13 +291,19 @@ impl Workspace {
 }
 
 /// The workspace may have moved without a file that it names, or that file to the workspace.
-fn locate(folder: &Path, stored: &Path, saved_in: Option<&Path>) -> PathBuf {
+fn locate(folder: &Path, as_stored: &Path, saved_in: Option<&Path>) -> PathBuf {
+    let stored = &windows_paths::with_slashes(as_stored);
     // The old folder may be gone, so the system cannot follow `..` out of it.
     let ups = stored.components().take_while(|&part| part == Component::ParentDir).count();
     let earlier = saved_in
         .and_then(|old| Some(old.ancestors().nth(ups)?.join(stored.components().skip(ups).collect::<PathBuf>())));
-    let places = [Some(folder.join(stored)), earlier, stored.file_name().map(|name| folder.join(name))];
+    let places = [
+        Some(folder.join(as_stored)),
+        Some(folder.join(stored)),
+        earlier,
+        stored.file_name().map(|name| folder.join(name)),
+    ];
     // A checkpoint is named by what its files start with.
     let is_there = |place: &PathBuf| place.exists() || place.with_added_extension("index").exists();
-    places.into_iter().flatten().find(is_there).unwrap_or_else(|| folder.join(stored))
+    places.into_iter().flatten().find(is_there).unwrap_or_else(|| folder.join(as_stored))
 }

@@ -11,9 +11,9 @@ use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
 
 use super::{
-    FileError, MAX_BYTES, Staged,
+    FileError, Inputs, MAX_BYTES, Staged,
     containers::{LIBRARY, META_GRAPH, NODE},
-    folder::{self, StagedFolder},
+    folder::{self, Contents, OtherModel, StagedFolder},
     is_same_file,
     meta_graph::{GRAPH, Rest},
     text::Printer,
@@ -96,8 +96,15 @@ impl Format {
     }
 }
 
-/// `graph` is the model's, at any step of a trace. The model's own file, `source`, is replaced only if nothing is lost.
-pub fn export(model: &Model, graph: &Graph, source: Option<&Path>, path: &Path) -> Result<Exported, FileError> {
+/// `graph` is the model's, at any step of a trace. The model's own file is replaced only if nothing is lost, and no other
+/// input ever is.
+pub fn export(
+    model: &Model,
+    graph: &Graph,
+    inputs: &Inputs,
+    path: &Path,
+    other_model: OtherModel,
+) -> Result<Exported, FileError> {
     let format = output_format(path)?;
     format.suits(model, path)?;
     let rest = Rest::new(model, graph);
@@ -118,22 +125,28 @@ pub fn export(model: &Model, graph: &Graph, source: Option<&Path>, path: &Path) 
     if (format.container, model.container) == (Container::MetaGraph, Container::SavedModel) {
         losses.push("the output is the MetaGraph alone, without the SavedModel's other files".to_owned());
     }
-    let refuse_overwriting = |losses: &[String], is_input: bool| match losses.first().filter(|_| is_input) {
-        Some(loss) => Err(FileError::new(path, format!("this would overwrite the input, and {loss}"))),
-        None => Ok(()),
-    };
-
     if format.container == Container::SavedModel {
-        let source =
-            source.and_then(folder::holding).ok_or_else(|| FileError::new(path, "the model's own folder is gone"))?;
-        refuse_overwriting(&losses, is_same_file(&source, path))?;
-        let (staged, mut warnings) =
-            folder::stage(model, &rest, &source, path, |out| encode(model, graph, &rest, format, out).map(drop))?;
-        warnings.extend(losses.into_iter().chain(unoptimized_in_python(model, graph).filter(|_| rest.has_objects)));
+        let source = inputs.source.as_deref().and_then(folder::holding);
+        let source = source.ok_or_else(|| FileError::new(path, "the model's own folder is gone"))?;
+        let contents = Contents::of(model, &rest, &source)?;
+        if contents.dropped_requests > 0 {
+            let requests = words::count(contents.dropped_requests, "warm-up request");
+            losses.push(format!("the output lacks {requests} that it could not answer"));
+        }
+        if is_same_file(&source, path) {
+            refuse_to_lose(path, losses.first())?;
+        }
+        let warnings = [losses, caveats_of_folder(model, graph, &rest, &contents)].concat();
+        let staged =
+            contents.stage(inputs, path, other_model, |out| encode(model, graph, &rest, format, out).map(drop))?;
         return Ok(Exported { staged: Output::Folder(staged), warnings });
     }
+    let is_in_place = inputs.source.as_ref().is_some_and(|source| is_same_file(source, path));
+    if !is_in_place {
+        inputs.guard(path)?;
+    }
     let mut dropped = 0;
-    let file = Staged::write(path, |out| {
+    let file = Staged::write_like(path, inputs.graph_file().as_deref(), |out| {
         if format.is_gzipped {
             let mut packed = io::BufWriter::new(GzEncoder::new(out, Compression::default()));
             dropped = encode(model, graph, &rest, format, &mut packed)?;
@@ -148,8 +161,38 @@ pub fn export(model: &Model, graph: &Graph, source: Option<&Path>, path: &Path) 
             format!("text cannot hold unknown fields, so it lacks {}; .pb keeps them", words::count(dropped, "field")),
         );
     }
-    refuse_overwriting(&losses, source.is_some_and(|source| is_same_file(source, path)))?;
+    if is_in_place {
+        // What reading has skipped would be gone too.
+        refuse_to_lose(path, losses.first().or(model.warnings.first()))?;
+    }
     Ok(Exported { staged: Output::File(file), warnings: losses })
+}
+
+fn refuse_to_lose(input: &Path, loss: Option<&String>) -> Result<(), FileError> {
+    match loss {
+        Some(loss) => Err(FileError::new(input, format!("this would overwrite the input, and {loss}"))),
+        None => Ok(()),
+    }
+}
+
+/// Which loaders do not get what the passes have made.
+fn caveats_of_folder(model: &Model, graph: &Graph, rest: &Rest, contents: &Contents) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if contents.lacks_variables {
+        caveats.push("the input has no variables folder, so the output has none either".to_owned());
+    }
+    if rest.has_objects {
+        caveats.extend(unoptimized_in_python(model, graph));
+    }
+    let is_changed = graph.ids().any(|id| graph[id].is_edited())
+        || graph.bodies_of(BodyKind::Library).any(|body| graph.is_edited(body));
+    if contents.has_keras_metadata() && is_changed {
+        caveats.push(
+            "tf_keras.models.load_model builds the layers anew from keras_metadata.pb, and so runs none of these changes"
+                .to_owned(),
+        );
+    }
+    caveats
 }
 
 /// Python rebuilds a model from its functions, and never looks at the calls in the graph proper.

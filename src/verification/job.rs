@@ -139,18 +139,26 @@ pub fn describe<'a>(
         .into_iter()
         .flat_map(|(_, signature)| &signature.inputs);
     let signed: BTreeMap<_, _> = signed.filter_map(|port| Some((graph.find(&port.tensor)?, &port.key))).collect();
-    let unsigned = roles
-        .feeds
-        .iter()
-        .filter(|&&id| graph[id].op.name().starts_with("Placeholder") && !graph[id].is("PlaceholderWithDefault"));
+    // A default serves only if both have it.
+    let needs_value = |graph: &Graph, name: &str| {
+        graph.present(name).is_some_and(|id| graph[id].is("Placeholder") || graph[id].is("PlaceholderV2"))
+    };
+    let unsigned =
+        graph.ids().filter(|&id| needs_value(graph, &graph[id].name) || needs_value(&b.model.graph, &graph[id].name));
     let fed =
         unsigned.map(|id| id.output(0)).chain(signed.keys().copied()).chain(roles.feed_shapes.keys().copied()).unique();
     let is_asset = |tensor: Output| a.model.meta.assets.keys().any(|name| graph.find(name) == Some(tensor));
+    // An export may take only the shape that it was made for.
+    let shape_for_both = |tensor: Output| {
+        let own = &shapes[tensor].shape;
+        let twin = b.model.graph.find(&spell(graph, tensor));
+        twin.and_then(|twin| own.merge(&second.cursor.shapes[twin].shape)).unwrap_or_else(|| own.clone())
+    };
     let feeds = fed.filter(|&tensor| is_needed(tensor.node) && !is_asset(tensor)).map(|tensor| Feed {
         tensor: spell(graph, tensor),
         key: signed.get(&tensor).map(|&key| key.clone()),
         dtype: shapes[tensor].dtype.name(),
-        shape: shapes[tensor].shape.dims().map(<[i64]>::to_vec),
+        shape: shape_for_both(tensor).dims().map(<[i64]>::to_vec),
     });
 
     let sides = [(a, &first, b, "a"), (b, &second, a, "b")]

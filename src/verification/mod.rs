@@ -15,10 +15,16 @@ use std::{
 
 use itertools::Itertools;
 
-pub use self::{job::Side, outcome::Outcome};
-use crate::{engine::config::Config, process};
+use self::outcome::{Answer, Mode, Reply};
+pub use self::{job::Side, outcome::Verdict};
+use crate::{
+    engine::config::{Config, Target},
+    process,
+};
 
 const SCRIPT: &str = include_str!("../../assets/verify.py");
+const SCRIPT_FILE: &str = "verify.py";
+const JOB_FILE: &str = "job.json";
 pub const DEFAULT_PYTHON: &str = "python3";
 const HOW_TO_GET_IT: &str = "Install TensorFlow with `pip install tensorflow`, or name a Python that has it (--python)";
 
@@ -30,6 +36,8 @@ pub struct Request {
     pub seed: u64,
     /// Relative to a tensor's largest value. `None` for one that suits its dtype.
     pub tolerance: Option<f64>,
+    /// The device that the second side is for. A CPU may stand in for a GPU that is not there.
+    pub target: Option<Target>,
 }
 
 /// `config` gives the signature, the fetches and the feeds' shapes.
@@ -38,31 +46,90 @@ pub fn verify(
     config: &Config,
     request: &Request,
     cancelled: &AtomicBool,
-) -> Result<Outcome, String> {
-    let unwritable = |error: io::Error| format!("cannot write a temporary file: {error}");
+) -> Result<Verdict, String> {
     let folder = process::scratch_folder().map_err(unwritable)?;
-    let [script, job, answer, log] =
-        ["verify.py", "job.json", "answer.json", "log.txt"].map(|name| folder.path().join(name));
-    let described = job::describe(sides, config, request, folder.path())?;
-    let described = serde_json::to_vec(&described).map_err(|error| format!("cannot tell Python of it: {error}"))?;
-    fs::write(&job, described).and_then(|()| fs::write(&script, SCRIPT)).map_err(unwritable)?;
+    let script = Script { python: &request.python, folder: folder.path(), cancelled };
+    let job = job::describe(sides, config, request, folder.path())?;
+    let job = serde_json::to_vec(&job).map_err(|error| format!("cannot tell Python of it: {error}"))?;
+    fs::write(script.path(JOB_FILE), job)
+        .and_then(|()| fs::write(script.path(SCRIPT_FILE), SCRIPT))
+        .map_err(unwritable)?;
 
-    let log_file = File::create(&log).map_err(unwritable)?;
-    let mut command = Command::new(&request.python);
-    // Only oneDNN has NCHW kernels for a CPU.
-    command.args([&script, &job, &answer]).env("TF_ENABLE_ONEDNN_OPTS", "1").env("TF_CPP_MIN_LOG_LEVEL", "2");
-    command.stdin(Stdio::null()).stdout(log_file.try_clone().map_err(unwritable)?).stderr(log_file);
-    let python = request.python.display();
-    let status = process::run(&mut command, || cancelled.load(Ordering::Relaxed))
-        .map_err(|error| format!("cannot run {python}: {error}. {HOW_TO_GET_IT}"))?
-        .ok_or("it was cancelled")?;
-    match fs::read(&answer).ok().and_then(|answer| serde_json::from_slice(&answer).ok()) {
-        Some(outcome::Answer::Compared(outcome)) => Ok(outcome.between(sides)),
-        Some(outcome::Answer::NoTensorflow(cause)) => {
-            Err(format!("{python} cannot import TensorFlow ({cause}). {HOW_TO_GET_IT}"))
+    let names = sides.map(|side| side.name.clone());
+    let is_for_gpu = matches!(request.target, Some(Target::Gpus(_)));
+    let (first, second, has_gpu) = match script.run(Mode::AsItIs)? {
+        Answer::Compared(outcome) => {
+            let cpu_stood_in = is_for_gpu && !outcome.has_gpu;
+            let note = cpu_stood_in.then(|| "there is no GPU here, so the CPU stood in for one".to_owned());
+            return Ok(Verdict::compared(names, outcome, note));
         }
-        Some(outcome::Answer::Failed(cause)) => Err(cause),
-        None => Err(format!("{python} ended without an answer ({status}){}", last_lines(&log))),
+        Answer::Stuck { causes: [first, second], has_gpu } => (first, second, has_gpu),
+    };
+    // Only the second side is on trial. The first is there to say which values are right, and may have any help.
+    let may_stand_in = is_for_gpu && !has_gpu;
+    if let (None, Some(cause), false) = (&first, &second, may_stand_in) {
+        return Ok(Verdict::DoesNotRun { names, cause: cause.clone(), first_runs: true });
+    }
+    match (script.run(Mode::StandIn)?, second) {
+        (Answer::Stuck { causes: [Some(cause), _], .. }, _) => Err(format!("{}: {cause}", names[0])),
+        (Answer::Stuck { causes: [None, cause], .. }, _) => {
+            Ok(Verdict::DoesNotRun { names, cause: cause.unwrap_or_default(), first_runs: first.is_none() })
+        }
+        (Answer::Compared(_), Some(cause)) if !may_stand_in => {
+            Ok(Verdict::DoesNotRun { names, cause, first_runs: false })
+        }
+        (Answer::Compared(outcome), second) => {
+            let reason = match second {
+                Some(_) => "there is no GPU here".to_owned(),
+                None => format!("{} does not run here as it is, though {} does", names[0], names[1]),
+            };
+            let note = format!(
+                "{reason}, so both were compared on the CPU, with oneDNN standing in and their devices ignored"
+            );
+            Ok(Verdict::compared(names, outcome, Some(note)))
+        }
+    }
+}
+
+fn unwritable(error: io::Error) -> String {
+    format!("cannot write a temporary file: {error}")
+}
+
+/// `assets/verify.py`, in a folder that has its job.
+struct Script<'a> {
+    python: &'a Path,
+    folder: &'a Path,
+    cancelled: &'a AtomicBool,
+}
+
+impl Script<'_> {
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    fn run(&self, mode: Mode) -> Result<Answer, String> {
+        let (answer, log) = (self.path(&format!("{}.json", mode.name())), self.path("log.txt"));
+        let log_file = File::create(&log).map_err(unwritable)?;
+        let mut command = Command::new(self.python);
+        command.args([&self.path(SCRIPT_FILE), &self.path(JOB_FILE), &answer]).arg(mode.name());
+        command.env("TF_CPP_MIN_LOG_LEVEL", "2");
+        if mode == Mode::StandIn {
+            // Only oneDNN has NCHW kernels for a CPU, and TensorFlow reads this once for a process.
+            command.env("TF_ENABLE_ONEDNN_OPTS", "1");
+        }
+        command.stdin(Stdio::null()).stdout(log_file.try_clone().map_err(unwritable)?).stderr(log_file);
+        let python = self.python.display();
+        let status = process::run(&mut command, || self.cancelled.load(Ordering::Relaxed))
+            .map_err(|error| format!("cannot run {python}: {error}. {HOW_TO_GET_IT}"))?
+            .ok_or("it was cancelled")?;
+        match fs::read(&answer).ok().and_then(|answer| serde_json::from_slice(&answer).ok()) {
+            Some(Reply::Answer(answer)) => Ok(answer),
+            Some(Reply::NoTensorflow(cause)) => {
+                Err(format!("{python} cannot import TensorFlow ({cause}). {HOW_TO_GET_IT}"))
+            }
+            Some(Reply::Failed(cause)) => Err(cause),
+            None => Err(format!("{python} ended without an answer ({status}){}", last_lines(&log))),
+        }
     }
 }
 

@@ -4,21 +4,90 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::Side;
 use crate::engine::words;
+
+/// How the script runs the two sides.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// In the user's TensorFlow with no switch set, and on the devices that the graphs name.
+    AsItIs,
+    /// With oneDNN, and on any device.
+    StandIn,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AsItIs => "as-it-is",
+            Self::StandIn => "stand-in",
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Answer(Answer),
+    NoTensorflow(String),
+    Failed(String),
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Compared(Outcome),
-    NoTensorflow(String),
-    Failed(String),
+    /// For each side that does not run, the cause. It names the node if TensorFlow does.
+    Stuck {
+        causes: [Option<String>; 2],
+        has_gpu: bool,
+    },
+}
+
+#[derive(Debug)]
+pub enum Verdict {
+    /// With a note on what stood in for which device, if anything did.
+    Compared(Box<Outcome>, Option<String>),
+    /// The second side does not run in this TensorFlow.
+    DoesNotRun { names: [String; 2], cause: String, first_runs: bool },
+}
+
+impl Verdict {
+    pub(super) fn compared(names: [String; 2], outcome: Outcome, stand_in: Option<String>) -> Self {
+        Self::Compared(Box::new(Outcome { names, ..outcome }), stand_in)
+    }
+
+    pub fn agrees(&self) -> bool {
+        matches!(self, Self::Compared(outcome, _) if outcome.agrees())
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        match self {
+            Self::Compared(outcome, _) => outcome.warnings().collect(),
+            Self::DoesNotRun { .. } => Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Compared(outcome, None) => outcome.fmt(f),
+            Self::Compared(outcome, Some(stand_in)) => write!(f, "{outcome}\n{stand_in}"),
+            Self::DoesNotRun { names: [a, b], cause, first_runs } => {
+                let first = if *first_runs { format!("though {a} does") } else { format!("and nor does {a}") };
+                writeln!(f, "{b} does not run in this TensorFlow, {first}")?;
+                writeln!(f, "{cause}")?;
+                write!(f, "if it is meant for a GPU that is not here, --target gpu lets the CPU stand in")
+            }
+        }
+    }
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Outcome {
     #[serde(skip)]
     names: [String; 2],
+    pub has_gpu: bool,
     version: String,
     /// How the inputs were made.
     inputs: String,
@@ -59,15 +128,11 @@ impl fmt::Display for Compared {
 }
 
 impl Outcome {
-    pub(super) fn between(self, sides: [&Side; 2]) -> Self {
-        Self { names: sides.map(|side| side.name.clone()), ..self }
-    }
-
-    pub fn agrees(&self) -> bool {
+    fn agrees(&self) -> bool {
         self.outputs.iter().all(|output| output.agrees)
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
+    fn warnings(&self) -> impl Iterator<Item = String> {
         let insensitive = "the outputs hardly depend on the inputs, so their agreement proves little; try real inputs";
         let random =
             format!("{} gives other values each time it runs, so the two cannot be expected to agree", self.names[0]);

@@ -67,6 +67,8 @@ def run(graph, fetches):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int32", "int64"])
 def test_each_op_folds_to_what_tensorflow_computes(dtype, tmp_path):
     cases = ANY_NUMBER | (ONLY_FLOATS if "float" in dtype else ONLY_INTEGERS)
+    if dtype == "float16":  # a kernel rounds after each term, so the total depends on their order
+        cases = {name: make for name, make in cases.items() if name not in ("Sum", "Mean", "AddN")}
     with tf.Graph().as_default() as built:
         # More elements than shape inference folds.
         a, b = (tf.constant(zoo.random.uniform(1, 4, (4, 5, 20)).astype(dtype)) for _ in range(2))
@@ -79,3 +81,27 @@ def test_each_op_folds_to_what_tensorflow_computes(dtype, tmp_path):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), name
         tolerance = {"float16": 2e-2, "float32": 1e-6}.get(dtype, 1e-14)
         np.testing.assert_allclose(got.astype(float), wanted.astype(float), tolerance, tolerance, err_msg=name)
+
+
+UNCERTAIN = {
+    "uint64 from 2^63": lambda: tf.constant(2**63 + 5, tf.uint64) - tf.constant(2**63 + 1, tf.uint64),
+    "denormal on the way": lambda: tf.constant(1e-30) * tf.constant(1e-10) * tf.constant(1e30),
+    "denormal double": lambda: tf.constant(1e-310, tf.float64) * tf.constant(1e300, tf.float64),
+    "denormal compared": lambda: tf.cast(tf.constant(1e-40) > 0, tf.int32),
+    "overflow in a sum": lambda: tf.reduce_sum([3e38, 3e38, -3e38]),
+    "digits lost in a sum": lambda: tf.add_n([tf.constant(1e8), tf.constant(1.0), tf.constant(-1e8)]),
+    "underflow in a product": lambda: tf.reduce_prod([1e-30, 1e-30, 1e30, 1e30]),
+    "long float16 sum": lambda: tf.reduce_sum(tf.constant(np.full((5000, 2), 1, "float16")), 0),
+    "mean of bytes": lambda: tf.reduce_mean(tf.constant([200, 200], tf.uint8)),
+    "rounded twice": lambda: tf.cast(tf.constant(1 + 2**-11 + 2**-30, tf.float64), tf.float16),
+}
+
+
+def test_what_kernels_compute_in_their_own_way_keeps_its_value(tmp_path):
+    with tf.Graph().as_default() as built:
+        fetches = [tf.identity(make(), "out").op.name for make in UNCERTAIN.values()]
+    (tmp_path / "in.pb").write_bytes(built.as_graph_def().SerializeToString())
+    zoo.optimize(tmp_path / "in.pb", tmp_path / "out.pb", "fold")
+    folded = v1.GraphDef.FromString((tmp_path / "out.pb").read_bytes())
+    for name, got, wanted in zip(UNCERTAIN, run(folded, fetches), run(built.as_graph_def(), fetches), strict=True):
+        np.testing.assert_array_equal(got, wanted, err_msg=name)

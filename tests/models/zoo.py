@@ -31,7 +31,9 @@ def attempt(*arguments: object) -> subprocess.CompletedProcess[str]:
 
 
 def optimize(source: Path, output: Path, passes: str, *options: object) -> dict[str, Any]:
-    """Returns the report."""
+    """For a GPU, unless the options name a target. Returns the report."""
+    if "--target" not in options:
+        options = (*options, "--target", "gpu:7.0")
     report = output.with_name("report.json")
     done = attempt("optimize", source, "-o", output, "--passes", passes, "--report", report, *options)
     assert done.returncode == 0, done.stderr

@@ -52,7 +52,7 @@ fn optimize_sums_up_and_reports() {
                2  Transpose at a feed or fetch
                2  Transpose at an op with no rule
         wrote out.pb: 20 nodes, 4 transposes copying 1.5 MiB per run (a cost model, not a measured time)
-    "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --report r.json"));
+    "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --target gpu:7.0 --report r.json"));
     assert_eq!(folder.info("out.pb")["ops"]["Transpose"], 4);
     let report: Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
     assert_eq!((&report["version"], &report["clusters"]), (&json!(1), &json!([])));
@@ -82,7 +82,7 @@ fn optimize_stops_after_any_step_and_writes_any_format() {
         ("Layout/wrap", "c.pb.gz", Some(6)),
         ("layout", "d.pbtxt.gz", Some(4)),
     ] {
-        folder.run(&format!("optimize in.pbtxt -o {output} --stop-after {step}"));
+        folder.run(&format!("optimize in.pbtxt -o {output} --target gpu --stop-after {step}"));
         assert_eq!(folder.info(output)["ops"]["Transpose"].as_u64(), transposes);
     }
     assert!(
@@ -115,6 +115,8 @@ fn explain_gives_every_decision() {
 
         layout/cancel-pairs: applied [pair-cancelled]
           `relu` now reads `conv1` directly: the two transposes between them, [0, 2, 3, 1] then [0, 3, 1, 2], undo each other, and copied 512 KiB per run.
+
+        This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
         ----
         upsample (ResizeNearestNeighbor)
           output 0: float32 1×128×128×16 NHWC
@@ -129,6 +131,8 @@ fn explain_gives_every_decision() {
 
         layout/tidy: missed [stays-at-wall]
           A transpose stays between `head`, now in NCHW, and `upsample`, which keeps NHWC because Grappler has no layout rule for ResizeNearestNeighbor.
+
+        This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
         ----
         relu-0-TransposeNHWCToNCHW-LayoutOptimizer (Transpose)
           output 0: float32 1×16×64×64 NCHW
@@ -140,18 +144,22 @@ fn explain_gives_every_decision() {
         layout/cancel-pairs: applied [pair-cancelled]
           `relu` now reads `conv1` directly: the two transposes between them, [0, 2, 3, 1] then [0, 3, 1, 2], undo each other, and copied 512 KiB per run.
           Rewrite 6 removes this node.
+
+        This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
         ----
         head/filter (Const)
           output 0: float32 1×1×16×4
 
         Const is no candidate for the layout pass, and no transpose is put on this node's edges.
+
+        This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
     "#]].assert_eq(&nodes.map(|node| folder.run(&format!("explain in.pbtxt {node}"))).join("----\n"));
 }
 
 #[test]
 fn a_warning_says_where_tensorflow_would_fail() {
     let folder = Folder::with(&pbtxt("c MaxPool <1x2x2x4>\nm Greater c <>\ny SelectV2 m c <>\nout Identity y"));
-    let (code, _, error) = folder.attempt("optimize in.pbtxt -o out.pb");
+    let (code, _, error) = folder.attempt("optimize in.pbtxt -o out.pb --target gpu");
     assert!(
         code == Some(0) && error.starts_with("warning: `y` is converted correctly here, but TensorFlow would"),
         "{error}"
@@ -191,7 +199,7 @@ fn a_failure_leaves_everything_as_it_was() {
         "optimize in.pbtxt -o out.pb --report out.pb",
         "optimize in.pbtxt -o out.onnx",
         "optimize in.pbtxt -o saved_model.pb",
-        "optimize in.pbtxt -o out.pb --stop-after 99",
+        "optimize in.pbtxt -o out.pb --target gpu --stop-after 99",
         "optimize in.pbtxt -o out.pb --stop-after cancel",
         "optimize in.pbtxt -o out.pb --passes layuot",
         "optimize in.pbtxt -o out.pb --set layout.strategy=best",
@@ -214,7 +222,7 @@ fn a_failure_leaves_everything_as_it_was() {
         1: error: in.pbtxt: cannot fetch `relu:1`: that node has 1 output
         1: error: nowhere/r.json: cannot write it: there is no folder nowhere
         1: error: meta.pbtxt: this would overwrite the input, and the output is the graph alone, without the MetaGraph's signatures
-        2: error: --report would overwrite the graph out.pb
+        2: error: --report would overwrite a part of the output, out.pb
         2: error: out.onnx: the output's name must end in .pb, .pbtxt or .meta, with or without .gz, or in / for a SavedModel
         2: error: saved_model.pb: a SavedModel is written as a whole; name its folder
         2: error: --stop-after: there is no rewrite 99: the run made 10
@@ -226,11 +234,11 @@ fn a_failure_leaves_everything_as_it_was() {
         1: error: in.pbtxt: tensorrt.exclude: no node is named `rellu`; did you mean `relu`?
         2: error: --set: there is no setting `ngraph.rnak` (the settings are ngraph.profile, ngraph.emit, ngraph.exclude, ngraph.assume_supported, ngraph.disabled_ops, ngraph.disable_deassign_clusters, ngraph.disable, ngraph.rank); did you mean `ngraph.rank`?
         1: error: out.pb: cannot create it: File exists (os error 17)
-        2: error: --target: `GUP` is neither cpu nor gpu, and no --plugin is given whose device type it could be
+        2: error: the target `gup` is neither cpu nor gpu, and no plugin is named whose device type it could be
         1: error: gone.so: cannot load it as a plugin: No such file or directory (os error 2)
         2: error: plugin.timeout: `0` is not a number of seconds above 0
         2: error: TF_TRT_MAX_ALLOWED_ENGINES: tensorrt.max_allowed_engines: `many` is not a whole number
-        2: error: TF_TRT_SHOW_DETAILED_REPORT would overwrite the graph in.pbtxt
+        2: error: TF_TRT_SHOW_DETAILED_REPORT would overwrite a part of the input, in.pbtxt
     "#]].assert_eq(&attempts.map(|arguments| folder.refusal(arguments)).concat());
 }
 
@@ -369,8 +377,8 @@ fn without_a_display_the_error_points_to_the_commands() {
 #[test]
 fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
     let lines = "x Placeholder shape=<?x4x6x3>\np Pad x [0,0,2,2,0,0,0,0]<4x2>\nc Conv2D p <1x1x3x1>\nout Identity c";
-    let printed =
-        Folder::with(&pbtxt(lines)).run("optimize in.pbtxt -o out.pb --passes layout --set layout.strategy=Optimal");
+    let printed = Folder::with(&pbtxt(lines))
+        .run("optimize in.pbtxt -o out.pb --target gpu --passes layout --set layout.strategy=Optimal");
     expect![[r#"
         layout: NHWC → NCHW
           direction     NCHW

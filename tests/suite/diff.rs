@@ -90,7 +90,7 @@ fn order_defaults_and_encodings_are_no_difference() {
 #[test]
 fn a_comparison_ends_with_the_second_graphs_shapes() {
     let folder = Folder::with(&pbtxt("x Placeholder shape=<?x?x?x3>\nc Conv2D x <1x1x3x8>\ny Identity c"));
-    folder.run("optimize in.pbtxt -o b.pb");
+    folder.run("optimize in.pbtxt -o b.pb --target gpu");
     assert!(folder.run("explain in.pbtxt c --compare b.pb").contains("output 0: float32 ?×8×?×? NCHW"));
     folder.write("b.pbtxt", folder.text("in.pbtxt").replace("size: -1", "size: 5"));
     assert!(folder.run("explain in.pbtxt y --compare b.pbtxt").contains("output 0: float32 5×5×5×8"));

@@ -35,7 +35,7 @@ fn chain(length: usize) -> String {
 #[test]
 fn our_own_dumps_walk_like_the_run_that_wrote_them() {
     let folder = Folder::with(EXAMPLE);
-    folder.run("optimize in.pbtxt -o out.pb --passes layout --dump d");
+    folder.run("optimize in.pbtxt -o out.pb --target gpu --passes layout --dump d");
     expect![
         "layout_direction 0, layout_wrap 3, layout_push 1, layout_cancel-pairs 3, layout_cancel-pad 0, layout_tidy 0"
     ]

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     os::unix::process::ExitStatusExt,
-    process::{Command, Stdio},
+    process::{Command, ExitStatus, Stdio},
 };
 
 use itertools::Itertools;
@@ -41,7 +41,7 @@ fn a_closed_pipe_is_no_failure_and_a_full_device_is_one() {
     for (arguments, status) in [
         ("info in.pbtxt --shapes", 0),
         ("completions bash", 0),
-        ("optimize in.pbtxt -o a.pb", 0),
+        ("optimize in.pbtxt -o a.pb --target gpu", 0),
         ("diff in.pbtxt a.pb", 1),
     ] {
         let (reader, writer) = std::io::pipe().unwrap();
@@ -53,29 +53,48 @@ fn a_closed_pipe_is_no_failure_and_a_full_device_is_one() {
     assert!(done.status.code() == Some(1) && done.stderr.starts_with(b"error: cannot print"));
 }
 
-#[test]
-fn ctrl_c_during_an_export_leaves_the_old_model_and_no_litter() {
+/// Runs `script`, which replaces `out`, and sends it a signal while it copies `bytes` of assets.
+fn signalled(script: &str, signal: &str, bytes: u64) -> (Folder, ExitStatus) {
     let folder = Folder::with("");
     let model = format!("meta_graphs {{ graph_def {{ {} }} }}", pbtxt("x Placeholder"));
     ["in", "out"].iter().for_each(|name| folder.write(&format!("{name}/saved_model.pbtxt"), &model));
     // It takes no room on the disk, and long to copy.
     folder.write("in/assets/large", "");
-    File::create(folder.path("in/assets/large")).unwrap().set_len(4 << 30).unwrap();
+    File::create(folder.path("in/assets/large")).unwrap().set_len(bytes).unwrap();
 
-    let mut export = shell(&folder, "passlens optimize in -o out").stdout(Stdio::null()).spawn().unwrap();
-    let entries = || fs::read_dir(folder.path("out")).unwrap().count();
-    while entries() == 1 && export.try_wait().unwrap().is_none() {
+    let mut export = shell(&folder, script).stdout(Stdio::null()).spawn().unwrap();
+    while fs::read_dir(folder.path("out")).unwrap().count() == 1 && export.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
-    shell(&folder, &format!("kill -INT {}", export.id())).status().unwrap();
-    assert_eq!((export.wait().unwrap().signal(), entries()), (Some(2), 1));
-    assert_eq!(folder.text("out/saved_model.pbtxt"), model);
+    shell(&folder, &format!("kill -{signal} {}", export.id())).status().unwrap();
+    let status = export.wait().unwrap();
+    (folder, status)
+}
+
+#[test]
+fn a_signal_during_an_export_leaves_the_old_model_and_no_litter() {
+    for (signal, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
+        // Whoever runs the tests may have the signal ignored, and that is inherited.
+        let script = format!("exec env --default-signal={signal} \"$0\" optimize in -o out --force");
+        let (folder, status) = signalled(&script, signal, 4 << 30);
+        assert_eq!((status.signal(), fs::read_dir(folder.path("out")).unwrap().count()), (Some(number), 1));
+        assert_eq!(folder.read("out/saved_model.pbtxt"), folder.read("in/saved_model.pbtxt"));
+    }
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_ignored() {
+    for signal in ["HUP", "INT"] {
+        let (folder, status) =
+            signalled(&format!("trap '' {signal}; passlens optimize in -o out --force"), signal, 100 << 20);
+        assert!(status.success() && folder.path("out/saved_model.pb").is_file(), "{signal}: {status}");
+    }
 }
 
 #[test]
 fn a_model_that_is_overwritten_while_open_is_exported_as_it_was_read() {
     let folder = Folder::with(EXAMPLE);
-    let run = passlens::optimize(folder.path("in.pbtxt"), &passlens::Options::default()).unwrap();
+    let run = passlens::optimize(folder.path("in.pbtxt"), &"target = 'gpu'".parse().unwrap()).unwrap();
     folder.write("in.pbtxt", "");
     assert_eq!(run.export(folder.path("out.pb")).unwrap(), [""; 0]);
     let mut report = Vec::new();

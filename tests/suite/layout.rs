@@ -309,7 +309,7 @@ fn five_dimensions() {
 fn on_a_cpu_a_vector_runs_along_the_width() {
     let lines = "x Placeholder shape=<2x3x6x6>\nc Conv2D x <1x1x3x8> data_format=NCHW\ny Mul c <6>\nout Identity y";
     check_with(
-        &Config { target: Target::Cpu, ..Config::default() },
+        &Config { target: Some(Target::Cpu), ..Config::default() },
         lines,
         expect![[r#"
             c = Conv2D(c-0-TransposeNCHWToNHWC, <1×1×3×8>) data_format="NHWC": 2×6×6×8
@@ -507,14 +507,19 @@ fn each_candidate_gets_the_right_verdict() {
     let fetching = |name: &str| Config { fetch: vec![name.into()], ..Config::default() };
     assert_eq!(codes_of(&fetching("y:0"), &lines, "y"), ["preserved"]);
     assert_eq!(codes_of(&fetching("out"), &lines, "idle"), ["unused"]);
-    assert_eq!(codes_of(&Config { place: false, ..Config::default() }, &lines, "c"), ["other-device"]);
+    let unplaced = Config { place: false, ..Config::default() };
+    assert_eq!(codes_of(&unplaced, &lines, "c"), ["not-placed"]);
+    assert_eq!(
+        codes_of(&Config { target: Some(Target::assumed().clone()), ..unplaced }, &lines, "c"),
+        ["other-device"]
+    );
 }
 
 #[test]
 fn the_direction() {
     let trace = |target: &str, pairs: &[(&str, &str)], convs: &[&str]| {
         let convs = convs.iter().enumerate().map(|(index, conv)| format!("c{index} {conv}")).join("\n");
-        let config = Config { target: target.parse().unwrap(), ..settings(pairs) };
+        let config = Config { target: Some(target.parse().unwrap()), ..settings(pairs) };
         checked_run(&model(&format!("x Placeholder\n{convs}")), &config).trace
     };
     let direction =

@@ -19,6 +19,7 @@ mod pictures;
 mod plugins;
 mod prepare;
 mod properties;
+mod safety;
 mod saved_models;
 mod scene;
 mod shapes;

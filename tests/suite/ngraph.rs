@@ -106,7 +106,7 @@ fn a_cluster_is_exported_as_a_function_and_a_fetched_name_survives() {
 
 #[test]
 fn only_a_variable_that_nothing_writes_is_just_looking() {
-    let lines = "r VariableV2 shape=<4>\nw VariableV2 shape=<4>\nset Assign w r";
+    let lines = "r VariableV2 shape=<4> shared_name=\nw VariableV2 shape=<4> shared_name=\nset Assign w r";
     let variables = |config: &Config| {
         let graph = &run(config, lines).cursor.graph;
         let variables = graph.ids().map(|id| &graph[id]).filter(|node| node.op.name().contains("Variable"));

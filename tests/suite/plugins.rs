@@ -351,7 +351,7 @@ fn a_plugin_sees_devices_and_defaults_as_in_tensorflow() {
     let count = r#"for (size_t i = 0; i < in->length; i++) printf("%s%s", memcmp(in->data + i, "XPU:0", 5) ? "" : "d", memcmp(in->data + i, "alpha", 5) ? "" : "a")"#;
     let mut bench = Bench::new("none").with(r#"params->device = "XPU""#, count, &[]);
     let mut outcome = |target: &str, place| {
-        (bench.1.target, bench.1.place) = (target.parse().unwrap(), place);
+        (bench.1.target, bench.1.place) = (Some(target.parse().unwrap()), place);
         said(&bench.run("x Placeholder\ny LeakyRelu x").trace).lines().nth(1).unwrap().to_owned()
     };
     assert_eq!(outcome("xpu", true), "plugin-printed: a.so printed: dda");
@@ -429,7 +429,7 @@ fn our_own_library_runs_in_our_host() {
             String::from_utf8([done.stdout, done.stderr].concat()).unwrap(),
         )
     };
-    let direct = checked_run(&network, &Config { target: Target::Cpu, ..Config::default() });
+    let direct = checked_run(&network, &Config { target: Some(Target::Cpu), ..Config::default() });
     assert_eq!(hosted("").0, canonical(encoded(&network, &direct.cursor.graph)));
 
     let dumped =

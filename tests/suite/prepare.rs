@@ -9,7 +9,7 @@ use passlens::unstable::{
         config::{Config, parse_feed, parse_passes},
         graph::Graph,
         model::Model,
-        passes::{claim, prepare},
+        passes::{claim, feeds, prepare},
         trace::{Kind, Weight},
     },
     formats::{self, Encoding},
@@ -31,7 +31,7 @@ pub fn call(name: &str, function: &str, inputs: &str) -> String {
     format!("{name} StatefulPartitionedCall {inputs} f=@{function} Tin=[{floats}] Tout=[DT_FLOAT]")
 }
 
-fn with_checkpoint(text: &str) -> Model {
+pub fn with_checkpoint(text: &str) -> Model {
     let folder = tempfile::TempDir::new().unwrap();
     let (path, mut config) = (folder.path().join("in.pbtxt"), Config::default());
     std::fs::write(&path, text).unwrap();
@@ -68,7 +68,7 @@ fn check(model: &Model, config: &Config, expected: Expect) {
         .assert_eq(&lines(&written.graph).chain(functions).chain(misses).join("\n").replace("-LayoutOptimizer", ""));
 }
 
-fn with_functions(lines: &str, functions: &[String]) -> String {
+pub fn with_functions(lines: &str, functions: &[String]) -> String {
     with_one_library(&(pbtxt(lines) + &functions.concat()))
 }
 
@@ -145,7 +145,7 @@ fn some_calls_stay() {
 const NETWORK: &str = "x Placeholder shape=<1x2x2x3>\nw VariableV2 shape=<1x1x3x2>\nw/read Identity w
     bias VarHandleOp shape=<2>\nread ReadVariableOp bias\nflat Reshape read [-1]\nc Conv2D x w/read\ny BiasAdd c flat";
 
-fn restoring(name: &str, key: &str, part: &str, dtype: &str) -> String {
+pub fn restoring(name: &str, key: &str, part: &str, dtype: &str) -> String {
     let strings = |node: &str, value: &str| {
         let tensor =
             format!("tensor {{ dtype: DT_STRING tensor_shape {{ dim {{ size: 1 }} }} string_val: \"{value}\" }}");
@@ -279,20 +279,20 @@ fn folding_keeps_what_waits_for_a_side_effect_and_what_would_swell() {
         &model(lines),
         &passes("fold"),
         expect![[r#"
-        check/0 = 1
-        check = Assert(check/0)
-        b = Const(^check)
-        big/0 = [1000, 1000]
-        big/1 = 0.5
-        big = Fill(big/0 big/1)
-        product/0 = [0.5, 0.5, 0.5, 0.5]
-        product/1 = [0.5, 0.5, 0.5, 0.5]
-        product = MatMul(product/0 product/1)
-        zero/0 = 1
-        zero/1 = 0
-        zero = FloorDiv(zero/0 zero/1)
-        ! `product` is still computed in every run, because passlens cannot compute MatMul of these inputs.
-        ! `zero` is still computed in every run, because passlens cannot compute FloorDiv of these inputs."#]],
+            check/0 = 1
+            check = Assert(check/0)
+            b = Const(^check)
+            big/0 = [1000, 1000]
+            big/1 = 0.5
+            big = Fill(big/0 big/1)
+            product/0 = [0.5, 0.5, 0.5, 0.5]
+            product/1 = [0.5, 0.5, 0.5, 0.5]
+            product = MatMul(product/0 product/1)
+            zero/0 = 1
+            zero/1 = 0
+            zero = FloorDiv(zero/0 zero/1)
+            ! `product` is still computed in every run, because passlens cannot be sure of what TensorFlow's MatMul gives for these inputs.
+            ! `zero` is still computed in every run, because passlens cannot be sure of what TensorFlow's FloorDiv gives for these inputs."#]],
     );
 }
 
@@ -410,6 +410,6 @@ fn clustering_says_what_it_was_not_given() {
 
 #[test]
 fn the_manual_explains_every_code() {
-    let codes = [prepare::codes::ALL, claim::codes::ALL].concat();
+    let codes = [prepare::codes::ALL, claim::codes::ALL, feeds::codes::ALL].concat();
     assert_eq!(unexplained(&codes, include_str!("../../docs/saved-models.md")), [""; 0]);
 }

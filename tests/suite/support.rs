@@ -29,8 +29,8 @@ fn dims(shape: &str) -> String {
 /// Expands lines of `name Op inputs… key=value…` to the text format.
 ///
 /// A value is `3`, `true`, `[1,2]`, `DT_HALF`, `<2x3>` or a word. Inputs that are written `[1,2]`, `[1,2]L` (int64),
-/// `[1,2,3,4]<2x2>`, `3` or `<3x3>` (floats) become constants. `T` is float unless given, `N` counts the inputs, and
-/// windows and strides are 1.
+/// `[1,2,3,4]<2x2>`, `3` or `<3x3>` (floats) become constants. `T` is float unless given, `N` counts the inputs, windows
+/// and strides are 1, and a variable is shared under its own name.
 pub fn pbtxt(lines: &str) -> String {
     let mut text = String::from("versions { producer: 2474 }\n");
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -56,6 +56,7 @@ pub fn pbtxt(lines: &str) -> String {
             ("strides", ones),
             ("ksize", ones),
             ("padding", "SAME"),
+            ("shared_name", name),
         ];
         let declares = |key: &str, kind: &str| {
             Op::named(op)

@@ -139,7 +139,7 @@ fn segments_and_the_reasons_between_them() {
     ] {
         assert_eq!(outcome(settings, lines), expected, "{settings}: {lines}");
     }
-    assert_eq!(segments(&run(&Config { target: Target::Cpu, ..config("") }, DIAMOND)), "");
+    assert_eq!(segments(&run(&Config { target: Some(Target::Cpu), ..config("") }, DIAMOND)), "");
 }
 
 #[test]

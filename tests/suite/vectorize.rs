@@ -167,8 +167,9 @@ fn each_refusal_leaves_the_graph_alone_and_names_its_cause() {
 
 #[test]
 fn a_chain_that_swaps_in_part_says_so() {
-    let first = "first MapDataset source f=@f Targuments=[] output_types=[DT_FLOAT] output_shapes=<4>";
+    let first = "first MapDataset source f=@g Targuments=[] output_types=[DT_FLOAT] output_shapes=<4>";
     let text = pipeline("?", "y Neg x", "4").replacen("input: \"source\"", "input: \"first\"", 1);
+    let text = text + &function("g", "x", "y EnsureShape x shape=<4>", "y");
     let (_, run) = vectorize(&(text + pbtxt(first).lines().nth(1).unwrap()));
     assert_eq!(run.trace.passes[0].summary, "1 swapped, 1 refused");
 }

@@ -19,6 +19,7 @@ use tempfile::TempDir;
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
 mod inspecting;
+mod saving;
 mod sharing;
 
 struct Window {
@@ -255,11 +256,13 @@ fn export_writes_the_current_step_and_asks_before_replacing() {
     let output = window.path("net.optimized.pb");
     window.click("Wrap sensitive ops +12 ~6");
     window.click("Export…");
+    window.click("GPU 7.0");
     window.click("Export");
     assert_eq!(transposes_in(&output), 6);
 
     window.press(Modifiers::NONE, Key::End);
     window.click("Export the result…");
+    window.click("GPU 7.0");
     window.click("Export");
     assert_eq!(transposes_in(&output), 6);
     window.click("Replace");
@@ -277,7 +280,7 @@ fn a_config_is_saved_and_loaded() {
     };
     choose(&mut window, "Save config", "Save");
     let saved = fs::read_to_string(window.path("net.toml")).unwrap();
-    fs::write(window.path("net.toml"), saved.replace("gpu:7.0", "cpu")).unwrap();
+    fs::write(window.path("net.toml"), format!("target = 'cpu'\n{saved}")).unwrap();
     choose(&mut window, "Load config", "Load");
     window.sees("Target: CPU");
 }

@@ -47,7 +47,10 @@ fn version_1_opens_whole_and_is_written_back_the_same() {
 #[test]
 fn a_config_of_version_1_opens_whole() {
     let config = config_file::parse(include_str!("stored/version-1.toml")).unwrap();
-    assert_eq!((config.passes.len(), config.edits.len(), config.target.to_string()), (8, 4, "gpu:7.0,gpu:8.0".into()));
+    assert_eq!(
+        (config.passes.len(), config.edits.len(), config.target().to_string()),
+        (8, 4, "gpu:7.0,gpu:8.0".into())
+    );
     assert_eq!(config_file::parse(&config_file::to_toml(&config)), Ok(config));
 }
 
@@ -110,4 +113,25 @@ fn a_command_that_takes_no_workspace_says_so() {
     let folder = Folder::with(EXAMPLE);
     folder.write("w.passlens", "model = \"in.pbtxt\"");
     assert!(folder.refusal("info w.passlens").contains("it is a workspace"));
+}
+
+#[test]
+fn a_windows_path_finds_the_model_beside_the_workspace() {
+    let folder = Folder::with(EXAMPLE);
+    folder.write("nets/in.pbtxt", EXAMPLE);
+    let found = |typed: &str| {
+        folder.write("w.passlens", format!("version = 1\r\nmodel = {typed} # mine\r\n"));
+        open(&folder, "w.passlens").origin
+    };
+    for typed in [
+        r#""C:\Users\me\in.pbtxt""#,
+        r"'C:\Users\me\in.pbtxt'",
+        r#""C:\\Users\\me\\in.pbtxt""#,
+        r#""\\nas\new\in.pbtxt""#,
+    ] {
+        assert_eq!(found(typed), Origin::File(folder.path("in.pbtxt")), "{typed}");
+    }
+    assert_eq!(found(r#"".\nets\in.pbtxt""#), Origin::File(folder.path("nets/in.pbtxt")));
+    let error = config_file::parse(r#"fetch = ["C:\Users"]"#).unwrap_err();
+    assert!(error.ends_with("put a Windows path in single quotes"), "{error}");
 }

@@ -114,7 +114,7 @@ def test_slices_of_rank_five_that_crash_grappler(end):
 def test_the_example_runs_at_every_phase(step, tmp_path):
     example = harness.ROOT / "assets/examples/residual_block.pbtxt"
     graphs = []
-    for options in (["--passes", "none"], ["--stop-after", step]):
+    for options in (["--passes", "none"], ["--target", "gpu", "--stop-after", step]):
         harness.passlens("optimize", example, "-o", tmp_path / "out.pb", *options)
         graphs.append(tf.GraphDef.FromString((tmp_path / "out.pb").read_bytes()))
     assert any(node.op == "Transpose" for node in graphs[1].node)

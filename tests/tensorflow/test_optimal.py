@@ -123,5 +123,7 @@ def test_the_export_runs_at_other_sizes_than_those_fed():
         y = x + tf.fill(tf.shape(x), 0.5) * tf.reduce_mean(x, [0, 1])
         tf.identity(networks.conv(b, y), "out")
     graph = built.as_graph_def()
-    result, _ = harness.optimize(graph, ["out"], "--set", "layout.strategy=optimal", "--feed", "x=1x1x5x8")
+    result, _ = harness.optimize(
+        graph, ["out"], "--set", "layout.strategy=optimal", "--feed", "x=1x1x5x8", "--target", "gpu"
+    )
     harness.assert_same_values(harness.run(result, ["out"], open_size=3), harness.run(graph, ["out"], open_size=3))

@@ -87,6 +87,7 @@ pub fn render(
     let (Workspace { origin, config, view, lesson, .. }, never) = (workspace, &AtomicBool::new(false));
     let mut document = Document::new(Analysis::new(origin, model, config, never, &announce)?);
     document.lesson = lesson;
+    document.analysis.inputs().guard(output).map_err(|error| error.to_string())?;
     announce(format!("Drawing {}", output.display()));
     let run = &document.analysis.run;
     warnings.extend(run.problems.first().map(|problem| format!("no pass has run: {}", problem.message)));
@@ -207,7 +208,7 @@ fn busiest_body(document: &Document) -> Option<BodyId> {
 
 fn title(document: &Document, position: &str) -> String {
     let function = document.body().map(|body| format!(" · in {}", document.cursor.graph.body(body).name));
-    format!("{} · {position}{}", document.analysis.name(), function.unwrap_or_default())
+    format!("{} · {position}{}", document.analysis.heading(), function.unwrap_or_default())
 }
 
 /// `12 → 20 nodes, 0 → 4 transposes`

@@ -222,7 +222,7 @@ pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> R
         album.elements.into_iter().sorted_unstable_by_key(|&(_, number)| number).map(|(element, _)| element).collect();
     let why = if analysis.is_recorded() { "What differs" } else { "Why" };
     let data =
-        Data { title: analysis.name(), why, phases, remarks: remarks.collect(), pictures: album.pictures, elements };
+        Data { title: analysis.heading(), why, phases, remarks: remarks.collect(), pictures: album.pictures, elements };
     // Inside a script, only `<` could end it.
     let json = serde_json::to_string(&data).map_err(|error| error.to_string())?.replace('<', "\\u003c");
     let colors = [

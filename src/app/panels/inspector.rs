@@ -165,8 +165,18 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     }
     if is_untouched {
         card_ui(ui, |ui| {
-            prose_ui(ui, &trace::why_untouched(document.trace(), &graph[id]), theme::text(), graph, outbox)
+            prose_ui(
+                ui,
+                &document.analysis.run.why_untouched(id, &document.analysis.callers),
+                theme::text(),
+                graph,
+                outbox,
+            )
         });
+        if let Some(caller) = document.analysis.run.closed_by(id, &document.analysis.callers) {
+            let events = document.history(caller).into_iter();
+            misses.extend(events.map(|event| event.remark).filter(|remark| remark.kind == Kind::Missed));
+        }
         let general = document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]);
         misses.extend(general.filter(|remark| remark.code != &vectorize::codes::NESTED));
     }
@@ -295,7 +305,7 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
     }
     let device = match node.device.as_str() {
         "" if config.place && !document.analysis.is_recorded() => {
-            format!("none: counts as {}", config.target.device_type())
+            format!("none: counts as {}", config.target().device_type())
         }
         "" => "none".to_owned(),
         device => device.to_owned(),

@@ -15,7 +15,7 @@ use crate::{
         widgets::{Outbox, primary_button},
     },
     engine::{
-        config::{Config, Setting, SettingKind, Source, parse_feed, parse_names, spell_shape},
+        config::{Config, Setting, SettingKind, Source, Target, parse_feed, parse_names, parse_optional, spell_shape},
         passes::Pass,
         roles::Role,
     },
@@ -53,7 +53,7 @@ impl SettingsForm {
         Self {
             settings: Pass::configurable().flat_map(settings_of).collect(),
             page,
-            target: config.target.to_string(),
+            target: config.target.as_ref().map(Target::to_string).unwrap_or_default(),
             signature: config.signature.clone().unwrap_or_default(),
             tags: config.source.tags.join(","),
             fetch: config.fetch.join("\n"),
@@ -67,7 +67,7 @@ impl SettingsForm {
     fn parse(&self) -> Result<Config, String> {
         let feed = entries(&self.feed).map(parse_feed).try_collect()?;
         let mut config = Config {
-            target: self.target.parse()?,
+            target: parse_optional(&self.target, str::parse)?,
             signature: entries(&self.signature).next().map(str::to_owned),
             source: Source { tags: names(&self.tags), ..self.config.source.clone() },
             fetch: names(&self.fetch),
@@ -137,8 +137,11 @@ impl SettingsForm {
         let choices = choices.map(|(title, typed, hint)| (title, TextEdit::singleline(typed), hint.as_str()));
         // No pass runs in a comparison, or on dumps.
         let runs_passes = !document.analysis.is_recorded();
-        let target =
-            ("Target", TextEdit::singleline(&mut self.target), "cpu; gpu:7.0,gpu:6.0; or a plugin's device type");
+        let target = (
+            "Target",
+            TextEdit::singleline(&mut self.target),
+            "cpu; gpu:7.0,gpu:6.0; or a plugin's device type. Empty shows gpu:7.0",
+        );
         for (title, field, hint) in choices.chain(runs_passes.then_some(target)).chain([
             ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), fetch_hint.as_str()),
             (
@@ -159,7 +162,7 @@ impl SettingsForm {
 
     fn passes_ui(&mut self, ui: &mut Ui) {
         ui.label("Placement");
-        checkbox_ui(ui, &mut self.config.place, "A node without a device counts as on the target");
+        checkbox_ui(ui, &mut self.config.place, "The target takes unplaced nodes, and a CPU those on a GPU too");
         ui.end_row();
         let off = self.config.passes_off();
         for (index, pass) in self.config.passes.iter().copied().chain(off).collect_vec().into_iter().enumerate() {

@@ -10,21 +10,14 @@ use crate::{
         command::{self, Command},
         dialogs::Purpose,
         document::Document,
-        theme,
+        targets, theme,
         widgets::{Outbox, command_ui, function_name},
     },
     engine::{
-        config::{Config, Source, Target},
+        config::{Config, Source},
         words,
     },
 };
-
-const TARGETS: [(&str, &str); 4] = [
-    ("cpu", "converts NCHW to NHWC"),
-    ("gpu:6.0", "Pascal: NCHW for every dtype"),
-    ("gpu:7.0", "Volta: NHWC for float16"),
-    ("gpu:8.0", "Ampere: NHWC for float32 too"),
-];
 
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
     let style = ui.style().clone();
@@ -104,10 +97,6 @@ fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut 
     }
 }
 
-fn spoken(target: &Target) -> String {
-    target.to_string().to_uppercase().replace(':', " ").replace(',', ", ")
-}
-
 /// Only where there is a choice.
 fn signature_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let (meta, config) = (&document.analysis.model.meta, &document.analysis.config);
@@ -144,13 +133,14 @@ fn signature_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 }
 
 fn target_ui(ui: &mut Ui, config: &Config, outbox: &mut Outbox) {
-    let button = Button::new(format!("Target: {}", spoken(&config.target))).right_text(RichText::new("▼").size(8.0));
+    let assumed = if config.target.is_none() { " (assumed)" } else { "" };
+    let button =
+        Button::new(format!("Target: {}{assumed}", config.target().title())).right_text(RichText::new("▼").size(8.0));
     MenuButton::from_button(button).ui(ui, |ui| {
-        for (target, effect) in
-            TARGETS.into_iter().filter_map(|(name, effect)| Some((name.parse::<Target>().ok()?, effect)))
-        {
-            if ui.add(Button::selectable(target == config.target, spoken(&target)).shortcut_text(effect)).clicked() {
-                outbox.push(Command::Configure(Config { target, ..config.clone() }.into()));
+        for (target, effect) in targets::offered() {
+            let is_chosen = config.target.as_ref() == Some(&target);
+            if ui.add(Button::selectable(is_chosen, target.title()).shortcut_text(effect)).clicked() {
+                outbox.push(Command::Configure(Config { target: Some(target), ..config.clone() }.into()));
             }
         }
         outbox.extend(ui.button("Other…").clicked().then_some(Command::EditSettings));

@@ -128,7 +128,7 @@ impl fmt::Display for Attr<'_> {
     }
 }
 
-fn shape_proto(dims: Option<&[i64]>) -> proto::TensorShapeProto {
+pub(super) fn shape_proto(dims: Option<&[i64]>) -> proto::TensorShapeProto {
     let dim = |&size: &i64| proto::tensor_shape_proto::Dim { size, ..Default::default() };
     proto::TensorShapeProto { dim: dims.unwrap_or_default().iter().map(dim).collect(), unknown_rank: dims.is_none() }
 }
@@ -152,6 +152,11 @@ impl AttrBuf {
 
     pub fn text(value: &str) -> Self {
         Self::new(Kind::S(Bytes::copy_from_slice(value.as_bytes())))
+    }
+
+    pub fn texts<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        let s = values.into_iter().map(|value| Bytes::copy_from_slice(value.as_bytes())).collect();
+        Self::new(Kind::List(proto::attr_value::ListValue { s, ..Default::default() }))
     }
 
     pub fn dtype(dtype: DType) -> Self {

@@ -32,6 +32,20 @@ impl Number {
             Number::Real(value) => value,
         }
     }
+
+    /// Whether our arithmetic on this element of a `dtype` tensor gives what every TensorFlow kernel does. That is not
+    /// so for a NaN, for a denormal, which kernels flush to zero, or for a `uint64` from 2^63 on, which we hold rounded.
+    pub fn is_portable(self, dtype: DType) -> bool {
+        let Number::Real(value) = self else { return true };
+        let least_normal = match dtype {
+            DType::FLOAT64 => f64::MIN_POSITIVE,
+            DType::FLOAT32 | DType::BFLOAT16 => f32::MIN_POSITIVE.into(),
+            // Kernels compute it in float32, where all its values are normal.
+            DType::FLOAT16 => 0.0,
+            _ => return false,
+        };
+        value == 0.0 || value.abs() >= least_normal
+    }
 }
 
 /// A `TensorProto`.
@@ -78,11 +92,13 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
 /// The inverse of [`meaning`], rounding as a cast does. `None` where an integer would wrap.
 pub(super) fn bits_of(number: Number, dtype: DType) -> Option<u64> {
     let real = number.real();
+    let single = number.int().map_or(real as f32, |whole| whole as f32);
     Some(match dtype {
-        DType::FLOAT32 => number.int().map_or(real as f32, |whole| whole as f32).to_bits().into(),
+        DType::FLOAT32 => single.to_bits().into(),
         DType::FLOAT64 => real.to_bits(),
-        DType::FLOAT16 => half::f16::from_f64(real).to_bits().into(),
-        DType::BFLOAT16 => half::bf16::from_f64(real).to_bits().into(),
+        // TensorFlow rounds to these two by way of float32.
+        DType::FLOAT16 => half::f16::from_f32(single).to_bits().into(),
+        DType::BFLOAT16 => half::bf16::from_f32(single).to_bits().into(),
         DType::BOOL => (real != 0.0).into(),
         _ => {
             let whole = number.int().or((real.abs() < 9e18).then_some(real as i64))?;

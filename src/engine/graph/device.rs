@@ -85,6 +85,15 @@ pub fn shared_device(a: &SmolStr, b: &SmolStr) -> Option<SmolStr> {
     Some(if union == first { a.clone() } else { union.to_string().into() })
 }
 
+/// The CPU of the same task, if the name is that of a GPU.
+pub fn cpu_beside(gpu: &str) -> Option<SmolStr> {
+    let device = Device::parse(gpu)?;
+    if !device.kind.as_ref()?.to_ascii_uppercase().contains("GPU") {
+        return None;
+    }
+    Some(Device { kind: Some("CPU".into()), index: Some(0), ..device }.to_string().into())
+}
+
 /// The type of the device, if the name gives both a type and an index.
 pub fn placed_type(device: &str) -> Option<SmolStr> {
     Device::parse(device).and_then(|device| device.index.and(device.kind))

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::Write};
 
-use super::{COLOCATION, Graph, Node, NodeId, Output, node::field};
+use super::{Graph, Node, NodeId, Output, node::field};
 use crate::engine::wire;
 
 /// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
@@ -12,16 +12,6 @@ pub struct Encoded<'a> {
     /// Slices of the file, so that weights are not copied.
     kept: Vec<&'a [u8]>,
     spelled_input: Vec<u8>,
-    drops_colocation: bool,
-}
-
-impl Graph {
-    /// TensorFlow refuses a node that is to share the device of one that is not there.
-    fn is_colocated_with_removed(&self, id: NodeId) -> bool {
-        let partner = |group: &str| self.named_in(self.body_of(id), group.strip_prefix("loc:@")?);
-        let groups = self[id].own_attr(COLOCATION);
-        groups.is_some_and(|groups| groups.texts().filter_map(partner).any(|partner| !self.contains(partner)))
-    }
 }
 
 impl<'a> Encoded<'a> {
@@ -47,8 +37,7 @@ impl<'a> Encoded<'a> {
     /// An unedited node keeps its bytes, unless its inputs are `respelled`.
     pub fn set_spelled(&mut self, graph: &'a Graph, id: NodeId, respelled: bool, spell: impl Fn(Output, &mut Vec<u8>)) {
         let node = &graph[id];
-        self.drops_colocation = graph.is_colocated_with_removed(id);
-        if node.edits == 0 && !node.source.is_empty() && !self.drops_colocation && !respelled {
+        if node.edits == 0 && !node.source.is_empty() && !respelled {
             self.fresh.clear();
             self.kept.clear();
             return self.kept.push(&node.source);
@@ -85,8 +74,7 @@ impl<'a> Encoded<'a> {
             field::NAME | field::OP | field::INPUT | field::DEVICE => false,
             field::ATTR => {
                 let (name, _) = wire::map_entry(stored.value.bytes().unwrap_or_default());
-                let is_dropped = self.drops_colocation && name == COLOCATION.as_bytes();
-                !is_dropped && node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
+                node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
             }
             _ => true,
         };

@@ -12,11 +12,13 @@ mod encode;
 mod function_def;
 mod library;
 mod library_body;
+mod names;
 mod node;
 mod order;
 mod outlined;
 mod permutation;
 mod problems;
+mod resource;
 pub mod shape;
 
 use std::{fmt, mem, sync::Arc};
@@ -31,7 +33,7 @@ pub use self::{
     constant::{Constant, Number},
     decode::split_port,
     dense::Dense,
-    device::{Device, placed_type, shared_device},
+    device::{Device, cpu_beside, placed_type, shared_device},
     dtype::DType,
     encode::Encoded,
     function_def::{Pieces, framed},
@@ -44,9 +46,10 @@ pub use self::{
     outlined::Outlined,
     permutation::Permutation,
     problems::{Problem, oddities, problems, problems_at},
+    resource::ResourceName,
     shape::{Dims, Shape},
 };
-use crate::engine::{ops::Op, words};
+use crate::engine::ops::Op;
 
 /// A node's place in its graph. Ids are never reused: a removed node keeps its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -151,7 +154,12 @@ pub struct Graph {
     body_by_name: HashMap<SmolStr, BodyId>,
     /// The functions that have been pruned.
     dropped: HashSet<SmolStr>,
+    /// For each call that has been inlined.
+    inlined: Vec<InlinedCopies>,
 }
+
+/// Nodes of a function, each with the copy that inlining one call has put into the graph proper.
+pub type InlinedCopies = Arc<[(NodeId, NodeId)]>;
 
 impl std::ops::Index<NodeId> for Graph {
     type Output = Node;
@@ -176,7 +184,7 @@ impl Graph {
         const MOST_SPARE: usize = 1 << 20;
         let mut entries = Vec::with_capacity(self.id_bound() + MOST_SPARE.min(3 * self.id_bound()));
         entries.extend_from_slice(&self.entries);
-        let Self { order, by_name, present, outlined, bodies, body_by_name, dropped, .. } = self;
+        let Self { order, by_name, present, outlined, bodies, body_by_name, dropped, inlined, .. } = self;
         Self {
             entries,
             order: order.clone(),
@@ -186,6 +194,7 @@ impl Graph {
             bodies: bodies.clone(),
             body_by_name: body_by_name.clone(),
             dropped: dropped.clone(),
+            inlined: inlined.clone(),
         }
     }
 
@@ -226,36 +235,6 @@ impl Graph {
         let (name, port) = if self.named(spelled).is_some() { (spelled, 0) } else { split_port(spelled) };
         let node = self.named(name.trim_start_matches('^')).filter(|&id| !self.is_missing(id))?;
         Some(Output { node, port })
-    }
-
-    /// As [`Self::find`], for what a user typed: the error suggests a name.
-    pub fn resolve(&self, typed: &str) -> Result<Output, String> {
-        if let Some(output) = self.find(typed).or_else(|| self.find(typed.trim())) {
-            return Ok(output);
-        }
-        let (name, _) = split_port(typed.trim());
-        let mut namesakes =
-            self.bodies().filter_map(|body| Some((body, self.named_in(Some(body), name)?))).collect::<Vec<_>>();
-        // A made function has all the names of the one that it was made from.
-        if namesakes.iter().any(|&(body, _)| self.body(body).is_made()) {
-            namesakes.retain(|&(body, _)| self.body(body).is_made());
-        }
-        match (self.named_in_full(name), &namesakes[..]) {
-            (Some(id), _) | (None, &[(_, id)]) => return Ok(id.output(0)),
-            (None, &[(body, _), ..]) => {
-                return Err(format!(
-                    "several functions have a node `{name}`; say which, as in `{}/{name}`",
-                    self.body(body).name
-                ));
-            }
-            (None, []) => {}
-        }
-        let names = || self.ids().map(|id| self[id].name.as_str());
-        let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
-        Err(format!(
-            "no node is named `{name}`{}",
-            words::did_you_mean(words::closest(name, names()).or_else(in_a_scope))
-        ))
     }
 
     /// The tensor or control edge that arrives at `input`.
@@ -367,6 +346,12 @@ impl Graph {
         id
     }
 
+    pub(super) fn make_room(&mut self, nodes: usize) {
+        self.entries.reserve_exact(nodes);
+        self.order.reserve_exact(nodes);
+        Arc::make_mut(&mut self.by_name).reserve(nodes);
+    }
+
     pub(super) fn insert(&mut self, id: NodeId) {
         self.entries[id.index()].presence = Presence::Present;
         self.present += usize::from(self.body_of(id).is_none());
@@ -432,6 +417,10 @@ impl Graph {
 
     pub(super) fn outlined_mut(&mut self) -> &mut Vec<Arc<Outlined>> {
         &mut self.outlined
+    }
+
+    pub(super) fn inlined_mut(&mut self) -> &mut Vec<InlinedCopies> {
+        &mut self.inlined
     }
 
     pub(super) fn order(&self) -> &[NodeId] {

@@ -90,6 +90,11 @@ impl Node {
         self
     }
 
+    /// With the attributes of `other`, which a pass has made too. The two share their memory.
+    pub fn with_attrs_of(self, other: &Node) -> Self {
+        Self { overrides: other.overrides.clone(), ..self }
+    }
+
     /// A copy under another name.
     pub fn renamed(&self, name: SmolStr) -> Self {
         Self { name, edits: self.edits + 1, ..self.clone() }

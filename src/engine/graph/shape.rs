@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use prost::Message;
 use smallvec::SmallVec;
 
 use super::Permutation;
@@ -51,6 +52,11 @@ impl Shape {
             }
         }
         Self((!is_unknown && dims.len() <= MAX_RANK).then_some(dims))
+    }
+
+    /// As a `TensorShapeProto`.
+    pub fn encode(&self) -> Vec<u8> {
+        super::attr::shape_proto(self.dims()).encode_to_vec()
     }
 
     pub fn dims(&self) -> Option<&[i64]> {

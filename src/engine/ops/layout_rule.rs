@@ -33,6 +33,18 @@ pub struct Sensitive {
     pub spelled_4d: bool,
     pub needs: &'static [Need],
     pub freedom: Freedom,
+    pub cpu: CpuKernel,
+}
+
+/// What the op's CPU kernel takes in a stock TensorFlow, without oneDNN.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CpuKernel {
+    ChannelsLast,
+    /// Channels-last, and no dilation.
+    Undilated,
+    AnyLayout,
+    /// Any layout if `is_training` is true, and else channels-last.
+    AnyLayoutInTraining,
 }
 
 /// Whether the optimal strategy may leave an op that has a `data_format` in the layout that it has.
@@ -67,6 +79,7 @@ impl Sensitive {
         spelled_4d: false,
         needs: &[],
         freedom: Freedom::Bound,
+        cpu: CpuKernel::ChannelsLast,
     };
     pub const IMAGE_4D: Self = Self { ranks: &[4], ..Self::IMAGE };
     pub const IMAGE_5D: Self = Self { ranks: &[5], ..Self::IMAGE };

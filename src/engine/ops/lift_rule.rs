@@ -12,6 +12,8 @@ pub enum LiftRule {
     Alike,
     /// As `Alike`, and scalars may stand among them.
     AlikeOrScalar,
+    /// As `LastAxes(0)`, if its result does not depend on how many values there are.
+    Cast,
     Select,
     Clip,
     BiasAdd,

@@ -10,7 +10,7 @@ use std::fmt;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-pub use self::layout_rule::{Agnostic, Deciding, Freedom, LayoutRule, Need, Sensitive};
+pub use self::layout_rule::{Agnostic, CpuKernel, Deciding, Freedom, LayoutRule, Need, Sensitive};
 pub use self::lift_rule::LiftRule;
 use self::registry::Registered;
 use super::{

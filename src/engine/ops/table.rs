@@ -1,6 +1,6 @@
 //! Everything that we know about an op beyond its signature. An op is in one entry, or in none.
 
-use super::{Agnostic as A, Deciding, Freedom, LayoutRule, LiftRule as L, Need, Sensitive as S};
+use super::{Agnostic as A, CpuKernel, Deciding, Freedom, LayoutRule, LiftRule as L, Need, Sensitive as S};
 use crate::engine::{
     graph::{DType, shape::UNKNOWN},
     proto::OpDef,
@@ -64,10 +64,8 @@ pub static ENTRIES: &[Entry] = &[
     // Sources and state.
     ops("Const HostConst", state::constant),
     ops("Placeholder", state::placeholder),
-    ops(
-        "PlaceholderV2 PlaceholderWithDefault VariableV2 NGraphVariable TemporaryVariable ImmutableConst",
-        state::declared,
-    ),
+    ops("PlaceholderV2 PlaceholderWithDefault ImmutableConst", state::declared),
+    ops("VariableV2 NGraphVariable TemporaryVariable", state::variable),
     ops("Variable", state::legacy_variable),
     ops("_Arg _DeviceArg", state::argument),
     ops("VarHandleOp", state::variable_handle),
@@ -165,7 +163,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("SymbolicGradient", control::shaped_like_inputs),
     // Elementwise ops.
     ops(
-        "Abs Acos Acosh Angle Asin Asinh Atan Atanh Cast Ceil ComplexAbs Conj Cos Cosh Digamma Elu Erf Erfc Exp Expm1 \
+        "Abs Acos Acosh Angle Asin Asinh Atan Atanh Ceil ComplexAbs Conj Cos Cosh Digamma Elu Erf Erfc Exp Expm1 \
          FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Imag Inv IsFinite IsInf IsNan LeakyRelu Lgamma Log \
          Log1p LogicalNot Neg OnesLike Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh \
          Softplus Sqrt Square Tan Tanh ZerosLike",
@@ -173,6 +171,7 @@ pub static ENTRIES: &[Entry] = &[
     )
     .agnostic(A::Unary)
     .lifts(L::ELEMENTWISE),
+    ops("Cast", elementwise::unary).agnostic(A::Unary).lifts(L::Cast),
     ops("QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4", elementwise::same_shape)
         .agnostic(A::Quantize),
     ops("Bitcast", elementwise::bitcast).agnostic(A::Bitcast).lifts(L::ELEMENTWISE),
@@ -349,20 +348,34 @@ pub static ENTRIES: &[Entry] = &[
     ops("IRFFT3D", |site| math::real_fft(site, false)),
     // Convolutions, pools and batch norms.
     ops("Conv2D", convolution::conv::<4>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE }).lifts(L::Images),
-    ops("Conv3D", convolution::conv::<5>).sensitive(S { needs: &[Need::Floating], ..S::IMAGE_5D }).lifts(L::Images),
+    ops("Conv3D", convolution::conv::<5>)
+        .sensitive(S { needs: &[Need::Floating], cpu: CpuKernel::Undilated, ..S::IMAGE_5D })
+        .lifts(L::Images),
     ops("_FusedConv2D", convolution::conv::<4>),
     ops("FusedConv2DBiasActivation", convolution::conv::<4>).sensitive(S { side_input: Some(3), ..S::IMAGE }),
     ops("DepthwiseConv2dNative", convolution::depthwise).sensitive(S::IMAGE).lifts(L::Images),
     ops("_FusedDepthwiseConv2dNative", convolution::depthwise),
     ops("Dilation2D", convolution::dilation).lifts(L::Images),
-    ops("Conv2DBackpropInput", convolution::input_gradient)
-        .sensitive(S { needs: &[Need::Floating, Need::SizesVector], ..S::INPUT_GRADIENT }),
+    ops("Conv2DBackpropInput", convolution::input_gradient).sensitive(S {
+        needs: &[Need::Floating, Need::SizesVector],
+        cpu: CpuKernel::Undilated,
+        ..S::INPUT_GRADIENT
+    }),
     ops("DepthwiseConv2dNativeBackpropInput", convolution::spelled_by::<0, 4>)
         .sensitive(S { needs: &[Need::SizesVector], ..S::INPUT_GRADIENT }),
-    ops("Conv3DBackpropInputV2", convolution::spelled_by::<0, 5>).sensitive(S { ranks: &[5], ..S::INPUT_GRADIENT }),
-    ops("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", convolution::spelled_by::<1, 4>)
-        .sensitive(S::FILTER_GRADIENT),
-    ops("Conv3DBackpropFilterV2", convolution::spelled_by::<1, 5>).sensitive(S { ranks: &[5], ..S::FILTER_GRADIENT }),
+    ops("Conv3DBackpropInputV2", convolution::spelled_by::<0, 5>).sensitive(S {
+        ranks: &[5],
+        cpu: CpuKernel::Undilated,
+        ..S::INPUT_GRADIENT
+    }),
+    ops("Conv2DBackpropFilter", convolution::spelled_by::<1, 4>)
+        .sensitive(S { cpu: CpuKernel::Undilated, ..S::FILTER_GRADIENT }),
+    ops("DepthwiseConv2dNativeBackpropFilter", convolution::spelled_by::<1, 4>).sensitive(S::FILTER_GRADIENT),
+    ops("Conv3DBackpropFilterV2", convolution::spelled_by::<1, 5>).sensitive(S {
+        ranks: &[5],
+        cpu: CpuKernel::Undilated,
+        ..S::FILTER_GRADIENT
+    }),
     ops("AvgPool MaxPool", convolution::pool::<4>).sensitive(S::IMAGE).lifts(L::Images),
     ops("MaxPoolWithArgmax", convolution::pool::<4>),
     ops("AvgPool3D", convolution::pool::<5>).sensitive(S::FREE_5D).beyond_grappler().lifts(L::Images),
@@ -409,19 +422,21 @@ pub static ENTRIES: &[Entry] = &[
         convolution::like_input::<1, 4>,
     ),
     ops("BiasAdd", convolution::bias_add)
-        .sensitive(S { spelled_4d: true, freedom: Freedom::Free, ..S::IMAGE })
+        .sensitive(S { spelled_4d: true, freedom: Freedom::Free, cpu: CpuKernel::AnyLayout, ..S::IMAGE })
         .lifts(L::BiasAdd),
     ops("BiasAddGrad", convolution::bias_gradient).sensitive(S {
         deciding: Deciding::Input(0),
         output: false,
         spelled_4d: true,
         freedom: Freedom::Free,
+        cpu: CpuKernel::AnyLayout,
         ..S::IMAGE
     }),
-    ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", convolution::batch_norm).sensitive(S::IMAGE),
+    ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", convolution::batch_norm)
+        .sensitive(S { cpu: CpuKernel::AnyLayout, ..S::IMAGE }),
     ops("_FusedBatchNormEx", convolution::batch_norm).sensitive(S { side_input: Some(5), ..S::IMAGE_4D }),
     ops("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", convolution::batch_norm_gradient)
-        .sensitive(S { tensors: &[0, 1], needs: &[Need::Training], ..S::IMAGE }),
+        .sensitive(S { tensors: &[0, 1], needs: &[Need::Training], cpu: CpuKernel::AnyLayoutInTraining, ..S::IMAGE }),
     // Quantized ops also give their range.
     ops("QuantizedConv2D", |site| elementwise::quantized(site, convolution::conv::<4>)),
     ops("QuantizedMaxPool QuantizedAvgPool", |site| elementwise::quantized(site, convolution::pool::<4>)),

@@ -97,8 +97,8 @@ impl Plan {
     ) -> Self {
         let mut plan = Self { instances: Vec::new(), skipped: Vec::new() };
         let mut by_body: HashMap<BodyId, Vec<usize>> = HashMap::default();
-        let mut inference = Inference::proven(job.model, graph, job.roles);
-        let (mut parent, mut nodes) = (None, calls::fetched(graph, job.roles).collect_vec());
+        let mut inference = Inference::for_any_sizes(job.model, graph, job.roles);
+        let (mut parent, mut nodes) = (None, calls::served(graph, job.roles).collect_vec());
         loop {
             for (id, call) in nodes.iter().flat_map(|&id| calls_of(&graph[id]).into_iter().map(move |call| (id, call)))
             {

@@ -3,6 +3,7 @@
 pub mod claim;
 pub mod cluster;
 pub mod edit;
+pub mod feeds;
 pub mod layout;
 pub mod ngraph;
 pub mod plugin;
@@ -12,7 +13,7 @@ mod refusal;
 pub mod tensorrt;
 pub mod vectorize;
 
-use self::refusal::Refusal;
+use self::{cluster::Emit, feeds::Assumption, refusal::Refusal};
 use super::{
     config::Config,
     graph::Node,
@@ -131,6 +132,10 @@ impl Pass {
     }
 
     pub(crate) fn run(self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+        // An engine's node records the sizes of its inputs, and a plugin is told them.
+        if self.is_plugin() || self == Self::Tensorrt && job.config.tensorrt.backend.emit == Emit::Native {
+            feeds::phase(job, Assumption::Sizes, recorder)?;
+        }
         match self {
             Self::Edit => edit::run(job, recorder),
             Self::Compare | Self::Dumps => recorded::run(job, recorder),

@@ -29,8 +29,17 @@ use crate::engine::{
 pub enum View {
     /// The declared and `--feed` shapes, and the recorded ones where no rule knows better.
     Declared,
+    /// Only what TensorFlow enforces in every run: no recorded or `--feed` shape, and none that a variable, a branch or
+    /// a loop merely claims. Nothing else may become a value in the graph.
+    Proven,
     /// Grappler's: recorded shapes do not count, ranks also flow backwards, and feeds count only if trusted.
     Grappler { trust_feeds: bool },
+}
+
+impl View {
+    pub fn is_grapplers(self) -> bool {
+        matches!(self, Self::Grappler { .. })
+    }
 }
 
 pub struct Inferred {
@@ -91,7 +100,9 @@ impl<'a> Inference<'a> {
                 (fact.value, fact.is_literal) = (None, false);
                 if view == (View::Grappler { trust_feeds: false }) {
                     fact.shape = Shape::ANY;
-                } else if let Some(given) = roles.feed_shapes.get(&id.output(port)) {
+                } else if view != View::Proven
+                    && let Some(given) = roles.feed_shapes.get(&id.output(port))
+                {
                     fact.shape = fact.shape.merge(given).unwrap_or_else(|| given.clone());
                 }
             }
@@ -103,8 +114,8 @@ impl<'a> Inference<'a> {
         Self { context, graph, walk, trusts_recorded }
     }
 
-    /// Of what holds whatever sizes are fed. `--feed` does not change the file, so only this may be written into it.
-    pub fn proven(model: &'a Model, graph: &'a Graph, roles: &Roles) -> Self {
+    /// The declared view, with only the ranks of the `--feed` shapes.
+    pub fn for_any_sizes(model: &'a Model, graph: &'a Graph, roles: &Roles) -> Self {
         let mut roles = roles.clone();
         roles.feed_shapes.values_mut().for_each(|shape| *shape = shape.rank().map_or(Shape::ANY, Shape::of_rank));
         Self::new(model, graph, &roles, View::Declared)
@@ -139,9 +150,10 @@ impl<'a> Inference<'a> {
     /// Enters each function that the fetches reach, from its first caller.
     pub(super) fn finish(mut self, roles: &Roles) -> Walk {
         let graph = self.graph;
-        for (body, caller) in
-            calls::reached(graph, roles).into_iter().filter(|_| self.context.view == View::Declared).collect::<Vec<_>>()
-        {
+        if self.context.view.is_grapplers() {
+            return self.walk;
+        }
+        for (body, caller) in calls::reached(graph, roles) {
             let call = calls::calls_of(&graph[caller]).into_iter().find(|call| call.body(graph) == Some(body));
             self.enter(body, &call.map(|call| self.arguments(caller, call)).unwrap_or_default());
         }
@@ -149,9 +161,9 @@ impl<'a> Inference<'a> {
     }
 }
 
-/// [`Inference::proven`], by node.
+/// [`View::Proven`], by node.
 pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
-    Inference::proven(model, graph, roles).finish(roles).into_facts()
+    Inference::new(model, graph, roles, View::Proven).finish(roles).into_facts()
 }
 
 /// `graph` is the model's, at any step of a trace.

@@ -101,6 +101,10 @@ impl Shapes {
         outputs[output.port()] = tensor;
     }
 
+    pub(super) fn make_room(&mut self, nodes: usize) {
+        self.0.reserve_exact(nodes);
+    }
+
     /// Takes over what another table says of one node.
     pub(super) fn adopt(&mut self, other: &Self, id: NodeId) {
         other.outputs(id).iter().enumerate().for_each(|(port, tensor)| self.set(id.output(port), tensor.clone()));

@@ -92,6 +92,11 @@ impl<'a> Site<'a> {
         self.context.view
     }
 
+    /// Stops a rule in [`View::Proven`], before it reads a shape that TensorFlow does not enforce.
+    pub fn believes_claims(&self) -> Option<()> {
+        (self.view() != View::Proven).then_some(())
+    }
+
     /// False only for the back edge of a loop, the first time round.
     pub fn is_reached(&self, index: usize) -> bool {
         self.node.input(index).is_some_and(|input| self.known[input.node.index()].is_some())
@@ -259,7 +264,7 @@ impl Site<'_> {
     }
 
     fn hint(&self, index: usize, hint: impl FnOnce(Output) -> Hint) {
-        if self.view() != View::Declared && self.dims(index).is_none() {
+        if self.view().is_grapplers() && self.dims(index).is_none() {
             self.answer.borrow_mut().hints.extend(self.node.input(index).map(hint));
         }
     }

@@ -34,8 +34,8 @@ impl Standing {
         self.0.inferred(graph)
     }
 
-    pub fn first_conflict(&self, graph: &Graph) -> Option<Problem> {
-        self.0.conflicts(graph).next()
+    pub fn conflicts(&self, graph: &Graph) -> impl Iterator<Item = Problem> {
+        self.0.conflicts(graph)
     }
 
     pub fn tensor(&self, output: Output) -> Tensor {

@@ -1,5 +1,6 @@
 //! The record of a run. Stepping, diffs, node history and reports all come from it.
 
+mod colocation;
 mod cursor;
 mod history;
 mod membership;
@@ -224,6 +225,18 @@ impl Trace {
             let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
             format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
         })
+    }
+
+    /// The end of the phase that answers to the one that `step` is in, in another run of the same model. A pass that runs
+    /// twice is told by its turn. Where this run lacks the phase, it is the end of its pass, or else of the run.
+    pub fn step_like(&self, other: &Trace, step: Step) -> Step {
+        let Some((index, phase)) = other.pass_index_at(step).zip(other.phase_at(step)) else { return Step::ORIGINAL };
+        let turn = other.passes[..index].iter().filter(|record| record.pass == phase.pass).count();
+        let Some(record) = self.passes.iter().filter(|record| record.pass == phase.pass).take(turn + 1).last() else {
+            return self.last_step();
+        };
+        let same = self.phases[record.phases.clone()].iter().find(|own| own.about.name == phase.about.name);
+        same.map_or(self.last_step_of(record), Phase::last_step)
     }
 
     /// The functions that a phase has made by `until`.

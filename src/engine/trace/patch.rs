@@ -8,8 +8,8 @@ use smol_str::{SmolStr, format_smolstr};
 use super::Mark;
 use crate::engine::{
     graph::{
-        AttrBuf, Body, BodyId, BodyKind, COLOCATION, Graph, Input, Inputs, Library, Node, NodeId, Outlined, Output,
-        Place, RECORDED_SHAPES,
+        AttrBuf, Body, BodyId, BodyKind, COLOCATION, Graph, InlinedCopies, Input, Inputs, Library, Node, NodeId,
+        Outlined, Output, Place, RECORDED_SHAPES,
     },
     ops::Op,
     shapes::{Shapes, Tensor},
@@ -56,6 +56,7 @@ pub enum Edit {
     Reorder(Box<Swap<Vec<NodeId>>>),
     AddFunction(Arc<Outlined>),
     DropFunctions(Box<[SmolStr]>),
+    Inlined(InlinedCopies),
     Mark(Mark),
 }
 
@@ -91,6 +92,7 @@ impl Edit {
             | Edit::Reorder(_)
             | Edit::AddFunction(_)
             | Edit::DropFunctions(_)
+            | Edit::Inlined(_)
             | Edit::Mark(_) => None,
         }
     }
@@ -107,6 +109,8 @@ impl Edit {
             Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
             Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
             Edit::AddFunction(_) => return drop(graph.outlined_mut().pop()),
+            Edit::Inlined(ref copies) if forward => return graph.inlined_mut().push(copies.clone()),
+            Edit::Inlined(_) => return drop(graph.inlined_mut().pop()),
             Edit::DropFunctions(ref names) => return graph.set_dropped(names, forward),
             Edit::Rewire(input, ref swap) => {
                 graph.set_input(input, *swap.after_going(way));
@@ -277,6 +281,11 @@ impl Patch<'_> {
 
     pub fn add_function(&mut self, function: Arc<Outlined>) {
         self.push(Edit::AddFunction(function));
+    }
+
+    /// Lets the names of a function's nodes lead to their copies from now on.
+    pub fn note_inlined(&mut self, copies: InlinedCopies) {
+        self.push(Edit::Inlined(copies));
     }
 
     pub fn mark(&mut self, mark: Mark) {

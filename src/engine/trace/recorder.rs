@@ -7,7 +7,10 @@ use std::{
 
 use smol_str::SmolStr;
 
-use super::{About, Cursor, Edit, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace, patch::Way};
+use super::{
+    About, Cursor, Edit, Kind, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace,
+    colocation::Colocations, patch::Way,
+};
 use crate::engine::{
     calls,
     graph::{BodyId, Graph, NodeId},
@@ -31,6 +34,7 @@ pub struct Recorder<'a> {
     trace: Trace,
     verifier: Verifier<'a>,
     verified_edits: usize,
+    colocations: Colocations,
     cancelled: &'a AtomicBool,
 }
 
@@ -46,6 +50,7 @@ impl<'a> Recorder<'a> {
     pub fn new(state: State, verifier: Verifier<'a>, cancelled: &'a AtomicBool) -> Self {
         Self {
             trace: Trace { original: Tally::of(&state, verifier.roles), ..Trace::default() },
+            colocations: Colocations::of(&state.graph),
             state,
             verifier,
             verified_edits: 0,
@@ -108,6 +113,16 @@ impl<'a> Recorder<'a> {
         self.trace.passes.iter().any(|record| record.pass == pass && !record.is_switched_off)
     }
 
+    /// For a pass that is about to add this many nodes. On a large graph, tables that grow by doubling would copy
+    /// gigabytes.
+    pub fn make_room(&mut self, nodes: usize) {
+        // Each is added, wired in and mostly removed again.
+        const EDITS_PER_NODE: usize = 3;
+        self.state.graph.make_room(nodes);
+        self.state.shapes.make_room(nodes);
+        self.trace.edits.reserve_exact(nodes * EDITS_PER_NODE);
+    }
+
     pub fn rewrite_count(&self) -> usize {
         self.trace.rewrites.len()
     }
@@ -146,7 +161,7 @@ impl<'a> Recorder<'a> {
 
     /// Later phases must preserve what the graph gives now.
     pub fn verify_against(&mut self, now: &Inferred) {
-        self.verifier.restart(now);
+        self.verifier.restart(&self.state.graph, now);
     }
 
     /// Lets a function go by another name too, at every step.
@@ -200,7 +215,14 @@ impl<'a> Recorder<'a> {
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
         self.go_on()?;
         let first_edit = self.trace.edits.len();
-        let remark = make(&mut Patch { state: &mut self.state, edits: &mut self.trace.edits });
+        let is_recorded = self.pass().pass.is_recorded();
+        let mut patch = Patch { state: &mut self.state, edits: &mut self.trace.edits };
+        let remark = make(&mut patch);
+        // Graphs that something else made are shown as they are.
+        if !is_recorded {
+            self.colocations.mend(&mut patch, first_edit);
+        }
+        self.verifier.follow(&self.trace.edits[first_edit..]);
         self.trace
             .rewrites
             .push(Rewrite { edits: first_edit..self.trace.edits.len(), remark: self.trace.remarks.len() });
@@ -208,8 +230,14 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    pub fn remark(&mut self, remark: Remark) {
+    pub fn remark(&mut self, mut remark: Remark) {
+        remark.message.shrink_to_fit();
         self.trace.remarks.push(remark);
+    }
+
+    /// The latest reason that the run has given for leaving a node alone.
+    pub fn why_missed(&self, id: NodeId) -> Option<&Remark> {
+        self.trace.remarks.iter().rfind(|remark| remark.kind == Kind::Missed && remark.nodes.first() == Some(&id))
     }
 
     /// Undoes and forgets whatever an unfinished phase did.

@@ -36,12 +36,12 @@ pub struct Setup {
 impl Setup {
     pub fn from_environment() -> Result<Self, String> {
         let path = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let defaults = Config { target: Target::Cpu, passes: vec![Pass::Layout], ..Config::default() };
+        let defaults = Config { target: Some(Target::Cpu), passes: vec![Pass::Layout], ..Config::default() };
         let config = match path("PASSLENS_CONFIG") {
             Some(file) => config_file::read_over(defaults, &file).map_err(|error| error.to_string())?,
             None => defaults,
         };
-        let device_type = CString::new(config.target.device_type()).map_err(|error| error.to_string())?;
+        let device_type = CString::new(config.target().device_type()).map_err(|error| error.to_string())?;
         // The program may change its folder before it runs a graph.
         Ok(Self {
             config,
@@ -72,6 +72,8 @@ impl Setup {
         let config = Config {
             fetch: fetch.into_iter().filter(|name| graph.find(name).is_some()).collect(),
             keep: others.iter().map(|&id| graph[id].name.to_string()).collect(),
+            // A node stays on the device that TensorFlow has given it.
+            place: self.config.place && graph.ids().all(|id| graph[id].device.is_empty()),
             // The config's own names are of some other graph.
             ..self.config.without_node_names()
         };
@@ -180,5 +182,10 @@ fn save_input(stem: &Path, bytes: &[u8], meta: &Meta, config: &Config) -> Result
         [&header, bytes, &rest.encode_to_vec()].into_iter().try_for_each(|piece| out.write_all(piece))
     })?
     .commit()?;
-    config_file::write(config, &stem.with_extension("toml"))
+    let mut config = config.clone();
+    // Outside TensorFlow no plugin stands behind such a device type, for which the layout pass does nothing.
+    if config.target.take_if(|target| matches!(target, Target::Other(_))).is_some() {
+        config.passes.retain(|&pass| pass != Pass::Layout);
+    }
+    config_file::write(&config, &stem.with_extension("toml"))
 }

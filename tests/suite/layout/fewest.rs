@@ -131,8 +131,8 @@ fn bytes_moved(Run { trace, halt, .. }: &Run) -> u64 {
 fn no_choice_of_layouts_moves_fewer_bytes() {
     let mut gains = 0;
     for seed in 0..1500 {
-        let target = if seed % 3 == 0 { Target::Cpu } else { Config::default().target };
-        let network = Network::random(seed, target != Target::Cpu);
+        let target = if seed % 3 == 0 { Some(Target::Cpu) } else { Config::default().target };
+        let network = Network::random(seed, target != Some(Target::Cpu));
         let (model, config) = (model(&network.lines), Config { target: target.clone(), ..optimal() });
         let least = bytes_moved(&if seed < 150 { checked_run(&model, &config) } else { run(&model, &config) });
         assert_eq!(least, network.fewest_bytes(), "seed {seed}:\n{}", network.lines);

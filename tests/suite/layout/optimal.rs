@@ -199,7 +199,7 @@ fn the_transposes_of_a_converted_model_vanish() {
     "#]],
     );
     // Where the convolutions stay, the ops between them come over.
-    assert_eq!(transposed(&Config { target: Target::Cpu, ..optimal() }, CONVERTED), ["d", "x"]);
+    assert_eq!(transposed(&Config { target: Some(Target::Cpu), ..optimal() }, CONVERTED), ["d", "x"]);
 }
 
 #[test]

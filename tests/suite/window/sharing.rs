@@ -11,7 +11,7 @@ use crate::support::EXAMPLE;
 
 impl Window {
     /// Answers the prompt that Ctrl and `key` open with a file in the window's folder.
-    fn give_path(&mut self, key: Key, name: &str) {
+    pub(super) fn give_path(&mut self, key: Key, name: &str) {
         self.press(Modifiers::COMMAND, key);
         self.type_over("Path", &self.path(name).display().to_string());
         self.press(Modifiers::NONE, Key::Enter);

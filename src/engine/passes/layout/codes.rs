@@ -2,6 +2,9 @@
 
 crate::engine::trace::codes! {
     DIRECTION "direction" Routine "Direction chosen",
+    NO_TARGET "no-target" Routine "No target is named",
+    MOVED_TO_CPU "moved-to-cpu" Routine "Moved to the CPU",
+    HANDED_TO_COPY "handed-to-copy" Routine "Converted under its name",
     WRAPPED "wrapped" Routine "Wrapped in transposes",
     PUSHED "pushed" Routine "Transpose pushed through",
     PAIR_CANCELLED "pair-cancelled" Routine "Pair cancelled",
@@ -22,6 +25,8 @@ crate::engine::trace::codes! {
     NO_GAIN "no-gain" Routine "Another layout spares nothing",
     RANK_UNKNOWN "rank-unknown" Costly "Rank not known",
     OTHER_DEVICE "other-device" Costly "Not on the target device",
+    NOT_PLACED "not-placed" Routine "Not placed on a GPU",
+    IN_DATASET "in-dataset" Routine "Run by a dataset",
     PRESERVED "preserved" Routine "Fed, fetched or kept",
     UNUSED "unused" Routine "Nothing reads the node",
     UNSUPPORTED "unsupported-form" Costly "No rule for this form of the op",

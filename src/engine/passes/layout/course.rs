@@ -1,10 +1,10 @@
 //! What both strategies settle before they change anything, and the tests that every candidate takes.
 
-use super::codes;
+use super::{codes, cpu};
 use crate::engine::{
     config::{Config, Target},
-    graph::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Permutation, loop_depths, placed_type, sorted_in},
-    ops::PER_AXIS_ATTRS,
+    graph::{AttrBuf, BodyId, DType, Device, Graph, Node, NodeId, Permutation, loop_depths, placed_type, sorted_in},
+    ops::{PER_AXIS_ATTRS, Sensitive},
     passes::{Job, Refusal},
     shapes::Layout,
 };
@@ -21,16 +21,26 @@ pub struct Course<'a> {
 }
 
 pub fn is_on_target(node: &Node, config: &Config) -> bool {
-    let is_target = |kind: &str| kind.to_ascii_uppercase().contains(config.target.device_type());
-    if node.device.is_empty() { config.place } else { placed_type(&node.device).is_some_and(|kind| is_target(&kind)) }
+    let is_target = |kind: &str| kind.to_ascii_uppercase().contains(config.target().device_type());
+    if node.device.is_empty() {
+        return config.place;
+    }
+    if config.moves_to_cpu() {
+        // A name such as `/job:worker` or `/device:CPU:*` allows a CPU too.
+        return Device::parse(&node.device).is_some_and(|device| device.kind.is_none_or(|kind| is_target(&kind)));
+    }
+    placed_type(&node.device).is_some_and(|kind| is_target(&kind))
 }
 
 pub fn on_target(node: &Node, config: &Config) -> Result<(), Refusal> {
     if is_on_target(node, config) {
         return Ok(());
     }
-    let target = config.target.device_type();
+    let target = config.target().device_type();
     Err(match node.device.as_str() {
+        "" if config.follows_file_devices() => {
+            Refusal::new(&codes::NOT_PLACED, "no target is named, and the file does not place it on a GPU")
+        }
         "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device")
             .hint("Let such nodes count as on the target: leave out --no-place."),
         device => {
@@ -88,13 +98,21 @@ impl<'a> Course<'a> {
         self.loop_depth(id) > 0
     }
 
+    /// Whether a node must be converted although Grappler would pass it over: the target's CPU could not run it.
+    pub fn must_convert(&self, node: &Node) -> bool {
+        self.job.config.moves_to_cpu() && cpu::needs_conversion(node)
+    }
+
     /// Passes for a node that is read, and only by other nodes.
     pub fn internal(&self, graph: &Graph, id: NodeId) -> Result<(), Refusal> {
         if let Some(role) = self.job.roles.of(id) {
             let refusal = Refusal::new(&codes::PRESERVED, format!("it is {}", role.participle()));
             return Err(refusal.hint("Whoever runs the graph relies on this node's name and shape."));
         }
-        if graph.readers(id).is_empty() { Err(Refusal::new(&codes::UNUSED, "nothing reads it")) } else { Ok(()) }
+        if graph.readers(id).is_empty() && !self.must_convert(&graph[id]) {
+            return Err(Refusal::new(&codes::UNUSED, "nothing reads it"));
+        }
+        Ok(())
     }
 
     /// Refuses an op that is in the adopted layout.
@@ -155,11 +173,20 @@ impl<'a> Course<'a> {
         let config = self.job.config;
         let on_accelerator = match placed_type(&producer.device) {
             Some(kind) => !kind.eq_ignore_ascii_case("cpu"),
-            None => producer.device.is_empty() && config.place && config.target != Target::Cpu,
+            None => producer.device.is_empty() && config.place && *config.target() != Target::Cpu,
         };
         let gives_shape = matches!(producer.op.name(), "Shape" | "ShapeN" | "Size" | "Rank");
         on_accelerator && (dtype == DType::INT32 || gives_shape) && !producer.flag("_xla_input")
     }
+}
+
+/// The rank that a node's `data_format` spells out, if its rule allows that.
+pub fn rank_by_format(node: &Node, rule: &Sensitive) -> Result<usize, Refusal> {
+    let format = node.text_attr("data_format").unwrap_or_default();
+    if rule.ranks.contains(&format.len()) {
+        return Ok(format.len());
+    }
+    Err(Refusal::new(&codes::UNSUPPORTED, format!("there is no rule for the data_format {format}")))
 }
 
 /// Comes first: the other tests index the inputs that the op's signature promises.

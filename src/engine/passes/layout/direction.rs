@@ -1,9 +1,11 @@
 //! Which layout the graph should adopt.
 
-use super::{codes, course::is_on_target};
+use itertools::Itertools;
+
+use super::{codes, course::is_on_target, cpu, unvisited::has_format};
 use crate::engine::{
     calls,
-    config::Target,
+    config::{Config, Target},
     graph::{DType, Graph, Node},
     passes::Job,
     shapes::Layout::{self, ChannelsFirst, ChannelsLast},
@@ -14,7 +16,46 @@ use crate::engine::{
 const BACKPROP_CONVOLUTIONS: [&str; 4] =
     ["Conv2DBackpropFilter", "Conv2DBackpropInput", "Conv3DBackpropFilterV2", "Conv3DBackpropInputV2"];
 
-pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
+pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Vec<Remark>) {
+    let (layout, reason) = for_target(job, graph);
+    if !job.config.follows_file_devices() {
+        return (layout, vec![reason]);
+    }
+    let mut remarks = Vec::new();
+    if calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.config)) {
+        remarks.push(reason);
+    }
+    remarks.push(what_a_target_would_do(job, graph));
+    (layout, remarks)
+}
+
+fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
+    let gpu = Target::assumed();
+    let config = &Config { target: Some(gpu.clone()), place: true, ..job.config.clone() };
+    let on_gpu = for_target(Job { config, ..job }, graph).0.unwrap_or(ChannelsFirst);
+    let nodes = calls::running(graph, job.roles).map(|id| &graph[id]).filter(|node| has_format(node)).collect_vec();
+    let for_gpu =
+        nodes.iter().filter(|node| node.device.is_empty() && Layout::of(node) == Some(on_gpu.other())).count();
+    let for_cpu = nodes.iter().filter(|node| cpu::needs_conversion(node)).count();
+
+    let mut effects = Vec::new();
+    if for_gpu > 0 {
+        effects.push(format!("--target {gpu} would aim for {} in {}", on_gpu.name(4), words::count(for_gpu, "op")));
+    }
+    if for_cpu > 0 {
+        effects.push(format!("--target cpu would convert {} that a stock CPU cannot run", words::count(for_cpu, "op")));
+    }
+    if effects.is_empty() {
+        effects.push(format!("--target {gpu} would convert no other"));
+    }
+    let message = format!(
+        "No target is named, so only nodes that the file places on a GPU change layout; {}.",
+        effects.join(", and ")
+    );
+    Remark::missed(&codes::NO_TARGET, [], message)
+}
+
+fn for_target(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
     let settings = &job.config.layout;
     let adopt = |layout: Layout, because: &str, hint| {
         let message = format!("The layout to aim for is {}, because {because}.", layout.name(4));
@@ -24,7 +65,7 @@ pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
         let remark = Remark::missed(&codes::NO_CONVERSION, [], format!("The graph stays as it is, because {because}."));
         (None, remark.with_hint("Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU."))
     };
-    match (&job.config.target, settings.cpu_layout_conversion, settings.enforced_layout) {
+    match (job.config.target(), settings.cpu_layout_conversion, settings.enforced_layout) {
         (Target::Other(_), ..) => keep("TensorFlow converts layouts only for a CPU or a GPU"),
         (Target::Cpu, None, _) => keep("conversion on a CPU is switched off"),
         (Target::Cpu, Some(ChannelsFirst), _) => keep("TensorFlow offers no conversion to NCHW on a CPU"),

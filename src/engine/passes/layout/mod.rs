@@ -5,11 +5,13 @@
 pub mod codes;
 mod compare;
 mod course;
+mod cpu;
 mod direction;
 mod finish;
 mod grappler;
 mod optimal;
 mod settings;
+mod unvisited;
 
 use self::course::Course;
 pub use self::{
@@ -17,10 +19,13 @@ pub use self::{
     optimal::{Regions, forcers},
     settings::{Settings, Strategy},
 };
-use super::{Job, claim::claim};
+use super::{
+    Job,
+    claim::claim,
+    feeds::{self, Assumption},
+};
 use crate::engine::{
     graph::Node,
-    ops::LayoutRule,
     trace::{About, Halt, Recorder},
 };
 
@@ -39,8 +44,10 @@ static DIRECTION: About = About {
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let mut adopted = None;
     recorder.phase(&DIRECTION, |recorder| {
-        let (chosen, remark) = direction::choose(job, &recorder.graph);
-        recorder.remark(remark);
+        let (chosen, remarks) = direction::choose(job, &recorder.graph);
+        for remark in remarks.into_iter().chain(unvisited::in_datasets(job, &recorder.graph)) {
+            recorder.remark(remark);
+        }
         adopted = chosen;
         Ok(adopted.map_or("none", |layout| layout.name(4)).to_owned())
     })?;
@@ -48,8 +55,21 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         recorder.summarize_pass("no conversion".to_owned());
         return Ok(());
     };
-    let is_candidate =
-        |node: &Node| node.is("Transpose") || matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_)));
+    let (config, settings) = (job.config, &job.config.layout);
+    if config.moves_to_cpu() {
+        cpu::prepare(job, recorder)?;
+    }
+    let trusts_sizes = settings.strategy == Strategy::Grappler && settings.aggressive;
+    feeds::phase(job, if trusts_sizes { Assumption::Sizes } else { Assumption::Rank }, recorder)?;
+
+    let is_candidate = |node: &Node| {
+        if config.follows_file_devices() {
+            // No function is copied for the sake of nodes that cannot change.
+            let merges_transposes = settings.strategy == Strategy::Optimal && node.is("Transpose");
+            return merges_transposes || unvisited::has_format(node) && course::is_on_target(node, config);
+        }
+        node.is("Transpose") || unvisited::has_format(node)
+    };
     // A function's nodes run where their caller does.
     let may_enter =
         |caller: &Node| if caller.device.is_empty() { Ok(()) } else { course::on_target(caller, job.config) };
@@ -59,6 +79,9 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     match job.config.layout.strategy {
         Strategy::Grappler => grappler::run(course, recorder)?,
         Strategy::Optimal => optimal::run(&course, recorder)?,
+    }
+    if config.moves_to_cpu() {
+        cpu::check(job, recorder)?;
     }
     recorder.summarize_pass(if recorder.rewrite_count() > earlier { direction } else { "no change".to_owned() });
     Ok(())

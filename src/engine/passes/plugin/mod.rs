@@ -125,7 +125,7 @@ impl Item {
                 .collect(),
             default_device: config
                 .place
-                .then(|| format!("/job:localhost/replica:0/task:0/device:{}:0", config.target.device_type())),
+                .then(|| format!("/job:localhost/replica:0/task:0/device:{}:0", config.target().device_type())),
         }
     }
 

@@ -69,7 +69,7 @@ pub struct Registration {
 impl Registration {
     pub(super) fn is_active(&self, graph: &Graph, config: &Config) -> bool {
         graph.ids().map(|id| &graph[id].device).dedup().any(|device| match device.is_empty() {
-            true => config.place && config.target.device_type() == self.device_type,
+            true => config.place && config.target().device_type() == self.device_type,
             false => Device::parse(device).and_then(|device| device.kind).is_some_and(|kind| kind == self.device_type),
         })
     }

@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 
 use super::{codes, downstream_of};
 use crate::engine::{
-    calls::{self, Slot, calls_of},
+    calls::{self, Call, ExpandedSizes, MAX_EXPANDED_DEPTH as MAX_DEPTH, Slot, calls_of},
     graph::{AttrBuf, BodyId, Graph, Inputs, Node, NodeId, Output, sorted_in},
     ops::Op,
     passes::{Job, Refusal, cluster::stored_function},
@@ -30,7 +30,6 @@ static CALLS: About = About {
 
 /// A few nested functions can stand for any number of nodes.
 const MAX_ADDED: usize = 2_000_000;
-const MAX_DEPTH: usize = 100;
 
 /// A node that may be a call.
 struct Site {
@@ -47,14 +46,26 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         let in_flow = downstream_of(&recorder.graph, |node| node.op.is_control_flow());
         let site = |id: NodeId| Site { id, within: [].into(), is_in_flow: in_flow[id.index()] };
         let mut waiting: VecDeque<_> = calls::fetched(&recorder.graph, job.roles).map(site).collect();
+        let mut sizes = ExpandedSizes::new(|graph: &Graph, node: &Node, call: Call| {
+            call.is_plain() && call.body(graph).is_some_and(|body| mark_to_stay(job, graph, node, body).is_none())
+        });
+        // The nodes that the calls of the graph proper will add, with all the calls inside them.
+        let mut planned: usize = 0;
+        let mut copied = 0;
         while let Some(site) = waiting.pop_front() {
-            match decide(job, &recorder.graph, &site, first) {
+            let size = sizes.below(&recorder.graph, site.id);
+            let before = if site.within.is_empty() { planned } else { 0 };
+            match decide(job, &recorder.graph, &site, before.max(copied).saturating_add(size)) {
                 None => {}
                 Some(Err(refusal)) => {
                     recorder.remark(refusal.remark([site.id], &format!("`{}` stays", recorder.graph[site.id].name)))
                 }
                 Some(Ok(body)) => {
                     inlined += 1;
+                    if site.within.is_empty() {
+                        planned += size;
+                    }
+                    copied += recorder.graph.ids_in(Some(body)).filter(|&id| !is_port(&recorder.graph[id])).count();
                     recorder.rewrite(|patch| expand(patch, &site, body, &mut waiting))?;
                 }
             }
@@ -68,8 +79,22 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     Ok(())
 }
 
-/// `None` for a node that calls no function.
-fn decide(job: Job, graph: &Graph, site: &Site, first: usize) -> Option<Result<BodyId, Refusal>> {
+fn is_port(node: &Node) -> bool {
+    node.is("_Arg") || node.is("_Retval")
+}
+
+/// The attribute with which a call or its function asks not to be inlined.
+fn mark_to_stay(job: Job, graph: &Graph, call: &Node, body: BodyId) -> Option<&'static str> {
+    if job.config.inlines_aggressively {
+        return None;
+    }
+    let function = job.model.library.get(&graph.body(body).origin)?;
+    let is_marked = |key: &&str| call.flag(key) || function.attr(key).and_then(|mark| mark.bool()) == Some(true);
+    ["_noinline", "_XlaMustCompile"].into_iter().find(is_marked)
+}
+
+/// `None` for a node that calls no function. With this call, the pass would add `total` nodes.
+fn decide(job: Job, graph: &Graph, site: &Site, total: usize) -> Option<Result<BodyId, Refusal>> {
     let node = &graph[site.id];
     let call = *calls_of(node)
         .first()
@@ -88,20 +113,17 @@ fn decide(job: Job, graph: &Graph, site: &Site, first: usize) -> Option<Result<B
             "is missing or damaged, or leaves its dtypes open"
         });
     };
-    let function = job.model.library.get(&graph.body(body).origin)?;
-    let is_marked = |key: &&str| node.flag(key) || function.attr(key).and_then(|mark| mark.bool()) == Some(true);
     let nodes = || graph.ids_in(Some(body)).map(|id| &graph[id]);
     let is_named_by_node =
         |node: &Node| node.flag("use_node_name_sharing") && node.text_attr("shared_name").is_none_or(str::is_empty);
     let dtypes = node.input_dtypes();
     let takes = graph.ports(body, "_Arg").filter_map(|id| graph[id].dtype_attr("T")).collect_vec();
-    match ["_noinline", "_XlaMustCompile"].iter().copied().find(is_marked).filter(|_| !job.config.inlines_aggressively)
-    {
+    match mark_to_stay(job, graph, node, body) {
         Some(mark) => refuse(&format!("is marked {mark}"))
             .map(|refused| refused.map_err(|refusal| refusal.hint("Set inline.aggressive=true."))),
         None if site.within.contains(&body) => refuse("calls itself"),
         None if site.within.len() >= MAX_DEPTH => refuse(&format!("is nested deeper than the limit of {MAX_DEPTH}")),
-        None if graph.id_bound() - first + nodes().count() > MAX_ADDED => {
+        None if total > MAX_ADDED => {
             refuse(&format!("would take the graph past the limit of {} inlined nodes", words::grouped(MAX_ADDED)))
         }
         None if takes.len() != node.data_inputs().len() || call.slot != Slot::Op && dtypes[..] != takes => {
@@ -119,11 +141,7 @@ fn expand(patch: &mut Patch, site: &Site, body: BodyId, waiting: &mut VecDeque<S
     let (call, graph) = (patch.graph[site.id].clone(), &patch.graph);
     let (order, sink) = (sorted_in(graph, Some(body)).order, graph.body(body).control_sink);
     let (arguments, results) = (graph.ports(body, "_Arg").collect_vec(), graph.ports(body, "_Retval").collect_vec());
-    let inner = order
-        .iter()
-        .copied()
-        .filter(|&id| !graph[id].is("_Arg") && !graph[id].is("_Retval") && Some(id) != sink)
-        .collect_vec();
+    let inner = order.iter().copied().filter(|&id| !is_port(&graph[id]) && Some(id) != sink).collect_vec();
     let has_effects = inner.iter().any(|&id| !graph[id].op.is_pure());
     // A function that is its own op starts only when all its arguments are there. TensorFlow inlines the others itself.
     let waits_for_arguments = site.is_in_flow || has_effects && call.op.signature().is_none();
@@ -172,6 +190,7 @@ fn expand(patch: &mut Patch, site: &Site, body: BodyId, waiting: &mut VecDeque<S
             is_in_flow: site.is_in_flow || in_flow.contains(&id),
         });
     }
+    patch.note_inlined(inner.iter().map(|id| (*id, copies[id])).collect());
     for merge in loops {
         let inputs = patch.graph[merge].inputs().iter().filter_map(|&input| outside(&copies, input)).collect();
         patch.set_op(copies[&merge], patch.graph[merge].op.clone(), inputs);

@@ -22,7 +22,6 @@ pub mod codes {
         NOT_STORED "variable-not-stored" Costly "Variable without a stored value",
         NO_CHECKPOINT "no-checkpoint" Warning "No checkpoint",
 
-        FEED_FIXED "feed-fixed" Routine "Feed's shape fixed",
         EDGES_DROPPED "control-dropped" Routine "Control edges dropped",
         BYPASSED "identity-bypassed" Routine "Identity bypassed",
         IDENTITY_KEPT "identity-kept" Routine "Identity kept",

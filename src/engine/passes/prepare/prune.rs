@@ -1,12 +1,13 @@
 //! Removes what the fetches do not need.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use smol_str::SmolStr;
 
 use super::codes;
 use crate::engine::{
-    functions::Usage,
-    graph::{BodyKind, Graph, NodeId, ancestors},
+    functions::{Usage, nodes_below},
+    graph::{BodyKind, Graph, NodeId, ResourceName, ancestors},
     passes::Job,
     trace::{About, Halt, Recorder, Remark},
     words,
@@ -62,15 +63,34 @@ fn parts(job: Job, graph: &Graph) -> Vec<Part> {
     setting_up.into_iter().chain(signatures).collect()
 }
 
+/// A node of one set that stands for the same variable, table or the like as some node of the other. Both are by node.
+fn shared_state(job: Job, graph: &Graph, own: &[bool], kept: &[bool]) -> Option<NodeId> {
+    let stateful = graph.ids().filter(|&id| own[id.index()] && graph[id].op.holds_state()).collect_vec();
+    if let Some(&id) = stateful.iter().find(|id| kept[id.index()]) {
+        return Some(id);
+    }
+    if stateful.is_empty() {
+        return None;
+    }
+    // Other nodes may know the same state by its name, also from inside a function.
+    let names_in = |nodes: &[NodeId]| -> HashSet<ResourceName> {
+        let inside = nodes_below(job.model, graph, nodes.iter().copied()).into_iter().map(|(_, node)| node);
+        nodes.iter().map(|&id| &graph[id]).chain(inside).filter_map(ResourceName::of).collect()
+    };
+    let in_use = names_in(&graph.ids().filter(|id| kept[id.index()]).collect_vec());
+    if in_use.is_empty() {
+        return None;
+    }
+    stateful.into_iter().find(|&id| !names_in(&[id]).is_disjoint(&in_use))
+}
+
 fn prune_nodes(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
     let mut kept = ancestors(graph, job.roles.wanted(graph));
     let (mut unneeded, mut remarks) = (Vec::new(), Vec::new());
     for part in parts(job, graph) {
         let own = part.sets_up.then(|| ancestors(graph, part.roots.iter().copied()));
-        let is_shared_state =
-            |own: &[bool], id: NodeId| own[id.index()] && kept[id.index()] && graph[id].op.holds_state();
-        match own.as_ref().and_then(|own| Some((own, graph.ids().find(|&id| is_shared_state(own, id))?))) {
+        match own.as_ref().and_then(|own| Some((own, shared_state(job, graph, own, &kept)?))) {
             Some((own, state)) => {
                 let message =
                     format!("All that {} needs stays, because it sets up `{}`.", part.title, graph[state].name);

@@ -127,8 +127,8 @@ impl Judge<'_> {
         };
         match device.kind {
             Some(kind) if kind != "GPU" => refuse(format!("it is placed on a {kind}")),
-            None if self.job.config.place && !matches!(self.job.config.target, Target::Gpus(_)) => {
-                refuse(format!("it has no device, and the target is a {}", self.job.config.target.device_type()))
+            None if self.job.config.place && !matches!(self.job.config.target(), Target::Gpus(_)) => {
+                refuse(format!("it has no device, and the target is a {}", self.job.config.target().device_type()))
             }
             _ => Ok(()),
         }

@@ -115,7 +115,7 @@ impl Builder<'_> {
         // A call must run wherever its members could, so only a real engine is sent to the GPU.
         let (own, emit) = (&segment.traits.device, settings.backend.emit);
         let is_free = Device::parse(own).is_some_and(|device| device.kind.is_none());
-        let goes_to_gpu = is_free && emit == Emit::Native && matches!(self.job.config.target, Target::Gpus(_));
+        let goes_to_gpu = is_free && emit == Emit::Native && matches!(self.job.config.target(), Target::Gpus(_));
         let device = goes_to_gpu.then(|| shared_device(own, &"/device:GPU:0".into())).flatten();
         let capsule = Capsule {
             name: format_smolstr!("TRTEngineOp_000_{number:03}"),

@@ -43,7 +43,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
     let feeds = job.roles.inputs.iter().map(|&id| format!("{} ({})", name(id), shapes[id.output(0)])).collect();
     let kept = graph.ids().filter(|&id| job.roles.of(id) == Some(Role::Kept)).map(name).collect();
     let named = graph.ids().map(|id| &graph[id].device).filter(|device| !device.is_empty()).dedup().unique();
-    let target = match &job.config.target {
+    let target = match job.config.target() {
         own @ (Target::Cpu | Target::Other(_)) => vec![format!("/device:{}:0 (the target)", own.device_type())],
         Target::Gpus(gpus) => {
             gpus.iter().enumerate().map(|(index, gpu)| format!("/device:GPU:{index} (the target, {gpu:?})")).collect()

@@ -1,16 +1,18 @@
 //! Finds each Map that a Batch can move past, and says why it cannot move past the others.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
     codes,
+    elements::Doubt,
     flatten::{dtype_of, is_concrete, is_sound},
     purity::Purity,
 };
 use crate::engine::{
     graph::{DType, Function, Graph, Node, NodeId, Output, Shape},
     passes::{Job, Refusal},
+    shapes::Facts,
     trace::{Halt, Recorder, Remark, Weight},
 };
 
@@ -48,7 +50,8 @@ pub struct Found<'a> {
     /// Between the Map and the Batch.
     pub prefetches: Vec<NodeId>,
     pub function: &'a Function,
-    pub captures: Vec<Output>,
+    /// The shape that each captured tensor has in every run.
+    pub captures: Vec<Shape>,
     /// The shapes of one element, before and after the Map.
     pub components: Vec<Shape>,
     pub results: Vec<Shape>,
@@ -67,7 +70,10 @@ pub fn element_shapes(node: &Node) -> Vec<Shape> {
     }
 }
 
-struct Finder<'a> {
+struct Finder<'a, 'b> {
+    /// The proven ones, by node.
+    facts: &'b [Facts],
+    doubts: &'b HashMap<NodeId, Doubt>,
     job: Job<'a>,
     purity: Purity<'a>,
     /// By node: a dataset further down that ignores errors.
@@ -76,10 +82,22 @@ struct Finder<'a> {
 }
 
 /// Also returns how many maps before a Batch cannot swap.
-pub fn run<'a>(job: Job<'a>, nodes: &[NodeId], recorder: &mut Recorder) -> Result<(Vec<Chain<'a>>, usize), Halt> {
+pub fn run<'a>(
+    job: Job<'a>,
+    nodes: &[NodeId],
+    facts: &[Facts],
+    doubts: &HashMap<NodeId, Doubt>,
+    recorder: &mut Recorder,
+) -> Result<(Vec<Chain<'a>>, usize), Halt> {
     let graph = &recorder.graph;
-    let mut finder =
-        Finder { job, purity: Purity::new(&job.model.library), ignorer: ignorers(graph, nodes), remarks: Vec::new() };
+    let mut finder = Finder {
+        job,
+        facts,
+        doubts,
+        purity: Purity::new(&job.model.library),
+        ignorer: ignorers(graph, nodes),
+        remarks: Vec::new(),
+    };
     let mut chains = Vec::new();
     for batch in nodes.iter().copied().filter(|&id| is_batch(&graph[id]) || is_uneven_batch(&graph[id])) {
         recorder.go_on()?;
@@ -115,7 +133,7 @@ fn upstream(graph: &Graph, id: NodeId) -> impl Iterator<Item = NodeId> {
     std::iter::successors(source(&id), source)
 }
 
-impl<'a> Finder<'a> {
+impl<'a> Finder<'a, '_> {
     fn chain(&mut self, graph: &Graph, batch: NodeId) -> Chain<'a> {
         // Further up, a Map would hardly be what the user meant to vectorize.
         const SIGHT: usize = 32;
@@ -180,6 +198,14 @@ impl<'a> Finder<'a> {
                 .map_err(|refusal| (refusal, culprit))?;
         }
         self.purity.check(&signature.name).map_err(|refusal| (refusal, None))?;
+        if let Some(&Doubt { claimant, .. }) = self.doubts.get(&found.source.node) {
+            let because = format!(
+                "nothing checks the shape that `{}` claims for its elements, so they may not fit one batch",
+                graph[claimant].name
+            );
+            let hint = "Give that shape with tf.ensure_shape, which checks it, in place of set_shape.";
+            return Err((Refusal::new(&codes::UNKNOWN_SHAPE, because).hint(hint), Some(claimant)));
+        }
         Ok(found)
     }
 
@@ -258,7 +284,11 @@ impl<'a> Finder<'a> {
         }
 
         let captured = node.attr("Targuments").map_or(0, |attr| attr.dtypes().count());
-        let (source, captures) = (node.data_inputs()[0], node.data_inputs()[1..=captured].to_vec());
+        let proven_shape = |tensor: &Output| {
+            self.facts[tensor.node.index()].get(tensor.port()).map(|fact| fact.shape.clone()).unwrap_or_default()
+        };
+        let (source, captures) =
+            (node.data_inputs()[0], node.data_inputs()[1..=captured].iter().map(proven_shape).collect());
         let signature = &function.signature;
         let or_unknown = |shapes: Vec<Shape>, count| if shapes.is_empty() { vec![Shape::ANY; count] } else { shapes };
         let components =

@@ -3,6 +3,7 @@
 
 pub mod codes;
 mod draft;
+mod elements;
 mod find;
 mod flatten;
 mod lift;
@@ -22,8 +23,8 @@ pub use self::{
 };
 use super::{Job, Pass, claim::claim};
 use crate::engine::{
-    graph::{BodyId, Graph, Node, NodeId, Place},
-    shapes::{Context, View},
+    graph::{BodyId, Graph, Node, NodeId, Place, sorted_in},
+    shapes::{Context, View, proven_facts},
     trace::{About, Halt, Recorder, Remark, Step, Trace},
     words,
 };
@@ -59,7 +60,8 @@ static UNWRAP: About = About {
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let functions = claim(job, recorder, |node| find::is_map(node) || find::is_fused(node), |_| Ok(()))?;
     let graph = &recorder.graph;
-    let nodes = graph.ids().chain(functions.iter().flat_map(|&body| graph.ids_in(Some(body)))).collect_vec();
+    let bodies = [None].into_iter().chain(functions.iter().copied().map(Some)).collect_vec();
+    let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect_vec();
     let is_searched = |name: &str| functions.iter().any(|&body| graph.body(body).origin == name);
     let mut batching = job.model.library.functions().iter().filter(|function| function.may_mention("BatchDataset"));
     let is_nested =
@@ -69,25 +71,31 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         return Ok(());
     }
 
+    let facts = proven_facts(job.model, graph, job.roles);
+    let order = bodies.iter().flat_map(|&body| sorted_in(graph, body).order).collect_vec();
+    let doubts = elements::Elements::new(job.model).doubts(graph, &order, &facts);
     let (mut chains, mut refused) = (Vec::new(), 0);
     recorder.phase(&FIND, |recorder| {
-        (chains, refused) = find::run(job, &nodes, recorder)?;
+        (chains, refused) = find::run(job, &nodes, &facts, &doubts, recorder)?;
         if is_nested {
             let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch reaches it.".to_owned();
             let hint = "Save that dataset as a graph by itself.";
             recorder.remark(Remark::missed(&codes::NESTED, [], message).with_hint(hint));
         }
         Ok(match chains.iter().map(|chain| chain.maps.len()).sum() {
-            0 => "no pair".to_owned(),
-            maps => words::count(maps, "pair"),
+            0 if refused == 0 => "no pair".to_owned(),
+            0 => format!("{} refused", words::count(refused, "pair")),
+            maps if refused == 0 => words::count(maps, "pair"),
+            maps => format!("{}, {} refused", words::count(maps, "pair"), words::grouped(refused)),
         })
     })?;
     if chains.is_empty() {
-        recorder.summarize_pass("nothing swapped".to_owned());
+        let refusals = if refused > 0 { format!(", {} refused", words::grouped(refused)) } else { String::new() };
+        recorder.summarize_pass(format!("nothing swapped{refusals}"));
         return Ok(());
     }
 
-    let context = Context::new(job.model, View::Declared);
+    let context = Context::new(job.model, View::Proven);
     let mut functions = Vec::new();
     recorder.phase_giving(&SWAP, "", |recorder| {
         for chain in &chains {

@@ -155,6 +155,7 @@ impl Planner<'_> {
             Value {
                 known: elements.and_then(|elements| elements.iter().map(|element| (*element)?.int()).collect()),
                 is_sure: self.known.is_sure(tensor),
+                bounds: self.known.bounds(self.flat, tensor),
                 ..value(Source::Input(index), &fact, self.is_stacked(tensor.node))
             }
         };

@@ -9,7 +9,7 @@ use super::flatten::Flat;
 use crate::engine::{
     graph::{NodeId, Output, Shape, shape::UNKNOWN},
     ops::LiftRule,
-    shapes::{Context, Fact, Facts, add_recorded_shapes},
+    shapes::{Context, Fact, Facts},
 };
 
 pub struct Known {
@@ -21,21 +21,18 @@ pub struct Known {
 impl Known {
     pub fn new(context: &Context, flat: &Flat, arguments: &[Shape], results: &[Shape]) -> Self {
         let graph = &flat.graph;
-        let infer = |promised: &HashMap<Output, Shape>, recorded: bool| {
+        let infer = |promised: &HashMap<Output, Shape>| {
             context.facts(graph, |id, outputs| {
-                if recorded {
-                    add_recorded_shapes(graph, id, outputs);
-                }
                 for (port, fact) in outputs.iter_mut().enumerate() {
                     let given = arguments.get(id.index()).or(promised.get(&id.output(port)));
                     given.into_iter().for_each(|shape| learn(&mut fact.shape, shape));
                 }
             })
         };
-        let forward = infer(&HashMap::default(), false);
+        let forward = infer(&HashMap::default());
         let mut promised = HashMap::default();
         promised.extend(flat.results.iter().filter_map(|&id| graph[id].input(0)).zip(results.iter().cloned()));
-        let mut known = Self { facts: infer(&promised, true), forward };
+        let mut known = Self { facts: infer(&promised), forward };
         for id in graph.ids().rev() {
             for (input, shape) in known.demands(flat, id) {
                 if let Some(fact) = known.facts[input.node.index()].get_mut(input.port()) {
@@ -44,7 +41,7 @@ impl Known {
                 }
             }
         }
-        known.facts = infer(&promised, true);
+        known.facts = infer(&promised);
         known
     }
 
@@ -60,13 +57,47 @@ impl Known {
         self.forward[tensor.node.index()].get(tensor.port()).is_some_and(|fact| fact.shape.is_static())
     }
 
+    /// The least and the greatest value that a tensor can hold, as far as clipping just above it says.
+    pub fn bounds(&self, flat: &Flat, mut tensor: Output) -> (f64, f64) {
+        const SIGHT: usize = 8;
+        let scalar = |tensor: Output| match self.fact(tensor).value.as_deref() {
+            Some(&[Some(number)]) => Some(number.real()),
+            _ => None,
+        };
+        // Each clip applies to the result of those above it, so they are gathered upwards and applied downwards.
+        let mut clips = Vec::new();
+        for _ in 0..SIGHT {
+            let node = &flat.graph[tensor.node];
+            let (value, low, high) = match (node.op.name(), node.data_inputs()) {
+                ("Identity" | "Round" | "Rint" | "Floor" | "Ceil", &[value]) => {
+                    (value, Some(f64::NEG_INFINITY), Some(f64::INFINITY))
+                }
+                ("ClipByValue", &[value, low, high]) => (value, scalar(low), scalar(high)),
+                ("Maximum", &[value, low]) => (value, scalar(low), Some(f64::INFINITY)),
+                ("Minimum", &[value, high]) => (value, Some(f64::NEG_INFINITY), scalar(high)),
+                _ => break,
+            };
+            let Some((low, high)) = low.zip(high).filter(|(low, high)| low <= high) else { break };
+            // Whole numbers, so that rounding afterwards cannot leave them.
+            clips.push((low.floor(), high.ceil()));
+            tensor = value;
+        }
+        let mut bounds = (f64::NEG_INFINITY, f64::INFINITY);
+        for &(low, high) in clips.iter().rev() {
+            bounds = (bounds.0.clamp(low, high), bounds.1.clamp(low, high));
+        }
+        bounds
+    }
+
     /// What a node's inputs must be for its output to be as it is.
     fn demands(&self, flat: &Flat, id: NodeId) -> Vec<(Output, Shape)> {
         let (node, result) = (&flat.graph[id], self.fact(id.output(0)).shape);
         let shape = |tensor| self.fact(tensor).shape;
         match (node.op.lift_rule(), node.data_inputs()) {
             _ if node.is("DecodePaddedRaw") || node.is("Bitcast") => Vec::new(),
-            (Some(LiftRule::ELEMENTWISE | LiftRule::EnsureShape | LiftRule::Clip), &[data, ..]) => vec![(data, result)],
+            (Some(LiftRule::ELEMENTWISE | LiftRule::Cast | LiftRule::EnsureShape | LiftRule::Clip), &[data, ..]) => {
+                vec![(data, result)]
+            }
             (Some(LiftRule::BINARY), &[a, b]) if !node.op.name().ends_with("Equal") => {
                 vec![(a, unbroadcast(&result, &shape(a), &shape(b))), (b, unbroadcast(&result, &shape(b), &shape(a)))]
             }

@@ -32,11 +32,13 @@ pub struct Value {
     pub known: Option<Dims>,
     /// Whether its shape is static, and follows from what comes before it. A shape that a later op demands may be untrue.
     pub is_sure: bool,
+    /// The least and the greatest value that it can hold.
+    pub bounds: (f64, f64),
 }
 
 impl Value {
     pub fn new(source: Source, dtype: DType, shape: Shape, place: Place) -> Self {
-        Self { source, dtype, shape, place, known: None, is_sure: false }
+        Self { source, dtype, shape, place, known: None, is_sure: false, bounds: (f64::NEG_INFINITY, f64::INFINITY) }
     }
 
     pub fn is_stacked(&self) -> bool {

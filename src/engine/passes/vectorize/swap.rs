@@ -122,9 +122,7 @@ fn function_name(job: Job, graph: &Graph, original: &str) -> SmolStr {
 
 fn wrap(job: Job, context: &Context, patch: &mut Patch, found: &Found, map: NodeId, name: SmolStr) -> Wrapped {
     let flat = flatten(&job.model.library, found.function);
-    let captured = found.captures.iter().map(|&capture| patch.shapes[capture].shape.clone());
-    let known =
-        Known::new(context, &flat, &found.components.iter().cloned().chain(captured).collect_vec(), &found.results);
+    let known = Known::new(context, &flat, &[&found.components[..], &found.captures].concat(), &found.results);
     let plan = plan(&flat, &known, found.components.len());
 
     let Flat { graph, arguments, results, mut names } = flat;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::engine::shapes::{Site, View, site::Fact};
+use crate::engine::shapes::{Site, site::Fact};
 
 pub fn forward(site: &Site) -> Option<()> {
     site.forward(0, 0)
@@ -50,6 +50,7 @@ pub fn ensure_shape(site: &Site) -> Option<()> {
 
 /// The shapes that the `output_shapes` attribute promises, on top of what is known.
 pub fn listed_shapes(site: &Site) -> Option<()> {
+    site.believes_claims()?;
     site.node.attr("output_shapes")?.shapes().enumerate().try_for_each(|(port, promised)| {
         site.edit(port, |fact| fact.shape = fact.shape.merge(&promised).unwrap_or(promised))
     })
@@ -82,7 +83,7 @@ pub fn call_named(site: &Site, function: &str) -> Option<()> {
 
 /// Grappler hands its layout pass the functions' signatures without their bodies.
 fn looks_inside(site: &Site) -> Option<()> {
-    (site.view() == View::Declared).then_some(())
+    (!site.view().is_grapplers()).then_some(())
 }
 
 pub fn branch(site: &Site) -> Option<()> {

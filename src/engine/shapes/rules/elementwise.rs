@@ -13,6 +13,9 @@ pub fn same_shape(site: &Site) -> Option<()> {
 pub fn unary(site: &Site) -> Option<()> {
     site.alias(0, 0)?;
     let (op, dtype) = (site.node.op.name(), site.output_dtype());
+    if site.node.is("Cast") && site.node.flag("Truncate") {
+        return None;
+    }
     if site.value(0).is_none() && !(op.ends_with("Like") && dtype.is_index()) {
         return None;
     }

@@ -24,8 +24,7 @@ pub fn stored(number: Number, dtype: DType) -> Element {
         DType::FLOAT64 => Some(Real(number.real())),
         _ => None,
     }
-    // A NaN is unequal to itself, which would look like a change for ever.
-    .filter(|number| !number.real().is_nan())
+    .filter(|number| number.is_portable(dtype))
 }
 
 pub fn unary(op: &str, a: Element) -> Element {

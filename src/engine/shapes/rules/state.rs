@@ -11,7 +11,7 @@ pub fn constant(site: &Site) -> Option<()> {
     // Shape arithmetic uses floats only as a factor or two. The rest are weights.
     let limit = if constant.dtype.is_floating() { 4 } else { MAX_FOLDED };
     constant.shape.elements().filter(|&count| count <= limit)?;
-    site.set_value(0, constant.numbers()?.map(|number| Some(number).filter(|number| !number.real().is_nan())))
+    site.set_value(0, constant.numbers()?.map(|number| number.is_portable(constant.dtype).then_some(number)))
 }
 
 pub fn declared(site: &Site) -> Option<()> {
@@ -19,21 +19,34 @@ pub fn declared(site: &Site) -> Option<()> {
 }
 
 /// Early files wrote an unknown shape as that of a scalar.
-pub fn legacy_variable(site: &Site) -> Option<()> {
+fn declared_unless_scalar(site: &Site) -> Option<()> {
     site.set(0, site.node.attr("shape")?.shape().filter(|shape| shape.rank() != Some(0))?)
+}
+
+/// An assignment can give a variable any shape, whatever it declares.
+pub fn variable(site: &Site) -> Option<()> {
+    site.believes_claims()?;
+    declared(site)
+}
+
+pub fn legacy_variable(site: &Site) -> Option<()> {
+    site.believes_claims()?;
+    declared_unless_scalar(site)
 }
 
 pub fn placeholder(site: &Site) -> Option<()> {
     const LAST_AMBIGUOUS_VERSION: i32 = 21;
-    if site.context.model.producer <= LAST_AMBIGUOUS_VERSION { legacy_variable(site) } else { declared(site) }
+    if site.context.model.producer <= LAST_AMBIGUOUS_VERSION { declared_unless_scalar(site) } else { declared(site) }
 }
 
 pub fn argument(site: &Site) -> Option<()> {
+    site.believes_claims()?;
     site.set(0, site.node.attr(RECORDED_SHAPES)?.shapes().next()?)
 }
 
 pub fn variable_handle(site: &Site) -> Option<()> {
     site.set(0, [])?;
+    site.believes_claims()?;
     site.set_held(0, [site.node.attr("shape")?.shape()?])
 }
 

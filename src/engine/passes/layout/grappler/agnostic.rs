@@ -145,7 +145,10 @@ fn ternary(candidate: Candidate, rule: Agnostic, mut plan: Plan) -> Decision {
                 ));
             }
             // The vector condition of a Select picks whole examples, and the batch axis does not move.
-            Some(0 | 1) if is_condition && (!broadcasts || candidate.known(0).elements() == Some(1)) => plan,
+            Some(0) if is_condition => plan,
+            Some(1) if is_condition && (!broadcasts || candidate.seen(Deciding::Input(0)).elements() == Some(1)) => {
+                plan
+            }
             Some(1) if is_condition => plan.on_inputs(Reshape, [0]).with_warning(
                 &codes::TENSORFLOW_WRONG,
                 "leave its condition to broadcast along another axis: a shape error, or wrong values",

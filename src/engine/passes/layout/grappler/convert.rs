@@ -39,7 +39,9 @@ pub struct Converters {
     converted: HashSet<NodeId>,
     /// Attribute values that thousands of nodes share.
     dtypes: HashMap<DType, AttrBuf>,
-    permutations: HashMap<&'static [usize], AttrBuf>,
+    /// Nodes whose attributes thousands share: for each permutation its constant, and for each dtype its transpose.
+    permutations: HashMap<&'static [usize], Node>,
+    transposes: HashMap<DType, Node>,
     /// Names of the current rewrite that the file has already.
     clashes: Vec<NodeId>,
 }
@@ -69,8 +71,8 @@ impl Edge<'_> {
 
 impl Converters {
     pub fn new(graph: &Graph) -> Self {
-        let (inserted, converted, dtypes, permutations, clashes) = Default::default();
-        Self { originals: graph.id_bound(), inserted, converted, dtypes, permutations, clashes }
+        let (inserted, converted, dtypes, permutations, transposes, clashes) = Default::default();
+        Self { originals: graph.id_bound(), inserted, converted, dtypes, permutations, transposes, clashes }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -160,47 +162,53 @@ impl Converters {
         let (node, tensor) = match kind {
             Kind::Transpose => {
                 let order = from.leaving(rank);
-                let value = || AttrBuf::int32_tensor(&[rank as i64], order.iter().map(|&axis| axis as i32));
-                let value = self.permutations.entry(order).or_insert_with(value).clone();
-                let constant = self.constant(patch, edge, edge.name("PermConst"), value);
+                let constant = self.constant(patch, edge, edge.name("PermConst"));
+                let example = self
+                    .permutations
+                    .entry(order)
+                    .or_insert_with(|| with_value(constant.clone(), rank, order.iter().map(|&axis| axis as i32)));
+                let constant = constant.with_attrs_of(example);
+                let constant = self.add_constant(patch, edge, constant);
                 let node = self.node(patch, edge, edge.name("Transpose"), "Transpose", [edge.source, constant]);
                 let tensor = Tensor { dtype, shape: source_shape.transposed(from.change(rank)), layout: Some(to) };
-                (node.with_attr("Tperm", self.dtype(DType::INT32)), tensor)
+                let example = self.transposes.entry(dtype).or_insert_with(|| {
+                    node.clone().with_attr("Tperm", AttrBuf::dtype(DType::INT32)).with_attr("T", AttrBuf::dtype(dtype))
+                });
+                (node.with_attrs_of(example), tensor)
             }
             Kind::Reshape => {
                 let along = edge.survey.leaving(rank)[rank - 1];
                 let sizes = |length| (0..rank).map(move |axis| if axis == along { length } else { 1 });
                 let seen = edge.survey.candidate(patch, self, edge.owner).seen(Deciding::Input(edge.port.index)).dim(0);
-                let value =
-                    AttrBuf::int32_tensor(&[rank as i64], sizes(seen).map(|size| size.try_into().unwrap_or(-1)));
-                let constant = self.constant(patch, edge, format!("{}-ReshapeConst{NAME_SUFFIX}", edge.prefix), value);
+                let constant = self.constant(patch, edge, format!("{}-ReshapeConst{NAME_SUFFIX}", edge.prefix));
+                let constant = with_value(constant, rank, sizes(seen).map(|size| size.try_into().unwrap_or(-1)));
+                let constant = self.add_constant(patch, edge, constant);
                 let node = self.node(patch, edge, edge.name("Reshape"), "Reshape", [edge.source, constant]);
                 let tensor = Tensor { dtype, shape: sizes(source_shape.dim(0)).collect::<Shape>(), layout: Some(to) };
-                (node.with_attr("Tshape", self.dtype(DType::INT32)), tensor)
+                (node.with_attr("Tshape", self.dtype(DType::INT32)).with_attr("T", self.dtype(dtype)), tensor)
             }
             Kind::VecPermute | Kind::DimMap => {
                 let op = if kind == Kind::DimMap { "DataFormatDimMap" } else { "DataFormatVecPermute" };
                 let node = self.node(patch, edge, edge.name(op), op, [edge.source]);
                 let node = edge.survey.with_formats(node, &patch.graph[edge.source.node], dtype, from, rank);
-                (node, Tensor::new(dtype, source_shape))
+                (node.with_attr("T", self.dtype(dtype)), Tensor::new(dtype, source_shape))
             }
         };
-        let output = patch.add_beside(edge.owner, node.with_attr("T", self.dtype(dtype)), tensor);
+        let output = patch.add_beside(edge.owner, node, tensor);
         self.inserted.push(Some(Converter { id: output.node, kind, side: edge.side, rank }));
         output
     }
 
-    fn constant(&mut self, patch: &mut Patch, edge: &Edge, name: String, value: AttrBuf) -> Output {
+    /// A `Const` that has no value yet.
+    fn constant(&mut self, patch: &Patch, edge: &Edge, name: String) -> Node {
         // A node without inputs would lie outside the loop.
         let anchor = edge.survey.is_in_loop(edge.owner).then(|| edge.source.node.control());
-        let node = self.node(patch, edge, name, "Const", anchor);
+        self.node(patch, edge, name, "Const", anchor)
+    }
+
+    fn add_constant(&mut self, patch: &mut Patch, edge: &Edge, constant: Node) -> Output {
         self.inserted.push(None);
-        let tensor = Tensor::new(DType::INT32, [edge.port.rank as i64]);
-        patch.add_beside(
-            edge.owner,
-            node.with_attr("dtype", self.dtype(DType::INT32)).with_attr("value", value),
-            tensor,
-        )
+        patch.add_beside(edge.owner, constant, Tensor::new(DType::INT32, [edge.port.rank as i64]))
     }
 
     fn node(
@@ -221,6 +229,11 @@ impl Converters {
     fn dtype(&mut self, dtype: DType) -> AttrBuf {
         self.dtypes.entry(dtype).or_insert_with(|| AttrBuf::dtype(dtype)).clone()
     }
+}
+
+fn with_value(constant: Node, length: usize, values: impl Iterator<Item = i32>) -> Node {
+    let value = AttrBuf::int32_tensor(&[length as i64], values);
+    constant.with_attr("dtype", AttrBuf::dtype(DType::INT32)).with_attr("value", value)
 }
 
 fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {

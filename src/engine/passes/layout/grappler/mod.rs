@@ -22,7 +22,7 @@ mod tidy;
 use itertools::Itertools;
 
 use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
-use super::{NAME_SUFFIX, codes, course::Course};
+use super::{NAME_SUFFIX, codes, course::Course, unvisited};
 use crate::engine::{
     graph::NodeId,
     ops::{Agnostic, LayoutRule},
@@ -94,7 +94,9 @@ impl Walk<'_> {
     fn wrap(&mut self, recorder: &mut Recorder) -> Result<String, Halt> {
         for position in 0..self.survey.order.len() {
             let id = self.survey.order[position];
-            if let Some(LayoutRule::Sensitive(rule)) = recorder.graph[id].op.grappler_rule() {
+            let node = &recorder.graph[id];
+            let rule = if self.survey.must_convert(node) { node.op.layout_rule() } else { node.op.grappler_rule() };
+            if let Some(LayoutRule::Sensitive(rule)) = rule {
                 let plan = sensitive::plan(self.survey.candidate(recorder, &self.converters, id), rule);
                 self.carry_out(recorder, id, plan)?;
             }
@@ -102,6 +104,12 @@ impl Walk<'_> {
         let (left, adopted) = (self.survey.left(4), self.survey.adopted(4));
         let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
         let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
+        // The pass has said once already that no node is on a GPU.
+        let is_unplaced = self.survey.job.config.follows_file_devices()
+            && self.refusals.iter().all(|(_, refusal)| refusal.code == &codes::NOT_PLACED);
+        if is_unplaced && self.converters.is_empty() {
+            return Ok("none on a GPU".to_owned());
+        }
         if self.converters.is_empty() {
             let (because, hint) = match commonest {
                 Some((id, refusal)) => {
@@ -114,7 +122,7 @@ impl Walk<'_> {
                         refusal.hint,
                     )
                 }
-                None => ("it has no convolution, pool, batch norm or bias".to_owned(), None),
+                None => (unvisited::why_none_was_met(self.survey.job, &recorder.graph), None),
             };
             let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
             recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));
@@ -128,6 +136,11 @@ impl Walk<'_> {
 
     fn push(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
         let mut reach = Reach::new(&recorder.graph, &self.converters);
+        // A transpose and its permutation, on each edge of a node that is reached.
+        let graph = &recorder.graph;
+        let reached = self.survey.order.iter().filter(|&&id| [4, 5].iter().any(|&rank| reach.is_after_exit(id, rank)));
+        let edges: usize = reached.map(|&id| graph[id].data_inputs().len() + graph.readers(id).len()).sum();
+        recorder.make_room(2 * edges);
         // A NextIteration is converted with its Merge or not at all, so its own turn comes last.
         let (back_edges, others): (Vec<NodeId>, Vec<NodeId>) =
             self.survey.order.iter().partition(|&&id| recorder.graph[id].op.is_next_iteration());

@@ -7,18 +7,23 @@ use super::{
 };
 use crate::engine::{
     ops::{Need, Sensitive},
-    passes::Refusal,
+    passes::{Refusal, layout::course::rank_by_format},
 };
 
 pub fn plan(candidate: Candidate, rule: &Sensitive) -> Result<Plan, Refusal> {
     let Candidate { node, survey, .. } = candidate;
     candidate.well_formed()?;
     survey.not_adopted_yet(node)?;
-    let rank = candidate.rank(rule.deciding, rule.ranks)?;
+    let is_forced = survey.must_convert(node);
+    let rank = if is_forced { rank_by_format(node, rule)? } else { candidate.rank(rule.deciding, rule.ranks)? };
     let spelled_rank = if rule.spelled_4d { 4 } else { rank };
     survey.in_left_format(node, spelled_rank)?;
     let mut plan = candidate.eligible(rank)?;
-    rule.needs.iter().try_for_each(|&need| meets(candidate, need))?;
+    if !is_forced {
+        for &need in rule.needs {
+            meets(candidate, need)?;
+        }
+    }
 
     plan.attrs = survey.format_attrs(node, rank, spelled_rank)?;
     let side_input = rule.side_input.filter(|&index| {

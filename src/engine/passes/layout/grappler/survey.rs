@@ -1,5 +1,7 @@
 //! The graph as Grappler sees it.
 
+use std::cell::LazyCell;
+
 use super::{codes, convert::Converters, plan::Plan};
 use crate::engine::{
     graph::{Node, NodeId, Output, Shape},
@@ -8,7 +10,7 @@ use crate::engine::{
         Refusal,
         layout::course::{Course, on_target, well_formed},
     },
-    shapes::{Inferred, Shapes, View, infer},
+    shapes::{Inferred, Shapes, Tensor, View, infer},
     trace::{Remark, State},
 };
 
@@ -35,8 +37,16 @@ impl<'a> Survey<'a> {
         let job = course.job;
         let view = View::Grappler { trust_feeds: job.config.layout.aggressive };
         let Inferred { shapes: mut seen, conflicts } = infer(job.model, graph, job.roles, view);
-        // Grappler would see a function only once it is inlined, so there is no view of its to keep to.
-        course.order.iter().filter(|&&id| graph.body_of(id).is_some()).for_each(|&id| seen.adopt(shapes, id));
+        // Grappler would see a function only once it is inlined, so there is no view of its to keep to. Sizes may be
+        // written into the graph, so they must hold in every run.
+        let proven = LazyCell::new(|| infer(job.model, graph, job.roles, View::Proven).shapes);
+        for &id in course.order.iter().filter(|&&id| graph.body_of(id).is_some()) {
+            for (port, declared) in shapes.outputs(id).iter().enumerate() {
+                let ranked = declared.shape.rank().map_or(Shape::ANY, Shape::of_rank);
+                let shape = ranked.merge(&proven[id.output(port)].shape).unwrap_or(ranked);
+                seen.set(id.output(port), Tensor::new(declared.dtype, shape));
+            }
+        }
         let warning = conflicts.first().map(|conflict| {
             let message = format!("TensorFlow's pass would give up on this graph: {}.", conflict.message);
             Remark::missed(&codes::TENSORFLOW_FAILS, [conflict.node], message)

@@ -13,7 +13,10 @@ pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Resul
     if sort {
         finish::sort(recorder)?;
     }
-    finish::drop_recorded_shapes(recorder)?;
+    // Grappler drops them from any graph. An export for no target in particular stays as it is.
+    if sort || !walk.survey.job.config.follows_file_devices() {
+        finish::drop_recorded_shapes(recorder)?;
+    }
 
     walk.refusals.sort_by_key(|&(id, _)| id);
     let graph = &recorder.graph;

@@ -13,7 +13,7 @@ use crate::engine::{
         Refusal,
         layout::{
             codes,
-            course::{Course, on_target, well_formed},
+            course::{Course, on_target, rank_by_format, well_formed},
         },
     },
     shapes::{Fact, Facts},
@@ -82,6 +82,9 @@ impl<'a> Candidate<'a, '_> {
             LayoutRule::Agnostic(rule) => smallvec![self.agnostic(*rule)?],
         };
         self.course.internal(graph, self.id)?;
+        if self.course.job.config.follows_file_devices() {
+            on_target(node, self.course.job.config)?;
+        }
         if node.op.name().starts_with("Ref") {
             return Err(unsupported("it passes a variable on, and a transpose would pass a copy"));
         }
@@ -172,8 +175,12 @@ impl<'a> Candidate<'a, '_> {
     fn sensitive(self, rule: &Sensitive) -> Result<Unit, Refusal> {
         let (node, course) = (self.node(), self.course);
         course.not_adopted_yet(node)?;
-        let mut unit =
-            Candidate { ranks: rule.ranks.iter().map(|rank| 1 << rank).sum(), ..self }.start(rule.deciding)?;
+        let is_forced = course.must_convert(node);
+        let mut unit = if is_forced {
+            Unit::new(self.id, rank_by_format(node, rule)?)
+        } else {
+            Candidate { ranks: rule.ranks.iter().map(|rank| 1 << rank).sum(), ..self }.start(rule.deciding)?
+        };
         let spelled_rank = if rule.spelled_4d { 4 } else { unit.rank };
         course.in_left_format(node, spelled_rank)?;
         on_target(node, course.job.config)?;
@@ -189,11 +196,13 @@ impl<'a> Candidate<'a, '_> {
             }
             _ => None,
         });
-        lack.map_or(Ok(()), |because| Err(unsupported(because)))?;
+        if !is_forced && let Some(because) = lack {
+            return Err(unsupported(because));
+        }
 
         unit.attrs = Attrs::Format(course.format_attrs(node, unit.rank, spelled_rank)?);
-        let is_on_cpu = course.job.config.target == Target::Cpu;
-        unit.is_bound = rule.freedom == Freedom::Bound || rule.freedom == Freedom::FreeOnGpu && is_on_cpu;
+        let is_on_cpu = *course.job.config.target() == Target::Cpu;
+        unit.is_bound = is_forced || rule.freedom == Freedom::Bound || rule.freedom == Freedom::FreeOnGpu && is_on_cpu;
         let side_input = rule.side_input.filter(|&index| {
             index < node.data_inputs().len() && self.shape(index).rank().is_none_or(|rank| rank == unit.rank)
         });

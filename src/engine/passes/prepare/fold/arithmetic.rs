@@ -1,14 +1,19 @@
 //! Evaluates elementwise ops, reductions and ranges. Floats are computed as doubles and rounded once.
+//!
+//! Where TensorFlow's result could differ by more than rounding, on some machine or in some order, there is no answer.
 
 use itertools::Itertools;
 
 use crate::engine::{
     graph::{
-        Dense, Dims, Node,
+        DType, Dense, Dims, Node,
         Number::{self, Int, Real},
     },
     shapes::{Fact, rules::fold},
 };
+
+/// A sum whose terms are this many times larger than it is has lost digits, and which ones depends on their order.
+const MAX_CANCELLATION: f64 = 1024.0;
 
 fn unary(op: &str, a: Number) -> Option<Number> {
     let Real(x) = a else { return if op == "Sign" { Some(Int(a.int()?.signum())) } else { fold::unary(op, Some(a)) } };
@@ -25,7 +30,7 @@ fn unary(op: &str, a: Number) -> Option<Number> {
         "Cos" => x.cos(),
         "Tanh" => x.tanh(),
         "Sigmoid" => (1.0 + (-x).exp()).recip(),
-        "Relu" => x.max(0.0),
+        "Relu" => return binary("Maximum", a, Real(0.0)),
         _ => return fold::unary(op, Some(a)),
     }))
 }
@@ -33,6 +38,8 @@ fn unary(op: &str, a: Number) -> Option<Number> {
 fn binary(op: &str, a: Number, b: Number) -> Option<Number> {
     let (Real(x), Real(y)) = (a, b) else { return fold::binary(op, a, b) };
     Some(match op {
+        // Kernels differ in which of 0 and -0 they take.
+        "Max" | "Min" | "Maximum" | "Minimum" if x == y && x.to_bits() != y.to_bits() => return None,
         "Sum" => Real(x + y),
         "Prod" => Real(x * y),
         "Max" => Real(x.max(y)),
@@ -49,14 +56,20 @@ fn binary(op: &str, a: Number, b: Number) -> Option<Number> {
     })
 }
 
+fn is_portable(tensor: &Dense) -> bool {
+    tensor.numbers().is_some_and(|mut numbers| numbers.all(|number| number.is_portable(tensor.dtype)))
+}
+
 /// `None` for another op, and where TensorFlow's result depends on the machine, as with a NaN or an overflow.
 pub fn evaluate(node: &Node, inputs: &[Dense], result: &Fact) -> Option<Dense> {
-    let (op, dims): (_, Dims) = (node.op.name(), result.shape.dims()?.into());
-    if inputs.iter().any(|input| input.numbers().is_none_or(|mut all| all.any(|number| number.real().is_nan())))
-        || node.flag("Truncate")
-    {
+    if node.flag("Truncate") || !inputs.iter().all(is_portable) {
         return None;
     }
+    compute(node, inputs, result).filter(is_portable)
+}
+
+fn compute(node: &Node, inputs: &[Dense], result: &Fact) -> Option<Dense> {
+    let (op, dims): (_, Dims) = (node.op.name(), result.shape.dims()?.into());
     let spread = |input: &Dense| Some(input.broadcast(&dims)?.numbers()?.collect_vec());
     let finish =
         |numbers: &mut dyn Iterator<Item = Option<Number>>| Dense::from_numbers(result.dtype, dims.clone(), numbers);
@@ -68,11 +81,10 @@ pub fn evaluate(node: &Node, inputs: &[Dense], result: &Fact) -> Option<Dense> {
             let (start, step) = (*start.ints()?.first()?, *step.ints()?.first()?);
             finish(&mut (0..*dims.first()?).map(|index| Some(Int(start.checked_add(index.checked_mul(step)?)?))))
         }
-        ("AddN", [first, rest @ ..]) => {
-            let add = |sum: Vec<Number>, next| {
-                sum.into_iter().zip(spread(next)?).map(|(a, b)| binary("Add", a, b)).collect::<Option<_>>()
-            };
-            finish(&mut rest.iter().try_fold(spread(first)?, add)?.into_iter().map(Some))
+        ("AddN", [first, ..]) => {
+            let terms: Vec<_> = inputs.iter().map(spread).collect::<Option<_>>()?;
+            let sum_at = |index| combine("Sum", &terms.iter().map(|term| term[index]).collect_vec(), first.dtype);
+            finish(&mut (0..terms[0].len()).map(sum_at))
         }
         // The vector condition of a Select runs along the first axis.
         ("Select" | "SelectV2", [condition, a, b])
@@ -106,9 +118,40 @@ fn reduce(op: &str, input: &Dense, axes: &[i64]) -> Option<Vec<Option<Number>>> 
     )?;
     let numbers = Some(arranged.numbers()?.collect_vec()).filter(|numbers| !numbers.is_empty())?;
     let length: i64 = reduced.iter().map(|&axis| input.dims[axis]).product();
-    let combine = |row: &[Number]| {
-        let total = row[1..].iter().try_fold(row[0], |a, &b| binary(if op == "Mean" { "Sum" } else { op }, a, b))?;
-        if op == "Mean" { binary("Div", total, Int(length)) } else { Some(total) }
+    Some(numbers.chunks(length as usize).map(|row| combine(op, row, input.dtype)).collect())
+}
+
+/// One result of a reduction over elements of `dtype`.
+fn combine(op: &str, row: &[Number], dtype: DType) -> Option<Number> {
+    let (&first, rest) = row.split_first()?;
+    let total = rest.iter().try_fold(first, |a, &b| binary(if op == "Mean" { "Sum" } else { op }, a, b))?;
+    let accumulates = matches!(op, "Sum" | "Mean" | "Prod") && !rest.is_empty();
+    if accumulates && dtype.is_floating() && !holds_in_any_order(op, row, total.real(), dtype) {
+        return None;
+    }
+    if op != "Mean" {
+        return Some(total);
+    }
+    // The kernel keeps the sum and the count in the dtype itself.
+    let count = Int(row.len() as i64);
+    Dense::from_numbers(dtype, [2][..].into(), [Some(total), Some(count)].into_iter())?;
+    binary("Div", total, count)
+}
+
+/// Whether a kernel comes to `total`, but for rounding, in whatever order it takes these floats.
+fn holds_in_any_order(op: &str, row: &[Number], total: f64, dtype: DType) -> bool {
+    let largest = match dtype {
+        DType::FLOAT64 => f64::MAX,
+        DType::FLOAT32 => f32::MAX.into(),
+        // A 16-bit total that is rounded after each step drifts far, so only a single step is certain.
+        _ => return row.len() == 2,
     };
-    Some(numbers.chunks(length as usize).map(combine).collect())
+    let magnitudes = row.iter().map(|number| number.real().abs());
+    if op == "Prod" {
+        let highest: f64 = magnitudes.clone().filter(|&factor| factor > 1.0).product();
+        let lowest: f64 = magnitudes.filter(|&factor| factor > 0.0 && factor < 1.0).product();
+        return highest <= largest && lowest > 0.0 && Real(lowest).is_portable(dtype);
+    }
+    let highest: f64 = magnitudes.sum();
+    highest <= largest && (row.len() == 2 || highest <= MAX_CANCELLATION * total.abs())
 }

@@ -10,7 +10,10 @@ use crate::engine::{
     calls,
     graph::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Output, sorted_near_file_order},
     ops::Op,
-    passes::{Job, Refusal},
+    passes::{
+        Job, Refusal,
+        feeds::{self, Assumption},
+    },
     shapes::{Fact, Facts, Size, Tensor, proven_facts},
     trace::{About, Halt, Patch, Recorder, Remark},
     words,
@@ -65,33 +68,12 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.phase_giving(&CONTROL, "none needless", |recorder| folder.each(recorder, Folder::drop_waits))?;
     recorder.phase_giving(&IDENTITIES, "none to bypass", |recorder| folder.each(recorder, Folder::bypass))?;
     recorder.phase_giving(&SHAPES, "none known", |recorder| {
-        fix_feeds(job, recorder)?;
+        feeds::fix(job, Assumption::Sizes, recorder)?;
         folder.facts = proven_facts(job.model, &recorder.graph, job.roles);
         folder.each(recorder, Folder::fold_shape)
     })?;
     recorder.phase_giving(&CONSTANTS, "none to fold", |recorder| folder.each(recorder, Folder::fold_constant))?;
     super::summarize_removal(before, recorder);
-    Ok(())
-}
-
-/// What is folded from a feed's sizes holds only for those, so the graph must demand them.
-fn fix_feeds(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    for feed in job.roles.feed_shapes.keys() {
-        let (node, shape) = (&recorder.graph[feed.node], recorder.shapes[*feed].shape.clone());
-        let declared = node.attr("shape").and_then(|declared| declared.shape());
-        if node.op.name().starts_with("Placeholder")
-            && recorder.graph.contains(feed.node)
-            && declared.as_ref() != Some(&shape)
-        {
-            let message =
-                format!("`{}` now takes only {shape}, as it is fed, so that its sizes can be folded.", node.name);
-            recorder.rewrite(|patch| {
-                patch.set_attr(feed.node, "shape", Some(AttrBuf::shape(&shape)));
-                patch.forget_recorded_shapes(feed.node);
-                Remark::applied(&codes::FEED_FIXED, [feed.node], message)
-            })?;
-        }
-    }
     Ok(())
 }
 
@@ -234,8 +216,10 @@ impl Folder<'_> {
 
     fn evaluate(&self, graph: &Graph, id: NodeId) -> Result<Vec<Dense>, Refusal> {
         let (node, facts) = (&graph[id], &self.facts[id.index()]);
-        let cannot =
-            || Refusal::new(&codes::NOT_FOLDED, format!("passlens cannot compute {} of these inputs", node.op));
+        let cannot = || {
+            let because = format!("passlens cannot be sure of what TensorFlow's {} gives for these inputs", node.op);
+            Refusal::new(&codes::NOT_FOLDED, because)
+        };
         let too_large = |because: String| Refusal::new(&codes::TOO_LARGE, because);
         let constants: Vec<_> = node
             .data_inputs()

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::engine::{
     calls::calls_of,
     checkpoint::Extents,
-    graph::{Graph, Library, NodeId, Output, ancestors},
+    graph::{Graph, Library, NodeId, Output, ResourceName, ancestors},
     model::Model,
 };
 
@@ -18,13 +18,27 @@ pub struct Key {
     pub extents: Extents,
 }
 
+#[derive(Default)]
+pub struct Keys {
+    pub by_node: HashMap<NodeId, Key>,
+    /// For another node of a variable than the one that the saver restores.
+    pub by_name: HashMap<ResourceName, Key>,
+}
+
 /// Empty if the graph has no saver.
-pub fn of_variables(Model { graph, library, meta, .. }: &Model) -> HashMap<NodeId, Key> {
+pub fn of_variables(Model { graph, library, meta, .. }: &Model) -> Keys {
     // Other restores may start a variable from another model's checkpoint.
     let restore = meta.saver.as_ref().and_then(|saver| graph.find(&saver.restore));
     let needed = restore.map(|restore| ancestors(graph, [restore.node]));
     let nodes = graph.ids().filter(|id| needed.as_ref().is_none_or(|needed| needed[id.index()]));
-    restored(graph, library, nodes, &mut HashMap::default()).into_iter().collect()
+    let mut keys = Keys::default();
+    for (id, key) in restored(graph, library, nodes, &mut HashMap::default()) {
+        if let Some(name) = ResourceName::of(&graph[id]) {
+            keys.by_name.insert(name, key.clone());
+        }
+        keys.by_node.insert(id, key);
+    }
+    keys
 }
 
 type Restored = Vec<(NodeId, Key)>;

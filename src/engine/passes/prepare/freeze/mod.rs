@@ -4,20 +4,23 @@
 
 mod handles;
 mod keys;
+mod users;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use self::{
-    handles::{Retyper, Tracer},
-    keys::Key,
+    handles::Retyper,
+    keys::{Key, Keys},
+    users::{Users, Writer},
 };
 use super::codes;
 use crate::engine::{
+    calls::{self, Call, ExpandedSizes},
     checkpoint::{Checkpoint, Stored},
     config::Config,
     functions,
-    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ancestors, sorted_near_file_order},
+    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ResourceName, ancestors, sorted_near_file_order},
     ops::Op,
     passes::{Job, Pass, Refusal},
     roles::Roles,
@@ -47,12 +50,12 @@ const MAX_NODES: usize = 6_000_000;
 
 struct Freezer<'a> {
     job: Job<'a>,
-    /// By node, as the pass found the graph.
-    is_fetched: Vec<bool>,
-    is_initializing: Vec<bool>,
+    /// As the pass found the graph.
+    fetches: Users,
+    initializers: Users,
     /// The file's graph with the functions of all its signatures, and what those need. `None` if they are to be pruned.
-    signed: Option<(Graph, Vec<bool>)>,
-    keys: HashMap<NodeId, Key>,
+    signed: Option<(Graph, Users)>,
+    keys: Keys,
     retyper: Retyper<'a>,
     /// The constants that were variables, and the nodes that pass one on.
     weights: HashSet<NodeId>,
@@ -66,8 +69,12 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let is_initializing = ancestors(graph, initializers.filter(|&id| graph.contains(id)));
     let signed = if variables.is_empty() { None } else { with_all_signatures(job) };
     let retyper = Retyper { library: &model.library, copies: HashMap::default() };
-    let keys = if variables.is_empty() { HashMap::default() } else { keys::of_variables(model) };
-    let mut freezer = Freezer { job, is_fetched, is_initializing, signed, keys, retyper, weights: HashSet::default() };
+    let keys = if variables.is_empty() { Keys::default() } else { keys::of_variables(model) };
+    let (fetches, initializers) = (Users::new(model, graph, is_fetched), Users::new(model, graph, is_initializing));
+    if !variables.is_empty() {
+        check_size_of_copies(job, graph)?;
+    }
+    let mut freezer = Freezer { job, fetches, initializers, signed, keys, retyper, weights: HashSet::default() };
 
     let mut frozen = 0;
     recorder.phase_giving(&VARIABLES, if variables.is_empty() { "no variable" } else { "none frozen" }, |recorder| {
@@ -91,7 +98,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     Ok(())
 }
 
-fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Vec<bool>)> {
+fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Users)> {
     if model.meta.signatures.is_empty() || config.passes.contains(&Pass::Prune) {
         return None;
     }
@@ -99,24 +106,25 @@ fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Vec<boo
     let fetch = outputs.map(|port| port.tensor.clone()).filter(|name| model.graph.find(name).is_some()).collect();
     let (roles, mut graph) = (Roles::new(model, &Config { fetch, ..Config::default() }).ok()?, model.graph.clone());
     functions::graft_reached(model, &mut graph, &roles);
-    let is_needed = ancestors(&graph, roles.fetches.iter().copied());
-    Some((graph, is_needed))
+    let users = Users::new(model, &graph, ancestors(&graph, roles.fetches.iter().copied()));
+    Some((graph, users))
 }
 
-/// The readers of a variable that are marked.
-fn marked_readers(graph: &Graph, variable: NodeId, marks: &[bool]) -> Vec<Input> {
-    graph.data_readers(variable).filter(|reader| marks.get(reader.node.index()) == Some(&true)).sorted().collect()
-}
-
-fn writer(graph: &Graph, variable: NodeId, marks: &[bool]) -> Option<NodeId> {
-    let readers = marked_readers(graph, variable, marks);
-    match graph[variable].is("VarHandleOp") {
-        true => Tracer::default().follow(graph, readers, 0).err(),
-        false => readers
-            .into_iter()
-            .find(|&reader| graph[reader.node].takes_reference(reader.index()))
-            .map(|reader| reader.node),
+/// Each call that gets a variable gets a copy of its function.
+fn check_size_of_copies(job: Job, graph: &Graph) -> Result<(), Halt> {
+    let takes_variable = |graph: &Graph, _: &Node, call: Call| {
+        let mut arguments = call.body(graph).into_iter().flat_map(|body| graph.ports(body, "_Arg"));
+        arguments.any(|id| graph[id].dtype_attr("T") == Some(DType::RESOURCE))
+    };
+    let mut sizes = ExpandedSizes::new(takes_variable);
+    let copied = calls::fetched(graph, job.roles).map(|id| sizes.below(graph, id)).fold(0, usize::saturating_add);
+    if copied > MAX_NODES {
+        let limit = words::count(MAX_NODES, "node");
+        return Err(Halt::Failed(format!(
+            "cannot freeze: a copy of each function for each call exceeds the limit of {limit}"
+        )));
     }
+    Ok(())
 }
 
 impl Freezer<'_> {
@@ -132,12 +140,6 @@ impl Freezer<'_> {
             }
         };
         let failed = |cause| Halt::Failed(format!("cannot freeze `{}`: {cause}", variable.name));
-        if graph.id_bound() > MAX_NODES {
-            return Err(failed(format!(
-                "the copies of functions exceed the limit of {}",
-                words::count(MAX_NODES, "node")
-            )));
-        }
         let stored = checkpoint.read(&key.name, &key.extents).map_err(failed)?;
         let shape = variable
             .attr("shape")
@@ -201,35 +203,47 @@ impl Freezer<'_> {
         if let Some(role) = self.job.roles.of(id).filter(|_| self.job.roles.is_wanted(id)) {
             return Err((Refusal::new(&codes::WRITTEN, format!("it is {} by its own name", role.participle())), None));
         }
-        let refuse = |graph: &Graph, who: &str, culprit: NodeId, hint| {
-            let because = format!("{who} `{}`, and that {} may write it", graph.full_name(culprit), graph[culprit].op);
+        let name = ResourceName::of(variable);
+        let refuse = |graph: &Graph, who: &str, writer: &Writer, hint| {
+            let because = match writer {
+                Writer::Node(id) => {
+                    format!("{who} `{}`, and that {} may write it", graph.full_name(*id), graph[*id].op)
+                }
+                Writer::InFunction(node) => format!("{who} `{node}`, which has the same shared_name and may write it"),
+            };
             Refusal { hint, ..Refusal::new(&codes::WRITTEN, because) }
         };
-        let users = [
-            (&self.is_fetched, "the fetches need", Some("Fetch only what inference needs.")),
-            (&self.is_initializing, "a loader runs", None),
+        let purposes = [
+            (&self.fetches, "the fetches need", Some("Fetch only what inference needs.")),
+            (&self.initializers, "a loader runs", None),
         ];
-        for (marks, who, hint) in users {
-            if let Some(culprit) = writer(graph, id, marks) {
-                return Err((refuse(graph, who, culprit, hint), Some(culprit)));
+        for (users, who, hint) in purposes {
+            let writer = match &name {
+                Some(name) => users.writer(graph, name),
+                None => users.writer_through(graph, id),
+            };
+            if let Some(writer) = writer {
+                let culprit = if let Writer::Node(culprit) = writer { Some(culprit) } else { None };
+                return Err((refuse(graph, who, &writer, hint), culprit));
             }
         }
-        // A variable that a function made has no id in the file's graph.
-        if let Some((whole, marks)) = self.signed.as_ref().filter(|_| id.index() < self.job.model.graph.id_bound())
-            && let Some(culprit) = writer(whole, id, marks)
+        if let Some(((whole, users), name)) = self.signed.as_ref().zip(name.as_ref())
+            && let Some(writer) = users.writer(whole, name)
         {
             let hint = Some("Run prune too, which drops the other signatures.");
-            return Err((refuse(whole, "another signature needs", culprit, hint), None));
+            return Err((refuse(whole, "another signature needs", &writer, hint), None));
         }
         let dtype = variable.dtype_attr("dtype").unwrap_or_default();
         if dtype.width().is_none() && dtype != DType::STRING {
             return Err((Refusal::new(&codes::NOT_STORED, format!("a constant cannot hold a {dtype}")), None));
         }
         // A graph without a saver is matched to its checkpoint by name.
-        let by_name = || self.keys.is_empty().then(|| Key { name: variable.name.to_string(), extents: Vec::new() });
-        let key = self.keys.get(&id).cloned().or_else(by_name);
+        let by_name =
+            || self.keys.by_node.is_empty().then(|| Key { name: variable.name.to_string(), extents: Vec::new() });
+        let shared = name.and_then(|name| self.keys.by_name.get(&name));
+        let key = self.keys.by_node.get(&id).or(shared).cloned().or_else(by_name);
         Ok((
-            marked_readers(graph, id, &self.is_fetched),
+            self.fetches.readers(graph, id),
             key.ok_or_else(|| (Refusal::new(&codes::NOT_STORED, "the saver does not restore it"), None))?,
         ))
     }

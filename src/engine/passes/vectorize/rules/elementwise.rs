@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::products;
 use crate::engine::{
-    graph::{Attr, Dims, shape::UNKNOWN},
+    graph::{Attr, DType, Dims, shape::UNKNOWN},
     passes::vectorize::{
         draft::{Draft, Ruled, decline},
         recipe::Value,
@@ -26,6 +26,27 @@ pub fn last_axes(draft: &mut Draft, count: usize) -> Ruled {
         _ => "it acts on the last axes, which a batch leaves as they are",
     });
     Ok(())
+}
+
+/// A float that its integer type cannot hold wraps in the kernel's scalar loop and saturates in its vector loop. Which
+/// loop a value meets depends on the size of its tensor, and so would change with the batch.
+pub fn cast(draft: &mut Draft) -> Ruled {
+    let (input, to) = (draft.input(0)?, draft.output()?.dtype);
+    let is_from_float = input.dtype.is_floating() || input.dtype.name().starts_with("complex");
+    let (low, high) = input.bounds;
+    let is_alike_in_both_loops = match to {
+        DType::UINT8 => low >= 0.0 && high <= u8::MAX.into(),
+        DType::UINT16 => low >= 0.0 && high <= u16::MAX.into(),
+        // For these the loops also differ on a NaN, which no clip removes.
+        DType::INT8 | DType::INT16 | DType::UINT32 | DType::UINT64 => false,
+        _ => true,
+    };
+    if is_from_float && !is_alike_in_both_loops {
+        let because = format!("what it makes of a value that {to} cannot hold depends on the size of the tensor");
+        let hint = "Use tf.saturate_cast for uint8 or uint16, and otherwise cast to int32 first.";
+        return decline(because).map_err(|refusal| refusal.hint(hint));
+    }
+    last_axes(draft, 0)
 }
 
 fn is_shared_scalar(value: &Value) -> bool {

@@ -22,6 +22,7 @@ pub fn apply(mut draft: Draft) -> Ruled<Recipe> {
         R::Broadcast(kept) => elementwise::broadcast(d, kept),
         R::Alike => elementwise::alike(d),
         R::AlikeOrScalar => elementwise::alike_or_scalar(d),
+        R::Cast => elementwise::cast(d),
         R::Select => elementwise::select(d),
         R::Clip => elementwise::clip(d),
         R::BiasAdd => elementwise::bias_add(d),

@@ -1,0 +1,81 @@
+//! Writes the model as it is at one step, for the device that the user has chosen.
+
+use std::{
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use super::analysis::Analysis;
+use crate::{
+    engine::{
+        config::{Config, Target},
+        passes::Pass,
+        run::{self, Run},
+        trace::{Cursor, Step},
+    },
+    formats::{self, OtherModel},
+};
+
+/// What an export is for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Device {
+    /// The target that the user chose before.
+    AsShown,
+    /// Wherever the original runs.
+    AsOriginal,
+    Target(Target),
+}
+
+/// Returns warnings. The prompt has asked already before anything is replaced.
+pub fn export(
+    analysis: &Analysis,
+    step: Step,
+    device: &Device,
+    path: &Path,
+    cancelled: &AtomicBool,
+) -> Result<Vec<String>, String> {
+    if let Some(problem) = analysis.run.problems.first() {
+        return Err(format!("TensorFlow could not load this graph: {}", problem.message));
+    }
+    let cursor = match config_for(device, &analysis.config) {
+        None => cursor_at(&analysis.run, step)?,
+        Some(config) => {
+            let run = run::run(&analysis.model, &config, cancelled)?;
+            let is_at_end = step == analysis.run.trace.last_step() && step != Step::ORIGINAL;
+            cursor_at(
+                &run,
+                if is_at_end { run.trace.last_step() } else { run.trace.step_like(&analysis.run.trace, step) },
+            )?
+        }
+    };
+    let exported = formats::export(&analysis.model, &cursor.graph, &analysis.inputs(), path, OtherModel::Replace)
+        .map_err(|error| error.to_string())?;
+    if cancelled.load(Ordering::Relaxed) {
+        return Err("the export was cancelled".to_owned());
+    }
+    exported.commit().map_err(|error| error.to_string())
+}
+
+/// `None` if the run that is shown is for that device.
+fn config_for(device: &Device, shown: &Config) -> Option<Config> {
+    match device {
+        Device::AsShown => None,
+        Device::Target(target) if target == shown.target() => None,
+        Device::Target(target) => Some(Config { target: Some(target.clone()), ..shown.clone() }),
+        Device::AsOriginal => Some(Config { target: None, place: false, ..shown.clone() }),
+    }
+}
+
+fn cursor_at(run: &Run, step: Step) -> Result<Cursor, String> {
+    // The layout pass fails if its result would not run on the target.
+    let ends_in_layout = run.trace.passes.last().is_some_and(|record| record.pass == Pass::Layout);
+    if let Some(halt) = &run.halt
+        && ends_in_layout
+        && step == run.trace.last_step()
+    {
+        return Err(halt.to_string());
+    }
+    let mut cursor = run.cursor.clone();
+    cursor.seek(&run.trace, step);
+    Ok(cursor)
+}

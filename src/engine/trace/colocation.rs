@@ -1,0 +1,74 @@
+//! Keeps `_class` attributes true while nodes come and go.
+//!
+//! TensorFlow refuses a node that is colocated with one that is not there. So the rewrite that removes a node also takes
+//! it out of the others' `_class`, where the user sees that like any other edit.
+
+use foldhash::HashMap;
+use smol_str::SmolStr;
+
+use super::{Edit, Patch};
+use crate::engine::graph::{AttrBuf, BodyId, COLOCATION, Graph, NodeId};
+
+const PREFIX: &str = "loc:@";
+
+/// By the body and the name of a node: the nodes whose `_class` names it.
+#[derive(Default)]
+pub struct Colocations(HashMap<(Option<BodyId>, SmolStr), Vec<NodeId>>);
+
+fn entries(graph: &Graph, id: NodeId) -> Vec<&str> {
+    graph[id].own_attr(COLOCATION).map(|attr| attr.texts().collect()).unwrap_or_default()
+}
+
+impl Colocations {
+    pub fn of(graph: &Graph) -> Self {
+        let mut colocations = Self::default();
+        for id in graph.all_ids().filter(|&id| graph.contains(id)) {
+            colocations.note(graph, id);
+        }
+        colocations
+    }
+
+    /// Returns whether the node names any other.
+    fn note(&mut self, graph: &Graph, id: NodeId) -> bool {
+        let entries = entries(graph, id);
+        for partner in entries.iter().filter_map(|entry| entry.strip_prefix(PREFIX)) {
+            self.0.entry((graph.body_of(id), partner.into())).or_default().push(id);
+        }
+        !entries.is_empty()
+    }
+
+    /// Completes the rewrite whose edits start at `first_edit`.
+    pub fn mend(&mut self, patch: &mut Patch, first_edit: usize) {
+        let graph = &patch.state.graph;
+        let mut affected = Vec::new();
+        for edit in &patch.edits[first_edit..] {
+            match *edit {
+                Edit::Add(id) | Edit::Attr(id, COLOCATION, _) if self.note(graph, id) => affected.push(id),
+                Edit::Remove(id) if !self.0.is_empty() => {
+                    affected.extend(self.0.get(&(graph.body_of(id), graph[id].name.clone())).into_iter().flatten());
+                }
+                _ => {}
+            }
+        }
+        for id in affected {
+            if patch.graph.contains(id) {
+                drop_removed_partners(patch, id);
+            }
+        }
+    }
+}
+
+fn drop_removed_partners(patch: &mut Patch, id: NodeId) {
+    let graph = &patch.graph;
+    let is_removed = |entry: &str| {
+        let partner = entry.strip_prefix(PREFIX).and_then(|name| graph.named_in(graph.body_of(id), name));
+        partner.is_some_and(|partner| !graph.contains(partner))
+    };
+    let mut kept = entries(graph, id);
+    let count = kept.len();
+    kept.retain(|entry| !is_removed(entry));
+    if kept.len() < count {
+        let value = (!kept.is_empty()).then(|| AttrBuf::texts(kept));
+        patch.set_attr(id, COLOCATION, value);
+    }
+}

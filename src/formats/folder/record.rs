@@ -1,0 +1,68 @@
+//! `passlens.json`, by which an export knows that a folder holds nothing but its own earlier result.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::{GRAPH_FILE, RECORD};
+use crate::formats::{bounded, staged::real_path};
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    version: u32,
+    /// A checksum of the way from this folder to the input's. The path itself would tell others of the user's machine.
+    input: u32,
+    /// A checksum of the graph and of the variables' index, which has one of each value.
+    content: u32,
+    /// Below the folder.
+    files: Vec<String>,
+}
+
+fn input_checksum(source: &Path, place: &Path) -> u32 {
+    let source = real_path(source);
+    let way = pathdiff::diff_paths(&source, real_path(place)).unwrap_or(source);
+    crc32c::crc32c(way.as_os_str().as_encoded_bytes())
+}
+
+fn content_checksum(folder: &Path) -> io::Result<u32> {
+    let mut sum = crc32c::Crc32cWriter::new(io::sink());
+    io::copy(&mut File::open(folder.join(GRAPH_FILE))?, &mut sum)?;
+    let index = folder.join("variables/variables.index");
+    if index.exists() {
+        io::copy(&mut File::open(index)?, &mut sum)?;
+    }
+    Ok(sum.crc32c())
+}
+
+impl Record {
+    /// Describes the `files` in `staged`, which are an export of `source` and will go to `place`.
+    pub fn write(staged: &Path, files: &[PathBuf], source: &Path, place: &Path) -> io::Result<()> {
+        let mut files: Vec<_> = files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
+        files.sort();
+        let record =
+            Self { version: VERSION, input: input_checksum(source, place), content: content_checksum(staged)?, files };
+        fs::write(staged.join(RECORD), serde_json::to_vec_pretty(&record)?)
+    }
+
+    /// `None` unless `place` holds an export of `source` that nothing has written over since.
+    pub fn of_export(source: &Path, place: &Path) -> Option<Self> {
+        let mut record: Self =
+            serde_json::from_slice(&bounded::read_file(&place.join(RECORD), MAX_BYTES).ok()?).ok()?;
+        if record.version != VERSION || record.input != input_checksum(source, place) {
+            return None;
+        }
+        record.files.sort();
+        (record.content == content_checksum(place).ok()?).then_some(record)
+    }
+
+    pub fn lists(&self, file: &Path) -> bool {
+        self.files.binary_search(&file.to_string_lossy().into_owned()).is_ok()
+    }
+}
