@@ -317,7 +317,7 @@ fn the_summary_and_the_report_rank_the_blockers() {
                         Feeds: `x` (float32 2×4).
                         Fetches: `y`.
                         No kept ops.
-                        Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
+                        Engines: dynamic (always, in this profile), FP32, with an implicit batch.
           candidates    5 rewrites
           grow          2 rewrites
           trim          1 rewrite

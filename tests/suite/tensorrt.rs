@@ -1,5 +1,7 @@
 //! The TensorRT pass: for each test and each parameter, a graph that meets it.
 
+mod candidates;
+
 use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
@@ -25,6 +27,14 @@ fn config(settings: &str) -> Config {
     config
 }
 
+/// With the user's own copy of profile 2, as the first release had it.
+fn released_profile(settings: &str) -> Config {
+    let mut config = config(settings);
+    let text = include_str!("stored/version-1-tensorrt-profile.toml");
+    config.set_custom_profile(Pass::Tensorrt, "released.toml", text).unwrap();
+    config
+}
+
 /// Feeds `x`, and fetches the last node through an `Identity`.
 fn run(config: &Config, lines: &str) -> Run {
     let last = lines.lines().last().unwrap().split_whitespace().next().unwrap();
@@ -43,70 +53,8 @@ fn outcome(settings: &str, lines: &str) -> String {
     format!("{}; {}", segments(&run), notable.map(|remark| remark.code.id).dedup().format(" "))
 }
 
-/// Why `n` is no candidate, or `yes`.
-fn verdict(settings: &str, lines: &str) -> String {
-    let Run { trace, cursor, .. } = run(&config(settings), lines);
-    let (node, findings) = (cursor.graph.named("n").unwrap(), trace.passes[0].findings.as_ref().unwrap());
-    let rejection = findings.rejections.iter().find(|rejection| rejection.nodes.contains(&node));
-    rejection.map_or_else(|| "yes".to_owned(), |rejection| rejection.because.clone())
-}
-
 fn said(run: &Run, wanted: impl Fn(&Remark) -> bool) -> String {
     run.trace.remarks.iter().filter(|remark| wanted(remark)).map(|remark| format!("{}\n", remark.message)).join("")
-}
-
-#[test]
-fn candidates_under_each_profile_and_mode() {
-    let norm = "n FusedBatchNormV3 x <8> <8> <8> <8> U=DT_FLOAT is_training=false";
-    let cases = [
-        "n Relu x device=/cpu:0",
-        "n Relu x device=gpu",
-        "v Placeholder shape=<4>\nn Relu v",
-        "s Placeholder shape=<>\nn Identity s",
-        "v Placeholder shape=<2x?>\nn Relu v",
-        "v Placeholder shape=<?x3>\nn AddV2 v <2x3>",
-        "v Placeholder shape=<?x3>\nn AddV2 v <1x3>",
-        "v Placeholder shape=<2x?>\nn AddV2 v <4>",
-        "v Placeholder shape=<4x8>\nn AddV2 x v",
-        "n Mul <1x4> <1x4>",
-        "v Placeholder shape=<2x4> dtype=DT_DOUBLE\nn Relu v T=DT_DOUBLE",
-        "v Placeholder shape=<2x0>\nn Relu v",
-        "n Cumsum x 1",
-        "n Sign x",
-        "n FakeQuantWithMinMaxArgs x",
-        "w Identity <1x1x8x8>\nn Conv2D x w",
-        "n MaxPool x ksize=[1,1,1,2]",
-        norm,
-        &format!("{norm}\nm Neg n:1"),
-        "a Reshape x [2,-1]\nn MatMul a a transpose_b=true",
-        "n Mean x [0,1]",
-        "n ArgMax x 1",
-        "n Reshape x [-1,128]",
-        "n Reshape x [-1,8]",
-        "n Reshape x [2,4294967296]L Tshape=DT_INT64",
-        "n Transpose x [1,0,2,3]",
-        "n ExpandDims x -5",
-        "n Squeeze x",
-        "n ConcatV2 x <2x4x4x8> 1",
-        "n Split 1 x num_split=2",
-        "n Slice x [0,1,0,0] [2,1,4,8]",
-        "n StridedSlice x [1] [2] [1]",
-        "n StridedSlice x [0,0] [0,0] [1,-1] ellipsis_mask=1 begin_mask=2 end_mask=2",
-        "n Pad x [0,0,1,1,1,1,1,1]<4x2>",
-        "n GatherV2 x [1] 1 Tparams=DT_FLOAT Tindices=DT_INT32 Taxis=DT_INT32",
-        "n Tile x [2,1,1,1]",
-        "n ResizeBilinear x [8,8]",
-        "n ClipByValue x <> <8>",
-    ];
-    let rows = cases.map(|lines| {
-        let verdicts = ["", "use_implicit_batch=false", "profile=1.15"].map(|settings| verdict(settings, lines));
-        format!(
-            "{}\n    {}\n",
-            lines.replace('\n', "; "),
-            verdicts.iter().dedup_with_count().map(|(count, verdict)| format!("{count}× {verdict}")).join(" | ")
-        )
-    });
-    expect_test::expect_file!["expected/tensorrt_candidates.txt"].assert_eq(&rows.concat());
 }
 
 const DIAMOND: &str = "a Neg x\nb Abs a\nwall Cumsum b 1\nc Add b wall\nd Neg c";
@@ -135,7 +83,9 @@ fn segments_and_the_reasons_between_them() {
         ("minimum_segment_size=-1", DIAMOND, "; "),
         ("profile=1.15", "v Placeholder shape=<2x?>\na Neg v", "; no-engine"),
         ("profile=1.15 is_dynamic_op=true", "v Placeholder shape=<2x?>\na Neg v", "a; "),
-        ("emit=call", "v Placeholder shape=<2x?>\na Neg v", "a; parameter-changed"),
+        ("profile=1.15 emit=call", "v Placeholder shape=<2x?>\na Neg v", "a; parameter-changed"),
+        ("", "v Placeholder shape=<?x?>\na Neg v", "a; "),
+        ("is_dynamic_op=false", "v Placeholder shape=<2x?>\na Neg v", "a; "),
     ] {
         assert_eq!(outcome(settings, lines), expected, "{settings}: {lines}");
     }
@@ -146,7 +96,7 @@ fn segments_and_the_reasons_between_them() {
 fn unknown_batches_are_equal_only_if_they_have_one_origin() {
     let shared = |rest: &str| {
         let lines = format!("{TWO_FEEDS}\n{rest}");
-        let run = run(&config("max_batch_size=4"), &lines);
+        let run = run(&config("assume_supported=StridedSlice"), &lines);
         format!("{}\n{}", segments(&run), said(&run, |remark| remark.code.id == "batch-size"))
     };
     let cases = [
@@ -187,27 +137,29 @@ fn parameters_are_settled_by_the_graph_and_say_so() {
         ("", "a Neg x"),
         ("max_batch_size=1", "a Neg x"),
         ("max_batch_size=8 is_dynamic_op=true cached_engine_batches=[1,2]", open),
-        ("cached_engine_batches=1 use_implicit_batch=false", "a Neg x"),
+        ("use_implicit_batch=false", "a Neg x"),
+        ("cached_engine_batches=1 profile=1.15", "a Neg x"),
         ("use_implicit_batch=false profile=1.15 precision_mode=int8", "a Neg x"),
         ("precision_mode=INT8 use_calibration=false", "a Neg x"),
         ("", "a QuantizeAndDequantizeV2 x <> <>"),
     ];
     let is_settling = |remark: &Remark| remark.code == &codes::PARAMETER || remark.message.starts_with("Engines");
     let settled = cases.map(|(settings, lines)| said(&run(&config(settings), lines), is_settling));
-    let unknown = checked_run(&model(open), &config(""));
+    let unknown = checked_run(&model(open), &config("profile=1.15"));
     expect![[r#"
-        Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
-        Engines: static, FP32, with an implicit batch of up to 2.
+        Engines: dynamic (always, in this profile), FP32, with an implicit batch.
+        Engines: dynamic (always, in this profile), FP32, with an implicit batch of up to 2.
         max_batch_size is raised from 1 to 2, because a feed has that batch.
-        Engines: dynamic, FP32, with an implicit batch of up to 8.
+        Engines: dynamic (always, in this profile), FP32, with an implicit batch of up to 8.
         cached_engine_batches lists 2 sizes, but maximum_cached_engines is 1.
-        Engines: static, FP32, with an explicit batch.
+        Engines: dynamic (always, in this profile), FP32, with an explicit batch.
+        Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
         cached_engine_batches is ignored, because the engines are static.
         Engines: dynamic, INT8 to be calibrated on sample runs, with an implicit batch of up to 2, the feeds' largest.
         The batch stays implicit, because this profile has no explicit batch.
-        Engines: static, FP16, with an implicit batch of up to 2, the feeds' largest.
+        Engines: dynamic (always, in this profile), FP16, with an implicit batch.
         INT8 falls back to FP16, because use_calibration is off and no op gives ranges.
-        Engines: static, INT8, with an implicit batch of up to 2, the feeds' largest.
+        Engines: dynamic (always, in this profile), INT8, with an implicit batch.
         The engines are INT8 without calibration, because the graph has QuantizeAndDequantizeV2.
         Engines: static, FP32, with an implicit batch of up to 128.
         The batch size is taken as 128, because no feed has a known batch: set tensorrt.max_batch_size, or give a feed its shape.
@@ -253,7 +205,7 @@ fn the_summary_names_devices_feeds_fetches_kept_ops_and_skipped_functions() {
         Feeds: `x` (float32 2×4).
         Fetches: `e`.
         Kept ops: `a:b`.
-        Engines: static, FP32, with an implicit batch of up to 2, the feeds' largest.
+        Engines: dynamic (always, in this profile), FP32, with an implicit batch.
         c d"#]]
     .assert_eq(&(said(&run, |remark| remark.nodes.is_empty()) + &segments(&run)));
 }
@@ -264,6 +216,8 @@ fn only_a_cast_that_float16_holds_exactly_is_split() {
     assert_eq!(outcome("precision_mode=FP16", &cast("DT_UINT8")), "c a; unusable-input");
     assert_eq!(outcome("precision_mode=FP16", &cast("DT_INT32")), "a; failed-type-constraint");
     assert_eq!(outcome("", &cast("DT_UINT8")), "a; unusable-input");
+    let falls_back = "precision_mode=INT8 use_calibration=false";
+    assert_eq!(outcome(falls_back, &cast("DT_UINT8")), "a; parameter-changed unusable-input");
 }
 
 #[test]
@@ -302,7 +256,20 @@ fn an_engine_has_its_ports_its_attributes_and_a_native_segment() {
         static_engine=false
         use_calibration=false
         use_explicit_precision=false
-        workspace_size_bytes=2147483648"#]].assert_eq(&spelled.join("\n"));
+        workspace_size_bytes=9223372036854775295"#]].assert_eq(&spelled.join("\n"));
+}
+
+#[test]
+fn the_profile_gives_the_workspace_and_the_batch_size_that_no_setting_does() {
+    let sizes = |config: Config| {
+        let graph = run(&config, "v Placeholder shape=<?x4>\na Neg v").cursor.graph.clone();
+        let engine = &graph[graph.named("TRTEngineOp_000_000").unwrap()];
+        ["workspace_size_bytes", "max_batch_size"].map(|key| engine.int_attr(key).unwrap())
+    };
+    assert_eq!(sizes(config("")), [i64::MAX - 512, -1]);
+    assert_eq!(sizes(config("max_workspace_size_bytes=4096 max_batch_size=8")), [4096, 8]);
+    assert_eq!(sizes(config("profile=1.15")), [2 << 30, 2]);
+    assert_eq!(sizes(released_profile("")), [2 << 30, 2]);
 }
 
 #[test]
@@ -331,7 +298,7 @@ fn a_profile_can_be_copied_and_edited() {
         `Cumsun` is not an op; did you mean `Cumsum`?
         Relu is listed twice
         `redution` is not a condition; did you mean `reduction`?
-        unknown variant `never`, expected one of `always`, `implicit-batch`, `explicit-batch`, `int8`
+        unknown variant `never`, expected one of `always`, `implicit-batch`, `explicit-batch`, `int8`, `implicit-precision`, `explicit-precision`
         a must be a string, an integer, true or false
     "#]]
     .assert_eq(&errors.concat());

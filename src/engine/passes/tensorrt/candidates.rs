@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{
     batch, codes,
-    operands::{Operand, Operands},
+    operands::{MAX_RANK, Operand, Operands},
     prepare::Mode,
     profile::{Kind, Row, Support, When},
     settings::Precision,
@@ -22,7 +22,8 @@ use crate::engine::{
     words,
 };
 
-const MAX_RANK: usize = 8;
+const FREEZE_FIRST: &str = "TF-TRT expects a frozen graph whose constants are folded.";
+const ONE_QUANTIZER: &str = "Quantize the whole graph with QuantizeAndDequantizeV2.";
 
 #[derive(Clone, Copy)]
 struct Judge<'a> {
@@ -50,6 +51,7 @@ pub fn find(
     for &id in order.iter().filter(|&&id| !job.roles.is_fed(id)) {
         weights[id.index()] = match (graph[id].op.name(), profile.segmenter.sees_weights_behind_identity) {
             ("Const", _) | ("VariableV2", true) => Some(id),
+            ("ReadVariableOp", _) if profile.segmenter.tests_variables => Some(id),
             ("Identity", true) => graph[id].input(0).and_then(|input| weights[input.node.index()]),
             _ => None,
         };
@@ -111,6 +113,9 @@ impl Judge<'_> {
             self.operand(id.output(0))
                 .map_err(|because| by_profile(&cluster::codes::FAILED_TYPE, format!("it {because}")))?;
         }
+        if self.profile.segmenter.tests_variables {
+            self.test_variables(node)?;
+        }
         let operand = |(index, &input)| {
             self.operand(input)
                 .map_err(|because| by_profile(&codes::UNUSABLE_INPUT, format!("its input {index} {because}")))
@@ -145,12 +150,35 @@ impl Judge<'_> {
         Ok(())
     }
 
+    /// TF-TRT takes a variable's value as a weight or not at all: it never counts as a tensor.
+    fn test_variables(&self, node: &Node) -> Result<(), Refusal> {
+        for (index, &input) in node.data_inputs().iter().enumerate() {
+            let Some(weight) = self.weights[input.node.index()] else { continue };
+            let is_float = matches!(self.shapes[input].dtype, DType::FLOAT32 | DType::FLOAT16);
+            let is_usable = match self.graph[weight].op.name() {
+                "VariableV2" => is_float,
+                // The converter writes `_shape` only when it is told not to freeze the graph.
+                "ReadVariableOp" => {
+                    is_float && !self.mode.has_implicit_batch && self.graph[weight].attr("_shape").is_some()
+                }
+                _ => true,
+            };
+            if !is_usable {
+                let because = format!("its input {index} is a variable that TF-TRT cannot take as a weight");
+                return Err(Refusal::new(&codes::UNUSABLE_INPUT, because).hint(FREEZE_FIRST));
+            }
+        }
+        Ok(())
+    }
+
     fn row(&self, node: &Node) -> Result<&Row, Refusal> {
         let is_on = |row: &&Row| match row.when {
             When::Always => true,
             When::ImplicitBatch => self.mode.has_implicit_batch,
             When::ExplicitBatch => !self.mode.has_implicit_batch,
             When::Int8 => self.mode.precision == Precision::Int8,
+            When::ImplicitPrecision => self.mode.precision == Precision::Int8 && !self.mode.has_explicit_precision,
+            When::ExplicitPrecision => self.mode.has_explicit_precision,
         };
         let (op, mut rows) = (&node.op, self.profile.rows(node.op.name()));
         rows.clone().find(is_on).ok_or_else(|| {
@@ -160,7 +188,11 @@ impl Judge<'_> {
             match rows.next().map(|row| row.when) {
                 Some(When::ExplicitBatch) => only("with an explicit batch", "Set tensorrt.use_implicit_batch=false."),
                 Some(When::ImplicitBatch) => only("with an implicit batch", "Set tensorrt.use_implicit_batch=true."),
-                Some(When::Int8) => only("in INT8", "Set tensorrt.precision_mode=INT8."),
+                Some(When::ImplicitPrecision) if self.mode.has_explicit_precision => {
+                    only("in a graph without QuantizeAndDequantizeV2", ONE_QUANTIZER)
+                }
+                Some(When::Int8 | When::ImplicitPrecision) => only("in INT8", "Set tensorrt.precision_mode=INT8."),
+                Some(When::ExplicitPrecision) => only("in a graph with QuantizeAndDequantizeV2", ONE_QUANTIZER),
                 _ => by_profile(&cluster::codes::NOT_SUPPORTED, format!("TensorRT does not support {op}")),
             }
         })
@@ -177,6 +209,11 @@ impl Judge<'_> {
             return Err(format!("is a {kind} of dtype {}, and TensorRT takes {}", tensor.dtype, words::list(allowed)));
         }
         let dims = tensor.shape.dims().ok_or("has an unknown rank")?;
+        if let Some(max_rank) = self.profile.segmenter.max_rank
+            && dims.len() > max_rank
+        {
+            return Err(format!("has more than {max_rank} axes"));
+        }
         let value = weight.and_then(|id| self.graph[id].constant());
         let is_wide = matches!(tensor.dtype, DType::INT64 | DType::UINT32 | DType::UINT64);
         if is_wide && value.as_ref().is_some_and(|value| !value.fits_int32()) {
@@ -207,7 +244,7 @@ impl Judge<'_> {
                             .hint("Move the network out of the loop or branch, or make its weights inside."));
                     }
                     let refusal = wrong_form(format!("its {} is not a constant", operands.name_of(index)));
-                    return Err(refusal.hint("TF-TRT expects a frozen graph whose constants are folded."));
+                    return Err(refusal.hint(FREEZE_FIRST));
                 }
                 (Kind::Tensor, true) => {
                     return Err(wrong_form(format!("its {} is a constant", operands.name_of(index))));

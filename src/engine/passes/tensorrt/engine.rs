@@ -91,6 +91,7 @@ impl Builder<'_> {
             _ => &self.shapes[tensor].shape,
         };
         let maximum = segment.traits.batch.maximum.filter(|_| mode.has_implicit_batch).unwrap_or(mode.max_batch_size);
+        let workspace = settings.max_workspace_size_bytes.unwrap_or(self.profile.segmenter.workspace_size());
         let mut attrs = vec![
             ("input_shapes", AttrBuf::shapes(ports.inputs.iter().map(shape))),
             ("output_shapes", AttrBuf::shapes(ports.outputs.iter().map(shape))),
@@ -100,7 +101,7 @@ impl Builder<'_> {
             ("calibration_data", AttrBuf::text("")),
             ("max_batch_size", AttrBuf::int(maximum)),
             ("max_cached_engines_count", AttrBuf::int(settings.maximum_cached_engines)),
-            ("workspace_size_bytes", AttrBuf::int(settings.max_workspace_size_bytes)),
+            ("workspace_size_bytes", AttrBuf::int(workspace)),
             ("precision_mode", AttrBuf::text(mode.precision.name())),
             ("use_calibration", AttrBuf::flag(mode.calibrates)),
             ("use_explicit_precision", AttrBuf::flag(mode.has_explicit_precision)),

@@ -82,7 +82,9 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let mode = recorder.phase_giving(&PREPARE, "no change", |recorder| {
         prepare::summarize(job, recorder);
         let mode = prepare::settle(job, profile, recorder);
-        if mode.precision == Precision::Fp16 && segmenter.splits_casts {
+        // TF-TRT splits before INT8 can fall back to FP16.
+        let was_fp16 = settings.precision_mode == Precision::Fp16;
+        if was_fp16 && mode.precision == Precision::Fp16 && segmenter.splits_casts {
             prepare::split_casts(job, recorder)?;
         }
         Ok(mode)

@@ -10,6 +10,9 @@ use crate::engine::{
 /// Completes "…, because …".
 pub type Objection = &'static str;
 
+/// The most axes that a tensor has in TensorRT. An implicit batch is not among them.
+pub const MAX_RANK: usize = 8;
+
 pub const TOUCHES_BATCH: Objection = "it touches the batch axis";
 
 pub fn ensure(holds: bool, objection: Objection) -> Result<(), Objection> {
@@ -51,6 +54,12 @@ impl Operands<'_> {
 
     pub fn int(&self, index: usize) -> Result<i64, Objection> {
         if let [only] = self.ints(index)?[..] { Ok(only) } else { Err("its axis is not one integer") }
+    }
+
+    /// The first value of a weight.
+    pub fn real(&self, index: usize) -> Option<f64> {
+        let value = self.inputs.get(index)?.value.as_ref()?;
+        Some(value.numbers()?.next()?.real())
     }
 
     pub fn ints_attr(&self, key: &str) -> Dims {

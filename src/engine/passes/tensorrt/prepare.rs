@@ -18,6 +18,8 @@ use crate::engine::{
 };
 
 const DEFAULT_BATCH_SIZE: i64 = 128;
+/// What TensorFlow 2 writes as `max_batch_size` where it knows none.
+const NO_BATCH_LIMIT: i64 = -1;
 const QUANTIZING: [&str; 4] =
     ["QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxArgs"];
 
@@ -78,7 +80,8 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
     if has_implicit_batch != settings.use_implicit_batch {
         warnings.push("The batch stays implicit, because this profile has no explicit batch.".to_owned());
     }
-    let mut is_static = !settings.is_dynamic_op && !calibrates;
+    let always_dynamic = profile.segmenter.always_dynamic;
+    let mut is_static = !settings.is_dynamic_op && !calibrates && !always_dynamic;
     let is_open = |id: &NodeId| {
         !shapes[id.output(0)].shape.unstacked().is_static() && shapes[id.output(0)].shape.rank() != Some(0)
     };
@@ -92,6 +95,7 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
 
     let largest = job.roles.inputs.iter().map(|id| shapes[id.output(0)].shape.dim(0)).max().filter(|&size| size > 0);
     let (max_batch_size, origin) = match (settings.max_batch_size, largest) {
+        (..0, _) if always_dynamic => (NO_BATCH_LIMIT, ""),
         (..0, Some(largest)) => (largest, ", the feeds' largest"),
         (..0, None) => {
             let cause = "no feed has a known batch: set tensorrt.max_batch_size, or give a feed its shape";
@@ -109,12 +113,17 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
         (given, _) => (given, ""),
     };
 
+    let kind = match is_static {
+        true => "static",
+        false if always_dynamic => "dynamic (always, in this profile)",
+        false => "dynamic",
+    };
     let summary = format!(
-        "Engines: {}, {}{}, {}.",
-        if is_static { "static" } else { "dynamic" },
+        "Engines: {kind}, {}{}, {}.",
         precision.name(),
         if calibrates { " to be calibrated on sample runs" } else { "" },
         match has_implicit_batch {
+            true if max_batch_size == NO_BATCH_LIMIT => "with an implicit batch".to_owned(),
             true => format!("with an implicit batch of up to {max_batch_size}{origin}"),
             false => "with an explicit batch".to_owned(),
         }

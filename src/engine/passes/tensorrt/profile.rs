@@ -1,6 +1,6 @@
 //! What a version of TF-TRT supports.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroU64};
 
 use serde::Deserialize;
 use toml::{Spanned, Value};
@@ -21,6 +21,8 @@ pub struct Support {
 }
 
 /// Which of its tests and modes the version has. `docs/profiles.md` explains each.
+///
+/// The first release's profiles end at `splits_casts`. A later key needs a default that leaves their meaning alone.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Segmenter {
@@ -32,6 +34,23 @@ pub struct Segmenter {
     pub has_explicit_batch: bool,
     pub has_explicit_precision: bool,
     pub splits_casts: bool,
+    #[serde(default)]
+    pub always_dynamic: bool,
+    max_workspace_size_bytes: Option<NonZeroU64>,
+    pub max_rank: Option<usize>,
+    #[serde(default)]
+    pub tests_variables: bool,
+}
+
+impl Segmenter {
+    /// Each engine's scratch memory in bytes, unless a setting gives it.
+    pub fn workspace_size(&self) -> i64 {
+        const TWO_GIB: i64 = 2 << 30;
+        match self.max_workspace_size_bytes {
+            Some(size) => i64::try_from(size.get()).unwrap_or(i64::MAX),
+            None => TWO_GIB,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -42,6 +61,10 @@ pub enum When {
     ImplicitBatch,
     ExplicitBatch,
     Int8,
+    /// INT8 in a graph without `QuantizeAndDequantizeV2`: the quantizing ops only give ranges.
+    ImplicitPrecision,
+    /// The graph has `QuantizeAndDequantizeV2`, and such ops become layers of the engine.
+    ExplicitPrecision,
 }
 
 /// What an input must be.

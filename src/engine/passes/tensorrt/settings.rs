@@ -32,10 +32,12 @@ pub struct Settings {
     pub minimum_segment_size: i64,
     /// Negative for the feeds' largest.
     pub max_batch_size: i64,
+    /// A profile with `always_dynamic` overrules `false`.
     pub is_dynamic_op: bool,
     pub cached_engine_batches: Vec<i64>,
     pub maximum_cached_engines: i64,
-    pub max_workspace_size_bytes: i64,
+    /// Overrides the profile's.
+    pub max_workspace_size_bytes: Option<i64>,
     pub precision_mode: Precision,
     pub use_calibration: bool,
     pub use_implicit_batch: bool,
@@ -55,7 +57,7 @@ impl Default for Settings {
             is_dynamic_op: false,
             cached_engine_batches: Vec::new(),
             maximum_cached_engines: 1,
-            max_workspace_size_bytes: 2 << 30,
+            max_workspace_size_bytes: None,
             precision_mode: Precision::Fp32,
             use_calibration: true,
             use_implicit_batch: true,
@@ -90,7 +92,9 @@ impl Settings {
             "is_dynamic_op" => parse_flag(value).map(|flag| self.is_dynamic_op = flag),
             "cached_engine_batches" => parse_batches(value).map(|sizes| self.cached_engine_batches = sizes),
             "maximum_cached_engines" => parse_number(value, 1).map(|count| self.maximum_cached_engines = count),
-            "max_workspace_size_bytes" => parse_number(value, 1).map(|size| self.max_workspace_size_bytes = size),
+            "max_workspace_size_bytes" => {
+                parse_optional(value, |typed| parse_number(typed, 1)).map(|size| self.max_workspace_size_bytes = size)
+            }
             "precision_mode" => choose(value, &PRECISIONS).map(|precision| self.precision_mode = precision),
             "use_calibration" => parse_flag(value).map(|flag| self.use_calibration = flag),
             "use_implicit_batch" => parse_flag(value).map(|flag| self.use_implicit_batch = flag),
@@ -110,6 +114,7 @@ impl Settings {
 
     pub fn entries(&self) -> Vec<Setting> {
         let cap = self.max_allowed_engines.map(|cap| cap.to_string()).unwrap_or_default();
+        let workspace = self.max_workspace_size_bytes.map(|size| size.to_string()).unwrap_or_default();
         let (batches, strategies) = (self.cached_engine_batches.iter().join(","), STRATEGIES.map(|name| (name, name)));
         let own = [
             Setting::new("op_denylist", self.op_denylist.join(","), "Op types to leave out"),
@@ -117,12 +122,12 @@ impl Settings {
             Setting::new("max_allowed_engines", cap, "The profile's if empty; 0 for no cap"),
             Setting::choice("precision_mode", self.precision_mode, &PRECISIONS, "What the engines compute in"),
             Setting::flag("use_implicit_batch", self.use_implicit_batch, "Axis 0 is the batch, and no op may touch it"),
-            Setting::flag("is_dynamic_op", self.is_dynamic_op, "Engines are built at run time, for any shape"),
-            Setting::new("max_batch_size", self.max_batch_size, "-1 for the feeds' largest"),
+            Setting::flag("is_dynamic_op", self.is_dynamic_op, "Build engines at run time; profile 2 always does"),
+            Setting::new("max_batch_size", self.max_batch_size, "-1 for automatic"),
             Setting::flag("use_calibration", self.use_calibration, "INT8 takes its ranges from sample runs"),
             Setting::new("maximum_cached_engines", self.maximum_cached_engines, "For each segment"),
             Setting::new("cached_engine_batches", batches, "Batch sizes to keep dynamic engines for"),
-            Setting::new("max_workspace_size_bytes", self.max_workspace_size_bytes, "Each engine's scratch memory"),
+            Setting::new("max_workspace_size_bytes", workspace, "Each engine's scratch memory; the profile's if empty"),
             Setting::flag("allow_build_at_runtime", self.allow_build_at_runtime, "Copied to each engine"),
             Setting::choice("profile_strategy", self.profile_strategy, &strategies, "Copied, with an explicit batch"),
         ];

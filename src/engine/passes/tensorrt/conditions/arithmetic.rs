@@ -8,6 +8,8 @@ use crate::engine::{
     shapes::Layout,
 };
 
+const BOXES_DO_NOT_FIT: Objection = "it has neither one box nor one for each class";
+
 pub fn axis_beside_batch(op: &Operands) -> Result<(), Objection> {
     match op.has_implicit_batch {
         true => ensure(op.dims(0)?.len() > 1, "its input has no axis beside the batch"),
@@ -35,10 +37,15 @@ fn pairs<'a>(op: &'a Operands) -> Result<impl Iterator<Item = (i64, i64)> + 'a, 
     Ok(op.dims(0)?.iter().rev().copied().zip(op.dims(1)?.iter().rev().copied()))
 }
 
+/// Whether two shapes may broadcast, once their unknown sizes are known.
+fn sizes_broadcast(left: &[i64], right: &[i64]) -> bool {
+    let fits = |(&a, &b): (&i64, &i64)| a == 1 || b == 1 || shape::merge_dim(a, b).is_some();
+    left.iter().rev().zip(right.iter().rev()).all(fits)
+}
+
 pub fn broadcast(op: &Operands) -> Result<(), Objection> {
     full_rank(op)?;
-    let fits = |(a, b)| a == 1 || b == 1 || shape::merge_dim(a, b).is_some();
-    ensure(pairs(op)?.all(fits), "the shapes of its inputs do not broadcast")
+    ensure(sizes_broadcast(op.dims(0)?, op.dims(1)?), "the shapes of its inputs do not broadcast")
 }
 
 pub fn broadcast_known_sizes(op: &Operands) -> Result<(), Objection> {
@@ -50,6 +57,10 @@ pub fn broadcast_known_sizes(op: &Operands) -> Result<(), Objection> {
 
 pub fn bias(op: &Operands) -> Result<(), Objection> {
     if op.layout()? == Layout::ChannelsLast { broadcast(op) } else { Ok(()) }
+}
+
+pub fn bias_known_sizes(op: &Operands) -> Result<(), Objection> {
+    if op.layout()? == Layout::ChannelsLast { broadcast_known_sizes(op) } else { Ok(()) }
 }
 
 pub fn add_n(op: &Operands) -> Result<(), Objection> {
@@ -87,11 +98,52 @@ pub fn batch_norm(op: &Operands) -> Result<(), Objection> {
 }
 
 pub fn suppression(op: &Operands) -> Result<(), Objection> {
+    ensure(op.dims(0)?.get(2) != Some(&UNKNOWN), BOXES_DO_NOT_FIT)?;
+    suppression_any_classes(op)
+}
+
+pub fn suppression_any_classes(op: &Operands) -> Result<(), Objection> {
     let (&[_, _, shared, _], &[_, _, classes]) = (op.dims(0)?, op.dims(1)?) else {
         return Err("its boxes do not have rank 4, or its scores rank 3");
     };
-    ensure(shared == 1 || shared == classes && shared != UNKNOWN, "it has neither one box nor one for each class")?;
+    ensure(shared == 1 || shared == classes, BOXES_DO_NOT_FIT)?;
     ensure(op.int(2)? > 0 && op.int(3)? > 0, "its limits are not positive")?;
-    let threshold = op.input(4)?.value.as_ref().and_then(|value| value.numbers()?.next());
-    ensure(threshold.is_some_and(|iou| (0.0..=1.0).contains(&iou.real())), "its IoU threshold is not between 0 and 1")
+    ensure(op.real(4).is_some_and(|iou| (0.0..=1.0).contains(&iou)), "its IoU threshold is not between 0 and 1")
+}
+
+pub fn quantization_range(op: &Operands) -> Result<(), Objection> {
+    // A variable has no value here. TF-TRT tests zeros in its place.
+    let (min, max) = (op.real(1).unwrap_or(0.0), op.real(2).unwrap_or(0.0));
+    ensure(min < 0.0 || max != 0.0, "its range is not given, or gives a scale of 0")
+}
+
+pub fn select(op: &Operands) -> Result<(), Objection> {
+    let (condition, then, otherwise) = (op.dims(0)?, op.dims(1)?, op.dims(2)?);
+    let may_be_equal = |a: &[i64], b: &[i64]| {
+        a.len() == b.len() && sizes_broadcast(a, b) && (a == b || a.contains(&UNKNOWN) || b.contains(&UNKNOWN))
+    };
+    ensure(may_be_equal(then, otherwise), "the shapes of its two choices differ")?;
+    let picks_rows = condition.len() == 1 && condition.first() == then.first();
+    ensure(
+        may_be_equal(condition, then) || picks_rows,
+        "its condition has neither the shape nor the first size of its choices",
+    )
+}
+
+pub fn einsum(op: &Operands) -> Result<(), Objection> {
+    ensure(op.inputs.len() <= 2, "it has more than two inputs")?;
+    let equation = op.node.text_attr("equation").unwrap_or_default();
+    let (inputs, output) = equation.split_once("->").ok_or("its equation has no arrow")?;
+    ensure(!equation.contains('.'), "its equation has an ellipsis")?;
+    for labels in inputs.split(',') {
+        ensure(labels.chars().all_unique(), "its equation takes a diagonal")?;
+    }
+    ensure(!output.is_empty(), "its result is a scalar")?;
+    // TF-TRT takes any such equation for an outer product, even `ab,ab->ab`.
+    let labels = inputs.chars().filter(|&label| label != ',').unique().collect_vec();
+    let keeps_both_labels = labels.len() == 2 && labels.iter().all(|&label| output.contains(label));
+    ensure(
+        !(inputs.contains(',') && keeps_both_labels),
+        "its two inputs have only two labels, and its result keeps both",
+    )
 }

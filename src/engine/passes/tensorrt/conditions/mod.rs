@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod movement;
+mod slices;
 mod windows;
 
 use super::operands::{Objection, Operands};
@@ -15,15 +16,23 @@ pub const CONDITIONS: &[(&str, Condition)] = &[
     ("broadcast", arithmetic::broadcast),
     ("broadcast-known-sizes", arithmetic::broadcast_known_sizes),
     ("bias", arithmetic::bias),
+    ("bias-known-sizes", arithmetic::bias_known_sizes),
     ("add-n", arithmetic::add_n),
     ("scalar-weights", arithmetic::scalar_weights),
     ("matmul", arithmetic::matmul),
     ("reduction", arithmetic::reduction),
     ("batch-norm", arithmetic::batch_norm),
     ("suppression", arithmetic::suppression),
+    ("suppression-any-classes", arithmetic::suppression_any_classes),
+    ("quantization-range", arithmetic::quantization_range),
+    ("select", arithmetic::select),
+    ("einsum", arithmetic::einsum),
     ("window", windows::window),
+    ("window-size", windows::window_size),
     ("filter", windows::filter),
+    ("quantized-filter", windows::quantized_filter),
     ("channels-known", windows::channels_known),
+    ("explicit-channels-known", windows::explicit_channels_known),
     ("no-dilation", windows::no_dilation),
     ("last-two-known", windows::last_two_known),
     ("symmetric-padding", windows::symmetric_padding),
@@ -38,11 +47,20 @@ pub const CONDITIONS: &[(&str, Condition)] = &[
     ("pack", movement::pack),
     ("split", movement::split),
     ("sizes-known", movement::sizes_known),
-    ("slice", movement::slice),
-    ("forward-slice", movement::forward_slice),
+    ("all-sizes-known", movement::all_sizes_known),
+    ("slice", slices::slice),
+    ("forward-slice", slices::forward_slice),
+    ("slice-any-sizes", slices::slice_any_sizes),
+    ("slice-bounds", slices::slice_bounds),
+    ("leading-sizes-known", slices::leading_sizes_known),
     ("pad", movement::pad),
     ("rank-4", movement::rank_4),
     ("gather", movement::gather),
+    ("gather-rank", movement::gather_rank),
+    ("one-batch-dim", movement::one_batch_dim),
+    ("shape-vector", movement::shape_vector),
+    ("two-sizes", movement::two_sizes),
+    ("format-vector", movement::format_vector),
     ("tile", movement::tile),
 ];
 

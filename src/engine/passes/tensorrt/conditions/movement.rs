@@ -2,10 +2,8 @@
 
 use itertools::Itertools;
 
-use super::super::operands::{Objection, Operands, TOUCHES_BATCH, ensure};
+use super::super::operands::{MAX_RANK, Objection, Operands, ensure};
 use crate::engine::graph::shape::{self, UNKNOWN};
-
-const MAY_CUT_BATCH: Objection = "it is not certain to take the whole batch";
 
 pub fn reshape(op: &Operands) -> Result<(), Objection> {
     let (dims, target) = (op.dims(0)?, op.ints(1)?);
@@ -93,53 +91,10 @@ pub fn sizes_known(op: &Operands) -> Result<(), Objection> {
     ensure(others.all(|(_, &size)| size != UNKNOWN), "a size of its input is not known")
 }
 
-pub fn slice(op: &Operands) -> Result<(), Objection> {
-    let dims = op.dims(0)?;
-    let takes_all_of_first_axis = if op.node.is("Slice") { plain_slice(op, dims)? } else { strided_slice(op, dims)? };
-    if op.has_implicit_batch {
-        ensure(takes_all_of_first_axis, MAY_CUT_BATCH)?;
-        ensure(!dims.iter().skip(1).contains(&UNKNOWN), "a size of its input beside the batch is not known")?;
-    }
-    Ok(())
-}
-
-/// Returns whether it takes all of the first axis.
-fn plain_slice(op: &Operands, dims: &[i64]) -> Result<bool, Objection> {
-    let (begin, size) = (op.ints(1)?, op.ints(2)?);
-    let fits = |(&dim, &begin, &size): (&i64, &i64, &i64)| {
-        begin >= 0 && size >= -1 && (dim == UNKNOWN || begin.saturating_add(size.max(0)) <= dim)
-    };
-    let is_inside = [begin.len(), size.len()] == [dims.len(); 2] && itertools::izip!(dims, &begin, &size).all(fits);
-    ensure(is_inside, "it reaches outside its input")?;
-    Ok(begin.first() == Some(&0) && [-1, dims[0]].contains(&size[0]))
-}
-
-/// Returns whether it takes all of the first axis.
-fn strided_slice(op: &Operands, dims: &[i64]) -> Result<bool, Objection> {
-    let (begin, end, strides) = (op.ints(1)?, op.ints(2)?, op.ints(3)?);
-    let mask = |key| op.node.int_attr(key).unwrap_or(0);
-    ensure(mask("new_axis_mask") == 0, "it adds an axis")?;
-    ensure([end.len(), strides.len()] == [begin.len(); 2] && !strides.contains(&0), "its bounds do not fit together")?;
-    // An ellipsis in front stands for the first axis, unless the rest name every axis.
-    let entry = usize::from(mask("ellipsis_mask") & 1 == 1);
-    let (Some(&batch), Some(&begin)) =
-        (dims.first(), begin.get(entry).filter(|_| entry == 0 || begin.len() > dims.len()))
-    else {
-        return Ok(true);
-    };
-    let is_set = |key| mask(key) >> entry & 1 == 1;
-    let starts = is_set("begin_mask") || begin == 0 || batch > 0 && begin <= -batch;
-    let ends = is_set("end_mask") || batch > 0 && end[entry] >= batch;
-    ensure(!op.has_implicit_batch || !is_set("shrink_axis_mask"), TOUCHES_BATCH)?;
-    Ok(starts && ends && strides[entry] == 1)
-}
-
-pub fn forward_slice(op: &Operands) -> Result<(), Objection> {
-    ensure(op.node.is("Slice") || op.ints(3)?.iter().all(|&stride| stride > 0), "it runs backwards")?;
-    ensure(
-        !op.shapes[op.id.output(0)].shape.dims().is_some_and(|dims| dims.iter().skip(1).contains(&0)),
-        "its result is empty",
-    )
+pub fn all_sizes_known(op: &Operands) -> Result<(), Objection> {
+    let (dims, axis, _) = division(op)?;
+    ensure(axis == 0 || dims[0] != UNKNOWN, "the first size of its input is not known")?;
+    sizes_known(op)
 }
 
 pub fn pad(op: &Operands) -> Result<(), Objection> {
@@ -168,6 +123,33 @@ pub fn gather(op: &Operands) -> Result<(), Objection> {
         !op.has_implicit_batch || is_mixed || is_single,
         "it gathers with the indices of a whole batch from each of its members",
     )
+}
+
+pub fn gather_rank(op: &Operands) -> Result<(), Objection> {
+    let rank = (op.dims(0)?.len() + op.dims(1)?.len()).saturating_sub(1);
+    ensure(rank <= MAX_RANK + usize::from(op.has_implicit_batch), "its inputs together have too many axes")
+}
+
+pub fn one_batch_dim(op: &Operands) -> Result<(), Objection> {
+    ensure(op.node.int_attr("batch_dims").unwrap_or(0) <= 1, "its batch_dims is above 1")
+}
+
+pub fn shape_vector(op: &Operands) -> Result<(), Objection> {
+    ensure(op.input(1)?.is_weight || op.dims(1)?.len() == 1, "its second input is neither a constant nor a vector")
+}
+
+pub fn two_sizes(op: &Operands) -> Result<(), Objection> {
+    ensure(op.dims(1)? == [2], "its size is not known to hold a height and a width")
+}
+
+pub fn format_vector(op: &Operands) -> Result<(), Objection> {
+    const BATCH_AND_CHANNELS: i64 = 2;
+    let (&[length] | &[length, 2]) = op.dims(0)? else {
+        return Err("its input is not known to be a vector or a list of pairs");
+    };
+    let axes = op.node.text_attr("src_format").unwrap_or_default().len() as i64;
+    let fits = length != UNKNOWN && (length == axes || length == axes - BATCH_AND_CHANNELS);
+    ensure(fits, "the length of its input is not known to fit its src_format")
 }
 
 pub fn tile(op: &Operands) -> Result<(), Objection> {

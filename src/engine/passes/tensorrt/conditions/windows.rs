@@ -23,12 +23,33 @@ pub fn window(op: &Operands) -> Result<(), Objection> {
     ensure(is_spatial, "its window, stride or dilation is not 1 on the first axis and on the channels")
 }
 
+pub fn window_size(op: &Operands) -> Result<(), Objection> {
+    // TensorRT's limit is 100,000 to the power of half the number of axes.
+    const TOO_MANY_CELLS_2D: i64 = 100_000;
+    const TOO_MANY_CELLS_3D: i64 = 31_622_776;
+    let sizes = op.ints_attr("ksize");
+    ensure(sizes.iter().all(|&size| size > 0), "its window is empty")?;
+    let cells = sizes.iter().copied().fold(1, i64::saturating_mul);
+    match op.node.op.name().ends_with("3D") {
+        true => ensure(cells < TOO_MANY_CELLS_3D, "its window has 31,622,776 cells or more"),
+        false => ensure(cells < TOO_MANY_CELLS_2D, "its window has 100,000 cells or more"),
+    }
+}
+
+pub fn quantized_filter(op: &Operands) -> Result<(), Objection> {
+    ensure(!op.input(1)?.is_weight, "its filter is a plain constant, in a graph that has QuantizeAndDequantizeV2")
+}
+
 pub fn filter(op: &Operands) -> Result<(), Objection> {
     ensure(op.dims(1)?.len() == op.ints_attr("strides").len(), "its filter has the wrong rank")
 }
 
 pub fn channels_known(op: &Operands) -> Result<(), Objection> {
     ensure(channels(op)? != UNKNOWN, "the number of its channels is not known")
+}
+
+pub fn explicit_channels_known(op: &Operands) -> Result<(), Objection> {
+    if op.has_implicit_batch { Ok(()) } else { channels_known(op) }
 }
 
 pub fn no_dilation(op: &Operands) -> Result<(), Objection> {
@@ -57,8 +78,7 @@ pub fn symmetric_padding(op: &Operands) -> Result<(), Objection> {
 
 pub fn no_side_input(op: &Operands) -> Result<(), Objection> {
     ensure(shape::product(op.dims(3)?) == 0, "it has a side input")?;
-    let scale = op.input(4)?.value.as_ref().and_then(|value| value.numbers()?.next());
-    ensure(scale.is_some_and(|scale| scale.real() == 1.0), "it scales its input")
+    ensure(op.real(4) == Some(1.0), "it scales its input")
 }
 
 pub fn blocks(op: &Operands) -> Result<(), Objection> {
