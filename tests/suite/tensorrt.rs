@@ -167,6 +167,18 @@ fn parameters_are_settled_by_the_graph_and_say_so() {
 }
 
 #[test]
+fn the_summary_suggests_dynamic_engines_for_an_open_feed() {
+    let suggests = |settings, shape: &str| {
+        let run = run(&config(settings), &format!("v Placeholder shape=<{shape}>\na Neg v"));
+        said(&run, |remark| remark.code == &codes::SUMMARY).contains("tensorrt.is_dynamic_op=true")
+    };
+    assert!(suggests("profile=1.15", "2x?"));
+    assert!(!suggests("profile=1.15", "?x4"));
+    assert!(!suggests("profile=1.15 is_dynamic_op=true", "2x?"));
+    assert!(!suggests("", "2x?"));
+}
+
+#[test]
 fn a_bad_value_is_refused_with_the_valid_ones() {
     let cases = [
         "precision_mode=fp64",

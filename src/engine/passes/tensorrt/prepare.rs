@@ -85,7 +85,8 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
     let is_open = |id: &NodeId| {
         !shapes[id.output(0)].shape.unstacked().is_static() && shapes[id.output(0)].shape.rank() != Some(0)
     };
-    if is_static && settings.backend.emit != Emit::Native && job.roles.inputs.iter().any(is_open) {
+    let has_open_feed = job.roles.inputs.iter().any(is_open);
+    if is_static && settings.backend.emit != Emit::Native && has_open_feed {
         is_static = false;
         warnings.push(
             "The engines count as dynamic, because a feed's shape is open, and a call takes any shape.".to_owned(),
@@ -129,6 +130,11 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
         }
     );
     recorder.remark(Remark::applied(&codes::SUMMARY, [], summary));
+    if is_static && has_implicit_batch && has_open_feed {
+        let advice = "A static engine must know its shapes beyond the batch, and a feed's are open: \
+                      set tensorrt.is_dynamic_op=true, or give the feeds their shapes.";
+        recorder.remark(Remark::applied(&codes::SUMMARY, [], advice.to_owned()));
+    }
     warnings.into_iter().for_each(|warning| recorder.remark(Remark::applied(&codes::PARAMETER, [], warning)));
     Mode { precision, calibrates, has_explicit_precision, has_implicit_batch, is_static, max_batch_size }
 }
