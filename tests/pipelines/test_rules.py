@@ -96,7 +96,7 @@ FULL = {
         MATRIX,
         lambda x: (
             tf.acosh(x + 1),
-            tf.cast(x * 9, tf.uint8),
+            tf.cast(x * 9, tf.int32),
             raw.Bucketize(input=x, boundaries=[0.3, 0.6]),
             raw.FakeQuantWithMinMaxVars(inputs=x, min=0.0, max=1.0),
             tf.bitcast(x, tf.uint8),

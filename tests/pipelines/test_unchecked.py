@@ -63,6 +63,7 @@ def test_an_untrue_shape_gives_what_it_gave(case):
 
 def test_an_untrue_result_that_is_alike_throughout_gives_what_it_gave():
     dataset = Dataset.range(16).map(lambda i: claim(tf.cast(tf.range(i, i + 4), tf.float32)) * 2).batch(4)
+    dataset = dataset.map(tf.reduce_sum)  # An iterator checks the shapes that reach it.
     assert_same_batches(vectorize(dataset).dataset, dataset)
 
 
