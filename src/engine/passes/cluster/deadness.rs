@@ -75,22 +75,19 @@ impl Deadness {
         }
     }
 
-    /// Whether `output` is live on just the branches on which all of `inputs` are. Loops do not count: they end.
-    pub fn runs_with(&self, graph: &Graph, output: Output, inputs: &[Output]) -> bool {
-        let branches = |tensors: &[Output]| {
-            let conditions = tensors.iter().map(|&tensor| self.of_output(tensor)).unique();
-            let parts = conditions.flat_map(|condition| match &self.terms[condition.0] {
-                Term::All(parts) => parts.clone(),
-                _ => vec![condition],
-            });
-            let is_branch = |part: &Condition| match self.terms[part.0] {
-                Term::Is(test, _) => !graph[test.node].is("LoopCond"),
-                Term::Live(id) => !graph[id].op.is_merge(),
-                _ => true,
-            };
-            parts.filter(is_branch).sorted().dedup().collect_vec()
+    /// The branches on which all of `tensors` are live, in a form that can be compared. Loops do not count: they end.
+    pub fn branches(&self, graph: &Graph, tensors: &[Output]) -> Vec<Condition> {
+        let conditions = tensors.iter().map(|&tensor| self.of_output(tensor)).unique();
+        let parts = conditions.flat_map(|condition| match &self.terms[condition.0] {
+            Term::All(parts) => parts.clone(),
+            _ => vec![condition],
+        });
+        let is_branch = |part: &Condition| match self.terms[part.0] {
+            Term::Is(test, _) => !graph[test.node].is("LoopCond"),
+            Term::Live(id) => !graph[id].op.is_merge(),
+            _ => true,
         };
-        branches(&[output]) == branches(inputs)
+        parts.filter(is_branch).sorted().dedup().collect()
     }
 
     fn intern(&mut self, term: Term) -> Condition {

@@ -78,7 +78,8 @@ impl Builder<'_> {
         let deadness =
             self.deadness.get_or_init(|| has_branches().then(|| Deadness::new(graph, &self.ground.order))).as_ref()?;
         let arriving = ports.inputs.iter().copied().chain(ports.awaited.iter().map(|id| id.control())).collect_vec();
-        let member = ports.outputs.iter().find(|&&output| !deadness.runs_with(graph, output, &arriving))?.node;
+        let branches = deadness.branches(graph, &arriving);
+        let member = ports.outputs.iter().find(|&&output| deadness.branches(graph, &[output]) != branches)?.node;
         let when = deadness.spell(graph, deadness.of(graph, member));
         Some((member, format!("`{}` runs {when}, and the engine's inputs are live at other times", graph[member].name)))
     }
