@@ -1,5 +1,7 @@
 //! What holds for both clustering passes, on seeded random graphs.
 
+use std::fmt::Write;
+
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
@@ -115,6 +117,42 @@ fn one_clustering_pass_can_follow_another() {
         let config = Config { passes: [Pass::Layout].into_iter().chain(passes).collect(), ..config(seed) };
         let run = checked_run(&model(&random_network(seed, 12)), &config);
         assert!(run.clusters().count() > 0 && run.clusters().flat_map(|cluster| &cluster.members).all_unique());
+    }
+}
+
+/// Each head is refused for the one path along the trunk.
+#[test]
+fn the_evidence_of_a_long_path_is_short_and_has_a_node_that_stays_outside() {
+    const LAYERS: usize = 200;
+    const MOST_EVIDENCE: usize = 25;
+    let mut lines = "x Placeholder shape=<2x4>\nshared Neg x\nt0 Neg shared\n".to_owned();
+    for layer in 1..=LAYERS {
+        writeln!(lines, "t{layer} {} t{}", if layer % 2 == 0 { "Lgamma" } else { "Neg" }, layer - 1).unwrap();
+    }
+    for head in 0..LAYERS {
+        writeln!(lines, "head{head} Add t{LAYERS} shared\nout{head} Lgamma head{head}").unwrap();
+    }
+    for seed in 0..4 {
+        let Run { trace, cursor, .. } = run(&model(&lines), &config(seed));
+        let cycles = trace.remarks.iter().filter(|remark| remark.code == &codes::WOULD_CYCLE).collect_vec();
+        assert_eq!(cycles.len(), LAYERS, "seed {seed}");
+        for remark in cycles {
+            let evidence = &remark.nodes[2..];
+            assert!(evidence.len() <= MOST_EVIDENCE && remark.message.contains('…'), "{}", remark.message);
+            assert!(evidence.iter().any(|&id| cursor.graph[id].is("Lgamma")), "{}", remark.message);
+        }
+    }
+}
+
+/// `b` blocks `a → c` until `a` absorbs it. From then on the reason is the path through `wall`.
+#[test]
+fn the_path_of_a_refused_merge_leaves_both_clusters() {
+    let lines = "x Placeholder shape=<2x4>\na Neg x\nb Neg a\nwall Lgamma b\nc AddN a b wall\nout Lgamma c";
+    for seed in 0..4 {
+        let Run { trace, cursor, .. } = run(&model(lines), &config(seed));
+        let cycles = trace.remarks.iter().filter(|remark| remark.code == &codes::WOULD_CYCLE);
+        let has_wall = cycles.map(|remark| remark.nodes.iter().any(|&id| cursor.graph[id].name == "wall"));
+        assert_eq!(has_wall.collect_vec(), [true, true], "seed {seed}");
     }
 }
 

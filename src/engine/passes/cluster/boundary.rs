@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::codes;
+use super::{Path, Stop, codes};
 use crate::engine::{
     graph::{Graph, Input, NodeId},
     passes::Refusal,
@@ -22,10 +22,22 @@ pub fn record_merge(edge: Input, size: usize, recorder: &mut Recorder) -> Result
     })
 }
 
-pub fn cycle_refusal(graph: &Graph, path: &[NodeId]) -> Refusal {
+/// The first few nodes, with arrows between them.
+pub fn spell_path(graph: &Graph, path: &Path<NodeId>) -> String {
     const SHOWN: usize = 6;
-    let names = path.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name));
-    let path = names.chain((path.len() > SHOWN).then(|| "…".to_owned())).join(" → ");
+    let mut stops = path.stops().iter().take(SHOWN).collect_vec();
+    if path.stops().len() > SHOWN {
+        stops.push(&Stop::Gap);
+    }
+    let spell = |stop: &Stop<NodeId>| match *stop {
+        Stop::At(id) => format!("`{}`", graph[id].name),
+        Stop::Gap => "…".to_owned(),
+    };
+    stops.into_iter().dedup().map(spell).join(" → ")
+}
+
+pub fn cycle_refusal(graph: &Graph, path: &Path<NodeId>) -> Refusal {
+    let path = spell_path(graph, path);
     let because = format!("the path {path} leaves the one and enters the other, and would become a cycle");
     Refusal::new(&codes::WOULD_CYCLE, because).hint("The cut goes once all of that path can join the cluster.")
 }

@@ -5,6 +5,7 @@ mod contraction;
 mod deadness;
 mod encapsulate;
 mod findings;
+mod path;
 mod prepared;
 mod profile;
 mod settings;
@@ -18,11 +19,12 @@ pub use self::{
     stored::{NGRAPH_PREFIX, TENSORRT_SUFFIX, graft_stored_clusters, stored_function},
 };
 pub(super) use self::{
-    boundary::{cycle_refusal, device_refusal, record_merge},
+    boundary::{cycle_refusal, device_refusal, record_merge, spell_path},
     contraction::Contraction,
     deadness::{Condition, Deadness},
     encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
     findings::Verdicts,
+    path::{Path, Stop},
     prepared::remark_if_unprepared,
     profile::{Form, Profile, Reader},
     support::{by_profile, can_enclose},

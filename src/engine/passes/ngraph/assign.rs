@@ -8,7 +8,7 @@ use crate::engine::{
     graph::{Graph, Input, NodeId, shared_device},
     passes::{
         Refusal,
-        cluster::{self, Condition, Contraction, Cut, Deadness, cycle_refusal, device_refusal},
+        cluster::{self, Condition, Contraction, Cut, Deadness, Path, cycle_refusal, device_refusal},
     },
     roles::{Role, Roles},
     trace::{Halt, Recorder, Remark},
@@ -21,6 +21,8 @@ struct Traits {
     device: SmolStr,
     has_fetch: bool,
     size: usize,
+    /// The condition that all its readers have been found to run under, if they have.
+    readers_condition: Option<Condition>,
 }
 
 pub struct Cluster {
@@ -32,7 +34,7 @@ pub struct Cluster {
 enum Objection {
     Deadness,
     Device,
-    Path(Vec<usize>),
+    Path(Path<usize>),
 }
 
 /// What does not depend on which nodes are marked.
@@ -50,6 +52,8 @@ pub struct Assignment<'a> {
     /// By vertex. A detour has the input that it guards.
     vertices: Vec<Result<NodeId, Input>>,
     vertex_by_node: Vec<usize>,
+    /// By vertex: whether it never merges.
+    is_wall: Vec<bool>,
     /// By group.
     traits: Vec<Traits>,
     /// Each edge with the size of the cluster that it made.
@@ -107,11 +111,13 @@ impl<'a> Assignment<'a> {
         let traits = |vertex: &Result<NodeId, Input>| {
             let id = vertex.unwrap_or_else(|guarded| guarded.node);
             let has_fetch = ground.roles.of(id) == Some(Role::Fetch);
-            Traits { condition: ground.deadness.of(graph, id), device: graph[id].device.clone(), has_fetch, size: 1 }
+            let (condition, device) = (ground.deadness.of(graph, id), graph[id].device.clone());
+            Traits { condition, device, has_fetch, size: 1, readers_condition: None }
         };
         let (traits, contraction) = (vertices.iter().map(traits).collect(), Contraction::new(vertices.len(), edges));
+        let is_wall = vertices.iter().map(|vertex| !vertex.is_ok_and(&is_marked)).collect();
         let (merges, cuts, clusters) = Default::default();
-        Self { ground, contraction, vertices, vertex_by_node, traits, merges, cuts, clusters }
+        Self { ground, contraction, vertices, vertex_by_node, is_wall, traits, merges, cuts, clusters }
     }
 
     fn group(&self, id: NodeId) -> usize {
@@ -135,23 +141,32 @@ impl<'a> Assignment<'a> {
     /// Returns the new cluster's size.
     fn try_merge(&mut self, from: usize, to: usize) -> Result<usize, Objection> {
         let (upper, lower) = (self.traits[from].clone(), self.traits[to].clone());
-        // What always runs may join a branch, if nothing off that branch reads it.
-        let shares_fate = |vertex: usize| {
-            self.vertices[vertex].is_err() || self.traits[self.contraction.group(vertex)].condition == lower.condition
-        };
-        let may_follow = || {
-            upper.condition == Condition::ALWAYS
-                && !upper.has_fetch
-                && self.contraction.successors(from).all(shares_fate)
-        };
-        if upper.condition != lower.condition && !may_follow() {
+        if upper.condition != lower.condition && !self.may_join_branch(from, lower.condition) {
             return Err(Objection::Deadness);
         }
         let device = shared_device(&upper.device, &lower.device).ok_or(Objection::Device)?;
-        let merged = self.contraction.merge(from, to).map_err(Objection::Path)?;
-        self.traits[merged] =
-            Traits { device, has_fetch: upper.has_fetch || lower.has_fetch, size: upper.size + lower.size, ..lower };
-        Ok(self.traits[merged].size)
+        let merged = self.contraction.merge(from, to, |vertex| self.is_wall[vertex]).map_err(Objection::Path)?;
+        let (has_fetch, size) = (upper.has_fetch || lower.has_fetch, upper.size + lower.size);
+        self.traits[merged] = Traits { condition: lower.condition, device, has_fetch, size, readers_condition: None };
+        Ok(size)
+    }
+
+    /// What always runs may join a branch, if nothing off that branch reads it.
+    fn may_join_branch(&mut self, group: usize, branch: Condition) -> bool {
+        let Traits { condition, has_fetch, readers_condition, .. } = self.traits[group];
+        if condition != Condition::ALWAYS || has_fetch {
+            return false;
+        }
+        // A reader that is on a branch stays there, so the answer holds until the group itself merges.
+        if readers_condition == Some(branch) {
+            return true;
+        }
+        let shares_fate = |reader: usize| self.vertices[reader].is_err() || self.traits[reader].condition == branch;
+        let may_join = self.contraction.all_successors(group, shares_fate);
+        if may_join {
+            self.traits[group].readers_condition = Some(branch);
+        }
+        may_join
     }
 
     pub fn record(&self, recorder: &mut Recorder) -> Result<(), Halt> {
@@ -174,11 +189,11 @@ impl<'a> Assignment<'a> {
             }
             Objection::Device => (device_refusal(&upper.device, &lower.device), Vec::new()),
             Objection::Path(path) => {
-                let nodes = path.iter().filter_map(|&vertex| self.vertices[vertex].ok()).collect_vec();
+                let nodes = path.filter_map(|vertex| self.vertices[vertex].ok());
                 match self.static_input_between(edge, path) {
                     Some(guarded) if guarded == edge => (static_input_refusal(graph, edge, guarded), Vec::new()),
-                    Some(guarded) => (static_input_refusal(graph, edge, guarded), nodes),
-                    None => (cycle_refusal(graph, &nodes), nodes),
+                    Some(guarded) => (static_input_refusal(graph, edge, guarded), nodes.nodes().collect()),
+                    None => (cycle_refusal(graph, &nodes), nodes.nodes().collect()),
                 }
             }
         };
@@ -186,10 +201,10 @@ impl<'a> Assignment<'a> {
     }
 
     /// The edge itself if it has a detour, else the first input on the path that has one.
-    fn static_input_between(&self, edge: Input, path: &[usize]) -> Option<Input> {
+    fn static_input_between(&self, edge: Input, path: &Path<usize>) -> Option<Input> {
         let before_consumer = self.vertices[..self.vertex_by_node[edge.node.index()]].iter().rev();
         let own = before_consumer.map_while(|vertex| vertex.err()).find(|&guarded| guarded == edge);
-        own.or(path.iter().find_map(|&vertex| self.vertices[vertex].err()))
+        own.or(path.nodes().find_map(|vertex| self.vertices[vertex].err()))
     }
 }
 

@@ -8,12 +8,12 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 
 use crate::engine::{
     graph::{Graph, NodeId},
-    passes::cluster::Contraction,
+    passes::cluster::{Contraction, Path},
 };
 
 pub enum Cycle {
-    /// From the producer's group to the consumer's, and the nodes on it that are in neither.
-    Path { nodes: Vec<NodeId>, between: Vec<NodeId> },
+    /// From the producer's group to the consumer's.
+    Path(Path<NodeId>),
     /// The consumer's other input, and the `NextIteration` of its loop.
     Loop([NodeId; 2]),
 }
@@ -79,31 +79,55 @@ impl Cycles {
         self.contraction.group(self.vertex_by_node[id.index()])
     }
 
-    pub fn objection(&mut self, producer: NodeId, consumer: NodeId) -> Option<Cycle> {
+    /// `is_candidate` is by node.
+    pub fn objection(&mut self, producer: NodeId, consumer: NodeId, is_candidate: &[bool]) -> Option<Cycle> {
         let (from, to) = (self.vertex(producer), self.vertex(consumer));
         // The loop that the consumer is in, or else the producer.
-        if let Some((vertex, turn)) = [to, from].into_iter().find_map(|vertex| Some((vertex, self.loops[vertex]?))) {
-            let (upper, lower) = (self.group(producer), self.group(consumer));
-            let mut inputs = std::mem::take(&mut self.inputs[lower]);
+        if let Some((vertex, turn)) = [to, from].into_iter().find_map(|vertex| Some((vertex, self.loops[vertex]?)))
+            && let Some(other) = self.other_input_from_loop(producer, consumer, vertex)
+        {
+            return Some(Cycle::Loop([other, turn]));
+        }
+        if from == to {
+            return None;
+        }
+        let path = self.contraction.other_path(from, to, |vertex| !is_candidate[self.nodes[vertex].index()])?;
+        Some(Cycle::Path(path.filter_map(|vertex| Some(self.nodes[vertex]))))
+    }
+
+    /// A node of the loop at `vertex` that the consumer's group reads, and that is not in the producer's group.
+    fn other_input_from_loop(&mut self, producer: NodeId, consumer: NodeId, vertex: usize) -> Option<NodeId> {
+        let (upper, lower) = (self.group(producer), self.group(consumer));
+        let is_consumer_inside = self.vertex(consumer) == vertex;
+        let mut index = 0;
+        while let Some(&input) = self.inputs[lower].get(index) {
+            let (group, is_inside) = (self.group(input), self.vertex(input) == vertex);
             // What feeds a loop from outside can never join it.
-            inputs.retain(|&input| self.group(input) != lower && (vertex != to || self.vertex(input) == to));
-            let other =
-                inputs.iter().copied().find(|&input| self.group(input) != upper && self.vertex(input) == vertex);
-            self.inputs[lower] = inputs;
-            if let Some(other) = other {
-                return Some(Cycle::Loop([other, turn]));
+            if group == lower || is_consumer_inside && !is_inside {
+                self.inputs[lower].swap_remove(index);
+            } else if is_inside && group != upper {
+                // The next call starts with this input, since it will probably be the answer again.
+                self.inputs[lower].swap(0, index);
+                return Some(input);
+            } else {
+                index += 1;
             }
         }
-        let path = (from != to).then(|| self.contraction.other_path(from, to))??;
-        let is_between = |&&vertex: &&usize| ![from, to].contains(&self.contraction.group(vertex));
-        let between = path.iter().filter(is_between).map(|&vertex| self.nodes[vertex]).collect();
-        Some(Cycle::Path { nodes: path.into_iter().map(|vertex| self.nodes[vertex]).collect(), between })
+        None
+    }
+
+    /// The nodes on `path` that have joined neither of its ends. It closes a cycle for as long as there is one.
+    pub fn between(&self, path: &Path<NodeId>, ends: [NodeId; 2]) -> impl Iterator<Item = NodeId> {
+        let ends = ends.map(|id| self.vertex(id));
+        path.nodes().filter(move |&id| !ends.contains(&self.vertex(id)))
     }
 
     /// For an edge that has no objection. Returns the new group.
     pub fn merge(&mut self, producer: NodeId, consumer: NodeId) -> usize {
         let (from, to) = (self.vertex(producer), self.vertex(consumer));
-        if let Some(merged) = (from != to).then(|| self.contraction.merge(from, to).ok()).flatten() {
+        if from != to
+            && let Ok(merged) = self.contraction.merge(from, to, |_| false)
+        {
             self.loops[merged] = self.loops[from];
         }
         let [upper, lower] = [producer, consumer].map(|id| self.group(id));

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smol_str::SmolStr;
 
@@ -15,7 +15,7 @@ use crate::engine::{
     graph::{Graph, Input, NodeId, shared_device},
     passes::{
         Refusal,
-        cluster::{self, Cut, cycle_refusal, device_refusal},
+        cluster::{self, Cut, Path, cycle_refusal, device_refusal, spell_path},
     },
     trace::{Halt, Recorder, Remark},
 };
@@ -79,6 +79,8 @@ enum Objection {
     Batch([Batch; 2]),
     Device([SmolStr; 2]),
     Cycle(Cycle),
+    /// The consumer's segment absorbed this path only after the last test of the edge.
+    FormerCycle(Path<NodeId>),
 }
 
 struct Group {
@@ -87,6 +89,40 @@ struct Group {
     traits: Traits,
     /// The data edges from it to candidates, but for those that can never merge.
     open: Vec<Input>,
+}
+
+/// The open edges of the group that is being visited.
+///
+/// TF-TRT tests them all again after each round of merges, which takes quadratic time. Here a refused edge waits until
+/// the group that blocks it has been absorbed. Each edge has a rank, so that the tests keep TF-TRT's order.
+#[derive(Default)]
+struct Agenda {
+    due: Vec<(usize, Input)>,
+    /// By the group that blocks them.
+    waiting: HashMap<usize, Vec<(usize, Input)>>,
+    next_rank: usize,
+}
+
+impl Agenda {
+    fn add(&mut self, edges: Vec<Input>) {
+        for edge in edges {
+            self.due.push((self.next_rank, edge));
+            self.next_rank += 1;
+        }
+    }
+
+    fn wake(&mut self, absorbed: usize) {
+        self.due.extend(self.waiting.remove(&absorbed).unwrap_or_default());
+    }
+
+    fn take_due(&mut self) -> Vec<(usize, Input)> {
+        self.due.sort_unstable();
+        mem::take(&mut self.due)
+    }
+
+    fn into_waiting(self) -> Vec<Input> {
+        self.waiting.into_values().flatten().sorted_unstable().map(|(_, edge)| edge).collect()
+    }
 }
 
 pub struct Growth<'a> {
@@ -99,6 +135,8 @@ pub struct Growth<'a> {
     merges: Vec<(Input, usize)>,
     /// The last one at each edge.
     objections: HashMap<Input, Objection>,
+    /// The edges whose ends can never be in one segment.
+    final_cuts: HashSet<Cut>,
 }
 
 impl<'a> Growth<'a> {
@@ -108,13 +146,15 @@ impl<'a> Growth<'a> {
             Group { root: id, size: 1, traits, open: Vec::new() }
         };
         let (groups, cycles) = (graph.all_ids().map(singleton).collect(), ground.cycles.clone());
-        let mut growth =
-            Self { ground, is_candidate, cycles, groups, merges: Vec::new(), objections: HashMap::default() };
+        let (merges, objections, final_cuts) = Default::default();
+        let mut growth = Self { ground, is_candidate, cycles, groups, merges, objections, final_cuts };
         for edge in growth.edges(graph).filter(|&edge| !graph.source(edge).is_control()) {
             growth.groups[graph.source(edge).node.index()].open.push(edge);
         }
         for &id in ground.visits.iter().filter(|id| is_candidate[id.index()]) {
-            while growth.group(id).root == id && growth.absorb_consumers(graph, id) {}
+            if growth.group(id).root == id {
+                growth.visit(graph, id);
+            }
         }
         growth
     }
@@ -130,50 +170,80 @@ impl<'a> Growth<'a> {
         &self.groups[self.cycles.group(id)]
     }
 
-    /// Tests each open edge of the root's group, and only then merges along those that pass. Returns whether any did.
-    fn absorb_consumers(&mut self, graph: &Graph, root: NodeId) -> bool {
+    /// The root's group absorbs its consumers, round after round, until no edge passes.
+    fn visit(&mut self, graph: &Graph, root: NodeId) {
+        let mut agenda = Agenda::default();
+        agenda.add(mem::take(&mut self.groups[self.cycles.group(root)].open));
+        while !agenda.due.is_empty() {
+            let (passing, traits) = self.test_due(graph, root, &mut agenda);
+            let mut size = self.group(root).size;
+            for edge in passing {
+                let lower = self.cycles.group(edge.node);
+                size += self.groups[lower].size;
+                agenda.wake(lower);
+                agenda.add(mem::take(&mut self.groups[lower].open));
+                self.cycles.merge(root, edge.node);
+                self.merges.push((edge, size));
+            }
+            self.groups[self.cycles.group(root)] = Group { root, size, traits, open: Vec::new() };
+        }
+        self.groups[self.cycles.group(root)].open = agenda.into_waiting();
+    }
+
+    /// Returns one edge to each group that the root may absorb, and the traits that it will then have.
+    fn test_due(&mut self, graph: &Graph, root: NodeId, agenda: &mut Agenda) -> (Vec<Input>, Traits) {
         let own = self.cycles.group(root);
-        let (mut traits, mut passing, mut open) = (self.groups[own].traits.clone(), Vec::new(), Vec::new());
-        for edge in mem::take(&mut self.groups[own].open) {
-            if self.cycles.group(edge.node) == own {
+        let (mut traits, mut passing) = (self.groups[own].traits.clone(), Vec::new());
+        let mut passed_groups = HashSet::default();
+        for (rank, edge) in agenda.take_due() {
+            let lower = self.cycles.group(edge.node);
+            if lower == own || passed_groups.contains(&lower) {
                 continue;
             }
-            let outcome = self.ground.shared(&traits, &self.group(edge.node).traits).and_then(|shared| {
-                self.cycles
-                    .objection(graph.source(edge).node, edge.node)
-                    .map_or(Ok(shared), |cycle| Err(Objection::Cycle(cycle)))
-            });
-            match outcome {
-                Ok(shared) => (traits, ()) = (shared, passing.push(edge)),
+            let cut = Cut::at(graph, edge);
+            match self.test(cut, &traits) {
+                Ok(shared) => {
+                    traits = shared;
+                    passing.push(edge);
+                    passed_groups.insert(lower);
+                }
                 Err(objection) => {
-                    open.extend(self.may_lift(&objection, &traits).then_some(edge));
+                    match self.blocker(cut, &objection, &traits) {
+                        Some(id) => agenda.waiting.entry(self.cycles.group(id)).or_default().push((rank, edge)),
+                        None => _ = self.final_cuts.insert(cut),
+                    }
                     self.objections.insert(edge, objection);
                 }
             }
         }
-
-        let mut size = self.groups[own].size;
-        for &edge in &passing {
-            let lower = self.cycles.group(edge.node);
-            if lower != self.cycles.group(root) {
-                size += self.groups[lower].size;
-                open.append(&mut self.groups[lower].open);
-                self.cycles.merge(root, edge.node);
-                self.merges.push((edge, size));
-            }
-        }
-        self.groups[self.cycles.group(root)] = Group { root, size, traits, open };
-        !passing.is_empty()
+        (passing, traits)
     }
 
-    /// TF-TRT tests a refused edge again after each merge. Leaving out those that must fail keeps this near-linear.
-    fn may_lift(&self, objection: &Objection, traits: &Traits) -> bool {
+    /// `traits` are the producer's. Returns those that a merge would give.
+    fn test(&mut self, Cut { producer, consumer }: Cut, traits: &Traits) -> Result<Traits, Objection> {
+        let shared = self.ground.shared(traits, &self.group(consumer).traits)?;
+        match self.cycles.objection(producer, consumer, self.is_candidate) {
+            Some(cycle) => Err(Objection::Cycle(cycle)),
+            None => Ok(shared),
+        }
+    }
+
+    /// A node that must be absorbed before a refused edge can pass. `None` if the edge never can.
+    fn blocker(&self, cut: Cut, objection: &Objection, traits: &Traits) -> Option<NodeId> {
         match objection {
-            Objection::Batch(_) | Objection::Device(_) => false,
-            Objection::Cycle(Cycle::Loop([other, _])) => self.is_candidate[other.index()],
-            Objection::Cycle(Cycle::Path { between, .. }) => {
-                between.iter().all(|&id| self.is_candidate[id.index()])
-                    && between.iter().any(|&id| self.ground.shared(traits, &self.group(id).traits).is_ok())
+            Objection::Batch(_) | Objection::Device(_) | Objection::FormerCycle(_) => None,
+            Objection::Cycle(Cycle::Loop([other, _])) => self.is_candidate[other.index()].then_some(*other),
+            // The two ends can only merge together with the whole path.
+            Objection::Cycle(Cycle::Path(path)) => {
+                let is_final = |(producer, consumer)| self.final_cuts.contains(&Cut { producer, consumer });
+                let mut last = None;
+                for id in self.cycles.between(path, [cut.producer, cut.consumer]) {
+                    if !self.is_candidate[id.index()] || self.ground.shared(traits, &self.group(id).traits).is_err() {
+                        return None;
+                    }
+                    last = Some(id);
+                }
+                if path.nodes().tuple_windows().any(is_final) { None } else { last }
             }
         }
     }
@@ -192,14 +262,28 @@ impl<'a> Growth<'a> {
         segments
     }
 
-    pub fn record(&self, recorder: &mut Recorder) -> Result<(), Halt> {
+    pub fn record(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
         self.merges.iter().try_for_each(|&(edge, size)| cluster::record_merge(edge, size, recorder))?;
         let graph = &recorder.graph;
         let is_cut = |&edge: &Input| self.cycles.group(edge.node) != self.cycles.group(graph.source(edge).node);
         // A node's data inputs come first, so a control edge beside a data edge adds nothing.
-        let cuts = self.edges(graph).filter(is_cut).unique_by(|&edge| Cut::at(graph, edge));
-        cuts.map(|edge| self.explain(graph, edge)).collect_vec().into_iter().for_each(|remark| recorder.remark(remark));
+        for edge in self.edges(graph).filter(is_cut).unique_by(|&edge| Cut::at(graph, edge)).collect_vec() {
+            self.renew_objection(&recorder.graph, edge);
+            recorder.remark(self.explain(&recorder.graph, edge));
+        }
         Ok(())
+    }
+
+    /// The two ends of an edge may have absorbed all of its path since its last test. The reason is then another.
+    fn renew_objection(&mut self, graph: &Graph, edge: Input) {
+        let Some(Objection::Cycle(Cycle::Path(path))) = self.objections.get(&edge) else { return };
+        let cut = Cut::at(graph, edge);
+        if self.cycles.between(path, [cut.producer, cut.consumer]).next().is_some() {
+            return;
+        }
+        let (path, traits) = (path.clone(), self.group(cut.producer).traits.clone());
+        let objection = self.test(cut, &traits).err().unwrap_or(Objection::FormerCycle(path));
+        self.objections.insert(edge, objection);
     }
 
     fn explain(&self, graph: &Graph, edge: Input) -> Remark {
@@ -214,7 +298,14 @@ impl<'a> Growth<'a> {
                     batches.iter().filter_map(|batch| batch.origin()).collect(),
                 )
             }
-            Some(Objection::Cycle(Cycle::Path { nodes, .. })) => (cycle_refusal(graph, nodes), nodes.clone()),
+            Some(Objection::Cycle(Cycle::Path(path))) => (cycle_refusal(graph, path), path.nodes().collect()),
+            Some(Objection::FormerCycle(path)) => {
+                let because = format!(
+                    "the path {} would have become a cycle when the first had its turn, and TF-TRT does not come back",
+                    spell_path(graph, path)
+                );
+                (Refusal::new(&cluster::codes::WOULD_CYCLE, because), path.nodes().collect())
+            }
             Some(Objection::Cycle(Cycle::Loop(nodes @ [other, turn]))) => {
                 let (other, turn) = (&graph[*other].name, &graph[*turn].name);
                 let because =

@@ -106,7 +106,7 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let ground = &Ground::new(&recorder.graph, order, visits, batches, compares);
     let mut segments = recorder.phase_giving(&GROW, "nothing merges", |recorder| {
         let is_candidate = verdicts.iter().map(Option::is_none).collect_vec();
-        let growth = Growth::new(ground, &recorder.graph, &is_candidate);
+        let mut growth = Growth::new(ground, &recorder.graph, &is_candidate);
         growth.record(recorder).map(|()| growth.segments())
     })?;
     recorder.phase_giving(&TRIM, "nothing to trim", |recorder| {
