@@ -12,7 +12,7 @@ use passlens::unstable::{
         },
         run::Run,
         shapes::Size,
-        trace::Membership,
+        trace::{Edit, Membership},
     },
     formats::Encoding,
 };
@@ -153,6 +153,29 @@ fn the_path_of_a_refused_merge_leaves_both_clusters() {
         let cycles = trace.remarks.iter().filter(|remark| remark.code == &codes::WOULD_CYCLE);
         let has_wall = cycles.map(|remark| remark.nodes.iter().any(|&id| cursor.graph[id].name == "wall"));
         assert_eq!(has_wall.collect_vec(), [true, true], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_hub_waits_for_each_cluster_once_and_its_inputs_are_not_copied_for_each() {
+    const LAYERS: usize = 100;
+    let (mut lines, mut hub) = ("wall0 Placeholder shape=<2x4>\n".to_owned(), "hub NoOp".to_owned());
+    for layer in 1..=LAYERS {
+        writeln!(lines, "m{layer} MatMul wall{} <4x4>\nr{layer} Relu m{layer}", layer - 1).unwrap();
+        writeln!(lines, "wall{layer} Lgamma r{layer}").unwrap();
+        write!(hub, " ^m{layer}/1 ^m{layer} ^r{layer}").unwrap();
+    }
+    for seed in 0..4 {
+        let mut config = config(seed);
+        config.set("tensorrt.max_allowed_engines", "0").unwrap();
+        let run = checked_run(&model(&format!("{lines}{hub}")), &config);
+        let hub = run.cursor.graph.named("hub").unwrap();
+        let awaited = run.cursor.graph[hub].control_inputs().sorted().collect_vec();
+        assert_eq!(awaited.len(), LAYERS, "seed {seed}");
+        assert_eq!(awaited, run.clusters().map(|cluster| cluster.node).collect_vec(), "seed {seed}");
+        let edits = run.trace.edits(0..run.trace.rewrites.len());
+        let copies = edits.iter().filter(|edit| matches!(edit, Edit::Become(id, _) if *id == hub));
+        assert!(copies.count() <= 2, "seed {seed}");
     }
 }
 

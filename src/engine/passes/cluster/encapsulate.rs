@@ -1,12 +1,12 @@
 //! Replaces a group of nodes by one node, and keeps them as a function.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{Emit, codes};
+use super::{Emit, codes, controls::move_controls};
 use crate::engine::{
     graph::{AttrBuf, COLOCATION, DType, Input, Node, NodeId, Outlined, Output},
     ops::Op,
@@ -112,13 +112,8 @@ pub fn encapsulate(job: Job, mut capsule: Capsule, recorder: &mut Recorder) -> R
 
 fn replace(patch: &mut Patch, capsule: Capsule) -> NodeId {
     let (graph, members, ports) = (&patch.graph, capsule.members, &capsule.ports);
-    let is_member: HashSet<_> = members.iter().copied().collect();
     let is_passed_on = |id: NodeId| !(ports.copies_constants && graph[id].is("Const"));
 
-    // The producer may be an op that we do not know, while the consumer says what it takes.
-    let taken_dtype = |input: Input| graph[input.node].input_dtypes().get(input.index()).copied().unwrap_or_default();
-    let known_dtype = |input: Input| Some(patch.shapes[graph.source(input)].dtype).filter(|dtype| dtype.is_known());
-    let argument = |&input: &Input| (graph.source(input), known_dtype(input).unwrap_or_else(|| taken_dtype(input)));
     let awaited = ports.waiting.iter().map(|&reader| graph.source(reader).node).filter(|&id| is_passed_on(id));
     let mut function = Outlined {
         name: [&capsule.name, capsule.function_suffix].concat().into(),
@@ -126,7 +121,7 @@ fn replace(patch: &mut Patch, capsule: Capsule) -> NodeId {
         members: members.to_vec(),
         copied: ports.copied.iter().map(|&id| (id, graph[id].without_inputs())).collect(),
         port_names: capsule.port_names,
-        arguments: ports.read.iter().map(argument).collect(),
+        arguments: arguments(patch, &ports.read),
         results: ports.outputs.iter().map(|&output| (output, patch.shapes[output].dtype)).collect(),
         awaited: awaited.unique().collect(),
         is_stateful: members.iter().any(|&id| graph[id].op.signature().is_some_and(|op| op.is_stateful)),
@@ -140,14 +135,7 @@ fn replace(patch: &mut Patch, capsule: Capsule) -> NodeId {
     let port_of: HashMap<_, _> =
         ports.outputs.iter().zip(0..).map(|(&output, port)| (output, id.output(port))).collect();
     ports.readers.iter().for_each(|&reader| patch.rewire(reader, port_of[&patch.graph.source(reader)]));
-    for waiter in ports.waiting.iter().map(|reader| reader.node).unique() {
-        let node = &patch.graph[waiter];
-        let moved = |awaited| {
-            if is_member.contains(&awaited) { passed_on.contains(&awaited).then_some(id) } else { Some(awaited) }
-        };
-        let controls = node.control_inputs().filter_map(moved).unique().map(NodeId::control);
-        patch.set_op(waiter, node.op.clone(), node.data_inputs().iter().copied().chain(controls).collect());
-    }
+    move_controls(patch, &ports.waiting, &passed_on, id);
     members.iter().rev().for_each(|&member| patch.remove(member));
     for &member in &ports.preserved {
         let (old, tensors) = (&patch.graph[member], patch.shapes.outputs(member).to_vec());
@@ -159,6 +147,24 @@ fn replace(patch: &mut Patch, capsule: Capsule) -> NodeId {
         );
     }
     id
+}
+
+/// The tensors that `read` reads, with their dtypes.
+fn arguments(State { graph, shapes }: &State, read: &[Input]) -> Vec<(Output, DType)> {
+    let mut arguments = Vec::with_capacity(read.len());
+    for inputs in read.chunk_by(|a, b| a.node == b.node) {
+        // The producer may be an op that we do not know, while the consumer says what it takes.
+        let taken = LazyCell::new(|| graph[inputs[0].node].input_dtypes());
+        for &input in inputs {
+            let tensor = graph.source(input);
+            let dtype = match shapes[tensor].dtype {
+                given if given.is_known() => given,
+                _ => taken.get(input.index()).copied().unwrap_or_default(),
+            };
+            arguments.push((tensor, dtype));
+        }
+    }
+    arguments
 }
 
 fn node_for(Capsule { name, device, ports, emit, native, .. }: &Capsule, function: &Outlined) -> Node {

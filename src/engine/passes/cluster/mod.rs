@@ -2,6 +2,7 @@
 
 mod boundary;
 mod contraction;
+mod controls;
 mod deadness;
 mod encapsulate;
 mod findings;
@@ -21,6 +22,7 @@ pub use self::{
 pub(super) use self::{
     boundary::{cycle_refusal, device_refusal, record_merge, spell_path},
     contraction::Contraction,
+    controls::{drop_constant_controls, drop_repeated_controls},
     deadness::{Condition, Deadness},
     encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
     findings::Verdicts,
@@ -35,6 +37,7 @@ pub mod codes {
     crate::engine::trace::codes! {
         MERGED "merged" Routine "Clusters merged",
         UNCOLOCATED "colocation-dropped" Routine "Colocation dropped",
+        CONTROLS_DROPPED "controls-dropped" Routine "Control inputs dropped",
         ENCAPSULATED "encapsulated" Routine "Encapsulated",
 
         UNPREPARED "not-prepared" Costly "Graph not frozen and folded",

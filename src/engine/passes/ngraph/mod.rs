@@ -216,5 +216,5 @@ fn encapsulate(
         };
         cluster::encapsulate(job, capsule, recorder)?;
     }
-    Ok(())
+    cluster::drop_repeated_controls(recorder)
 }

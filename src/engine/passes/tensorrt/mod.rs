@@ -143,7 +143,11 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.summarize_pass(words::count(engines.len(), "engine"));
     recorder.phase_giving(&ENCAPSULATE, "no segment", |recorder| {
         cluster::drop_colocation(members.iter().flatten(), recorder)?;
-        engines.iter().try_for_each(|(number, segment)| builder.encapsulate(*number, segment, recorder))
+        cluster::drop_constant_controls(&members, recorder)?;
+        for (number, segment) in &engines {
+            builder.encapsulate(*number, segment, recorder)?;
+        }
+        cluster::drop_repeated_controls(recorder)
     })
 }
 
