@@ -45,11 +45,15 @@ def test_a_prepared_classifier_has_only_its_network(saved, tmp_path):
     optimize(saved("classifier"), tmp_path / "out", PREPARE, "--feed", "x=2x6x4x3")
     graph = zoo.meta_graph(tmp_path / "out").graph_def
     assert {node.op for node in graph.node} <= {
-        *("Placeholder", "Const", "Identity", "Conv2D", "MaxPool", "MatMul", "Reshape"),
+        *("Placeholder", "EnsureShape", "Const", "Identity", "Conv2D", "MaxPool", "MatMul", "Reshape"),
         *("Relu", "AddV2", "BiasAdd", "Sub", "Mul", "RealDiv"),
     }
     assert not graph.library.function and not any(name.startswith("^") for node in graph.node for name in node.input)
-    assert sorted(path.name for path in (tmp_path / "out").rglob("*")) == ["saved_model.pb", "variables"]
+    assert sorted(path.name for path in (tmp_path / "out").rglob("*")) == [
+        "passlens.json",
+        "saved_model.pb",
+        "variables",
+    ]
     assert_same(served(tmp_path / "out"), served(saved("classifier")))
 
 
@@ -98,6 +102,8 @@ def test_exporting_over_the_input(saved, tmp_path):
     refused = zoo.attempt("optimize", folder, "-o", folder, "--passes", PREPARE)
     assert refused.returncode == 1 and "would overwrite the input" in refused.stderr
     optimize(folder, folder, "layout")
+    del files[folder / "fingerprint.pb"]
+    assert not (folder / "fingerprint.pb").exists()
     assert [path.name for path, content in files.items() if path.read_bytes() != content] == ["saved_model.pb"]
     assert_same(loaded(folder), served(saved("table_and_asset")))
 

@@ -85,13 +85,20 @@ def test_a_cpu_target_rescues_a_graph_made_for_a_gpu(strategy, tmp_path):
     assert status == 0 and "agree in 4 outputs" in printed and "does not run here as it is, though" in printed, printed
 
 
-def test_a_fed_shape_is_in_the_signature_and_no_loader_takes_another(tmp_path):
-    module = tf.Module()
-    mean = tf.function(lambda x: {"y": tf.reduce_sum(x, 0) / tf.cast(tf.shape(x)[0], tf.float32)})
-    tf.saved_model.save(
-        module, str(tmp_path / "in"), mean.get_concrete_function(tf.TensorSpec((None, 6, 4, 3), name="x"))
-    )
-    zoo.optimize(tmp_path / "in", tmp_path / "out", "inline,freeze,fold,prune", "--feed", "x=1x6x4x3")
+USES_OF_THE_BATCH_SIZE = {
+    "mean": lambda x: tf.reduce_sum(x, 0) / tf.cast(tf.shape(x)[0], tf.float32),
+    "size alone": lambda x: tf.shape(x)[0] * 2,
+    "several shapes": lambda x: tf.add(*tf.shape_n([x, tf.abs(x)])),
+}
+
+
+@pytest.mark.parametrize("passes", ["inline,freeze,fold,prune", "inline,fold,freeze,fold,prune,layout"])
+@pytest.mark.parametrize("use", USES_OF_THE_BATCH_SIZE)
+def test_a_fed_shape_is_in_the_signature_and_no_loader_takes_another(use, passes, tmp_path):
+    serve = tf.function(lambda x: {"y": USES_OF_THE_BATCH_SIZE[use](x)})
+    signature = serve.get_concrete_function(tf.TensorSpec((None, 6, 4, 3), name="x"))
+    tf.saved_model.save(tf.Module(), str(tmp_path / "in"), signature)
+    zoo.optimize(tmp_path / "in", tmp_path / "out", passes, "--feed", "x=1x6x4x3")
     declared = zoo.meta_graph(tmp_path / "out").signature_def["serving_default"].inputs["x"].tensor_shape
     assert tf.TensorShape(declared) == (1, 6, 4, 3)
     for loader in (zoo.served, zoo.loaded):

@@ -264,9 +264,10 @@ fn only_sizes_that_every_run_has_are_folded() {
         &model,
         &fed,
         expect![[r#"
-        x = Placeholder()
-        both = [5, 4, -1]
-        y = Reshape(x both)"#]],
+            x = Placeholder()
+            both = [5, 4, -1]
+            y = Reshape(x/ensure_shape both)
+            x/ensure_shape = EnsureShape(x)"#]],
     );
     let graph = &run(&model, &fed).cursor.graph;
     assert_eq!(graph[graph.named("x").unwrap()].attr("shape").unwrap().to_string(), "5×4×6");

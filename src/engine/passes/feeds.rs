@@ -18,6 +18,7 @@ use crate::engine::{
 pub mod codes {
     crate::engine::trace::codes! {
         FEED_FIXED "feed-fixed" Routine "Feed's shape fixed",
+        FEED_GUARDED "feed-guarded" Routine "Feed's shape checked",
     }
 }
 
@@ -87,8 +88,8 @@ fn unfixed(job: Job, assumption: Assumption, graph: &Graph) -> Vec<(NodeId, Shap
     found
 }
 
-fn declared_shape(placeholder: &Node) -> Shape {
-    placeholder.attr("shape").and_then(|shape| shape.shape()).unwrap_or_default()
+pub fn declared_shape(node: &Node) -> Shape {
+    node.attr("shape").and_then(|shape| shape.shape()).unwrap_or_default()
 }
 
 /// They were recorded for another input, and TensorFlow refuses to import a graph whose shapes they contradict.

@@ -110,6 +110,18 @@ fn a_pass_writes_what_it_assumes_of_a_feed_into_the_placeholder() {
 }
 
 #[test]
+fn whatever_was_folded_from_a_fed_size_runs_only_after_a_check_of_it() {
+    let network = model("x Placeholder shape=<?x2>\ns Shape x\ny Reshape x s\nn Size x");
+    for names in ["fold", "fold,fold"] {
+        assert_eq!(
+            wiring(&checked_run(&network, &fed(names, "x=1x2")).cursor.graph),
+            "x=Placeholder() s=Const() y=Reshape(x/ensure_shape s) n=Const(^x/ensure_shape) x/ensure_shape=EnsureShape(x)"
+        );
+    }
+    assert!(checked_run(&network, &fed("fold", "x=?x2")).cursor.graph.present("x/ensure_shape").is_none());
+}
+
+#[test]
 fn a_default_stays_only_if_it_has_the_fed_shape() {
     let network = model("x PlaceholderWithDefault <3x2> shape=<?x2>\ny Abs x _output_shapes=<3x2>");
     assert_eq!(demanded(&checked_run(&network, &fed("fold", "x=3x2"))), "PlaceholderWithDefault 3×2");

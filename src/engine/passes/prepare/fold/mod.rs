@@ -1,6 +1,7 @@
 //! Computes ahead of time what is the same in every run, and removes what only passes a tensor on.
 
 mod arithmetic;
+mod guards;
 mod movement;
 
 use itertools::Itertools;
@@ -67,12 +68,19 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         Folder { job, order, matters: downstream_of(graph, |node| !node.op.is_pure()), facts: Vec::new(), computed: 0 };
     recorder.phase_giving(&CONTROL, "none needless", |recorder| folder.each(recorder, Folder::drop_waits))?;
     recorder.phase_giving(&IDENTITIES, "none to bypass", |recorder| folder.each(recorder, Folder::bypass))?;
+    let mut guards = Vec::new();
     recorder.phase_giving(&SHAPES, "none known", |recorder| {
         feeds::fix(job, Assumption::Sizes, recorder)?;
+        guards::insert(job, recorder)?;
+        guards = guards::find(job, &recorder.graph);
+        folder.matters.resize(recorder.graph.id_bound(), false);
         folder.facts = proven_facts(job.model, &recorder.graph, job.roles);
         folder.each(recorder, Folder::fold_shape)
     })?;
-    recorder.phase_giving(&CONSTANTS, "none to fold", |recorder| folder.each(recorder, Folder::fold_constant))?;
+    recorder.phase_giving(&CONSTANTS, "none to fold", |recorder| {
+        folder.each(recorder, Folder::fold_constant)?;
+        guards.iter().try_for_each(|guard| guard.reattach(job, recorder))
+    })?;
     super::summarize_removal(before, recorder);
     Ok(())
 }
@@ -96,14 +104,17 @@ impl Folder<'_> {
     }
 
     fn remove_unread(&self, patch: &mut Patch, inputs: &[Output]) {
-        let may_go = |graph: &Graph, id: NodeId| graph[id].op.is_pure() && self.job.roles.of(id).is_none();
+        let may_go = |graph: &Graph, id: NodeId| {
+            graph[id].op.is_pure() && self.job.roles.of(id).is_none() && !guards::is_guard(self.job, graph, id)
+        };
         inputs.iter().for_each(|input| _ = patch.remove_unread(input.node, may_go));
     }
 
     fn drop_waits(&mut self, id: NodeId, recorder: &mut Recorder) -> Result<(), Halt> {
         let node = recorder.graph[id].clone();
+        let is_awaited = |id: NodeId| self.matters(id) || guards::is_guard(self.job, &recorder.graph, id);
         let (kept, needless): (Vec<Output>, Vec<Output>) =
-            node.inputs().iter().partition(|input| !input.is_control() || self.matters(input.node));
+            node.inputs().iter().partition(|input| !input.is_control() || is_awaited(input.node));
         // A NoOp is there to run what it waits for.
         if needless.is_empty() || node.is("NoOp") {
             return Ok(());
