@@ -167,6 +167,15 @@ fn another_node_of_a_variable_gets_its_value_and_keeps_its_saver() {
 }
 
 #[test]
+fn a_variable_that_stays_for_its_saver_is_told_that_it_was_frozen() {
+    let graph = pbtxt("bias VarHandleOp shape=<2>\ny ReadVariableOp bias") + &restoring("bias", "bias", "", "DT_FLOAT");
+    let model = with_checkpoint(&graph);
+    let run = checked_run(&model, &fetching("freeze", "y"));
+    let events = history(&run.trace, model.graph.present("bias").unwrap());
+    assert!(events.iter().any(|event| event.remark.message.contains("now read `bias/frozen` in place of `bias`")));
+}
+
+#[test]
 fn a_removed_node_leaves_the_others_colocation_in_the_trace_and_takes_no_other_with_it() {
     let text = pbtxt("x Placeholder\ngone Neg x\ny Abs x")
         .replace(r#"op: "Abs""#, r#"op: "Abs" attr { key: "_class" value { list { s: "loc:@gone" s: "loc:@x" } } }"#);

@@ -283,6 +283,6 @@ impl Freezer<'_> {
             format!("`{name}` is now a constant")
         };
         let message = format!("{outcome}: {tensor}, which the checkpoint has as {}.", key.name);
-        Remark::applied(&codes::FROZEN, [constant], message)
+        Remark::applied(&codes::FROZEN, [constant, id].into_iter().dedup(), message)
     }
 }
