@@ -6,6 +6,7 @@ use crate::{
     engine::{
         config::Config,
         model::Model,
+        passes::layout::cpu_caveat,
         run::{self, Run},
         trace::{Kind, Weight},
     },
@@ -60,6 +61,7 @@ pub struct Remark {
 
 /// A model after its passes, with the record of what they did.
 pub struct Optimized {
+    config: Config,
     inputs: Inputs,
     model: Model,
     run: Run,
@@ -82,7 +84,7 @@ pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, 
     let run = run::run(&model, &config, &AtomicBool::new(false)).and_then(Run::without_problems).map_err(in_file)?;
     match &run.halt {
         Some(halt) => Err(in_file(halt.to_string())),
-        None => Ok(Optimized { inputs: Inputs::of(Some(&source), &model, &config), model, run }),
+        None => Ok(Optimized { inputs: Inputs::of(Some(&source), &model, &config), config, model, run }),
     }
 }
 
@@ -118,7 +120,9 @@ impl Optimized {
     fn write(&self, path: &Path, other_model: OtherModel) -> Result<Vec<String>, Error> {
         let staged = formats::export(&self.model, &self.run.cursor.graph, &self.inputs, path, other_model);
         let losses = staged.and_then(formats::Exported::commit).map_err(failure)?;
-        Ok([self.model.warnings.clone(), losses].concat())
+        let mut warnings = [self.model.warnings.clone(), losses].concat();
+        warnings.extend(cpu_caveat(&self.model, &self.config, &self.run.roles, &self.run.cursor.graph));
+        Ok(warnings)
     }
 
     /// Writes the JSON of `--report`.

@@ -16,10 +16,7 @@ use super::{
     widgets::{Outbox, primary_button},
 };
 
-use crate::{
-    engine::config::Target,
-    formats::{self, is_same_file, workspace},
-};
+use crate::formats::{self, is_same_file, workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -232,11 +229,12 @@ impl Prompt {
                 ui.label(RichText::new(effect).color(theme::muted()));
             });
         };
-        choice_ui(Device::AsOriginal, "Wherever the original runs", "converts only nodes placed on a GPU");
+        choice_ui(Device::AsOriginal, "The original's devices", "converts only nodes placed on a GPU");
         for (target, effect) in targets::offered() {
-            let shown = if target == *Target::assumed() { ", as the window shows it" } else { "" };
-            choice_ui(Device::Target(target.clone()), &target.title(), &format!("{effect}{shown}"));
+            choice_ui(Device::Target(target.clone()), &target.title(), effect);
         }
+        ui.add_space(2.0);
+        ui.label(self.device.outcome());
         ui.add_space(6.0);
     }
 

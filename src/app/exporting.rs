@@ -9,7 +9,7 @@ use super::analysis::Analysis;
 use crate::{
     engine::{
         config::{Config, Target},
-        passes::Pass,
+        passes::{Pass, layout::cpu_caveat},
         run::{self, Run},
         trace::{Cursor, Step},
     },
@@ -26,6 +26,19 @@ pub enum Device {
     Target(Target),
 }
 
+impl Device {
+    /// How the export differs from the picture, while the window shows the assumed target.
+    pub fn outcome(&self) -> &'static str {
+        match self {
+            Self::AsOriginal => "This step is written without the layout changes that only GPU 7.0 would get.",
+            Self::Target(target) if target != Target::assumed() => {
+                "All passes run again for this device, and their result is written in place of this step."
+            }
+            Self::Target(_) | Self::AsShown => "This step is written as the window shows it.",
+        }
+    }
+}
+
 /// Returns warnings. The prompt has asked already before anything is replaced.
 pub fn export(
     analysis: &Analysis,
@@ -37,15 +50,18 @@ pub fn export(
     if let Some(problem) = analysis.run.problems.first() {
         return Err(format!("TensorFlow could not load this graph: {}", problem.message));
     }
-    let cursor = match config_for(device, &analysis.config) {
-        None => cursor_at(&analysis.run, step)?,
+    let (cursor, caveat) = match config_for(device, &analysis.config) {
+        None => state_at(analysis, &analysis.config, &analysis.run, step)?,
         Some(config) => {
             let run = run::run(&analysis.model, &config, cancelled)?;
             let is_at_end = step == analysis.run.trace.last_step() && step != Step::ORIGINAL;
-            cursor_at(
-                &run,
-                if is_at_end { run.trace.last_step() } else { run.trace.step_like(&analysis.run.trace, step) },
-            )?
+            // The steps for one target say nothing of those for another.
+            let step = if is_at_end || config.target.is_some() {
+                run.trace.last_step()
+            } else {
+                run.trace.step_like(&analysis.run.trace, step)
+            };
+            state_at(analysis, &config, &run, step)?
         }
     };
     let exported = formats::export(&analysis.model, &cursor.graph, &analysis.inputs(), path, OtherModel::Replace)
@@ -53,7 +69,9 @@ pub fn export(
     if cancelled.load(Ordering::Relaxed) {
         return Err("the export was cancelled".to_owned());
     }
-    exported.commit().map_err(|error| error.to_string())
+    let mut warnings = exported.commit().map_err(|error| error.to_string())?;
+    warnings.extend(caveat);
+    Ok(warnings)
 }
 
 /// `None` if the run that is shown is for that device.
@@ -66,7 +84,8 @@ fn config_for(device: &Device, shown: &Config) -> Option<Config> {
     }
 }
 
-fn cursor_at(run: &Run, step: Step) -> Result<Cursor, String> {
+/// The graph, and what a CPU cannot run of it if that is its target.
+fn state_at(analysis: &Analysis, config: &Config, run: &Run, step: Step) -> Result<(Cursor, Option<String>), String> {
     // The layout pass fails if its result would not run on the target.
     let ends_in_layout = run.trace.passes.last().is_some_and(|record| record.pass == Pass::Layout);
     if let Some(halt) = &run.halt
@@ -77,5 +96,6 @@ fn cursor_at(run: &Run, step: Step) -> Result<Cursor, String> {
     }
     let mut cursor = run.cursor.clone();
     cursor.seek(&run.trace, step);
-    Ok(cursor)
+    let caveat = cpu_caveat(&analysis.model, config, &run.roles, &cursor.graph);
+    Ok((cursor, caveat))
 }

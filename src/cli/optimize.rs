@@ -13,7 +13,7 @@ use crate::{
         parallel,
         passes::{
             Pass,
-            layout::{Comparison, Copies, Strategy},
+            layout::{Comparison, Copies, Strategy, cpu_caveat},
         },
         run::Run,
         trace::{Step, Tally},
@@ -91,7 +91,8 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let rejections =
         rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
     let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
-    let warnings = exported.commit()?;
+    let mut warnings = exported.commit()?;
+    warnings.extend(cpu_caveat(&model, &config, &run.roles, &state.graph));
     for file in staged {
         file.commit()?;
     }

@@ -112,12 +112,15 @@ pub fn nodes_below<'a>(
     graph: &'a Graph,
     nodes: impl IntoIterator<Item = NodeId>,
 ) -> Vec<(&'a str, &'a Node)> {
-    let mut found = Vec::new();
     if model.library.function_count() == 0 {
-        return found;
+        return Vec::new();
     }
-    let mut seen = HashSet::default();
-    let mut waiting: VecDeque<&str> = nodes.into_iter().flat_map(|id| graph[id].callees()).collect();
+    nodes_from(model, graph, nodes.into_iter().flat_map(|id| graph[id].callees()).collect())
+}
+
+/// [`nodes_below`], starting with these functions.
+pub fn nodes_from<'a>(model: &'a Model, graph: &'a Graph, mut waiting: VecDeque<&'a str>) -> Vec<(&'a str, &'a Node)> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
     while let Some(name) = waiting.pop_front() {
         if !seen.insert(name) {
             continue;

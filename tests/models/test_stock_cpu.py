@@ -119,3 +119,16 @@ def test_a_variable_that_is_written_under_its_shared_name_is_not_frozen(tmp_path
     with tf.Graph().as_default(), v1.Session() as session:
         v1.train.import_meta_graph(str(tmp_path / "out.meta")).restore(session, str(tmp_path / "model"))
         np.testing.assert_equal(session.run("y:0"), 6)
+
+
+def test_an_export_for_a_cpu_names_a_function_that_only_python_calls(tmp_path):
+    def pool(x):
+        return tf.nn.max_pool2d(x, 2, 2, "SAME", "NCHW")
+
+    module, image = tf.Module(), [tf.TensorSpec((1, 3, 4, 4), name="x")]
+    module.serve = tf.function(pool, input_signature=image)
+    for name in ("served", "unserved"):
+        tf.saved_model.save(module, str(tmp_path / name), module.serve)
+        done = zoo.attempt("optimize", tmp_path / name, "-o", tmp_path / f"{name}.out", "--target=cpu")
+        assert done.returncode == 0 and ("through its signatures" in done.stderr) == (name == "unserved")
+        module.other = tf.function(lambda x: pool(x) + 1, input_signature=image)

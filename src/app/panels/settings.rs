@@ -140,7 +140,7 @@ impl SettingsForm {
         let target = (
             "Target",
             TextEdit::singleline(&mut self.target),
-            "cpu; gpu:7.0,gpu:6.0; or a plugin's device type. Empty shows gpu:7.0",
+            "cpu; gpu:7.0,gpu:6.0; or a plugin's device type [assumed: gpu:7.0]",
         );
         for (title, field, hint) in choices.chain(runs_passes.then_some(target)).chain([
             ("Fetches", TextEdit::multiline(&mut self.fetch).desired_rows(2), fetch_hint.as_str()),
@@ -162,7 +162,7 @@ impl SettingsForm {
 
     fn passes_ui(&mut self, ui: &mut Ui) {
         ui.label("Placement");
-        checkbox_ui(ui, &mut self.config.place, "The target takes unplaced nodes, and a CPU those on a GPU too");
+        checkbox_ui(ui, &mut self.config.place, "Place nodes on the target (off: go by their own devices)");
         ui.end_row();
         let off = self.config.passes_off();
         for (index, pass) in self.config.passes.iter().copied().chain(off).collect_vec().into_iter().enumerate() {

@@ -142,6 +142,7 @@ fn a_cpu_target_fails_by_name_where_a_node_cannot_run() {
     expect!["`c` would not run on a CPU, because TensorFlow's CPU kernel for Conv3D takes no dilation. With --no-place the pass converts only what TensorFlow would."].assert_eq(&halt(
         "x Placeholder shape=<1x2x8x8x8>\nc Conv3D x <1x1x1x2x2> data_format=NCDHW dilations=[1,1,2,2,2]\ny Neg c",
     ));
+    assert!(halt("x Placeholder\ny CudnnRNN x x x x device=/gpu:0").contains("no CPU kernel for CudnnRNN."));
     assert_eq!(halt("x Placeholder shape=<1x8x4>\ny BiasAdd x <8> data_format=NCHW"), "");
 
     let folder = Folder::with(&pbtxt("x Placeholder\ny MaxPool3DGradGrad x x x data_format=NCDHW"));
@@ -150,6 +151,15 @@ fn a_cpu_target_fails_by_name_where_a_node_cannot_run() {
             .refusal("optimize in.pbtxt -o out.pb --target cpu")
             .starts_with("1: error: in.pbtxt: `y` would not run on a CPU")
     );
+}
+
+#[test]
+fn an_export_for_a_cpu_says_so_if_the_layout_pass_was_left_out() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<1x8x4x6>\ny MaxPool x data_format=NCHW"));
+    let warning =
+        |passes: &str| folder.attempt(&format!("optimize in.pbtxt -o out.pb --target cpu --passes {passes}")).2;
+    assert!(warning("prune").contains("`y` will not run on a CPU"));
+    assert_eq!(warning("prune,layout"), "");
 }
 
 #[test]

@@ -212,7 +212,8 @@ fn a_small_window_gives_the_panels_their_widths_back_and_the_form_has_no_gaps() 
     assert!(widths[0] < chosen && widths[1] == chosen, "{chosen}, then {widths:?}");
 
     window.press(Modifiers::COMMAND, Key::Comma);
-    let rows = ["The target takes unplaced nodes", "Run layout"].map(|row| window.place_of(row).top());
+    let rows = ["Place nodes on the target (off: go by their own devices)", "Run layout"]
+        .map(|row| window.place_of(row).top());
     assert!(rows[1] - rows[0] < 60.0, "{rows:?}");
 }
 

@@ -29,8 +29,10 @@ fn an_export_asks_for_its_device_until_a_target_is_chosen() {
     window.click("Export");
     assert_eq!(transposes_in(&window.path("net.optimized.pb")), 0);
 
+    window.press(Modifiers::NONE, Key::Home);
     window.press(Modifiers::COMMAND, Key::E);
     window.click("GPU 6.0");
+    window.sees("All passes run again for this device");
     window.type_over("Path", &window.path("pascal.pb").display().to_string());
     window.click("Export");
     assert_eq!(transposes_in(&window.path("pascal.pb")), 4);
@@ -38,6 +40,7 @@ fn an_export_asks_for_its_device_until_a_target_is_chosen() {
     window.click_part("Target: GPU 7.0");
     window.click_part("Volta");
     assert_eq!(window.count("(assumed)"), 0);
+    window.press(Modifiers::NONE, Key::End);
     window.give_path(Key::E, "volta.pb");
     assert_eq!(transposes_in(&window.path("volta.pb")), 4);
 }

@@ -7,15 +7,20 @@
 //! x → pool (NCHW, fetched)    becomes    x → pool/compute (NCHW) → pool (Identity, fetched)
 //! ```
 
+use std::collections::VecDeque;
+
 use itertools::Itertools;
 
 use super::codes;
 use crate::engine::{
     calls,
-    functions::nodes_below,
+    config::Config,
+    functions::{nodes_below, nodes_from},
     graph::{AttrBuf, Graph, Node, NodeId, cpu_beside},
+    model::Model,
     ops::{CpuKernel, LayoutRule},
-    passes::Job,
+    passes::{Job, Pass},
+    roles::Roles,
     trace::{About, Halt, Patch, Recorder, Remark},
     words,
 };
@@ -27,6 +32,9 @@ static MOVE: About = About {
     purpose: "The nodes that name a GPU go to the CPU. A fetched op that a CPU cannot run hands its work to a copy, \
               which is free to change its layout.",
 };
+
+/// How the names start of the ops that have only GPU kernels.
+const GPU_ONLY_FAMILIES: [&str; 2] = ["CudnnRNN", "Nccl"];
 
 fn kernel_of(node: &Node) -> CpuKernel {
     match node.op.layout_rule() {
@@ -102,7 +110,11 @@ fn hand_to_copy(patch: &mut Patch, id: NodeId) -> Remark {
 }
 
 /// Completes "…, because …".
-fn why_it_cannot_run(node: &Node) -> Option<String> {
+fn why_it_cannot_run(node: &Node, is_in_function: bool) -> Option<String> {
+    // Keras puts these in functions that TensorFlow chooses only on a GPU.
+    if !is_in_function && GPU_ONLY_FAMILIES.iter().any(|family| node.op.name().starts_with(family)) {
+        return Some(format!("TensorFlow has no CPU kernel for {}", node.op));
+    }
     if needs_conversion(node) {
         let format = node.text_attr("data_format").unwrap_or_default();
         return Some(format!("TensorFlow has no CPU kernel for {} in {format}", node.op));
@@ -114,23 +126,60 @@ fn why_it_cannot_run(node: &Node) -> Option<String> {
     None
 }
 
+/// The full name of a node that the fetches need and a CPU cannot run, and why.
+fn first_unable(model: &Model, graph: &Graph, roles: &Roles) -> Option<(String, String)> {
+    let served = calls::served(graph, roles).collect_vec();
+    for &id in &served {
+        if let Some(because) = why_it_cannot_run(&graph[id], false) {
+            return Some((graph[id].name.to_string(), because));
+        }
+    }
+    first_unable_among(nodes_below(model, graph, served))
+}
+
+fn first_unable_among(nodes_of_functions: Vec<(&str, &Node)>) -> Option<(String, String)> {
+    for (function, node) in nodes_of_functions {
+        if let Some(because) = why_it_cannot_run(node, true) {
+            return Some((format!("{function}/{}", node.name), because));
+        }
+    }
+    None
+}
+
 /// Fails, naming the node, if the pass has left one that the fetches need and a CPU cannot run.
 pub fn check(job: Job, recorder: &Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
-    let served = calls::served(graph, job.roles).collect_vec();
-    let in_graph = served.iter().map(|&id| (None, &graph[id]));
-    let in_functions = nodes_below(job.model, graph, served.iter().copied());
-    for (function, node) in in_graph.chain(in_functions.into_iter().map(|(function, node)| (Some(function), node))) {
-        let Some(because) = why_it_cannot_run(node) else { continue };
-        let name = function.map_or_else(|| node.name.to_string(), |function| format!("{function}/{}", node.name));
-        let mut message = format!("`{name}` would not run on a CPU, because {because}.");
-        let refusal = find(graph, &name).and_then(|id| recorder.why_missed(id));
-        if let Some(refusal) = refusal.filter(|refusal| refusal.code != &codes::ALREADY_CONVERTED) {
-            message = format!("{message} {}", refusal.message);
-        }
-        return Err(Halt::Failed(message + " With --no-place the pass converts only what TensorFlow would."));
+    let Some((name, because)) = first_unable(job.model, graph, job.roles) else { return Ok(()) };
+    let mut message = format!("`{name}` would not run on a CPU, because {because}.");
+    let refusal = find(graph, &name).and_then(|id| recorder.why_missed(id));
+    if let Some(refusal) = refusal.filter(|refusal| refusal.code != &codes::ALREADY_CONVERTED) {
+        message = format!("{message} {}", refusal.message);
     }
-    Ok(())
+    Err(Halt::Failed(message + " With --no-place the pass converts only what TensorFlow would."))
+}
+
+/// What a CPU still cannot run of an export for it: the user left the pass out, or only Python calls the function.
+pub fn caveat(model: &Model, config: &Config, roles: &Roles, graph: &Graph) -> Option<String> {
+    if !config.moves_to_cpu() {
+        return None;
+    }
+    if let Some((name, because)) = first_unable(model, graph, roles) {
+        return Some(format!(
+            "`{name}` will not run on a CPU, because {because}; only a whole layout pass converts it"
+        ));
+    }
+    let objects = model.meta.object_graph.as_ref().filter(|_| !config.passes.contains(&Pass::Prune))?;
+    let mut called_by_python = VecDeque::new();
+    for function in model.library.functions() {
+        let name = function.signature.name.as_str();
+        if memchr::memmem::find(objects, name.as_bytes()).is_some() {
+            called_by_python.push_back(name);
+        }
+    }
+    let (name, because) = first_unable_among(nodes_from(model, graph, called_by_python))?;
+    Some(format!(
+        "on a CPU, call this model through its signatures: a Python object's function still has `{name}`, and {because}"
+    ))
 }
 
 fn find(graph: &Graph, full_name: &str) -> Option<NodeId> {

@@ -21,12 +21,12 @@ pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Vec<Remark>) {
     if !job.config.follows_file_devices() {
         return (layout, vec![reason]);
     }
-    let mut remarks = Vec::new();
-    if calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.config)) {
-        remarks.push(reason);
+    let mut no_target = what_a_target_would_do(job, graph);
+    if !calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.config)) {
+        return (layout, vec![no_target]);
     }
-    remarks.push(what_a_target_would_do(job, graph));
-    (layout, remarks)
+    no_target.message += " Those nodes then need their GPU: if soft placement runs them on a CPU, use --target cpu.";
+    (layout, vec![reason, no_target])
 }
 
 fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {

@@ -16,6 +16,7 @@ mod unvisited;
 use self::course::Course;
 pub use self::{
     compare::{Comparison, Copies, Difference},
+    cpu::caveat as cpu_caveat,
     optimal::{Regions, forcers},
     settings::{Settings, Strategy},
 };
