@@ -125,6 +125,14 @@ def unrolled_rnn(graph: Graph, repeats: int) -> None:
     graph.wall(graph.concat(outputs))
 
 
+def stacked_rnn(graph: Graph, repeats: int) -> None:
+    weights = [graph.weight() for _ in range(8)]
+    states = [graph.placeholder() for _ in weights]
+    for below in graph.unpack(repeats):
+        for layer, weight in enumerate(weights):
+            below = states[layer] = graph.wall(graph.op("MatMul", graph.op("Add", below, states[layer]), weight))
+
+
 def bidirectional_rnn(graph: Graph, repeats: int) -> None:
     steps = [graph.op("Relu", graph.wall(step)) for step in graph.unpack(repeats)]
     for direction in (steps, steps[::-1]):
@@ -218,6 +226,7 @@ CLUSTERING_SHAPES: list[Shape] = [
     shared_identity,
     shared_placeholder,
     unrolled_rnn,
+    stacked_rnn,
     bidirectional_rnn,
     applied_twice,
     many_heads,
