@@ -129,6 +129,6 @@ def test_an_export_for_a_cpu_names_a_function_that_only_python_calls(tmp_path):
     module.serve = tf.function(pool, input_signature=image)
     for name in ("served", "unserved"):
         tf.saved_model.save(module, str(tmp_path / name), module.serve)
-        done = zoo.attempt("optimize", tmp_path / name, "-o", tmp_path / f"{name}.out", "--target=cpu")
+        done = zoo.attempt("optimize", tmp_path / name, "-o", tmp_path / f"{name}-out", "--target=cpu")
         assert done.returncode == 0 and ("through its signatures" in done.stderr) == (name == "unserved")
         module.other = tf.function(lambda x: pool(x) + 1, input_signature=image)

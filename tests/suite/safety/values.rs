@@ -115,7 +115,9 @@ fn whatever_was_folded_from_a_fed_size_runs_only_after_a_check_of_it() {
     for names in ["fold", "fold,fold"] {
         assert_eq!(
             wiring(&checked_run(&network, &fed(names, "x=1x2")).cursor.graph),
-            "x=Placeholder() s=Const() y=Reshape(x/ensure_shape s) n=Const(^x/ensure_shape) x/ensure_shape=EnsureShape(x)"
+            "x=Placeholder() s=Const() y=Reshape(x/ensure_shape s) n=Const(^x/ensure_shape/done) \
+             x/ensure_shape=EnsureShape(x) x/ensure_shape/true=Const() \
+             x/ensure_shape/done=Assert(x/ensure_shape/true x/ensure_shape)"
         );
     }
     assert!(checked_run(&network, &fed("fold", "x=?x2")).cursor.graph.present("x/ensure_shape").is_none());

@@ -11,14 +11,14 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{AttrBuf, DType, Graph, Node, NodeId, Shape, ancestors},
+    graph::{AttrBuf, DType, Dense, Dims, Graph, Node, NodeId, Shape, ancestors},
     ops::Op,
     passes::{
         Job,
         feeds::{codes, declared_shape},
     },
     shapes::Tensor,
-    trace::{Halt, Recorder, Remark},
+    trace::{Halt, Patch, Recorder, Remark},
 };
 
 /// An EnsureShape that reads a feed.
@@ -87,7 +87,7 @@ fn nodes_below(graph: &Graph, top: NodeId) -> HashSet<NodeId> {
 }
 
 impl Guard {
-    /// A result that needed only the feed's size no longer reads the feed, so its constants wait for the guard.
+    /// A result that needed only the feed's size no longer reads the feed, so its constants wait for the check.
     pub fn reattach(&self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         let graph = &recorder.graph;
         let still_below = nodes_below(graph, self.id);
@@ -109,14 +109,31 @@ impl Guard {
                 constants.push(id);
             }
         }
-        for id in constants {
-            recorder.rewrite(|patch| {
-                patch.set_op(id, Op::named("Const"), [self.id.control()].into_iter().collect());
-                let (constant, guard) = (&patch.graph[id].name, &patch.graph[self.id].name);
-                let message = format!("`{constant}` waits for `{guard}`, which checks the shape that it comes from.");
-                Remark::applied(&codes::FEED_GUARDED, [id, self.id], message)
-            })?;
-        }
-        Ok(())
+        let Some(&first) = constants.first() else { return Ok(()) };
+        recorder.rewrite(|patch| {
+            let anchor = self.add_anchor(patch);
+            for &id in &constants {
+                patch.set_op(id, Op::named("Const"), [anchor.control()].into_iter().collect());
+            }
+            let [constant, guard] = [first, self.id].map(|id| &patch.graph[id].name);
+            let message = format!("`{constant}` waits until `{guard}` has checked the shape that it comes from.");
+            Remark::applied(&codes::FEED_GUARDED, [first, self.id], message)
+        })
+    }
+
+    /// An Assert that always holds, and reads the guard. Grappler would remove a guard that is only waited for.
+    fn add_anchor(&self, patch: &mut Patch) -> NodeId {
+        let (guard, dtype) = (patch.graph[self.id].clone(), patch.shapes[self.id.output(0)].dtype);
+        let name = patch.graph.free_name(None, &format!("{}/true", guard.name));
+        let value = Dense { dtype: DType::BOOL, dims: Dims::new(), bytes: vec![1] };
+        let condition = Node::new(name, Op::named("Const"), guard.device.clone(), [])
+            .with_attr("dtype", AttrBuf::dtype(DType::BOOL))
+            .with_attr("value", AttrBuf::dense_tensor(&value));
+        let condition = patch.add(condition, Tensor::new(DType::BOOL, value.dims));
+
+        let name = patch.graph.free_name(None, &format!("{}/done", guard.name));
+        let anchor = Node::new(name, Op::named("Assert"), guard.device, [condition, self.id.output(0)])
+            .with_attr("T", AttrBuf::dtypes([dtype]));
+        patch.add_with_outputs(anchor, [])
     }
 }

@@ -112,9 +112,8 @@ impl Folder<'_> {
 
     fn drop_waits(&mut self, id: NodeId, recorder: &mut Recorder) -> Result<(), Halt> {
         let node = recorder.graph[id].clone();
-        let is_awaited = |id: NodeId| self.matters(id) || guards::is_guard(self.job, &recorder.graph, id);
         let (kept, needless): (Vec<Output>, Vec<Output>) =
-            node.inputs().iter().partition(|input| !input.is_control() || is_awaited(input.node));
+            node.inputs().iter().partition(|input| !input.is_control() || self.matters(input.node));
         // A NoOp is there to run what it waits for.
         if needless.is_empty() || node.is("NoOp") {
             return Ok(());
