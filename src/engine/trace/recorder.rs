@@ -127,6 +127,11 @@ impl<'a> Recorder<'a> {
         self.trace.rewrites.len()
     }
 
+    /// Whether a rewrite from this one on has added, removed or changed a node.
+    pub fn changed_nodes_since(&self, rewrite: usize) -> bool {
+        self.trace.edits(rewrite..self.rewrite_count()).iter().any(|edit| edit.change().is_some())
+    }
+
     pub fn cancelled(&self) -> &'a AtomicBool {
         self.cancelled
     }

@@ -5,7 +5,7 @@ use expect_test::expect;
 use crate::{
     folder::Folder,
     prepare::{call, with_functions},
-    support::{function, pipeline},
+    support::{function, pbtxt, pipeline},
 };
 
 fn network(calls: &str) -> Folder {
@@ -67,6 +67,13 @@ fn a_map_that_was_refused_is_reported_with_its_reason() {
         wrote out.pb: 5 nodes, 0 transposes
     "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --passes vectorize"));
     assert!(folder.run("explain in.pbtxt y --passes vectorize").contains("has a size that is not known"));
+}
+
+#[test]
+fn a_layout_pass_that_only_drops_recorded_shapes_claims_no_conversion() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<2x8>\nb BiasAdd x <8> _output_shapes=<2x8>\ny Neg b"));
+    let summary = folder.run("optimize in.pbtxt -o out.pb --target gpu");
+    assert!(summary.starts_with("layout: nothing converted\n"), "{summary}");
 }
 
 #[test]

@@ -84,7 +84,14 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     if config.moves_to_cpu() {
         cpu::check(job, recorder)?;
     }
-    recorder.summarize_pass(if recorder.rewrite_count() > earlier { direction } else { "no change".to_owned() });
+    let summary = if recorder.changed_nodes_since(earlier) {
+        direction
+    } else if recorder.rewrite_count() > earlier {
+        "nothing converted".to_owned()
+    } else {
+        "no change".to_owned()
+    };
+    recorder.summarize_pass(summary);
     Ok(())
 }
 
