@@ -1,7 +1,7 @@
 """How time and memory grow when a graph has ten times the nodes, for the shapes that are hardest on each pass.
 
 usage: python benches/growth.py [--nodes N] [SHAPE...]
-It needs GNU time. $PASSLENS defaults to target/release/passlens.
+It needs GNU time. $PASSLENS defaults to target/dist/passlens.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from growth_shapes import CLUSTERING_SHAPES, LAYOUT_SHAPES, Graph, Shape
 
-PASSLENS = os.environ.get("PASSLENS", str(Path(__file__).resolve().parents[1] / "target/release/passlens"))
+PASSLENS = os.environ.get("PASSLENS", str(Path(__file__).resolve().parents[1] / "target/dist/passlens"))
 FACTOR = 10
 ROUNDS = 3
 

@@ -1,6 +1,6 @@
 //! Drives the real window without a display, and prints what a user would wait for.
 //!
-//! usage: cargo bench --bench window [-- MODEL...]     (without models, four generated ones)
+//! usage: cargo bench --profile dist --bench window [-- MODEL...]     (without models, four generated ones)
 
 use std::{
     fmt::Write as _,
