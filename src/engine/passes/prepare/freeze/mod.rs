@@ -65,29 +65,39 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let (graph, model) = (&recorder.graph, job.model);
     let is_fetched = ancestors(graph, job.roles.wanted(graph));
     let variables = graph.ids().filter(|&id| is_fetched[id.index()] && graph[id].op.is_variable()).collect_vec();
+    if variables.is_empty() {
+        recorder.phase_giving(&VARIABLES, "no variable", |_| Ok(()))?;
+        recorder.summarize_pass(words::count(0usize, "variable"));
+        return Ok(());
+    }
+    check_size_of_copies(job, graph)?;
     let initializers = model.meta.initializers.iter().filter_map(|name| graph.find(name)).map(|output| output.node);
     let is_initializing = ancestors(graph, initializers.filter(|&id| graph.contains(id)));
-    let signed = if variables.is_empty() { None } else { with_all_signatures(job) };
+    let signed = with_all_signatures(job);
     let retyper = Retyper { library: &model.library, copies: HashMap::default() };
-    let keys = if variables.is_empty() { Keys::default() } else { keys::of_variables(model) };
+    let keys = keys::of_variables(model);
     let (fetches, initializers) = (Users::new(model, graph, is_fetched), Users::new(model, graph, is_initializing));
-    if !variables.is_empty() {
-        check_size_of_copies(job, graph)?;
-    }
     let mut freezer = Freezer { job, fetches, initializers, signed, keys, retyper, weights: HashSet::default() };
 
     let mut frozen = 0;
-    recorder.phase_giving(&VARIABLES, if variables.is_empty() { "no variable" } else { "none frozen" }, |recorder| {
-        match (&model.checkpoint, variables.first()) {
-            (Some(checkpoint), _) => {
-                variables.iter().try_for_each(|&id| freezer.freeze(&**checkpoint, id, recorder).map(|is_frozen| frozen += usize::from(is_frozen)))?;
+    recorder.phase_giving(&VARIABLES, "none frozen", |recorder| {
+        match &model.checkpoint {
+            Some(checkpoint) => {
+                variables.iter().try_for_each(|&id| {
+                    freezer.freeze(&**checkpoint, id, recorder).map(|is_frozen| frozen += usize::from(is_frozen))
+                })?;
             }
-            (None, Some(&first)) => {
+            None => {
+                let first = variables[0];
                 let (count, name) = (words::count(variables.len(), "variable"), &recorder.graph[first].name);
-                let message = format!("Nothing is frozen, because no checkpoint comes with the file; it has {count}, such as `{name}`.");
-                recorder.remark(Remark::missed(&codes::NO_CHECKPOINT, [first], message).with_hint("Name one in the setting freeze.checkpoint."));
+                let message = format!(
+                    "Nothing is frozen, because no checkpoint comes with the file; it has {count}, such as `{name}`."
+                );
+                recorder.remark(
+                    Remark::missed(&codes::NO_CHECKPOINT, [first], message)
+                        .with_hint("Name one in the setting freeze.checkpoint."),
+                );
             }
-            (None, None) => {}
         }
         Ok(())
     })?;
