@@ -5,7 +5,7 @@ use egui::Color32;
 use super::{document::Document, theme};
 use crate::engine::{
     graph::{Node, NodeId},
-    ops::{LayoutRule, LiftRule},
+    ops::LiftRule,
     shapes::Layout,
     trace::State,
     words,
@@ -46,7 +46,7 @@ fn op_kind(node: &Node) -> Option<usize> {
         }
         _ if matches!(name, "Identity" | "Const") => return None,
         Some(LiftRule::BiasAdd) => 2,
-        _ if matches!(op.layout_rule(), Some(LayoutRule::Sensitive(_))) || has_any(&["Conv", "Pool", "LRN"]) => 0,
+        _ if op.is_layout_sensitive() || has_any(&["Conv", "Pool", "LRN"]) => 0,
         _ if has_any(&["MatMul", "Einsum"]) => 1,
         _ if has_any(&["Placeholder", "Variable", "_Arg"]) || op.signature().is_some_and(|op| op.is_stateful) => 5,
         _ if has_any(&["Softmax"]) || node.attr("keep_dims").is_some() || name.starts_with("Arg") => 3,

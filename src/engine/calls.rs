@@ -132,9 +132,7 @@ impl<F: Fn(&Graph, &Node, Call) -> bool> ExpandedSizes<F> {
                 // A function that calls itself is not expanded again.
                 self.known.insert(body, 0);
                 let mut size = 0usize;
-                for inner in
-                    graph.ids_in(Some(body)).filter(|&inner| !graph[inner].is("_Arg") && !graph[inner].is("_Retval"))
-                {
+                for inner in graph.ids_in(Some(body)).filter(|&inner| !graph[inner].is_port()) {
                     size = size.saturating_add(self.below_at(graph, inner, depth + 1)).saturating_add(1);
                 }
                 self.known.insert(body, size);

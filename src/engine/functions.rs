@@ -60,11 +60,10 @@ fn is_sound(
     function: &Function,
     Definition { graph, arguments, results, awaited }: &Definition,
 ) -> bool {
-    let is_port = |id: NodeId| graph[id].is("_Arg") || graph[id].is("_Retval");
     is_concrete(function)
         && results.iter().all(Option::is_some)
         && awaited.len() == function.control_returns().count()
-        && !graph.ids().skip(arguments.len()).any(is_port)
+        && !graph.ids().skip(arguments.len()).any(|id| graph[id].is_port())
         && problems(graph, &model.library).is_empty()
 }
 

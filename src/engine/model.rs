@@ -120,6 +120,11 @@ pub struct Port {
 impl Meta {
     pub const DEFAULT_SIGNATURE: &str = "serving_default";
 
+    /// Whether the object graph names a function, so that Python may call it directly.
+    pub fn python_may_call(&self, function: &str) -> bool {
+        self.object_graph.as_ref().is_some_and(|objects| memchr::memmem::find(objects, function.as_bytes()).is_some())
+    }
+
     /// The one that is wanted, else the default one, else all.
     pub fn chosen_signatures(&self, wanted: Option<&str>) -> Result<Vec<(&str, &Signature)>, String> {
         let all = || self.signatures.iter().map(|(name, signature)| (name.as_str(), signature));

@@ -159,6 +159,11 @@ pub fn all(message: &[u8], number: u32) -> impl Iterator<Item = Value<'_>> {
     fields(message).filter(move |field| field.number == number).map(|field| field.value)
 }
 
+/// [`all`], for a field that holds messages or strings.
+pub fn messages(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
+    all(message, number).filter_map(Value::bytes)
+}
+
 /// A singular field: by protobuf's rule, its last occurrence.
 #[inline]
 pub fn last(mut message: &[u8], number: u32) -> Option<Value<'_>> {

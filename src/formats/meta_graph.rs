@@ -12,7 +12,7 @@ use crate::engine::{
     ops::Op,
     proto::{self, collection_def::Kind as Collection, tensor_info::Encoding},
     shapes::Tensor,
-    wire::{self, Value, WireError, WireType},
+    wire::{self, Value, WireError, WireType, messages},
 };
 
 const INFO: u32 = 1;
@@ -40,10 +40,6 @@ const ASSETS: &[u8] = b"saved_model_assets";
 
 pub fn part<M: Message + Default>(bytes: &[u8]) -> Result<M, WireError> {
     M::decode(bytes).map_err(|_| WireError::Malformed)
-}
-
-fn messages(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
-    wire::all(message, number).filter_map(Value::bytes)
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -193,7 +189,7 @@ pub struct Rest {
 pub struct SignatureChanges {
     pub removed: Vec<String>,
     /// By signature: the keys of the inputs whose placeholders have changed, and what each takes now.
-    pub inputs: BTreeMap<String, Vec<(String, Tensor)>>,
+    pub inputs: BTreeMap<String, InputsByKey>,
 }
 
 impl SignatureChanges {

@@ -16,7 +16,7 @@ use super::{
     containers, dump_folder,
     folder::{
         parent,
-        parts::{CHUNKED_FILE, MODEL_FILES},
+        parts::{CHUNKED_FILE, graph_files},
     },
     foreign, text,
     workspace::is_workspace,
@@ -102,8 +102,7 @@ fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {
 
 pub fn file_in_folder(folder: &Path) -> Result<PathBuf, FileError> {
     // A chunked file is found too, so that reading it can say what it is.
-    let names = || MODEL_FILES.into_iter().chain([CHUNKED_FILE]);
-    let model_in = |folder: &Path| names().map(|name| folder.join(name)).find(|file| file.is_file());
+    let model_in = |folder: &Path| graph_files().map(|name| folder.join(name)).find(|file| file.is_file());
     if let Some(file) = model_in(folder) {
         return Ok(file);
     }

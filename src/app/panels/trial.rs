@@ -21,7 +21,7 @@ use crate::{
 fn as_stored(document: &Document, id: NodeId) -> Option<&Node> {
     let (model, graph) = (&document.analysis.model, &document.cursor.graph);
     let stored = match graph.body_of(id).map(|body| graph.body(body)) {
-        Some(_) if graph[id].is("_Arg") || graph[id].is("_Retval") => return None,
+        Some(_) if graph[id].is_port() => return None,
         Some(body) => &model.library.body(model.library.get(&body.origin)?)?.graph,
         None => &model.graph,
     };

@@ -37,7 +37,7 @@ impl Summary {
         let graph = &state.graph;
         let size = |function| {
             let members = graph.body_named(function).into_iter().flat_map(|body| graph.ids_in(Some(body)));
-            members.filter(|&id| !graph[id].is("_Arg") && !graph[id].is("_Retval")).count()
+            members.filter(|&id| !graph[id].is_port()).count()
         };
         let made = graph.ids().filter_map(|id| stored_function(&graph[id]).or_else(|| xla_function(graph, id)));
         let label = |id: NodeId| CLUSTER_ATTRS.into_iter().find_map(|key| graph[id].own_attr(key));

@@ -52,7 +52,7 @@ impl Graph {
         pieces.extend(signature.iter().flat_map(|own| framed(field::SIGNATURE, vec![own.encode_to_vec().into()])));
 
         let sink = self.body(body).control_sink;
-        let is_written = |&id: &NodeId| !self[id].is("_Arg") && !self[id].is("_Retval") && Some(id) != sink;
+        let is_written = |&id: &NodeId| !self[id].is_port() && Some(id) != sink;
         for id in self.ids_in(Some(body)).filter(is_written) {
             let mut encoded = Encoded::default();
             // How a tensor is spelled here depends on its producer's op.

@@ -136,6 +136,11 @@ impl Node {
         self.op.name() == op
     }
 
+    /// Whether it stands for an argument or a result of a function.
+    pub fn is_port(&self) -> bool {
+        self.is("_Arg") || self.is("_Retval")
+    }
+
     pub fn inputs(&self) -> &[Output] {
         &self.inputs
     }

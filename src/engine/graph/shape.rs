@@ -85,6 +85,11 @@ impl Shape {
         }
     }
 
+    /// Whether every tensor of this shape also has the `other`.
+    pub fn implies(&self, other: &Self) -> bool {
+        self.merge(other).as_ref() == Some(self)
+    }
+
     /// What holds for a tensor that has either shape.
     pub fn relax(&self, other: &Self) -> Self {
         match (self.dims(), other.dims()) {

@@ -80,6 +80,11 @@ impl Op {
         self.registered()?.layout_rule
     }
 
+    /// Whether its `data_format` says which layout it works in.
+    pub fn is_layout_sensitive(&self) -> bool {
+        matches!(self.layout_rule(), Some(LayoutRule::Sensitive(_)))
+    }
+
     /// The layout rule, if Grappler has one too.
     pub fn grappler_rule(&self) -> Option<&'static LayoutRule> {
         self.registered().filter(|op| !op.is_beyond_grappler)?.layout_rule

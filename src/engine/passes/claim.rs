@@ -136,12 +136,7 @@ impl Plan {
             let is_in_place = |parent: Option<usize>| parent.is_none_or(|parent| reasons.get(parent) == Some(&None));
             let has_no_other_caller = usage.references(name) == callers.len()
                 && callers.iter().all(|caller| is_in_place(caller.0))
-                && job
-                    .model
-                    .meta
-                    .object_graph
-                    .as_ref()
-                    .is_none_or(|objects| memchr::memmem::find(objects, name.as_bytes()).is_none());
+                && !job.model.meta.python_may_call(name);
             reasons.push(match () {
                 _ if elsewhere.contains(name) => Some("a dataset, a gradient or another device runs it too"),
                 _ if !has_no_other_caller && !is_declared(graph, *body, arguments) => {
@@ -223,7 +218,7 @@ fn is_declared(graph: &Graph, body: BodyId, arguments: &[Fact]) -> bool {
     let declared = |id: NodeId| graph[id].own_attr(RECORDED_SHAPES).and_then(|shapes| shapes.shapes().next());
     let covers = |(id, given): (NodeId, &Fact)| match declared(id) {
         // A function is traced for its variables' shapes too.
-        Some(declared) => declared.merge(&given.shape) == Some(declared),
+        Some(declared) => declared.implies(&given.shape),
         None => given.shape == Shape::ANY && given.held.is_none(),
     };
     graph.body(body).kind == BodyKind::Library && graph.ports(body, "_Arg").zip(arguments).all(covers)

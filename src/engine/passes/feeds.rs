@@ -51,7 +51,7 @@ pub fn fix(job: Job, assumption: Assumption, recorder: &mut Recorder) -> Result<
     for (id, shape) in unfixed {
         let default = recorder.graph[id].input(0);
         let default_shape = default.and_then(|default| proven.get(default.node.index())?.get(default.port()));
-        let default_fits = default_shape.is_some_and(|fact| fact.shape.merge(&shape).as_ref() == Some(&fact.shape));
+        let default_fits = default_shape.is_some_and(|fact| fact.shape.implies(&shape));
         recorder.rewrite(|patch| {
             let mut message = format!("`{}` now takes only {shape}, as it is fed", patch.graph[id].name);
             if default.is_some() && !default_fits {

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, fmt, path::Path};
 use itertools::Itertools;
 
 use crate::{
-    engine::{graph::Node, ops::LayoutRule, words},
+    engine::{graph::Node, words},
     formats::read_model,
 };
 
@@ -21,7 +21,7 @@ pub struct Glance {
 }
 
 fn is_layer(node: &Node) -> bool {
-    let has_layout = matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_)));
+    let has_layout = node.op.is_layout_sensitive();
     has_layout && !node.is("BiasAdd") || node.op.name().contains("MatMul")
 }
 

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 pub const GRAPH_FILE: &str = "saved_model.pb";
 /// Those that we read, in the order in which a loader prefers them.
-pub const MODEL_FILES: [&str; 4] = [GRAPH_FILE, "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
+const MODEL_FILES: [&str; 4] = [GRAPH_FILE, "saved_model.pbtxt", "saved_model.pb.gz", "saved_model.pbtxt.gz"];
 /// What TensorFlow writes for a graph of over 2 GiB.
 pub const CHUNKED_FILE: &str = "saved_model.cpb";
 /// It holds checksums of the graph that it was written with, and no loader needs it.
@@ -31,7 +31,7 @@ pub enum Links {
     List,
 }
 
-fn graph_files() -> impl Iterator<Item = &'static str> {
+pub fn graph_files() -> impl Iterator<Item = &'static str> {
     MODEL_FILES.into_iter().chain([CHUNKED_FILE])
 }
 

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         graph::Constant,
         model::Meta,
-        wire::{self, Value},
+        wire::{self, messages},
     },
     formats::meta_graph::SignatureChanges,
 };
@@ -29,10 +29,6 @@ const MODEL_SPEC: u32 = 1;
 const TASKS: u32 = 1;
 const INPUTS: u32 = 2;
 const SIGNATURE_NAME: u32 = 3;
-
-fn messages(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
-    wire::all(message, number).filter_map(Value::bytes)
-}
 
 /// The records that are still answered, and how many are not. What is no record stays as it is.
 pub fn answerable(mut file: &[u8], changes: &SignatureChanges) -> (Vec<u8>, usize) {

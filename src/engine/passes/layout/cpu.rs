@@ -168,11 +168,13 @@ pub fn caveat(model: &Model, config: &Config, roles: &Roles, graph: &Graph) -> O
             "`{name}` will not run on a CPU, because {because}; only a whole layout pass converts it"
         ));
     }
-    let objects = model.meta.object_graph.as_ref().filter(|_| !config.passes.contains(&Pass::Prune))?;
+    if config.passes.contains(&Pass::Prune) {
+        return None;
+    }
     let mut called_by_python = VecDeque::new();
     for function in model.library.functions() {
         let name = function.signature.name.as_str();
-        if memchr::memmem::find(objects, name.as_bytes()).is_some() {
+        if model.meta.python_may_call(name) {
             called_by_python.push_back(name);
         }
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{codes, course::is_on_target, cpu, unvisited::has_format};
+use super::{codes, course::is_on_target, cpu};
 use crate::engine::{
     calls,
     config::{Config, Target},
@@ -33,7 +33,10 @@ fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
     let gpu = Target::assumed();
     let config = &Config { target: Some(gpu.clone()), place: true, ..job.config.clone() };
     let on_gpu = for_target(Job { config, ..job }, graph).0.unwrap_or(ChannelsFirst);
-    let nodes = calls::running(graph, job.roles).map(|id| &graph[id]).filter(|node| has_format(node)).collect_vec();
+    let nodes = calls::running(graph, job.roles)
+        .map(|id| &graph[id])
+        .filter(|node| node.op.is_layout_sensitive())
+        .collect_vec();
     let for_gpu =
         nodes.iter().filter(|node| node.device.is_empty() && Layout::of(node) == Some(on_gpu.other())).count();
     let for_cpu = nodes.iter().filter(|node| cpu::needs_conversion(node)).count();

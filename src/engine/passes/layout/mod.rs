@@ -67,9 +67,9 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         if config.follows_file_devices() {
             // No function is copied for the sake of nodes that cannot change.
             let merges_transposes = settings.strategy == Strategy::Optimal && node.is("Transpose");
-            return merges_transposes || unvisited::has_format(node) && course::is_on_target(node, config);
+            return merges_transposes || node.op.is_layout_sensitive() && course::is_on_target(node, config);
         }
-        node.is("Transpose") || unvisited::has_format(node)
+        node.is("Transpose") || node.op.is_layout_sensitive()
     };
     // A function's nodes run where their caller does.
     let may_enter =

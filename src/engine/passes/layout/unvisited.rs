@@ -4,15 +4,10 @@ use super::codes;
 use crate::engine::{
     calls,
     functions::nodes_below,
-    graph::{Graph, Node},
-    ops::LayoutRule,
+    graph::Graph,
     passes::{Job, vectorize::is_dataset},
     trace::Remark,
 };
-
-pub fn has_format(node: &Node) -> bool {
-    matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_)))
-}
 
 /// One for each dataset that runs such an op.
 pub fn in_datasets(job: Job, graph: &Graph) -> Vec<Remark> {
@@ -22,7 +17,7 @@ pub fn in_datasets(job: Job, graph: &Graph) -> Vec<Remark> {
     }
     for dataset in calls::running(graph, job.roles).filter(|&id| is_dataset(&graph[id])) {
         let inside = nodes_below(job.model, graph, [dataset]);
-        if let Some((function, node)) = inside.into_iter().find(|(_, node)| has_format(node)) {
+        if let Some((function, node)) = inside.into_iter().find(|(_, node)| node.op.is_layout_sensitive()) {
             let message = format!(
                 "The {} `{}` in `{function}` keeps its layout, because the dataset `{}` runs it, and tf.data runs its \
                  functions on the CPU, whatever the target.",
@@ -36,7 +31,7 @@ pub fn in_datasets(job: Job, graph: &Graph) -> Vec<Remark> {
 
 /// Completes "Nothing changes its layout: …", for a graph in which the pass has met no op with a `data_format`.
 pub fn why_none_was_met(job: Job, graph: &Graph) -> String {
-    match nodes_below(job.model, graph, graph.ids()).into_iter().find(|(_, node)| has_format(node)) {
+    match nodes_below(job.model, graph, graph.ids()).into_iter().find(|(_, node)| node.op.is_layout_sensitive()) {
         Some((function, node)) => {
             format!(
                 "its ops with a data_format, such as `{function}/{}`, are in functions that the pass leaves alone",

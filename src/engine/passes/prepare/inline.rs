@@ -65,7 +65,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                     if site.within.is_empty() {
                         planned += size;
                     }
-                    copied += recorder.graph.ids_in(Some(body)).filter(|&id| !is_port(&recorder.graph[id])).count();
+                    copied += recorder.graph.ids_in(Some(body)).filter(|&id| !recorder.graph[id].is_port()).count();
                     recorder.rewrite(|patch| expand(patch, &site, body, &mut waiting))?;
                 }
             }
@@ -77,10 +77,6 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     })?;
     recorder.summarize_pass(words::count(inlined, "call"));
     Ok(())
-}
-
-fn is_port(node: &Node) -> bool {
-    node.is("_Arg") || node.is("_Retval")
 }
 
 /// The attribute with which a call or its function asks not to be inlined.
@@ -141,7 +137,7 @@ fn expand(patch: &mut Patch, site: &Site, body: BodyId, waiting: &mut VecDeque<S
     let (call, graph) = (patch.graph[site.id].clone(), &patch.graph);
     let (order, sink) = (sorted_in(graph, Some(body)).order, graph.body(body).control_sink);
     let (arguments, results) = (graph.ports(body, "_Arg").collect_vec(), graph.ports(body, "_Retval").collect_vec());
-    let inner = order.iter().copied().filter(|&id| !is_port(&graph[id]) && Some(id) != sink).collect_vec();
+    let inner = order.iter().copied().filter(|&id| !graph[id].is_port() && Some(id) != sink).collect_vec();
     let has_effects = inner.iter().any(|&id| !graph[id].op.is_pure());
     // A function that is its own op starts only when all its arguments are there. TensorFlow inlines the others itself.
     let waits_for_arguments = site.is_in_flow || has_effects && call.op.signature().is_none();

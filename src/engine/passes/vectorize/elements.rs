@@ -80,7 +80,7 @@ impl<'a> Elements<'a> {
         let mut is_sure = true;
         for (index, claim) in claimed.iter().enumerate() {
             let result = results.get(index).unwrap_or(&Shape::ANY);
-            is_sure &= result.merge(claim).as_ref() == Some(result);
+            is_sure &= result.implies(claim);
         }
         let claimant = inherited.map_or(id, |doubt| doubt.claimant);
         (!is_sure).then(|| Doubt { claimant, shapes: if is_fused(node) { Vec::new() } else { results } })

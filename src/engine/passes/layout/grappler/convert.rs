@@ -10,7 +10,7 @@ use super::{
 };
 use crate::engine::{
     graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, Shape},
-    ops::{Deciding, LayoutRule, Op},
+    ops::{Deciding, Op},
     shapes::{Layout, Tensor},
     trace::{Halt, Patch, Recorder, Remark},
 };
@@ -242,7 +242,7 @@ fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {
     let nodes = [plan.node].into_iter().chain(plan.back_edges.iter().map(|next| next.node));
     let mut message = String::with_capacity(node.name.len() + 128);
     message.extend(["`", &node.name, "` now works in ", adopted]);
-    let code = if matches!(node.op.layout_rule(), Some(LayoutRule::Sensitive(_))) {
+    let code = if node.op.is_layout_sensitive() {
         message.extend([", the layout chosen for the target, while converters keep the rest of the graph in ", left]);
         &codes::WRAPPED
     } else {

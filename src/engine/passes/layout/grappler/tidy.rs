@@ -52,7 +52,7 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
         _ if walk.converters.is_converted(blocker) => {
             (&codes::STAYS_LEFT_ALONE, "its conversion does not cover this tensor".to_owned(), None)
         }
-        _ if node.is("_Arg") || node.is("_Retval") => {
+        _ if node.is_port() => {
             (&codes::STAYS_PRESERVED, "the function's callers rely on it".to_owned(), Some(SEE_ACROSS_CALLS))
         }
         _ if node.is("Const") => (

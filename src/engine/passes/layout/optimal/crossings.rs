@@ -103,7 +103,7 @@ impl Explainer<'_> {
                 _ if graph[op].is("Transpose") => {
                     Some((&codes::STAYS_ORIGINAL, "it is a transpose that cannot move".into(), None))
                 }
-                _ if graph[op].is("_Arg") || graph[op].is("_Retval") => {
+                _ if graph[op].is_port() => {
                     Some((&codes::STAYS_PRESERVED, "the function's callers rely on it".into(), Some(SEE_ACROSS_CALLS)))
                 }
                 _ => {

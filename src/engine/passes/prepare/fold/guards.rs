@@ -23,7 +23,7 @@ use crate::engine::{
 
 /// An EnsureShape that reads a feed.
 pub struct Guard {
-    pub id: NodeId,
+    id: NodeId,
     /// The nodes that depended on it before any was folded.
     below: HashSet<NodeId>,
 }
@@ -73,10 +73,10 @@ pub fn is_guard(job: Job, graph: &Graph, id: NodeId) -> bool {
 
 pub fn find(job: Job, graph: &Graph) -> Vec<Guard> {
     let guards = graph.ids().filter(|&id| is_guard(job, graph, id));
-    guards.map(|id| Guard { id, below: nodes_below(graph, id) }).collect()
+    guards.map(|id| Guard { id, below: descendants(graph, id) }).collect()
 }
 
-fn nodes_below(graph: &Graph, top: NodeId) -> HashSet<NodeId> {
+fn descendants(graph: &Graph, top: NodeId) -> HashSet<NodeId> {
     let (mut below, mut waiting) = (HashSet::default(), vec![top]);
     while let Some(id) = waiting.pop() {
         if below.insert(id) {
@@ -90,7 +90,7 @@ impl Guard {
     /// A result that needed only the feed's size no longer reads the feed, so its constants wait for the check.
     pub fn reattach(&self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         let graph = &recorder.graph;
-        let still_below = nodes_below(graph, self.id);
+        let still_below = descendants(graph, self.id);
         let is_result = |id: NodeId| graph.contains(id) && job.roles.of(id).is_some();
         let unguarded = self.below.difference(&still_below).copied().filter(|&id| is_result(id)).collect_vec();
         if unguarded.is_empty() {
