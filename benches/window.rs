@@ -13,8 +13,8 @@ use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, Touch
 use passlens::unstable::{
     app::{App, Launch},
     engine::config::Config,
-    formats::workspace::Workspace,
-    formats::{self, Encoding},
+    formats,
+    formats::{Encoding, workspace::Workspace},
 };
 
 /// One residual block from `x` to `out`, as name, op and inputs, with a side branch that no backend takes.

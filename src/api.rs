@@ -7,10 +7,12 @@ use crate::{
         config::Config,
         model::Model,
         passes::layout::cpu_caveat,
-        run::{self, Run},
+        run,
+        run::Run,
         trace::{Kind, Weight},
     },
-    formats::{self, FileError, Inputs, OtherModel, config_file, report},
+    formats,
+    formats::{FileError, Inputs, OtherModel, config_file, report},
 };
 
 /// A failure, in the words that the command line would print.

@@ -13,8 +13,8 @@ use super::{
     command::Command,
     dialogs::Purpose,
     document::{Document, Selection},
-    export,
-    exporting::{self, Device},
+    export, exporting,
+    exporting::Device,
     navigation,
     opening::Opened,
     panels::{notice::Notice, settings::SettingsForm},
@@ -31,7 +31,10 @@ use crate::{
         },
         words,
     },
-    formats::workspace::{self, Origin, Workspace},
+    formats::{
+        workspace,
+        workspace::{Origin, Workspace},
+    },
 };
 
 const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");

@@ -12,8 +12,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::colouring::CATEGORIES;
-use super::document::Link;
+use super::{colouring::CATEGORIES, document::Link};
 use crate::{
     engine::{
         config::Config,
@@ -21,7 +20,8 @@ use crate::{
         graph::{NodeId, Problem},
         model::Model,
         passes::{Pass, cluster::Cut},
-        run::{self, Run},
+        run,
+        run::Run,
         shapes::Size,
         trace::{Code, Counts},
     },

@@ -95,8 +95,9 @@ pub enum Command {
     Leave(usize),
 }
 
-use crate::scene::Reach;
 use Command::*;
+
+use crate::scene::Reach;
 
 pub const FILE_MENU: &[&[Command]] = &[
     &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload, Close],

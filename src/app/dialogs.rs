@@ -10,13 +10,15 @@ use egui::{Context, Id, Key, Modal, RichText, TextEdit, Ui};
 use super::{
     command::Command,
     exporting::Device,
-    targets,
-    task::{self, Task},
+    targets, task,
+    task::Task,
     theme,
     widgets::{Outbox, primary_button},
 };
-
-use crate::formats::{self, is_same_file, workspace};
+use crate::{
+    formats,
+    formats::{is_same_file, workspace},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

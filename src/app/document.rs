@@ -12,9 +12,11 @@ use crate::{
         passes::{
             Pass,
             cluster::{Coverage, Cut, Findings},
-            layout::{self, Comparison, Regions},
+            layout,
+            layout::{Comparison, Regions},
         },
-        trace::{self, Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
+        trace,
+        trace::{Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
     },
     formats::workspace::Lesson,
     scene::{Filter, Folds, Wire},

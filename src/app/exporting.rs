@@ -10,10 +10,12 @@ use crate::{
     engine::{
         config::{Config, Target},
         passes::{Pass, layout::cpu_caveat},
-        run::{self, Run},
+        run,
+        run::Run,
         trace::{Cursor, Step},
     },
-    formats::{self, OtherModel},
+    formats,
+    formats::OtherModel,
 };
 
 /// What an export is for.

@@ -3,7 +3,8 @@
 use super::{
     command::Command,
     document::{Document, Link, Selection, Showing},
-    places::{self, Place},
+    places,
+    places::Place,
     stage::{Aim, Stage},
 };
 use crate::{

@@ -15,9 +15,10 @@ use crate::{
         config::{Config, Source},
         model::Container,
     },
+    formats,
     formats::{
-        self, config_file,
-        workspace::{self, Origin, Workspace},
+        config_file, workspace,
+        workspace::{Origin, Workspace},
     },
     plugin::Library,
     verification::DEFAULT_PYTHON,

@@ -10,7 +10,8 @@ use super::{
     document::{Document, Selection},
     glide::Glide,
     outlines::{Outlines, first_alike, has_phases},
-    task::{self, Crashed, Task},
+    task,
+    task::{Crashed, Task},
 };
 use crate::{
     engine::graph::{BodyId, NodeId},

@@ -4,7 +4,8 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError},
+        mpsc,
+        mpsc::{Receiver, RecvTimeoutError},
     },
     thread,
     time::Duration,

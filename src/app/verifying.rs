@@ -5,8 +5,8 @@ use std::{path::PathBuf, sync::atomic::AtomicBool};
 use super::{analysis::Analysis, panels::notice::Notice};
 use crate::{
     engine::{trace::Step, words},
-    formats,
-    verification::{self, Request, Side},
+    formats, verification,
+    verification::{Request, Side},
 };
 
 /// What is verified is the export, read back as anyone else would.

@@ -7,7 +7,10 @@ use std::{
 
 use egui::Context;
 
-use super::task::{self, Crashed, Task};
+use super::{
+    task,
+    task::{Crashed, Task},
+};
 
 struct Running<T> {
     /// `None` once its result has been taken.

@@ -1,10 +1,6 @@
 //! `passlens diff`
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, io, io::Write, path::PathBuf};
 
 use itertools::Itertools;
 use serde::Serialize;

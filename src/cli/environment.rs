@@ -5,7 +5,7 @@ use std::{env, path::PathBuf};
 use super::Failure;
 use crate::{
     engine::config::Config,
-    formats::dump::{self, BRIDGE_DUMPS},
+    formats::{dump, dump::BRIDGE_DUMPS},
 };
 
 /// Each with the setting that takes its value.

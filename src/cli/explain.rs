@@ -9,7 +9,8 @@ use crate::{
         graph::NodeId,
         passes::Pass,
         run::Run,
-        trace::{self, Change, Kind, Phase, Remark, Step},
+        trace,
+        trace::{Change, Kind, Phase, Remark, Step},
     },
     formats::FileError,
 };

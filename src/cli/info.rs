@@ -11,11 +11,13 @@ use crate::{
         config::{Config, parse_feed},
         graph::{NodeId, Shape},
         model::Model,
-        run::{self, Run},
+        run,
+        run::Run,
         shapes::Tensor,
         words,
     },
-    formats::{self, FileError},
+    formats,
+    formats::FileError,
 };
 
 #[derive(clap::Args)]

@@ -14,12 +14,7 @@ mod signals;
 mod summary;
 mod verify;
 
-use std::{
-    io::{self, Write},
-    path::Path,
-    process::ExitCode,
-    sync::atomic::AtomicBool,
-};
+use std::{io, io::Write, path::Path, process::ExitCode, sync::atomic::AtomicBool};
 
 use clap::{Parser, Subcommand};
 
@@ -29,9 +24,11 @@ use crate::{
         config::{Config, Source},
         model::Model,
         passes::Pass,
-        run::{self, Run},
+        run,
+        run::Run,
     },
-    formats::{self, FileError},
+    formats,
+    formats::FileError,
 };
 
 /// A debugger for TensorFlow graph optimizers: what changed, why, and why not here.

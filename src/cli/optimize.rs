@@ -18,7 +18,8 @@ use crate::{
         run::Run,
         trace::{Step, Tally},
     },
-    formats::{self, FileError, Inputs, OtherModel, Staged, dump, is_part_of_model, is_same_file, report},
+    formats,
+    formats::{FileError, Inputs, OtherModel, Staged, dump, is_part_of_model, is_same_file, report},
 };
 
 #[derive(clap::Args)]

@@ -37,7 +37,9 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     use super::{Progress, tell};
     use crate::{
-        app::export::{self, Format, Request},
+        app::export::{
+            Format, Request, {self},
+        },
         formats::is_same_file,
     };
     let Arguments { subject, output, step, around, function, unfold, open, dark } = arguments;

@@ -1,6 +1,6 @@
 //! What `optimize` prints about a run.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use itertools::Itertools;
 

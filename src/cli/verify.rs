@@ -8,8 +8,8 @@ use crate::{
         config::{Config, Target, parse_feed},
         graph::Shape,
     },
-    formats,
-    verification::{self, Request, Side},
+    formats, verification,
+    verification::{Request, Side},
 };
 
 #[derive(clap::Args)]

@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
-    calls::{self, calls_of},
+    calls,
+    calls::calls_of,
     graph::{
         AttrBuf, BodyId, BodyKind, DType, Definition, Function, Graph, Node, NodeId, Place, RECORDED_SHAPES, Shape,
         problems,

@@ -3,7 +3,8 @@
 use std::{
     cell::Cell,
     ops::Range,
-    panic::{self, AssertUnwindSafe},
+    panic,
+    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
@@ -11,14 +12,16 @@ use super::{
     calls,
     clustering::Clustering,
     config::Config,
-    functions::{self, Callers},
+    functions,
+    functions::Callers,
     graph::{BodyKind, NodeId, Outlined, Problem, oddities, problems},
     model::Model,
     parallel,
     passes::{Job, Pass, cluster::graft_stored_clusters, layout, plugin, vectorize::is_dataset},
     roles::Roles,
     shapes::{Standing, label_layouts},
-    trace::{self, Cursor, Halt, Recorder, State, Trace},
+    trace,
+    trace::{Cursor, Halt, Recorder, State, Trace},
     verify::Verifier,
 };
 

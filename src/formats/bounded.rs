@@ -1,10 +1,6 @@
 //! Reading that stops at a limit, whatever a file claims its size to be.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{fs::File, io, io::Read, path::Path};
 
 use crate::engine::words;
 

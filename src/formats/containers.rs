@@ -5,15 +5,12 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use itertools::Itertools;
 
-use super::{
-    meta_graph::{self, part},
-    validate::validate,
-};
+use super::{meta_graph, meta_graph::part, validate::validate};
 use crate::engine::{
     graph::Graph,
     model::{Container, Meta, Model},
-    proto,
-    wire::{self, Value, WireError},
+    proto, wire,
+    wire::{Value, WireError},
 };
 
 pub const NODE: u32 = 1;

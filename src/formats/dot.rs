@@ -1,6 +1,6 @@
 //! A graph in Graphviz's DOT language.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use crate::engine::graph::{Graph, NodeId};
 

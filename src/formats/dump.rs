@@ -5,11 +5,7 @@ use std::{fs, path::PathBuf};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{
-    Encoding, FileError, Inputs, Staged,
-    dot::{self, Look},
-    encode_graph,
-};
+use super::{Encoding, FileError, Inputs, Staged, dot, dot::Look, encode_graph};
 use crate::engine::{
     config::Config,
     graph::{Graph, NodeId},

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    FileError,
-    folder::{self, parent, parts},
+    FileError, folder,
+    folder::{parent, parts},
     is_same_file,
     read::file_in_folder,
     staged::real_path,

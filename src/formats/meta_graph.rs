@@ -10,9 +10,11 @@ use crate::engine::{
     graph::{BodyKind, Graph, Shape},
     model::{Meta, Model, Port, Saver, Signature},
     ops::Op,
-    proto::{self, collection_def::Kind as Collection, tensor_info::Encoding},
+    proto,
+    proto::{collection_def::Kind as Collection, tensor_info::Encoding},
     shapes::Tensor,
-    wire::{self, Value, WireError, WireType, messages},
+    wire,
+    wire::{Value, WireError, WireType, messages},
 };
 
 const INFO: u32 = 1;

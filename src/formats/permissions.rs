@@ -1,10 +1,15 @@
 //! Who may read what we write. A copy of a private model stays private, as with `cp`, and its owner can always replace it.
 
 #[cfg(unix)]
-use std::{
-    fs::{self, Permissions},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
-};
+use std::fs;
+#[cfg(unix)]
+use std::fs::Permissions;
+#[cfg(unix)]
+use std::os::unix::fs::DirBuilderExt;
+#[cfg(unix)]
+use std::os::unix::fs::OpenOptionsExt;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::{
     fs::{DirBuilder, File, OpenOptions},
     io,

@@ -1,6 +1,6 @@
 //! The JSON report of a run. Programs read it: keys may be added, and never changed.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use serde::Serialize;
 
@@ -8,11 +8,10 @@ use crate::engine::{
     passes::{
         Pass,
         cluster::{Coverage, Findings},
+        plugin::Question,
     },
     trace::{Counts, Phase, State, Step, Tally, Trace, Weight},
 };
-
-use crate::engine::passes::plugin::Question;
 
 const VERSION: u32 = 1;
 

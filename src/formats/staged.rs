@@ -1,8 +1,8 @@
 //! Output that is written beside its place and then renamed, so that a failure leaves the old file whole.
 
 use std::{
-    fs,
-    io::{self, BufWriter, Write},
+    fs, io,
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
 

@@ -3,7 +3,8 @@
 
 use super::schema::{MAX_NESTING, Message, SCHEMA, Type};
 use crate::engine::{
-    wire::{self, Value, WireError},
+    wire,
+    wire::{Value, WireError},
     words,
 };
 

@@ -2,8 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    io,
-    path::{self, Component, Path, PathBuf},
+    io, path,
+    path::{Component, Path, PathBuf},
     sync::Arc,
 };
 

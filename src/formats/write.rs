@@ -1,11 +1,7 @@
 //! Writes a model at some step of its trace. The output is streamed, and whatever was not edited comes from the file's
 //! own bytes.
 
-use std::{
-    borrow::Cow,
-    io::{self, Write},
-    path::Path,
-};
+use std::{borrow::Cow, io, io::Write, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
@@ -13,7 +9,8 @@ use itertools::Itertools;
 use super::{
     FileError, Inputs, MAX_BYTES, Staged,
     containers::{LIBRARY, META_GRAPH, NODE},
-    folder::{self, Contents, OtherModel, StagedFolder},
+    folder,
+    folder::{Contents, OtherModel, StagedFolder},
     is_same_file,
     meta_graph::{GRAPH, Rest},
     text::Printer,

@@ -1,8 +1,10 @@
 //! Runs a plugin in a child process, so that nothing it does can end ours.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    fs,
+    fs::File,
+    io,
+    io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     process::{Command, ExitStatus, Stdio},
     sync::{Arc, atomic::Ordering},
@@ -11,10 +13,7 @@ use std::{
 
 use itertools::Itertools;
 
-use super::{
-    graphs,
-    protocol::{self, Event},
-};
+use super::{graphs, protocol, protocol::Event};
 use crate::{
     engine::{
         graph::Graph,
@@ -23,7 +22,8 @@ use crate::{
         trace::Halt,
         wire,
     },
-    formats::{self, Encoding},
+    formats,
+    formats::Encoding,
     process,
 };
 

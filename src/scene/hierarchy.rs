@@ -8,10 +8,7 @@ use foldhash::{HashMap, fast::FixedState};
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{
-    aside::{self, Aside},
-    repeats,
-};
+use super::{aside, aside::Aside, repeats};
 use crate::engine::{
     graph::{Graph, NodeId, sorted_near_file_order},
     model::Model,

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
-    Route,
-    layered::{self, End, Hop, Pin, Vertex},
+    Route, layered,
+    layered::{End, Hop, Pin, Vertex},
 };
 
 pub const FRAME_HEADER: f32 = 30.0;

@@ -21,10 +21,12 @@ use crate::{
         model::Model,
         passes::{Pass, vectorize::is_dataset},
         roles::Roles,
-        run::{self, Run},
+        run,
+        run::Run,
         shapes::Tensor,
     },
-    formats::{self, Encoding},
+    formats,
+    formats::Encoding,
 };
 
 pub struct Side<'a> {

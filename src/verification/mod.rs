@@ -6,7 +6,8 @@ mod job;
 mod outcome;
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io,
     path::{Path, PathBuf},
     process::{Command, Stdio},

@@ -10,7 +10,8 @@ use passlens::unstable::{
         model::Model,
         trace::Step,
     },
-    formats::{self, Encoding},
+    formats,
+    formats::Encoding,
 };
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! When the machine gets in the way: nothing is lost, and nothing crashes.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     os::unix::process::ExitStatusExt,
     process::{Command, ExitStatus, Stdio},
 };

@@ -12,7 +12,8 @@ use passlens::unstable::{
         roles::Role,
         wire,
     },
-    formats::{self, Encoding, config_file, schema::DESCRIPTORS},
+    formats,
+    formats::{Encoding, config_file, schema::DESCRIPTORS},
 };
 use prost_reflect::{DescriptorPool, DynamicMessage};
 

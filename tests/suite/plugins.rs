@@ -16,10 +16,12 @@ use passlens::unstable::{
         graph::{Graph, Node},
         model::Model,
         passes::plugin::codes,
-        run::{self, Run},
+        run,
+        run::Run,
         trace::{Halt, Trace},
     },
-    formats::{self, Encoding, config_file},
+    formats,
+    formats::{Encoding, config_file},
     plugin::Library,
 };
 use tempfile::TempDir;

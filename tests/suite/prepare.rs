@@ -12,7 +12,8 @@ use passlens::unstable::{
         passes::{claim, feeds, prepare},
         trace::{Kind, Weight},
     },
-    formats::{self, Encoding},
+    formats,
+    formats::Encoding,
 };
 
 use crate::support::{checked_run, encode, function, model, parse, pbtxt, run, unexplained, with_one_library};

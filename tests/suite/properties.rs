@@ -11,15 +11,16 @@ use passlens::unstable::{
         passes::layout::codes,
         proto::OpList,
         run::{Run, run_with},
-        trace::{self, About, Halt, Kind, Patch, Remark},
+        trace,
+        trace::{About, Halt, Kind, Patch, Remark},
     },
     formats::Encoding,
 };
 use prost::Message;
 
-use crate::exercise;
-use crate::support::{
-    EXAMPLE, checked_run, encode, function, model, parse, pbtxt, random_network, run, with_one_library,
+use crate::{
+    exercise,
+    support::{EXAMPLE, checked_run, encode, function, model, parse, pbtxt, random_network, run, with_one_library},
 };
 
 #[test]

@@ -5,7 +5,8 @@ use std::{fs, path::Path};
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{config::Config, roles::Roles},
-    formats::{self, Inputs, OtherModel},
+    formats,
+    formats::{Inputs, OtherModel},
 };
 use tempfile::TempDir;
 

@@ -9,11 +9,13 @@ use passlens::unstable::{
         graph::{Graph, problems},
         model::Model,
         ops::Op,
-        run::{self, Run},
+        run,
+        run::Run,
         shapes::{View, infer},
         trace::{Code, Step},
     },
-    formats::{self, Encoding},
+    formats,
+    formats::Encoding,
 };
 
 pub const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");

@@ -12,7 +12,8 @@ use egui_kittest::{Harness, kittest::Queryable};
 use passlens::unstable::{
     app::{App, Launch},
     engine::config::Config,
-    formats::{self, workspace::Workspace},
+    formats,
+    formats::workspace::Workspace,
 };
 use tempfile::TempDir;
 

@@ -6,8 +6,8 @@ use expect_test::expect;
 use passlens::unstable::{
     engine::config::Config,
     formats::{
-        config_file,
-        workspace::{self, Origin, View, Workspace},
+        config_file, workspace,
+        workspace::{Origin, View, Workspace},
     },
 };
 

@@ -1,17 +1,12 @@
 //! The scene's boxes, frames and edges in the DOT language, for Graphviz to place.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use egui::Color32;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{
-    digest::Digests,
-    edge_looks,
-    looks::{self, Moment},
-    print::Heading,
-};
+use super::{digest::Digests, edge_looks, looks, looks::Moment, print::Heading};
 use crate::{
     app::{document::Document, theme},
     engine::trace::Change,

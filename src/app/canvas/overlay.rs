@@ -2,15 +2,17 @@
 
 use egui::{Align2, Area, Button, Color32, Frame, Id, Order, Rect, RichText, Sense, Stroke, Ui, Vec2};
 
-use crate::app::{
-    colouring::Colouring,
-    command::Command,
-    document::{Document, Showing},
-    stage::Stage,
-    theme,
-    widgets::{Outbox, command_ui, function_name, node_name},
+use crate::{
+    app::{
+        colouring::Colouring,
+        command::Command,
+        document::{Document, Showing},
+        stage::Stage,
+        theme,
+        widgets::{Outbox, command_ui, function_name, node_name},
+    },
+    scene::Filter,
 };
-use crate::scene::Filter;
 
 fn floating_ui(ui: &Ui, canvas: Rect, corner: Align2, name: &str, content: impl FnOnce(&mut Ui)) {
     let at = corner.pos_in_rect(&canvas.shrink(12.0));

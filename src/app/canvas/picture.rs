@@ -9,10 +9,12 @@ use itertools::Itertools;
 use super::{
     Target,
     cuts::CutMark,
-    drawing::{self, Visible},
-    edge_looks::{self, EdgeLook},
-    header_of, labels,
-    looks::{self, Moment, TileLook},
+    drawing,
+    drawing::Visible,
+    edge_looks,
+    edge_looks::EdgeLook,
+    header_of, labels, looks,
+    looks::{Moment, TileLook},
 };
 use crate::{
     app::{

@@ -19,8 +19,8 @@ pub use self::png::icon;
 use super::{
     analysis::Analysis,
     canvas::{
-        diagram,
-        print::{self, Heading, Printer},
+        diagram, print,
+        print::{Heading, Printer},
     },
     document::{Document, Showing},
     outlines::Outlines,

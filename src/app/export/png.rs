@@ -2,7 +2,8 @@
 
 use resvg::{
     tiny_skia::{Pixmap, Transform},
-    usvg::{self, fontdb},
+    usvg,
+    usvg::fontdb,
 };
 
 const SHARPEST: f32 = 2.0;

@@ -1,6 +1,9 @@
 //! egui's shapes as SVG. All text from a file passes through [`text`] here.
 
-use std::fmt::{self, Display, Write};
+use std::{
+    fmt,
+    fmt::{Display, Write},
+};
 
 use egui::{
     Color32, Pos2, Rect, Shape, Stroke, StrokeKind,

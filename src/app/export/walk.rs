@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{svg, tallies, tally_at};
 use crate::{
     app::{
-        canvas::print::{self, Printer},
+        canvas::{print, print::Printer},
         document::{Document, Showing},
         outlines::{Outlines, first_alike},
         panels::timeline,

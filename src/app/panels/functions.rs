@@ -8,8 +8,8 @@ use crate::{
     app::{
         command::Command,
         document::Document,
-        theme,
-        widgets::{self, Outbox, Row, excerpt_ui, function_name, section_ui},
+        theme, widgets,
+        widgets::{Outbox, Row, excerpt_ui, function_name, section_ui},
     },
     engine::{
         graph::{BodyId, BodyKind, Graph, NodeId},

@@ -16,12 +16,9 @@ use crate::{
     },
     engine::{
         graph::{BodyKind, Graph, NodeId, Output},
-        passes::{
-            Pass,
-            cluster::{self as clusters, Cut},
-            layout, vectorize,
-        },
-        trace::{self, Change, Event, Kind, Remark, Step, Weight},
+        passes::{Pass, cluster as clusters, cluster::Cut, layout, vectorize},
+        trace,
+        trace::{Change, Event, Kind, Remark, Step, Weight},
     },
 };
 

@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use crate::app::{
     colouring::Colouring,
-    command::{self, Command},
+    command,
+    command::Command,
     dialogs::{Purpose, modal_frame},
     document::Document,
     theme,

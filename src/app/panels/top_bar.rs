@@ -7,7 +7,8 @@ use egui::{Align, Button, Label, Layout, MenuBar, RichText, ScrollArea, Ui, cont
 use super::search::Search;
 use crate::{
     app::{
-        command::{self, Command},
+        command,
+        command::Command,
         dialogs::Purpose,
         document::Document,
         targets, theme,

@@ -13,7 +13,10 @@ use crate::{
     engine::{
         config::Config,
         graph::{Node, NodeId},
-        passes::edit::{self, BYPASS, DEVICE, DTYPE, OP},
+        passes::{
+            edit,
+            edit::{BYPASS, DEVICE, DTYPE, OP},
+        },
     },
 };
 

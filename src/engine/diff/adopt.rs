@@ -6,7 +6,8 @@ use super::{Leniency, Matching, Pairing, Part, groups::Pair};
 use crate::engine::{
     graph::{AttrBuf, BodyId, Input, Inputs, NodeId, Place, RECORDED_SHAPES, sorted_in},
     trace::{Halt, Patch, Recorder, Remark, State},
-    words::{self, lasting},
+    words,
+    words::lasting,
 };
 
 const NAMED: usize = 3;

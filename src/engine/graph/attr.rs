@@ -6,13 +6,12 @@ use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;
 
-use super::{
-    Constant, DType, Dense, Dims, Shape,
-    constant::{self, quoted},
-};
+use super::{Constant, DType, Dense, Dims, Shape, constant, constant::quoted};
 use crate::engine::{
-    proto::{self, attr_value::Value as Kind},
-    wire::{self, Value, WireType},
+    proto,
+    proto::attr_value::Value as Kind,
+    wire,
+    wire::{Value, WireType},
     words,
 };
 

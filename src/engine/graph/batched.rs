@@ -9,12 +9,12 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    AttrBuf, BodyId, DType, Encoded, Graph, Library, Node, NodeId, Output, Place, Shape,
-    function_def::{self, Pieces, assemble, port, spell_inside},
+    AttrBuf, BodyId, DType, Encoded, Graph, Library, Node, NodeId, Output, Place, Shape, function_def,
+    function_def::{Pieces, assemble, port, spell_inside},
 };
 use crate::engine::{
-    ops,
-    proto::{self, attr_value::Value, op_def::ArgDef},
+    ops, proto,
+    proto::{attr_value::Value, op_def::ArgDef},
 };
 
 /// A `MapDefun` with what it holds, and the edges that cross its border.

@@ -5,7 +5,10 @@ use std::{fmt, iter};
 use itertools::{Either, Itertools};
 
 use super::{AttrBuf, DType, Dense, Shape};
-use crate::engine::wire::{self, Value, WireType};
+use crate::engine::{
+    wire,
+    wire::{Value, WireType},
+};
 
 // Fields of `TensorProto`.
 pub(super) const DTYPE: u32 = 1;

@@ -7,10 +7,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::{Graph, Node, NodeId, Output, Presence, node::field};
-use crate::engine::{
-    ops::Op,
-    wire::{self, WireError},
-};
+use crate::engine::{ops::Op, wire, wire::WireError};
 
 /// Splits `name:port`. A colon that no number follows is part of the name.
 pub fn split_port(tensor: &str) -> (&str, u32) {

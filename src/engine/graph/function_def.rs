@@ -6,8 +6,8 @@ use prost::Message;
 
 use super::{DType, Node};
 use crate::engine::{
-    ops,
-    proto::{self, OpDef, op_def::ArgDef},
+    ops, proto,
+    proto::{OpDef, op_def::ArgDef},
     wire,
 };
 

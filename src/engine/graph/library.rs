@@ -8,9 +8,11 @@ use smol_str::SmolStr;
 
 use super::{Attr, Graph, Node, NodeId, Output, RECORDED_SHAPES, Shape, decode::Builder, function_def::field};
 use crate::engine::{
-    ops::{self, Op},
+    ops,
+    ops::Op,
     proto::{GradientDef, OpDef},
-    wire::{self, Value, WireError},
+    wire,
+    wire::{Value, WireError},
 };
 
 #[derive(Debug)]

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::engine::{
     proto::{OpDef, op_def::ArgDef},
-    wire::{self, Value},
+    wire,
+    wire::Value,
 };
 
 impl Graph {

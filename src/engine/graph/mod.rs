@@ -49,7 +49,7 @@ pub use self::{
     resource::ResourceName,
     shape::{Dims, Shape},
 };
-use crate::engine::ops::Op;
+use super::ops::Op;
 
 /// A node's place in its graph. Ids are never reused: a removed node keeps its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

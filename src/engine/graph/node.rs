@@ -7,10 +7,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::{Attr, AttrBuf, Constant, DType, NodeId, Output};
-use crate::engine::{
-    ops::{self, Op},
-    wire,
-};
+use crate::engine::{ops, ops::Op, wire};
 
 /// The fields of `NodeDef`.
 pub mod field {

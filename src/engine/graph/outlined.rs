@@ -3,10 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::{
-    AttrBuf, DType, Encoded, Graph, Node, NodeId, Output,
-    function_def::{self, Pieces},
-};
+use super::{AttrBuf, DType, Encoded, Graph, Node, NodeId, Output, function_def, function_def::Pieces};
 use crate::engine::{
     ops::Op,
     proto,

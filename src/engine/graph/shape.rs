@@ -7,7 +7,7 @@ use prost::Message;
 use smallvec::SmallVec;
 
 use super::Permutation;
-use crate::engine::wire::{self, Value};
+use crate::engine::{wire, wire::Value};
 
 /// The size of a dimension that is not known.
 pub const UNKNOWN: i64 = -1;

@@ -10,9 +10,11 @@ use std::fmt;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-pub use self::layout_rule::{Agnostic, CpuKernel, Deciding, Freedom, LayoutRule, Need, Sensitive};
-pub use self::lift_rule::LiftRule;
 use self::registry::Registered;
+pub use self::{
+    layout_rule::{Agnostic, CpuKernel, Deciding, Freedom, LayoutRule, Need, Sensitive},
+    lift_rule::LiftRule,
+};
 use super::{
     graph::{Attr, DType, Node},
     proto::{OpDef, op_def::ArgDef},

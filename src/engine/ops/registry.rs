@@ -6,11 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use prost::Message;
 
 use super::{LayoutRule, LiftRule, table};
-use crate::engine::{
-    proto::OpDef,
-    shapes::Rule,
-    wire::{self, Value},
-};
+use crate::engine::{proto::OpDef, shapes::Rule, wire, wire::Value};
 
 /// An `OpList`, written by `generate.py` beside it.
 static OP_LIST: &[u8] = include_bytes!("../../../assets/ops/registry.pb");

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::{Job, Refusal};
 use crate::engine::{
-    calls::{self, Call, Slot, calls_of},
+    calls,
+    calls::{Call, Slot, calls_of},
     functions::Usage,
     graph::{BodyId, BodyKind, Graph, Node, NodeId, RECORDED_SHAPES, Shape},
     shapes::{Fact, Inference},

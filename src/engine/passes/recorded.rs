@@ -8,7 +8,8 @@ use crate::engine::{
     graph::{NodeId, problems},
     model::{Model, Snapshot},
     trace::{About, Halt, Mark, Patch, Recorder, Remark, Swap},
-    words::{self, lasting},
+    words,
+    words::lasting,
 };
 
 pub mod codes {

@@ -11,13 +11,14 @@ use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::{
-    Shapes,
-    ranks::{self, Hint},
+    Shapes, ranks,
+    ranks::Hint,
     rules::control,
     site::{Answer, Fact, Facts, Site},
 };
 use crate::engine::{
-    calls::{self, Call},
+    calls,
+    calls::Call,
     graph::{BodyId, BodyKind, DType, Graph, NodeId, Output, Problem, RECORDED_SHAPES, Shape, sorted_in},
     model::Model,
     ops,

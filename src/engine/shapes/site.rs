@@ -10,8 +10,8 @@ use super::{
     ranks::Hint,
 };
 use crate::engine::graph::{
-    DType, Dims, Node, NodeId, Number, Output, Shape,
-    shape::{self, MAX_RANK, UNKNOWN},
+    DType, Dims, Node, NodeId, Number, Output, Shape, shape,
+    shape::{MAX_RANK, UNKNOWN},
 };
 
 /// Fills in what it can of a node's outputs. `None` only means that it stopped there: the rest stays unknown.

@@ -7,7 +7,8 @@ mod table;
 
 use std::{
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io,
+    io::{Read, Seek, SeekFrom},
     ops::Range,
     path::{Path, PathBuf},
 };

@@ -6,8 +6,8 @@ mod swap;
 mod warm_up;
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
+    io::Write,
     path::{Path, PathBuf},
 };
 

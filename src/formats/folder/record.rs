@@ -1,7 +1,8 @@
 //! `passlens.json`, by which an export knows that a folder holds nothing but its own earlier result.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io,
     path::{Path, PathBuf},
 };

@@ -4,11 +4,7 @@
 //! The file is a TFRecord of `PredictionLog` messages.
 
 use crate::{
-    engine::{
-        graph::Constant,
-        model::Meta,
-        wire::{self, messages},
-    },
+    engine::{graph::Constant, model::Meta, wire, wire::messages},
     formats::meta_graph::SignatureChanges,
 };
 

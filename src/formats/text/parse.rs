@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{TextError, lexer::Lexer};
-use crate::engine::{
-    model::Container,
-    wire::{self, WireType},
-    words,
+use crate::{
+    engine::{model::Container, wire, wire::WireType, words},
+    formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
 };
-use crate::formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type};
 
 pub struct Parsed {
     pub container: Container,

@@ -1,11 +1,16 @@
 //! Wire bytes to text, in TensorFlow's style: fields by number, map entries by key.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use itertools::Itertools;
 
-use crate::engine::wire::{self, Value, WireType};
-use crate::formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type};
+use crate::{
+    engine::{
+        wire,
+        wire::{Value, WireType},
+    },
+    formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
+};
 
 /// For a graph that was validated when it was read, which bounds its nesting.
 pub struct Printer<'a> {

@@ -8,7 +8,8 @@ use passlens::unstable::engine::{
     passes::plugin::Item,
     roles::Roles,
     shapes::{Shapes, Tensor, View, infer, proven_facts},
-    wire::{self, WireType},
+    wire,
+    wire::WireType,
 };
 
 /// `TF_GrapplerItem`

@@ -12,8 +12,10 @@ mod status;
 
 use std::{
     ffi::{CStr, c_void},
-    fs::{self, File},
-    io::{self, Write},
+    fs,
+    fs::File,
+    io,
+    io::Write,
     path::Path,
     process::ExitCode,
     ptr,
@@ -27,9 +29,10 @@ use passlens::unstable::{
     engine::passes::plugin::{Question, Registration},
     formats,
     plugin::{
-        abi::{self, Buffer, Configs, Optimize, Optimizer, Params},
-        graphs,
-        protocol::{self, Event},
+        abi,
+        abi::{Buffer, Configs, Optimize, Optimizer, Params},
+        graphs, protocol,
+        protocol::Event,
     },
 };
 

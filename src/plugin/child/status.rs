@@ -5,10 +5,14 @@
 use std::{
     collections::BTreeMap,
     ffi::{CStr, CString, c_char, c_int, c_void},
-    io::{self, ErrorKind},
+    io,
+    io::ErrorKind,
 };
 
-use passlens::unstable::plugin::abi::{self, Buffer, CODES};
+use passlens::unstable::plugin::{
+    abi,
+    abi::{Buffer, CODES},
+};
 
 #[derive(Default)]
 pub struct Status {

@@ -18,12 +18,13 @@ use crate::{
         graph::{Node, NodeId},
         model::{Meta, Model, Port, Signature},
         passes::{Pass, plugin::switch_off},
-        proto,
-        run::{self, Run},
+        proto, run,
+        run::Run,
         trace::Counts,
         wire,
     },
-    formats::{self, FileError, Staged, config_file, report},
+    formats,
+    formats::{FileError, Staged, config_file, report},
     plugin::graphs,
 };
 

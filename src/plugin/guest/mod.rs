@@ -6,8 +6,10 @@ mod live;
 
 use std::{
     ffi::{CString, c_char, c_int, c_void},
-    io::{self, Write},
-    panic::{self, AssertUnwindSafe},
+    io,
+    io::Write,
+    panic,
+    panic::AssertUnwindSafe,
     ptr,
     sync::LazyLock,
 };
@@ -15,7 +17,10 @@ use std::{
 use libloading::os::unix::Library;
 
 use self::live::Setup;
-use super::abi::{self, Buffer, Configs, Optimizer, Params};
+use super::{
+    abi,
+    abi::{Buffer, Configs, Optimizer, Params},
+};
 
 type ListSize = unsafe extern "C" fn(*const c_void, *mut c_int, *mut usize, *mut c_void);
 type List = unsafe extern "C" fn(*const c_void, *mut *mut c_char, *mut usize, c_int, *mut c_char, usize, *mut c_void);

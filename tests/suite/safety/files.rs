@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, Permissions},
+    fs,
+    fs::Permissions,
     os::unix::fs::{PermissionsExt, symlink},
 };
 

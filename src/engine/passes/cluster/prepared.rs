@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::codes;
 use crate::engine::{
-    calls::{self, calls_of},
+    calls,
+    calls::calls_of,
     cost::Activity,
     passes::{Job, Pass},
     trace::{Recorder, Remark},

@@ -12,10 +12,12 @@ use super::Job;
 use crate::engine::{
     config::parse_flag,
     graph::{AttrBuf, Device, Graph, NodeId, RECORDED_SHAPES, problems, sorted_in},
-    ops::{self, LayoutRule, Op, PER_AXIS_ATTRS},
+    ops,
+    ops::{LayoutRule, Op, PER_AXIS_ATTRS},
     shapes::{Inferred, View, infer, label_layouts},
     trace::{About, Halt, Patch, Recorder, Remark, State, Tally},
-    words::{self, lasting},
+    words,
+    words::lasting,
 };
 
 pub mod codes {

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::value;
 use crate::engine::{
     graph::{AttrBuf, DType, Dense, Graph, Input, Node, NodeId, Output},
-    ops::{self, Op},
+    ops,
+    ops::Op,
     passes::Job,
     shapes::Tensor,
     trace::Patch,

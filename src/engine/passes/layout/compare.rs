@@ -7,11 +7,13 @@ use itertools::Itertools;
 use super::Strategy;
 use crate::engine::{
     config::Config,
-    cost::{self, Assumed, Estimate},
+    cost,
+    cost::{Assumed, Estimate},
     graph::NodeId,
     model::Model,
     passes::Pass,
-    run::{self, Run},
+    run,
+    run::Run,
     trace::Kind,
 };
 

@@ -8,7 +8,10 @@ use crate::engine::{
     config::{Config, Target},
     graph::{DType, Graph, Node},
     passes::Job,
-    shapes::Layout::{self, ChannelsFirst, ChannelsLast},
+    shapes::{
+        Layout,
+        Layout::{ChannelsFirst, ChannelsLast},
+    },
     trace::Remark,
     words,
 };

@@ -20,11 +20,7 @@ pub use self::{
     optimal::{Regions, forcers},
     settings::{Settings, Strategy},
 };
-use super::{
-    Job,
-    claim::claim,
-    feeds::{self, Assumption},
-};
+use super::{Job, claim::claim, feeds, feeds::Assumption};
 use crate::engine::{
     graph::Node,
     trace::{About, Halt, Recorder},

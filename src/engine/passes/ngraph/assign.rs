@@ -7,8 +7,8 @@ use super::{codes, mark::static_inputs, profile::Support};
 use crate::engine::{
     graph::{Graph, Input, NodeId, shared_device},
     passes::{
-        Refusal,
-        cluster::{self, Condition, Contraction, Cut, Deadness, Path, cycle_refusal, device_refusal},
+        Refusal, cluster,
+        cluster::{Condition, Contraction, Cut, Deadness, Path, cycle_refusal, device_refusal},
     },
     roles::{Role, Roles},
     trace::{Halt, Recorder, Remark},

@@ -11,8 +11,8 @@ use crate::engine::{
     graph::{AttrBuf, Node},
     ops,
     passes::{
-        Job, Pass, Refusal,
-        cluster::{self, Verdicts, by_profile, can_enclose},
+        Job, Pass, Refusal, cluster,
+        cluster::{Verdicts, by_profile, can_enclose},
     },
     roles::Role,
     trace::{Halt, Mark, Recorder, Remark, Topic},

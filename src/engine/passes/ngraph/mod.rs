@@ -22,8 +22,8 @@ use self::{
     profile::Support,
 };
 use super::{
-    Job,
-    cluster::{self, Capsule, Deadness, Emit, Findings, Native, Ports, Verdicts},
+    Job, cluster,
+    cluster::{Capsule, Deadness, Emit, Findings, Native, Ports, Verdicts},
 };
 use crate::engine::{
     graph::{AttrBuf, Graph, NodeId},

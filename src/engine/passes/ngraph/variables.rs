@@ -6,7 +6,8 @@ use smol_str::format_smolstr;
 use super::{codes, needed::Needed};
 use crate::engine::{
     graph::{AttrBuf, Graph, Input},
-    ops::{self, Op},
+    ops,
+    ops::Op,
     roles::Roles,
     trace::{Halt, Recorder, Remark},
 };

@@ -16,7 +16,8 @@ pub use self::{
 };
 use super::Job;
 use crate::engine::{
-    calls::{self, calls_of},
+    calls,
+    calls::calls_of,
     config::Config,
     diff::{Adoption, Leniency, Matching, Side},
     graph::{Graph, Shape, problems},

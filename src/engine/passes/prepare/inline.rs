@@ -11,7 +11,8 @@ use smol_str::SmolStr;
 
 use super::{codes, downstream_of};
 use crate::engine::{
-    calls::{self, Call, ExpandedSizes, MAX_EXPANDED_DEPTH as MAX_DEPTH, Slot, calls_of},
+    calls,
+    calls::{Call, ExpandedSizes, MAX_EXPANDED_DEPTH as MAX_DEPTH, Slot, calls_of},
     graph::{AttrBuf, BodyId, Graph, Inputs, Node, NodeId, Output, sorted_in},
     ops::Op,
     passes::{Job, Refusal, cluster::stored_function},

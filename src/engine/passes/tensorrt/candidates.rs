@@ -14,8 +14,8 @@ use crate::engine::{
     config::Target,
     graph::{DType, Device, Graph, Node, NodeId, Output, shape::UNKNOWN},
     passes::{
-        Job, Pass, Refusal,
-        cluster::{self, Verdicts, by_profile, can_enclose},
+        Job, Pass, Refusal, cluster,
+        cluster::{Verdicts, by_profile, can_enclose},
     },
     shapes::Shapes,
     trace::{Halt, Mark, Recorder, Remark, Topic},

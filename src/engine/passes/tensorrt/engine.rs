@@ -15,8 +15,8 @@ use crate::engine::{
     config::Target,
     graph::{AttrBuf, Device, NodeId, Output, shape::UNKNOWN, shared_device},
     passes::{
-        Job, Refusal,
-        cluster::{self, Capsule, Deadness, Emit, Native, Ports},
+        Job, Refusal, cluster,
+        cluster::{Capsule, Deadness, Emit, Native, Ports},
     },
     shapes::Shapes,
     trace::{Halt, Recorder, Remark, State},

@@ -14,8 +14,8 @@ use super::{
 use crate::engine::{
     graph::{Graph, Input, NodeId, shared_device},
     passes::{
-        Refusal,
-        cluster::{self, Cut, Path, cycle_refusal, device_refusal, spell_path},
+        Refusal, cluster,
+        cluster::{Cut, Path, cycle_refusal, device_refusal, spell_path},
     },
     trace::{Halt, Recorder, Remark},
 };

@@ -24,10 +24,7 @@ use self::{
     profile::Support,
     settings::Precision,
 };
-use super::{
-    Job,
-    cluster::{self, Findings},
-};
+use super::{Job, cluster, cluster::Findings};
 use crate::engine::{
     graph::{sorted_earliest_first, sorted_like_tensorrt},
     parallel::both_on,

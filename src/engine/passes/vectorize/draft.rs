@@ -5,13 +5,12 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::codes;
-use super::recipe::{Attrs, Helper, Recipe, Source, Value};
+use super::{
+    codes,
+    recipe::{Attrs, Helper, Recipe, Source, Value},
+};
 use crate::engine::{
-    graph::{
-        AttrBuf, DType, Dims, Node, Place, Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{AttrBuf, DType, Dims, Node, Place, Shape, shape, shape::UNKNOWN},
     ops::Op,
     passes::Refusal,
 };

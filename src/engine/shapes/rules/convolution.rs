@@ -1,10 +1,7 @@
 //! Ops that slide a window over an image, and the others that have a `data_format`.
 
 use crate::engine::{
-    graph::{
-        Dims, Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Dims, Shape, shape, shape::UNKNOWN},
     shapes::{Layout, Site},
 };
 

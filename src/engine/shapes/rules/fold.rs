@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::engine::{
     graph::{
-        DType,
-        Number::{self, Int, Real},
+        DType, Number,
+        Number::{Int, Real},
     },
     shapes::site::Element,
 };

@@ -1,10 +1,7 @@
 //! Ops on images and sound that have no sliding window.
 
 use crate::engine::{
-    graph::{
-        Dims, Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Dims, Shape, shape, shape::UNKNOWN},
     shapes::{Layout, Site},
 };
 

@@ -4,10 +4,7 @@ use itertools::Itertools;
 
 use super::fold;
 use crate::engine::{
-    graph::{
-        Dims, Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Dims, Shape, shape, shape::UNKNOWN},
     shapes::{Site, site::MAX_FOLDED},
 };
 

@@ -1,10 +1,7 @@
 //! Ops that parse `tf.Example` records, and their sparse results.
 
 use crate::engine::{
-    graph::{
-        Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Shape, shape, shape::UNKNOWN},
     shapes::Site,
 };
 

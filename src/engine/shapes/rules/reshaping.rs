@@ -4,10 +4,7 @@ use itertools::Itertools;
 
 use super::{elementwise, fold};
 use crate::engine::{
-    graph::{
-        Dims, Number, Shape,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Dims, Number, Shape, shape, shape::UNKNOWN},
     shapes::{Site, site::MAX_FOLDED},
 };
 

@@ -1,7 +1,7 @@
 //! Fused recurrent cells, and the ops that decode and sample their results.
 
 use crate::engine::{
-    graph::shape::{self, UNKNOWN},
+    graph::{shape, shape::UNKNOWN},
     shapes::Site,
 };
 

@@ -2,10 +2,7 @@
 
 use super::fold;
 use crate::engine::{
-    graph::{
-        Dims, Node,
-        shape::{self, UNKNOWN},
-    },
+    graph::{Dims, Node, shape, shape::UNKNOWN},
     shapes::{Site, View, site::MAX_FOLDED},
 };
 

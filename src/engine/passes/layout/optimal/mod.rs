@@ -35,7 +35,8 @@ use self::{
 };
 use super::{codes, course::Course, finish};
 use crate::engine::{
-    cost::{self, Estimate},
+    cost,
+    cost::Estimate,
     graph::{NodeId, Output, Permutation},
     shapes::Layout,
     trace::{About, Halt, Kind, Recorder, Remark, State},

@@ -227,7 +227,8 @@ impl<'a> Candidate<'a, '_> {
     }
 
     fn agnostic(self, rule: Agnostic) -> Result<Unit, Refusal> {
-        use {Agnostic::*, Meaning::*};
+        use Agnostic::*;
+        use Meaning::*;
         let node = self.node();
         let (count, deciding) =
             (node.data_inputs().len(), if rule == StridedSlice { Deciding::Input(0) } else { rule.deciding() });

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use crate::engine::{
     graph::{
-        DType, Dense, Dims, Node,
-        Number::{self, Int, Real},
+        DType, Dense, Dims, Node, Number,
+        Number::{Int, Real},
     },
     shapes::{Fact, rules::fold},
 };

@@ -11,10 +11,7 @@ use crate::engine::{
     calls,
     graph::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Output, sorted_near_file_order},
     ops::Op,
-    passes::{
-        Job, Refusal,
-        feeds::{self, Assumption},
-    },
+    passes::{Job, Refusal, feeds, feeds::Assumption},
     shapes::{Fact, Facts, Size, Tensor, proven_facts},
     trace::{About, Halt, Patch, Recorder, Remark},
     words,

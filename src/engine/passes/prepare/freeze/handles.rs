@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::engine::{
-    calls::{self, Call, Slot, calls_of},
+    calls,
+    calls::{Call, Slot, calls_of},
     graph::{AttrBuf, BodyId, DType, Dense, Graph, Input, Inputs, Library, Node, NodeId, Output, RECORDED_SHAPES},
     ops::Op,
     shapes::Tensor,

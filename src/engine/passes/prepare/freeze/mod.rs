@@ -16,7 +16,8 @@ use self::{
 };
 use super::codes;
 use crate::engine::{
-    calls::{self, Call, ExpandedSizes},
+    calls,
+    calls::{Call, ExpandedSizes},
     checkpoint::{Checkpoint, Stored},
     config::Config,
     functions,

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::super::operands::{Objection, Operand, Operands, ensure};
 use crate::engine::{
-    graph::shape::{self, UNKNOWN},
+    graph::{shape, shape::UNKNOWN},
+    passes::tensorrt::operands::{Objection, Operand, Operands, ensure},
     shapes::Layout,
 };
 

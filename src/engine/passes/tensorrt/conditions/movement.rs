@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
-use super::super::operands::{MAX_RANK, Objection, Operands, ensure};
-use crate::engine::graph::shape::{self, UNKNOWN};
+use crate::engine::{
+    graph::{shape, shape::UNKNOWN},
+    passes::tensorrt::operands::{MAX_RANK, Objection, Operands, ensure},
+};
 
 pub fn reshape(op: &Operands) -> Result<(), Objection> {
     let (dims, target) = (op.dims(0)?, op.ints(1)?);

@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
-use super::super::operands::{Objection, Operands, TOUCHES_BATCH, ensure};
-use crate::engine::graph::shape::UNKNOWN;
+use crate::engine::{
+    graph::shape::UNKNOWN,
+    passes::tensorrt::operands::{Objection, Operands, TOUCHES_BATCH, ensure},
+};
 
 pub fn slice(op: &Operands) -> Result<(), Objection> {
     slice_any_sizes(op)?;

@@ -1,7 +1,9 @@
 //! Conditions on convolutions, pools and the other ops that know where the channels are.
 
-use super::super::operands::{Objection, Operands, ensure};
-use crate::engine::graph::shape::{self, UNKNOWN};
+use crate::engine::{
+    graph::{shape, shape::UNKNOWN},
+    passes::tensorrt::operands::{Objection, Operands, ensure},
+};
 
 /// The input that holds the image. A transposed convolution has it last.
 fn image<'a>(op: &'a Operands) -> Result<&'a [i64], Objection> {
