@@ -12,7 +12,7 @@ use std::{
 use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
 use passlens::unstable::{
     app::{App, Launch},
-    engine::config::Config,
+    engine::driver::Config,
     formats,
     formats::{Encoding, workspace::Workspace},
 };

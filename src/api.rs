@@ -4,11 +4,9 @@ use std::{fmt, io, path::Path, str::FromStr, sync::atomic::AtomicBool};
 
 use crate::{
     engine::{
-        config::Config,
-        model::Model,
+        driver::{Config, Run, run},
+        ir::Model,
         passes::layout::cpu_caveat,
-        run,
-        run::Run,
         trace::{Kind, Weight},
     },
     formats,

@@ -21,13 +21,12 @@
 mod api;
 #[cfg(feature = "gui")]
 mod app;
+mod base;
 mod cli;
 mod engine;
+mod external;
 mod formats;
-mod plugin;
-mod process;
 mod scene;
-mod verification;
 
 pub use self::api::{Error, Optimized, Options, Remark, optimize};
 
@@ -40,14 +39,17 @@ pub mod unstable {
     pub mod app {
         pub use crate::app::*;
     }
+    pub mod base {
+        pub use crate::base::*;
+    }
     pub mod engine {
         pub use crate::engine::*;
     }
     pub mod formats {
         pub use crate::formats::*;
     }
-    pub mod plugin {
-        pub use crate::plugin::*;
+    pub mod external {
+        pub use crate::external::*;
     }
     pub mod scene {
         pub use crate::scene::*;

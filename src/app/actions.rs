@@ -23,13 +23,13 @@ use super::{
     watch::Watch,
 };
 use crate::{
+    base::words,
     engine::{
-        config::Config,
-        passes::{
-            Pass,
-            layout::{Comparison, Copies, Strategy},
+        driver::{
+            Config,
+            strategies::{Comparison, Copies},
         },
-        words,
+        passes::{Pass, layout::Strategy},
     },
     formats::{
         workspace,
@@ -37,7 +37,7 @@ use crate::{
     },
 };
 
-const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
+const EXAMPLE: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/examples/residual_block.pbtxt"));
 
 pub enum Done {
     Opened(Opened),

@@ -15,14 +15,10 @@ use smol_str::SmolStr;
 use super::{colouring::CATEGORIES, document::Link};
 use crate::{
     engine::{
-        config::Config,
-        functions::Callers,
-        graph::{NodeId, Problem},
-        model::Model,
-        passes::{Pass, cluster::Cut},
-        run,
-        run::Run,
-        shapes::Size,
+        driver::{Config, Run, run},
+        infer::{Size, functions::Callers},
+        ir::{Model, NodeId, Problem},
+        passes::{Pass, cluster::core::Cut},
         trace::{Code, Counts},
     },
     formats::{Inputs, workspace::Origin},
@@ -105,8 +101,7 @@ impl Analysis {
         let counts = run.trace.phases.iter().map(|phase| Counts::of(run.trace.edits(phase.rewrites.clone()))).collect();
         let notes = run.notes(&model);
         let clusters = run.clustering().all.iter();
-        let crossings =
-            clusters.map(|cluster| cluster.function.crossing(&run.cursor.graph, &run.cursor.shapes)).collect();
+        let crossings = clusters.map(|cluster| run.cursor.bytes_crossing(&cluster.function)).collect();
         let faulty =
             run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node])).copied().collect();
         Self {

@@ -3,12 +3,12 @@
 use egui::Color32;
 
 use super::{document::Document, theme};
-use crate::engine::{
-    graph::{Node, NodeId},
-    ops::LiftRule,
-    shapes::Layout,
-    trace::State,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{Layout, LiftRule, OpFacts, State},
+        ir::{Node, NodeId},
+    },
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -11,9 +11,9 @@ use super::{
     exporting::Device,
 };
 use crate::engine::{
-    config::Config,
-    graph::{BodyId, NodeId},
-    passes::{Pass, cluster::Cut},
+    driver::Config,
+    ir::{BodyId, NodeId},
+    passes::{Pass, cluster::core::Cut},
     trace::Step,
 };
 

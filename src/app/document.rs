@@ -7,16 +7,16 @@ use itertools::Itertools;
 use super::{analysis::Analysis, colouring::Colouring, panels::outcome::Outcome, places::Places, trail::Crumb};
 use crate::{
     engine::{
-        clustering::Standing,
-        graph::{DType, Graph, NodeId, Output},
+        driver::strategies::Comparison,
+        ir::{DType, Graph, NodeId, Output},
         passes::{
             Pass,
-            cluster::{Coverage, Cut, Findings},
+            cluster::core::{Coverage, Cut, Findings},
             layout,
-            layout::{Comparison, Regions},
+            layout::Regions,
         },
         trace,
-        trace::{Cursor, Event, PassRecord, Phase, Remark, Step, Trace},
+        trace::{Cursor, Event, PassRecord, Phase, Remark, Standing, Step, Trace},
     },
     formats::workspace::Lesson,
     scene::{Filter, Folds, Wire},

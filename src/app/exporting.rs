@@ -8,10 +8,8 @@ use std::{
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        config::{Config, Target},
+        driver::{Config, Run, config::Target, run},
         passes::{Pass, layout::cpu_caveat},
-        run,
-        run::Run,
         trace::{Cursor, Step},
     },
     formats,

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::{
-    engine::graph::NodeId,
+    engine::ir::NodeId,
     scene::{Edge, Route, Scene},
 };
 

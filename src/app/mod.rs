@@ -53,7 +53,7 @@ use self::{
     work::Work,
 };
 use crate::{
-    engine::{config::Config, graph::NodeId},
+    engine::{driver::Config, ir::NodeId},
     formats::workspace::Workspace,
 };
 

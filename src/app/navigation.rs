@@ -8,7 +8,7 @@ use super::{
     stage::{Aim, Stage},
 };
 use crate::{
-    engine::{graph::NodeId, passes::cluster::Cut, trace::Step},
+    engine::{ir::NodeId, passes::cluster::core::Cut, trace::Step},
     scene::{Filter, Folds, Wire},
 };
 

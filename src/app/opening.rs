@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{analysis::Analysis, camera::Camera, document::Document, view};
 use crate::{
-    engine::config::Config,
+    engine::driver::Config,
     formats::workspace::{View, Workspace},
 };
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        graph::BodyId,
+        ir::BodyId,
         trace::{Counts, Cursor},
     },
     scene::{Filter, Folds, Outline, Scene},

@@ -12,16 +12,15 @@ use super::{
 };
 use crate::{
     engine::{
-        config::{Config, Source},
-        model::Container,
+        driver::{Config, config::Source},
+        ir::Container,
     },
+    external::{plugin::Library, verification::DEFAULT_PYTHON},
     formats,
     formats::{
         config_file, workspace,
         workspace::{Origin, Workspace},
     },
-    plugin::Library,
-    verification::DEFAULT_PYTHON,
 };
 
 /// A model's name without the endings of its format: `resnet-1.5` for `resnet-1.5.pb.gz`.

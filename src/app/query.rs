@@ -6,8 +6,8 @@ use regex::{Regex, RegexBuilder};
 
 use super::document::Document;
 use crate::engine::{
-    config::parse_shape,
-    graph::{NodeId, Outlined, Shape, split_port},
+    driver::config::parse_shape,
+    ir::{NodeId, Outlined, Shape, split_port},
 };
 
 pub const FORMS: [(&str, &str); 7] = [

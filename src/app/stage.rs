@@ -14,7 +14,7 @@ use super::{
     task::{Crashed, Task},
 };
 use crate::{
-    engine::graph::{BodyId, NodeId},
+    engine::ir::{BodyId, NodeId},
     scene::{Filter, Folds, Scene, Tile},
 };
 

@@ -7,7 +7,7 @@ use egui::{
     epaint::text::VariationCoords, style::ScrollStyle, vec2,
 };
 
-use crate::engine::{shapes::Layout, trace::Change};
+use crate::engine::{infer::Layout, trace::Change};
 
 const fn rgb(hex: u32) -> Color32 {
     Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)

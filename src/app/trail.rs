@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::document::{Document, Selection};
 use crate::engine::{
-    calls,
-    graph::{BodyId, BodyKind, NodeId},
+    infer::calls,
+    ir::{BodyId, BodyKind, NodeId},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,13 @@ use std::{path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{analysis::Analysis, panels::notice::Notice};
 use crate::{
-    engine::{trace::Step, words},
-    formats, verification,
-    verification::{Request, Side},
+    base::words,
+    engine::trace::Step,
+    external::{
+        verification,
+        verification::{Request, Side},
+    },
+    formats,
 };
 
 /// What is verified is the export, read back as anyone else would.

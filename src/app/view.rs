@@ -6,11 +6,11 @@ use super::{
     document::{Document, Link, Selection, Showing},
 };
 use crate::{
+    base::words,
     engine::{
-        config::{choose, name_of},
-        graph::{BodyId, Graph, NodeId, Output, split_port},
+        driver::config::{choose, name_of},
+        ir::{BodyId, Graph, NodeId, Output, split_port},
         trace::Step,
-        words,
     },
     formats::workspace::View,
     scene::{Filter, Reach},

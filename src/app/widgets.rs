@@ -9,11 +9,13 @@ use egui::{
 use itertools::Itertools;
 
 use super::{command::Command, theme};
-use crate::engine::{
-    graph::{BodyId, Graph, NodeId, split_port},
-    passes::layout::NAME_SUFFIX,
-    trace::Counts,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        ir::{BodyId, Graph, NodeId, split_port},
+        passes::layout::NAME_SUFFIX,
+        trace::Counts,
+    },
 };
 
 /// A sentence has room for this much of a name, and so keeps its end.

@@ -5,14 +5,13 @@ use std::{collections::BTreeMap, io, io::Write, path::PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, Progress, options::Selection, plain, printable, warn};
+use super::{Failure, options::Selection, plain, printable, progress::Progress, warn};
 use crate::{
+    base::{parallel::both, words},
     engine::{
-        config::{Config, parse_names},
         diff::{Changed, Difference, Leniency, Listed, Part, Side, Summary},
-        parallel::both,
+        driver::{Config, config::parse_names},
         trace::Swap,
-        words,
     },
     formats::read_source,
 };
@@ -50,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     let (first, second) = both(|| read_source(paths[0], &config.source), || read_source(paths[1], &config.source));
     let models = [plain(paths[0], first?)?, plain(paths[1], second?)?];
     progress.set("Comparing them".to_owned());
-    let [before, after] = models.each_ref().map(|model| Side::whole(model, &config));
+    let [before, after] = models.each_ref().map(|model| Side::whole(model, config.endpoints()));
     let ignored = &arguments.ignore.iter().flat_map(|typed| parse_names(typed)).collect_vec();
     let difference = Difference::between(&before, &after, Leniency { ignored, ..Leniency::default() });
     let summaries = Swap { before: Summary::of(&before), after: Summary::of(&after) };

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use super::Failure;
 use crate::{
-    engine::config::Config,
+    engine::driver::Config,
     formats::{dump, dump::BRIDGE_DUMPS},
 };
 

@@ -5,10 +5,10 @@ use std::{fmt::Write as _, io::Write, path::PathBuf};
 use super::{Failure, options::Options, printable, read, run_checked, tell};
 use crate::{
     engine::{
-        functions::Callers,
-        graph::NodeId,
+        driver::Run,
+        infer::functions::Callers,
+        ir::NodeId,
         passes::Pass,
-        run::Run,
         trace,
         trace::{Change, Kind, Phase, Remark, Step},
     },

@@ -5,16 +5,13 @@ use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, Progress, options::Selection, printable};
+use super::{Failure, options::Selection, printable, progress::Progress};
 use crate::{
+    base::words,
     engine::{
-        config::{Config, parse_feed},
-        graph::{NodeId, Shape},
-        model::Model,
-        run,
-        run::Run,
-        shapes::Tensor,
-        words,
+        driver::{Config, Run, config::parse_feed, run},
+        infer::Tensor,
+        ir::{Model, NodeId, Shape},
     },
     formats,
     formats::FileError,

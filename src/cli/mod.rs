@@ -21,11 +21,8 @@ use clap::{Parser, Subcommand};
 use self::{options::Subject, progress::Progress};
 use crate::{
     engine::{
-        config::{Config, Source},
-        model::Model,
-        passes::Pass,
-        run,
-        run::Run,
+        driver::{Config, Run, config::Source, run},
+        ir::{Model, RecordingKind},
     },
     formats,
     formats::FileError,
@@ -167,9 +164,11 @@ fn read_plain(file: &Path, source: &Source) -> Result<Model, Failure> {
 }
 
 fn plain(file: &Path, model: Model) -> Result<Model, Failure> {
-    match model.recording.as_ref().map(|recording| recording.pass) {
+    match model.recording.as_ref().map(|recording| recording.kind) {
         None => Ok(model),
-        Some(Pass::Compare) => Err(Failure::Usage("a comparison is for the window, `render` and `explain`".to_owned())),
+        Some(RecordingKind::Comparison) => {
+            Err(Failure::Usage("a comparison is for the window, `render` and `explain`".to_owned()))
+        }
         Some(_) => Err(FileError::new(file, "this is a folder of dumps; name one of its files").into()),
     }
 }

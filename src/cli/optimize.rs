@@ -6,16 +6,21 @@ use std::{
     sync::atomic::AtomicBool,
 };
 
-use super::{Failure, Progress, environment, options::Options, progress, read_plain, run_checked, summary, tell, warn};
+use super::{
+    Failure, environment, options::Options, progress, progress::Progress, read_plain, run_checked, summary, tell, warn,
+};
 use crate::{
+    base::parallel,
     engine::{
-        model::Model,
-        parallel,
+        driver::{
+            Run,
+            strategies::{Comparison, Copies},
+        },
+        ir::Model,
         passes::{
             Pass,
-            layout::{Comparison, Copies, Strategy, cpu_caveat},
+            layout::{Strategy, cpu_caveat},
         },
-        run::Run,
         trace::{Step, Tally},
     },
     formats,

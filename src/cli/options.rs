@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use super::{Failure, environment, tell};
 use crate::{
     engine::{
-        config::{Config, Target, parse_feed, parse_names, parse_passes},
-        graph::Shape,
+        driver::{
+            Config,
+            config::{Target, parse_feed, parse_names, parse_passes},
+        },
+        ir::Shape,
     },
+    external::plugin::Library,
     formats::config_file,
-    plugin::Library,
 };
 
 /// Which part of a SavedModel is meant.

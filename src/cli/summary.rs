@@ -5,11 +5,14 @@ use std::{io, io::Write};
 use itertools::Itertools;
 
 use super::{printable, tell};
-use crate::engine::{
-    cost,
-    passes::{Pass, cluster::Findings, layout::Comparison},
-    trace::{Counts, Phase, Step, Tally, Trace, Weight},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        driver::strategies::Comparison,
+        infer::cost,
+        passes::{Pass, cluster::core::Findings},
+        trace::{Counts, Phase, Step, Tally, Trace, Weight},
+    },
 };
 
 /// Longer lists end in a count.

@@ -5,11 +5,17 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use super::{Failure, options::Selection, printable, progress, read_plain, tell};
 use crate::{
     engine::{
-        config::{Config, Target, parse_feed},
-        graph::Shape,
+        driver::{
+            Config,
+            config::{Target, parse_feed},
+        },
+        ir::Shape,
     },
-    formats, verification,
-    verification::{Request, Side},
+    external::{
+        verification,
+        verification::{Request, Side},
+    },
+    formats,
 };
 
 #[derive(clap::Args)]

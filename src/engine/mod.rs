@@ -1,30 +1,19 @@
-//! The core: graphs, what is known about ops and shapes, the passes, and the trace that they leave.
+//! The core, in layers. Each imports only from those before it:
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | [`ir`] | Models, graphs and nodes |
+//! | [`infer`] | What follows from a graph without editing it |
+//! | [`trace`] | Edits, and the reasons for them |
+//! | [`diff`] | The edits that turn one graph into another |
+//! | [`passes`] | The optimizers |
+//! | [`driver`] | A configuration, and running its passes |
 //!
 //! Nothing here knows of files, the terminal, the environment or the window.
 
-pub mod calls;
-pub mod checkpoint;
-pub mod clustering;
-pub mod config;
-pub mod cost;
 pub mod diff;
-pub mod functions;
-pub mod graph;
-pub mod model;
-pub mod ops;
-pub mod parallel;
+pub mod driver;
+pub mod infer;
+pub mod ir;
 pub mod passes;
-pub mod roles;
-pub mod run;
-pub mod shapes;
-mod target;
 pub mod trace;
-pub mod verify;
-pub mod wire;
-pub mod words;
-
-/// TensorFlow's messages, generated from `proto/`.
-#[allow(clippy::all, dead_code)]
-pub mod proto {
-    include!(concat!(env!("OUT_DIR"), "/tensorflow.rs"));
-}

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io, io::Read, path::Path};
 
-use crate::engine::words;
+use crate::base::words;
 
 /// Never mapped: users overwrite a file while it is open.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -9,12 +9,17 @@ use toml::{
 };
 
 use super::{FileError, Staged, text, windows_paths};
-use crate::engine::{
-    config::{
-        Config, Setting, SettingKind, parse_flag, parse_names, parse_number, parse_passes, parse_shape, spell_shape,
+use crate::{
+    base::words,
+    engine::{
+        driver::{
+            Config,
+            config::{
+                Setting, SettingKind, parse_flag, parse_names, parse_number, parse_passes, parse_shape, spell_shape,
+            },
+        },
+        passes::Pass,
     },
-    passes::Pass,
-    words,
 };
 
 const VERSION: i64 = 1;

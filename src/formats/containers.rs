@@ -6,10 +6,8 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 use super::{meta_graph, meta_graph::part, validate::validate};
-use crate::engine::{
-    graph::Graph,
-    model::{Container, Meta, Model},
-    proto, wire,
+use crate::engine::ir::{
+    Container, Graph, Meta, Model, proto, wire,
     wire::{Value, WireError},
 };
 

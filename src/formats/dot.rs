@@ -2,7 +2,7 @@
 
 use std::{io, io::Write};
 
-use crate::engine::graph::{Graph, NodeId};
+use crate::engine::ir::{Graph, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Look {

@@ -7,11 +7,9 @@ use itertools::Itertools;
 
 use super::{Encoding, FileError, Inputs, Staged, dot, dot::Look, encode_graph};
 use crate::engine::{
-    config::Config,
-    graph::{Graph, NodeId},
-    model::Model,
-    passes::{Pass, ngraph},
-    run::Run,
+    driver::{Config, Run},
+    ir::{Graph, Model, NodeId},
+    passes::{Pass, cluster::ngraph},
     trace::{Change, Edit, Mark, Membership, PassRecord, Phase, Step},
 };
 

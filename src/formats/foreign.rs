@@ -1,6 +1,6 @@
 //! Files that people mistake for a TensorFlow graph.
 
-use crate::engine::{wire, wire::Value};
+use crate::engine::ir::{wire, wire::Value};
 
 pub const CHUNKED: &str = "a chunked SavedModel (.cpb), which TensorFlow writes with experimental_image_format for a graph \
                            of over 2 GiB; save it without that option, with its weights as variables";

@@ -13,8 +13,8 @@ use super::{
     staged::real_path,
 };
 use crate::engine::{
-    config::Config,
-    model::{Container, Model},
+    driver::Config,
+    ir::{Container, Model},
     passes::Pass,
 };
 

@@ -7,14 +7,13 @@ use itertools::Itertools;
 use prost::Message;
 
 use crate::engine::{
-    graph::{BodyKind, Graph, Shape},
-    model::{Meta, Model, Port, Saver, Signature},
-    ops::Op,
-    proto,
-    proto::{collection_def::Kind as Collection, tensor_info::Encoding},
-    shapes::Tensor,
-    wire,
-    wire::{Value, WireError, WireType, messages},
+    infer::Tensor,
+    ir::{
+        BodyKind, Graph, Meta, Model, Op, Port, Saver, Shape, Signature, proto,
+        proto::{collection_def::Kind as Collection, tensor_info::Encoding},
+        wire,
+        wire::{Value, WireError, WireType, messages},
+    },
 };
 
 const INFO: u32 = 1;

@@ -22,9 +22,8 @@ use super::{
     workspace::is_workspace,
 };
 use crate::engine::{
-    config::Source,
-    model::{Container, Model, Recording, Snapshot},
-    passes::Pass,
+    driver::config::Source,
+    ir::{Container, Model, Recording, RecordingKind, Snapshot},
 };
 
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is also the most that protobuf allows";
@@ -73,7 +72,10 @@ pub(super) fn with_comparison(model: Model, source: &Source) -> Result<Model, Fi
         return Err(FileError::new(&path, "a folder of dumps cannot be compared; name one of its files"));
     }
     let snapshots = vec![Box::new(Second { path, model: Arc::new(second) }) as _];
-    Ok(Model { recording: Some(Recording { pass: Pass::Compare, snapshots, series: Default::default() }), ..model })
+    Ok(Model {
+        recording: Some(Recording { kind: RecordingKind::Comparison, snapshots, series: Default::default() }),
+        ..model
+    })
 }
 
 fn read_file(path: &Path, source: &Source) -> Result<Model, FileError> {

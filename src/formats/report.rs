@@ -5,12 +5,13 @@ use std::{io, io::Write};
 use serde::Serialize;
 
 use crate::engine::{
+    infer::State,
     passes::{
         Pass,
-        cluster::{Coverage, Findings},
+        cluster::core::{Coverage, Findings},
         plugin::Question,
     },
-    trace::{Counts, Phase, State, Step, Tally, Trace, Weight},
+    trace::{Counts, Phase, Step, Tally, Trace, Weight},
 };
 
 const VERSION: u32 = 1;
@@ -142,7 +143,8 @@ struct RemarkEntry<'a> {
 }
 
 /// Reports the run as far as `until`.
-pub fn write(trace: &Trace, State { graph, shapes }: &State, until: Step, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> io::Result<()> {
+    let graph = &state.graph;
     let is_begun = |phase: &&Phase| phase.first_step <= until;
     let phase_entry = |phase: &Phase| {
         let made = trace.rewrites_made(phase, until);
@@ -185,7 +187,7 @@ pub fn write(trace: &Trace, State { graph, shapes }: &State, until: Step, out: &
             nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
             inputs: function.arguments.len(),
             outputs: function.results.len(),
-            crossing_bytes: function.crossing(graph, shapes).bytes,
+            crossing_bytes: state.bytes_crossing(function).bytes,
         })
     });
 

@@ -6,7 +6,7 @@ use prost::Message as _;
 pub use prost_types::field_descriptor_proto::Type;
 use prost_types::{DescriptorProto, EnumDescriptorProto, FileDescriptorSet, field_descriptor_proto::Label};
 
-use crate::engine::wire::WireType;
+use crate::engine::ir::wire::WireType;
 
 /// A `FileDescriptorSet`.
 pub static DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.pb"));

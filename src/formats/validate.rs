@@ -2,10 +2,12 @@
 //! has to be caught here.
 
 use super::schema::{MAX_NESTING, Message, SCHEMA, Type};
-use crate::engine::{
-    wire,
-    wire::{Value, WireError},
-    words,
+use crate::{
+    base::words,
+    engine::ir::{
+        wire,
+        wire::{Value, WireError},
+    },
 };
 
 /// Both count what is inside functions too. Without them a small gzip could ask for any amount of memory.

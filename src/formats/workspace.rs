@@ -16,10 +16,12 @@ use super::{
     Encoding, FileError, Staged, config_file, encode_graph, folder::parent, parse_model, read_source, text,
     windows_paths,
 };
-use crate::engine::{
-    config::{Config, Source},
-    model::Model,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        driver::{Config, config::Source},
+        ir::Model,
+    },
 };
 
 const VERSION: i64 = 1;

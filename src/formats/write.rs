@@ -15,11 +15,12 @@ use super::{
     meta_graph::{GRAPH, Rest},
     text::Printer,
 };
-use crate::engine::{
-    calls::calls_of,
-    graph::{BodyKind, Encoded, Graph, Pieces, framed},
-    model::{Container, Model},
-    wire, words,
+use crate::{
+    base::words,
+    engine::{
+        infer::calls::calls_of,
+        ir::{BodyKind, Container, Encoded, Graph, Model, Pieces, framed, wire},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Finds the nodes that keep a model rather than compute it. They touch every variable, so in place they hide the rest.
 
-use crate::engine::graph::{Graph, Node, NodeId};
+use crate::engine::ir::{Graph, Node, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Aside {

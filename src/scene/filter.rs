@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 
 use super::Outline;
-use crate::engine::graph::NodeId;
+use crate::engine::ir::NodeId;
 
 /// A focus has the nearest nodes, and no more than this.
 const MOST_IN_FOCUS: usize = 60;

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use smol_str::SmolStr;
 
 use crate::engine::{
-    diff::recorded_cluster,
-    graph::{Graph, Input, NodeId, Outlined, Output},
-    run::Run,
+    driver::Run,
+    infer::stored_clusters::recorded_cluster,
+    ir::{Graph, Input, NodeId, Outlined, Output},
     trace::Phase,
 };
 

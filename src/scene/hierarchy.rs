@@ -9,13 +9,14 @@ use itertools::Itertools;
 use smol_str::SmolStr;
 
 use super::{aside, aside::Aside, repeats};
-use crate::engine::{
-    graph::{Graph, NodeId, sorted_near_file_order},
-    model::Model,
-    passes::Pass,
-    run::Run,
-    trace::Phase,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        driver::Run,
+        ir::{Graph, Model, NodeId, sorted_near_file_order},
+        passes::Pass,
+        trace::Phase,
+    },
 };
 
 const MAX_DEPTH: usize = 24;

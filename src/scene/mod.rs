@@ -34,7 +34,7 @@ pub use self::{
     scopes::Folds,
     tints::{Tint, Wrapping},
 };
-use crate::engine::graph::{Graph, NodeId};
+use crate::engine::ir::{Graph, NodeId};
 
 const BOX_HEIGHT: f32 = 46.0;
 /// A node with more control edges than this is a hub, and they are not drawn.

@@ -7,12 +7,11 @@ use itertools::{Either, Itertools};
 
 use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
-    clustering::Standing,
-    graph::{BodyId, BodyKind, DType, Graph, Input, Node, NodeId, Output, RECORDED_SHAPES, sorted_in},
+    driver::Run,
+    infer::State,
+    ir::{BodyId, BodyKind, DType, Graph, Input, Node, NodeId, Output, RECORDED_SHAPES, Role, sorted_in},
     passes::{layout, vectorize},
-    roles::Role,
-    run::Run,
-    trace::{Change, Cursor, Edit, Phase, State, Step},
+    trace::{Change, Cursor, Edit, Phase, Standing, Step},
 };
 
 /// Times are counts of applied rewrites.

@@ -13,7 +13,7 @@ use super::{
     groups::Groups,
     hierarchy::{Hierarchy, Kind, SMALL_GRAPH},
 };
-use crate::engine::graph::{Graph, NodeId};
+use crate::engine::ir::{Graph, NodeId};
 
 /// A scope with no more boxes than this, such as one Keras layer, reads better without a frame.
 const TOO_SMALL: usize = 3;

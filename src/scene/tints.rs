@@ -10,8 +10,8 @@ use rstar::{
 
 use super::{Scene, Tile};
 use crate::engine::{
-    clustering::Standing,
-    graph::{Graph, NodeId},
+    ir::{Graph, NodeId},
+    trace::Standing,
 };
 
 /// How far a part's tint reaches beyond its boxes. Boxes are more than twice this apart.

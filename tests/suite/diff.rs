@@ -4,10 +4,12 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, Source, parse_passes},
         diff::{Difference, Leniency, Side},
-        graph::problems,
-        model::Model,
+        driver::{
+            Config,
+            config::{Source, parse_passes},
+        },
+        ir::{Model, problems},
         trace::Step,
     },
     formats,
@@ -21,7 +23,7 @@ use crate::{
 };
 
 fn difference(a: &Model, b: &Model) -> Difference {
-    let [before, after] = [a, b].map(|model| Side::whole(model, &Config::default()));
+    let [before, after] = [a, b].map(|model| Side::whole(model, Config::default().endpoints()));
     Difference::between(&before, &after, Leniency::default())
 }
 

@@ -9,8 +9,8 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, Source},
-        passes::recorded::codes,
+        driver::{Config, config::Source},
+        passes::replay::codes,
     },
     formats,
 };

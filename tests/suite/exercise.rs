@@ -6,13 +6,10 @@ use std::{io, sync::atomic::AtomicBool};
 
 use passlens::unstable::{
     engine::{
-        config::{Config, parse_passes},
         diff::{Difference, Leniency, Side},
-        graph::sorted_near_file_order,
-        model::Model,
+        driver::{Config, Run, config::parse_passes, run},
+        ir::{Model, sorted_near_file_order},
         passes::Pass,
-        run,
-        run::Run,
         trace::Step,
     },
     formats,
@@ -42,7 +39,11 @@ fn optimize(model: &Model, config: &Config) -> bool {
     _ = formats::encode_graph(model, graph, Encoding::Text, &mut io::sink());
     if run.problems.is_empty() && formats::encode_graph(model, graph, Encoding::Binary, &mut written).is_ok() {
         for result in formats::parse_graph(&written.into()).iter() {
-            Difference::between(&Side::whole(model, config), &Side::whole(result, config), Leniency::default());
+            Difference::between(
+                &Side::whole(model, config.endpoints()),
+                &Side::whole(result, config.endpoints()),
+                Leniency::default(),
+            );
         }
     }
     let busy = trace.phases.iter().rposition(|phase| !phase.rewrites.is_empty());

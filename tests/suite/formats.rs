@@ -7,10 +7,8 @@ use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::Config,
-        model::{Container, Model},
-        roles::Role,
-        wire,
+        driver::Config,
+        ir::{Container, Model, Role, wire},
     },
     formats,
     formats::{Encoding, config_file, schema::DESCRIPTORS},

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use expect_test::{Expect, expect};
 use itertools::Itertools;
 use passlens::unstable::engine::{
-    config::{Config, Target},
-    graph::NodeId,
+    driver::Config,
+    ir::{NodeId, Target},
     passes::layout::codes,
     trace::Weight,
 };

@@ -4,9 +4,8 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::Config,
-        passes::{Pass, ngraph::codes},
-        run::Run,
+        driver::{Config, Run},
+        passes::{Pass, cluster::ngraph::codes},
         trace::Weight,
     },
     formats::Encoding,

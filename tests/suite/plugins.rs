@@ -12,17 +12,14 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, Target, parse_passes},
-        graph::{Graph, Node},
-        model::Model,
+        driver::{Config, Run, config::parse_passes, run},
+        ir::{Graph, Model, Node, Target},
         passes::plugin::codes,
-        run,
-        run::Run,
         trace::{Halt, Trace},
     },
+    external::plugin::Library,
     formats,
     formats::{Encoding, config_file},
-    plugin::Library,
 };
 use tempfile::TempDir;
 

@@ -6,10 +6,12 @@ use expect_test::{Expect, expect};
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, parse_feed, parse_passes},
-        graph::Graph,
-        model::Model,
-        passes::{claim, feeds, prepare},
+        driver::{
+            Config,
+            config::{parse_feed, parse_passes},
+        },
+        ir::{Graph, Model},
+        passes::{feeds, prepare, specialize},
         trace::{Kind, Weight},
     },
     formats,
@@ -412,6 +414,6 @@ fn clustering_says_what_it_was_not_given() {
 
 #[test]
 fn the_manual_explains_every_code() {
-    let codes = [prepare::codes::ALL, claim::codes::ALL, feeds::codes::ALL].concat();
+    let codes = [prepare::codes::ALL, specialize::codes::ALL, feeds::codes::ALL].concat();
     assert_eq!(unexplained(&codes, include_str!("../../docs/saved-models.md")), [""; 0]);
 }

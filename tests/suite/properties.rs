@@ -5,12 +5,10 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::Config,
-        graph::{Input, sorted_near_file_order},
-        ops::Op,
+        driver::{Config, Run, run::run_with},
+        infer::OpFacts,
+        ir::{Input, Op, proto::OpList, sorted_near_file_order},
         passes::layout::codes,
-        proto::OpList,
-        run::{Run, run_with},
         trace,
         trace::{About, Halt, Kind, Patch, Remark},
     },
@@ -199,7 +197,7 @@ fn a_faulty_pass_is_stopped_at_the_last_good_step() {
 
 #[test]
 fn a_cancelled_run_says_so() {
-    let run =
-        passlens::unstable::engine::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true)).unwrap();
+    let run = passlens::unstable::engine::driver::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true))
+        .unwrap();
     assert_eq!((run.halt, run.trace.rewrites.len()), (Some(Halt::Cancelled), 0));
 }

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use itertools::Itertools;
 use passlens::unstable::{
-    engine::{config::Config, roles::Roles},
+    engine::{driver::Config, ir::Roles},
     formats,
     formats::{Inputs, OtherModel},
 };
@@ -79,7 +79,7 @@ fn tags_and_signatures_give_the_feeds_and_fetches() {
     let folder = saved();
     let ends = |config: &Config| {
         let model = formats::read_source(&folder.path().join("in"), &config.source).map_err(|error| error.cause)?;
-        let roles = Roles::new(&model, config)?;
+        let roles = Roles::new(&model, config.endpoints())?;
         Ok::<_, String>(roles.inputs.iter().chain(&roles.fetches).map(|&id| &model.graph[id].name).join(" "))
     };
     let with = |text: &str| {

@@ -3,7 +3,11 @@
 use emath::Rect;
 use itertools::Itertools;
 use passlens::unstable::{
-    engine::{config::Config, passes::Pass, run::Run, trace::Step},
+    engine::{
+        driver::{Config, Run},
+        passes::Pass,
+        trace::Step,
+    },
     formats::Encoding,
     scene::{Filter, Folds, Reach, Scene, Subject, Tile},
 };

@@ -1,8 +1,8 @@
 //! Shape inference. `tests/tensorflow/test_shapes.py` holds each family of rules against TensorFlow.
 
 use passlens::unstable::engine::{
-    config::{Config, parse_feed},
-    model::Model,
+    driver::{Config, config::parse_feed},
+    ir::Model,
 };
 
 use crate::support::{model, parse, pbtxt, run, while_loop};

@@ -5,13 +5,9 @@ use std::{fmt::Write, sync::atomic::AtomicBool};
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::Config,
-        graph::{Graph, problems},
-        model::Model,
-        ops::Op,
-        run,
-        run::Run,
-        shapes::{View, infer},
+        driver::{Config, Run, run},
+        infer::{View, infer},
+        ir::{Graph, Model, Op, problems},
         trace::{Code, Step},
     },
     formats,

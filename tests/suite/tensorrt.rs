@@ -6,9 +6,9 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, Target},
-        passes::{Pass, tensorrt::codes},
-        run::Run,
+        driver::{Config, Run},
+        ir::Target,
+        passes::{Pass, cluster::tensorrt::codes},
         trace::{Remark, Topic, Weight},
     },
     formats::Encoding,

@@ -3,12 +3,10 @@
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::Config,
-        graph::{Graph, Place},
-        model::Model,
-        ops::Op,
+        driver::{Config, Run},
+        infer::OpFacts,
+        ir::{Graph, Model, Op, Place},
         passes::{Pass, vectorize::codes},
-        run::Run,
         trace::{Kind, Step},
     },
     formats::Encoding,
@@ -32,7 +30,7 @@ fn vectorize(text: &str) -> (Model, Run) {
 
 /// The ops of the new function, without constants and ports. A wrapped one has its wrapper's name in front.
 fn lifted(graph: &Graph) -> String {
-    let ids = graph.ids_in(graph.bodies_of(passlens::unstable::engine::graph::BodyKind::Vectorized).next());
+    let ids = graph.ids_in(graph.bodies_of(passlens::unstable::engine::ir::BodyKind::Vectorized).next());
     let ids = ids.filter(|&id| !["Const", "_Arg", "_Retval", "MapDefun"].contains(&graph[id].op.name()));
     let spell = |id| match graph.place(id) {
         Place::Wrapped(wrapper) => format!("{}:{}", graph[wrapper].name, graph[id].op),
@@ -214,7 +212,7 @@ fn every_step_of_a_random_function_writes_whole_functions() {
             let library = parse(encode(&model, &cursor.graph, Encoding::Binary)).library;
             assert!(library.function_count() > 1);
             for body in library.functions().iter().map(|function| library.body(function).unwrap()) {
-                let problems = passlens::unstable::engine::graph::problems(&body.graph, &library);
+                let problems = passlens::unstable::engine::ir::problems(&body.graph, &library);
                 assert!(problems.is_empty() && !body.results.contains(&None), "seed {seed}, step {step}: {problems:?}");
             }
         }

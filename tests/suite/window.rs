@@ -11,7 +11,7 @@ use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, accesskit::Role, ve
 use egui_kittest::{Harness, kittest::Queryable};
 use passlens::unstable::{
     app::{App, Launch},
-    engine::config::Config,
+    engine::driver::Config,
     formats,
     formats::workspace::Workspace,
 };

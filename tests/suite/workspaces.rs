@@ -4,7 +4,7 @@ use std::fs;
 
 use expect_test::expect;
 use passlens::unstable::{
-    engine::config::Config,
+    engine::driver::Config,
     formats::{
         config_file, workspace,
         workspace::{Origin, View, Workspace},

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     app::{theme, widgets},
-    engine::{passes::vectorize, words},
+    base::words,
     scene::{Tile, Wrapping},
 };
 
@@ -66,7 +66,7 @@ impl Picture<'_> {
 
     pub(super) fn paint_titles(&self, painter: &Painter) {
         let (Some(twin), Some(body)) = (&self.twin, self.moment.scene.outline.body) else { return };
-        let batch = match vectorize::per_element(&self.moment.state.graph, body).count() {
+        let batch = match self.moment.state.graph.per_element(body).count() {
             0 => "Per batch".to_owned(),
             left => format!("Per batch · {} wrapped", words::count(left, "op")),
         };

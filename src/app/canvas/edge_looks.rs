@@ -6,12 +6,10 @@ use itertools::Itertools;
 use super::looks::Moment;
 use crate::{
     app::theme,
+    base::words,
     engine::{
-        graph::{Place, Shape},
-        passes::vectorize,
-        shapes::Layout,
-        trace::State,
-        words,
+        infer::{Layout, State, datasets},
+        ir::{Place, Shape},
     },
     scene::{Edge, Route, Wire},
 };
@@ -44,7 +42,7 @@ fn batch_label(moment: Moment, wire: &Wire) -> Option<(String, bool)> {
     };
     Some(match graph.place(wire.from.node) {
         Place::Whole => {
-            let elements = Some(producer).filter(|node| vectorize::is_dataset(node)).map(vectorize::element_shapes)?;
+            let elements = Some(producer).filter(|node| datasets::is_dataset(node)).map(datasets::element_shapes)?;
             let more = if elements.len() > 2 { ", …" } else { "" };
             (format!("{}{more}", elements.get(..elements.len().clamp(1, 2))?.iter().join(", ")), false)
         }

@@ -10,13 +10,11 @@ use crate::{
         document::{Document, Showing},
         theme, widgets,
     },
+    base::words,
     engine::{
-        clustering::Standing,
-        graph::{Graph, NodeId, Output},
-        passes::vectorize,
-        shapes::Layout,
-        trace::{Change, Counts, Remark, State, Weight},
-        words,
+        infer::{Layout, State, datasets},
+        ir::{Graph, NodeId, Output},
+        trace::{Change, Counts, Remark, Standing, Weight},
     },
     scene::{Edge, Scene, Subject, Tile, Wire},
 };
@@ -278,7 +276,7 @@ fn tag(Moment { document, scene, state, .. }: Moment, id: NodeId) -> Option<Stri
     if !document.callees(id).is_empty() {
         return Some("function ›".to_owned());
     }
-    if run.is_inserted(id) && !vectorize::is_dataset(&graph[id]) {
+    if run.is_inserted(id) && !datasets::is_dataset(&graph[id]) {
         let word = match document.next_phase() {
             _ if scene.outline.life(id).since > 0 => "inserted",
             Some(_) => "inserted earlier",

@@ -33,8 +33,8 @@ use super::{
 };
 use crate::{
     engine::{
+        infer::Layout,
         passes::vectorize,
-        shapes::Layout,
         trace::{Cursor, Step},
     },
     scene::{FRAME_HEADER, Scene, Tint, Wrapping},

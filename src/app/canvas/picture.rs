@@ -23,7 +23,8 @@ use crate::{
         glide::Glide,
         theme,
     },
-    engine::{graph::NodeId, shapes::Layout, trace::Change, words},
+    base::words,
+    engine::{infer::Layout, ir::NodeId, trace::Change},
     scene::{Edge, Subject, Tint, Wire, Wrapping},
 };
 

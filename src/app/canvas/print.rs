@@ -11,7 +11,8 @@ use itertools::Itertools;
 use super::{Canvas, Target, batch::PRINTED_TITLES_END, looks::Moment, panes, picture::Picture};
 use crate::{
     app::{document::Document, glide::Glide, theme},
-    engine::{graph::NodeId, trace::Change, words},
+    base::words,
+    engine::{ir::NodeId, trace::Change},
     scene::Scene,
 };
 

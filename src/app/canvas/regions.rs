@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::picture::Picture;
 use crate::{
     app::theme,
-    engine::{passes::layout::Regions, shapes::Layout},
+    engine::{infer::Layout, passes::layout::Regions},
     scene::Scene,
 };
 

@@ -28,10 +28,10 @@ use super::{
     view,
 };
 use crate::{
+    base::words,
     engine::{
-        graph::BodyId,
+        ir::BodyId,
         trace::{Step, Swap, Tally},
-        words,
     },
     formats::{
         Staged,

@@ -38,7 +38,7 @@ pub fn encode(svg: &str) -> Result<(Vec<u8>, Option<String>), String> {
 
 /// The window's own.
 pub fn icon() -> Option<egui::IconData> {
-    let svg = include_str!("../../../assets/icon.svg");
+    let svg = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/icon.svg"));
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &usvg::Resolvers::default()).ok()?;
     let (width, height) = tree.size().to_int_size().dimensions();
     let mut pixels = Pixmap::new(width, height)?;

@@ -19,14 +19,14 @@ use crate::{
         theme,
     },
     engine::{
-        graph::{BodyId, NodeId},
+        ir::{BodyId, NodeId},
         passes::Pass,
         trace::{Kind, Step, Swap, Weight},
     },
     scene::Scene,
 };
 
-const TEMPLATE: &str = include_str!("../../../assets/walk.html");
+const TEMPLATE: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/walk.html"));
 /// A phase gets a picture for each rewrite while that draws no more boxes than this. Else its rewrites share one.
 const MOST_BOXES_IN_PHASE: usize = 12_000;
 

@@ -10,10 +10,10 @@ use crate::{
         theme,
         widgets::{Outbox, card_ui, one_line, section_ui},
     },
+    base::words,
     engine::{
-        cost,
+        infer::cost,
         trace::{Step, Tally},
-        words,
     },
 };
 

@@ -9,7 +9,8 @@ use crate::{
         theme,
         widgets::{Outbox, Row, list_ui, node_name, section_ui},
     },
-    engine::{graph::NodeId, words},
+    base::words,
+    engine::ir::NodeId,
 };
 
 pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {

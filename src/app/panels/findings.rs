@@ -16,7 +16,8 @@ use crate::{
         theme,
         widgets::{Outbox, node_name},
     },
-    engine::{passes::cluster::Findings, trace::PassRecord, words},
+    base::words,
+    engine::{passes::cluster::core::Findings, trace::PassRecord},
 };
 
 /// With less room, the tables scroll sideways.

@@ -11,11 +11,8 @@ use crate::{
         theme, widgets,
         widgets::{Outbox, Row, excerpt_ui, function_name, section_ui},
     },
-    engine::{
-        graph::{BodyId, BodyKind, Graph, NodeId},
-        passes::vectorize,
-        words,
-    },
+    base::words,
+    engine::ir::{BodyId, BodyKind, Graph, NodeId},
 };
 
 const SHOWN: usize = 12;
@@ -24,7 +21,7 @@ fn figure(graph: &Graph, body: BodyId) -> String {
     if graph.body(body).kind != BodyKind::Vectorized {
         return words::count(graph.ids_in(Some(body)).count(), "node");
     }
-    match vectorize::per_element(graph, body).count() {
+    match graph.per_element(body).count() {
         0 => "fully lifted".to_owned(),
         left => format!("{} wrapped", words::grouped(left)),
     }

@@ -15,8 +15,12 @@ use crate::{
         },
     },
     engine::{
-        graph::{BodyKind, Graph, NodeId, Output},
-        passes::{Pass, cluster as clusters, cluster::Cut, layout, vectorize},
+        ir::{BodyKind, Graph, NodeId, Output},
+        passes::{
+            Pass,
+            cluster::{core as clusters, core::Cut},
+            layout, vectorize,
+        },
         trace,
         trace::{Change, Event, Kind, Remark, Step, Weight},
     },

@@ -10,7 +10,8 @@ use crate::{
         theme,
         widgets::{Outbox, Row, note_ui, section_ui},
     },
-    engine::{config::Config, cost, trace::Weight, words},
+    base::words,
+    engine::{driver::Config, infer::cost, trace::Weight},
 };
 
 const BYTES: &str = "Transposed";

@@ -16,11 +16,11 @@ use crate::{
         theme,
         widgets::{Outbox, Row, card_ui, excerpt_ui, list_ui, node_name, note_ui, prose_ui, section_ui},
     },
+    base::words,
     engine::{
-        cost,
-        graph::BodyKind,
+        infer::cost,
+        ir::BodyKind,
         trace::{Phase, Tally, Weight},
-        words,
     },
 };
 

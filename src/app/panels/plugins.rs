@@ -10,7 +10,8 @@ use crate::{
         theme,
         widgets::{Mark, Outbox, Row, list_ui, section_ui, short_name},
     },
-    engine::{passes::plugin::Question, words},
+    base::words,
+    engine::passes::plugin::Question,
 };
 
 const ROWS_SHOWN: usize = 7;

@@ -10,7 +10,7 @@ use crate::{
         theme,
         widgets::{Mark, Outbox, Row, list_ui, section_ui},
     },
-    engine::{config::Config, passes::edit::DEVICE},
+    engine::{driver::Config, passes::edit::DEVICE},
     formats::workspace::Origin,
 };
 

@@ -9,7 +9,8 @@ use crate::{
         query, theme,
         widgets::{Outbox, Row, function_name, list_ui, node_name},
     },
-    engine::{graph::NodeId, trace::Step, words},
+    base::words,
+    engine::{ir::NodeId, trace::Step},
 };
 
 const SHOWN: usize = 12;

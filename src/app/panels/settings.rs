@@ -15,9 +15,12 @@ use crate::{
         widgets::{Outbox, primary_button},
     },
     engine::{
-        config::{Config, Setting, SettingKind, Source, Target, parse_feed, parse_names, parse_optional, spell_shape},
+        driver::{
+            Config,
+            config::{Setting, SettingKind, Source, Target, parse_feed, parse_names, parse_optional, spell_shape},
+        },
+        ir::Role,
         passes::Pass,
-        roles::Role,
     },
     formats::config_file,
 };

@@ -10,15 +10,13 @@ use crate::{
         theme,
         widgets::{Outbox, Row, card_ui, list_ui, note_ui, padded_ui, prose_in_ui, section_ui},
     },
+    base::words,
     engine::{
-        cost,
-        graph::NodeId,
-        passes::{
-            Pass,
-            layout::{Comparison, Difference, Strategy},
-        },
+        driver::strategies::{Comparison, Difference},
+        infer::cost,
+        ir::NodeId,
+        passes::{Pass, layout::Strategy},
         trace::Step,
-        words,
     },
 };
 

@@ -14,10 +14,10 @@ use crate::{
         theme,
         widgets::{Outbox, one_line},
     },
+    base::words,
     engine::{
-        graph::{Graph, NodeId},
+        ir::{Graph, NodeId},
         trace::{Edit, Step},
-        words,
     },
 };
 

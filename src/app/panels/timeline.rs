@@ -10,10 +10,8 @@ use crate::{
         theme,
         widgets::{Outbox, command_ui, primary_button},
     },
-    engine::{
-        trace::{Phase, Step, Trace},
-        words,
-    },
+    base::words,
+    engine::trace::{Phase, Step, Trace},
 };
 
 /// `Layout · Cancel pairs · rewrite 2 of 47`

@@ -14,10 +14,8 @@ use crate::{
         targets, theme,
         widgets::{Outbox, command_ui, function_name},
     },
-    engine::{
-        config::{Config, Source},
-        words,
-    },
+    base::words,
+    engine::driver::{Config, config::Source},
 };
 
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {

@@ -11,8 +11,8 @@ use crate::{
         widgets::{Mark, Outbox, Row, card_ui, note_ui, section_ui, short_name},
     },
     engine::{
-        config::Config,
-        graph::{Node, NodeId},
+        driver::Config,
+        ir::{Node, NodeId},
         passes::{
             edit,
             edit::{BYPASS, DEVICE, DTYPE, OP},

@@ -11,10 +11,8 @@ use crate::{
         theme,
         widgets::{Row, card_ui, section_ui},
     },
-    engine::{
-        graph::{Constant, NodeId, Number},
-        words,
-    },
+    base::words,
+    engine::ir::{Constant, NodeId, Number},
 };
 
 const MOST_LISTED: i64 = 64;

@@ -12,11 +12,11 @@ use crate::{
         theme,
         widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
     },
+    base::words,
     engine::{
-        graph::{BodyKind, Graph, NodeId},
-        passes::{Pass, cluster::Cut, layout, vectorize},
+        ir::{BodyKind, Graph, NodeId},
+        passes::{Pass, cluster::core::Cut, layout, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
-        words,
     },
 };
 

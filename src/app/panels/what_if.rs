@@ -11,9 +11,9 @@ use crate::{
         widgets::{Outbox, Row, padded_ui, section_ui},
     },
     engine::{
-        config::Config,
-        graph::NodeId,
-        passes::{Pass, cluster::Backend},
+        driver::Config,
+        ir::NodeId,
+        passes::{Pass, cluster::core::Backend},
     },
 };
 

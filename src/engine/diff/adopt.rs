@@ -3,11 +3,13 @@
 use itertools::Itertools;
 
 use super::{Leniency, Matching, Pairing, Part, groups::Pair};
-use crate::engine::{
-    graph::{AttrBuf, BodyId, Input, Inputs, NodeId, Place, RECORDED_SHAPES, sorted_in},
-    trace::{Halt, Patch, Recorder, Remark, State},
-    words,
-    words::lasting,
+use crate::{
+    base::{words, words::lasting},
+    engine::{
+        infer::State,
+        ir::{AttrBuf, BodyId, Input, Inputs, NodeId, Place, RECORDED_SHAPES, sorted_in},
+        trace::{Halt, Patch, Recorder, Remark},
+    },
 };
 
 const NAMED: usize = 3;

@@ -5,24 +5,14 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::{Leniency, Matching, Pairing, Side, groups::Pair, matching::functions_of};
-use crate::engine::{
-    graph::{BodyId, Graph, Node, NodeId},
-    model::{Port, Signature},
-    passes::{cluster::stored_function, ngraph},
-    trace::{Swap, Tally},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::stored_clusters::{CLUSTER_ATTRS, stored_function},
+        ir::{BodyId, Graph, NodeId, Port, Signature},
+        trace::{Swap, Tally},
+    },
 };
-
-/// Where nGraph's bridge and XLA write the cluster that a node is to go into.
-pub const CLUSTER_ATTRS: [&str; 2] = ["_ngraph_cluster", "_XlaCluster"];
-
-/// The name of the cluster that one of those puts a node in. It ends in the cluster's number.
-pub fn recorded_cluster(node: &Node) -> Option<String> {
-    let [numbered, named] = CLUSTER_ATTRS;
-    node.int_attr(numbered)
-        .map(|number| ngraph::cluster_name(number).into())
-        .or_else(|| Some(node.text_attr(named)?.to_owned()))
-}
 
 /// What a graph comes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 
 use super::{Pairing, matching::Homes};
-use crate::engine::graph::{NodeId, sorted_in};
+use crate::engine::ir::{NodeId, sorted_in};
 
 /// A node as it was, and as it is to be.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{Leniency, structure};
-use crate::engine::graph::{BodyId, Graph, NodeId};
+use crate::engine::ir::{BodyId, Graph, NodeId};
 
 /// The graph proper (`None`) or a function, in each of the two graphs.
 pub type Homes = [Option<BodyId>; 2];

@@ -11,18 +11,14 @@ use itertools::Itertools;
 
 pub use self::{
     adopt::{Adoption, Step},
-    difference::{CLUSTER_ATTRS, Changed, Difference, Listed, Summary, recorded_cluster},
+    difference::{Changed, Difference, Listed, Summary},
     matching::Matching,
     values::Leniency,
 };
 use super::{
-    config::Config,
-    functions,
-    graph::{Attr, Graph, Node, NodeId, Output},
-    model::Model,
-    roles::Roles,
-    shapes::{View, infer, label_layouts},
-    trace::{State, Swap},
+    infer::{State, View, functions, infer, label_layouts},
+    ir::{Attr, Endpoints, Graph, Model, Node, NodeId, Output, Roles},
+    trace::Swap,
 };
 
 /// A model with its shapes.
@@ -33,9 +29,10 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    /// With all its functions. The fetches and feeds of `config` count if the model has them.
-    pub fn whole(model: &'a Model, config: &Config) -> Self {
-        let roles = Roles::new(model, config).or_else(|_| Roles::new(model, &Config::default())).unwrap_or_default();
+    /// With all its functions. The `endpoints` count if the model has them.
+    pub fn whole(model: &'a Model, endpoints: Endpoints) -> Self {
+        let roles =
+            Roles::new(model, endpoints).or_else(|_| Roles::new(model, Endpoints::default())).unwrap_or_default();
         let mut graph = model.graph.clone();
         functions::graft_every(model, &mut graph);
         Self::of(model, graph, roles)

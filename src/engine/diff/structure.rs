@@ -6,7 +6,7 @@ use foldhash::{HashMap, fast::FixedState};
 use itertools::Itertools;
 
 use super::{Leniency, Matching, matching::Homes};
-use crate::engine::graph::{Graph, NodeId, sorted_in};
+use crate::engine::ir::{Graph, NodeId, sorted_in};
 
 /// Hashes of a node: alone, with all that it reads, and with all that reads it. They end at matched nodes.
 #[derive(Clone, Copy, Default)]

@@ -6,9 +6,11 @@ use foldhash::fast::FixedState;
 use prost::Message;
 
 use crate::engine::{
-    graph::{Attr, Device, Node, RECORDED_SHAPES},
-    proto::{AttrValue, NameAttrList, attr_value::Value},
-    shapes::Tensor,
+    infer::Tensor,
+    ir::{
+        Attr, Device, Node, RECORDED_SHAPES,
+        proto::{AttrValue, NameAttrList, attr_value::Value},
+    },
 };
 
 /// What does not count as a difference, beside the shapes that a file records.

@@ -8,9 +8,8 @@ use foldhash::HashSet;
 
 use super::Job;
 use crate::engine::{
-    graph::{AttrBuf, Graph, Node, NodeId, Shape},
-    ops::Op,
-    shapes::proven_facts,
+    infer::proven_facts,
+    ir::{AttrBuf, Graph, Node, NodeId, Op, Shape},
     trace::{About, Halt, Patch, Recorder, Remark},
 };
 

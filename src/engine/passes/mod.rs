@@ -1,24 +1,23 @@
 //! The passes. Each changes the graph only through a [`Recorder`], and says why wherever it leaves a candidate alone.
 
-pub mod claim;
 pub mod cluster;
 pub mod edit;
 pub mod feeds;
 pub mod layout;
-pub mod ngraph;
 pub mod plugin;
 pub mod prepare;
-pub mod recorded;
 mod refusal;
-pub mod tensorrt;
+pub mod replay;
+pub mod specialize;
 pub mod vectorize;
 
-use self::{cluster::Emit, feeds::Assumption, refusal::Refusal};
+use self::{
+    cluster::{core::Emit, ngraph, tensorrt},
+    feeds::Assumption,
+};
 use super::{
-    config::Config,
-    graph::Node,
-    model::Model,
-    roles::Roles,
+    driver::Config,
+    ir::{Model, Node, Roles},
     trace::{Halt, Recorder},
 };
 
@@ -138,7 +137,7 @@ impl Pass {
         }
         match self {
             Self::Edit => edit::run(job, recorder),
-            Self::Compare | Self::Dumps => recorded::run(job, recorder),
+            Self::Compare | Self::Dumps => replay::run(job, recorder),
             Self::Inline => prepare::inline::run(job, recorder),
             Self::Freeze => prepare::freeze::run(job, recorder),
             Self::Fold => prepare::fold::run(job, recorder),

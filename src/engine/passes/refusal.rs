@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::engine::{
-    graph::NodeId,
+    ir::NodeId,
     trace::{Code, Remark},
 };
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::{Edit, Patch};
-use crate::engine::graph::{AttrBuf, BodyId, COLOCATION, Graph, NodeId};
+use crate::engine::ir::{AttrBuf, BodyId, COLOCATION, Graph, NodeId};
 
 const PREFIX: &str = "loc:@";
 

@@ -1,6 +1,7 @@
 //! A position in a trace, and the graph as it is there.
 
-use super::{State, Step, Trace, patch::Way};
+use super::{Step, Trace, patch::Way};
+use crate::engine::infer::State;
 
 #[derive(Clone, Debug)]
 pub struct Cursor {

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Change, Edit, Remark, Rewrite, Step, Swap, Trace};
-use crate::engine::{
-    graph::{AttrBuf, Graph, Node, NodeId, Place},
-    words,
+use crate::{
+    base::words,
+    engine::ir::{AttrBuf, Graph, Node, NodeId, Place},
 };
 
 pub struct Event<'a> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edit, Trace};
-use crate::engine::graph::NodeId;
+use crate::engine::ir::NodeId;
 
 /// A change of membership. It leaves the graph alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

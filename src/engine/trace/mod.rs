@@ -1,5 +1,7 @@
 //! The record of a run. Stepping, diffs, node history and reports all come from it.
 
+mod clustering;
+pub use self::clustering::{Cluster, Clustering, Standing};
 mod colocation;
 mod cursor;
 mod history;
@@ -17,16 +19,14 @@ pub use self::{
     cursor::Cursor,
     history::{Event, describe, events, history, mentions, successors, why_untouched},
     membership::{Mark, Membership},
-    patch::{Change, Counts, Edit, Patch, State, Swap},
+    patch::{Change, Counts, Edit, Patch, Swap},
     recorder::{Halt, Recorder},
     remark::{Code, Kind, Remark, Topic, Weight},
 };
 use super::{
-    cost,
-    graph::Outlined,
-    passes::{Pass, cluster::Findings, layout::Regions, plugin::Question},
-    roles::Roles,
-    shapes::Size,
+    infer::{Size, State, cost},
+    ir::{Outlined, Roles},
+    passes::{Pass, cluster::core::Findings, layout::Regions, plugin::Question},
 };
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.

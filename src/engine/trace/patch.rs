@@ -7,20 +7,12 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::Mark;
 use crate::engine::{
-    graph::{
-        AttrBuf, Body, BodyId, BodyKind, COLOCATION, Graph, InlinedCopies, Input, Inputs, Library, Node, NodeId,
+    infer::{State, Tensor},
+    ir::{
+        AttrBuf, Body, BodyId, BodyKind, COLOCATION, Graph, InlinedCopies, Input, Inputs, Library, Node, NodeId, Op,
         Outlined, Output, Place, RECORDED_SHAPES,
     },
-    ops::Op,
-    shapes::{Shapes, Tensor},
 };
-
-/// A graph and what is known of its tensors.
-#[derive(Clone, Debug, Default)]
-pub struct State {
-    pub graph: Graph,
-    pub shapes: Shapes,
-}
 
 #[derive(Clone, Debug)]
 pub struct Swap<T> {

@@ -8,16 +8,16 @@ use std::{
 use smol_str::SmolStr;
 
 use super::{
-    About, Cursor, Edit, Kind, PassRecord, Patch, Phase, Remark, Rewrite, State, Step, Tally, Trace,
+    About, Change, Cursor, Edit, Kind, PassRecord, Patch, Phase, Remark, Rewrite, Step, Tally, Trace,
     colocation::Colocations, patch::Way,
 };
-use crate::engine::{
-    calls,
-    graph::{BodyId, Graph, NodeId},
-    parallel,
-    passes::{Job, Pass, cluster::Findings, layout::Regions, plugin::Question},
-    shapes::{Inferred, Tensor, View, infer, label_layouts},
-    verify::Verifier,
+use crate::{
+    base::parallel,
+    engine::{
+        infer::{Inferred, State, Tensor, View, calls, infer, label_layouts, verify::Verifier},
+        ir::{BodyId, Graph, NodeId},
+        passes::{Job, Pass, cluster::core::Findings, layout::Regions, plugin::Question},
+    },
 };
 
 /// Why a run ended early.
@@ -194,7 +194,7 @@ impl<'a> Recorder<'a> {
             let (is_pruned, roles) = (self.has_run(Pass::Prune), self.verifier.roles);
             let Self { state, trace, verifier, verified_edits, .. } = self;
             let edits = &trace.edits[mem::replace(verified_edits, trace.edits.len())..];
-            let check = || verifier.check(&state.graph, edits, is_pruned);
+            let check = || verifier.check(&state.graph, touched(&state.graph, edits), is_pruned);
             let (verdict, tally) = parallel::both_on(state.graph.id_bound(), check, || Tally::of(state, roles));
             verdict.map_err(|cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path())))?;
             phase.tally = tally;
@@ -227,7 +227,9 @@ impl<'a> Recorder<'a> {
         if !is_recorded {
             self.colocations.mend(&mut patch, first_edit);
         }
-        self.verifier.follow(&self.trace.edits[first_edit..]);
+        let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
+        let added = changes.clone().filter(|&(_, change)| change == Change::Added);
+        self.verifier.follow(changes.map(|(id, _)| id), added.map(|(id, _)| id));
         self.trace
             .rewrites
             .push(Rewrite { edits: first_edit..self.trace.edits.len(), remark: self.trace.remarks.len() });
@@ -256,4 +258,27 @@ impl<'a> Recorder<'a> {
         let step = trace.last_step();
         (trace, Cursor { state, step })
     }
+}
+
+/// By node: whether these edits can have changed what it reads, or what it makes of that.
+fn touched(graph: &Graph, edits: &[Edit]) -> Vec<bool> {
+    let mut is_touched = vec![false; graph.id_bound()];
+    for edit in edits.iter().filter(|edit| !edit.is_annotation()) {
+        match *edit {
+            // The new name may be that of any other node.
+            Edit::Rename(..) => return vec![true; graph.id_bound()],
+            Edit::Remove(id) => {
+                for reader in graph.readers(id) {
+                    is_touched[reader.node.index()] = true;
+                }
+            }
+            Edit::ForgetRecordedShapes(id) => is_touched[id.index()] = true,
+            _ => {
+                if let Some((id, _)) = edit.change() {
+                    is_touched[id.index()] = true;
+                }
+            }
+        }
+    }
+    is_touched
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::engine::graph::NodeId;
+use crate::engine::ir::NodeId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -20,10 +20,11 @@ use prost::{Message, encoding::decode_varint};
 use self::table::{Table, is_checksum};
 use super::MAX_BYTES;
 use crate::engine::{
-    checkpoint::{Checkpoint, Extents, Stored},
-    graph::{AttrBuf, DType, Dense, Dims, Shape},
-    proto::{BundleEntryProto as Entry, BundleHeaderProto as Header, tensor_slice_proto::extent::HasLength},
-    shapes::Tensor,
+    infer::Tensor,
+    ir::{
+        AttrBuf, Checkpoint, DType, Dense, Dims, Extents, Shape, Stored,
+        proto::{BundleEntryProto as Entry, BundleHeaderProto as Header, tensor_slice_proto::extent::HasLength},
+    },
 };
 
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is the most that a graph can hold";

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, fmt, path::Path};
 use itertools::Itertools;
 
 use crate::{
-    engine::{graph::Node, words},
+    base::words,
+    engine::{infer::OpFacts, ir::Node},
     formats::read_model,
 };
 

@@ -14,10 +14,7 @@ use itertools::Itertools;
 
 use self::glance::Glance;
 use super::{FileError, dump::BRIDGE_DUMPS, read_model};
-use crate::engine::{
-    model::{Model, Recording, Snapshot},
-    passes::Pass,
-};
+use crate::engine::ir::{Model, Recording, RecordingKind, Snapshot};
 
 #[derive(Clone, Debug)]
 struct Dump {
@@ -157,6 +154,6 @@ pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileE
         dumps.array_windows().map(|[earlier, dump]| Dump { is_repeat: dump.has_bytes_of(earlier), ..dump.clone() });
     let snapshots =
         later.filter(|dump| !(dump.is_repeat && dump.is_interlude)).map(|dump| Box::new(dump) as _).collect();
-    let recording = Recording { pass: Pass::Dumps, snapshots, series: (titles, chosen) };
+    let recording = Recording { kind: RecordingKind::Dumps, snapshots, series: (titles, chosen) };
     Ok(Some(Model { recording: Some(recording), ..read_model(&dumps[0].path)? }))
 }

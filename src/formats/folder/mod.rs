@@ -20,7 +20,7 @@ use self::{
     swap::{NEW, parent_below},
 };
 use super::{FileError, Inputs, MAX_BYTES, bounded, is_same_file, meta_graph::Rest, permissions, staged, unfinished};
-use crate::engine::model::Model;
+use crate::engine::ir::Model;
 
 /// What to do with a folder that holds a model other than the input or its earlier export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

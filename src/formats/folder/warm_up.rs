@@ -4,7 +4,7 @@
 //! The file is a TFRecord of `PredictionLog` messages.
 
 use crate::{
-    engine::{graph::Constant, model::Meta, wire, wire::messages},
+    engine::ir::{Constant, Meta, wire, wire::messages},
     formats::meta_graph::SignatureChanges,
 };
 

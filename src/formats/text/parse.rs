@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{TextError, lexer::Lexer};
 use crate::{
-    engine::{model::Container, wire, wire::WireType, words},
+    base::words,
+    engine::ir::{Container, wire, wire::WireType},
     formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
 };
 

@@ -5,7 +5,7 @@ use std::{io, io::Write};
 use itertools::Itertools;
 
 use crate::{
-    engine::{
+    engine::ir::{
         wire,
         wire::{Value, WireType},
     },

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 use passlens::unstable::engine::{
-    config::{Config, Target},
-    run::Run,
+    driver::{Config, Run},
+    ir::Target,
 };
 
 use super::optimal::optimal;

@@ -3,7 +3,8 @@
 use expect_test::{Expect, expect};
 use itertools::Itertools;
 use passlens::unstable::engine::{
-    config::{Config, Target, parse_feed},
+    driver::{Config, config::parse_feed},
+    ir::Target,
     passes::layout::codes,
 };
 
@@ -25,8 +26,9 @@ fn between_convs(lines: &str, expected: Expect) {
 fn transposed(config: &Config, lines: &str) -> Vec<String> {
     let run = checked_run(&model(lines), config);
     let graph = &run.cursor.graph;
-    let copies =
-        passlens::unstable::engine::cost::transposes(&run.cursor, &run.roles).into_iter().filter(|(_, copies)| *copies);
+    let copies = passlens::unstable::engine::infer::cost::transposes(&run.cursor, &run.roles)
+        .into_iter()
+        .filter(|(_, copies)| *copies);
     copies.map(|(id, _)| graph.spell(graph[id].inputs()[0]).to_string()).sorted().collect()
 }
 

@@ -7,7 +7,7 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
 };
 
-use passlens::unstable::{engine::wire, formats};
+use passlens::unstable::{engine::ir::wire, formats};
 
 use crate::{
     folder::Folder,
@@ -147,7 +147,7 @@ fn request(signature: &str, batch: i64) -> Vec<u8> {
         wire::put_bytes(&mut bytes, number, content);
         bytes
     };
-    let shape = passlens::unstable::engine::graph::Shape::from([batch, 4, 6, 2]).encode();
+    let shape = passlens::unstable::engine::ir::Shape::from([batch, 4, 6, 2]).encode();
     let image = [field(1, b"image"), field(2, &[vec![0x08, 1], field(2, &shape)].concat())].concat();
     let log = field(6, &field(1, &[field(1, &field(3, signature.as_bytes())), field(2, &image)].concat()));
     [&(log.len() as u64).to_le_bytes()[..], &[0; 4], &log, &[0; 4]].concat()

@@ -3,8 +3,8 @@
 use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::engine::{
-    config::{Config, Target},
-    graph::Graph,
+    driver::Config,
+    ir::{Graph, Target},
 };
 
 use crate::{

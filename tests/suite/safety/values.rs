@@ -5,10 +5,9 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        config::{Config, parse_feed},
-        graph::{AttrBuf, COLOCATION, Graph, Input},
+        driver::{Config, Run, config::parse_feed, run::run_with},
+        ir::{AttrBuf, COLOCATION, Graph, Input},
         passes::{Pass, layout},
-        run::{Run, run_with},
         trace::{About, Change, Remark, history},
     },
     formats::Encoding,

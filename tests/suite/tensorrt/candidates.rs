@@ -1,7 +1,7 @@
 //! Which nodes each profile takes. The answers for profile 2 are those of TensorFlow's converters, as its source has them.
 
 use itertools::Itertools;
-use passlens::unstable::engine::{config::Config, run::Run};
+use passlens::unstable::engine::driver::{Config, Run};
 
 use super::{config, released_profile, run};
 

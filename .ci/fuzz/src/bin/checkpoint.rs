@@ -2,7 +2,7 @@
 
 use std::{fs, sync::LazyLock};
 
-use passlens::unstable::{engine::checkpoint::Checkpoint, formats::Bundle};
+use passlens::unstable::{engine::ir::Checkpoint, formats::Bundle};
 use tempfile::TempDir;
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {

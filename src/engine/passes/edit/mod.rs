@@ -9,15 +9,15 @@ use itertools::Itertools;
 
 pub use self::{retype::type_key, value::spell_value};
 use super::Job;
-use crate::engine::{
-    config::parse_flag,
-    graph::{AttrBuf, Device, Graph, NodeId, RECORDED_SHAPES, problems, sorted_in},
-    ops,
-    ops::{LayoutRule, Op, PER_AXIS_ATTRS},
-    shapes::{Inferred, View, infer, label_layouts},
-    trace::{About, Halt, Patch, Recorder, Remark, State, Tally},
-    words,
-    words::lasting,
+use crate::{
+    base::{words, words::lasting},
+    engine::{
+        driver::config::parse_flag,
+        infer::{Inferred, LayoutRule, OpFacts, State, View, infer, label_layouts},
+        ir,
+        ir::{AttrBuf, Device, Graph, NodeId, Op, PER_AXIS_ATTRS, RECORDED_SHAPES, problems, sorted_in},
+        trace::{About, Halt, Patch, Recorder, Remark, Tally},
+    },
 };
 
 pub mod codes {
@@ -145,7 +145,7 @@ fn set_op(patch: &mut Patch, id: NodeId, typed: &str) -> Result<String, String> 
             patch.graph[id].attr(key).is_none().then(|| patch.set_attr(id, key, Some(value)));
         }
     }
-    match ops::tensor_count(&signature.input_arg, &patch.graph[id]).filter(|&count| count != old.data_inputs().len()) {
+    match ir::tensor_count(&signature.input_arg, &patch.graph[id]).filter(|&count| count != old.data_inputs().len()) {
         Some(count) => {
             Err(format!("{op} takes {}, and this node has {}", words::count(count, "input"), old.data_inputs().len()))
         }

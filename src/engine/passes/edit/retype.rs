@@ -4,11 +4,10 @@ use itertools::Itertools;
 
 use super::value;
 use crate::engine::{
-    graph::{AttrBuf, DType, Dense, Graph, Input, Node, NodeId, Output},
-    ops,
-    ops::Op,
+    infer::Tensor,
+    ir,
+    ir::{AttrBuf, DType, Dense, Graph, Input, Node, NodeId, Op, Output},
     passes::Job,
-    shapes::Tensor,
     trace::Patch,
 };
 
@@ -21,7 +20,7 @@ pub fn type_key(node: &Node) -> Option<&'static str> {
 }
 
 fn output_dtypes(node: &Node) -> Vec<DType> {
-    node.op.signature().and_then(|op| ops::tensor_dtypes(&op.output_arg, node, 1 << 16)).unwrap_or_default().to_vec()
+    node.op.signature().and_then(|op| ir::tensor_dtypes(&op.output_arg, node, 1 << 16)).unwrap_or_default().to_vec()
 }
 
 pub fn retype(patch: &mut Patch, job: Job, id: NodeId, typed: &str) -> Result<String, String> {

@@ -3,15 +3,19 @@
 use itertools::Itertools;
 use prost::Message;
 
-use crate::engine::{
-    config::{parse_flag, parse_shape, spell_shape},
-    graph::{AttrBuf, DType, Dense, Node, Number},
-    proto::{
-        AttrValue,
-        attr_value::{ListValue, Value},
-        op_def::AttrDef,
+use crate::{
+    base::words,
+    engine::{
+        driver::config::{parse_flag, parse_shape, spell_shape},
+        ir::{
+            AttrBuf, DType, Dense, Node, Number,
+            proto::{
+                AttrValue,
+                attr_value::{ListValue, Value},
+                op_def::AttrDef,
+            },
+        },
     },
-    words,
 };
 
 /// A longer constant is not offered for editing.

@@ -2,11 +2,13 @@
 
 use super::{codes, cpu};
 use crate::engine::{
-    config::{Config, Target},
-    graph::{AttrBuf, BodyId, DType, Device, Graph, Node, NodeId, Permutation, loop_depths, placed_type, sorted_in},
-    ops::{PER_AXIS_ATTRS, Sensitive},
-    passes::{Job, Refusal},
-    shapes::Layout,
+    driver::{Config, config::Target},
+    infer::{Layout, Sensitive},
+    ir::{
+        AttrBuf, BodyId, DType, Device, Graph, Node, NodeId, PER_AXIS_ATTRS, Permutation, loop_depths, placed_type,
+        sorted_in,
+    },
+    passes::{Job, refusal::Refusal},
 };
 
 pub struct Course<'a> {

@@ -12,17 +12,18 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 
 use super::codes;
-use crate::engine::{
-    calls,
-    config::Config,
-    functions::{nodes_below, nodes_from},
-    graph::{AttrBuf, Graph, Node, NodeId, cpu_beside},
-    model::Model,
-    ops::{CpuKernel, LayoutRule},
-    passes::{Job, Pass},
-    roles::Roles,
-    trace::{About, Halt, Patch, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        driver::Config,
+        infer::{
+            CpuKernel, LayoutRule, OpFacts, calls,
+            functions::{nodes_below, nodes_from},
+        },
+        ir::{AttrBuf, Graph, Model, Node, NodeId, Roles, cpu_beside},
+        passes::{Job, Pass},
+        trace::{About, Halt, Patch, Recorder, Remark},
+    },
 };
 
 static MOVE: About = About {

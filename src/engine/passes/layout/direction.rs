@@ -3,17 +3,19 @@
 use itertools::Itertools;
 
 use super::{codes, course::is_on_target, cpu};
-use crate::engine::{
-    calls,
-    config::{Config, Target},
-    graph::{DType, Graph, Node},
-    passes::Job,
-    shapes::{
-        Layout,
-        Layout::{ChannelsFirst, ChannelsLast},
+use crate::{
+    base::words,
+    engine::{
+        driver::{Config, config::Target},
+        infer::{
+            Layout,
+            Layout::{ChannelsFirst, ChannelsLast},
+            OpFacts, calls,
+        },
+        ir::{DType, Graph, Node},
+        passes::Job,
+        trace::Remark,
     },
-    trace::Remark,
-    words,
 };
 
 const BACKPROP_CONVOLUTIONS: [&str; 4] =

@@ -3,10 +3,12 @@
 use itertools::Itertools;
 
 use super::codes;
-use crate::engine::{
-    graph::{NodeId, RECORDED_SHAPES, sorted_like_grappler},
-    trace::{Halt, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        ir::{NodeId, RECORDED_SHAPES, sorted_like_grappler},
+        trace::{Halt, Recorder, Remark},
+    },
 };
 
 pub fn sort(recorder: &mut Recorder) -> Result<(), Halt> {

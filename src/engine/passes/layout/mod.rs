@@ -3,7 +3,6 @@
 //! Two strategies place the transposes: [`grappler`] predicts TensorFlow, and [`optimal`] moves the fewest bytes.
 
 pub mod codes;
-mod compare;
 mod course;
 mod cpu;
 mod direction;
@@ -15,14 +14,14 @@ mod unvisited;
 
 use self::course::Course;
 pub use self::{
-    compare::{Comparison, Copies, Difference},
     cpu::caveat as cpu_caveat,
     optimal::{Regions, forcers},
     settings::{Settings, Strategy},
 };
-use super::{Job, claim::claim, feeds, feeds::Assumption};
+use super::{Job, feeds, feeds::Assumption, specialize::claim};
 use crate::engine::{
-    graph::Node,
+    infer::OpFacts,
+    ir::Node,
     trace::{About, Halt, Recorder},
 };
 

@@ -1,8 +1,8 @@
 //! The `layout.*` settings.
 
 use crate::engine::{
-    config::{Setting, choose, parse_flag, parse_optional},
-    shapes::Layout,
+    driver::config::{Setting, choose, parse_flag, parse_optional},
+    infer::Layout,
 };
 
 /// How the transposes are placed.

@@ -2,10 +2,9 @@
 
 use super::codes;
 use crate::engine::{
-    calls,
-    functions::nodes_below,
-    graph::Graph,
-    passes::{Job, vectorize::is_dataset},
+    infer::{OpFacts, calls, datasets::is_dataset, functions::nodes_below},
+    ir::Graph,
+    passes::Job,
     trace::Remark,
 };
 

@@ -1,6 +1,6 @@
 //! Somebody else's optimizer as a pass. `docs/plugins.md` describes it.
 //!
-//! The engine only asks an [`Optimizer`] for a graph, and works out what changed. `crate::plugin` runs the native code.
+//! The engine only asks an [`Optimizer`] for a graph, and works out what changed. `crate::external::plugin` runs the native code.
 
 mod registry;
 mod settings;
@@ -15,16 +15,15 @@ pub use self::{
     settings::{NAMES, Settings},
 };
 use super::Job;
-use crate::engine::{
-    calls,
-    calls::calls_of,
-    config::Config,
-    diff::{Adoption, Leniency, Matching, Side},
-    graph::{Graph, Shape, problems},
-    model::Model,
-    roles::Roles,
-    trace::{About, Halt, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        diff::{Adoption, Leniency, Matching, Side},
+        driver::Config,
+        infer::{calls, calls::calls_of},
+        ir::{Graph, Model, Roles, Shape, problems},
+        trace::{About, Halt, Recorder, Remark},
+    },
 };
 
 pub mod codes {
@@ -244,8 +243,8 @@ fn check(Model { graph, library, .. }: &Model, item: &Item) -> Result<(), String
 
 /// Returns the number of rewrites.
 fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Result<usize, Halt> {
-    let roles =
-        Roles::new(result, &item.config()).map_err(|cause| Halt::Failed(format!("its result is broken: {cause}")))?;
+    let roles = Roles::new(result, item.config().endpoints())
+        .map_err(|cause| Halt::Failed(format!("its result is broken: {cause}")))?;
     let after = &Side::of(result, result.graph.clone(), roles).state;
     // In a graph that has devices throughout, the default one is a real one.
     let has_unplaced = recorder.graph.ids().any(|id| recorder.graph[id].device.is_empty());

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Limits, codes};
 use crate::engine::{
-    config::Config,
-    graph::{Device, Graph},
+    driver::Config,
+    ir::{Device, Graph},
     passes::Pass,
     trace::{About, Halt, Recorder, Remark},
 };

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use itertools::Itertools;
 
 use super::{Optimizer, TOGGLES};
-use crate::engine::config::{Setting, choose, parse_names};
+use crate::engine::driver::config::{Setting, choose, parse_names};
 
 /// The name and the title of each plugin's pass.
 pub const NAMES: [(&str, &str); 8] = [

@@ -5,10 +5,12 @@ pub mod freeze;
 pub mod inline;
 pub mod prune;
 
-use crate::engine::{
-    graph::{Graph, Node, sorted_near_file_order},
-    trace::Recorder,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        ir::{Graph, Node, sorted_near_file_order},
+        trace::Recorder,
+    },
 };
 
 pub mod codes {

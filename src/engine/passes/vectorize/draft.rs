@@ -10,9 +10,8 @@ use super::{
     recipe::{Attrs, Helper, Recipe, Source, Value},
 };
 use crate::engine::{
-    graph::{AttrBuf, DType, Dims, Node, Place, Shape, shape, shape::UNKNOWN},
-    ops::Op,
-    passes::Refusal,
+    ir::{AttrBuf, DType, Dims, Node, Op, Place, Shape, shape, shape::UNKNOWN},
+    passes::refusal::Refusal,
 };
 
 pub type Ruled<T = ()> = Result<T, Refusal>;

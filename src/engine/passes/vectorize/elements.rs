@@ -6,11 +6,12 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::find::{element_shapes, is_dataset, is_fused, is_map};
 use crate::engine::{
-    graph::{DType, Graph, Node, NodeId, Shape, ancestors, sorted_in},
-    model::Model,
-    shapes::{Context, Fact, Facts, View},
+    infer::{
+        Callees, Context, Fact, Facts, View,
+        datasets::{element_shapes, is_dataset, is_fused, is_map},
+    },
+    ir::{DType, Graph, Model, Node, NodeId, Shape, ancestors, sorted_in},
 };
 
 /// Datasets inside functions that are nested deeper count as unsure.

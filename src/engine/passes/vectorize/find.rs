@@ -6,24 +6,18 @@ use itertools::Itertools;
 use super::{
     codes,
     elements::Doubt,
-    flatten::{dtype_of, is_concrete, is_sound},
+    flatten::{dtype_of, is_sound},
     purity::Purity,
 };
 use crate::engine::{
-    graph::{DType, Function, Graph, Node, NodeId, Output, Shape},
-    passes::{Job, Refusal},
-    shapes::Facts,
+    infer::{
+        Facts,
+        datasets::{element_shapes, is_dataset, is_fused, is_map},
+    },
+    ir::{DType, Function, Graph, Node, NodeId, Output, Shape},
+    passes::{Job, refusal::Refusal},
     trace::{Halt, Recorder, Remark, Weight},
 };
-
-pub fn is_map(node: &Node) -> bool {
-    matches!(node.op.name(), "MapDataset" | "ParallelMapDataset" | "ParallelMapDatasetV2")
-}
-
-/// It maps and batches in one.
-pub fn is_fused(node: &Node) -> bool {
-    matches!(node.op.name(), "MapAndBatchDataset" | "ExperimentalMapAndBatchDataset")
-}
 
 fn is_batch(node: &Node) -> bool {
     matches!(node.op.name(), "BatchDataset" | "BatchDatasetV2" | "ParallelBatchDataset") || is_fused(node)
@@ -31,10 +25,6 @@ fn is_batch(node: &Node) -> bool {
 
 fn is_uneven_batch(node: &Node) -> bool {
     matches!(node.op.name(), "PaddedBatchDataset" | "PaddedBatchDatasetV2" | "DenseToSparseBatchDataset")
-}
-
-pub fn is_dataset(node: &Node) -> bool {
-    node.op.name().contains("Dataset")
 }
 
 /// A Batch, with the maps that it will move past, nearest first.
@@ -55,19 +45,6 @@ pub struct Found<'a> {
     /// The shapes of one element, before and after the Map.
     pub components: Vec<Shape>,
     pub results: Vec<Shape>,
-}
-
-pub fn element_shapes(node: &Node) -> Vec<Shape> {
-    match node.op.name() {
-        // These give one string at a time, and have no attribute to say so.
-        "TextLineDataset"
-        | "TFRecordDataset"
-        | "TFRecordDatasetV2"
-        | "FixedLengthRecordDataset"
-        | "FixedLengthRecordDatasetV2"
-        | "MatchingFilesDataset" => vec![Shape::scalar()],
-        _ => node.attr("output_shapes").into_iter().flat_map(|attr| attr.shapes()).collect(),
-    }
 }
 
 struct Finder<'a, 'b> {
@@ -279,7 +256,7 @@ impl<'a> Finder<'a, '_> {
             Purity::new(library).check(&function.signature.name)?;
             return Err(damaged(format!("its function `{name}` reads or returns a tensor that it does not have")));
         }
-        if !is_concrete(function) {
+        if !function.is_concrete() {
             return Err(Refusal::new(&codes::UNKNOWN_SHAPE, format!("its function `{name}` leaves its dtypes open")));
         }
 

@@ -4,10 +4,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::engine::{
-    graph::{AttrBuf, DType, Function, Graph, Library, Node, NodeId, Output, sorted_near_file_order},
-    ops::Op,
-    proto::op_def::ArgDef,
+use crate::engine::ir::{
+    AttrBuf, DType, Function, Graph, Library, Node, NodeId, Op, Output, proto::op_def::ArgDef, sorted_near_file_order,
 };
 
 /// Deeper calls stay calls.
@@ -43,13 +41,6 @@ impl Names {
 
 pub fn dtype_of(arg: &ArgDef) -> DType {
     DType::from_number(arg.r#type.into())
-}
-
-/// Whether each argument and result is one tensor of a fixed dtype.
-pub fn is_concrete(function: &Function) -> bool {
-    let is_plain = |arg: &ArgDef| dtype_of(arg).is_known() && arg.number_attr.is_empty();
-    let signature = &function.signature;
-    signature.attr.is_empty() && signature.input_arg.iter().chain(&signature.output_arg).all(is_plain)
 }
 
 struct Flattener<'a> {
@@ -143,7 +134,7 @@ impl<'a> Flattener<'a> {
         let results = body.results.iter().copied().collect::<Option<Vec<_>>>()?;
         let size = if self.stack.is_empty() { 0 } else { graph.node_count() };
         let is_open = self.stack.len() < MAX_DEPTH && !self.stack.contains(&name) && self.inlined + size <= MAX_INLINED;
-        if !is_open || !is_concrete(function) || given.len() != body.arguments.len() {
+        if !is_open || !function.is_concrete() || given.len() != body.arguments.len() {
             return None;
         }
         self.inlined += size;

@@ -11,12 +11,13 @@ use super::{
     recipe::{Recipe, Source},
     swap::{Wrapped, add_wrapper},
 };
-use crate::engine::{
-    graph::{AttrBuf, BodyId, DType, Inputs, Node, NodeId, Output, Place, shape::UNKNOWN},
-    ops::Op,
-    shapes::Tensor,
-    trace::{Halt, Patch, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::Tensor,
+        ir::{AttrBuf, BodyId, DType, Inputs, Node, NodeId, Op, Output, Place, shape::UNKNOWN},
+        trace::{Halt, Patch, Recorder, Remark},
+    },
 };
 
 struct Lifter {

@@ -17,16 +17,14 @@ mod swap;
 use itertools::Itertools;
 
 use self::swap::Wrapped;
-pub use self::{
-    find::{element_shapes, is_dataset, is_map},
-    flatten::is_concrete,
-};
-use super::{Job, Pass, claim::claim};
-use crate::engine::{
-    graph::{BodyId, Graph, Node, NodeId, Place, sorted_in},
-    shapes::{Context, View, proven_facts},
-    trace::{About, Halt, Recorder, Remark, Step, Trace},
-    words,
+use super::{Job, Pass, specialize::claim};
+use crate::{
+    base::words,
+    engine::{
+        infer::{Context, View, datasets, proven_facts},
+        ir::{BodyId, Graph, Node, sorted_in},
+        trace::{About, Halt, Recorder, Remark, Step, Trace},
+    },
 };
 
 static FIND: About = About {
@@ -58,7 +56,7 @@ static UNWRAP: About = About {
 };
 
 pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let functions = claim(job, recorder, |node| find::is_map(node) || find::is_fused(node), |_| Ok(()))?;
+    let functions = claim(job, recorder, |node| datasets::is_map(node) || datasets::is_fused(node), |_| Ok(()))?;
     let graph = &recorder.graph;
     let bodies = [None].into_iter().chain(functions.iter().copied().map(Some)).collect_vec();
     let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect_vec();
@@ -66,7 +64,7 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let mut batching = job.model.library.functions().iter().filter(|function| function.may_mention("BatchDataset"));
     let is_nested =
         batching.any(|function| !is_searched(&function.signature.name) && !graph.is_dropped(&function.signature.name));
-    if !is_nested && !nodes.iter().any(|&id| find::is_dataset(&graph[id])) {
+    if !is_nested && !nodes.iter().any(|&id| datasets::is_dataset(&graph[id])) {
         recorder.summarize_pass("no dataset".to_owned());
         return Ok(());
     }
@@ -117,7 +115,7 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         .phase_giving(&UNWRAP, "", |recorder| functions.iter().try_for_each(|wrapped| unwrap(recorder, wrapped)))?;
 
     recorder.summarize_pass(
-        match functions.iter().map(|wrapped| per_element(&recorder.graph, wrapped.body).count()).sum() {
+        match functions.iter().map(|wrapped| recorder.graph.per_element(wrapped.body).count()).sum() {
             _ if refused > 0 => {
                 format!("{} swapped, {} refused", words::grouped(functions.len()), words::grouped(refused))
             }
@@ -136,16 +134,11 @@ pub fn lifting_steps(trace: &Trace, graph: &Graph, body: BodyId) -> Option<(Step
     Some((lift.step_before(), trace.last_step_of(&trace.passes[trace.pass_index_at(lift.first_step)?])))
 }
 
-/// The nodes of a function that still run once for each element.
-pub fn per_element(graph: &Graph, body: BodyId) -> impl Iterator<Item = NodeId> {
-    graph.ids_in(Some(body)).filter(|&id| matches!(graph.place(id), Place::Wrapped(_)))
-}
-
 fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped) -> Result<(), Halt> {
     recorder.rewrite(|patch| {
         patch.remove(wrapper);
         let graph = &patch.graph;
-        let left = per_element(graph, body).collect_vec();
+        let left = graph.per_element(body).collect_vec();
         let (name, function) = (&graph[wrapper].name, &graph.body(body).name);
         let outcome = match left.iter().map(|&id| graph.place(id).wrapper()).unique().count() {
             0 => format!("every op of `{function}` runs once for each batch"),
@@ -159,5 +152,6 @@ fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped
 }
 
 pub(super) fn why_untouched(node: &Node) -> Option<String> {
-    find::is_dataset(node).then(|| "Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
+    datasets::is_dataset(node)
+        .then(|| "Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
 }

@@ -12,9 +12,9 @@ use super::{
     rules,
 };
 use crate::engine::{
-    graph::{DType, NodeId, Output, Place, shape::UNKNOWN},
-    passes::Refusal,
-    shapes::Fact,
+    infer::Fact,
+    ir::{DType, NodeId, Output, Place, shape::UNKNOWN},
+    passes::refusal::Refusal,
 };
 
 /// Keeping a node in can make the next one stay, and so on. After this many rounds, all that is left stays.

@@ -7,9 +7,8 @@ use foldhash::HashMap;
 
 use super::flatten::Flat;
 use crate::engine::{
-    graph::{NodeId, Output, Shape, shape::UNKNOWN},
-    ops::LiftRule,
-    shapes::{Context, Fact, Facts},
+    infer::{Context, Fact, Facts, LiftRule, OpFacts},
+    ir::{NodeId, Output, Shape, shape::UNKNOWN},
 };
 
 pub struct Known {

@@ -6,7 +6,7 @@ use foldhash::{HashSet, HashSetExt};
 use itertools::Itertools;
 
 use super::codes;
-use crate::engine::{graph::Library, passes::Refusal};
+use crate::engine::{ir::Library, passes::refusal::Refusal};
 
 /// Remembers the functions that passed, so that those which many maps call are read once.
 pub struct Purity<'a> {

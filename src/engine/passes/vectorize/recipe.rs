@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{AttrBuf, DType, Dims, Place, Shape},
-    shapes::Tensor,
+    infer::Tensor,
+    ir::{AttrBuf, DType, Dims, Place, Shape},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

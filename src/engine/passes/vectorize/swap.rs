@@ -5,16 +5,18 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::{
     codes,
-    find::{Found, element_shapes, is_fused},
+    find::Found,
     flatten::{Flat, Names, dtype_of, flatten},
     plan::{Plan, plan},
     promises::Known,
 };
 use crate::engine::{
-    graph::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Output, Place, Shape, shape::UNKNOWN},
-    ops::Op,
+    infer::{
+        Context, Tensor,
+        datasets::{element_shapes, is_fused},
+    },
+    ir::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Op, Output, Place, Shape, shape::UNKNOWN},
     passes::Job,
-    shapes::{Context, Tensor},
     trace::{Patch, Remark},
 };
 

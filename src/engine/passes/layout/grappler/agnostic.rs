@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    codes,
     plan::{
         Kind::{DimMap, Reshape, Transpose, VecPermute},
         Plan, supported,
@@ -11,12 +10,13 @@ use super::{
     reach::Reach,
     survey::{Candidate, UNSEEN_RANK},
 };
-use crate::engine::{
-    graph::{AttrBuf, DType, Shape, shape::UNKNOWN},
-    ops::{Agnostic, Deciding},
-    passes::Refusal,
-    shapes::Layout,
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{Agnostic, Deciding, Layout},
+        ir::{AttrBuf, DType, Shape, shape::UNKNOWN},
+        passes::{layout::codes, refusal::Refusal},
+    },
 };
 
 type Decision = Result<Plan, Refusal>;

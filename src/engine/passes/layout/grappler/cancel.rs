@@ -2,12 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::{Walk, codes, convert::Side, plan::Kind, survey::Survey};
-use crate::engine::{
-    graph::{Input, NodeId},
-    shapes::Size,
-    trace::{Halt, Recorder, Remark},
-    words,
+use super::{Walk, convert::Side, plan::Kind, survey::Survey};
+use crate::{
+    base::words,
+    engine::{
+        infer::Size,
+        ir::{Input, NodeId},
+        passes::layout::codes,
+        trace::{Halt, Recorder, Remark},
+    },
 };
 
 pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recorder) -> Result<(), Halt> {

@@ -4,14 +4,13 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
-    NAME_SUFFIX, codes,
     plan::{Kind, Plan, Port},
     survey::Survey,
 };
 use crate::engine::{
-    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, Shape},
-    ops::{Deciding, Op},
-    shapes::{Layout, Tensor},
+    infer::{Deciding, Layout, OpFacts, Tensor},
+    ir::{AttrBuf, DType, Graph, Input, Node, NodeId, Op, Output, Shape},
+    passes::layout::{NAME_SUFFIX, codes},
     trace::{Halt, Patch, Recorder, Remark},
 };
 

@@ -22,13 +22,15 @@ mod tidy;
 use itertools::Itertools;
 
 use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
-use super::{NAME_SUFFIX, codes, course::Course, unvisited};
-use crate::engine::{
-    graph::NodeId,
-    ops::{Agnostic, LayoutRule},
-    passes::Refusal,
-    trace::{About, Halt, Recorder, Remark},
-    words,
+use super::{codes, course::Course, unvisited};
+use crate::{
+    base::words,
+    engine::{
+        infer::{Agnostic, LayoutRule, OpFacts},
+        ir::NodeId,
+        passes::refusal::Refusal,
+        trace::{About, Halt, Recorder, Remark},
+    },
 };
 
 static WRAP: About = About {

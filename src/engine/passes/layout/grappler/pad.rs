@@ -7,13 +7,14 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{codes, survey::Survey};
-use crate::engine::{
-    graph::{AttrBuf, DType, Graph, NodeId},
-    ops::Op,
-    passes::Refusal,
-    trace::{Halt, Patch, Recorder, Remark},
-    words,
+use super::survey::Survey;
+use crate::{
+    base::words,
+    engine::{
+        ir::{AttrBuf, DType, Graph, NodeId, Op},
+        passes::{layout::codes, refusal::Refusal},
+        trace::{Halt, Patch, Recorder, Remark},
+    },
 };
 
 /// The most axes that a permutation is read for.

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{codes, survey::Candidate};
+use super::survey::Candidate;
 use crate::engine::{
-    graph::{AttrBuf, DType, NodeId},
-    passes::Refusal,
+    ir::{AttrBuf, DType, NodeId},
+    passes::{layout::codes, refusal::Refusal},
     trace::Code,
 };
 

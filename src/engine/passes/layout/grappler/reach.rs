@@ -7,8 +7,8 @@ use super::{
     plan::Kind,
 };
 use crate::engine::{
-    graph::{Graph, NodeId, Output},
-    ops::LayoutRule,
+    infer::{LayoutRule, OpFacts},
+    ir::{Graph, NodeId, Output},
 };
 
 /// By node, a bit for each rank.

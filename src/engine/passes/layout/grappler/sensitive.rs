@@ -1,13 +1,15 @@
 //! Decides about the ops that have a `data_format`.
 
 use super::{
-    codes,
     plan::{Kind, Plan, supported},
     survey::Candidate,
 };
 use crate::engine::{
-    ops::{Need, Sensitive},
-    passes::{Refusal, layout::course::rank_by_format},
+    infer::{Need, Sensitive},
+    passes::{
+        layout::{codes, course::rank_by_format},
+        refusal::Refusal,
+    },
 };
 
 pub fn plan(candidate: Candidate, rule: &Sensitive) -> Result<Plan, Refusal> {

@@ -2,16 +2,18 @@
 
 use std::cell::LazyCell;
 
-use super::{codes, convert::Converters, plan::Plan};
+use super::{convert::Converters, plan::Plan};
 use crate::engine::{
-    graph::{Node, NodeId, Output, Shape},
-    ops::Deciding,
+    infer::{Deciding, Inferred, Shapes, State, Tensor, View, infer},
+    ir::{Node, NodeId, Output, Shape},
     passes::{
-        Refusal,
-        layout::course::{Course, on_target, well_formed},
+        layout::{
+            codes,
+            course::{Course, on_target, well_formed},
+        },
+        refusal::Refusal,
     },
-    shapes::{Inferred, Shapes, Tensor, View, infer},
-    trace::{Remark, State},
+    trace::Remark,
 };
 
 pub const UNSEEN_RANK: &str =

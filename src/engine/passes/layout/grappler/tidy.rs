@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Walk, codes, convert::Side};
+use super::{Walk, convert::Side};
 use crate::engine::{
-    graph::{Graph, NodeId},
-    passes::layout::{SEE_ACROSS_CALLS, finish},
+    ir::{Graph, NodeId},
+    passes::layout::{SEE_ACROSS_CALLS, codes, finish},
     trace::{Halt, Recorder, Remark},
 };
 

@@ -10,8 +10,8 @@ use super::{
     unit::{Argument, Ints, Meaning, Operand, Unit},
 };
 use crate::engine::{
-    graph::{AttrBuf, Dims, Input, NodeId, Output, Permutation},
-    shapes::Tensor,
+    infer::Tensor,
+    ir::{AttrBuf, Dims, Input, NodeId, Output, Permutation},
     trace::Patch,
 };
 

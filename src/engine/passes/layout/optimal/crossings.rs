@@ -8,13 +8,14 @@ use super::{
     cut::{Cut, Pull},
     survey::{Survey, Use},
 };
-use crate::engine::{
-    cost::order_in_memory,
-    graph::{NodeId, Permutation},
-    passes::layout::{SEE_ACROSS_CALLS, codes, course::Course},
-    shapes::Layout,
-    trace::{Code, State},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{Layout, OpFacts, State, cost::order_in_memory},
+        ir::{NodeId, Permutation},
+        passes::layout::{SEE_ACROSS_CALLS, codes, course::Course},
+        trace::Code,
+    },
 };
 
 /// A value that is wanted in an order in which it is not made.

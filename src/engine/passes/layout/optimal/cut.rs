@@ -12,11 +12,10 @@ use super::{
     survey::{Survey, Value},
 };
 use crate::engine::{
-    cost::order_in_memory,
-    graph::{NodeId, Permutation},
-    ops::{Agnostic, LayoutRule},
+    infer::{Agnostic, LayoutRule, OpFacts, State, cost::order_in_memory},
+    ir::{NodeId, Permutation},
     passes::layout::course::Course,
-    trace::{Halt, Recorder, State},
+    trace::{Halt, Recorder},
 };
 
 /// Bytes come first. Among equally cheap cuts, the one with the fewest transposes wins, and those outside loops.

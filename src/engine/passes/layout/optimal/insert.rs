@@ -4,10 +4,9 @@ use foldhash::HashMap;
 
 use super::unit::{Ints, Meaning};
 use crate::engine::{
-    graph::{AttrBuf, DType, Node, NodeId, Output, Permutation, Shape},
-    ops::Op,
+    infer::{Layout, Tensor},
+    ir::{AttrBuf, DType, Node, NodeId, Op, Output, Permutation, Shape},
     passes::layout::{NAME_SUFFIX, course::Course},
-    shapes::{Layout, Tensor},
     trace::Patch,
 };
 

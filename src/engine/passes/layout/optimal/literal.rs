@@ -3,9 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::engine::{
-    cost::permutation_of,
-    graph::{Graph, NodeId, Output, Permutation},
-    roles::Roles,
+    infer::cost::permutation_of,
+    ir::{Graph, NodeId, Output, Permutation, Roles},
 };
 
 /// A `Const`, behind the `Identity` nodes that freezing leaves and the transposes that converters do.

@@ -14,10 +14,9 @@ use super::{
     survey::Survey,
 };
 use crate::engine::{
-    cost::order_in_memory,
-    graph::{AttrBuf, DType, Input, NodeId, Output, Permutation},
-    ops::Op,
-    trace::{Patch, State},
+    infer::{State, cost::order_in_memory},
+    ir::{AttrBuf, DType, Input, NodeId, Op, Output, Permutation},
+    trace::Patch,
 };
 
 /// A transpose that leads from the root, through others or not.

@@ -34,13 +34,13 @@ use self::{
     survey::Survey,
 };
 use super::{codes, course::Course, finish};
-use crate::engine::{
-    cost,
-    cost::Estimate,
-    graph::{NodeId, Output, Permutation},
-    shapes::Layout,
-    trace::{About, Halt, Kind, Recorder, Remark, State},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{Layout, State, cost, cost::Estimate},
+        ir::{NodeId, Output, Permutation},
+        trace::{About, Halt, Kind, Recorder, Remark},
+    },
 };
 
 static CUT: About = About {

@@ -11,9 +11,8 @@ use petgraph::unionfind::UnionFind;
 
 use super::survey::{Survey, Use, Value};
 use crate::engine::{
-    graph::{Graph, Permutation},
-    ops::LayoutRule,
-    shapes::Layout,
+    infer::{Layout, LayoutRule, OpFacts},
+    ir::{Graph, Permutation},
 };
 
 #[derive(Clone, Copy, Debug)]

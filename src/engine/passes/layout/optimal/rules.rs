@@ -6,18 +6,16 @@ use smallvec::{SmallVec, smallvec};
 
 use super::unit::{Argument, Attrs, Ints, Meaning, Operand, Unit};
 use crate::engine::{
-    config::Target,
-    graph::{Node, NodeId, Output, Permutation, Shape},
-    ops::{Agnostic, Deciding, Freedom, LayoutRule, Need, Sensitive},
+    driver::config::Target,
+    infer::{Agnostic, Deciding, Fact, Facts, Freedom, LayoutRule, Need, OpFacts, Sensitive, State},
+    ir::{Node, NodeId, Output, Permutation, Shape},
     passes::{
-        Refusal,
         layout::{
             codes,
             course::{Course, on_target, rank_by_format, well_formed},
         },
+        refusal::Refusal,
     },
-    shapes::{Fact, Facts},
-    trace::State,
 };
 
 /// Inference runs again only if some argument is no plain constant.

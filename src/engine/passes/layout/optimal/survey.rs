@@ -11,12 +11,13 @@ use super::{
     unit::Unit,
 };
 use crate::engine::{
-    cost::{Activity, Assumed, Estimate, permutation_of, permutation_source},
-    graph::{Graph, Input, NodeId, Output, Permutation},
-    ops::{Agnostic, LayoutRule},
-    passes::{Refusal, layout::course::Course},
-    shapes::proven_facts,
-    trace::State,
+    infer::{
+        Agnostic, LayoutRule, OpFacts, State,
+        cost::{Activity, Assumed, Estimate, permutation_of, permutation_source},
+        proven_facts,
+    },
+    ir::{Graph, Input, NodeId, Output, Permutation},
+    passes::{layout::course::Course, refusal::Refusal},
 };
 
 /// A tensor that no transpose makes, with all who read it or a transpose of it.

@@ -3,11 +3,13 @@
 use itertools::Itertools;
 
 use super::insert::Inserter;
-use crate::engine::{
-    graph::{Graph, NodeId},
-    passes::layout::{codes, course::Course},
-    trace::{Halt, Patch, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        ir::{Graph, NodeId},
+        passes::layout::{codes, course::Course},
+        trace::{Halt, Patch, Recorder, Remark},
+    },
 };
 
 fn may_go(course: &Course, graph: &Graph, id: NodeId) -> bool {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::engine::graph::{AttrBuf, Dims, NodeId, Permutation, Shape};
+use crate::engine::ir::{AttrBuf, Dims, NodeId, Permutation, Shape};
 
 /// The tensors of one node that change their order together. An `IdentityN` or `ShapeN` has a unit for each input.
 #[derive(Debug)]

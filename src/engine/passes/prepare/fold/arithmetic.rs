@@ -5,11 +5,11 @@
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{
+    infer::{Fact, shape_rules::fold},
+    ir::{
         DType, Dense, Dims, Node, Number,
         Number::{Int, Real},
     },
-    shapes::{Fact, rules::fold},
 };
 
 /// A sum whose terms are this many times larger than it is has lost digits, and which ones depends on their order.

@@ -11,13 +11,12 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{AttrBuf, DType, Dense, Dims, Graph, Node, NodeId, Shape, ancestors},
-    ops::Op,
+    infer::Tensor,
+    ir::{AttrBuf, DType, Dense, Dims, Graph, Node, NodeId, Op, Shape, ancestors},
     passes::{
         Job,
         feeds::{codes, declared_shape},
     },
-    shapes::Tensor,
     trace::{Halt, Patch, Recorder, Remark},
 };
 

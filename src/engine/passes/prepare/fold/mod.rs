@@ -7,14 +7,14 @@ mod movement;
 use itertools::Itertools;
 
 use super::{codes, downstream_of};
-use crate::engine::{
-    calls,
-    graph::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Output, sorted_near_file_order},
-    ops::Op,
-    passes::{Job, Refusal, feeds, feeds::Assumption},
-    shapes::{Fact, Facts, Size, Tensor, proven_facts},
-    trace::{About, Halt, Patch, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{Fact, Facts, Size, Tensor, calls, proven_facts},
+        ir::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Op, Output, sorted_near_file_order},
+        passes::{Job, feeds, feeds::Assumption, refusal::Refusal},
+        trace::{About, Halt, Patch, Recorder, Remark},
+    },
 };
 
 static CONTROL: About = About {

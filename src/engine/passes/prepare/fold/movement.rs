@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{Dense, Dims, Node, Permutation},
-    shapes::{Fact, rules::slicing},
+    infer::{Fact, shape_rules::slicing},
+    ir::{Dense, Dims, Node, Permutation},
 };
 
 fn axis_in(axis: i64, rank: usize) -> Option<usize> {

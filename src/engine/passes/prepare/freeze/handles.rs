@@ -4,11 +4,12 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::engine::{
-    calls,
-    calls::{Call, Slot, calls_of},
-    graph::{AttrBuf, BodyId, DType, Dense, Graph, Input, Inputs, Library, Node, NodeId, Output, RECORDED_SHAPES},
-    ops::Op,
-    shapes::Tensor,
+    infer::{
+        Tensor,
+        calls::{Call, Slot, calls_of},
+    },
+    ir::{AttrBuf, BodyId, DType, Dense, Graph, Input, Inputs, Library, Node, NodeId, Op, Output, RECORDED_SHAPES},
+    passes::specialize,
     trace::Patch,
 };
 
@@ -140,7 +141,7 @@ impl Retyper<'_> {
             let slot = if call.slot == Slot::Op { Slot::Attr("f") } else { call.slot };
             let body = *self.copies.entry((id, slot)).or_insert_with(|| {
                 let (copy, _) = patch.copy_body(original, self.library, "frozen");
-                calls::redirect(patch, id, call.slot, copy);
+                specialize::redirect(patch, id, call.slot, copy);
                 copy
             });
             let Some(argument) = argument_for(&patch.graph, body, call, input) else { continue };

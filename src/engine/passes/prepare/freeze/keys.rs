@@ -5,10 +5,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::engine::{
-    calls::calls_of,
-    checkpoint::Extents,
-    graph::{Graph, Library, NodeId, Output, ResourceName, ancestors},
-    model::Model,
+    infer::calls::calls_of,
+    ir::{Extents, Graph, Library, Model, NodeId, Output, ResourceName, ancestors},
 };
 
 #[derive(Clone, Debug)]

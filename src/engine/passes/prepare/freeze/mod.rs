@@ -15,19 +15,21 @@ use self::{
     users::{Users, Writer},
 };
 use super::codes;
-use crate::engine::{
-    calls,
-    calls::{Call, ExpandedSizes},
-    checkpoint::{Checkpoint, Stored},
-    config::Config,
-    functions,
-    graph::{AttrBuf, DType, Graph, Input, Node, NodeId, Output, ResourceName, ancestors, sorted_near_file_order},
-    ops::Op,
-    passes::{Job, Pass, Refusal},
-    roles::Roles,
-    shapes::Tensor,
-    trace::{About, Halt, Patch, Recorder, Remark},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        infer::{
+            Tensor, calls,
+            calls::{Call, ExpandedSizes},
+            functions,
+        },
+        ir::{
+            AttrBuf, Checkpoint, DType, Endpoints, Graph, Input, Node, NodeId, Op, Output, ResourceName, Roles, Stored,
+            ancestors, sorted_near_file_order,
+        },
+        passes::{Job, Pass, refusal::Refusal},
+        trace::{About, Halt, Patch, Recorder, Remark},
+    },
 };
 
 static VARIABLES: About = About {
@@ -114,8 +116,9 @@ fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Users)>
         return None;
     }
     let outputs = model.meta.signatures.values().flat_map(|signature| &signature.outputs);
-    let fetch = outputs.map(|port| port.tensor.clone()).filter(|name| model.graph.find(name).is_some()).collect();
-    let (roles, mut graph) = (Roles::new(model, &Config { fetch, ..Config::default() }).ok()?, model.graph.clone());
+    let fetch = outputs.map(|port| port.tensor.clone()).filter(|name| model.graph.find(name).is_some()).collect_vec();
+    let (roles, mut graph) =
+        (Roles::new(model, Endpoints { fetch: &fetch, ..Endpoints::default() }).ok()?, model.graph.clone());
     functions::graft_reached(model, &mut graph, &roles);
     let users = Users::new(model, &graph, ancestors(&graph, roles.fetches.iter().copied()));
     Some((graph, users))

@@ -5,9 +5,8 @@ use itertools::Itertools;
 
 use super::handles::Tracer;
 use crate::engine::{
-    functions::nodes_below,
-    graph::{Graph, Input, NodeId, ResourceName},
-    model::Model,
+    infer::functions::nodes_below,
+    ir::{Graph, Input, Model, NodeId, ResourceName},
 };
 
 /// The nodes that run for one purpose, such as the fetches.

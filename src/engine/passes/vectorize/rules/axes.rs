@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::engine::{
-    graph::{AttrBuf, Dims},
-    passes::vectorize::draft::{Draft, Ruled, decline, shifted, unknown},
-    words,
+use crate::{
+    base::words,
+    engine::{
+        ir::{AttrBuf, Dims},
+        passes::vectorize::draft::{Draft, Ruled, decline, shifted, unknown},
+    },
 };
 
 const MAX_SLICED_RANK: usize = 8;

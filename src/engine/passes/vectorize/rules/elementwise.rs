@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::products;
 use crate::engine::{
-    graph::{Attr, DType, Dims, shape::UNKNOWN},
+    ir::{Attr, DType, Dims, shape::UNKNOWN},
     passes::vectorize::{
         draft::{Draft, Ruled, decline},
         recipe::Value,

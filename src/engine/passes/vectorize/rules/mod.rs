@@ -11,7 +11,10 @@ use super::{
     draft::{Draft, Ruled},
     recipe::Recipe,
 };
-use crate::engine::{ops::LiftRule as R, passes::Refusal};
+use crate::engine::{
+    infer::{LiftRule as R, OpFacts},
+    passes::refusal::Refusal,
+};
 
 pub fn apply(mut draft: Draft) -> Ruled<Recipe> {
     let Some(rule) = draft.node.op.lift_rule() else { return Err(no_rule(&draft)) };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::elementwise;
 use crate::engine::{
-    graph::{Attr, AttrBuf, DType},
+    ir::{Attr, AttrBuf, DType},
     passes::vectorize::{
         draft::{Draft, Ruled, SAY_THE_SHAPE, decline},
         recipe::Value,

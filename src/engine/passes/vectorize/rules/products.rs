@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::engine::{
-    graph::{AttrBuf, DType, Place, shape::UNKNOWN},
+    ir::{AttrBuf, DType, Place, shape::UNKNOWN},
     passes::vectorize::{
         draft::{Draft, Ruled, decline, shifted, unknown},
         recipe::{Source, Value},

@@ -2,7 +2,7 @@
 
 use super::elementwise::within_broadcast_rank;
 use crate::engine::{
-    graph::{Attr, AttrBuf, DType, Place, Shape, shape::UNKNOWN},
+    ir::{Attr, AttrBuf, DType, Place, Shape, shape::UNKNOWN},
     passes::vectorize::{
         draft::{Draft, Ruled, unknown},
         recipe::{Source, Value},

@@ -1,0 +1,228 @@
+//! The driver: runs the configured passes over a model.
+
+use std::{
+    cell::Cell,
+    ops::Range,
+    panic,
+    panic::AssertUnwindSafe,
+    sync::{Arc, OnceLock, atomic::AtomicBool},
+};
+
+use super::config::Config;
+use crate::{
+    base::parallel,
+    engine::{
+        infer::{
+            IncrementalShapes, State, calls, datasets::is_dataset, functions, functions::Callers, label_layouts,
+            stored_clusters::graft_stored_clusters, verify::Verifier,
+        },
+        ir::{BodyKind, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
+        passes::{Job, Pass, layout, plugin},
+        trace,
+        trace::{Clustering, Cursor, Halt, Recorder, Trace},
+    },
+};
+
+pub struct Run {
+    pub trace: Trace,
+    /// At the last step.
+    pub cursor: Cursor,
+    pub roles: Roles,
+    /// If the graph has any, no pass ran.
+    pub problems: Vec<Problem>,
+    /// Where the input's shapes do not fit together. These block nothing.
+    pub conflicts: Vec<Problem>,
+    /// Set if a pass did not finish; the trace then ends at the last good step.
+    pub halt: Option<Halt>,
+    stored_clusters: Vec<Arc<Outlined>>,
+    clustering: OnceLock<Clustering>,
+    /// Ids from here on depend on the config.
+    originals: usize,
+    /// The ids of the file's nodes, and of those that the preparing passes add.
+    network: Vec<Range<usize>>,
+    /// Of the functions that the fetches reach in the file.
+    callers: Callers,
+}
+
+impl Run {
+    /// Whether a node is part of the user's network, in a function or out of one, and nothing that an optimizer put in.
+    pub fn is_of_network(&self, id: NodeId) -> bool {
+        self.network.iter().any(|ids| ids.contains(&id.index()))
+    }
+
+    /// Whether an optimizer put a node in. A copy of a function has new ids throughout, so there its name tells.
+    pub fn is_inserted(&self, id: NodeId) -> bool {
+        let graph = &self.cursor.graph;
+        !self.is_of_network(id) && (graph.body_of(id).is_none() || graph[id].name.ends_with(layout::NAME_SUFFIX))
+    }
+
+    /// Whether a node came with the file, in its graph or in a function that the fetches reach.
+    pub fn is_from_file(&self, id: NodeId) -> bool {
+        self.network[0].contains(&id.index())
+    }
+
+    /// Whether a node came with the file's graph. It then has the same id in every run.
+    pub fn is_original(&self, id: NodeId) -> bool {
+        id.index() < self.originals
+    }
+
+    /// Lets the functions of the library be looked into. Only the window needs that.
+    pub fn open_functions(&mut self, model: &Model) -> Callers {
+        self.clustering.take();
+        functions::graft_all(model, self.cursor.state_mut(), self.callers.clone())
+    }
+
+    /// What to say of a node whose history is empty. `callers` are those of [`Self::open_functions`].
+    pub fn why_untouched(&self, id: NodeId, callers: &Callers) -> String {
+        let graph = &self.cursor.graph;
+        match self.closed_by(id, callers) {
+            Some(caller) if !self.trace.passes.is_empty() => {
+                let (name, op) = (&graph[caller].name, &graph[caller].op);
+                if is_dataset(&graph[caller]) {
+                    format!(
+                        "The dataset `{name}` runs this node's function, on the CPU, and no pass has changed that function."
+                    )
+                } else {
+                    format!("No pass has entered this node's function, which the {op} `{name}` names.")
+                }
+            }
+            _ => trace::why_untouched(&self.trace, &graph[id]),
+        }
+    }
+
+    /// For a node in a function that no pass can work on: the nearest node outside of such functions that names it.
+    pub fn closed_by(&self, id: NodeId, callers: &Callers) -> Option<NodeId> {
+        let graph = &self.cursor.graph;
+        let closed_body = |id: NodeId| graph.body_of(id).filter(|&body| graph.body(body).kind == BodyKind::Shown);
+        let mut caller = *callers.get(&closed_body(id)?)?;
+        // A function's first caller is in an earlier one, so this ends.
+        while let Some(body) = closed_body(caller).filter(|&body| callers.get(&body).is_some_and(|&next| next < caller))
+        {
+            caller = callers[&body];
+        }
+        Some(caller)
+    }
+
+    /// Those that the file has, then those that the passes make.
+    pub fn clusters(&self) -> impl Iterator<Item = &Arc<Outlined>> + Clone {
+        self.stored_clusters.iter().chain(self.cursor.graph.outlined())
+    }
+
+    pub fn clustering(&self) -> &Clustering {
+        self.clustering
+            .get_or_init(|| Clustering::new(&self.trace, &self.stored_clusters, self.cursor.graph.id_bound()))
+    }
+
+    /// Fails if the graph's problems have kept the passes from running.
+    pub fn without_problems(self) -> Result<Self, String> {
+        match self.problems.as_slice() {
+            [] => Ok(self),
+            [only] => Err(only.message.clone()),
+            [first, rest @ ..] => {
+                Err(format!("{} (and {} more; `passlens info` lists them)", first.message, rest.len()))
+            }
+        }
+    }
+
+    /// What is odd about the model that was run, and blocks nothing.
+    pub fn notes(&self, model: &Model) -> Vec<Problem> {
+        oddities(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
+    }
+}
+
+/// Fails only if `config` names something that the model lacks.
+pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
+    run_with(model, config, &config.planned(model), cancelled, Pass::run)
+}
+
+/// [`run`], which says what it is doing as each pass begins.
+pub fn run_announcing(
+    model: &Model,
+    config: &Config,
+    cancelled: &AtomicBool,
+    announce: impl Fn(String),
+) -> Result<Run, String> {
+    let (planned, begun) = (config.planned(model), Cell::new(0));
+    run_with(model, config, &planned, cancelled, |pass, job, recorder| {
+        begun.set(begun.get() + 1);
+        announce(format!("Running {}, pass {} of {}", pass.name(), begun.get(), planned.len()));
+        pass.run(job, recorder)
+    })
+}
+
+/// The model with its shapes and problems, and no pass.
+pub fn survey(model: &Model, config: &Config) -> Result<Run, String> {
+    run_with(model, config, &[], &AtomicBool::new(false), Pass::run)
+}
+
+/// [`run`], of these passes, with the work of each done by `perform`.
+pub fn run_with(
+    model: &Model,
+    config: &Config,
+    passes: &[Pass],
+    cancelled: &AtomicBool,
+    perform: impl Fn(Pass, Job, &mut Recorder) -> Result<(), Halt>,
+) -> Result<Run, String> {
+    let roles = Roles::new(model, config.endpoints())?;
+    let (graph, problems) = parallel::both_on(
+        model.graph.id_bound(),
+        || model.graph.with_room(),
+        || problems(&model.graph, &model.library),
+    );
+    let mut state = State { graph, ..State::default() };
+    let is_recorded = model.recording.is_some();
+    let stored_clusters =
+        if problems.is_empty() && !is_recorded { graft_stored_clusters(model, &roles, &mut state) } else { Vec::new() };
+    let originals = state.graph.id_bound();
+    match is_recorded {
+        true => functions::graft_every(model, &mut state.graph),
+        false => functions::graft_reached(model, &mut state.graph, &roles),
+    }
+    let callers = calls::reached(&state.graph, &roles).into_iter().collect();
+    let incremental = IncrementalShapes::new(model, &state.graph, &roles);
+    let mut inferred = incremental.inferred(&state.graph);
+    label_layouts(&state.graph, &roles, &mut inferred.shapes);
+    let verifier = Verifier::new(model, &roles, &state.graph, incremental, &inferred);
+    stored_clusters
+        .iter()
+        .flat_map(|cluster| &cluster.members)
+        .for_each(|&id| inferred.shapes.adopt(&state.shapes, id));
+    state.shapes = inferred.shapes;
+    let mut network = Vec::from_iter(std::iter::once(0..state.graph.id_bound()));
+    let mut recorder = Recorder::new(state, verifier, cancelled);
+
+    let passes = if problems.is_empty() { passes } else { &[] };
+    let plugins = &plugin::Registry::new(passes, config, &model.graph, cancelled);
+    let outcome = passes.iter().try_for_each(|&pass| {
+        recorder.begin_pass(pass);
+        if let Some(because) = plugins.veto(pass) {
+            return plugin::switch_off(pass, &because, &mut recorder);
+        }
+        let (job, first) =
+            (Job { pass, model, config, plugins, roles: &roles.within(&recorder.graph) }, recorder.graph.id_bound());
+        // Edits are applied whole, so the recorder can undo up to any panic.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
+            .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))));
+        if outcome.is_err() {
+            recorder.summarize_pass("failed".to_owned());
+        }
+        network.extend(
+            (pass.prepares() || pass.is_recorded() || pass == Pass::Edit).then(|| first..recorder.graph.id_bound()),
+        );
+        outcome
+    });
+    let (trace, cursor) = recorder.finish();
+    Ok(Run {
+        trace,
+        cursor,
+        roles,
+        problems,
+        conflicts: inferred.conflicts,
+        halt: outcome.err(),
+        stored_clusters,
+        clustering: OnceLock::new(),
+        originals,
+        network,
+        callers,
+    })
+}

@@ -1,0 +1,146 @@
+//! The check that follows every phase.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::{IncrementalShapes, Inferred, Tensor, calls::calls_of};
+use crate::engine::ir::{
+    BodyKind, Graph, Model, NodeId, Problem, Roles, problems, problems_at, sorted_in, sorted_near_file_order,
+};
+
+pub struct Verifier<'a> {
+    model: &'a Model,
+    pub roles: &'a Roles,
+    /// Of the graph at the last check. It is inferred here, and owes nothing to the shapes that passes record.
+    shapes: IncrementalShapes,
+    preserved: Vec<(NodeId, Vec<Tensor>)>,
+    /// The nodes at which a shape conflict of the input can surface. One there is not held against a pass.
+    excused: HashSet<NodeId>,
+}
+
+/// The nodes that have these conflicts, and all that get a tensor from them, also through calls.
+fn reached_by(graph: &Graph, conflicts: &[Problem]) -> HashSet<NodeId> {
+    let mut reached = HashSet::default();
+    if conflicts.is_empty() {
+        return reached;
+    }
+    let callees = |id: NodeId| calls_of(&graph[id]).into_iter().filter_map(|call| call.body(graph));
+    let mut callers = graph.all_ids().flat_map(|id| callees(id).map(move |body| (body, id))).into_group_map();
+    let mut entered = HashSet::default();
+    let mut waiting = conflicts.iter().map(|conflict| conflict.node).collect_vec();
+    while let Some(id) = waiting.pop() {
+        if !reached.insert(id) {
+            continue;
+        }
+        if let Some(body) = graph.body_of(id) {
+            waiting.extend(callers.remove(&body).unwrap_or_default());
+        }
+        for reader in graph.data_readers(id) {
+            waiting.push(reader.node);
+            for body in callees(reader.node) {
+                if entered.insert(body) {
+                    waiting.extend(graph.ports(body, "_Arg"));
+                }
+            }
+        }
+    }
+    reached
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(
+        model: &'a Model,
+        roles: &'a Roles,
+        graph: &Graph,
+        shapes: IncrementalShapes,
+        original: &Inferred,
+    ) -> Self {
+        let mut verifier = Self { model, roles, shapes, preserved: Vec::new(), excused: HashSet::default() };
+        verifier.restart(graph, original);
+        verifier
+    }
+
+    /// Takes the graph as it is now for the original.
+    pub fn restart(&mut self, graph: &Graph, now: &Inferred) {
+        let preserved = self.model.graph.ids().filter(|&id| self.roles.of(id).is_some());
+        self.preserved = preserved.map(|id| (id, now.shapes.outputs(id).to_vec())).collect();
+        self.excused = reached_by(graph, &now.conflicts);
+    }
+
+    /// Takes in one rewrite. If it edits a node with an excused conflict, the conflict may move to a node that it adds.
+    pub fn follow(&mut self, mut edited: impl Iterator<Item = NodeId>, added: impl Iterator<Item = NodeId>) {
+        if !self.excused.is_empty() && edited.any(|id| self.excused.contains(&id)) {
+            self.excused.extend(added);
+        }
+    }
+
+    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. `is_touched` says by node
+    /// whether an edit since the last check can have changed it. Once the graph `is_pruned`, the nodes that only the MetaGraph names may be gone.
+    pub fn check(&mut self, graph: &Graph, is_touched: Vec<bool>, is_pruned: bool) -> Result<(), String> {
+        let sorted = sorted_near_file_order(graph);
+        // A touched node may have fewer outputs now.
+        let is_suspect = |&id: &NodeId| {
+            is_touched[id.index()] || graph[id].inputs().iter().any(|input| is_touched[input.node.index()])
+        };
+        let suspects = sorted.order.iter().copied().filter(is_suspect);
+        if let Some(problem) = problems_at(graph, &self.model.library, suspects, &sorted).into_iter().next() {
+            return Err(problem.message);
+        }
+        check_functions(graph)?;
+        self.shapes.update(self.model, graph, self.roles, &sorted.order, is_touched);
+        debug_assert!(self.agrees_with_fresh_look(graph));
+        if let Some(conflict) = self.shapes.conflicts(graph).find(|conflict| !self.excused.contains(&conflict.node)) {
+            return Err(conflict.message);
+        }
+        self.check_preserved(graph, is_pruned)
+    }
+
+    fn agrees_with_fresh_look(&self, graph: &Graph) -> bool {
+        let fresh = IncrementalShapes::new(self.model, graph, self.roles);
+        let [kept, fresh] = [&self.shapes, &fresh].map(|shapes| shapes.inferred(graph));
+        problems(graph, &self.model.library).is_empty()
+            && kept.conflicts == fresh.conflicts
+            && graph.ids().all(|id| kept.shapes.outputs(id) == fresh.shapes.outputs(id))
+    }
+
+    fn check_preserved(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
+        for (id, tensors) in &self.preserved {
+            let name = &graph[*id].name;
+            let id = match graph.present(name) {
+                Some(id) => id,
+                None if is_pruned && !self.roles.is_wanted(*id) => continue,
+                None => return Err(format!("`{name}` must be preserved, and is gone")),
+            };
+            for (port, was) in tensors.iter().enumerate() {
+                let now = self.shapes.tensor(id.output(port));
+                // Only a plugin can know what an op of its own gives.
+                let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
+                let has_other_shape = now.shape.merge(&was.shape).is_none() && !self.excused.contains(&id);
+                if now.dtype != was.dtype && !is_foreign || has_other_shape {
+                    let (was, now) = (format!("{} {}", was.dtype, was.shape), format!("{} {}", now.dtype, now.shape));
+                    return Err(format!("`{name}:{port}` must be preserved, and went from {was} to {now}"));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_functions(graph: &Graph) -> Result<(), String> {
+    let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
+    for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
+        for id in graph.ids_in(Some(body)) {
+            let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
+            if let Some(gone) = needed.find(|&other| !graph.contains(other)) {
+                return Err(format!(
+                    "`{}` is gone from its function, and `{}` needs it",
+                    graph[gone].name, graph[id].name
+                ));
+            }
+        }
+        if let Some(cycle) = sorted_in(graph, Some(body)).cycle {
+            return Err(format!("`{}` is on a cycle", graph.full_name(cycle[0])));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! Finds the node that a user means by a name.
+
+use super::{BodyKind, Graph, NodeId, Output, split_port};
+use crate::base::words;
+
+impl Graph {
+    /// As [`Self::find`], for what a user typed: also a node of a function, as `function/node` or by its name alone.
+    /// Once its function is inlined, the name means the copy in the graph proper. The error suggests a name.
+    pub fn resolve(&self, typed: &str) -> Result<Output, String> {
+        if let Some(output) = self.find(typed).or_else(|| self.find(typed.trim())) {
+            return Ok(output);
+        }
+        let (name, _) = split_port(typed.trim());
+        let in_functions = match self.named_in_full(name) {
+            Some(id) => vec![id],
+            None => self.namesakes_in_functions(name),
+        };
+        let mut meant = Vec::new();
+        for id in in_functions {
+            let copies = self.inlined_copies(id);
+            if copies.is_empty() {
+                meant.push(id);
+            }
+            meant.extend(copies);
+        }
+        match meant[..] {
+            [only] => Ok(only.output(0)),
+            [first, ..] if self.body_of(first).is_some() => {
+                Err(format!("several functions have a node `{name}`; say which, as in `{}`", self.full_name(first)))
+            }
+            [first, ..] => {
+                Err(format!("inlining has made several nodes of `{name}`; say which, as in `{}`", self[first].name))
+            }
+            [] => Err(format!("no node is named `{name}`{}", words::did_you_mean(self.name_like(name)))),
+        }
+    }
+
+    /// Only those in the functions that matter most: a made function has all the names of the one that it was made
+    /// from, and a Keras model repeats its layers in functions that no fetch reaches.
+    fn namesakes_in_functions(&self, name: &str) -> Vec<NodeId> {
+        let (mut made, mut reached, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for body in self.bodies() {
+            let Some(id) = self.named_in(Some(body), name) else { continue };
+            match self.body(body).kind {
+                BodyKind::Copy | BodyKind::Vectorized => made.push(id),
+                BodyKind::Library => reached.push(id),
+                BodyKind::Shown => others.push(id),
+            }
+        }
+        [made, reached, others].into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    /// The copies of a function's node that inlining has made by this step.
+    fn inlined_copies(&self, id: NodeId) -> Vec<NodeId> {
+        let pairs = self.inlined.iter().flat_map(|copies| copies.iter());
+        pairs.filter(|(original, _)| *original == id).map(|&(_, copy)| copy).collect()
+    }
+
+    fn name_like(&self, name: &str) -> Option<&str> {
+        let names = || self.ids().map(|id| self[id].name.as_str());
+        let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
+        words::closest(name, names()).or_else(in_a_scope)
+    }
+}

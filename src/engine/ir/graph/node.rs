@@ -1,0 +1,226 @@
+//! One node: its `NodeDef` as it was read, and the edits on top of that.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output};
+use crate::engine::{ir, ir::wire};
+
+/// The fields of `NodeDef`.
+pub mod field {
+    pub const NAME: u32 = 1;
+    pub const OP: u32 = 2;
+    pub const INPUT: u32 = 3;
+    pub const DEVICE: u32 = 4;
+    pub const ATTR: u32 = 5;
+}
+
+/// The attribute in which a file may record the shapes of a node's outputs.
+pub const RECORDED_SHAPES: &str = "_output_shapes";
+
+/// The attribute that names the nodes whose device a node shares.
+pub const COLOCATION: &str = "_class";
+
+/// Data inputs first, then control inputs.
+pub type Inputs = SmallVec<[Output; 3]>;
+
+type Override = (&'static str, Option<AttrBuf>);
+
+/// Attributes set or (`None`) removed since a node was read, the latest last. Copies of a graph share them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Overrides(Option<Arc<SmallVec<[Override; 2]>>>);
+
+impl Overrides {
+    pub fn push(&mut self, entry: Override) {
+        Arc::make_mut(self.0.get_or_insert_default()).push(entry);
+    }
+
+    pub fn pop(&mut self) {
+        self.0.take_if(|entries| entries.len() == 1);
+        self.0.iter_mut().for_each(|entries| _ = Arc::make_mut(entries).pop());
+    }
+}
+
+impl std::ops::Deref for Overrides {
+    type Target = [Override];
+
+    fn deref(&self) -> &[Override] {
+        self.0.as_ref().map_or(&[], |entries| entries)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: SmolStr,
+    pub op: Op,
+    pub device: SmolStr,
+    pub(super) inputs: Inputs,
+    /// The `NodeDef` in the file; empty for a node that a pass added.
+    pub(super) source: Bytes,
+    /// Where its first attribute starts, so that a look-up need not pass thousands of inputs.
+    pub(super) attrs_start: u32,
+    pub(super) overrides: Overrides,
+    /// How many edits are in force.
+    pub(super) edits: u32,
+}
+
+impl Node {
+    pub fn new(name: SmolStr, op: Op, device: SmolStr, inputs: impl IntoIterator<Item = Output>) -> Self {
+        let inputs = inputs.into_iter().collect();
+        Self {
+            name,
+            op,
+            device,
+            inputs,
+            source: Bytes::new(),
+            attrs_start: 0,
+            overrides: Overrides::default(),
+            edits: 0,
+        }
+    }
+
+    pub fn with_attr(mut self, key: &'static str, value: AttrBuf) -> Self {
+        self.overrides.push((key, Some(value)));
+        self
+    }
+
+    /// With the attributes of `other`, which a pass has made too. The two share their memory.
+    pub fn with_attrs_of(self, other: &Node) -> Self {
+        Self { overrides: other.overrides.clone(), ..self }
+    }
+
+    /// A copy under another name.
+    pub fn renamed(&self, name: SmolStr) -> Self {
+        Self { name, edits: self.edits + 1, ..self.clone() }
+    }
+
+    /// A copy that reads nothing, and is colocated with nothing: it is for another graph.
+    pub fn without_inputs(&self) -> Self {
+        let mut copy = Self { inputs: Inputs::new(), ..self.renamed(self.name.clone()) };
+        copy.overrides.push((COLOCATION, None));
+        copy
+    }
+
+    /// A copy with other inputs, for a graph that has the same names.
+    pub fn rewired(&self, inputs: Inputs) -> Self {
+        Self { inputs, ..self.renamed(self.name.clone()) }
+    }
+
+    /// A copy with other inputs, and colocated with nothing.
+    pub fn reading(&self, inputs: impl IntoIterator<Item = Output>) -> Self {
+        self.without_inputs().rewired(inputs.into_iter().collect())
+    }
+
+    /// The functions that it names, as its op or in its attributes.
+    pub fn callees(&self) -> Vec<&str> {
+        let named = self
+            .own_attrs()
+            .into_values()
+            .flat_map(|attr| attr.function_name().into_iter().chain(attr.function_names()));
+        let own = self.op.signature().is_none().then(|| self.op.name());
+        own.into_iter().chain(named).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// Whether a pass has changed or added it.
+    pub fn is_edited(&self) -> bool {
+        self.edits > 0 || self.source.is_empty()
+    }
+
+    pub fn is(&self, op: &str) -> bool {
+        self.op.name() == op
+    }
+
+    /// Whether it stands for an argument or a result of a function.
+    pub fn is_port(&self) -> bool {
+        self.is("_Arg") || self.is("_Retval")
+    }
+
+    pub fn inputs(&self) -> &[Output] {
+        &self.inputs
+    }
+
+    pub fn data_inputs(&self) -> &[Output] {
+        &self.inputs[..self.inputs.partition_point(|input| !input.is_control())]
+    }
+
+    pub fn control_inputs(&self) -> impl ExactSizeIterator<Item = NodeId> {
+        self.inputs[self.data_inputs().len()..].iter().map(|input| input.node)
+    }
+
+    /// Data input `index`.
+    pub fn input(&self, index: usize) -> Option<Output> {
+        self.inputs.get(index).copied().filter(|input| !input.is_control())
+    }
+
+    /// Whether its op is registered, and takes as many data inputs as it has.
+    pub fn inputs_fit_signature(&self) -> bool {
+        self.op.signature().and_then(|op| ir::tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
+    }
+
+    /// Whether a data input is a variable itself, which it may write. An unknown op may do anything.
+    pub fn takes_reference(&self, index: usize) -> bool {
+        let Some(op) = self.op.signature() else { return true };
+        let ends_after = |&end: &usize| ir::tensor_count(&op.input_arg[..=end], self).is_none_or(|count| count > index);
+        (0..op.input_arg.len()).find(ends_after).is_none_or(|arg| op.input_arg[arg].is_ref)
+    }
+
+    /// What its op's signature says the data inputs are. Empty if that is not known.
+    pub fn input_dtypes(&self) -> SmallVec<[DType; 8]> {
+        self.op.signature().and_then(|op| ir::tensor_dtypes(&op.input_arg, self, usize::MAX)).unwrap_or_default()
+    }
+
+    /// An attribute, or its op's default for it.
+    pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
+        self.own_attr(key).or_else(|| self.op.default_attr(key))
+    }
+
+    /// An attribute that the node itself holds.
+    pub fn own_attr(&self, key: &str) -> Option<Attr<'_>> {
+        match self.overrides.iter().rfind(|(name, _)| *name == key) {
+            Some((_, value)) => value.as_ref().map(AttrBuf::as_attr),
+            None => wire::map_value(self.stored_fields(), field::ATTR, key.as_bytes()).map(Attr),
+        }
+    }
+
+    pub fn int_attr(&self, key: &str) -> Option<i64> {
+        self.attr(key)?.int()
+    }
+
+    pub fn text_attr(&self, key: &str) -> Option<&str> {
+        self.attr(key)?.text()
+    }
+
+    pub fn dtype_attr(&self, key: &str) -> Option<DType> {
+        self.attr(key)?.dtype()
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        self.attr(key).and_then(Attr::bool).unwrap_or(false)
+    }
+
+    /// The attributes that the node itself holds, by name.
+    pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
+        let stored = wire::all(self.stored_fields(), field::ATTR).filter_map(wire::Value::bytes).map(wire::map_entry);
+        let stored = stored.filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
+        let mut attrs: BTreeMap<_, _> = stored.collect();
+        for (key, value) in self.overrides.iter() {
+            match value {
+                Some(value) => attrs.insert(key, value.as_attr()),
+                None => attrs.remove(key),
+            };
+        }
+        attrs
+    }
+
+    /// The value of a `Const`.
+    pub fn constant(&self) -> Option<Constant<'_>> {
+        self.is("Const").then(|| self.own_attr("value")?.constant())?
+    }
+
+    fn stored_fields(&self) -> &[u8] {
+        &self.source[self.attrs_start as usize..]
+    }
+}

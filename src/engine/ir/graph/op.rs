@@ -1,0 +1,184 @@
+//! An op type, with the signature that TensorFlow gives it. What passlens knows beyond that is in `infer::ops`.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+use super::{Attr, DType, Node, op_registry, op_registry::Registered};
+use crate::{
+    base::words,
+    engine::ir::proto::{OpDef, op_def::ArgDef},
+};
+
+/// The attributes that have entries for each axis, and how many.
+pub const PER_AXIS_ATTRS: [(&str, usize); 4] =
+    [("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)];
+
+#[derive(Clone)]
+pub struct Op(Name);
+
+#[derive(Clone)]
+enum Name {
+    Registered(&'static Registered),
+    /// A custom op, or a function called by name.
+    Other(SmolStr),
+}
+
+impl Op {
+    pub fn named(name: &str) -> Self {
+        Self(op_registry::find(name).map_or_else(|| Name::Other(name.into()), Name::Registered))
+    }
+
+    /// The registered ones, in no particular order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        op_registry::names().map(Self::named)
+    }
+
+    fn registered(&self) -> Option<&'static Registered> {
+        match self.0 {
+            Name::Registered(registered) => Some(registered),
+            Name::Other(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn name(&self) -> &str {
+        match &self.0 {
+            Name::Registered(registered) => &registered.signature.name,
+            Name::Other(name) => name,
+        }
+    }
+
+    /// A small number that no other registered op has, for tables of facts. It is below [`Self::registered_count`].
+    pub fn index(&self) -> Option<usize> {
+        Some(self.registered()?.index)
+    }
+
+    pub fn registered_count() -> usize {
+        op_registry::count()
+    }
+
+    pub fn signature(&self) -> Option<&'static OpDef> {
+        Some(&self.registered()?.signature)
+    }
+
+    /// Its `OpDef`.
+    pub fn encoded_signature(&self) -> Option<&'static [u8]> {
+        op_registry::encoded(self.name())
+    }
+
+    pub fn default_attr(&self, key: &str) -> Option<Attr<'static>> {
+        self.registered()?.defaults.iter().find(|(name, _)| name == key).map(|(_, value)| Attr(value))
+    }
+
+    /// Whether its outputs follow from its inputs and attributes alone.
+    pub fn is_pure(&self) -> bool {
+        self.registered().is_some_and(|op| !op.signature.is_stateful && !op.takes_function) && !self.is_control_flow()
+    }
+
+    pub fn is_variable(&self) -> bool {
+        matches!(self.name(), "VarHandleOp" | "VariableV2" | "Variable")
+    }
+
+    /// Whether an output is a variable itself, and not its value.
+    pub fn gives_reference(&self) -> bool {
+        self.signature().is_some_and(|op| op.output_arg.iter().any(|arg| arg.is_ref))
+    }
+
+    /// Whether it may stand for a variable, a table or the like, which something must set up.
+    pub fn holds_state(&self) -> bool {
+        !self.is_pure() && !self.is_control_flow()
+    }
+
+    /// Refuses a name that is almost that of a registered op. Any other may be a custom op.
+    pub fn check_spelling(name: &str) -> Result<(), String> {
+        let is_near = |known: &&str| known.eq_ignore_ascii_case(name) || strsim::osa_distance(known, name) == 1;
+        let alike_in_length = op_registry::names().filter(|known| known.len().abs_diff(name.len()) <= 1);
+        match op_registry::encoded(name).is_none().then(|| alike_in_length.filter(is_near).min()).flatten() {
+            None => Ok(()),
+            near => Err(format!("`{name}` is not an op{}", words::did_you_mean(near))),
+        }
+    }
+
+    /// The registered op that has this name in any letter case.
+    pub fn spelled_loosely(name: &str) -> Option<&'static str> {
+        op_registry::names()
+            .filter(|known| known.eq_ignore_ascii_case(name))
+            .min_by_key(|&known| (known != name, known))
+    }
+
+    pub fn is_control_flow(&self) -> bool {
+        self.is_switch() || self.is_merge() || self.is_enter() || self.is_exit() || self.is_next_iteration()
+    }
+
+    #[inline]
+    pub fn is_merge(&self) -> bool {
+        matches!(self.name(), "Merge" | "RefMerge" | "_XlaMerge")
+    }
+
+    pub fn is_switch(&self) -> bool {
+        matches!(self.name(), "Switch" | "RefSwitch")
+    }
+
+    pub fn is_next_iteration(&self) -> bool {
+        matches!(self.name(), "NextIteration" | "RefNextIteration")
+    }
+
+    pub fn is_enter(&self) -> bool {
+        matches!(self.name(), "Enter" | "RefEnter")
+    }
+
+    pub fn is_exit(&self) -> bool {
+        matches!(self.name(), "Exit" | "RefExit")
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+fn arg_len(arg: &ArgDef, node: &Node) -> Option<usize> {
+    if !arg.number_attr.is_empty() {
+        node.int_attr(&arg.number_attr)?.try_into().ok()
+    } else if !arg.type_list_attr.is_empty() {
+        Some(node.attr(&arg.type_list_attr)?.dtypes().count())
+    } else {
+        Some(1)
+    }
+}
+
+/// How many tensors these arguments of a signature stand for in `node`; `None` if it lacks an attribute that says.
+pub fn tensor_count(args: &[ArgDef], node: &Node) -> Option<usize> {
+    args.iter().try_fold(0usize, |total, arg| total.checked_add(arg_len(arg, node)?))
+}
+
+/// The dtype of each tensor that [`tensor_count`] counts, if there are at most `limit`.
+pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<SmallVec<[DType; 8]>> {
+    // Neighbouring arguments mostly name one attribute.
+    let (mut dtypes, mut named) = (SmallVec::new(), None);
+    for arg in args {
+        let length = arg_len(arg, node).filter(|&length| length <= limit - dtypes.len())?;
+        if !arg.type_list_attr.is_empty() {
+            dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
+            continue;
+        }
+        let dtype = match arg.type_attr.as_str() {
+            "" => DType::from_number(arg.r#type.into()),
+            key => {
+                named = named.filter(|&(known, _)| known == key);
+                named.get_or_insert_with(|| (key, node.dtype_attr(key).unwrap_or_default())).1
+            }
+        };
+        (0..length).for_each(|_| dtypes.push(dtype));
+    }
+    Some(dtypes)
+}

@@ -1,0 +1,181 @@
+//! A shape of which any part may be unknown.
+
+use std::fmt;
+
+use itertools::Itertools;
+use prost::Message;
+use smallvec::SmallVec;
+
+use super::Permutation;
+use crate::engine::ir::{wire, wire::Value};
+
+/// The size of a dimension that is not known.
+pub const UNKNOWN: i64 = -1;
+/// TensorFlow's own limit.
+pub const MAX_RANK: usize = 254;
+
+pub type Dims = SmallVec<[i64; 4]>;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Shape(Option<Dims>);
+
+/// SmallVec's own goes element by element, and shapes are copied more than anything else.
+impl Clone for Shape {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(self.dims().map(Dims::from_slice))
+    }
+}
+
+impl Shape {
+    /// Not even the rank is known.
+    pub const ANY: Self = Self(None);
+
+    pub fn scalar() -> Self {
+        Self(Some(Dims::new()))
+    }
+
+    pub fn of_rank(rank: usize) -> Self {
+        std::iter::repeat_n(UNKNOWN, rank).collect()
+    }
+
+    /// Reads a `TensorShapeProto`.
+    pub fn decode(message: &[u8]) -> Self {
+        let (mut dims, mut is_unknown) = (Dims::new(), false);
+        for field in wire::fields(message) {
+            match (field.number, field.value) {
+                (2, Value::Bytes(dim)) if dims.len() <= MAX_RANK => {
+                    dims.push((wire::last(dim, 1).and_then(Value::bits).unwrap_or(0) as i64).max(UNKNOWN));
+                }
+                (3, unknown_rank) => is_unknown = unknown_rank.bits().is_some_and(|bits| bits != 0),
+                _ => {}
+            }
+        }
+        Self((!is_unknown && dims.len() <= MAX_RANK).then_some(dims))
+    }
+
+    /// As a `TensorShapeProto`.
+    pub fn encode(&self) -> Vec<u8> {
+        super::attr::shape_proto(self.dims()).encode_to_vec()
+    }
+
+    pub fn dims(&self) -> Option<&[i64]> {
+        self.0.as_deref()
+    }
+
+    pub fn rank(&self) -> Option<usize> {
+        self.dims().map(<[i64]>::len)
+    }
+
+    pub fn dim(&self, axis: usize) -> i64 {
+        self.dims().and_then(|dims| dims.get(axis)).copied().unwrap_or(UNKNOWN)
+    }
+
+    pub fn elements(&self) -> Option<i64> {
+        Some(product(self.dims()?)).filter(|&count| count != UNKNOWN)
+    }
+
+    /// Everything that either shape says about one tensor; `None` if they disagree.
+    pub fn merge(&self, other: &Self) -> Option<Self> {
+        match (self.dims(), other.dims()) {
+            (None, _) => Some(other.clone()),
+            (_, None) => Some(self.clone()),
+            (Some(a), Some(b)) if a.len() == b.len() => a.iter().zip(b).map(|(&a, &b)| merge_dim(a, b)).collect(),
+            _ => None,
+        }
+    }
+
+    /// Whether every tensor of this shape also has the `other`.
+    pub fn implies(&self, other: &Self) -> bool {
+        self.merge(other).as_ref() == Some(self)
+    }
+
+    /// What holds for a tensor that has either shape.
+    pub fn relax(&self, other: &Self) -> Self {
+        match (self.dims(), other.dims()) {
+            (Some(a), Some(b)) if a.len() == b.len() => {
+                a.iter().zip(b).map(|(&a, &b)| if a == b { a } else { UNKNOWN }).collect()
+            }
+            _ => Self::ANY,
+        }
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.dims().is_some_and(|dims| !dims.contains(&UNKNOWN))
+    }
+
+    /// The shape of `count` tensors of this shape, along a new first axis.
+    pub fn stacked(&self, count: i64) -> Self {
+        self.dims().map_or(Self::ANY, |dims| [count].iter().chain(dims).copied().collect())
+    }
+
+    /// The shape of one slice along the first axis.
+    pub fn unstacked(&self) -> Self {
+        self.dims().and_then(|dims| dims.get(1..)).map_or(Self::ANY, Self::from)
+    }
+
+    /// The shape after a `Transpose` by `order`.
+    pub fn permuted(&self, order: &[usize]) -> Self {
+        order.iter().map(|&axis| self.dim(axis)).collect()
+    }
+
+    pub fn transposed(&self, order: Permutation) -> Self {
+        order.axes().map(|axis| self.dim(axis)).collect()
+    }
+}
+
+pub fn merge_dim(a: i64, b: i64) -> Option<i64> {
+    (a == b || a == UNKNOWN || b == UNKNOWN).then_some(a.max(b))
+}
+
+/// The product of sizes; unknown if one is, or if it overflows.
+pub fn product(dims: &[i64]) -> i64 {
+    if dims.contains(&0) {
+        return 0;
+    }
+    dims.iter().try_fold(1i64, |total, &size| total.checked_mul(size).filter(|_| size > 0)).unwrap_or(UNKNOWN)
+}
+
+/// The sum of sizes; unknown if one is, or if it overflows.
+pub fn sum(dims: &[i64]) -> i64 {
+    dims.iter().try_fold(0i64, |total, &size| total.checked_add(size).filter(|_| size >= 0)).unwrap_or(UNKNOWN)
+}
+
+impl FromIterator<i64> for Shape {
+    fn from_iter<I: IntoIterator<Item = i64>>(sizes: I) -> Self {
+        let mut dims = Dims::new();
+        sizes.into_iter().take(MAX_RANK + 1).for_each(|size| dims.push(size.max(UNKNOWN)));
+        Self((dims.len() <= MAX_RANK).then_some(dims))
+    }
+}
+
+impl From<&[i64]> for Shape {
+    fn from(sizes: &[i64]) -> Self {
+        sizes.iter().copied().collect()
+    }
+}
+
+impl<const N: usize> From<[i64; N]> for Shape {
+    fn from(sizes: [i64; N]) -> Self {
+        sizes.into_iter().collect()
+    }
+}
+
+impl From<Dims> for Shape {
+    fn from(sizes: Dims) -> Self {
+        sizes.into_iter().collect()
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.dims() {
+            None => f.write_str("unknown rank"),
+            Some([]) => f.write_str("scalar"),
+            Some(dims) => {
+                let sizes = dims.iter().format_with("×", |size, put| if *size < 0 { put(&'?') } else { put(size) });
+                write!(f, "{sizes}")
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a file holds.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use bytes::Bytes;
+use itertools::Itertools;
+
+use super::{
+    checkpoint::Checkpoint,
+    graph::{Graph, Library},
+};
+use crate::base::words;
+
+#[derive(Debug, Default)]
+pub struct Model {
+    pub container: Container,
+    pub graph: Graph,
+    pub library: Library,
+    /// The version of the graph format that its writer used.
+    pub producer: i32,
+    /// The `GraphDef`'s fields other than its nodes, as stored: versions, library, debug info and unknown ones.
+    pub other_fields: Vec<Bytes>,
+    pub meta: Meta,
+    /// Where the variables' values would be. `None` if nothing says so.
+    pub checkpoint: Option<Box<dyn Checkpoint>>,
+    /// What reading had to skip.
+    pub warnings: Vec<String>,
+    /// The graphs that follow this one. With them, no pass of ours runs.
+    pub recording: Option<Recording>,
+}
+
+/// A second model, or the later dumps of a folder.
+#[derive(Debug)]
+pub struct Recording {
+    pub kind: RecordingKind,
+    pub snapshots: Vec<Box<dyn Snapshot>>,
+    /// The titles of all the series of dumps in the folder, and the index of this one.
+    pub series: (Vec<String>, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RecordingKind {
+    Comparison,
+    Dumps,
+}
+
+/// A graph that is read only when its turn comes.
+pub trait Snapshot: fmt::Debug + Send + Sync {
+    /// What made it.
+    fn title(&self) -> &str;
+
+    fn file(&self) -> String;
+
+    /// `None` if it is the same as the one before.
+    fn read(&self) -> Result<Option<Arc<Model>>, String>;
+}
+
+impl Model {
+    /// Why its variables have no values, if it says where they are.
+    pub fn checkpoint_fault(&self) -> Option<String> {
+        let has_variables = self.meta.saver.is_some() && self.graph.ids().any(|id| self.graph[id].op.is_variable());
+        let cause = self.checkpoint.as_ref().filter(|_| has_variables)?.check().err()?;
+        Some(format!("the variables have no values: {cause}"))
+    }
+}
+
+/// The message at the top of the file. Each holds the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
+pub enum Container {
+    #[default]
+    GraphDef,
+    MetaGraph,
+    SavedModel,
+}
+
+impl fmt::Display for Container {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// What a MetaGraph has beside its graph. It refers to nodes and tensors by name.
+#[derive(Debug, Default)]
+pub struct Meta {
+    pub tags: Vec<String>,
+    /// Those of every MetaGraph in the file.
+    pub tag_sets: Vec<Vec<String>>,
+    pub signatures: BTreeMap<String, Signature>,
+    pub saver: Option<Saver>,
+    /// What a loader runs once the variables are restored.
+    pub initializers: Vec<String>,
+    /// The tensors that a loader feeds with the path of a file, and the names of those files.
+    pub assets: BTreeMap<String, String>,
+    /// The nodes in its collections.
+    pub collected: Vec<String>,
+    /// What `tf.saved_model.load` rebuilds Python objects from. It names functions.
+    pub object_graph: Option<Bytes>,
+    /// Its fields other than the graph, as stored.
+    pub fields: Vec<Bytes>,
+    /// The SavedModel's fields before this MetaGraph, and after it.
+    pub around: [Vec<Bytes>; 2],
+}
+
+#[derive(Debug, Default)]
+pub struct Saver {
+    pub filename: String,
+    pub save: String,
+    pub restore: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Signature {
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+/// One tensor of a signature. A sparse or ragged value has several under one key.
+#[derive(Debug)]
+pub struct Port {
+    pub key: String,
+    pub tensor: String,
+}
+
+impl Meta {
+    pub const DEFAULT_SIGNATURE: &str = "serving_default";
+
+    /// Whether the object graph names a function, so that Python may call it directly.
+    pub fn python_may_call(&self, function: &str) -> bool {
+        self.object_graph.as_ref().is_some_and(|objects| memchr::memmem::find(objects, function.as_bytes()).is_some())
+    }
+
+    /// The one that is wanted, else the default one, else all.
+    pub fn chosen_signatures(&self, wanted: Option<&str>) -> Result<Vec<(&str, &Signature)>, String> {
+        let all = || self.signatures.iter().map(|(name, signature)| (name.as_str(), signature));
+        let name = wanted.map_or(Self::DEFAULT_SIGNATURE, str::trim);
+        let exact = all().find(|(own, _)| *own == name);
+        match exact.or_else(|| all().filter(|(own, _)| own.eq_ignore_ascii_case(name)).exactly_one().ok()) {
+            Some(found) => Ok(vec![found]),
+            None if wanted.is_none() => Ok(all().collect()),
+            None if self.signatures.is_empty() => Err(format!("there is no signature `{name}`, nor any other")),
+            None => {
+                let hint = words::did_you_mean(words::closest(name, all().map(|(own, _)| own)));
+                Err(format!(
+                    "there is no signature `{name}` (the signatures are {}){hint}",
+                    self.signatures.keys().join(", ")
+                ))
+            }
+        }
+    }
+
+    /// The saver's nodes.
+    pub fn saver_nodes(&self) -> impl Iterator<Item = &String> {
+        self.saver.iter().flat_map(|saver| [&saver.filename, &saver.save, &saver.restore])
+    }
+
+    /// Every node that it names outside its signatures.
+    pub fn referenced(&self) -> impl Iterator<Item = &String> {
+        self.saver_nodes().chain(&self.initializers).chain(self.assets.keys()).chain(&self.collected)
+    }
+}

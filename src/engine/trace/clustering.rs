@@ -1,0 +1,120 @@
+//! The clusters of a whole run, indexed for views: who holds a node, since when, and why a node is outside.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Edit, Membership, Remark, Step, Trace};
+use crate::engine::{
+    ir::{NodeId, Outlined},
+    passes::cluster::core::{Cut, Reasons},
+};
+
+pub struct Cluster {
+    pub function: Arc<Outlined>,
+    /// How many rewrites are in force when its node appears. 0 for one that the file has.
+    pub since: usize,
+    /// The index of the pass that makes it.
+    pub pass: Option<usize>,
+}
+
+/// What one clustering pass decided.
+pub struct Decisions {
+    pub membership: Membership,
+    reasons: Reasons,
+}
+
+pub struct Clustering {
+    /// Those that the file has, then those that the passes make.
+    pub all: Vec<Cluster>,
+    by_member: HashMap<NodeId, usize>,
+    by_node: HashMap<NodeId, usize>,
+    by_pass: Vec<Option<Decisions>>,
+}
+
+impl Clustering {
+    pub fn new(trace: &Trace, stored: &[Arc<Outlined>], id_bound: usize) -> Self {
+        let mut all: Vec<_> =
+            stored.iter().map(|function| Cluster { function: function.clone(), since: 0, pass: None }).collect();
+        let mut by_pass = Vec::new();
+        for (index, record) in trace.passes.iter().enumerate() {
+            let rewrites = trace.rewrites_of(record);
+            let has_marks = || trace.edits(rewrites.clone()).iter().any(|edit| matches!(edit, Edit::Mark(_)));
+            by_pass.push((record.pass.makes_clusters() || record.pass.is_recorded() && has_marks()).then(|| {
+                Decisions {
+                    membership: Membership::new(trace, rewrites.clone(), id_bound),
+                    reasons: Reasons::new(trace, record),
+                }
+            }));
+            for rewrite in rewrites {
+                for edit in trace.edits(rewrite..rewrite + 1) {
+                    if let Edit::AddFunction(function) = edit {
+                        all.push(Cluster { function: function.clone(), since: rewrite + 1, pass: Some(index) });
+                    }
+                }
+            }
+        }
+        let functions = || all.iter().map(|cluster| &cluster.function).zip(0..);
+        let by_member =
+            functions().flat_map(|(function, index)| function.members.iter().map(move |&id| (id, index))).collect();
+        let by_node = functions().map(|(function, index)| (function.node, index)).collect();
+        Self { all, by_member, by_node, by_pass }
+    }
+
+    /// The cluster that a node is in at the end.
+    pub fn holding(&self, id: NodeId) -> Option<usize> {
+        self.by_member.get(&id).copied()
+    }
+
+    /// The cluster that a node stands for.
+    pub fn stood_for_by(&self, id: NodeId) -> Option<usize> {
+        self.by_node.get(&id).copied()
+    }
+
+    pub fn of_pass(&self, pass: usize) -> Option<&Decisions> {
+        self.by_pass.get(pass)?.as_ref()
+    }
+
+    /// `None` outside a pass that clusters.
+    pub fn at<'a>(&'a self, trace: &'a Trace, step: Step) -> Option<Standing<'a>> {
+        let decisions = self.of_pass(trace.pass_index_at(step)?)?;
+        Some(Standing { decisions, trace, step, applied: trace.applied_at(step) })
+    }
+}
+
+/// What a clustering pass has decided by one step.
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    decisions: &'a Decisions,
+    trace: &'a Trace,
+    step: Step,
+    applied: usize,
+}
+
+impl<'a> Standing<'a> {
+    /// The node that stands for this one's cluster. `None` if it is no candidate, or not yet.
+    pub fn cluster_of(self, id: NodeId) -> Option<NodeId> {
+        self.decisions.membership.cluster_of(id, self.applied)
+    }
+
+    pub fn was_no_candidate(self, id: NodeId) -> bool {
+        !self.decisions.membership.ever_admits(id)
+    }
+
+    fn if_made(self, remark: Option<usize>) -> Option<&'a Remark> {
+        remark.filter(|&index| self.trace.step_of_remark(index) <= self.step).map(|index| &self.trace.remarks[index])
+    }
+
+    pub fn rejection(self, id: NodeId) -> Option<&'a Remark> {
+        self.if_made(self.decisions.reasons.for_node(id))
+    }
+
+    pub fn refused_merge(self, cut: Cut) -> Option<&'a Remark> {
+        self.if_made(self.decisions.reasons.for_refused_merge(cut))
+    }
+
+    /// Why the ends of an edge are not in one cluster.
+    pub fn reasons(self, cut: Cut) -> impl Iterator<Item = &'a Remark> {
+        self.decisions.reasons.for_edge(cut).filter_map(move |index| self.if_made(Some(index)))
+    }
+}
