@@ -6,7 +6,6 @@ use crate::{
     engine::{
         driver::{Config, Run, run},
         ir::Model,
-        passes::layout::cpu_caveat,
         trace::{Kind, Weight},
     },
     formats,
@@ -77,7 +76,7 @@ pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, 
     let in_file = |cause: String| failure(FileError::new(&source, cause));
     let config = options.0.clone().for_export();
     config.check().map_err(failure)?;
-    let model = formats::read_source(&source, &config.source).map_err(failure)?;
+    let model = formats::read_source(&source, &config.source()).map_err(failure)?;
     if model.recording.is_some() {
         return Err(in_file("a comparison or a folder of dumps cannot be optimized".to_owned()));
     }
@@ -121,7 +120,7 @@ impl Optimized {
         let staged = formats::export(&self.model, &self.run.cursor.graph, &self.inputs, path, other_model);
         let losses = staged.and_then(formats::Exported::commit).map_err(failure)?;
         let mut warnings = [self.model.warnings.clone(), losses].concat();
-        warnings.extend(cpu_caveat(&self.model, &self.config, &self.run.roles, &self.run.cursor.graph));
+        warnings.extend(self.run.cpu_caveat(&self.model, &self.config, &self.run.cursor.graph));
         Ok(warnings)
     }
 

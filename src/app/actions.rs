@@ -27,9 +27,9 @@ use crate::{
     engine::{
         driver::{
             Config,
-            strategies::{Comparison, Copies},
+            strategies::{Comparison, Copies, Strategy},
         },
-        passes::{Pass, layout::Strategy},
+        passes::{pass::Pass, registry},
     },
     formats::{
         workspace,
@@ -94,7 +94,7 @@ impl App {
             Command::Configure(config) => self.rerun(ctx, *config),
             Command::Cancel => self.work.cancel(),
             Command::EditSettings => self.edit_settings(None),
-            Command::EditPass(pass) => self.edit_settings(Some(pass)),
+            Command::EditPass(pass) => self.edit_settings(registry::named(pass.name)),
             Command::Find => self.search.focus(),
             Command::ShowKeys => self.shows_keys = true,
             Command::ShowPalette => self.palette = Some(Default::default()),
@@ -139,7 +139,7 @@ impl App {
         });
     }
 
-    fn edit_settings(&mut self, page: Option<Pass>) {
+    fn edit_settings(&mut self, page: Option<&'static Pass>) {
         self.settings = self.document.as_ref().map(|document| SettingsForm::new(&document.analysis.config, page));
     }
 
@@ -165,10 +165,10 @@ impl App {
         };
         let (origin, model) = (document.analysis.origin.clone(), document.analysis.model.clone());
         // Another series of dumps is of another graph.
-        if document.analysis.config.source.series != config.source.series {
+        if document.analysis.config.series != config.series {
             return self.open(ctx, Workspace::of(origin, config));
         }
-        let is_read = document.analysis.config.source == config.source;
+        let is_read = document.analysis.config.source() == config.source();
         self.work.compute(ctx, "Running the passes".to_owned(), move |cancelled, begin| {
             let model = if is_read { model } else { Analysis::read(&origin, &config)? };
             Ok(Done::Rerun(Document::new(Analysis::new(origin, model, config, cancelled, begin)?)))

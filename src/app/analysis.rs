@@ -18,7 +18,7 @@ use crate::{
         driver::{Config, Run, run},
         infer::{Size, functions::Callers},
         ir::{Model, NodeId, Problem},
-        passes::{Pass, cluster::core::Cut},
+        passes::cluster::core::Cut,
         trace::{Code, Counts},
     },
     formats::{Inputs, workspace::Origin},
@@ -58,7 +58,7 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn read(origin: &Origin, config: &Config) -> Result<Arc<Model>, String> {
-        origin.read(&config.source).map(Arc::new).map_err(|error| error.to_string())
+        origin.read(&config.source()).map(Arc::new).map_err(|error| error.to_string())
     }
 
     /// `begin` is told of each pass.
@@ -72,7 +72,7 @@ impl Analysis {
         config.check().map_err(|error| error.to_string())?;
         let run = run::run_announcing(&model, &config, cancelled, begin)?;
         // An edit that cannot be made is a mistake in the config, and no result to look at.
-        match run.halt.as_ref().filter(|_| run.trace.passes.last().is_some_and(|last| last.pass == Pass::Edit)) {
+        match run.halt.as_ref().filter(|_| run.trace.passes.last().is_some_and(|last| last.pass.is_edit())) {
             Some(halt) => Err(halt.to_string()),
             None => Ok(Self::of(origin, model, config, run)),
         }
@@ -126,7 +126,7 @@ impl Analysis {
     }
 
     pub fn name(&self) -> String {
-        match &self.config.source.compare {
+        match &self.config.compare {
             Some(second) => format!("{} → {}", self.origin.name(), Origin::File(second.into()).name()),
             None => self.origin.name(),
         }
@@ -145,7 +145,7 @@ impl Analysis {
                 .trace
                 .passes
                 .iter()
-                .any(|record| record.pass == Pass::Layout && !self.run.trace.is_beside_the_point(record));
+                .any(|record| record.pass.assumes_gpu && !self.run.trace.is_irrelevant(record));
         match self.config.target {
             None if decides => format!("{} · {} assumed", self.name(), self.config.target().title()),
             _ => self.name(),

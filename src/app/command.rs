@@ -13,8 +13,8 @@ use super::{
 use crate::engine::{
     driver::Config,
     ir::{BodyId, NodeId},
-    passes::{Pass, cluster::core::Cut},
-    trace::Step,
+    passes::cluster::core::Cut,
+    trace::{PassInfo, Step},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +72,7 @@ pub enum Command {
     OpenLesson(&'static str),
     /// Asks, with this path filled in.
     Suggest(Purpose, PathBuf),
-    EditPass(Pass),
+    EditPass(&'static PassInfo),
     Configure(Box<Config>),
     Cancel,
     /// Goes to the last step of a phase.

@@ -7,16 +7,11 @@ use itertools::Itertools;
 use super::{analysis::Analysis, colouring::Colouring, panels::outcome::Outcome, places::Places, trail::Crumb};
 use crate::{
     engine::{
-        driver::strategies::Comparison,
+        driver::{strategies, strategies::Comparison},
         ir::{DType, Graph, NodeId, Output},
-        passes::{
-            Pass,
-            cluster::core::{Coverage, Cut, Findings},
-            layout,
-            layout::Regions,
-        },
+        passes::{cluster::core::Cut, layout},
         trace,
-        trace::{Cursor, Event, PassRecord, Phase, Remark, Standing, Step, Trace},
+        trace::{Coverage, Cursor, Event, Findings, PassRecord, Phase, Regions, Remark, Standing, Step, Trace},
     },
     formats::workspace::Lesson,
     scene::{Filter, Folds, Wire},
@@ -168,7 +163,7 @@ impl Document {
         self.earlier = (!is_first_run && !has_recording).then(|| Outcome::of(&earlier.analysis));
         self.side_by_side = earlier.side_by_side;
         let mut but_for_strategy = earlier.analysis.config.clone();
-        but_for_strategy.layout.strategy = self.analysis.config.layout.strategy;
+        strategies::select(&mut but_for_strategy, strategies::chosen(&self.analysis.config));
         if is_same_model && but_for_strategy == self.analysis.config && earlier.comparison.is_some() {
             // It says all that the two runs' outcomes would.
             (self.comparison, self.earlier) = (earlier.comparison.clone(), None);
@@ -180,7 +175,7 @@ impl Document {
         // An edit is made to see what the pass at hand does with it.
         let is_new = |record: &&PassRecord| {
             earlier_trace.passes.iter().all(|known| known.pass != record.pass)
-                && (record.pass != Pass::Edit || earlier.phase().is_none())
+                && (!record.pass.is_edit() || earlier.phase().is_none())
         };
         // Whoever switches a pass on wants to see what it does: for a preparing one, what it does to the clusters.
         let is_at_clusters = earlier.phase().is_some_and(|phase| phase.pass.makes_clusters());
@@ -319,12 +314,12 @@ impl Document {
     /// The phase that the primary button runs, or finishes.
     pub fn next_phase(&self) -> Option<&Phase> {
         let trace = self.trace();
-        let skipped = trace.passes.first().filter(|first| trace.is_beside_the_point(first));
+        let skipped = trace.passes.first().filter(|first| trace.is_irrelevant(first));
         let from =
             skipped.filter(|_| self.step == Step::ORIGINAL).map_or(self.step, |record| trace.last_step_of(record));
         let mut later = trace.phases.iter().filter(|phase| phase.last_step() > from);
         // Most of Grappler's dumps repeat the one before.
-        later.clone().find(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty()).or(later.next_back())
+        later.clone().find(|phase| !phase.is_skipped()).or(later.next_back())
     }
 
     /// Where the primary button leads instead, within a phase that the lesson takes one rewrite at a time.
@@ -337,9 +332,7 @@ impl Document {
     /// Where the back button leads.
     pub fn previous_stop(&self) -> Step {
         let mut earlier = self.trace().phases[..self.phase_index().unwrap_or(0)].iter();
-        earlier
-            .rfind(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty())
-            .map_or(Step::ORIGINAL, Phase::last_step)
+        earlier.rfind(|phase| !phase.is_skipped()).map_or(Step::ORIGINAL, Phase::last_step)
     }
 
     /// The step just before the current phase.
@@ -389,11 +382,9 @@ impl Document {
             None => call().or(roles.inputs.first().copied()),
         };
         // What inlining shows is the network, which ends at the call and begins at what reads the feed.
-        let feed = roles
-            .inputs
-            .first()
-            .copied()
-            .filter(|id| is_here(id) && self.phase().is_some_and(|phase| phase.pass == Pass::Inline));
+        let trace = self.trace();
+        let is_inlining = trace.pass_index_at(self.step).is_some_and(|index| trace.inlines(&trace.passes[index]));
+        let feed = roles.inputs.first().copied().filter(|id| is_here(id) && is_inlining);
         let entry = feed.and_then(|feed| graph.data_readers(feed).map(|reader| reader.node).min());
         entry.or_else(|| subject(first..self.trace().rewrites.len())).or_else(|| subject(0..first)).or_else(start)
     }

@@ -8,8 +8,8 @@ use std::{
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        driver::{Config, Run, config::Target, run},
-        passes::{Pass, layout::cpu_caveat},
+        driver::{Config, Run, run},
+        ir::Target,
         trace::{Cursor, Step},
     },
     formats,
@@ -86,16 +86,16 @@ fn config_for(device: &Device, shown: &Config) -> Option<Config> {
 
 /// The graph, and what a CPU cannot run of it if that is its target.
 fn state_at(analysis: &Analysis, config: &Config, run: &Run, step: Step) -> Result<(Cursor, Option<String>), String> {
-    // The layout pass fails if its result would not run on the target.
-    let ends_in_layout = run.trace.passes.last().is_some_and(|record| record.pass == Pass::Layout);
+    // A pass that plans for the target fails if its result would not run on the target.
+    let ends_in_planning = run.trace.passes.last().is_some_and(|record| record.pass.assumes_gpu);
     if let Some(halt) = &run.halt
-        && ends_in_layout
+        && ends_in_planning
         && step == run.trace.last_step()
     {
         return Err(halt.to_string());
     }
     let mut cursor = run.cursor.clone();
     cursor.seek(&run.trace, step);
-    let caveat = cpu_caveat(&analysis.model, config, &run.roles, &cursor.graph);
+    let caveat = run.cpu_caveat(&analysis.model, config, &cursor.graph);
     Ok((cursor, caveat))
 }

@@ -36,12 +36,12 @@ impl Opened {
         let analysis = analyze(config.clone()).or_else(|error| {
             complaints.push(error);
             let target = if config.check().is_ok() { config.target.clone() } else { None };
-            analyze(Config { source: config.source.clone(), target, ..config.without_node_names() })
+            analyze(Config { target, ..config.without_node_names().reading(config.source()) })
         });
         let mut document = Document::new(analysis?);
         document.lesson = lesson;
         // A comparison has one phase, and that is what the user came for.
-        if document.analysis.config.source.compare.is_some() {
+        if document.analysis.config.compare.is_some() {
             document.seek_phase(document.trace().last_step());
             document.follow_phase();
         }

@@ -11,10 +11,7 @@ use super::{
     panels::{notice::Notice, timeline},
 };
 use crate::{
-    engine::{
-        driver::{Config, config::Source},
-        ir::Container,
-    },
+    engine::{driver::Source, ir::Container},
     external::{plugin::Library, verification::DEFAULT_PYTHON},
     formats,
     formats::{
@@ -132,8 +129,8 @@ impl App {
                 let Some(config) = self.document.as_ref().map(|document| document.analysis.config.clone()) else {
                     return;
                 };
-                let source = Source { compare: Some(path.to_string_lossy().into_owned()), ..config.source.clone() };
-                self.rerun(ctx, Config { source, ..config });
+                let source = Source { compare: Some(path.to_string_lossy().into_owned()), ..config.source().clone() };
+                self.rerun(ctx, config.reading(source));
             }
             Purpose::SaveWorkspace => self.save_workspace(ctx, path),
             Purpose::ExportPicture | Purpose::ExportWalk => self.export_picture(ctx, path),
@@ -142,7 +139,9 @@ impl App {
             Purpose::AddPlugin => {
                 let mut config =
                     self.document.as_ref().map_or(&self.config, |document| &document.analysis.config).clone();
-                match Library::named(&path, self.program.as_deref()).and_then(|plugin| config.add_plugin(plugin)) {
+                match Library::named(&path, self.program.as_deref())
+                    .and_then(|plugin| config.add_plugin(plugin).map_err(|error| error.to_string()))
+                {
                     Ok(()) => {
                         // The prompt would hide the button that cancels a plugin that hangs.
                         self.dialogs.close();

@@ -1,14 +1,13 @@
 //! What the search field understands.
 
+use std::str::FromStr;
+
 use foldhash::HashSet;
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
 use super::document::Document;
-use crate::engine::{
-    driver::config::parse_shape,
-    ir::{NodeId, Outlined, Shape, split_port},
-};
+use crate::engine::ir::{NodeId, Outlined, Shape, split_port};
 
 pub const FORMS: [(&str, &str); 7] = [
     ("layer_7 softmax", "Every word is in the name"),
@@ -43,7 +42,7 @@ fn part(text: &str) -> Result<Regex, String> {
 }
 
 fn sizes(typed: &str) -> Result<Vec<i64>, String> {
-    let shape = parse_shape(if typed.is_empty() { "scalar" } else { typed });
+    let shape = Shape::from_str(if typed.is_empty() { "scalar" } else { typed });
     Ok(shape.map_err(|_| "Write a shape as in shape:?x64")?.dims().unwrap_or_default().to_vec())
 }
 

@@ -49,7 +49,7 @@ impl Show {
         self.is_playing &= document.is_some_and(|document| document.next_phase().is_some());
         let (document, now) = (document.filter(|_| self.is_playing)?, ctx.input(|input| input.time));
         self.shown.take_if(|(step, _)| *step != document.step());
-        let text = document.caption().or(document.phase().map(|phase| phase.about.purpose)).unwrap_or_default();
+        let text = document.caption().or(document.phase().map(|phase| phase.info.purpose)).unwrap_or_default();
         let seconds = LEAST_SECONDS + text.split_whitespace().count() as f64 / WORDS_PER_SECOND;
         let left = self.shown.get_or_insert((document.step(), now)).1 + seconds - now;
         ctx.request_repaint_after(Duration::from_secs_f64(left.max(0.0)));

@@ -1,6 +1,6 @@
 //! The targets that the window offers.
 
-use crate::engine::driver::config::Target;
+use crate::engine::ir::Target;
 
 /// Each with what the layout pass does for it.
 pub fn offered() -> [(Target, &'static str); 4] {

@@ -6,9 +6,11 @@ use super::{
     document::{Document, Link, Selection, Showing},
 };
 use crate::{
-    base::words,
+    base::{
+        typed::{choose, name_of},
+        words,
+    },
     engine::{
-        driver::config::{choose, name_of},
         ir::{BodyId, Graph, NodeId, Output, split_port},
         trace::Step,
     },
@@ -134,9 +136,16 @@ pub fn restore(view: &View, document: &mut Document) -> Vec<String> {
         view.function.as_ref().map(|name| body_named(&document.cursor.graph, name).map(|body| document.enter(body))),
     );
     outcomes.extend([select(view, document), filter(view, document)]);
-    outcomes.extend(view.showing.as_ref().map(|typed| choose(typed, &SHOWINGS).map(|showing| document.show(showing))));
-    outcomes
-        .extend(view.colouring.as_ref().map(|typed| choose(typed, &COLOURINGS).map(|own| document.colouring = own)));
+    outcomes.extend(
+        view.showing
+            .as_ref()
+            .map(|typed| choose(typed, &SHOWINGS).map(|showing| document.show(showing)).map_err(String::from)),
+    );
+    outcomes.extend(
+        view.colouring
+            .as_ref()
+            .map(|typed| choose(typed, &COLOURINGS).map(|own| document.colouring = own).map_err(String::from)),
+    );
     document.side_by_side = view.side_by_side.unwrap_or(document.side_by_side);
 
     let folds = &mut document.folds;

@@ -12,8 +12,7 @@ use super::{command::Command, theme};
 use crate::{
     base::words,
     engine::{
-        ir::{BodyId, Graph, NodeId, split_port},
-        passes::layout::NAME_SUFFIX,
+        ir::{BodyId, Graph, LAYOUT_SUFFIX, NodeId, split_port},
         trace::Counts,
     },
 };
@@ -40,7 +39,7 @@ pub fn short_name(name: &str, op: &str, most: usize) -> String {
     if fits(name) {
         return name.to_owned();
     }
-    let mut rest = name.strip_suffix(NAME_SUFFIX).unwrap_or(name);
+    let mut rest = name.strip_suffix(LAYOUT_SUFFIX).unwrap_or(name);
     // Without its op a name reads as its scope's, which is right only where the scope is one layer.
     let is_layer = |scope: &&str| {
         !["while", "cond"].iter().any(|word| scope.rsplit('/').next().is_some_and(|last| last.starts_with(word)))
@@ -75,7 +74,7 @@ pub fn function_name(name: &str, most: usize) -> String {
 
 /// What to call a neighbour of the node named `of`: a converter by its kind, others without the scope that they share.
 pub fn neighbour_name(name: &str, of: &str, most: usize) -> String {
-    let kind = name.strip_suffix(NAME_SUFFIX).and_then(|rest| rest.rsplit('-').next());
+    let kind = name.strip_suffix(LAYOUT_SUFFIX).and_then(|rest| rest.rsplit('-').next());
     let inside = || name.strip_prefix(&of[..=of.rfind('/')?]);
     kind.map_or_else(|| short_name(inside().unwrap_or(name), "", most), str::to_owned)
 }

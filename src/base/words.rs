@@ -8,8 +8,8 @@ use std::{
 use foldhash::HashSet;
 use itertools::Itertools;
 
-/// For a key or a title that a trace keeps for good. Each distinct one is stored once.
-pub fn lasting(text: &str) -> &'static str {
+/// A `&'static str` for a key or a title that is only known at run time. Each distinct text is stored once, for good.
+pub fn intern(text: &str) -> &'static str {
     static KEPT: LazyLock<Mutex<HashSet<&'static str>>> = LazyLock::new(Mutex::default);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let text = kept.get(text).copied().unwrap_or_else(|| Box::leak(text.into()));
@@ -77,35 +77,6 @@ pub fn did_you_mean(candidate: Option<&str>) -> String {
     candidate.map(|candidate| format!("; did you mean `{candidate}`?")).unwrap_or_default()
 }
 
-/// The number of the line that a byte of a text is on.
-pub fn line_at(text: &[u8], offset: usize) -> usize {
-    let before = &text[..offset.min(text.len())];
-    let ends_line = |&at: &usize| before[at] == b'\n' || text.get(at + 1) != Some(&b'\n');
-    1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count()
-}
-
-/// `line 3: cause`
-pub fn at_line(text: &str, offset: usize, cause: &str) -> String {
-    format!("line {}: {cause}", line_at(text.as_bytes(), offset))
-}
-
-/// With the character that is likely to blame, if it came with pasted text and is hard to see.
-pub fn toml_error(text: &str, error: &toml::de::Error) -> String {
-    let offset = error.span().map_or(0, |span| span.start);
-    let line = text.lines().nth(line_at(text.as_bytes(), offset) - 1).unwrap_or_default();
-    let lookalikes = [
-        (&['\u{a0}', '\u{202f}'][..], "; this line has a no-break space, where TOML needs a plain one"),
-        (&['“', '”', '‘', '’'], "; this line has curly quotes, where TOML needs straight ones"),
-        (&['\\'], "; in double quotes a backslash starts an escape, so put a Windows path in single quotes"),
-    ];
-    let lookalike = lookalikes.into_iter().find(|(characters, _)| line.contains(*characters));
-    let advice = match line.starts_with("```") {
-        true => "; remove the ``` lines around it",
-        false => lookalike.map_or("", |(_, advice)| advice),
-    };
-    at_line(text, offset, error.message()) + advice
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,15 +85,6 @@ mod tests {
     fn numbers_read_well() {
         assert_eq!([count(1, "node"), count(1_234_567, "node")], ["1 node", "1,234,567 nodes"]);
         assert_eq!([0, 1023, 1536, 49_152, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "48 KiB", "16 EiB"]);
-    }
-
-    #[test]
-    fn a_pasted_character_that_breaks_toml_is_named() {
-        for (text, cause) in [("a = 1\nb =\u{a0}2", "no-break space"), ("\na = “x”", "curly"), ("\n```toml", "```")]
-        {
-            let error = toml_error(text, &text.parse::<toml::Table>().unwrap_err());
-            assert!(error.starts_with("line 2: ") && error.contains(cause), "{error}");
-        }
     }
 
     #[test]

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::{Failure, options::Selection, plain, printable, progress::Progress, warn};
 use crate::{
-    base::{parallel::both, words},
+    base::{parallel::both, typed::parse_names, words},
     engine::{
         diff::{Changed, Difference, Leniency, Listed, Part, Side, Summary},
-        driver::{Config, config::parse_names},
+        driver::Config,
         trace::Swap,
     },
     formats::read_source,
@@ -46,7 +46,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     let mut config = Config::default();
     arguments.selection.apply(&mut config);
     let (paths, progress) = ([&arguments.first, &arguments.second], Progress::of("Reading both graphs".to_owned()));
-    let (first, second) = both(|| read_source(paths[0], &config.source), || read_source(paths[1], &config.source));
+    let (first, second) = both(|| read_source(paths[0], &config.source()), || read_source(paths[1], &config.source()));
     let models = [plain(paths[0], first?)?, plain(paths[1], second?)?];
     progress.set("Comparing them".to_owned());
     let [before, after] = models.each_ref().map(|model| Side::whole(model, config.endpoints()));

@@ -4,31 +4,29 @@ use std::{env, path::PathBuf};
 
 use super::Failure;
 use crate::{
-    engine::driver::Config,
+    engine::{
+        driver::Config,
+        passes::{registry, settings::Variable},
+        trace::{Findings, PassInfo, Trace},
+    },
     formats::{dump, dump::BRIDGE_DUMPS},
 };
-
-/// Each with the setting that takes its value.
-const VALUES: [(&str, &str); 3] = [
-    ("TF_TRT_MAX_ALLOWED_ENGINES", "tensorrt.max_allowed_engines"),
-    ("TF_TRT_OP_DENYLIST", "tensorrt.op_denylist"),
-    ("NGRAPH_TF_DISABLED_OPS", "ngraph.disabled_ops"),
-];
-/// The bridge asks only whether these are there, so `0` switches one on too.
-const SWITCHES: [(&str, &str); 2] = [
-    ("NGRAPH_TF_DISABLE", "ngraph.disable"),
-    ("NGRAPH_TF_DISABLE_DEASSIGN_CLUSTERS", "ngraph.disable_deassign_clusters"),
-];
 
 fn is_set(variable: &str) -> bool {
     env::var_os(variable).is_some()
 }
 
 pub fn apply(config: &mut Config) -> Result<(), Failure> {
-    let values = VALUES.into_iter().filter_map(|(variable, key)| Some((variable, key, env::var_os(variable)?)));
-    let switches = SWITCHES.into_iter().filter(|(variable, _)| is_set(variable));
-    for (variable, key, value) in values.chain(switches.map(|(variable, key)| (variable, key, "true".into()))) {
-        config.set(key, &value.to_string_lossy()).map_err(|cause| Failure::Usage(format!("{variable}: {cause}")))?;
+    for pass in registry::configurable() {
+        for setting in config.settings_of(pass) {
+            let (variable, value) = match setting.variable {
+                Some(Variable::Value(name)) if let Some(value) = env::var_os(name) => (name, value),
+                Some(Variable::Switch(name)) if is_set(name) => (name, "true".into()),
+                _ => continue,
+            };
+            let outcome = config.set(&format!("{}.{}", pass.name, setting.key), &value.to_string_lossy());
+            outcome.map_err(|cause| Failure::Usage(format!("{variable}: {cause}")))?;
+        }
     }
     Ok(())
 }
@@ -44,19 +42,31 @@ pub fn dump_request(folder: Option<&PathBuf>) -> dump::Request {
     }
 }
 
-/// What `TF_TRT_SHOW_DETAILED_REPORT` asks for.
+/// What a variable such as `TF_TRT_SHOW_DETAILED_REPORT` asks for: a level above 0, or the path of a file.
 #[derive(Default)]
 pub struct DetailedReport {
-    pub is_wanted: bool,
+    /// The pass whose rejections are to be listed in full.
+    pub pass: Option<&'static PassInfo>,
+    pub variable: &'static str,
     pub path: Option<PathBuf>,
 }
 
-pub fn detailed_report() -> DetailedReport {
-    let Some(value) = env::var_os("TF_TRT_SHOW_DETAILED_REPORT").filter(|value| !value.is_empty()) else {
-        return DetailedReport::default();
-    };
-    match value.to_string_lossy().trim().parse::<i64>() {
-        Ok(level) => DetailedReport { is_wanted: level > 0, path: None },
-        Err(_) => DetailedReport { is_wanted: true, path: Some(value.into()) },
+impl DetailedReport {
+    pub fn findings<'a>(&self, trace: &'a Trace) -> Option<&'a Findings> {
+        trace.passes.iter().rfind(|record| Some(record.pass) == self.pass)?.findings.as_ref()
     }
+}
+
+pub fn detailed_report() -> DetailedReport {
+    for pass in registry::PASSES {
+        let Some(variable) = pass.rejections_variable else { continue };
+        let Some(value) = env::var_os(variable).filter(|value| !value.is_empty()) else { continue };
+        let path = match value.to_string_lossy().trim().parse::<i64>() {
+            Ok(..=0) => continue,
+            Ok(_) => None,
+            Err(_) => Some(value.into()),
+        };
+        return DetailedReport { pass: Some(&pass.info), variable, path };
+    }
+    DetailedReport::default()
 }

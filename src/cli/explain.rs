@@ -8,7 +8,6 @@ use crate::{
         driver::Run,
         infer::functions::Callers,
         ir::NodeId,
-        passes::Pass,
         trace,
         trace::{Change, Kind, Phase, Remark, Step},
     },
@@ -27,7 +26,7 @@ pub struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let config = arguments.options.config()?;
-    let model = read(&arguments.file, &config.source)?;
+    let model = read(&arguments.file, &config.source())?;
     let mut run = run_checked(&arguments.file, &model, &config)?;
     let callers = run.open_functions(&model);
     if let Some(halt) = &run.halt {
@@ -43,7 +42,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let id = found.map_err(|cause| FileError::new(&arguments.file, cause + &elsewhere))?.node;
     let mut text = String::new();
     explain(&run, &callers, id, &mut text).map_err(std::io::Error::other)?;
-    if config.target.is_none() && config.place && config.planned(&model).contains(&Pass::Layout) {
+    if config.target.is_none() && config.place && config.planned(&model).iter().any(|pass| pass.assumes_gpu) {
         text += &format!(
             "\nThis is for --target {}, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.\n",
             config.target()

@@ -9,7 +9,7 @@ use super::{Failure, options::Selection, printable, progress::Progress};
 use crate::{
     base::words,
     engine::{
-        driver::{Config, Run, config::parse_feed, run},
+        driver::{Config, Run, parse_feed, run},
         infer::Tensor,
         ir::{Model, NodeId, Shape},
     },
@@ -65,9 +65,9 @@ struct TensorInfo<'a> {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
-    config.source.series = arguments.series.map(usize::from);
+    config.series = arguments.series.map(usize::from);
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
-    let model = formats::read_source(&arguments.file, &config.source)?;
+    let model = formats::read_source(&arguments.file, &config.source())?;
     let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
     let info = gather(&model, &run, arguments.shapes && arguments.json);
     drop(progress);
@@ -94,8 +94,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         12,
     )?;
     let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
-    let title =
-        format!("Series, for --series (the rest describes how series {} starts)", config.source.series.unwrap_or(1));
+    let title = format!("Series, for --series (the rest describes how series {} starts)", config.series.unwrap_or(1));
     section(out, &title, &series.collect_vec(), 20)?;
     section(out, "Signatures", &info.signatures, 12)?;
     section(out, "Feeds", &described(&run.roles.inputs), 12)?;

@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 use self::{options::Subject, progress::Progress};
 use crate::{
     engine::{
-        driver::{Config, Run, config::Source, run},
+        driver::{Config, Run, Source, run},
         ir::{Model, RecordingKind},
     },
     formats,

@@ -13,14 +13,10 @@ use crate::{
     base::parallel,
     engine::{
         driver::{
-            Run,
-            strategies::{Comparison, Copies},
+            Run, strategies,
+            strategies::{Comparison, Copies, Strategy},
         },
         ir::Model,
-        passes::{
-            Pass,
-            layout::{Strategy, cpu_caveat},
-        },
         trace::{Step, Tally},
     },
     formats,
@@ -54,18 +50,18 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let Arguments { file, output, report: report_path, .. } = arguments;
     let config = arguments.options.config()?.for_export();
     let format = formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
-    let model = read_plain(file, &config.source)?;
+    let model = read_plain(file, &config.source())?;
     let mut inputs = Inputs::of(Some(file), &model, &config);
     if let Some(config_file) = arguments.options.config_file() {
         inputs.add(config_file);
     }
     let detailed = environment::detailed_report();
-    for (asker, path) in [("--report", report_path), ("TF_TRT_SHOW_DETAILED_REPORT", &detailed.path)] {
+    for (asker, path) in [("--report", report_path), (detailed.variable, &detailed.path)] {
         if let Some(path) = path {
             guard_side_output(asker, path, &inputs, output)?;
         }
     }
-    let (run, rival) = match config.layout.strategy == Strategy::Optimal && config.passes.contains(&Pass::Layout) {
+    let (run, rival) = match strategies::runs_optimal(&config) {
         true => parallel::both(
             || run_checked(file, &model, &config),
             || Copies::with(Strategy::Grappler, &model, &config, &AtomicBool::new(false)).ok(),
@@ -93,12 +89,12 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
     let exported = formats::export(&model, &state.graph, &inputs, output, other_model)?;
     let report = report_path.as_ref().map(|path| Staged::write(path, |out| report::write(trace, state, step, out)));
-    let rejections = detailed.path.as_ref().zip(report::tensorrt_findings(trace));
+    let rejections = detailed.path.as_ref().zip(detailed.findings(trace));
     let rejections =
         rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
     let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
     let mut warnings = exported.commit()?;
-    warnings.extend(cpu_caveat(&model, &config, &run.roles, &state.graph));
+    warnings.extend(run.cpu_caveat(&model, &config, &state.graph));
     for file in staged {
         file.commit()?;
     }
@@ -106,7 +102,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
 
     warn(output, &warnings);
     summary::warn(trace, step);
-    summary::print(trace, step, detailed.is_wanted, out)?;
+    summary::print(trace, step, detailed.pass, out)?;
     comparison.iter().try_for_each(|comparison| summary::print_comparison(comparison, out))?;
     let outcome = writeln!(out, "wrote {}: {}", output.display(), summary::describe(Tally::of(state, &run.roles)));
     // The process ends here, and freeing a large graph node by node takes a while.
@@ -135,7 +131,7 @@ fn against_grappler(grappler: &Copies, model: &Model, run: &mut Run, until: Step
 
 fn last_step(Arguments { file, stop_after, .. }: &Arguments, Run { trace, halt, .. }: &Run) -> Result<Step, Failure> {
     let is_last_pass =
-        |typed: &str| trace.passes.last().is_some_and(|record| record.pass.name().eq_ignore_ascii_case(typed.trim()));
+        |typed: &str| trace.passes.last().is_some_and(|record| record.pass.name.eq_ignore_ascii_case(typed.trim()));
     match (stop_after.as_ref().map(|typed| (trace.find_step(typed), is_last_pass(typed))), halt) {
         // A step that came before a failure is still good.
         (Some((Ok(step), false)), _) | (Some((Ok(step), true)), None) => Ok(step),

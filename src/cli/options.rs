@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::{Failure, environment, tell};
 use crate::{
+    base::typed::parse_names,
     engine::{
-        driver::{
-            Config,
-            config::{Target, parse_feed, parse_names, parse_passes},
-        },
-        ir::Shape,
+        driver::{Config, parse_feed, parse_passes},
+        ir::{Shape, Target},
+        passes::registry,
     },
     external::plugin::Library,
     formats::config_file,
@@ -29,14 +30,13 @@ pub struct Selection {
 impl Selection {
     pub(super) fn apply(&self, config: &mut Config) {
         config.signature = self.signature.clone().or(config.signature.take());
-        self.tags.iter().for_each(|typed| config.source.tags = parse_names(typed));
+        self.tags.iter().for_each(|typed| config.tags = parse_names(typed));
     }
 }
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The passes to run, in order: inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, or `none` [default: layout,vectorize]
-    #[arg(long, value_name = "A,B")]
+    #[arg(long, value_name = "A,B", help = passes_help())]
     passes: Option<String>,
     #[command(flatten)]
     selection: Selection,
@@ -119,9 +119,9 @@ impl Options {
             Some(path) => config_file::read_over(defaults, path)?,
             None => defaults,
         };
-        config.source.compare = self.compare.clone().or(config.source.compare);
-        config.source.series = self.series.map(usize::from).or(config.source.series);
-        config.ignore.extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
+        config.compare = self.compare.clone().or(config.compare);
+        config.series = self.series.map(usize::from).or(config.series);
+        config.ignored_mut().extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
         environment::apply(&mut config)?;
         self.selection.apply(&mut config);
         if let Some(passes) = &self.passes {
@@ -141,12 +141,14 @@ impl Options {
                 .map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
         }
         if let Some(seconds) = &self.plugin_timeout {
-            config.set("plugin.timeout", seconds).map_err(Failure::Usage)?;
+            config.set("plugin.timeout", seconds).map_err(|error| Failure::Usage(error.to_string()))?;
         }
         for path in &self.plugin {
-            config.add_plugin(Library::named(path, None).map_err(Failure::Other)?).map_err(Failure::Usage)?;
+            config
+                .add_plugin(Library::named(path, None).map_err(Failure::Other)?)
+                .map_err(|error| Failure::Usage(error.to_string()))?;
         }
-        for path in config.plugin.unconfirmed().map(|path| path.display()) {
+        for path in config.unconfirmed_plugins().map(|path| path.display()) {
             tell(
                 "warning",
                 &format_args!("the config names the plugin {path}, which is native code and loads only with --plugin"),
@@ -155,4 +157,10 @@ impl Options {
         config.check().map_err(|error| Failure::Usage(error.to_string()))?;
         Ok(config)
     }
+}
+
+fn passes_help() -> String {
+    let all = registry::PASSES.iter().map(|pass| pass.name).join(", ");
+    let default = registry::DEFAULT.iter().map(|pass| pass.name).join(",");
+    format!("The passes to run, in order: {all}, or `none` [default: {default}]")
 }

@@ -10,8 +10,7 @@ use crate::{
     engine::{
         driver::strategies::Comparison,
         infer::cost,
-        passes::{Pass, cluster::core::Findings},
-        trace::{Counts, Phase, Step, Tally, Trace, Weight},
+        trace::{Counts, Findings, PassInfo, Phase, Step, Tally, Trace, Weight},
     },
 };
 
@@ -52,14 +51,14 @@ pub fn print_comparison(comparison: &Comparison, out: &mut impl Write) -> io::Re
     writeln!(out, "  {} {}", comparison.verdict(), cost::DISCLAIMER)
 }
 
-/// With `in_detail`, TensorRT's rejections are listed in full, with their reasons.
-pub fn print(trace: &Trace, until: Step, in_detail: bool, out: &mut impl Write) -> io::Result<()> {
+/// The rejections of the pass `in_detail` are listed in full, with their reasons.
+pub fn print(trace: &Trace, until: Step, in_detail: Option<&PassInfo>, out: &mut impl Write) -> io::Result<()> {
     for record in &trace.passes {
-        if trace.is_beside_the_point(record) {
-            writeln!(out, "{}: no change", record.pass.name())?;
+        if trace.is_irrelevant(record) {
+            writeln!(out, "{}: no change", record.pass.name)?;
             continue;
         }
-        writeln!(out, "{}: {}", record.pass.name(), record.summary)?;
+        writeln!(out, "{}: {}", record.pass.name, record.summary)?;
         let phases = &trace.phases[record.phases.clone()];
         for phase in phases.iter().filter(|phase| phase.first_step <= until) {
             print_phase(trace, phase, until, out)?;
@@ -69,7 +68,7 @@ pub fn print(trace: &Trace, until: Step, in_detail: bool, out: &mut impl Write) 
         }
         if let Some(findings) = trace.findings_by(record, until) {
             writeln!(out, "  {:<14}{}", "covered", findings.coverage)?;
-            print_rejections(findings, in_detail && record.pass == Pass::Tensorrt, out)?;
+            print_rejections(findings, in_detail == Some(record.pass), out)?;
             print_blockers(findings, record.pass, out)?;
         }
     }
@@ -85,7 +84,7 @@ fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) 
     let made = trace.rewrites_made(phase, until);
     let counts = Counts::of(trace.edits(made.clone())).signed().map(|(_, count)| format!(" {count}")).join("");
     let outcome = if made.is_empty() { phase.idle_note.clone() } else { words::count(made.len(), "rewrite") + &counts };
-    writeln!(out, "  {:<14}{outcome}", phase.about.name)?;
+    writeln!(out, "  {:<14}{outcome}", phase.info.name)?;
     let general = trace.remarks_on_whole_graph(phase).filter(|remark| remark.code.weight != Weight::Warning);
     general.into_iter().try_for_each(|remark| writeln!(out, "  {:<14}{}", "", printable(&remark.message)))
 }
@@ -122,10 +121,10 @@ fn print_rejections(findings: &Findings, in_detail: bool, out: &mut impl Write) 
     Ok(())
 }
 
-fn print_blockers(findings: &Findings, pass: Pass, out: &mut impl Write) -> io::Result<()> {
+fn print_blockers(findings: &Findings, pass: &PassInfo, out: &mut impl Write) -> io::Result<()> {
     let mut helpful = findings.blockers.iter().filter(|blocker| blocker.coverage != findings.coverage).peekable();
     if helpful.peek().is_some() {
-        writeln!(out, "  what blocks most (--set {}.assume_supported=OP tries it):", pass.name())?;
+        writeln!(out, "  what blocks most (--set {}.assume_supported=OP tries it):", pass.name)?;
     }
     let shown = helpful.by_ref().take(SHOWN).collect_vec();
     let width = shown.iter().map(|blocker| blocker.op.len()).max().unwrap_or(0);

@@ -5,11 +5,8 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 use super::{Failure, options::Selection, printable, progress, read_plain, tell};
 use crate::{
     engine::{
-        driver::{
-            Config,
-            config::{Target, parse_feed},
-        },
-        ir::Shape,
+        driver::{Config, parse_feed},
+        ir::{Shape, Target},
     },
     external::{
         verification,
@@ -68,7 +65,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     config.check().map_err(|error| Failure::Usage(error.to_string()))?;
     arguments.selection.apply(&mut config);
     let paths = [&arguments.first, &arguments.second];
-    let models = [read_plain(paths[0], &config.source)?, read_plain(paths[1], &config.source)?];
+    let models = [read_plain(paths[0], &config.source())?, read_plain(paths[1], &config.source())?];
     let sides = [0, 1].map(|side| Side {
         name: paths[side].display().to_string(),
         model: &models[side],

@@ -1,6 +1,6 @@
 //! A [`Config`] as a TOML file. Its keys are the command line's options, and take the same values.
 
-use std::path::Path;
+use std::{path::Path, str::FromStr};
 
 use itertools::Itertools;
 use toml::{
@@ -10,15 +10,18 @@ use toml::{
 
 use super::{FileError, Staged, text, windows_paths};
 use crate::{
-    base::words,
+    base::{
+        line_error::LineError,
+        typed::{parse_flag, parse_names, parse_number},
+        words,
+    },
     engine::{
-        driver::{
-            Config,
-            config::{
-                Setting, SettingKind, parse_flag, parse_names, parse_number, parse_passes, parse_shape, spell_shape,
-            },
+        driver::{Config, parse_passes},
+        ir::{Shape, Target},
+        passes::{
+            registry,
+            settings::{ProfileSlot, Setting, SettingKind},
         },
-        passes::Pass,
     },
 };
 
@@ -53,18 +56,18 @@ pub fn read_over(defaults: Config, path: &Path) -> Result<Config, FileError> {
 pub fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
     let path = Path::new(value.trim());
     let is_file = path.is_file() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-    let is_its_key = |pass: &Pass| key.trim().eq_ignore_ascii_case(&format!("{}.profile", pass.name()));
-    // A file named `2` in the working directory is no profile.
-    let is_built_in = || Config::default().set(key, value).is_ok();
-    let Some(pass) = Pass::ALL.into_iter().find(is_its_key).filter(|_| is_file && !is_built_in()) else {
-        return config.set(key, value);
-    };
+    // A built-in name comes first, so that a file named `2` in the working directory is no profile.
+    let Err(error) = config.set(key, value) else { return Ok(()) };
+    match config.profile_slot(key) {
+        Some(slot) if is_file => load_profile(slot, path).map_err(|error| error.to_string()),
+        _ => Err(error.to_string()),
+    }
+}
+
+fn load_profile(slot: &mut dyn ProfileSlot, path: &Path) -> Result<(), FileError> {
     // Absolute, so that a saved config finds it from any folder.
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let outcome = text::read_file(path).and_then(|text| {
-        config.set_custom_profile(pass, &absolute.to_string_lossy(), &text).map_err(|cause| FileError::new(path, cause))
-    });
-    outcome.map_err(|error| error.to_string())
+    slot.set_file(&absolute.to_string_lossy(), &text::read_file(path)?).map_err(|cause| FileError::new(path, cause))
 }
 
 /// Where in the file, and what.
@@ -76,8 +79,8 @@ pub fn parse(source: &str) -> Result<Config, String> {
 
 fn parse_over(config: Config, source: &str) -> Result<Config, String> {
     let source = &windows_paths::as_typed(source);
-    let table = DeTable::parse(source).map_err(|error| words::toml_error(source, &error))?;
-    fill(config, table.get_ref()).map_err(|(offset, cause)| words::at_line(source, offset, &cause))
+    let table = DeTable::parse(source).map_err(|error| LineError::of_toml(source, &error).to_string())?;
+    fill(config, table.get_ref()).map_err(|(offset, cause)| LineError::at(source, offset, &cause).to_string())
 }
 
 /// For a config inside another file.
@@ -121,16 +124,19 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
     if let Some(nodes) = value.get_ref().as_table().filter(|_| key == "edit") {
         return nodes.iter().try_for_each(|(node, edits)| apply_edits(config, node.get_ref(), edits));
     }
-    let is_table = key == "feed" || key == "edit" || Pass::configurable().any(|pass| pass.name() == key);
+    let is_table = key == "feed" || key == "edit" || registry::configurable().any(|pass| pass.name == key);
     if let Some(table) = value.get_ref().as_table().filter(|_| is_table) {
         return table.iter().try_for_each(|(name, value)| {
             let typed = words_of(value.get_ref()).map(|words| words.join(","));
             let outcome = match key.as_str() {
-                "feed" => {
-                    typed.and_then(|typed| parse_shape(if typed.is_empty() { "scalar" } else { &typed })).map(|shape| {
-                        config.feed.insert(name.get_ref().to_string(), shape);
+                "feed" => typed
+                    .and_then(|typed| {
+                        Shape::from_str(if typed.is_empty() { "scalar" } else { &typed })
+                            .map_err(|error| error.to_string())
                     })
-                }
+                    .map(|shape| {
+                        config.feed.insert(name.get_ref().to_string(), shape);
+                    }),
                 pass => typed.and_then(|typed| set(config, &format!("{pass}.{}", name.get_ref()), &typed)),
             };
             outcome.map_err(|cause| (value.span().start, cause))
@@ -144,21 +150,27 @@ fn apply(config: &mut Config, key: &str, value: &Spanned<DeValue>) -> Result<(),
             Ok(VERSION) => Ok(()),
             _ => Err(format!("this passlens reads configs of version {VERSION}, not {version}")),
         }),
-        "passes" => joined().and_then(|typed| parse_passes(&typed)).map(|passes| config.passes = passes),
+        "passes" => joined()
+            .and_then(|typed| parse_passes(&typed).map_err(|error| error.to_string()))
+            .map(|passes| config.passes = passes),
         "signature" => joined().map(|name| config.signature = Some(name).filter(|name| !name.is_empty())),
-        "tags" => joined().map(|typed| config.source.tags = parse_names(&typed)),
+        "tags" => joined().map(|typed| config.tags = parse_names(&typed)),
         "fetch" => listed().map(|names| config.fetch = names),
         "keep" => listed().map(|names| config.keep = names),
-        "target" => joined().and_then(|typed| typed.parse()).map(|target| config.target = Some(target)),
-        "place" => joined().and_then(|typed| parse_flag(&typed)).map(|place| config.place = place),
-        "compare" => joined().map(|path| config.source.compare = Some(path).filter(|path| !path.is_empty())),
+        "target" => joined()
+            .and_then(|typed| typed.parse::<Target>().map_err(|error| error.to_string()))
+            .map(|target| config.target = Some(target)),
+        "place" => joined()
+            .and_then(|typed| parse_flag(&typed).map_err(|error| error.to_string()))
+            .map(|place| config.place = place),
+        "compare" => joined().map(|path| config.compare = Some(path).filter(|path| !path.is_empty())),
         "series" => joined()
-            .and_then(|typed| parse_number(&typed, 1))
-            .map(|number| config.source.series = Some(number as usize)),
-        "ignore" => joined().map(|typed| config.ignore = parse_names(&typed)),
+            .and_then(|typed| parse_number(&typed, 1).map_err(|error| error.to_string()))
+            .map(|number| config.series = Some(number as usize)),
+        "ignore" => joined().map(|typed| *config.ignored_mut() = parse_names(&typed)),
         _ if is_table => Err(format!("`{key}` is a table: write [{key}], and its entries below")),
         _ => {
-            let keys = KEYS.into_iter().chain(Pass::configurable().map(Pass::name));
+            let keys = KEYS.into_iter().chain(registry::configurable().map(|pass| pass.name));
             let hint = words::did_you_mean(words::closest(&key, keys.clone()));
             Err(format!("there is no key `{key}` (the keys are {}){hint}", keys.format(", ")))
         }
@@ -175,33 +187,33 @@ pub fn to_table(config: &Config) -> Table {
     table.insert("version".into(), VERSION.into());
     table.insert(
         "passes".into(),
-        config.passes.iter().filter(|pass| !pass.is_plugin()).map(|pass| pass.name()).collect_vec().into(),
+        config.passes.iter().filter(|pass| !pass.is_plugin()).map(|pass| pass.name).collect_vec().into(),
     );
     table.extend(config.signature.iter().map(|name| ("signature".into(), name.as_str().into())));
-    table.extend((!config.source.tags.is_empty()).then(|| ("tags".into(), config.source.tags.clone().into())));
+    table.extend((!config.tags.is_empty()).then(|| ("tags".into(), config.tags.clone().into())));
     table.insert("fetch".into(), config.fetch.clone().into());
     table.insert("keep".into(), config.keep.clone().into());
     if let Some(target) = &config.target {
         table.insert("target".into(), target.to_string().into());
     }
     table.insert("place".into(), config.place.into());
-    table.extend(config.source.compare.iter().map(|path| ("compare".into(), path.as_str().into())));
-    table.extend(config.source.series.map(|number| ("series".into(), (number as i64).into())));
-    table.extend((!config.ignore.is_empty()).then(|| ("ignore".into(), config.ignore.clone().into())));
-    table.extend((!config.edits.is_empty()).then(|| ("edit".into(), config.edits.clone().into())));
-    let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), spell_shape(shape).into()));
+    table.extend(config.compare.iter().map(|path| ("compare".into(), path.as_str().into())));
+    table.extend(config.series.map(|number| ("series".into(), (number as i64).into())));
+    table.extend((!config.ignored().is_empty()).then(|| ("ignore".into(), config.ignored().to_vec().into())));
+    table.extend((!config.edits().is_empty()).then(|| ("edit".into(), config.edits().clone().into())));
+    let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), shape.as_typed().into()));
     table.insert("feed".into(), Value::Table(feeds.collect()));
     let setting = |Setting { value, kind, .. }: &Setting| match (kind, value.parse::<i64>()) {
         (SettingKind::Flag, _) => Value::Boolean(value == "true"),
         (_, Ok(number)) if number.to_string() == *value => number.into(),
         _ => value.as_str().into(),
     };
-    for pass in Pass::configurable()
-        .filter(|&pass| config.passes.contains(&pass) || config.settings(pass) != Config::default().settings(pass))
-    {
-        let settings = config.settings(pass).into_iter().map(|entry| (entry.key.to_owned(), setting(&entry)));
+    for pass in registry::configurable().filter(|&pass| {
+        config.passes.contains(&pass) || config.settings_of(pass) != Config::default().settings_of(pass)
+    }) {
+        let settings = config.settings_of(pass).into_iter().map(|entry| (entry.key.to_owned(), setting(&entry)));
         let settings: Table = settings.collect();
-        table.extend((!settings.is_empty()).then(|| (pass.name().into(), Value::Table(settings))));
+        table.extend((!settings.is_empty()).then(|| (pass.name.into(), Value::Table(settings))));
     }
     table
 }

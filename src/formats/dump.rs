@@ -9,7 +9,7 @@ use super::{Encoding, FileError, Inputs, Staged, dot, dot::Look, encode_graph};
 use crate::engine::{
     driver::{Config, Run},
     ir::{Graph, Model, NodeId},
-    passes::{Pass, cluster::ngraph},
+    passes::cluster::ngraph,
     trace::{Change, Edit, Mark, Membership, PassRecord, Phase, Step},
 };
 
@@ -67,13 +67,14 @@ struct Snapshot {
 }
 
 fn bridge_snapshots(request: &Request, config: &Config, phases: &[Phase]) -> Vec<Snapshot> {
-    let rank = config.ngraph.rank.map(|rank| format!("_{rank:04}")).unwrap_or_default();
+    let settings = config.settings.get::<ngraph::Settings>();
+    let rank = settings.rank.map(|rank| format!("_{rank:04}")).unwrap_or_default();
     let snapshot = |dump: &BridgeDump| {
         // A disabled bridge still writes what each of its two passes was given.
         let is_given = matches!(dump.name, "precapture" | "unmarked");
         let is_wanted = request.everything || request.bridge_dumps.contains(&dump.name);
         let step = match dump.phases.checked_sub(1) {
-            _ if !is_wanted || config.ngraph.disable && !is_given => return None,
+            _ if !is_wanted || settings.disable && !is_given => return None,
             None => phases.first()?.step_before(),
             Some(last) => phases.get(last)?.last_step(),
         };
@@ -84,16 +85,16 @@ fn bridge_snapshots(request: &Request, config: &Config, phases: &[Phase]) -> Vec
 
 fn snapshots(request: &Request, config: &Config, run: &Run) -> Vec<Snapshot> {
     let mut snapshots = Vec::new();
-    if request.everything && config.passes.first() != Some(&Pass::Ngraph) {
+    if request.everything && config.passes.first() != Some(&&ngraph::PASS) {
         snapshots.push(Snapshot { stem: "00_original".to_owned(), title: "Original".to_owned(), step: Step::ORIGINAL });
     }
     for record in &run.trace.passes {
         let phases = &run.trace.phases[record.phases.clone()];
-        if record.pass == Pass::Ngraph {
+        if *record.pass == ngraph::PASS.info {
             snapshots.extend(bridge_snapshots(request, config, phases));
         } else if request.everything {
             snapshots.extend(phases.iter().zip(record.phases.start + 1..).map(|(phase, number)| Snapshot {
-                stem: format!("{number:02}_{}_{}", record.pass.name(), phase.about.name),
+                stem: format!("{number:02}_{}_{}", record.pass.name, phase.info.name),
                 title: format!("After {}", phase.path()),
                 step: phase.last_step(),
             }));
@@ -160,7 +161,7 @@ pub fn write(
         cursor.seek(&run.trace, step);
         write_pair(&stem, &title, model, &cursor.graph, &|id| looks[id.index()])?;
     }
-    let bridged = run.trace.passes.iter().filter(|record| request.clusters && record.pass == Pass::Ngraph);
+    let bridged = run.trace.passes.iter().filter(|record| request.clusters && *record.pass == ngraph::PASS.info);
     let phases = bridged.flat_map(|PassRecord { phases, .. }| &run.trace.phases[phases.clone()]);
     for cluster in phases.flat_map(|phase| run.trace.functions_made(phase, until)) {
         let title = format!("nGraph Cluster Dump: {}", cluster.name);

@@ -15,7 +15,7 @@ use super::{
 use crate::engine::{
     driver::Config,
     ir::{Container, Model},
-    passes::Pass,
+    passes::registry,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -33,19 +33,19 @@ impl Inputs {
         if let Some(source) = source {
             inputs.add_model(source, model.container == Container::SavedModel);
         }
-        if let Some(second) = config.source.compare.as_ref().map(Path::new) {
+        if let Some(second) = config.compare.as_ref().map(Path::new) {
             inputs.add_model(second, second.is_dir());
         }
         if let Some(checkpoint) = &model.checkpoint {
             inputs.add_checkpoint(checkpoint.prefix());
         }
-        for setting in Pass::ALL.into_iter().flat_map(|pass| config.settings(pass)) {
+        for setting in registry::PASSES.iter().copied().flat_map(|pass| config.settings_of(pass)) {
             // The name of a built-in profile is no absolute path.
             if setting.key == "profile" && Path::new(&setting.value).is_absolute() {
                 inputs.add(Path::new(&setting.value));
             }
         }
-        for plugin in &config.plugin.loaded {
+        for plugin in &config.plugins().loaded {
             inputs.add(plugin.path());
         }
         inputs

@@ -22,7 +22,7 @@ use super::{
     workspace::is_workspace,
 };
 use crate::engine::{
-    driver::config::Source,
+    driver::Source,
     ir::{Container, Model, Recording, RecordingKind, Snapshot},
 };
 

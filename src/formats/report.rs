@@ -6,12 +6,7 @@ use serde::Serialize;
 
 use crate::engine::{
     infer::State,
-    passes::{
-        Pass,
-        cluster::core::{Coverage, Findings},
-        plugin::Question,
-    },
-    trace::{Counts, Phase, Step, Tally, Trace, Weight},
+    trace::{Counts, Coverage, Findings, Phase, Question, Step, Tally, Trace, Weight},
 };
 
 const VERSION: u32 = 1;
@@ -150,10 +145,10 @@ pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> 
         let made = trace.rewrites_made(phase, until);
         let Counts { added, removed, changed } = Counts::of(trace.edits(made.clone()));
         let result = (phase.last_step() <= until).then(|| phase.tally.into());
-        PhaseEntry { name: phase.about.name, rewrites: made.len(), added, removed, changed, result }
+        PhaseEntry { name: phase.info.name, rewrites: made.len(), added, removed, changed, result }
     };
     let passes = trace.passes.iter().map(|record| PassEntry {
-        name: record.pass.name(),
+        name: record.pass.name,
         phases: trace.phases[record.phases.clone()].iter().filter(is_begun).map(phase_entry).collect(),
         findings: trace.findings_by(record, until).map(Into::into),
         questions: &record.questions,
@@ -163,8 +158,8 @@ pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> 
     let remarks = indices.take_while(|&(_, index)| trace.step_of_remark(index) <= until).map(|(phase, index)| {
         let remark = &trace.remarks[index];
         RemarkEntry {
-            pass: phase.pass.name(),
-            phase: phase.about.name,
+            pass: phase.pass.name,
+            phase: phase.info.name,
             kind: remark.kind.name(),
             code: remark.code.id,
             warning: remark.code.weight == Weight::Warning,
@@ -182,7 +177,7 @@ pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> 
 
     let clusters = trace.phases.iter().flat_map(|phase| {
         trace.functions_made(phase, until).map(|function| ClusterEntry {
-            pass: phase.pass.name(),
+            pass: phase.pass.name,
             name: &graph[function.node].name,
             nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
             inputs: function.arguments.len(),
@@ -195,10 +190,6 @@ pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> 
     let report = Report { version: VERSION, original: trace.original.into(), passes, clusters, remarks };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     out.write_all(b"\n")
-}
-
-pub fn tensorrt_findings(trace: &Trace) -> Option<&Findings> {
-    trace.passes.iter().rfind(|record| record.pass == Pass::Tensorrt)?.findings.as_ref()
 }
 
 /// The table that TF-TRT writes for `TF_TRT_SHOW_DETAILED_REPORT`.

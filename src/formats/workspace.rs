@@ -17,9 +17,9 @@ use super::{
     windows_paths,
 };
 use crate::{
-    base::words,
+    base::line_error::LineError,
     engine::{
-        driver::{Config, config::Source},
+        driver::{Config, Source},
         ir::Model,
     },
 };
@@ -174,10 +174,6 @@ pub fn fingerprint(model: &Model) -> Option<String> {
     Some(format!("{:08x}", sum.crc32c()))
 }
 
-fn paths_in(Source { checkpoint, compare, .. }: &mut Source) -> impl Iterator<Item = &mut String> {
-    checkpoint.iter_mut().chain(compare)
-}
-
 impl Workspace {
     /// In order, each with the name that `--lesson` takes.
     pub fn lessons() -> impl Iterator<Item = (&'static str, Self)> {
@@ -213,7 +209,7 @@ impl Workspace {
     /// `path` is where the text is from.
     pub fn parse(source: &str, path: &Path) -> Result<Self, String> {
         let source = &windows_paths::as_typed(source);
-        let at_line = |error| words::toml_error(source, &error);
+        let at_line = |error| LineError::of_toml(source, &error).to_string();
         // A later version explains any other mistake.
         if let Some(version) =
             source.parse::<Table>().map_err(at_line)?.get("version").filter(|own| own.as_integer() != Some(VERSION))
@@ -233,8 +229,7 @@ impl Workspace {
         let mut config =
             config_file::from_table(Config::default(), &config).map_err(|cause| format!("in [config]: {cause}"))?;
         let locate = |stored: &Path| locate(parent(path), stored, saved_in.as_deref());
-        paths_in(&mut config.source)
-            .for_each(|stored| *stored = locate(stored.as_ref()).to_string_lossy().into_owned());
+        config.source_paths_mut().for_each(|stored| *stored = locate(stored.as_ref()).to_string_lossy().into_owned());
 
         let (origin, moved) = match (model, graph) {
             (Some(model), None) => {
@@ -276,7 +271,7 @@ impl Workspace {
         let relative =
             |target: &Path| pathdiff::diff_paths(real(target), real(parent(path))).unwrap_or_else(|| real(target));
         let mut config = self.config.clone();
-        paths_in(&mut config.source).for_each(|own| *own = relative(Path::new(own)).to_string_lossy().into_owned());
+        config.source_paths_mut().for_each(|own| *own = relative(Path::new(own)).to_string_lossy().into_owned());
         let stored = Stored {
             version: Some(VERSION),
             model: self.origin.path().map(relative),

@@ -67,7 +67,7 @@ impl Groups {
             let cluster = members.iter().find_map(|&id| clustering.holding(id).filter(own));
             groups.add(graph, members, cluster.map(|index| (index, clustering.all[index].function.node)), false);
         }
-        for group in groups.all.iter_mut().filter(|_| phase.is_some_and(|phase| phase.pass.is_recorded())) {
+        for group in groups.all.iter_mut().filter(|_| phase.is_some_and(|phase| phase.pass.is_replay())) {
             group.recorded_name = group.members.iter().find_map(|&id| recorded_cluster(&graph[id]));
         }
         groups

@@ -14,7 +14,6 @@ use crate::{
     engine::{
         driver::Run,
         ir::{Graph, Model, NodeId, sorted_near_file_order},
-        passes::Pass,
         trace::Phase,
     },
 };
@@ -76,19 +75,10 @@ impl Hierarchy {
     /// Of the graph proper, with the members of the clusters that the file has.
     pub fn of_model(model: &Model, run: &Run) -> Self {
         // Inlining only adds nodes, and those have scopes of their own.
-        let inlining = run
-            .trace
-            .passes
-            .iter()
-            .find(|record| record.pass == Pass::Inline && !run.trace.rewrites_of(record).is_empty());
+        let inlining = run.trace.passes.iter().find(|record| record.pass.prepares() && run.trace.inlines(record));
         // Grappler inlines too, in one of its dumps.
-        let recorded = run
-            .trace
-            .phases
-            .iter()
-            .rev()
-            .filter(|phase| phase.pass.is_recorded())
-            .max_by_key(|phase| phase.tally.nodes);
+        let recorded =
+            run.trace.phases.iter().rev().filter(|phase| phase.pass.is_replay()).max_by_key(|phase| phase.tally.nodes);
         let grown = recorded.filter(|phase| phase.tally.nodes > 2 * model.graph.node_count()).map(Phase::last_step);
         let inlined = inlining.map(|record| run.trace.last_step_of(record)).or(grown).map(|step| {
             let mut cursor = run.cursor.clone();

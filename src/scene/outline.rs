@@ -9,8 +9,9 @@ use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     driver::Run,
     infer::State,
-    ir::{BodyId, BodyKind, DType, Graph, Input, Node, NodeId, Output, RECORDED_SHAPES, Role, sorted_in},
-    passes::{layout, vectorize},
+    ir::{
+        BodyId, BodyKind, DType, Graph, Input, LAYOUT_SUFFIX, Node, NodeId, Output, RECORDED_SHAPES, Role, sorted_in,
+    },
     trace::{Change, Cursor, Edit, Phase, Standing, Step},
 };
 
@@ -120,7 +121,7 @@ impl Outline {
     fn inside(run: &Run, cursor: &mut Cursor, body: BodyId, span: Span) -> Self {
         let span = match run.cursor.graph.body(body).kind {
             BodyKind::Vectorized => {
-                let (start, end) = vectorize::lifting_steps(&run.trace, &run.cursor.graph, body).unwrap_or_default();
+                let (start, end) = run.trace.lifting_steps(&run.cursor.graph, body).unwrap_or_default();
                 Span { start, end, is_net: false }
             }
             _ => span,
@@ -179,10 +180,10 @@ impl Outline {
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
         let is_framed = body.is_some()
-            && boxed.iter().filter(|&&id| !graph[id].name.ends_with(layout::NAME_SUFFIX)).count() > SMALL_FUNCTION;
+            && boxed.iter().filter(|&&id| !graph[id].name.ends_with(LAYOUT_SUFFIX)).count() > SMALL_FUNCTION;
         let scopes = Scopes::new(graph, &boxed, &groups, tree, |id| match body {
             None => run.is_of_network(id),
-            Some(_) => is_framed && lives[id.index()].since == 0 && !graph[id].name.ends_with(layout::NAME_SUFFIX),
+            Some(_) => is_framed && lives[id.index()].since == 0 && !graph[id].name.ends_with(LAYOUT_SUFFIX),
         });
         let is_inserted = graph.all_ids().map(|id| run.is_inserted(id)).collect();
         let outline =

@@ -8,24 +8,27 @@ use passlens::unstable::{
         driver::{Config, Run},
         infer::Size,
         passes::{
-            Pass,
-            cluster::core::{Cut, Reasons, codes},
+            cluster::{
+                core::{Cut, Reasons, codes},
+                ngraph, tensorrt,
+            },
+            pass::Pass,
         },
         trace::{Edit, Membership},
     },
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, model, parse, random_network, run, unexplained};
+use crate::support::{checked_run, encode, model, parse, pass, random_network, run, unexplained};
 
-const BACKENDS: [(Pass, &str); 4] =
-    [(Pass::Tensorrt, "2"), (Pass::Tensorrt, "1.15"), (Pass::Ngraph, "0.22"), (Pass::Ngraph, "0.11")];
+const BACKENDS: [(&Pass, &str); 4] =
+    [(&tensorrt::PASS, "2"), (&tensorrt::PASS, "1.15"), (&ngraph::PASS, "0.22"), (&ngraph::PASS, "0.11")];
 
 pub fn config(seed: u64) -> Config {
     let (pass, profile) = BACKENDS[seed as usize % 4];
     let mut config = Config { passes: vec![pass], ..Config::default() };
-    config.set(&format!("{}.profile", pass.name()), profile).unwrap();
-    config.set(&format!("{}.emit", pass.name()), ["native", "call", "xla"][seed as usize % 3]).unwrap();
+    config.set(&format!("{}.profile", pass.name), profile).unwrap();
+    config.set(&format!("{}.emit", pass.name), ["native", "call", "xla"][seed as usize % 3]).unwrap();
     config.set("tensorrt.minimum_segment_size", &(seed / 4 % 3 + 1).to_string()).unwrap();
     config
 }
@@ -77,7 +80,7 @@ fn a_blocker_promises_what_a_run_with_it_gives_and_the_best_is_first() {
         assert!(blockers.iter().map(|blocker| blocker.coverage.nodes - blocker.coverage.clusters).rev().is_sorted());
         for blocker in blockers {
             let mut config = config(seed);
-            config.set(&format!("{}.assume_supported", config.passes[0].name()), &blocker.op).unwrap();
+            config.set(&format!("{}.assume_supported", config.passes[0].name), &blocker.op).unwrap();
             assert_eq!(findings(&config).coverage, blocker.coverage, "seed {seed}, {}", blocker.op);
             tried += 1;
         }
@@ -112,8 +115,8 @@ fn an_export_opens_with_the_clusters_that_were_made_and_is_written_back_unchange
 #[test]
 fn one_clustering_pass_can_follow_another() {
     for seed in 0..12 {
-        let passes = [[Pass::Tensorrt, Pass::Ngraph], [Pass::Ngraph, Pass::Tensorrt]][seed as usize % 2];
-        let config = Config { passes: [Pass::Layout].into_iter().chain(passes).collect(), ..config(seed) };
+        let passes = [[pass("tensorrt"), pass("ngraph")], [pass("ngraph"), pass("tensorrt")]][seed as usize % 2];
+        let config = Config { passes: [pass("layout")].into_iter().chain(passes).collect(), ..config(seed) };
         let run = checked_run(&model(&random_network(seed, 12)), &config);
         assert!(run.clusters().count() > 0 && run.clusters().flat_map(|cluster| &cluster.members).all_unique());
     }

@@ -5,10 +5,7 @@ use itertools::Itertools;
 use passlens::unstable::{
     engine::{
         diff::{Difference, Leniency, Side},
-        driver::{
-            Config,
-            config::{Source, parse_passes},
-        },
+        driver::{Config, Source, parse_passes},
         ir::{Model, problems},
         trace::Step,
     },

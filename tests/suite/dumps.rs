@@ -9,7 +9,7 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        driver::{Config, config::Source},
+        driver::{Config, Source},
         passes::replay::codes,
     },
     formats,
@@ -25,7 +25,7 @@ fn walk(folder: &Folder, series: Option<usize>) -> String {
     let model = formats::read_source(&folder.path("d"), &Source { series, ..Source::default() }).unwrap();
     let run = run(&model, &Config::default());
     assert_eq!(run.halt, None);
-    run.trace.phases.iter().map(|phase| format!("{} {}", phase.about.title, phase.rewrites.len())).join(", ")
+    run.trace.phases.iter().map(|phase| format!("{} {}", phase.info.title, phase.rewrites.len())).join(", ")
 }
 
 fn chain(length: usize) -> String {

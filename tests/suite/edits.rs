@@ -70,7 +70,7 @@ fn naming_the_op_that_a_node_has_changes_nothing() {
 fn an_edit_splits_a_cluster() {
     let chain = model("x Placeholder shape=<4>\na Neg x\nb Abs a\nc Exp b\nd Neg c\ne Abs d\ny Lgamma e");
     let clusters = |edits| {
-        let passes = passlens::unstable::engine::driver::config::parse_passes("ngraph").unwrap();
+        let passes = passlens::unstable::engine::driver::parse_passes("ngraph").unwrap();
         checked_run(&chain, &Config { passes, ..config(edits) }).clusters().count()
     };
     assert_eq!(["c.op=Tanh", "c.op=Lgamma"].map(clusters), [1, 2]);

@@ -7,9 +7,8 @@ use std::{io, sync::atomic::AtomicBool};
 use passlens::unstable::{
     engine::{
         diff::{Difference, Leniency, Side},
-        driver::{Config, Run, config::parse_passes, run},
+        driver::{Config, Run, parse_passes, run},
         ir::{Model, sorted_near_file_order},
-        passes::Pass,
         trace::Step,
     },
     formats,
@@ -71,9 +70,13 @@ pub fn config(bytes: &[u8]) -> bool {
 }
 
 pub fn profile(bytes: &[u8]) -> bool {
-    [Pass::Tensorrt, Pass::Ngraph].into_iter().any(|pass| {
+    parse_passes("tensorrt,ngraph").unwrap().into_iter().any(|pass| {
         let mut config = Config { passes: vec![pass], ..Config::default() };
-        config.set_custom_profile(pass, "own.toml", &String::from_utf8_lossy(bytes)).is_ok()
+        config
+            .profile_slot(&format!("{}.profile", pass.name))
+            .unwrap()
+            .set_file("own.toml", &String::from_utf8_lossy(bytes))
+            .is_ok()
             && optimize(&example(), &config)
     })
 }

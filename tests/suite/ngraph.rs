@@ -5,16 +5,16 @@ use itertools::Itertools;
 use passlens::unstable::{
     engine::{
         driver::{Config, Run},
-        passes::{Pass, cluster::ngraph::codes},
+        passes::cluster::ngraph::codes,
         trace::Weight,
     },
     formats::Encoding,
 };
 
-use crate::support::{EXAMPLE, checked_run, encode, model, parse, unexplained, wiring};
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, pass, unexplained, wiring};
 
 fn config(settings: &[(&str, &str)]) -> Config {
-    let mut config = Config { passes: vec![Pass::Ngraph], ..Config::default() };
+    let mut config = Config { passes: vec![pass("ngraph")], ..Config::default() };
     settings.iter().for_each(|(key, value)| config.set(&format!("ngraph.{key}"), value).unwrap());
     config
 }
@@ -133,7 +133,11 @@ fn only_a_variable_that_nothing_writes_is_just_looking() {
 fn a_profile_can_be_copied_and_edited() {
     let copy = include_str!("../../assets/profiles/ngraph-0.22.toml");
     let mut custom = config(&[]);
-    custom.ngraph.set_custom_profile("mine.toml", &format!("{copy}\n[[supported]]\nops = ['Erf']")).unwrap();
+    custom
+        .profile_slot("ngraph.profile")
+        .unwrap()
+        .set_file("mine.toml", &format!("{copy}\n[[supported]]\nops = ['Erf']"))
+        .unwrap();
     assert_eq!(outcome(&custom, DIAMOND), "a b wall c d; ");
 
     let head = "backend = 'X'\nminimum_cluster_size = 1\n[dtypes]\n";
@@ -143,8 +147,10 @@ fn a_profile_can_be_copied_and_edited() {
         "[[supported]]\nops = ['A', 'A']",
         "[[supported]]\nopps = []",
     ];
-    let errors =
-        mistakes.map(|tail| custom.ngraph.set_custom_profile("", &format!("{head}{tail}")).unwrap_err() + "\n");
+    let errors = mistakes.map(|tail| {
+        custom.profile_slot("ngraph.profile").unwrap().set_file("", &format!("{head}{tail}")).unwrap_err().to_string()
+            + "\n"
+    });
     expect![[r#"
         line 4: `flaot32` is not a dtype; did you mean `float32`?
         line 7: `rael` is not a list under [dtypes]; did you mean `real`?
@@ -170,7 +176,7 @@ fn the_manual_explains_every_code() {
 
 #[test]
 fn transposes_inside_clusters_still_count() {
-    let both = Config { passes: vec![Pass::Layout, Pass::Ngraph], ..Config::default() };
+    let both = Config { passes: vec![pass("layout"), pass("ngraph")], ..Config::default() };
     let Run { trace, cursor, .. } = checked_run(&parse(EXAMPLE), &both);
     assert!(cursor.graph.ids().all(|id| !cursor.graph[id].is("Transpose")));
     assert_eq!(trace.phases.last().unwrap().tally.transposes, 4);

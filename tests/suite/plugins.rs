@@ -12,7 +12,7 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        driver::{Config, Run, config::parse_passes, run},
+        driver::{Config, Run, parse_passes, run},
         ir::{Graph, Model, Node, Target},
         passes::plugin::codes,
         trace::{Halt, Trace},
@@ -58,7 +58,7 @@ impl Bench {
     }
 
     fn with(self, init: &str, optimize: &str, flags: &[&str]) -> Self {
-        let name = ["a.so", "b.so"][self.1.plugin.loaded.len()];
+        let name = ["a.so", "b.so"][self.1.plugins().loaded.len()];
         let library = build(self.0.path().join(name), init, optimize, flags);
         self.add(&library)
     }
@@ -322,7 +322,7 @@ fn the_callbacks_answer_and_the_questions_are_kept() {
 fn toggles_switch_off_our_passes_in_both_layouts() {
     let switched_off = |init: &str| {
         let run = Bench::new("inline,fold,prune,layout").with(init, "", &[]).run(NETWORK);
-        run.trace.passes.iter().filter(|record| record.is_switched_off).map(|record| record.pass.name()).join(" ")
+        run.trace.passes.iter().filter(|record| record.is_switched_off).map(|record| record.pass.name).join(" ")
     };
     assert_eq!(switched_off("for (int i = 0; i < 19; i++) params->configs->toggles[i] = 1"), "inline fold layout");
     assert_eq!(switched_off("for (int i = 0; i < 40; i++) params->configs->toggles[i] = 2"), "prune");

@@ -6,19 +6,15 @@ use expect_test::{Expect, expect};
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        driver::{
-            Config,
-            config::{parse_feed, parse_passes},
-        },
+        driver::{Config, parse_feed, parse_passes},
         ir::{Graph, Model},
-        passes::{feeds, prepare, specialize},
         trace::{Kind, Weight},
     },
     formats,
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, function, model, parse, pbtxt, run, unexplained, with_one_library};
+use crate::support::{checked_run, encode, function, model, parse, pass, pbtxt, run, unexplained, with_one_library};
 
 /// TensorFlow 2.21's `SaveV2` wrote it: `filter/key` is 0 to 5 as 1×1×3×2, `bias` is [0.5, 1.5], `words` are "a" and
 /// "bc", and `halves` is 0 to 139 as 2×70 int32, stored row by row.
@@ -39,7 +35,7 @@ pub fn with_checkpoint(text: &str) -> Model {
     let (path, mut config) = (folder.path().join("in.pbtxt"), Config::default());
     std::fs::write(&path, text).unwrap();
     config.set("freeze.checkpoint", &format!("{CHECKPOINT}.index")).unwrap();
-    formats::read_source(Path::new(&path), &config.source).unwrap()
+    formats::read_source(Path::new(&path), &config.source()).unwrap()
 }
 
 fn lines(graph: &Graph) -> impl Iterator<Item = String> {
@@ -414,6 +410,7 @@ fn clustering_says_what_it_was_not_given() {
 
 #[test]
 fn the_manual_explains_every_code() {
-    let codes = [prepare::codes::ALL, specialize::codes::ALL, feeds::codes::ALL].concat();
+    let codes =
+        ["inline", "freeze", "fold", "prune"].into_iter().flat_map(|name| pass(name).all_codes()).collect::<Vec<_>>();
     assert_eq!(unexplained(&codes, include_str!("../../docs/saved-models.md")), [""; 0]);
 }

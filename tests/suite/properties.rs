@@ -10,7 +10,7 @@ use passlens::unstable::{
         ir::{Input, Op, proto::OpList, sorted_near_file_order},
         passes::layout::codes,
         trace,
-        trace::{About, Halt, Kind, Patch, Remark},
+        trace::{Halt, Kind, Patch, PhaseInfo, Remark},
     },
     formats::Encoding,
 };
@@ -158,14 +158,14 @@ fn functions_that_call_themselves_or_each_other_end_every_pass() {
     assert_eq!(run(&parse(text), &Config::default().prepared()).halt, None);
 }
 
-static SABOTAGE: About = About { name: "sabotage", title: "", short_title: "", purpose: "" };
+static SABOTAGE: PhaseInfo = PhaseInfo { name: "sabotage", title: "", short_title: "", purpose: "" };
 
 /// Runs a pass whose first phase is sound, and whose second is `edit`.
 fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
     let model = parse(EXAMPLE);
     let remark = || Remark::applied(&codes::SORTED, [], String::new());
     let run =
-        run_with(&model, &Config::default(), &Config::default().passes, &AtomicBool::new(false), |_, _, recorder| {
+        run_with(&model, &Config::default(), &Config::default().passes, &AtomicBool::new(false), |_, recorder| {
             recorder.phase(&SABOTAGE, |_| Ok(String::new()))?;
             let rewrite = |patch: &mut Patch| {
                 edit(patch);

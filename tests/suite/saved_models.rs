@@ -78,7 +78,7 @@ fn export(folder: &TempDir, config: &Config, output: &str) -> Result<Vec<String>
 fn tags_and_signatures_give_the_feeds_and_fetches() {
     let folder = saved();
     let ends = |config: &Config| {
-        let model = formats::read_source(&folder.path().join("in"), &config.source).map_err(|error| error.cause)?;
+        let model = formats::read_source(&folder.path().join("in"), &config.source()).map_err(|error| error.cause)?;
         let roles = Roles::new(&model, config.endpoints())?;
         Ok::<_, String>(roles.inputs.iter().chain(&roles.fetches).map(|&id| &model.graph[id].name).join(" "))
     };

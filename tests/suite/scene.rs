@@ -5,7 +5,6 @@ use itertools::Itertools;
 use passlens::unstable::{
     engine::{
         driver::{Config, Run},
-        passes::Pass,
         trace::Step,
     },
     formats::Encoding,
@@ -15,7 +14,7 @@ use passlens::unstable::{
 use crate::{
     clusters,
     exercise::outline,
-    support::{EXAMPLE, encode, model, parse, random_network, run},
+    support::{EXAMPLE, encode, model, parse, pass, random_network, run},
 };
 
 fn place(run: &Run, phase: Option<usize>, folds: &Folds, changes_only: bool) -> Scene {
@@ -147,8 +146,8 @@ fn at_every_step_tints_never_overlap_and_each_holds_one_cluster() {
 /// The edges between boxes at the end of a phase, by name.
 fn wires(run: &Run, phase: Option<usize>) -> Vec<String> {
     let (outline, graph) = (outline(run, phase), &run.cursor.graph);
-    let lasting = outline.wires.iter().filter(|wire| wire.life.outlasts_phase() && !wire.from.is_control());
-    let between_ops = lasting.filter(|wire| !graph[wire.from.node].is("Const") && !graph[wire.to.node].is("IdentityN"));
+    let intern = outline.wires.iter().filter(|wire| wire.life.outlasts_phase() && !wire.from.is_control());
+    let between_ops = intern.filter(|wire| !graph[wire.from.node].is("Const") && !graph[wire.to.node].is("IdentityN"));
     between_ops.map(|wire| format!("{} → {}", graph.spell(wire.from), graph[wire.to.node].name)).sorted().collect()
 }
 
@@ -166,7 +165,7 @@ fn opened_clusters_show_the_graph_that_they_were_made_from_also_in_an_export() {
 
 #[test]
 fn a_cluster_can_hold_the_node_of_another() {
-    let mut config = Config { passes: vec![Pass::Tensorrt, Pass::Ngraph], ..Config::default() };
+    let mut config = Config { passes: vec![pass("tensorrt"), pass("ngraph")], ..Config::default() };
     config.set("tensorrt.emit", "call").unwrap();
     config.set("ngraph.assume_supported", "PartitionedCall,Erf").unwrap();
     config.set("tensorrt.op_denylist", "Erf").unwrap();

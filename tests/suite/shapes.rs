@@ -1,7 +1,7 @@
 //! Shape inference. `tests/tensorflow/test_shapes.py` holds each family of rules against TensorFlow.
 
 use passlens::unstable::engine::{
-    driver::{Config, config::parse_feed},
+    driver::{Config, parse_feed},
     ir::Model,
 };
 

@@ -8,6 +8,7 @@ use passlens::unstable::{
         driver::{Config, Run, run},
         infer::{View, infer},
         ir::{Graph, Model, Op, problems},
+        passes::{pass::Pass, registry},
         trace::{Code, Step},
     },
     formats,
@@ -236,4 +237,8 @@ pub fn pipeline(from: &str, lines: &str, to: &str) -> String {
          dataset _Retval batch T=DT_VARIANT index=0"
     );
     pbtxt(&graph) + &function("f", "x", lines, "y")
+}
+
+pub fn pass(name: &str) -> &'static Pass {
+    registry::named(name).unwrap()
 }

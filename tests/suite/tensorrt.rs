@@ -8,17 +8,17 @@ use passlens::unstable::{
     engine::{
         driver::{Config, Run},
         ir::Target,
-        passes::{Pass, cluster::tensorrt::codes},
+        passes::cluster::tensorrt::codes,
         trace::{Remark, Topic, Weight},
     },
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, model, parse, pbtxt, unexplained, while_loop, wiring};
+use crate::support::{checked_run, encode, model, parse, pass, pbtxt, unexplained, while_loop, wiring};
 
 /// `settings` are `key=value` words. Segments of any size count, unless they say otherwise.
 fn config(settings: &str) -> Config {
-    let mut config = Config { passes: vec![Pass::Tensorrt], ..Config::default() };
+    let mut config = Config { passes: vec![pass("tensorrt")], ..Config::default() };
     for (key, value) in
         ["minimum_segment_size=1"].into_iter().chain(settings.split_whitespace()).filter_map(|s| s.split_once('='))
     {
@@ -31,7 +31,7 @@ fn config(settings: &str) -> Config {
 fn released_profile(settings: &str) -> Config {
     let mut config = config(settings);
     let text = include_str!("stored/version-1-tensorrt-profile.toml");
-    config.set_custom_profile(Pass::Tensorrt, "released.toml", text).unwrap();
+    config.profile_slot("tensorrt.profile").unwrap().set_file("released.toml", text).unwrap();
     config
 }
 
@@ -192,7 +192,7 @@ fn a_bad_value_is_refused_with_the_valid_ones() {
     ];
     let errors = cases.map(|case| {
         let (key, value) = case.split_once('=').unwrap();
-        Config::default().set(&format!("tensorrt.{key}"), value).unwrap_err() + "\n"
+        Config::default().set(&format!("tensorrt.{key}"), value).unwrap_err().to_string() + "\n"
     });
     expect![[r#"
         tensorrt.precision_mode: `fp64` is not one of FP32, FP16, INT8
@@ -290,7 +290,7 @@ fn a_profile_can_be_copied_and_edited() {
     let mut custom = config("");
     let with = |row: &str| format!("{copy}\n[[supported]]\n{row}");
     let row = "ops = ['Cumsum']\ninputs = ['tensor', 'weight']\nconditions = ['reduction']";
-    custom.set_custom_profile(Pass::Tensorrt, "mine.toml", &with(row)).unwrap();
+    custom.profile_slot("tensorrt.profile").unwrap().set_file("mine.toml", &with(row)).unwrap();
     assert_eq!(segments(&run(&custom, DIAMOND)), "a b wall/1 wall c d");
     assert_eq!(segments(&run(&custom, &DIAMOND.replace("b 1", "b 0"))), "a b | c d");
 
@@ -303,7 +303,7 @@ fn a_profile_can_be_copied_and_edited() {
     ];
     let last_line = copy.lines().count() + 2;
     let errors = mistakes.map(|row| {
-        let error = custom.set_custom_profile(Pass::Tensorrt, "", &with(row)).unwrap_err();
+        let error = custom.profile_slot("tensorrt.profile").unwrap().set_file("", &with(row)).unwrap_err().to_string();
         error.strip_prefix(&format!("line {}: ", last_line + row.lines().count())).unwrap().to_owned() + "\n"
     });
     expect![[r#"
@@ -322,6 +322,9 @@ fn the_manual_explains_every_code_and_setting() {
     assert_eq!(unexplained(codes::ALL, manual), [""; 0]);
     let manuals = [manual, include_str!("../../docs/clusters.md")].concat();
     assert!(
-        Config::default().settings(Pass::Tensorrt).iter().all(|setting| manuals.contains(&format!("{}`", setting.key)))
+        Config::default()
+            .settings_of(pass("tensorrt"))
+            .iter()
+            .all(|setting| manuals.contains(&format!("{}`", setting.key)))
     );
 }

@@ -6,20 +6,20 @@ use passlens::unstable::{
         driver::{Config, Run},
         infer::OpFacts,
         ir::{Graph, Model, Op, Place},
-        passes::{Pass, vectorize::codes},
+        passes::vectorize::codes,
         trace::{Kind, Step},
     },
     formats::Encoding,
 };
 
 use crate::support::{
-    checked_run, encode, function, parse, pbtxt, pipeline, run, unexplained, wiring, with_one_library,
+    checked_run, encode, function, parse, pass, pbtxt, pipeline, run, unexplained, wiring, with_one_library,
 };
 
 const MANUAL: &str = include_str!("../../docs/vectorize.md");
 
 fn config() -> Config {
-    Config { passes: vec![Pass::Vectorize], ..Config::default() }
+    Config { passes: vec![pass("vectorize")], ..Config::default() }
 }
 
 fn vectorize(text: &str) -> (Model, Run) {

@@ -37,7 +37,7 @@ fn version_1_opens_whole_and_is_written_back_the_same() {
     let folder = Folder::with(EXAMPLE);
     folder.write("old.passlens", VERSION_1);
     let old = open(&folder, "old.passlens");
-    assert_eq!((old.view.rewrite, old.view.camera, old.config.edits.len()), (Some(2), Some([10.0, 20.0, 1.5]), 1));
+    assert_eq!((old.view.rewrite, old.view.camera, old.config.edits().len()), (Some(2), Some([10.0, 20.0, 1.5]), 1));
     assert_eq!(old.fingerprint, workspace::fingerprint(&old.origin.read(&Default::default()).unwrap()));
     old.write(&folder.path("new.passlens")).unwrap();
     let new = open(&folder, "new.passlens");
@@ -48,7 +48,7 @@ fn version_1_opens_whole_and_is_written_back_the_same() {
 fn a_config_of_version_1_opens_whole() {
     let config = config_file::parse(include_str!("stored/version-1.toml")).unwrap();
     assert_eq!(
-        (config.passes.len(), config.edits.len(), config.target().to_string()),
+        (config.passes.len(), config.edits().len(), config.target().to_string()),
         (8, 4, "gpu:7.0,gpu:8.0".into())
     );
     assert_eq!(config_file::parse(&config_file::to_toml(&config)), Ok(config));
@@ -82,11 +82,11 @@ fn a_workspace_moves_with_its_model() {
 fn the_second_model_of_a_comparison_is_found_too_after_the_workspaces_folder_has_moved() {
     let (folder, mut config) = (Folder::with(EXAMPLE), Config::default());
     ["b.pbtxt", "old/note", "deeper/note"].iter().for_each(|name| folder.write(name, EXAMPLE));
-    config.source.compare = Some(folder.path("b.pbtxt").display().to_string());
+    config.compare = Some(folder.path("b.pbtxt").display().to_string());
     Workspace::of(Origin::File(folder.path("in.pbtxt")), config).write(&folder.path("old/w.passlens")).unwrap();
     fs::rename(folder.path("old"), folder.path("deeper/new")).unwrap();
     let moved = open(&folder, "deeper/new/w.passlens");
-    assert!(moved.origin.read(&moved.config.source).unwrap().recording.is_some());
+    assert!(moved.origin.read(&moved.config.source()).unwrap().recording.is_some());
 }
 
 #[test]

@@ -34,7 +34,6 @@ use super::{
 use crate::{
     engine::{
         infer::Layout,
-        passes::vectorize,
         trace::{Cursor, Step},
     },
     scene::{FRAME_HEADER, Scene, Tint, Wrapping},
@@ -223,7 +222,7 @@ impl Canvas {
         self.unlifted.take_if(|(old, _)| !Arc::ptr_eq(old, scene));
         if self.unlifted.is_none() {
             let body = scene.outline.body?;
-            let (start, _) = vectorize::lifting_steps(document.trace(), &document.cursor.graph, body)?;
+            let (start, _) = document.trace().lifting_steps(&document.cursor.graph, body)?;
             let mut cursor = document.cursor.clone();
             cursor.seek(document.trace(), start);
             self.unlifted = Some((scene.clone(), Arc::new(cursor)));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::picture::Picture;
 use crate::{
     app::theme,
-    engine::{infer::Layout, passes::layout::Regions},
+    engine::{infer::Layout, trace::Regions},
     scene::Scene,
 };
 

@@ -230,7 +230,7 @@ fn tally_at(document: &Document, step: Step) -> Tally {
 
 fn heading(document: &Document) -> Heading {
     let reason = document.rewrite().map(|rewrite| document.trace().reason_for(rewrite).message.as_str());
-    let text = reason.or(document.caption()).or(document.phase().map(|phase| phase.about.purpose));
+    let text = reason.or(document.caption()).or(document.phase().map(|phase| phase.info.purpose));
     let original = Swap { before: document.trace().original, after: document.trace().original };
     let position =
         timeline::position(document) + if document.showing() == Showing::Before { " · before it" } else { "" };
@@ -250,7 +250,7 @@ fn scene_of_run(document: &mut Document) -> (Arc<Scene>, Heading) {
     }
     let passes = run.trace.passes.iter().filter(|record| !run.trace.rewrites_of(record).is_empty());
     let tallies = tallies(Swap { before: run.trace.original, after: tally_at(document, document.step()) });
-    let text = passes.map(|record| format!("{}: {}", record.pass.title(), record.summary)).chain([tallies]).join(" · ");
+    let text = passes.map(|record| format!("{}: {}", record.pass.title, record.summary)).chain([tallies]).join(" · ");
     let title = title(document, if run.trace.passes.is_empty() { "Original" } else { "The whole run" });
     (Arc::new(Scene::new(outline, &run.cursor.graph, &document.folds, document.filter)), Heading { title, text })
 }

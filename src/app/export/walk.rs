@@ -20,7 +20,6 @@ use crate::{
     },
     engine::{
         ir::{BodyId, NodeId},
-        passes::Pass,
         trace::{Kind, Step, Swap, Weight},
     },
     scene::Scene,
@@ -171,9 +170,9 @@ impl Album {
         self.document.enter(home);
         let document = &self.document;
         Ok(Phase {
-            pass: phase.map_or("", |phase| phase.pass.title()),
-            title: phase.map_or("Original", |phase| phase.about.title),
-            purpose: phase.map_or("The graph as the file has it.", |phase| phase.about.purpose),
+            pass: phase.map_or("", |phase| phase.pass.title),
+            title: phase.map_or("Original", |phase| phase.info.title),
+            purpose: phase.map_or("The graph as the file has it.", |phase| phase.info.purpose),
             caption: document.caption().map(str::to_owned),
             progress: timeline::progress(document),
             tallies: tallies(Swap {
@@ -199,8 +198,7 @@ pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> R
     let (outlines, pictures, elements, ends) = Default::default();
     let mut album = Album { document, printer, outlines, pictures, elements, ends };
     // Most of Grappler's dumps are like the one before.
-    let listed =
-        trace.phases.iter().positions(|phase| phase.pass != Pass::Dumps || !phase.rewrites.is_empty()).collect_vec();
+    let listed = trace.phases.iter().positions(|phase| !phase.is_skipped()).collect_vec();
     let start = listed.partition_point(|&index| Some(index) <= current);
     let indices =
         [None].into_iter().chain(listed.iter().copied().map(Some)).take_while(|_| !cancelled.load(Ordering::Relaxed));

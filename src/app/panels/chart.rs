@@ -24,7 +24,7 @@ type Bar = (&'static str, Step, Tally);
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
-    let phases = trace.phases.iter().map(|phase| (phase.about.short_title, phase.last_step(), phase.tally));
+    let phases = trace.phases.iter().map(|phase| (phase.info.short_title, phase.last_step(), phase.tally));
     let all = [("Original", Step::ORIGINAL, trace.original)].into_iter().chain(phases);
     let bars =
         all.clone().dedup_by(|a, b| (a.2.transposes, a.2.transposed) == (b.2.transposes, b.2.transposed)).collect_vec();

@@ -17,7 +17,10 @@ use crate::{
         widgets::{Outbox, node_name},
     },
     base::words,
-    engine::{passes::cluster::core::Findings, trace::PassRecord},
+    engine::{
+        driver::WhatIf,
+        trace::{Findings, PassRecord},
+    },
 };
 
 /// With less room, the tables scroll sideways.
@@ -151,24 +154,25 @@ impl Tables {
 
 /// The coverage, how the last change moved it, and the changes that can be taken back.
 fn outcome_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: &Findings, outbox: &mut Outbox) {
-    let Some(backend) = document.analysis.config.backend(record.pass) else { return };
+    let [supported, excluded] =
+        [WhatIf::Supported, WhatIf::Excluded].map(|list| document.analysis.config.what_if(record.pass, list));
     let line_ui = |ui: &mut Ui, text: String, color| ui.add(Label::new(RichText::new(text).color(color)).truncate());
     line_ui(ui, findings.coverage.to_string(), theme::muted());
     if let Some(earlier) = document.earlier_coverage.filter(|&earlier| earlier != findings.coverage) {
         line_ui(ui, format!("Against the last run: {}", findings.coverage.compared_with(earlier)), theme::text());
     }
-    if backend.assume_supported.is_empty() && backend.exclude.is_empty() {
+    if supported.is_empty() && excluded.is_empty() {
         return;
     }
     ui.horizontal_wrapped(|ui| {
         const SHOWN: usize = 4;
         let mut is_undone = |text: String| ui.button(text + "  ×").on_hover_text("Run again without this").clicked();
-        for op in backend.assume_supported.iter().take(SHOWN).filter(|op| is_undone(format!("{op} supported"))) {
-            outbox.push(what_if::toggle_support(document, record.pass, op));
+        for op in supported.iter().take(SHOWN).filter(|op| is_undone(format!("{op} supported"))) {
+            outbox.push(what_if::toggle(document, record.pass, WhatIf::Supported, op));
         }
         let short = |name| crate::app::widgets::short_name(name, "", 24);
-        for name in backend.exclude.iter().take(SHOWN).filter(|name| is_undone(format!("{} excluded", short(name)))) {
-            outbox.push(what_if::toggle_exclusion(document, record.pass, name));
+        for name in excluded.iter().take(SHOWN).filter(|name| is_undone(format!("{} excluded", short(name)))) {
+            outbox.push(what_if::toggle(document, record.pass, WhatIf::Excluded, name));
         }
     });
 }
@@ -215,5 +219,7 @@ fn blockers_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: 
         let gain = blocker.coverage.compared_with(findings.coverage);
         [blocker.op.to_string(), words::grouped(blocker.rejected), gain, "Try it".to_owned()]
     });
-    outbox.extend(clicked.map(|row| what_if::toggle_support(document, record.pass, &findings.blockers[row].op)));
+    outbox.extend(
+        clicked.map(|row| what_if::toggle(document, record.pass, WhatIf::Supported, &findings.blockers[row].op)),
+    );
 }

@@ -17,12 +17,11 @@ use crate::{
     engine::{
         ir::{BodyKind, Graph, NodeId, Output},
         passes::{
-            Pass,
             cluster::{core as clusters, core::Cut},
             layout, vectorize,
         },
         trace,
-        trace::{Change, Event, Kind, Remark, Step, Weight},
+        trace::{Change, Domain, Event, Kind, PassInfo, Remark, Step, Weight},
     },
 };
 
@@ -314,15 +313,15 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
     Row::new("device").figure(device).inert().show(ui);
 }
 
-fn what_happened(graph: &Graph, id: NodeId, event: &Event, pass: Pass) -> &'static str {
+fn what_happened(graph: &Graph, id: NodeId, event: &Event, pass: &PassInfo) -> &'static str {
     let is_subject = event.remark.nodes.first() == Some(&id);
     let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
     match (event.change(), event.remark.kind) {
         (Some(Change::Added), _) => "inserted",
         (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
-        (None | Some(Change::Changed), _) if pass.is_recorded() && !only_rewires => "changed",
+        (None | Some(Change::Changed), _) if pass.is_replay() && !only_rewires => "changed",
         (Some(Change::Removed), _) if !pass.makes_clusters() => "removed",
-        (None | Some(Change::Removed), _) if pass != Pass::Layout => event.remark.code.id,
+        (None | Some(Change::Removed), _) if pass.domain != Domain::Images => event.remark.code.id,
         _ if event.remark.code == &layout::codes::CUT_HERE => {
             if is_subject {
                 "cut here"
@@ -333,7 +332,7 @@ fn what_happened(graph: &Graph, id: NodeId, event: &Event, pass: Pass) -> &'stat
         _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => "converted",
         (None, Kind::Applied) if !is_subject => "output rewired",
         (_, Kind::Applied) if only_rewires => "input rewired",
-        _ if pass != Pass::Layout => event.remark.code.id,
+        _ if pass.domain != Domain::Images => event.remark.code.id,
         (_, Kind::Applied) => "changed",
         (_, Kind::Missed) if is_subject && !graph[id].is("Transpose") => "left alone",
         (_, Kind::Missed) => "transpose stays",
@@ -355,7 +354,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         for (index, event) in events.iter().enumerate().take(shown) {
             let Some(phase) = trace.phase_at(event.step) else { continue };
             let what = what_happened(&document.cursor.graph, id, event, phase.pass);
-            let row = Row::new(phase.about.title).color(theme::link()).figure(what).current(current == Some(index));
+            let row = Row::new(phase.info.title).color(theme::link()).figure(what).current(current == Some(index));
             if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
                 outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);
             }

@@ -79,14 +79,14 @@ fn words_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let count = document.phase_index().map(|index| format!(" · {} of {}", index + 1, trace.phases.len()));
     ui.spacing_mut().item_spacing.y = 12.0;
     ui.label(RichText::new(document.analysis.name() + &count.unwrap_or_default()).size(15.0).color(theme::muted()));
-    ui.label(RichText::new(phase.map_or("Original", |phase| phase.about.title)).font(theme::bold(28.0)));
+    ui.label(RichText::new(phase.map_or("Original", |phase| phase.info.title)).font(theme::bold(28.0)));
     // Nothing but its differences says what someone else's pass does.
-    let first = phase.filter(|phase| phase.pass.is_recorded()).and_then(|phase| phase.rewrites.clone().next());
+    let first = phase.filter(|phase| phase.pass.is_replay()).and_then(|phase| phase.rewrites.clone().next());
     let reason = document.rewrite().or(first).map(|rewrite| trace.reason_for(rewrite).message.as_str());
-    if let Some(text) = reason.or(document.caption()).or(phase.map(|phase| phase.about.purpose)) {
+    if let Some(text) = reason.or(document.caption()).or(phase.map(|phase| phase.info.purpose)) {
         sized_prose_ui(ui, text, (LARGE_CAPTION, theme::text()), &document.cursor.graph, document.body(), outbox);
     }
-    if phase.is_some_and(|phase| !phase.rewrites.is_empty() || phase.pass.is_recorded()) {
+    if phase.is_some_and(|phase| !phase.rewrites.is_empty() || phase.pass.is_replay()) {
         ui.label(RichText::new(timeline::progress(document)).size(15.0).color(theme::muted()));
     }
     tries_ui(ui, document, 17.0, outbox);

@@ -32,7 +32,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         _ if let Some(body) = function.filter(|&body| document.cursor.graph.body(body).kind == BodyKind::Shown) => {
             functions::overview_ui(ui, document, body, outbox)
         }
-        Some(phase) if phase.pass.is_recorded() => phase_ui(ui, document, phase, outbox),
+        Some(phase) if phase.pass.is_replay() => phase_ui(ui, document, phase, outbox),
         Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
         Some(phase) => phase_ui(ui, document, phase, outbox),
         None => {
@@ -98,15 +98,15 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
     let trace = document.trace();
-    let (kind, purpose, reason) = match phase.pass.is_recorded() {
+    let (kind, purpose, reason) = match phase.pass.is_replay() {
         true => (document.analysis.name(), "What this is", "What differs"),
-        false => (format!("A phase of the {} pass", phase.pass.name()), "What it does", "Why"),
+        false => (format!("A phase of the {} pass", phase.pass.name), "What it does", "Why"),
     };
-    heading_ui(ui, phase.about.title, &kind);
+    heading_ui(ui, phase.info.title, &kind);
     section_ui(ui, purpose);
-    card_ui(ui, |ui| drop(ui.label(RichText::new(phase.about.purpose).line_height(Some(19.0)))));
+    card_ui(ui, |ui| drop(ui.label(RichText::new(phase.info.purpose).line_height(Some(19.0)))));
     // Nothing but its differences says what someone else's pass does.
-    let listed = if phase.pass.is_recorded() && document.rewrite().is_none() { phase.rewrites.clone() } else { 0..0 };
+    let listed = if phase.pass.is_replay() && document.rewrite().is_none() { phase.rewrites.clone() } else { 0..0 };
     let reasons = match document.rewrite() {
         Some(rewrite) => vec![trace.reason_for(rewrite)],
         None => trace.remarks_on_whole_graph(phase).unique_by(|remark| &remark.message).collect(),
@@ -125,7 +125,7 @@ fn phase_ui(ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox
 
 fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox) {
     let trace = document.trace();
-    let summaries = trace.passes.iter().map(|record| format!("{}: {}", record.pass.title(), record.summary));
+    let summaries = trace.passes.iter().map(|record| format!("{}: {}", record.pass.title, record.summary));
     let is_whole = document.analysis.run.halt.is_none();
     heading_ui(ui, if is_whole { "Result" } else { "Stopped early" }, &summaries.format(", ").to_string());
     halt_ui(ui, document, outbox);
@@ -150,13 +150,13 @@ fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         document.analysis.general_misses.iter().map(|&index| (trace.step_of_remark(index), &trace.remarks[index]))
     {
         let Some(record) = trace.pass_index_at(step).map(|index| &trace.passes[index]) else { continue };
-        if trace.is_beside_the_point(record) {
+        if trace.is_irrelevant(record) {
             continue;
         }
         let title = match (trace.rewrites_of(record).is_empty(), trace.passes.len()) {
             (true, 1) => "Why nothing changes".to_owned(),
-            (true, _) => format!("Why {} changes nothing", record.pass.name()),
-            (false, _) => format!("What {} leaves alone", record.pass.name()),
+            (true, _) => format!("Why {} changes nothing", record.pass.name),
+            (false, _) => format!("What {} leaves alone", record.pass.name),
         };
         section_ui(ui, &title);
         remark_ui(ui, document, remark, outbox);

@@ -30,7 +30,7 @@ fn entries(document: Option<&Document>, recent: &[PathBuf]) -> Vec<(String, Comm
         .map(|command| (command.label().to_owned(), command.clone()))
         .chain(colourings.map(|colouring| (format!("Colour by {}", colouring.title()), Command::ColourBy(colouring))))
         .chain(phases.map(|phase| {
-            (format!("Go to {}: {}", phase.pass.title(), phase.about.title), Command::SeekPhase(phase.last_step()))
+            (format!("Go to {}: {}", phase.pass.title, phase.info.title), Command::SeekPhase(phase.last_step()))
         }))
         .chain(
             super::welcome::LESSONS

@@ -11,14 +11,14 @@ use crate::{
         widgets::{Mark, Outbox, Row, list_ui, section_ui, short_name},
     },
     base::words,
-    engine::passes::plugin::Question,
+    engine::trace::Question,
 };
 
 const ROWS_SHOWN: usize = 7;
 
 /// Rows for the list of passes.
 pub fn unconfirmed_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    for path in document.analysis.config.plugin.unconfirmed() {
+    for path in document.analysis.config.unconfirmed_plugins() {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let row = Row::new(name).mark(Mark::Folded).color(theme::changed()).figure("not loaded");
         let is_clicked = row.show(ui).on_hover_text("The config names this plugin. Click to confirm it").clicked();
@@ -28,20 +28,16 @@ pub fn unconfirmed_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 pub fn questions_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     for record in document.trace().passes.iter().filter(|record| !record.questions.is_empty()) {
-        section_ui(ui, &format!("{} asked · {}", record.pass.title(), words::grouped(record.questions.len())));
+        section_ui(ui, &format!("{} asked · {}", record.pass.title, words::grouped(record.questions.len())));
         // A question's row is followed by its answer's.
-        list_ui(ui, Id::new(record.pass.name()), 2 * record.questions.len(), 2 * ROWS_SHOWN, None, |ui, row| {
-            let Question { function, subject, answer } = &record.questions[row / 2];
+        list_ui(ui, Id::new(record.pass.name), 2 * record.questions.len(), 2 * ROWS_SHOWN, None, |ui, row| {
+            let question @ Question { function, subject, answer } = &record.questions[row / 2];
             if row % 2 == 0 {
                 return drop(Row::new(function).inert().show(ui));
             }
             let about = subject.iter().map(|name| short_name(name, "", 16) + ": ").collect::<String>();
             let row = Row::new(about + answer).indent(1);
-            match subject
-                .as_ref()
-                .filter(|_| function.contains("Properties"))
-                .and_then(|name| document.cursor.graph.named(name))
-            {
+            match question.node().and_then(|name| document.cursor.graph.named(name)) {
                 Some(id) => outbox.extend(row.color(theme::link()).show(ui).clicked().then_some(Command::GoTo(id))),
                 None => drop(row.color(theme::muted()).inert().show(ui)),
             }

@@ -14,13 +14,15 @@ use crate::{
         theme,
         widgets::{Outbox, primary_button},
     },
+    base::typed::{ValueError, parse_names, parse_optional},
     engine::{
-        driver::{
-            Config,
-            config::{Setting, SettingKind, Source, Target, parse_feed, parse_names, parse_optional, spell_shape},
+        driver::{Config, parse_feed},
+        ir::{Role, Target},
+        passes::{
+            pass::Pass,
+            registry,
+            settings::{Setting, SettingKind},
         },
-        ir::Role,
-        passes::Pass,
     },
     formats::config_file,
 };
@@ -36,9 +38,9 @@ pub struct SettingsForm {
     fetch: String,
     keep: String,
     feed: String,
-    settings: Vec<(Pass, Setting)>,
+    settings: Vec<(&'static Pass, Setting)>,
     /// `None` for what all passes share.
-    page: Option<Pass>,
+    page: Option<&'static Pass>,
     pub error: Option<String>,
 }
 
@@ -51,35 +53,36 @@ fn names(typed: &str) -> Vec<String> {
 }
 
 impl SettingsForm {
-    pub fn new(config: &Config, page: Option<Pass>) -> Self {
-        let settings_of = |pass| config.settings(pass).into_iter().map(move |setting| (pass, setting));
+    pub fn new(config: &Config, page: Option<&'static Pass>) -> Self {
+        let settings_of =
+            |pass: &'static Pass| config.settings_of(pass).into_iter().map(move |setting| (pass, setting));
         Self {
-            settings: Pass::configurable().flat_map(settings_of).collect(),
+            settings: registry::configurable().flat_map(settings_of).collect(),
             page,
             target: config.target.as_ref().map(Target::to_string).unwrap_or_default(),
             signature: config.signature.clone().unwrap_or_default(),
-            tags: config.source.tags.join(","),
+            tags: config.tags.join(","),
             fetch: config.fetch.join("\n"),
             keep: config.keep.join("\n"),
-            feed: config.feed.iter().map(|(name, shape)| format!("{name}={}", spell_shape(shape))).join("\n"),
+            feed: config.feed.iter().map(|(name, shape)| format!("{name}={}", shape.as_typed())).join("\n"),
             config: config.clone(),
             error: None,
         }
     }
 
     fn parse(&self) -> Result<Config, String> {
-        let feed = entries(&self.feed).map(parse_feed).try_collect()?;
+        let feed = entries(&self.feed).map(parse_feed).try_collect().map_err(|error: ValueError| error.to_string())?;
         let mut config = Config {
-            target: parse_optional(&self.target, str::parse)?,
+            target: parse_optional(&self.target, str::parse).map_err(|error: ValueError| error.to_string())?,
             signature: entries(&self.signature).next().map(str::to_owned),
-            source: Source { tags: names(&self.tags), ..self.config.source.clone() },
+            tags: names(&self.tags),
             fetch: names(&self.fetch),
             keep: names(&self.keep),
             feed,
             ..self.config.clone()
         };
         for (pass, Setting { key, value, .. }) in &self.settings {
-            config_file::set(&mut config, &format!("{}.{key}", pass.name()), value)?;
+            config_file::set(&mut config, &format!("{}.{key}", pass.name), value)?;
         }
         Ok(config)
     }
@@ -91,20 +94,20 @@ impl SettingsForm {
             ui.heading("Settings");
             ui.horizontal(|ui| {
                 ui.selectable_value(&mut self.page, None, "General");
-                Pass::configurable()
+                registry::configurable()
                     .filter(|&pass| {
-                        !document.analysis.is_recorded() && !document.analysis.config.settings(pass).is_empty()
+                        !document.analysis.is_recorded() && !document.analysis.config.settings_of(pass).is_empty()
                     })
-                    .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title())));
+                    .for_each(|pass| drop(ui.selectable_value(&mut self.page, Some(pass), pass.title)));
             });
             ui.separator();
             // One height for every page, so that the tabs stay under the pointer.
             let height =
                 (ctx.content_rect().height() - 240.0).min(if document.analysis.is_recorded() { 260.0 } else { 540.0 });
-            let page = ScrollArea::vertical().id_salt(self.page.map(Pass::name)).auto_shrink(false);
+            let page = ScrollArea::vertical().id_salt(self.page.map(|pass| pass.name)).auto_shrink(false);
             page.max_height(height).min_scrolled_height(height).show(ui, |ui| {
                 ui.set_max_width(ui.available_width() - 12.0);
-                let grid = Grid::new(self.page.map(Pass::name)).spacing(vec2(18.0, 7.0));
+                let grid = Grid::new(self.page.map(|pass| pass.name)).spacing(vec2(18.0, 7.0));
                 match self.page {
                     None => grid.num_columns(2).show(ui, |ui| self.fields_ui(ui, document)),
                     Some(pass) => grid.num_columns(3).show(ui, |ui| self.pass_ui(ui, pass)),
@@ -178,29 +181,29 @@ impl SettingsForm {
                     && passes[index - 1].is_plugin() == pass.is_plugin();
                 let button = ui.add_enabled(may_rise, Button::new("↑")).on_hover_text("Run it earlier");
                 button.widget_info(|| {
-                    WidgetInfo::labeled(WidgetType::Button, may_rise, format!("Run {} earlier", pass.name()))
+                    WidgetInfo::labeled(WidgetType::Button, may_rise, format!("Run {} earlier", pass.name))
                 });
                 if button.clicked() {
                     passes.swap(index - 1, index);
                 }
-                self.switch_ui(ui, pass, &format!("Run {}", pass.name()));
+                self.switch_ui(ui, pass, &format!("Run {}", pass.name));
             });
             ui.end_row();
         }
     }
 
-    fn switch_ui(&mut self, ui: &mut Ui, pass: Pass, text: &str) {
+    fn switch_ui(&mut self, ui: &mut Ui, pass: &'static Pass, text: &str) {
         if checkbox_ui(ui, &mut self.config.passes.contains(&pass), text).changed() {
             self.config.toggle(pass);
         }
     }
 
-    fn pass_ui(&mut self, ui: &mut Ui, pass: Pass) {
+    fn pass_ui(&mut self, ui: &mut Ui, pass: &'static Pass) {
         if !pass.is_plugin() {
             self.switch_ui(ui, pass, "Run this pass");
             ui.end_row();
         }
-        for (_, Setting { key, value, about, kind }) in self.settings.iter_mut().filter(|(own, _)| *own == pass) {
+        for (_, Setting { key, value, help, kind, .. }) in self.settings.iter_mut().filter(|(own, _)| *own == pass) {
             let label = ui.label(*key);
             let choices_ui = |ui: &mut Ui, value: &mut String, choices: &[&str]| {
                 choices.iter().for_each(|&choice| drop(ui.selectable_value(value, choice.to_owned(), choice)));
@@ -225,7 +228,7 @@ impl SettingsForm {
                 }
             });
             field.inner.labelled_by(label.id);
-            ui.add(Label::new(RichText::new(*about).small().color(theme::muted())).wrap());
+            ui.add(Label::new(RichText::new(*help).small().color(theme::muted())).wrap());
             ui.end_row();
         }
     }

@@ -12,10 +12,12 @@ use crate::{
     },
     base::words,
     engine::{
-        driver::strategies::{Comparison, Difference},
+        driver::{
+            strategies,
+            strategies::{Comparison, Difference, Strategy},
+        },
         infer::cost,
         ir::NodeId,
-        passes::{Pass, layout::Strategy},
         trace::Step,
     },
 };
@@ -24,7 +26,7 @@ const ROWS_SHOWN: usize = 6;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
-    let Some(record) = trace.passes.iter().find(|record| record.pass == Pass::Layout) else { return };
+    let Some(record) = strategies::record_in(trace) else { return };
     let Some(comparison) = &document.comparison else {
         if trace.original.transposes > 0 || !trace.rewrites_of(record).is_empty() {
             section_ui(ui, "Layout strategies");
@@ -38,12 +40,12 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     for (title, strategy, placement) in
         [("Grappler", Strategy::Grappler, &comparison.grappler), ("Optimal", Strategy::Optimal, &comparison.optimal)]
     {
-        let is_walked = config.layout.strategy == strategy;
+        let is_walked = strategies::chosen(config) == strategy;
         let row = Row::new(title).color(if is_walked { theme::text() } else { theme::link() }).current(is_walked);
         let row = row.figure(format!("{} · {}", words::count(placement.transposes, "transpose"), placement.bytes));
         if row.show(ui).on_hover_text("Click to walk this one").clicked() && !is_walked {
             let mut config = config.clone();
-            config.layout.strategy = strategy;
+            strategies::select(&mut config, strategy);
             outbox.push(Command::Configure(config.into()));
         }
     }

@@ -17,14 +17,14 @@ use crate::{
 /// `Layout · Cancel pairs · rewrite 2 of 47`
 pub fn position(document: &Document) -> String {
     let Some(phase) = document.phase() else { return "Original".to_owned() };
-    let pass = if phase.pass.is_recorded() { String::new() } else { format!("{} · ", phase.pass.title()) };
-    format!("{pass}{} · {}", phase.about.title, progress(document))
+    let pass = if phase.pass.is_replay() { String::new() } else { format!("{} · ", phase.pass.title) };
+    format!("{pass}{} · {}", phase.info.title, progress(document))
 }
 
 /// `rewrite 2 of 47`
 pub fn progress(document: &Document) -> String {
     let Some(phase) = document.phase() else { return String::new() };
-    let noun = if phase.pass.is_recorded() { "difference" } else { "rewrite" };
+    let noun = if phase.pass.is_replay() { "difference" } else { "rewrite" };
     match document.rewrite() {
         Some(rewrite) => format!("{noun} {} of {}", rewrite - phase.rewrites.start + 1, phase.rewrites.len()),
         None if phase.rewrites.is_empty() => phase.idle_note.clone(),
@@ -41,14 +41,14 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         let can_go_back = document.step() > Step::ORIGINAL;
         ui.add_enabled_ui(can_go_back, |ui| command_ui(ui, Button::new("← Back"), Command::PreviousPhase, outbox));
         let (text, command) = match document.next_phase() {
-            Some(phase) if phase.pass.is_recorded() => (format!("Show: {} →", phase.about.title), Command::NextPhase),
+            Some(phase) if phase.pass.is_replay() => (format!("Show: {} →", phase.info.title), Command::NextPhase),
             None if document.analysis.is_recorded() => {
                 ("Export as a web page…".to_owned(), Command::Ask(Purpose::ExportWalk))
             }
             Some(_) if document.next_taught_rewrite().is_some() => ("Next rewrite →".to_owned(), Command::NextPhase),
             Some(phase) => {
                 let verb = if phase.first_step <= document.step() { "Finish" } else { "Run" };
-                (format!("{verb}: {} →", lowercased(phase.about.title)), Command::NextPhase)
+                (format!("{verb}: {} →", lowercased(phase.info.title)), Command::NextPhase)
             }
             None if document.analysis.run.halt.is_some() => {
                 ("Export this step…".to_owned(), Command::Ask(Purpose::Export))
@@ -121,6 +121,6 @@ fn slider_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) 
         ui.painter().circle_filled(pos2(knob, rect.center().y), 7.0, theme::text());
     }
     if let Some((phase, _)) = response.hover_pos().and_then(|pointer| under(pointer.x)) {
-        response.on_hover_text_at_pointer(phase.about.title);
+        response.on_hover_text_at_pointer(phase.info.title);
     }
 }

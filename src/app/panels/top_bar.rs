@@ -15,7 +15,7 @@ use crate::{
         widgets::{Outbox, command_ui, function_name},
     },
     base::words,
-    engine::driver::{Config, config::Source},
+    engine::driver::Config,
 };
 
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
@@ -123,8 +123,9 @@ fn signature_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             }
             for tags in meta.tag_sets.iter().filter(|_| meta.tag_sets.len() > 1) {
                 if ui.add(Button::selectable(*tags == meta.tags, tags.join(", ")).shortcut_text("tag set")).clicked() {
-                    let source = Source { tags: tags.clone(), ..base.source.clone() };
-                    outbox.push(Command::Configure(Config { signature: None, source, ..base.clone() }.into()));
+                    outbox.push(Command::Configure(
+                        Config { signature: None, tags: tags.clone(), ..base.clone() }.into(),
+                    ));
                 }
             }
         });

@@ -1,7 +1,6 @@
 //! "Try a change": the inspector's form for an edit, and the list of those that are made.
 
 use egui::{ComboBox, Id, Key, TextEdit, Ui};
-use itertools::Itertools;
 
 use crate::{
     app::{
@@ -11,12 +10,11 @@ use crate::{
         widgets::{Mark, Outbox, Row, card_ui, note_ui, section_ui, short_name},
     },
     engine::{
-        driver::Config,
-        ir::{Node, NodeId},
-        passes::{
-            edit,
-            edit::{BYPASS, DEVICE, DTYPE, OP},
+        driver::{
+            Config, edits,
+            edits::{BYPASS, DEVICE},
         },
+        ir::{Node, NodeId},
     },
 };
 
@@ -32,26 +30,9 @@ fn as_stored(document: &Document, id: NodeId) -> Option<&Node> {
     stored.present(&graph[id].name).filter(|_| is_editable).map(|own| &stored[own])
 }
 
-/// What can be changed, each with the value that it has.
-fn fields(node: &Node) -> Vec<(&str, String)> {
-    let type_key = edit::type_key(node);
-    let dtype = type_key.and_then(|key| node.dtype_attr(key)).map(|dtype| (DTYPE, dtype.to_string()));
-    let declared = node.op.signature().into_iter().flat_map(|op| &op.attr).map(|attr| attr.name.as_str());
-    let keys =
-        declared.chain(node.own_attrs().into_keys()).unique().filter(|&key| Some(key) != type_key && key != DTYPE);
-    let attrs = keys.filter_map(|key| Some((key, edit::spell_value(node, key)?)));
-    [(OP, node.op.to_string())]
-        .into_iter()
-        .chain(dtype)
-        .chain([(DEVICE, node.device.to_string())])
-        .chain(attrs)
-        .collect()
-}
-
 fn configure(document: &Document, change: impl FnOnce(&mut Config)) -> Command {
     let mut config = document.analysis.config.clone();
     change(&mut config);
-    config.edits.retain(|_, edits| !edits.is_empty());
     Command::Configure(config.into())
 }
 
@@ -75,7 +56,7 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 }
 
 fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &mut Outbox) {
-    let (fields, made) = (fields(node), document.analysis.config.edits.get(name));
+    let (fields, made) = (edits::editable(node), document.analysis.config.edits().get(name));
     let value_of = |index: usize| made.and_then(|made| made.get(fields[index].0)).unwrap_or(&fields[index].1).clone();
     // The chosen field outlasts the run that an edit starts, and what is typed does not.
     let form = Id::new(("trial", name));
@@ -121,7 +102,7 @@ fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &m
 
 /// In the left panel. A click takes one back.
 pub fn made_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    let edits = &document.analysis.config.edits;
+    let edits = document.analysis.config.edits();
     if edits.is_empty() || document.analysis.is_recorded() {
         return;
     }
@@ -132,7 +113,7 @@ pub fn made_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         let change = if key == BYPASS { "bypassed".to_owned() } else { format!("{key} = {value}") };
         let row = Row::new(format!("{}: {change}", short_name(name, "", 16))).figure("undo");
         if row.show(ui).on_hover_text(format!("Take back this edit of {name}")).clicked() {
-            outbox.push(configure(document, |config| _ = config.edits.get_mut(name).map(|own| own.remove(key))));
+            outbox.push(configure(document, |config| config.undo_edit(name, key)));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     base::words,
     engine::{
         ir::{BodyKind, Graph, NodeId},
-        passes::{Pass, cluster::core::Cut, layout, vectorize},
+        passes::{cluster::core::Cut, layout, registry, vectorize},
         trace::{Counts, Phase, Remark, Step, Topic, Weight},
     },
 };
@@ -100,7 +100,7 @@ impl Walk {
         let config = &document.analysis.config;
         let planned = config.planned(&document.analysis.model);
         for pass in planned.iter().filter(|_| document.analysis.is_preview) {
-            let row = Row::new(pass.title()).bold(true).mark(Mark::Blank).figure("not run yet");
+            let row = Row::new(pass.title).bold(true).mark(Mark::Blank).figure("not run yet");
             outbox.extend(row.show(ui).clicked().then(|| Command::Configure(config.clone().into())));
         }
         let can_run = document.analysis.run.problems.is_empty() && !document.analysis.is_recorded();
@@ -108,21 +108,22 @@ impl Walk {
         let is_prepared = config.passes.iter().any(|pass| pass.prepares());
         let mut offers_preparing = can_run && !is_prepared;
         let off = config.passes_off().filter(|pass| can_run && (is_prepared || !pass.prepares()));
-        let on = trace.passes.iter().enumerate().map(|(index, record)| (record.pass, Some(index)));
+        let on = document.analysis.run.passes.iter().enumerate().map(|(index, &pass)| (pass, Some(index)));
         let current = trace
             .pass_index_at(document.step())
             .or_else(|| trace.pass_index_at(document.next_phase()?.first_step))
             .unwrap_or(0);
-        for (pass, index) in on.merge_by(off.map(|pass| (pass, None)), |a, b| a.0 <= b.0) {
-            if pass != Pass::Edit && std::mem::take(&mut offers_preparing) {
+        for (pass, index) in
+            on.merge_by(off.map(|pass| (pass, None)), |a, b| registry::rank(a.0) <= registry::rank(b.0))
+        {
+            if !pass.is_edit() && std::mem::take(&mut offers_preparing) {
                 let row =
                     Row::new("Inline, freeze, fold, prune").mark(Mark::Folded).color(theme::muted()).figure("off");
                 let is_clicked = row.show(ui).on_hover_text("Click to run these passes first").clicked();
                 outbox.extend(is_clicked.then(|| Command::Configure(config.prepared().into())));
             }
             let is_open = index == Some(current);
-            let row =
-                Row::new(pass.title()).bold(index.is_some()).mark(if is_open { Mark::Open } else { Mark::Folded });
+            let row = Row::new(pass.title).bold(index.is_some()).mark(if is_open { Mark::Open } else { Mark::Folded });
             let Some(record) = index.map(|index| &trace.passes[index]) else {
                 if row
                     .color(theme::muted())
@@ -137,17 +138,10 @@ impl Walk {
                 }
                 continue;
             };
-            let is_clicked = row
-                .figure(if trace.is_beside_the_point(record) { "no change" } else { &record.summary })
-                .show(ui)
-                .clicked();
+            let is_clicked =
+                row.figure(if trace.is_irrelevant(record) { "no change" } else { &record.summary }).show(ui).clicked();
             outbox.extend(is_clicked.then(|| Command::SeekPhase(trace.last_step_of(record))));
-            // Most of Grappler's dumps repeat the one before.
-            let is_repeat = |phase: &usize| {
-                pass == Pass::Dumps
-                    && trace.phases[*phase].rewrites.is_empty()
-                    && document.phase_index() != Some(*phase)
-            };
+            let is_repeat = |phase: &usize| trace.phases[*phase].is_skipped() && document.phase_index() != Some(*phase);
             for phase in record.phases.clone().filter(|_| is_open) {
                 if self.lists_repeats || !is_repeat(&phase) {
                     self.phase_ui(ui, document, phase, outbox);
@@ -160,7 +154,7 @@ impl Walk {
             }
             let has_failed = document.analysis.run.halt.is_some() && index == Some(trace.passes.len() - 1);
             for later in planned.iter().skip(trace.passes.len()).filter(|_| has_failed) {
-                Row::new(later.title()).mark(Mark::Blank).color(theme::faint()).figure("not run").inert().show(ui);
+                Row::new(later.title).mark(Mark::Blank).color(theme::faint()).figure("not run").inert().show(ui);
             }
         }
     }
@@ -177,7 +171,7 @@ impl Walk {
             Mark::Blank
         };
         let (row, counts) =
-            (Row::new(phase.about.title).indent(1).mark(mark).bold(is_current), document.analysis.counts[index]);
+            (Row::new(phase.info.title).indent(1).mark(mark).bold(is_current), document.analysis.counts[index]);
         let row = match phase.rewrites.len() {
             0 => row.figure(&phase.idle_note),
             count if only_marks(phase, counts) => row.figure(words::grouped(count)),

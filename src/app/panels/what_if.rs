@@ -11,30 +11,17 @@ use crate::{
         widgets::{Outbox, Row, padded_ui, section_ui},
     },
     engine::{
-        driver::Config,
+        driver::{Config, WhatIf},
         ir::NodeId,
-        passes::{Pass, cluster::core::Backend},
+        trace::PassInfo,
     },
 };
 
-/// Adds a name to one of the backend's lists, or takes it out.
-fn toggling(document: &Document, pass: Pass, name: &str, list: impl Fn(&mut Backend) -> &mut Vec<String>) -> Command {
+/// Adds a name to one of the pass's lists, or takes it out.
+pub fn toggle(document: &Document, pass: &PassInfo, list: WhatIf, name: &str) -> Command {
     let mut config = document.analysis.config.clone();
-    if let Some(names) = config.backend_mut(pass).map(list) {
-        match names.iter().position(|listed| listed == name) {
-            Some(index) => drop(names.remove(index)),
-            None => names.push(name.to_owned()),
-        }
-    }
+    config.toggle_what_if(pass, list, name);
     Command::Configure(config.into())
-}
-
-pub fn toggle_support(document: &Document, pass: Pass, op: &str) -> Command {
-    toggling(document, pass, op, |backend| &mut backend.assume_supported)
-}
-
-pub fn toggle_exclusion(document: &Document, pass: Pass, name: &str) -> Command {
-    toggling(document, pass, name, |backend| &mut backend.exclude)
 }
 
 /// Offers the ops of those `nodes` that were rejected.
@@ -47,7 +34,7 @@ pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &m
             section_ui(ui, "What if");
         }
         let is_clicked = Row::new(format!("Try with {} supported", blocker.op)).color(theme::link()).show(ui).clicked();
-        outbox.extend(is_clicked.then(|| toggle_support(document, pass.pass, &blocker.op)));
+        outbox.extend(is_clicked.then(|| toggle(document, pass.pass, WhatIf::Supported, &blocker.op)));
         padded_ui(ui, |ui| ui.colored_label(theme::muted(), blocker.coverage.compared_with(findings.coverage)));
     }
 }
@@ -55,16 +42,12 @@ pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &m
 pub fn exclusion_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let (Some(standing), Some((record, _))) = (document.standing(), document.findings()) else { return };
     let name = document.cursor.graph[id].name.as_str();
-    let is_excluded = document
-        .analysis
-        .config
-        .backend(record.pass)
-        .is_some_and(|backend| backend.exclude.iter().contains(&name.to_owned()));
+    let is_excluded = document.analysis.config.what_if(record.pass, WhatIf::Excluded).iter().any(|own| own == name);
     if is_excluded || !standing.was_no_candidate(id) {
         section_ui(ui, "What if");
         let text = if is_excluded { "Let this node back in" } else { "Try without this node" };
         let is_clicked = Row::new(text).color(theme::link()).show(ui).clicked();
-        outbox.extend(is_clicked.then(|| toggle_exclusion(document, record.pass, name)));
+        outbox.extend(is_clicked.then(|| toggle(document, record.pass, WhatIf::Excluded, name)));
     }
 }
 

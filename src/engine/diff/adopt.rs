@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Leniency, Matching, Pairing, Part, groups::Pair};
 use crate::{
-    base::{words, words::lasting},
+    base::{words, words::intern},
     engine::{
         infer::State,
         ir::{AttrBuf, BodyId, Input, Inputs, NodeId, Place, RECORDED_SHAPES, sorted_in},
@@ -130,7 +130,7 @@ impl Adoption<'_> {
     fn change(&self, patch: &mut Patch, own: NodeId, id: NodeId) {
         let (old, new, inputs) = (patch.graph[own].clone(), &self.after.graph[id], self.inputs(id));
         let parts = self.pairing(patch).parts(own, id);
-        let key = |part: &Part| if let Part::Attr(key) = part { Some(lasting(key)) } else { None };
+        let key = |part: &Part| if let Part::Attr(key) = part { Some(intern(key)) } else { None };
         let (keys, is_placed_anew) = (parts.iter().filter_map(key).collect_vec(), parts.contains(&Part::Device));
         if parts.contains(&Part::Op)
             || old.inputs().len() != inputs.len()

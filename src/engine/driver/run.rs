@@ -16,9 +16,15 @@ use crate::{
             IncrementalShapes, State, calls, datasets::is_dataset, functions, functions::Callers, label_layouts,
             stored_clusters::graft_stored_clusters, verify::Verifier,
         },
-        ir::{BodyKind, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
-        passes::{Job, Pass, layout, plugin},
-        trace,
+        ir::{BodyKind, Graph, LAYOUT_SUFFIX, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
+        passes::{
+            layout,
+            pass::{Job, Pass},
+            plugin,
+            prepare::prune,
+            registry,
+            settings::SettingsByType,
+        },
         trace::{Clustering, Cursor, Halt, Recorder, Trace},
     },
 };
@@ -34,6 +40,8 @@ pub struct Run {
     pub conflicts: Vec<Problem>,
     /// Set if a pass did not finish; the trace then ends at the last good step.
     pub halt: Option<Halt>,
+    /// The descriptors of the trace's passes.
+    pub passes: Vec<&'static Pass>,
     stored_clusters: Vec<Arc<Outlined>>,
     clustering: OnceLock<Clustering>,
     /// Ids from here on depend on the config.
@@ -53,7 +61,7 @@ impl Run {
     /// Whether an optimizer put a node in. A copy of a function has new ids throughout, so there its name tells.
     pub fn is_inserted(&self, id: NodeId) -> bool {
         let graph = &self.cursor.graph;
-        !self.is_of_network(id) && (graph.body_of(id).is_none() || graph[id].name.ends_with(layout::NAME_SUFFIX))
+        !self.is_of_network(id) && (graph.body_of(id).is_none() || graph[id].name.ends_with(LAYOUT_SUFFIX))
     }
 
     /// Whether a node came with the file, in its graph or in a function that the fetches reach.
@@ -86,7 +94,11 @@ impl Run {
                     format!("No pass has entered this node's function, which the {op} `{name}` names.")
                 }
             }
-            _ => trace::why_untouched(&self.trace, &graph[id]),
+            _ if self.passes.is_empty() => "No pass ran.".to_owned(),
+            _ => {
+                let reason = self.passes.iter().rev().find_map(|pass| (pass.why_untouched)(&graph[id]));
+                reason.unwrap_or_else(|| "No pass made a decision about this node.".to_owned())
+            }
         }
     }
 
@@ -124,6 +136,15 @@ impl Run {
         }
     }
 
+    /// What a CPU cannot run of `graph`, which is this run's at some step, if `config` is for a CPU.
+    pub fn cpu_caveat(&self, model: &Model, config: &Config, graph: &Graph) -> Option<String> {
+        if !config.devices().moves_to_cpu() {
+            return None;
+        }
+        let keeps_python_objects = !config.passes.contains(&&prune::PASS);
+        layout::cpu_caveat(model, &self.roles, graph, keeps_python_objects)
+    }
+
     /// What is odd about the model that was run, and blocks nothing.
     pub fn notes(&self, model: &Model) -> Vec<Problem> {
         oddities(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
@@ -132,7 +153,11 @@ impl Run {
 
 /// Fails only if `config` names something that the model lacks.
 pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
-    run_with(model, config, &config.planned(model), cancelled, Pass::run)
+    run_with(model, config, &config.planned(model), cancelled, perform)
+}
+
+fn perform(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    (job.pass.run)(job, recorder)
 }
 
 /// [`run`], which says what it is doing as each pass begins.
@@ -143,25 +168,25 @@ pub fn run_announcing(
     announce: impl Fn(String),
 ) -> Result<Run, String> {
     let (planned, begun) = (config.planned(model), Cell::new(0));
-    run_with(model, config, &planned, cancelled, |pass, job, recorder| {
+    run_with(model, config, &planned, cancelled, |job, recorder| {
         begun.set(begun.get() + 1);
-        announce(format!("Running {}, pass {} of {}", pass.name(), begun.get(), planned.len()));
-        pass.run(job, recorder)
+        announce(format!("Running {}, pass {} of {}", job.pass.name, begun.get(), planned.len()));
+        perform(job, recorder)
     })
 }
 
 /// The model with its shapes and problems, and no pass.
 pub fn survey(model: &Model, config: &Config) -> Result<Run, String> {
-    run_with(model, config, &[], &AtomicBool::new(false), Pass::run)
+    run_with(model, config, &[], &AtomicBool::new(false), perform)
 }
 
 /// [`run`], of these passes, with the work of each done by `perform`.
 pub fn run_with(
     model: &Model,
     config: &Config,
-    passes: &[Pass],
+    passes: &[&'static Pass],
     cancelled: &AtomicBool,
-    perform: impl Fn(Pass, Job, &mut Recorder) -> Result<(), Halt>,
+    perform: impl Fn(Job, &mut Recorder) -> Result<(), Halt>,
 ) -> Result<Run, String> {
     let roles = Roles::new(model, config.endpoints())?;
     let (graph, problems) = parallel::both_on(
@@ -192,27 +217,38 @@ pub fn run_with(
     let mut recorder = Recorder::new(state, verifier, cancelled);
 
     let passes = if problems.is_empty() { passes } else { &[] };
-    let plugins = &plugin::Registry::new(passes, config, &model.graph, cancelled);
+    let all_settings = &settings_for(passes, config, model, cancelled);
+    let (endpoints, devices) = (config.endpoints(), config.devices());
     let outcome = passes.iter().try_for_each(|&pass| {
         recorder.begin_pass(pass);
-        if let Some(because) = plugins.veto(pass) {
+        if let Some(because) = all_settings.get::<plugin::Settings>().registrations.veto(pass) {
             return plugin::switch_off(pass, &because, &mut recorder);
         }
-        let (job, first) =
-            (Job { pass, model, config, plugins, roles: &roles.within(&recorder.graph) }, recorder.graph.id_bound());
+        let (job, first) = (
+            Job {
+                pass,
+                model,
+                endpoints,
+                devices,
+                planned: passes,
+                all_settings,
+                roles: &roles.within(&recorder.graph),
+            },
+            recorder.graph.id_bound(),
+        );
         // Edits are applied whole, so the recorder can undo up to any panic.
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(pass, job, &mut recorder)))
-            .unwrap_or_else(|_| Err(Halt::Failed(format!("{} crashed, which is a bug in passlens", pass.name()))));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(job, &mut recorder)))
+            .unwrap_or_else(|_| Err(Halt::Crashed { pass: pass.name }));
         if outcome.is_err() {
             recorder.summarize_pass("failed".to_owned());
         }
-        network.extend(
-            (pass.prepares() || pass.is_recorded() || pass == Pass::Edit).then(|| first..recorder.graph.id_bound()),
-        );
+        network
+            .extend((pass.prepares() || pass.is_replay() || pass.is_edit()).then(|| first..recorder.graph.id_bound()));
         outcome
     });
     let (trace, cursor) = recorder.finish();
     Ok(Run {
+        passes: passes[..trace.passes.len()].to_vec(),
         trace,
         cursor,
         roles,
@@ -225,4 +261,22 @@ pub fn run_with(
         network,
         callers,
     })
+}
+
+/// The config's settings, with the defaults of any pass outside the registry, and with what the plugins register.
+fn settings_for(passes: &[&'static Pass], config: &Config, model: &Model, cancelled: &AtomicBool) -> SettingsByType {
+    let mut settings = config.settings.clone();
+    for defaults in passes.iter().filter_map(|pass| pass.settings) {
+        settings.or_insert(defaults());
+    }
+    let plugins = passes.iter().filter_map(|pass| plugin::index_of(pass));
+    settings.get_mut::<plugin::Settings>().registrations = plugin::Registrations::new(
+        plugins,
+        config.plugins(),
+        registry::PASSES,
+        config.devices(),
+        &model.graph,
+        cancelled,
+    );
+    settings
 }

@@ -1,4 +1,4 @@
-//! What the two strategies come to on one graph, and where they differ.
+//! What the two layout strategies come to on one graph, and where they differ.
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::atomic::AtomicBool};
 
@@ -11,9 +11,28 @@ use crate::engine::{
         cost::{Assumed, Estimate},
     },
     ir::{Model, NodeId},
-    passes::{Pass, layout::Strategy},
-    trace::Kind,
+    passes::layout,
+    trace::{Kind, PassRecord, Trace},
 };
+
+pub type Strategy = layout::Strategy;
+
+pub fn chosen(config: &Config) -> Strategy {
+    config.settings.get::<layout::Settings>().strategy
+}
+
+pub fn select(config: &mut Config, strategy: Strategy) {
+    config.settings.get_mut::<layout::Settings>().strategy = strategy;
+}
+
+pub fn runs_optimal(config: &Config) -> bool {
+    chosen(config) == Strategy::Optimal && config.passes.contains(&&layout::PASS)
+}
+
+/// The first pass of a trace to which the strategies apply.
+pub fn record_in(trace: &Trace) -> Option<&PassRecord> {
+    trace.passes.iter().find(|record| *record.pass == layout::PASS.info)
+}
 
 /// The transposes that copy something.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -87,9 +106,9 @@ impl Copies {
             .passes
             .iter()
             .copied()
-            .take_while(|&pass| pass != Pass::Layout && !pass.makes_clusters() && !pass.is_plugin());
-        config.passes = earlier.chain([Pass::Layout]).collect();
-        config.layout.strategy = strategy;
+            .take_while(|&pass| pass != &layout::PASS && !pass.makes_clusters() && !pass.is_plugin());
+        config.passes = earlier.chain([&layout::PASS]).collect();
+        select(&mut config, strategy);
         let run = run::run(model, &config, cancelled)?;
         let problem = run.problems.first().map(|problem| problem.message.clone());
         problem.or(run.halt.as_ref().map(|halt| halt.to_string())).map_or_else(|| Ok(Self::at(model, &run)), Err)

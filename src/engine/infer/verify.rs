@@ -2,11 +2,28 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use smol_str::SmolStr;
 
 use super::{IncrementalShapes, Inferred, Tensor, calls::calls_of};
 use crate::engine::ir::{
     BodyKind, Graph, Model, NodeId, Problem, Roles, problems, problems_at, sorted_in, sorted_near_file_order,
 };
+
+/// What a phase must not do to the graph.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Violation {
+    /// A missing input, a cycle, or shapes that do not fit.
+    #[error("{}", .0.message)]
+    Problem(Problem),
+    #[error("`{name}` must be preserved, and is gone")]
+    PreservedNodeGone { name: SmolStr },
+    #[error("`{name}:{port}` must be preserved, and went from {} {} to {} {}", was.dtype, was.shape, now.dtype, now.shape)]
+    PreservedTensorChanged { name: SmolStr, port: usize, was: Box<Tensor>, now: Box<Tensor> },
+    #[error("`{gone}` is gone from its function, and `{reader}` needs it")]
+    InputGone { gone: SmolStr, reader: SmolStr },
+    #[error("`{full_name}` is on a cycle")]
+    CycleInFunction { full_name: String },
+}
 
 pub struct Verifier<'a> {
     model: &'a Model,
@@ -76,7 +93,7 @@ impl<'a> Verifier<'a> {
 
     /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. `is_touched` says by node
     /// whether an edit since the last check can have changed it. Once the graph `is_pruned`, the nodes that only the MetaGraph names may be gone.
-    pub fn check(&mut self, graph: &Graph, is_touched: Vec<bool>, is_pruned: bool) -> Result<(), String> {
+    pub fn check(&mut self, graph: &Graph, is_touched: Vec<bool>, is_pruned: bool) -> Result<(), Violation> {
         let sorted = sorted_near_file_order(graph);
         // A touched node may have fewer outputs now.
         let is_suspect = |&id: &NodeId| {
@@ -84,13 +101,13 @@ impl<'a> Verifier<'a> {
         };
         let suspects = sorted.order.iter().copied().filter(is_suspect);
         if let Some(problem) = problems_at(graph, &self.model.library, suspects, &sorted).into_iter().next() {
-            return Err(problem.message);
+            return Err(Violation::Problem(problem));
         }
         check_functions(graph)?;
         self.shapes.update(self.model, graph, self.roles, &sorted.order, is_touched);
         debug_assert!(self.agrees_with_fresh_look(graph));
         if let Some(conflict) = self.shapes.conflicts(graph).find(|conflict| !self.excused.contains(&conflict.node)) {
-            return Err(conflict.message);
+            return Err(Violation::Problem(conflict));
         }
         self.check_preserved(graph, is_pruned)
     }
@@ -103,13 +120,13 @@ impl<'a> Verifier<'a> {
             && graph.ids().all(|id| kept.shapes.outputs(id) == fresh.shapes.outputs(id))
     }
 
-    fn check_preserved(&self, graph: &Graph, is_pruned: bool) -> Result<(), String> {
+    fn check_preserved(&self, graph: &Graph, is_pruned: bool) -> Result<(), Violation> {
         for (id, tensors) in &self.preserved {
             let name = &graph[*id].name;
             let id = match graph.present(name) {
                 Some(id) => id,
                 None if is_pruned && !self.roles.is_wanted(*id) => continue,
-                None => return Err(format!("`{name}` must be preserved, and is gone")),
+                None => return Err(Violation::PreservedNodeGone { name: name.clone() }),
             };
             for (port, was) in tensors.iter().enumerate() {
                 let now = self.shapes.tensor(id.output(port));
@@ -117,8 +134,8 @@ impl<'a> Verifier<'a> {
                 let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
                 let has_other_shape = now.shape.merge(&was.shape).is_none() && !self.excused.contains(&id);
                 if now.dtype != was.dtype && !is_foreign || has_other_shape {
-                    let (was, now) = (format!("{} {}", was.dtype, was.shape), format!("{} {}", now.dtype, now.shape));
-                    return Err(format!("`{name}:{port}` must be preserved, and went from {was} to {now}"));
+                    let (name, was, now) = (name.clone(), Box::new(was.clone()), Box::new(now));
+                    return Err(Violation::PreservedTensorChanged { name, port, was, now });
                 }
             }
         }
@@ -126,20 +143,17 @@ impl<'a> Verifier<'a> {
     }
 }
 
-fn check_functions(graph: &Graph) -> Result<(), String> {
+fn check_functions(graph: &Graph) -> Result<(), Violation> {
     let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
     for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
         for id in graph.ids_in(Some(body)) {
             let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
             if let Some(gone) = needed.find(|&other| !graph.contains(other)) {
-                return Err(format!(
-                    "`{}` is gone from its function, and `{}` needs it",
-                    graph[gone].name, graph[id].name
-                ));
+                return Err(Violation::InputGone { gone: graph[gone].name.clone(), reader: graph[id].name.clone() });
             }
         }
         if let Some(cycle) = sorted_in(graph, Some(body)).cycle {
-            return Err(format!("`{}` is on a cycle", graph.full_name(cycle[0])));
+            return Err(Violation::CycleInFunction { full_name: graph.full_name(cycle[0]) });
         }
     }
     Ok(())

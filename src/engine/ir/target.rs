@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr, sync::LazyLock};
 
 use itertools::Itertools;
 
+use crate::base::typed::ValueError;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Cpu,
@@ -63,9 +65,9 @@ impl<'a> Devices<'a> {
 }
 
 impl FromStr for Target {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(typed: &str) -> Result<Self, String> {
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
         let word = typed.trim();
         let is_type = word.starts_with(|first: char| first.is_ascii_alphabetic())
             && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -82,7 +84,10 @@ impl FromStr for Target {
                 None => None,
             };
             gpus.push(architecture.ok_or_else(|| {
-                format!("`{typed}` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type")
+                ValueError::not(
+                    typed,
+                    "a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type",
+                )
             })?);
         }
         Ok(if gpus.is_empty() { Target::Cpu } else { Target::Gpus(gpus) })

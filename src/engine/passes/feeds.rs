@@ -6,11 +6,11 @@
 
 use foldhash::HashSet;
 
-use super::Job;
+use super::pass::Job;
 use crate::engine::{
     infer::proven_facts,
     ir::{AttrBuf, Graph, Node, NodeId, Op, Shape},
-    trace::{About, Halt, Patch, Recorder, Remark},
+    trace::{Halt, Patch, PhaseInfo, Recorder, Remark},
 };
 
 /// `docs/saved-models.md` explains it.
@@ -21,7 +21,7 @@ pub mod codes {
     }
 }
 
-static FEEDS: About = About {
+pub static FEEDS: PhaseInfo = PhaseInfo {
     name: "feeds",
     title: "Fix the feeds",
     short_title: "Feeds",

@@ -13,11 +13,17 @@ pub struct Refusal {
     /// Completes "…, because …".
     pub because: Cow<'static, str>,
     pub hint: Option<&'static str>,
+    /// Whether it would hold for a node of any other op too, so that supporting this op would gain nothing.
+    pub is_for_any_op: bool,
 }
 
 impl Refusal {
     pub fn new(code: &'static Code, because: impl Into<Cow<'static, str>>) -> Self {
-        Self { code, because: because.into(), hint: None }
+        Self { code, because: because.into(), hint: None, is_for_any_op: false }
+    }
+
+    pub fn for_any_op(self) -> Self {
+        Self { is_for_any_op: true, ..self }
     }
 
     pub fn hint(self, hint: &'static str) -> Self {

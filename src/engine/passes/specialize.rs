@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Job, refusal::Refusal};
+use super::{pass::Job, refusal::Refusal};
 use crate::{
     base::words,
     engine::{
@@ -16,7 +16,7 @@ use crate::{
             functions::Usage,
         },
         ir::{AttrBuf, BodyId, BodyKind, Graph, Node, NodeId, Op, RECORDED_SHAPES, Shape},
-        trace::{About, Halt, Patch, Recorder, Remark},
+        trace::{Halt, Patch, PhaseInfo, Recorder, Remark},
     },
 };
 
@@ -29,7 +29,7 @@ pub mod codes {
     }
 }
 
-static FUNCTIONS: About = About {
+pub static FUNCTIONS: PhaseInfo = PhaseInfo {
     name: "functions",
     title: "Enter functions",
     short_title: "Functions",
@@ -58,7 +58,7 @@ struct Plan {
 }
 
 /// Returns the functions that the pass now has to itself. It makes a phase only if some function has a candidate.
-pub fn claim(
+pub fn enter_functions(
     job: Job,
     recorder: &mut Recorder,
     is_candidate: impl Fn(&Node) -> bool,
@@ -68,14 +68,14 @@ pub fn claim(
     if worthwhile.is_empty() {
         return Ok(Vec::new());
     }
-    let mut claimed = Vec::new();
+    let mut entered = Vec::new();
     recorder.phase(&FUNCTIONS, |recorder| {
         let plan = Plan::new(job, &recorder.graph, &worthwhile, may_enter);
-        claimed = plan.carry_out(job, recorder)?;
-        recorder.refresh_shapes(job, |graph, id| graph.body_of(id).is_some());
-        Ok(words::count(claimed.len(), "function"))
+        entered = plan.carry_out(job, recorder)?;
+        recorder.refresh_shapes(job.model, job.roles, |graph, id| graph.body_of(id).is_some());
+        Ok(words::count(entered.len(), "function"))
     })?;
-    Ok(claimed)
+    Ok(entered)
 }
 
 /// Those that have a candidate, or call one that has.
@@ -181,7 +181,7 @@ impl Plan {
                 continue;
             }
             recorder.rewrite(|patch| {
-                copies.push(reason.map(|_| patch.copy_body(instance.body, &job.model.library, job.pass.name())));
+                copies.push(reason.map(|_| patch.copy_body(instance.body, &job.model.library, job.pass.name)));
                 for (parent, id, slot, target) in sites {
                     let body = copies[target].as_ref().map_or(self.instances[target].body, |(body, _)| *body);
                     let id = in_copy(&copies, parent, id);

@@ -40,11 +40,9 @@ impl Clustering {
         for (index, record) in trace.passes.iter().enumerate() {
             let rewrites = trace.rewrites_of(record);
             let has_marks = || trace.edits(rewrites.clone()).iter().any(|edit| matches!(edit, Edit::Mark(_)));
-            by_pass.push((record.pass.makes_clusters() || record.pass.is_recorded() && has_marks()).then(|| {
-                Decisions {
-                    membership: Membership::new(trace, rewrites.clone(), id_bound),
-                    reasons: Reasons::new(trace, record),
-                }
+            by_pass.push((record.pass.makes_clusters() || record.pass.is_replay() && has_marks()).then(|| Decisions {
+                membership: Membership::new(trace, rewrites.clone(), id_bound),
+                reasons: Reasons::new(trace, record),
             }));
             for rewrite in rewrites {
                 for edit in trace.edits(rewrite..rewrite + 1) {

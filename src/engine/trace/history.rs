@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Change, Edit, Remark, Rewrite, Step, Swap, Trace};
 use crate::{
     base::words,
-    engine::ir::{AttrBuf, Graph, Node, NodeId, Place},
+    engine::ir::{AttrBuf, Graph, NodeId, Place},
 };
 
 pub struct Event<'a> {
@@ -90,13 +90,4 @@ pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<Strin
         ),
         _ => return None,
     })
-}
-
-/// What to say of a node whose history is empty.
-pub fn why_untouched(trace: &Trace, node: &Node) -> String {
-    if trace.passes.is_empty() {
-        return "No pass ran.".to_owned();
-    }
-    let reason = trace.passes.iter().rev().find_map(|record| record.pass.why_untouched(node));
-    reason.unwrap_or_else(|| "No pass made a decision about this node.".to_owned())
 }

@@ -4,10 +4,15 @@ mod clustering;
 pub use self::clustering::{Cluster, Clustering, Standing};
 mod colocation;
 mod cursor;
+mod findings;
+mod halt;
 mod history;
+mod info;
 mod membership;
 mod patch;
+mod questions;
 mod recorder;
+mod regions;
 mod remark;
 
 use std::ops::Range;
@@ -17,16 +22,20 @@ use itertools::Itertools;
 pub(crate) use self::remark::codes;
 pub use self::{
     cursor::Cursor,
-    history::{Event, describe, events, history, mentions, successors, why_untouched},
+    findings::{Blocker, Coverage, Findings, Rejection},
+    halt::Halt,
+    history::{Event, describe, events, history, mentions, successors},
+    info::{Domain, PassInfo, PhaseInfo, Stage},
     membership::{Mark, Membership},
     patch::{Change, Counts, Edit, Patch, Swap},
-    recorder::{Halt, Recorder},
+    questions::Question,
+    recorder::Recorder,
+    regions::Regions,
     remark::{Code, Kind, Remark, Topic, Weight},
 };
 use super::{
     infer::{Size, State, cost},
-    ir::{Outlined, Roles},
-    passes::{Pass, cluster::core::Findings, layout::Regions, plugin::Question},
+    ir::{BodyId, BodyKind, Graph, Outlined, Roles},
 };
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
@@ -49,34 +58,23 @@ pub struct Trace {
 
 #[derive(Clone, Debug)]
 pub struct PassRecord {
-    pub pass: Pass,
+    pub pass: &'static PassInfo,
     pub phases: Range<usize>,
     /// The outcome in a word or two.
     pub summary: String,
     /// Of a pass that clusters.
     pub findings: Option<Findings>,
-    /// Of the layout pass, if it made a cut.
+    /// Of a pass that divides the graph between two layouts.
     pub regions: Option<Regions>,
     /// Of a plugin, also if it failed.
     pub questions: Vec<Question>,
     pub is_switched_off: bool,
 }
 
-/// What a phase is for.
-#[derive(Clone, Copy, Debug)]
-pub struct About {
-    /// As in `layout/cancel-pairs`.
-    pub name: &'static str,
-    pub title: &'static str,
-    /// For the label of a bar.
-    pub short_title: &'static str,
-    pub purpose: &'static str,
-}
-
 #[derive(Clone, Debug)]
 pub struct Phase {
-    pub pass: Pass,
-    pub about: About,
+    pub pass: &'static PassInfo,
+    pub info: PhaseInfo,
     /// What to say if there are no rewrites.
     pub idle_note: String,
     pub rewrites: Range<usize>,
@@ -96,9 +94,14 @@ impl Phase {
         Step(self.first_step.0 - 1)
     }
 
+    /// Whether stepping passes over it, as over a dump that repeats the one before.
+    pub fn is_skipped(&self) -> bool {
+        self.pass.skips_idle_phases && self.rewrites.is_empty()
+    }
+
     /// `layout/cancel-pairs`
     pub fn path(&self) -> String {
-        format!("{}/{}", self.pass.name(), self.about.name)
+        format!("{}/{}", self.pass.name, self.info.name)
     }
 }
 
@@ -156,12 +159,32 @@ impl Trace {
         phases.first().zip(phases.last()).map_or(0..0, |(first, last)| first.rewrites.start..last.rewrites.end)
     }
 
-    /// Whether a pass is only in the way: layout, in a pipeline that it leaves as it is.
-    pub fn is_beside_the_point(&self, pass: &PassRecord) -> bool {
-        let is_at_work = |other: &PassRecord| other.pass == Pass::Vectorize && !self.rewrites_of(other).is_empty();
-        let is_pipeline = self.passes.iter().any(is_at_work)
-            || self.original.transposes == 0 && self.phases.iter().any(|phase| phase.pass == Pass::Vectorize);
-        pass.pass == Pass::Layout && !pass.is_switched_off && self.rewrites_of(pass).is_empty() && is_pipeline
+    /// Whether a pass has nothing to do with this model: it is for images, and leaves a tf.data pipeline as it is.
+    pub fn is_irrelevant(&self, record: &PassRecord) -> bool {
+        if record.pass.domain != Domain::Images || record.is_switched_off || !self.rewrites_of(record).is_empty() {
+            return false;
+        }
+        let has_found_pipeline = |other: &PassRecord| {
+            let has_rewritten = !self.rewrites_of(other).is_empty();
+            has_rewritten || self.original.transposes == 0 && !other.phases.is_empty()
+        };
+        self.passes.iter().filter(|other| other.pass.domain == Domain::Pipelines).any(has_found_pipeline)
+    }
+
+    /// Whether a pass has put the nodes of some function in the place of a call.
+    pub fn inlines(&self, record: &PassRecord) -> bool {
+        self.edits(self.rewrites_of(record)).iter().any(|edit| matches!(edit, Edit::Inlined(_)))
+    }
+
+    /// For a vectorized function: the step at which it is still wrapped whole, and that at which its pass has ended.
+    pub fn lifting_steps(&self, graph: &Graph, body: BodyId) -> Option<(Step, Step)> {
+        if graph.body(body).kind != BodyKind::Vectorized {
+            return None;
+        }
+        let adds_to_body = |edit: &Edit| matches!(*edit, Edit::Add(id) if graph.body_of(id) == Some(body));
+        let wrapping = self.phases.iter().find(|phase| self.edits(phase.rewrites.clone()).iter().any(adds_to_body))?;
+        let record = &self.passes[self.pass_index_at(wrapping.first_step)?];
+        Some((wrapping.last_step(), self.last_step_of(record)))
     }
 
     pub fn last_step_of(&self, pass: &PassRecord) -> Step {
@@ -218,10 +241,10 @@ impl Trace {
                 Some(_) => Err(format!("there is no rewrite {number}: the run made {}", self.rewrites.len())),
             };
         }
-        let whole_pass = self.passes.iter().find(|record| record.pass.name() == wanted);
+        let whole_pass = self.passes.iter().find(|record| record.pass.name == wanted);
         let phase = || self.phases.iter().find(|phase| phase.path() == wanted).map(Phase::last_step);
         whole_pass.map(|record| self.last_step_of(record)).or_else(phase).ok_or_else(|| {
-            let passes = self.passes.iter().map(|record| record.pass.name().to_owned());
+            let passes = self.passes.iter().map(|record| record.pass.name.to_owned());
             let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
             format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
         })
@@ -235,7 +258,7 @@ impl Trace {
         let Some(record) = self.passes.iter().filter(|record| record.pass == phase.pass).take(turn + 1).last() else {
             return self.last_step();
         };
-        let same = self.phases[record.phases.clone()].iter().find(|own| own.about.name == phase.about.name);
+        let same = self.phases[record.phases.clone()].iter().find(|own| own.info.name == phase.info.name);
         same.map_or(self.last_step_of(record), Phase::last_step)
     }
 

@@ -8,32 +8,23 @@ use std::{
 use smol_str::SmolStr;
 
 use super::{
-    About, Change, Cursor, Edit, Kind, PassRecord, Patch, Phase, Remark, Rewrite, Step, Tally, Trace,
-    colocation::Colocations, patch::Way,
+    Change, Cursor, Edit, Findings, Halt, Kind, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions,
+    Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, patch::Way,
 };
 use crate::{
     base::parallel,
     engine::{
         infer::{Inferred, State, Tensor, View, calls, infer, label_layouts, verify::Verifier},
-        ir::{BodyId, Graph, NodeId},
-        passes::{Job, Pass, cluster::core::Findings, layout::Regions, plugin::Question},
+        ir::{BodyId, Graph, Model, NodeId, Roles},
     },
 };
-
-/// Why a run ended early.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Halt {
-    #[error("the run was cancelled")]
-    Cancelled,
-    #[error("{0}")]
-    Failed(String),
-}
 
 pub struct Recorder<'a> {
     state: State,
     trace: Trace,
     verifier: Verifier<'a>,
     verified_edits: usize,
+    is_pruned: bool,
     colocations: Colocations,
     cancelled: &'a AtomicBool,
 }
@@ -54,11 +45,12 @@ impl<'a> Recorder<'a> {
             state,
             verifier,
             verified_edits: 0,
+            is_pruned: false,
             cancelled,
         }
     }
 
-    pub fn begin_pass(&mut self, pass: Pass) {
+    pub fn begin_pass(&mut self, pass: &'static PassInfo) {
         let next = self.trace.phases.len();
         self.trace.passes.push(PassRecord {
             pass,
@@ -97,11 +89,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Infers the shapes of these nodes anew. It is no edit, so they must hold at every step that has the node.
-    pub fn refresh_shapes(&mut self, job: Job, is_stale: impl Fn(&Graph, NodeId) -> bool) {
+    pub fn refresh_shapes(&mut self, model: &Model, roles: &Roles, is_stale: impl Fn(&Graph, NodeId) -> bool) {
         let State { graph, shapes } = &mut self.state;
-        let mut fresh = infer(job.model, graph, job.roles, View::Declared).shapes;
-        label_layouts(graph, job.roles, &mut fresh);
-        for id in calls::running(graph, job.roles).filter(|&id| is_stale(graph, id)) {
+        let mut fresh = infer(model, graph, roles, View::Declared).shapes;
+        label_layouts(graph, roles, &mut fresh);
+        for id in calls::running(graph, roles).filter(|&id| is_stale(graph, id)) {
             let is_alike = |(old, new): (&Tensor, &Tensor)| old.shape == new.shape;
             if shapes.outputs(id).is_empty() || !shapes.outputs(id).iter().zip(fresh.outputs(id)).all(is_alike) {
                 shapes.adopt(&fresh, id);
@@ -109,7 +101,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn has_run(&self, pass: Pass) -> bool {
+    pub fn has_run(&self, pass: &PassInfo) -> bool {
         self.trace.passes.iter().any(|record| record.pass == pass && !record.is_switched_off)
     }
 
@@ -121,6 +113,11 @@ impl<'a> Recorder<'a> {
         self.state.graph.make_room(nodes);
         self.state.shapes.make_room(nodes);
         self.trace.edits.reserve_exact(nodes * EDITS_PER_NODE);
+    }
+
+    /// From now on, the verifier lets a node go that only the MetaGraph names.
+    pub fn allow_pruning(&mut self) {
+        self.is_pruned = true;
     }
 
     pub fn rewrite_count(&self) -> usize {
@@ -144,24 +141,24 @@ impl<'a> Recorder<'a> {
     /// Runs one phase and verifies its result. `work` returns what to say if it makes no rewrite.
     pub fn phase(
         &mut self,
-        about: &'static About,
+        info: &'static PhaseInfo,
         work: impl FnOnce(&mut Self) -> Result<String, Halt>,
     ) -> Result<(), Halt> {
         let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let idle_note = work(self)?;
-        self.end_phase(*about, idle_note, first, None)
+        self.end_phase(*info, idle_note, first, None)
     }
 
     /// A phase whose result is not ours to verify: the user's edits, or a graph that something else made. `work` also
     /// returns the result's tally.
     pub fn given_phase(
         &mut self,
-        about: About,
+        info: PhaseInfo,
         work: impl FnOnce(&mut Self) -> Result<(String, Tally), Halt>,
     ) -> Result<(), Halt> {
         let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let (idle_note, tally) = work(self)?;
-        self.end_phase(about, idle_note, first, Some(tally))
+        self.end_phase(info, idle_note, first, Some(tally))
     }
 
     /// Later phases must preserve what the graph gives now.
@@ -176,14 +173,14 @@ impl<'a> Recorder<'a> {
 
     fn end_phase(
         &mut self,
-        about: About,
+        info: PhaseInfo,
         idle_note: String,
         (first_rewrite, first_remark): (usize, usize),
         given: Option<Tally>,
     ) -> Result<(), Halt> {
         let mut phase = Phase {
             pass: self.pass().pass,
-            about,
+            info,
             idle_note,
             rewrites: first_rewrite..self.trace.rewrites.len(),
             remarks: first_remark..self.trace.remarks.len(),
@@ -191,12 +188,12 @@ impl<'a> Recorder<'a> {
             tally: given.or(self.trace.phases.last().map(|phase| phase.tally)).unwrap_or(self.trace.original),
         };
         if given.is_none() && !self.trace.edits(phase.rewrites.clone()).iter().all(Edit::is_annotation) {
-            let (is_pruned, roles) = (self.has_run(Pass::Prune), self.verifier.roles);
+            let (is_pruned, roles) = (self.is_pruned, self.verifier.roles);
             let Self { state, trace, verifier, verified_edits, .. } = self;
             let edits = &trace.edits[mem::replace(verified_edits, trace.edits.len())..];
             let check = || verifier.check(&state.graph, touched(&state.graph, edits), is_pruned);
             let (verdict, tally) = parallel::both_on(state.graph.id_bound(), check, || Tally::of(state, roles));
-            verdict.map_err(|cause| Halt::Failed(format!("{} broke the graph: {cause}", phase.path())))?;
+            verdict.map_err(|violation| Halt::Broke { phase: phase.path(), violation })?;
             phase.tally = tally;
         }
         self.trace.phases.push(phase);
@@ -207,20 +204,20 @@ impl<'a> Recorder<'a> {
     /// [`Self::phase`], for work that has a result.
     pub fn phase_giving<T>(
         &mut self,
-        about: &'static About,
+        info: &'static PhaseInfo,
         idle_note: &str,
         work: impl FnOnce(&mut Self) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let first = (self.trace.rewrites.len(), self.trace.remarks.len());
         let result = work(self)?;
-        self.end_phase(*about, idle_note.to_owned(), first, None).map(|()| result)
+        self.end_phase(*info, idle_note.to_owned(), first, None).map(|()| result)
     }
 
     /// One step for the user: `make` edits the graph, and says why.
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
         self.go_on()?;
         let first_edit = self.trace.edits.len();
-        let is_recorded = self.pass().pass.is_recorded();
+        let is_recorded = self.pass().pass.is_replay();
         let mut patch = Patch { state: &mut self.state, edits: &mut self.trace.edits };
         let remark = make(&mut patch);
         // Graphs that something else made are shown as they are.

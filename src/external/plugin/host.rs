@@ -17,8 +17,8 @@ use super::{graphs, protocol, protocol::Event};
 use crate::{
     engine::{
         ir::{Graph, Model, wire},
-        passes::plugin::{Answer, Item, Limits, Optimizer, Question, Registration},
-        trace::Halt,
+        passes::plugin::{Answer, Item, Limits, Optimizer, Registration},
+        trace::{Halt, Question},
     },
     external::process,
     formats,
@@ -45,7 +45,7 @@ struct Record {
 }
 
 fn failed(error: io::Error) -> Halt {
-    Halt::Failed(format!("cannot run it in a child process: {error}"))
+    Halt::failed(format!("cannot run it in a child process: {error}"))
 }
 
 impl Library {
@@ -109,7 +109,7 @@ impl Library {
         });
         let last_words = record.printed.lines().tail(3).map(|line| format!("\n{line}")).join("");
         outcome.map_err(|cause| {
-            Halt::Failed(if last_words.is_empty() { cause } else { format!("{cause}. It printed:{last_words}") })
+            Halt::failed(if last_words.is_empty() { cause } else { format!("{cause}. It printed:{last_words}") })
         })
     }
 
@@ -133,12 +133,12 @@ impl Library {
             read => bytes::Bytes::from(read.map_err(failed)?),
         };
         if wire::try_fields(&returned).all(|field| field.is_ok_and(|field| field.number != formats::NODE)) {
-            return Err(Halt::Failed(
+            return Err(Halt::failed(
                 "it answered OK with an empty graph; the answer for no change is ABORTED".to_owned(),
             ));
         }
         let parse = |bytes| {
-            formats::parse_graph(&bytes).map_err(|cause| Halt::Failed(format!("its result is no GraphDef: {cause}")))
+            formats::parse_graph(&bytes).map_err(|cause| Halt::failed(format!("its result is no GraphDef: {cause}")))
         };
         let (own, result) = (parse(returned.clone())?, parse(graphs::with_library_of(&returned, &given).into())?);
         let names = own.library.functions().iter().map(|function| &function.signature.name);
@@ -161,11 +161,11 @@ impl Optimizer for Library {
 
     fn register(&self, limits: Limits) -> Result<Registration, Halt> {
         if !cfg!(target_os = "linux") {
-            return Err(Halt::Failed("plugins are hosted on Linux only".to_owned()));
+            return Err(Halt::failed("plugins are hosted on Linux only".to_owned()));
         }
         let mut record = Record::default();
         self.call(process::scratch_folder().map_err(failed)?.path(), limits, &mut record)?;
-        record.registration.ok_or_else(|| Halt::Failed("it did not register".to_owned()))
+        record.registration.ok_or_else(|| Halt::failed("it did not register".to_owned()))
     }
 
     fn optimize(&self, model: &Model, graph: &Graph, item: &Item, limits: Limits) -> Answer {

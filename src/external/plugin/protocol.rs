@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::passes::plugin::{Question, Registration};
+use crate::engine::{passes::plugin::Registration, trace::Question};
 
 /// The first argument of a child. The library and the folder follow.
 pub const ARGUMENT: &str = "--host-plugin";

@@ -18,7 +18,7 @@ use crate::{
         driver::{Config, Run, run},
         infer::{Tensor, calls, datasets::is_dataset},
         ir::{DType, Graph, Model, NodeId, Output, Roles, loop_depths, sorted_near_file_order},
-        passes::Pass,
+        passes::prepare::inline,
     },
     formats,
     formats::Encoding,
@@ -82,7 +82,8 @@ fn is_comparable(tensor: &Tensor) -> bool {
 }
 
 fn inlined(side: &Side, config: Config) -> Result<Run, String> {
-    let config = Config { passes: vec![Pass::Inline], inlines_aggressively: true, ..config };
+    let mut config = Config { passes: vec![&inline::PASS], ..config };
+    config.settings.get_mut::<inline::Settings>().aggressive = true;
     let run =
         run::run(side.model, &config, &AtomicBool::new(false)).map_err(|cause| format!("{}: {cause}", side.name))?;
     run.problems.first().map(|problem| format!("{}: {}", side.name, problem.message)).map_or(Ok(run), Err)

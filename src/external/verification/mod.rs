@@ -19,7 +19,7 @@ use itertools::Itertools;
 use self::outcome::{Answer, Mode, Reply};
 pub use self::{job::Side, outcome::Verdict};
 use super::process;
-use crate::engine::driver::{Config, config::Target};
+use crate::engine::{driver::Config, ir::Target};
 
 const SCRIPT: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/verify.py"));
 const SCRIPT_FILE: &str = "verify.py";

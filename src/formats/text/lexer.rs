@@ -1,7 +1,7 @@
 //! The tokens of the text format.
 
 use super::TextError;
-use crate::base::words::line_at;
+use crate::base::line_error::line_at;
 
 #[derive(Clone, Copy)]
 pub struct Lexer<'a> {

@@ -3,7 +3,7 @@
 use expect_test::{Expect, expect};
 use itertools::Itertools;
 use passlens::unstable::engine::{
-    driver::{Config, config::parse_feed},
+    driver::{Config, parse_feed},
     ir::Target,
     passes::layout::codes,
 };

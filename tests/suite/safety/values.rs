@@ -5,17 +5,17 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        driver::{Config, Run, config::parse_feed, run::run_with},
+        driver::{Config, Run, parse_feed, run::run_with},
         ir::{AttrBuf, COLOCATION, Graph, Input},
-        passes::{Pass, layout},
-        trace::{About, Change, Remark, history},
+        passes::layout,
+        trace::{Change, PhaseInfo, Remark, history},
     },
     formats::Encoding,
 };
 
 use crate::{
     prepare::{call, passes, restoring, with_checkpoint, with_functions},
-    support::{checked_run, encode, function, model, parse, pbtxt, run, wiring},
+    support::{checked_run, encode, function, model, parse, pass, pbtxt, run, wiring},
 };
 
 fn fetching(names: &str, fetch: &str) -> Config {
@@ -191,11 +191,11 @@ fn a_removed_node_leaves_the_others_colocation_in_the_trace_and_takes_no_other_w
 
 #[test]
 fn a_conflict_in_the_input_excuses_only_the_nodes_that_it_reaches() {
-    static BREAK: About = About { name: "break", title: "", short_title: "", purpose: "" };
+    static BREAK: PhaseInfo = PhaseInfo { name: "break", title: "", short_title: "", purpose: "" };
     let model =
         model("x Placeholder shape=<1x4x6x8>\nodd AddV2 x <3>\nbelow BiasAdd odd <8>\nfine BiasAdd x <8>\nz Neg fine");
     let halt_after_breaking = |name: &str| {
-        let run = run_with(&model, &Config::default(), &[Pass::Layout], &AtomicBool::new(false), |_, _, recorder| {
+        let run = run_with(&model, &Config::default(), &[pass("layout")], &AtomicBool::new(false), |_, recorder| {
             recorder.phase_giving(&BREAK, "", |recorder| {
                 recorder.rewrite(|patch| {
                     let id = patch.graph.present(name).unwrap();

@@ -3,6 +3,9 @@
 use super::{BodyKind, Graph, NodeId, Output, split_port};
 use crate::base::words;
 
+/// Grappler's layout optimizer ends the name of each node that it inserts with this.
+pub const LAYOUT_SUFFIX: &str = "-LayoutOptimizer";
+
 impl Graph {
     /// As [`Self::find`], for what a user typed: also a node of a function, as `function/node` or by its name alone.
     /// Once its function is inlined, the name means the copy in the graph proper. The error suggests a name.

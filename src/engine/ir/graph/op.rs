@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::{Attr, DType, Node, op_registry, op_registry::Registered};
 use crate::{
-    base::words,
+    base::typed::{Expected, ValueError},
     engine::ir::proto::{OpDef, op_def::ArgDef},
 };
 
@@ -92,12 +92,15 @@ impl Op {
     }
 
     /// Refuses a name that is almost that of a registered op. Any other may be a custom op.
-    pub fn check_spelling(name: &str) -> Result<(), String> {
+    pub fn check_spelling(name: &str) -> Result<(), ValueError> {
+        if op_registry::encoded(name).is_some() {
+            return Ok(());
+        }
         let is_near = |known: &&str| known.eq_ignore_ascii_case(name) || strsim::osa_distance(known, name) == 1;
         let alike_in_length = op_registry::names().filter(|known| known.len().abs_diff(name.len()) <= 1);
-        match op_registry::encoded(name).is_none().then(|| alike_in_length.filter(is_near).min()).flatten() {
+        match alike_in_length.filter(is_near).min() {
             None => Ok(()),
-            near => Err(format!("`{name}` is not an op{}", words::did_you_mean(near))),
+            closest => Err(ValueError::new(name, Expected::Named { kind: "an op", closest })),
         }
     }
 

@@ -1,13 +1,16 @@
 //! A shape of which any part may be unknown.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use itertools::Itertools;
 use prost::Message;
 use smallvec::SmallVec;
 
 use super::Permutation;
-use crate::engine::ir::{wire, wire::Value};
+use crate::{
+    base::typed::ValueError,
+    engine::ir::{wire, wire::Value},
+};
 
 /// The size of a dimension that is not known.
 pub const UNKNOWN: i64 = -1;
@@ -177,5 +180,47 @@ impl fmt::Display for Shape {
                 write!(f, "{sizes}")
             }
         }
+    }
+}
+
+/// Reads `1x224x224x3`, `1,224,224,3` or `(None, 224, 224, 3)`.
+impl FromStr for Shape {
+    type Err = ValueError;
+
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
+        let inner = typed.trim().trim_start_matches(['[', '(']).trim_end_matches([']', ')']).to_lowercase();
+        if inner == "scalar" {
+            return Ok(Shape::scalar());
+        }
+        let size = |word: &str| match word {
+            "?" | "none" | "-1" => Some(UNKNOWN),
+            _ => word.parse().ok().filter(|&size| size >= 0),
+        };
+        let words = inner.split(['x', '×', ',', ' ']).filter(|word| !word.is_empty());
+        match words.map(size).collect::<Option<Shape>>() {
+            Some(shape) if shape.rank().is_some() && !typed.trim().is_empty() => Ok(shape),
+            _ => Err(ValueError::not(typed, "a shape; write one as 1x224x224x3, with ? for an unknown size")),
+        }
+    }
+}
+
+impl Shape {
+    /// The shape as a user can type it.
+    pub fn as_typed(&self) -> String {
+        self.to_string().replace('×', "x")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shapes_are_read_as_people_type_them() {
+        for typed in ["?x8x3", "-1,8,3", "(None, 8, 3)", "[?, 8, 3]", " ?X8X3 ", "?×8×3"] {
+            assert_eq!(typed.parse(), Ok(Shape::from([-1, 8, 3])), "{typed}");
+        }
+        assert_eq!("[]".parse(), Ok(Shape::scalar()));
+        assert!(["", "8xq", "-2", "1.5"].iter().all(|typed| typed.parse::<Shape>().is_err()));
     }
 }

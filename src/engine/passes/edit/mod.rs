@@ -8,15 +8,18 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 pub use self::{retype::type_key, value::spell_value};
-use super::Job;
+use super::{
+    pass::{Job, NEEDS_FUNCTIONS, Pass},
+    settings,
+    settings::{Field, defaults},
+};
 use crate::{
-    base::{words, words::lasting},
+    base::{typed::parse_flag, words, words::intern},
     engine::{
-        driver::config::parse_flag,
         infer::{Inferred, LayoutRule, OpFacts, State, View, infer, label_layouts},
         ir,
         ir::{AttrBuf, Device, Graph, NodeId, Op, PER_AXIS_ATTRS, RECORDED_SHAPES, problems, sorted_in},
-        trace::{About, Halt, Patch, Recorder, Remark, Tally},
+        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage, Tally},
     },
 };
 
@@ -30,23 +33,43 @@ pub mod codes {
 /// By node, then by key: the value as it was typed. A key is one of the four below, or an attribute.
 pub type Edits = BTreeMap<String, BTreeMap<String, String>>;
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub edits: Edits,
+}
+
+impl settings::Settings for Settings {
+    /// An edit's key names a node, so there is no fixed list.
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        Vec::new()
+    }
+}
+
 pub const OP: &str = "op";
 pub const DTYPE: &str = "dtype";
 pub const DEVICE: &str = "device";
 pub const BYPASS: &str = "bypass";
 
-static APPLY: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&APPLY],
+    codes: &[codes::ALL],
+    settings: Some(defaults::<Settings>),
+    why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+    ..Pass::new(PassInfo::new("edit", "Your edits", Stage::Edit), run)
+};
+
+static APPLY: PhaseInfo = PhaseInfo {
     name: "apply",
     title: "Apply the edits",
     short_title: "Edits",
     purpose: "The changes that you have asked for are made, before any other pass runs.",
 };
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
     let resolve = |(name, edits)| Ok((graph.resolve(name).map_err(|cause| refuse(name, cause))?.node, edits));
     let mut nodes: Vec<_> =
-        job.config.edits.iter().map(|(name, edits)| resolve((name.as_str(), edits))).try_collect()?;
+        job.settings::<Settings>().edits.iter().map(|(name, edits)| resolve((name.as_str(), edits))).try_collect()?;
     // Inputs first, so that two neighbours that get one dtype need no cast between them.
     let homes = nodes.iter().map(|&(id, _)| graph.body_of(id)).unique();
     let order: BTreeMap<_, _> = homes.flat_map(|body| sorted_in(graph, body).order).zip(0..).collect();
@@ -84,7 +107,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 }
 
 fn refuse(name: &str, cause: String) -> Halt {
-    Halt::Failed(format!("cannot edit `{name}`: {cause}"))
+    Halt::failed(format!("cannot edit `{name}`: {cause}"))
 }
 
 /// Returns what it did, in clauses.
@@ -107,7 +130,7 @@ fn edit(patch: &mut Patch, job: Job, id: NodeId, edits: &BTreeMap<String, String
                 let value = value::parse(&patch.graph[id], key, typed)?;
                 let clause =
                     value.as_ref().map_or(format!("has no {key}"), |value| format!("has {key} = {}", value.as_attr()));
-                patch.set_attr(id, lasting(key), value);
+                patch.set_attr(id, intern(key), value);
                 clause
             }
         });
@@ -133,7 +156,7 @@ fn set_op(patch: &mut Patch, id: NodeId, typed: &str) -> Result<String, String> 
     };
     let is_declared = |key: &str| signature.attr.iter().any(|attr| attr.name == key);
     for key in old.own_attrs().into_keys().filter(|key| !key.starts_with('_') && !is_declared(key)) {
-        patch.set_attr(id, lasting(key), None);
+        patch.set_attr(id, intern(key), None);
     }
     for (arg, &input) in signature.input_arg.iter().zip(old.data_inputs()) {
         let count = (old.data_inputs().len() + 1).saturating_sub(signature.input_arg.len());

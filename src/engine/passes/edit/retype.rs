@@ -7,7 +7,7 @@ use crate::engine::{
     infer::Tensor,
     ir,
     ir::{AttrBuf, DType, Dense, Graph, Input, Node, NodeId, Op, Output},
-    passes::Job,
+    passes::pass::Job,
     trace::Patch,
 };
 

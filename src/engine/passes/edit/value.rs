@@ -1,19 +1,18 @@
 //! The value of an attribute as people type it.
 
+use std::str::FromStr;
+
 use itertools::Itertools;
 use prost::Message;
 
 use crate::{
-    base::words,
-    engine::{
-        driver::config::{parse_flag, parse_shape, spell_shape},
-        ir::{
-            AttrBuf, DType, Dense, Node, Number,
-            proto::{
-                AttrValue,
-                attr_value::{ListValue, Value},
-                op_def::AttrDef,
-            },
+    base::{typed::parse_flag, words},
+    engine::ir::{
+        AttrBuf, DType, Dense, Node, Number, Shape,
+        proto::{
+            AttrValue,
+            attr_value::{ListValue, Value},
+            op_def::AttrDef,
         },
     },
 };
@@ -103,7 +102,7 @@ pub fn parse(node: &Node, key: &str, typed: &str) -> Result<Option<AttrBuf>, Str
         "list(int)" => Value::List(ListValue { i: items(typed).map(int).try_collect()?, ..list }),
         "list(float)" => Value::List(ListValue { f: items(typed).map(float).try_collect()?, ..list }),
         "list(string)" => Value::List(ListValue { s: items(typed).map(text).collect(), ..list }),
-        "shape" => return Ok(Some(AttrBuf::shape(&parse_shape(typed)?))),
+        "shape" => return Ok(Some(AttrBuf::shape(&Shape::from_str(typed)?))),
         "tensor" => return tensor(node, typed).map(Some),
         kind => return Err(format!("{key} is a {kind}, which cannot be typed")),
     };
@@ -149,7 +148,7 @@ pub fn spell_value(node: &Node, key: &str) -> Option<String> {
             None
         }
         Some(Value::S(_)) => attr.text().map(str::to_owned),
-        Some(Value::Shape(_)) => attr.shape().as_ref().map(spell_shape),
+        Some(Value::Shape(_)) => attr.shape().as_ref().map(Shape::as_typed),
         Some(_) => Some(attr.to_string()).filter(|spelled| !spelled.contains('…')),
         None => {
             let constant = attr.constant().filter(|constant| constant.shape.elements() <= Some(MOST_ELEMENTS))?;

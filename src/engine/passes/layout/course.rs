@@ -2,13 +2,12 @@
 
 use super::{codes, cpu};
 use crate::engine::{
-    driver::{Config, config::Target},
     infer::{Layout, Sensitive},
     ir::{
-        AttrBuf, BodyId, DType, Device, Graph, Node, NodeId, PER_AXIS_ATTRS, Permutation, loop_depths, placed_type,
-        sorted_in,
+        AttrBuf, BodyId, DType, Device, Devices, Graph, Node, NodeId, PER_AXIS_ATTRS, Permutation, Target, loop_depths,
+        placed_type, sorted_in,
     },
-    passes::{Job, refusal::Refusal},
+    passes::{pass::Job, refusal::Refusal},
 };
 
 pub struct Course<'a> {
@@ -22,25 +21,25 @@ pub struct Course<'a> {
     loop_depths: Vec<u32>,
 }
 
-pub fn is_on_target(node: &Node, config: &Config) -> bool {
-    let is_target = |kind: &str| kind.to_ascii_uppercase().contains(config.target().device_type());
+pub fn is_on_target(node: &Node, devices: Devices) -> bool {
+    let is_target = |kind: &str| kind.to_ascii_uppercase().contains(devices.target().device_type());
     if node.device.is_empty() {
-        return config.place;
+        return devices.place;
     }
-    if config.moves_to_cpu() {
+    if devices.moves_to_cpu() {
         // A name such as `/job:worker` or `/device:CPU:*` allows a CPU too.
         return Device::parse(&node.device).is_some_and(|device| device.kind.is_none_or(|kind| is_target(&kind)));
     }
     placed_type(&node.device).is_some_and(|kind| is_target(&kind))
 }
 
-pub fn on_target(node: &Node, config: &Config) -> Result<(), Refusal> {
-    if is_on_target(node, config) {
+pub fn on_target(node: &Node, devices: Devices) -> Result<(), Refusal> {
+    if is_on_target(node, devices) {
         return Ok(());
     }
-    let target = config.target().device_type();
+    let target = devices.target().device_type();
     Err(match node.device.as_str() {
-        "" if config.follows_file_devices() => {
+        "" if devices.follows_file() => {
             Refusal::new(&codes::NOT_PLACED, "no target is named, and the file does not place it on a GPU")
         }
         "" => Refusal::new(&codes::OTHER_DEVICE, "it has no device")
@@ -102,7 +101,7 @@ impl<'a> Course<'a> {
 
     /// Whether a node must be converted although Grappler would pass it over: the target's CPU could not run it.
     pub fn must_convert(&self, node: &Node) -> bool {
-        self.job.config.moves_to_cpu() && cpu::needs_conversion(node)
+        self.job.devices.moves_to_cpu() && cpu::needs_conversion(node)
     }
 
     /// Passes for a node that is read, and only by other nodes.
@@ -172,10 +171,10 @@ impl<'a> Course<'a> {
 
     /// On a GPU, TensorFlow keeps int32 tensors and shapes in the host's memory.
     fn is_in_host_memory(&self, producer: &Node, dtype: DType) -> bool {
-        let config = self.job.config;
+        let devices = self.job.devices;
         let on_accelerator = match placed_type(&producer.device) {
             Some(kind) => !kind.eq_ignore_ascii_case("cpu"),
-            None => producer.device.is_empty() && config.place && *config.target() != Target::Cpu,
+            None => producer.device.is_empty() && devices.place && *devices.target() != Target::Cpu,
         };
         let gives_shape = matches!(producer.op.name(), "Shape" | "ShapeN" | "Size" | "Rank");
         on_accelerator && (dtype == DType::INT32 || gives_shape) && !producer.flag("_xla_input")

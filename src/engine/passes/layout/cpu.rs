@@ -15,18 +15,17 @@ use super::codes;
 use crate::{
     base::words,
     engine::{
-        driver::Config,
         infer::{
             CpuKernel, LayoutRule, OpFacts, calls,
             functions::{nodes_below, nodes_from},
         },
         ir::{AttrBuf, Graph, Model, Node, NodeId, Roles, cpu_beside},
-        passes::{Job, Pass},
-        trace::{About, Halt, Patch, Recorder, Remark},
+        passes::pass::Job,
+        trace::{Halt, Patch, PhaseInfo, Recorder, Remark},
     },
 };
 
-static MOVE: About = About {
+pub static MOVE: PhaseInfo = PhaseInfo {
     name: "cpu",
     title: "Move to the CPU",
     short_title: "CPU",
@@ -156,20 +155,17 @@ pub fn check(job: Job, recorder: &Recorder) -> Result<(), Halt> {
     if let Some(refusal) = refusal.filter(|refusal| refusal.code != &codes::ALREADY_CONVERTED) {
         message = format!("{message} {}", refusal.message);
     }
-    Err(Halt::Failed(message + " With --no-place the pass converts only what TensorFlow would."))
+    Err(Halt::failed(message + " With --no-place the pass converts only what TensorFlow would."))
 }
 
 /// What a CPU still cannot run of an export for it: the user left the pass out, or only Python calls the function.
-pub fn caveat(model: &Model, config: &Config, roles: &Roles, graph: &Graph) -> Option<String> {
-    if !config.moves_to_cpu() {
-        return None;
-    }
+pub fn caveat(model: &Model, roles: &Roles, graph: &Graph, keeps_python_objects: bool) -> Option<String> {
     if let Some((name, because)) = first_unable(model, graph, roles) {
         return Some(format!(
             "`{name}` will not run on a CPU, because {because}; only a whole layout pass converts it"
         ));
     }
-    if config.passes.contains(&Pass::Prune) {
+    if !keeps_python_objects {
         return None;
     }
     let mut called_by_python = VecDeque::new();

@@ -2,18 +2,17 @@
 
 use itertools::Itertools;
 
-use super::{codes, course::is_on_target, cpu};
+use super::{codes, course::is_on_target, cpu, settings::Settings};
 use crate::{
     base::words,
     engine::{
-        driver::{Config, config::Target},
         infer::{
             Layout,
             Layout::{ChannelsFirst, ChannelsLast},
             OpFacts, calls,
         },
-        ir::{DType, Graph, Node},
-        passes::Job,
+        ir::{DType, Devices, Graph, Node, Target},
+        passes::pass::Job,
         trace::Remark,
     },
 };
@@ -23,11 +22,11 @@ const BACKPROP_CONVOLUTIONS: [&str; 4] =
 
 pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Vec<Remark>) {
     let (layout, reason) = for_target(job, graph);
-    if !job.config.follows_file_devices() {
+    if !job.devices.follows_file() {
         return (layout, vec![reason]);
     }
     let mut no_target = what_a_target_would_do(job, graph);
-    if !calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.config)) {
+    if !calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.devices)) {
         return (layout, vec![no_target]);
     }
     no_target.message += " Those nodes then need their GPU: if soft placement runs them on a CPU, use --target cpu.";
@@ -36,8 +35,8 @@ pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Vec<Remark>) {
 
 fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
     let gpu = Target::assumed();
-    let config = &Config { target: Some(gpu.clone()), place: true, ..job.config.clone() };
-    let on_gpu = for_target(Job { config, ..job }, graph).0.unwrap_or(ChannelsFirst);
+    let devices = Devices { named: Some(gpu), place: true };
+    let on_gpu = for_target(Job { devices, ..job }, graph).0.unwrap_or(ChannelsFirst);
     let nodes = calls::running(graph, job.roles)
         .map(|id| &graph[id])
         .filter(|node| node.op.is_layout_sensitive())
@@ -64,7 +63,7 @@ fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
 }
 
 fn for_target(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
-    let settings = &job.config.layout;
+    let settings = job.settings::<Settings>();
     let adopt = |layout: Layout, because: &str, hint| {
         let message = format!("The layout to aim for is {}, because {because}.", layout.name(4));
         (Some(layout), Remark::applied(&codes::DIRECTION, [], message).with_hint(hint))
@@ -73,7 +72,7 @@ fn for_target(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
         let remark = Remark::missed(&codes::NO_CONVERSION, [], format!("The graph stays as it is, because {because}."));
         (None, remark.with_hint("Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU."))
     };
-    match (job.config.target(), settings.cpu_layout_conversion, settings.enforced_layout) {
+    match (job.devices.target(), settings.cpu_layout_conversion, settings.enforced_layout) {
         (Target::Other(_), ..) => keep("TensorFlow converts layouts only for a CPU or a GPU"),
         (Target::Cpu, None, _) => keep("conversion on a CPU is switched off"),
         (Target::Cpu, Some(ChannelsFirst), _) => keep("TensorFlow offers no conversion to NCHW on a CPU"),
@@ -96,14 +95,14 @@ fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
     let dtype = |node: &Node| node.dtype_attr("T");
     let dtypes_on_gpu = |ops: &[&str]| -> Vec<_> {
         let nodes = calls::running(graph, job.roles).map(|id| &graph[id]);
-        nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.config)).map(dtype).collect()
+        nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.devices)).map(dtype).collect()
     };
     let trains_in_float = dtypes_on_gpu(&BACKPROP_CONVOLUTIONS).contains(&Some(DType::FLOAT32));
     let objection = |dtype: &Option<DType>| match *dtype {
         Some(DType::FLOAT16) => (!mostly(7.0)).then_some("float16 needs compute capability 7.0"),
         Some(DType::BFLOAT16) => (!mostly(8.0)).then_some("bfloat16 needs compute capability 8.0"),
         Some(DType::FLOAT32) if !mostly(8.0) => Some("float32 needs compute capability 8.0"),
-        Some(DType::FLOAT32) if !job.config.layout.tf32 => Some("float32 needs TensorFloat-32, which is off"),
+        Some(DType::FLOAT32) if !job.settings::<Settings>().tf32 => Some("float32 needs TensorFloat-32, which is off"),
         Some(DType::FLOAT32) => {
             trains_in_float.then_some("float32 does not count beside a float32 backprop convolution")
         }

@@ -1,8 +1,8 @@
 //! The `layout.*` settings.
 
 use crate::engine::{
-    driver::config::{Setting, choose, parse_flag, parse_optional},
     infer::Layout,
+    passes::{settings, settings::Field},
 };
 
 /// How the transposes are placed.
@@ -50,32 +50,24 @@ const CONVERSIONS: Choices = [
     ("NHWC_TO_NCHW", Some(Layout::ChannelsFirst)),
 ];
 
-fn choose_layout(typed: &str, choices: &Choices) -> Result<Option<Layout>, String> {
-    parse_optional(typed, |typed| choose(typed, choices)).map(Option::flatten)
-}
-
-impl Settings {
-    /// `None` if there is no such key.
-    pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
-        Some(match key {
-            "strategy" => choose(value, &Strategy::ALL).map(|value| self.strategy = value),
-            "aggressive" => parse_flag(value).map(|value| self.aggressive = value),
-            "enforced_layout" => choose_layout(value, &ENFORCED).map(|value| self.enforced_layout = value),
-            "cpu_layout_conversion" => {
-                choose_layout(value, &CONVERSIONS).map(|value| self.cpu_layout_conversion = value)
-            }
-            "tf32" => parse_flag(value).map(|value| self.tf32 = value),
-            _ => return None,
-        })
-    }
-
-    pub fn entries(&self) -> Vec<Setting> {
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
         vec![
-            Setting::choice("strategy", self.strategy, &Strategy::ALL, "As TensorFlow does, or the fewest bytes"),
-            Setting::flag("aggressive", self.aggressive, "Trust the feeds' shapes, and always clean up"),
-            Setting::choice("enforced_layout", self.enforced_layout, &ENFORCED, "Overrides the vote on a GPU"),
-            Setting::choice("cpu_layout_conversion", self.cpu_layout_conversion, &CONVERSIONS, "What to do on a CPU"),
-            Setting::flag("tf32", self.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
+            Field::choice("strategy", &mut self.strategy, &Strategy::ALL, "As TensorFlow does, or the fewest bytes"),
+            Field::flag("aggressive", &mut self.aggressive, "Trust the feeds' shapes, and always clean up"),
+            Field::optional_choice(
+                "enforced_layout",
+                &mut self.enforced_layout,
+                &ENFORCED,
+                "Overrides the vote on a GPU",
+            ),
+            Field::optional_choice(
+                "cpu_layout_conversion",
+                &mut self.cpu_layout_conversion,
+                &CONVERSIONS,
+                "What to do on a CPU",
+            ),
+            Field::flag("tf32", &mut self.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
         ]
     }
 }

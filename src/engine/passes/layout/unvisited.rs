@@ -4,7 +4,7 @@ use super::codes;
 use crate::engine::{
     infer::{OpFacts, calls, datasets::is_dataset, functions::nodes_below},
     ir::Graph,
-    passes::Job,
+    passes::pass::Job,
     trace::Remark,
 };
 

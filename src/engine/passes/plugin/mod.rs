@@ -2,7 +2,7 @@
 //!
 //! The engine only asks an [`Optimizer`] for a graph, and works out what changed. `crate::external::plugin` runs the native code.
 
-mod registry;
+mod registrations;
 mod settings;
 
 use std::{collections::BTreeMap, fmt, path::Path, sync::atomic::AtomicBool, time::Duration};
@@ -11,18 +11,23 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    registry::{Registration, Registry, TOGGLES, switch_off},
-    settings::{NAMES, Settings},
+    registrations::{Registration, Registrations, TOGGLES, switch_off},
+    settings::Settings,
 };
-use super::Job;
+use super::{
+    feeds,
+    feeds::Assumption,
+    pass::{Job, NEEDS_FUNCTIONS, Pass},
+    prepare::PREPARATION,
+    settings::defaults,
+};
 use crate::{
     base::words,
     engine::{
         diff::{Adoption, Leniency, Matching, Side},
-        driver::Config,
         infer::{calls, calls::calls_of},
-        ir::{Graph, Model, Roles, Shape, problems},
-        trace::{About, Halt, Recorder, Remark},
+        ir::{Endpoints, Graph, Model, Roles, Shape, problems},
+        trace::{Code, Halt, PassInfo, PhaseInfo, Question, Recorder, Remark, Stage},
     },
 };
 
@@ -41,14 +46,45 @@ pub mod codes {
     }
 }
 
-static REGISTER: About = About {
+const fn nth(name: &'static str, title: &'static str) -> Pass {
+    Pass {
+        phases: PHASES,
+        codes: CODES,
+        settings: Some(defaults::<Settings>),
+        needs: PREPARATION,
+        why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+        ..Pass::new(PassInfo::new(name, title, Stage::Plugin), run)
+    }
+}
+
+/// One pass for each plugin that can be loaded.
+pub static PASSES: [Pass; 8] = [
+    nth("plugin", "Plugin"),
+    nth("plugin-2", "Plugin 2"),
+    nth("plugin-3", "Plugin 3"),
+    nth("plugin-4", "Plugin 4"),
+    nth("plugin-5", "Plugin 5"),
+    nth("plugin-6", "Plugin 6"),
+    nth("plugin-7", "Plugin 7"),
+    nth("plugin-8", "Plugin 8"),
+];
+
+static PHASES: &[&PhaseInfo] = &[&feeds::FEEDS, &REGISTER, &OPTIMIZE];
+static CODES: &[&[&Code]] = &[codes::ALL, feeds::codes::ALL];
+
+/// Which of the loaded plugins a pass runs.
+pub fn index_of(pass: &Pass) -> Option<usize> {
+    PASSES.iter().position(|own| own == pass)
+}
+
+static REGISTER: PhaseInfo = PhaseInfo {
     name: "register",
     title: "Register",
     short_title: "Register",
     purpose: "The plugin names its device type, and the built-in passes that it switches off.",
 };
 
-static OPTIMIZE: About = About {
+static OPTIMIZE: PhaseInfo = PhaseInfo {
     name: "optimize",
     title: "Optimize",
     short_title: "Plugin",
@@ -102,17 +138,8 @@ pub struct Answer {
     pub new_functions: Vec<String>,
 }
 
-/// One call from the plugin to its host.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Question {
-    pub function: String,
-    /// The node or the op that it is about.
-    pub subject: Option<String>,
-    pub answer: String,
-}
-
 impl Item {
-    fn of(Job { model, config, roles, .. }: Job, graph: &Graph) -> Self {
+    fn of(Job { model, devices, roles, .. }: Job, graph: &Graph) -> Self {
         let name = |id| model.graph[id].name.to_string();
         let is_there = |name: &String| graph.present(name).is_some();
         let shapes = roles.feed_shapes.iter();
@@ -123,29 +150,33 @@ impl Item {
             feed_shapes: shapes
                 .map(|(&fed, shape)| (graph.spell(fed).to_string(), shape.dims().map(<[i64]>::to_vec)))
                 .collect(),
-            default_device: config
+            default_device: devices
                 .place
-                .then(|| format!("/job:localhost/replica:0/task:0/device:{}:0", config.target().device_type())),
+                .then(|| format!("/job:localhost/replica:0/task:0/device:{}:0", devices.target().device_type())),
         }
     }
 
-    /// For the shapes of the graph by itself, without its MetaGraph.
-    pub fn config(&self) -> Config {
+    /// The roles in a graph by itself, without its MetaGraph.
+    pub fn roles_in(&self, model: &Model) -> Result<Roles, String> {
         let shape = |dims: &Option<Vec<i64>>| dims.as_ref().map_or(Shape::ANY, |dims| dims.iter().copied().collect());
         let feed = self.feed_shapes.iter().map(|(name, dims)| (name.clone(), shape(dims))).collect();
-        Config { passes: Vec::new(), fetch: self.fetches.clone(), feed, ..Config::default() }
+        Roles::new(model, Endpoints { fetch: &self.fetches, feed: Some(&feed), ..Endpoints::default() })
     }
 }
 
-pub fn run(index: usize, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let plugin = &*job.config.plugin.loaded[index];
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let index = index_of(job.pass).expect("only a plugin's pass runs this");
+    // A plugin is told the sizes of the feeds.
+    feeds::phase(job, Assumption::Sizes, recorder)?;
+    let plugin = &*job.settings::<Settings>().loaded[index];
     let outcome = register(index, job, recorder).and_then(|is_active| match is_active {
         true => recorder.phase(&OPTIMIZE, |recorder| optimize(plugin, job, recorder)),
         false => Ok(()),
     });
     outcome.map_err(|halt| match halt {
-        Halt::Failed(cause) => Halt::Failed(format!("the plugin {}: {cause}", plugin.path().display())),
-        Halt::Cancelled => halt,
+        Halt::Failed(cause) => Halt::failed(format!("the plugin {}: {cause}", plugin.path().display())),
+        Halt::Broke { .. } => Halt::failed(format!("the plugin {}: {halt}", plugin.path().display())),
+        Halt::Cancelled | Halt::Crashed { .. } => halt,
     })?;
     recorder.summarize_pass(plugin.name());
     Ok(())
@@ -153,14 +184,17 @@ pub fn run(index: usize, job: Job, recorder: &mut Recorder) -> Result<(), Halt> 
 
 /// Returns whether TensorFlow would call it for this graph.
 fn register(index: usize, job: Job, recorder: &mut Recorder) -> Result<bool, Halt> {
-    let (name, registration) = (job.config.plugin.loaded[index].name(), job.plugins.registration(index)?);
+    let (name, registration) = (
+        job.settings::<Settings>().loaded[index].name(),
+        job.settings::<Settings>().registrations.registration(index)?,
+    );
     let Registration { device_type, vetoes, unresolved } = registration;
-    let is_active = registration.is_active(&recorder.graph, job.config);
+    let is_active = registration.is_active(&recorder.graph, job.devices);
     recorder.phase_giving(&REGISTER, if is_active { device_type } else { "no such device" }, |recorder| {
         let vetoed = if vetoes.is_empty() {
             "no pass".to_owned()
         } else {
-            vetoes.iter().map(|toggle| registry::pass_of(toggle)).join(", ")
+            vetoes.iter().map(|toggle| job.settings::<Settings>().registrations.pass_of(toggle)).join(", ")
         };
         let message = format!("{name} registers for the device type {device_type}, and switches off {vetoed}.");
         recorder.remark(Remark::applied(&codes::REGISTERED, [], message));
@@ -171,7 +205,8 @@ fn register(index: usize, job: Job, recorder: &mut Recorder) -> Result<bool, Hal
             );
             recorder.remark(Remark::missed(&codes::UNRESOLVED, [], message));
         }
-        job.plugins
+        job.settings::<Settings>()
+            .registrations
             .disagreement(index)
             .into_iter()
             .for_each(|message| recorder.remark(Remark::missed(&codes::CONFLICT, [], message)));
@@ -188,7 +223,7 @@ fn register(index: usize, job: Job, recorder: &mut Recorder) -> Result<bool, Hal
 
 fn optimize(plugin: &dyn Optimizer, job: Job, recorder: &mut Recorder) -> Result<String, Halt> {
     let (name, item) = (plugin.name(), Item::of(job, &recorder.graph));
-    let limits = Limits { time: job.config.plugin.timeout, cancelled: recorder.cancelled() };
+    let limits = Limits { time: job.settings::<Settings>().timeout, cancelled: recorder.cancelled() };
     let Answer { result, questions, printed, new_functions } =
         plugin.optimize(job.model, &recorder.graph, &item, limits);
     recorder.report_questions(questions);
@@ -218,7 +253,7 @@ fn optimize(plugin: &dyn Optimizer, job: Job, recorder: &mut Recorder) -> Result
     }
     let rewrites = match &result {
         Some(result) => {
-            check(result, &item).map_err(Halt::Failed)?;
+            check(result, &item).map_err(Halt::failed)?;
             adopt(&name, result, &item, recorder)?
         }
         None => 0,
@@ -243,8 +278,7 @@ fn check(Model { graph, library, .. }: &Model, item: &Item) -> Result<(), String
 
 /// Returns the number of rewrites.
 fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Result<usize, Halt> {
-    let roles = Roles::new(result, item.config().endpoints())
-        .map_err(|cause| Halt::Failed(format!("its result is broken: {cause}")))?;
+    let roles = item.roles_in(result).map_err(|cause| Halt::failed(format!("its result is broken: {cause}")))?;
     let after = &Side::of(result, result.graph.clone(), roles).state;
     // In a graph that has devices throughout, the default one is a real one.
     let has_unplaced = recorder.graph.ids().any(|id| recorder.graph[id].device.is_empty());

@@ -4,20 +4,11 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use itertools::Itertools;
 
-use super::{Optimizer, TOGGLES};
-use crate::engine::driver::config::{Setting, choose, parse_names};
-
-/// The name and the title of each plugin's pass.
-pub const NAMES: [(&str, &str); 8] = [
-    ("plugin", "Plugin"),
-    ("plugin-2", "Plugin 2"),
-    ("plugin-3", "Plugin 3"),
-    ("plugin-4", "Plugin 4"),
-    ("plugin-5", "Plugin 5"),
-    ("plugin-6", "Plugin 6"),
-    ("plugin-7", "Plugin 7"),
-    ("plugin-8", "Plugin 8"),
-];
+use super::{Optimizer, Registrations, TOGGLES};
+use crate::{
+    base::typed::{ValueError, choose, parse_names},
+    engine::passes::{settings, settings::Field},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -28,11 +19,19 @@ pub struct Settings {
     pub timeout: Duration,
     /// The toggles with which `libpasslens.so` switches off TensorFlow's own passes.
     pub veto: Vec<&'static str>,
+    /// What the loaded plugins have answered. The driver asks them as a run begins, and fills this into its own copy.
+    pub registrations: Registrations,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { loaded: Vec::new(), mentioned: Vec::new(), timeout: Duration::from_secs(60), veto: Vec::new() }
+        Self {
+            loaded: Vec::new(),
+            mentioned: Vec::new(),
+            timeout: Duration::from_secs(60),
+            veto: Vec::new(),
+            registrations: Registrations::default(),
+        }
     }
 }
 
@@ -44,47 +43,46 @@ impl Settings {
         };
         self.mentioned.iter().map(Path::new).filter(move |path| !is_loaded(path))
     }
+}
 
-    /// `None` if there is no such key.
-    pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
-        Some(match key {
-            "libraries" => {
-                self.mentioned = parse_names(value);
-                Ok(())
-            }
-            "timeout" => {
-                let seconds =
-                    value.trim().trim_end_matches('s').trim_end().parse().ok().filter(|&seconds| seconds > 0.0);
-                let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-                time.map(|time| self.timeout = time)
-                    .ok_or_else(|| format!("`{}` is not a number of seconds above 0", value.trim()))
-            }
-            "veto" => {
-                let choices = TOGGLES.map(|toggle| (toggle, toggle));
-                parse_names(value)
-                    .iter()
-                    .map(|typed| choose(typed, &choices))
-                    .try_collect()
-                    .map(|veto| self.veto = veto)
-            }
-            _ => return None,
-        })
-    }
+fn parse_seconds(typed: &str) -> Result<Duration, ValueError> {
+    let seconds = typed.trim().trim_end_matches('s').trim_end().parse().ok().filter(|&seconds| seconds > 0.0);
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.ok_or_else(|| ValueError::not(typed.trim(), "a number of seconds above 0"))
+}
 
-    pub fn entries(&self) -> Vec<Setting> {
-        let libraries = self.loaded.iter().map(|plugin| plugin.path()).chain(self.unconfirmed());
+fn parse_toggles(typed: &str) -> Result<Vec<&'static str>, ValueError> {
+    let choices = TOGGLES.map(|toggle| (toggle, toggle));
+    parse_names(typed).iter().map(|name| choose(name, &choices)).collect()
+}
+
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let loaded = self.loaded.iter().map(|plugin| plugin.path());
+        let libraries = loaded.chain(self.unconfirmed()).map(Path::display).join(", ");
         vec![
-            Setting::new(
+            Field::parsed(
                 "libraries",
-                libraries.map(Path::display).join(", "),
+                &mut self.mentioned,
+                |typed| Ok(parse_names(typed)),
+                |_| libraries,
                 "A config only names them: each loads once you confirm it",
             ),
-            Setting::new("timeout", self.timeout.as_secs_f64(), "The seconds that a plugin may take"),
-            Setting::new("veto", self.veto.join(", "), "Inside TensorFlow: its own passes to switch off").suggesting([
-                "layout_optimizer",
-                "constant_folding",
-                "remapping",
-            ]),
+            Field::parsed(
+                "timeout",
+                &mut self.timeout,
+                parse_seconds,
+                |time| time.as_secs_f64().to_string(),
+                "The seconds that a plugin may take",
+            ),
+            Field::parsed(
+                "veto",
+                &mut self.veto,
+                parse_toggles,
+                |toggles| toggles.join(", "),
+                "Inside TensorFlow: its own passes to switch off",
+            )
+            .suggesting(["layout_optimizer", "constant_folding", "remapping"]),
         ]
     }
 }

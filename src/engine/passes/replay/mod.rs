@@ -2,14 +2,18 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Job, Pass};
+use super::{
+    pass::{Job, Pass},
+    settings,
+    settings::{Field, defaults},
+};
 use crate::{
-    base::{words, words::lasting},
+    base::{words, words::intern},
     engine::{
         diff::{Adoption, Leniency, Matching, Pairing, Part, Side, Step, Summary},
         infer::stored_clusters::{CLUSTER_ATTRS, NGRAPH_MARKED},
         ir::{Model, NodeId, Snapshot, problems},
-        trace::{About, Halt, Mark, Patch, Recorder, Remark, Swap},
+        trace::{Halt, Mark, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage, Swap},
     },
 };
 
@@ -21,40 +25,71 @@ pub mod codes {
     }
 }
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+/// For a model that comes with a second one.
+pub static COMPARE: Pass = Pass {
+    codes: &[codes::ALL],
+    settings: Some(defaults::<Settings>),
+    why_untouched: |_| Some("It is the same in both graphs.".to_owned()),
+    ..Pass::new(PassInfo::new("compare", "Comparison", Stage::Replay), run)
+};
+
+/// For a folder of dumps. Most of Grappler's dumps repeat the one before.
+pub static DUMPS: Pass = Pass {
+    codes: &[codes::ALL],
+    settings: Some(defaults::<Settings>),
+    why_untouched: |_| Some("It is the same in every dump.".to_owned()),
+    ..Pass::new(PassInfo { skips_idle_phases: true, ..PassInfo::new("dumps", "Dumps", Stage::Replay) }, run)
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The attributes, and `device`, that count for no difference between two graphs.
+    pub ignore: Vec<String>,
+}
+
+impl settings::Settings for Settings {
+    /// `ignore` is an option of its own.
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        Vec::new()
+    }
+}
+
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let snapshots = job.model.recording.iter().flat_map(|recording| &recording.snapshots);
-    let first = Side::whole(job.model, job.config.endpoints());
-    let mut walk = Walk { job, summary: Summary::of(&first), first, marks: Marks::default() };
+    let first = Side::whole(job.model, job.endpoints);
+    let mut replay = Replay { job, summary: Summary::of(&first), first, marks: Marks::default() };
     let (mut names, mut busy, mut count) = (HashMap::<&str, usize>::default(), 0, 0);
     for snapshot in snapshots {
         recorder.go_on()?;
         let round = *names.entry(snapshot.title()).and_modify(|round| *round += 1).or_insert(1);
-        recorder.given_phase(about(job.pass, &**snapshot, round), |recorder| {
-            let (rewrites, idle_note) = walk.step(&**snapshot, recorder)?;
+        recorder.given_phase(info(job.pass, &**snapshot, round), |recorder| {
+            let (rewrites, idle_note) = replay.step(&**snapshot, recorder)?;
             (busy, count) = (busy + usize::from(rewrites > 0), count + 1);
-            Ok((idle_note.to_owned(), walk.summary.tally))
+            Ok((idle_note.to_owned(), replay.summary.tally))
         })?;
     }
     recorder.summarize_pass(match job.pass {
-        Pass::Compare => if busy > 0 { "they differ" } else { "the same" }.to_owned(),
+        pass if pass == &COMPARE => if busy > 0 { "they differ" } else { "the same" }.to_owned(),
         _ => format!("{busy} of {count} differ"),
     });
     Ok(())
 }
 
-fn about(pass: Pass, snapshot: &dyn Snapshot, round: usize) -> About {
+fn info(pass: &Pass, snapshot: &dyn Snapshot, round: usize) -> PhaseInfo {
     let (title, file) = (snapshot.title(), snapshot.file());
-    let title = lasting(&if round > 1 { format!("{title} {round}") } else { title.to_owned() });
+    let title = intern(&if round > 1 { format!("{title} {round}") } else { title.to_owned() });
     let name = title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-");
     let purpose = match pass {
-        Pass::Compare => format!("Turns the graph into that of {file}. Each step is one group of differences."),
+        pass if pass == &COMPARE => {
+            format!("Turns the graph into that of {file}. Each step is one group of differences.")
+        }
         _ => format!("The graph of {file}, held against the dump before it. Each step is one group of differences."),
     };
-    let short_title = if pass == Pass::Compare { "Second" } else { title };
-    About { name: lasting(&name), title, short_title, purpose: lasting(&purpose) }
+    let short_title = if pass == &COMPARE { "Second" } else { title };
+    PhaseInfo { name: intern(&name), title, short_title, purpose: intern(&purpose) }
 }
 
-struct Walk<'a> {
+struct Replay<'a> {
     job: Job<'a>,
     first: Side<'a>,
     /// Of the graph that was adopted last.
@@ -62,7 +97,7 @@ struct Walk<'a> {
     marks: Marks,
 }
 
-impl Walk<'_> {
+impl Replay<'_> {
     /// Returns the number of rewrites, and what to say if there are none.
     fn step(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<(usize, &'static str), Halt> {
         let checked =
@@ -71,7 +106,7 @@ impl Walk<'_> {
         match model {
             Ok(Some(model)) => Ok((self.adopt(&model, recorder)?, "no change")),
             Ok(None) => Ok((0, "no change")),
-            Err(cause) if self.job.pass == Pass::Compare => Err(Halt::Failed(format!("{}: {cause}", snapshot.file()))),
+            Err(cause) if self.job.pass == &COMPARE => Err(Halt::failed(format!("{}: {cause}", snapshot.file()))),
             Err(cause) => {
                 let message = format!("{} is left out: {cause}.", snapshot.file());
                 recorder.remark(Remark::missed(&codes::UNUSABLE, [], message));
@@ -82,8 +117,8 @@ impl Walk<'_> {
 
     fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
         let (side, leniency) = (
-            Side::whole(model, self.job.config.endpoints()),
-            Leniency { ignored: &self.job.config.ignore, ..Leniency::default() },
+            Side::whole(model, self.job.endpoints),
+            Leniency { ignored: &self.job.settings::<Settings>().ignore, ..Leniency::default() },
         );
         let matching = Matching::new(&recorder.graph, &side.state.graph, leniency);
         let after = Summary::of(&side);
@@ -97,7 +132,7 @@ impl Walk<'_> {
             said.push(format!("{nodes} differ only in their device; ignore devices to see the rest"));
         }
         let who = match self.job.pass {
-            Pass::Compare => {
+            pass if pass == &COMPARE => {
                 said.extend(pairing.others(&self.first, &side));
                 "The second graph has"
             }

@@ -15,7 +15,7 @@ use crate::engine::{
         datasets::{element_shapes, is_dataset, is_fused, is_map},
     },
     ir::{DType, Function, Graph, Node, NodeId, Output, Shape},
-    passes::{Job, refusal::Refusal},
+    passes::{pass::Job, refusal::Refusal},
     trace::{Halt, Recorder, Remark, Weight},
 };
 

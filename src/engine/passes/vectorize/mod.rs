@@ -17,46 +17,62 @@ mod swap;
 use itertools::Itertools;
 
 use self::swap::Wrapped;
-use super::{Job, Pass, specialize::claim};
+use super::{
+    pass::{Job, NEEDS_FUNCTIONS, Pass},
+    specialize,
+    specialize::enter_functions,
+};
 use crate::{
     base::words,
     engine::{
         infer::{Context, View, datasets, proven_facts},
-        ir::{BodyId, Graph, Node, sorted_in},
-        trace::{About, Halt, Recorder, Remark, Step, Trace},
+        ir::{Node, sorted_in},
+        trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static FIND: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&specialize::FUNCTIONS, &FIND, &SWAP, &LIFT, &UNWRAP],
+    codes: &[codes::ALL, specialize::codes::ALL],
+    why_untouched,
+    why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+    ..Pass::new(
+        PassInfo { domain: Domain::Pipelines, ..PassInfo::new("vectorize", "Map vectorization", Stage::Optimize) },
+        run,
+    )
+};
+
+static FIND: PhaseInfo = PhaseInfo {
     name: "find",
     title: "Find Map then Batch",
     short_title: "Find",
     purpose: "A Map before a Batch calls its function once for each element, and the calls cost more than small \
               functions do. The two can swap if all shapes are known and the function has no state.",
 };
-static SWAP: About = About {
+static SWAP: PhaseInfo = PhaseInfo {
     name: "swap",
     title: "Swap and wrap",
     short_title: "Swap",
     purpose: "The Batch moves before the Map. The function now gets a whole batch, so a MapDefun wraps it and runs it \
               on one element after the other.",
 };
-static LIFT: About = About {
+static LIFT: PhaseInfo = PhaseInfo {
     name: "lift",
     title: "Lift ops out",
     short_title: "Lift",
     purpose: "From the arguments down, each op leaves the wrapper and runs once on the whole batch, with its axes \
               moved past the batch axis. An op that cannot do so moves to a wrapper of its own.",
 };
-static UNWRAP: About = About {
+static UNWRAP: PhaseInfo = PhaseInfo {
     name: "unwrap",
     title: "Drop the wrapper",
     short_title: "Unwrap",
     purpose: "A MapDefun that holds nothing is removed.",
 };
 
-pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let functions = claim(job, recorder, |node| datasets::is_map(node) || datasets::is_fused(node), |_| Ok(()))?;
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let functions =
+        enter_functions(job, recorder, |node| datasets::is_map(node) || datasets::is_fused(node), |_| Ok(()))?;
     let graph = &recorder.graph;
     let bodies = [None].into_iter().chain(functions.iter().copied().map(Some)).collect_vec();
     let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect_vec();
@@ -126,14 +142,6 @@ pub(super) fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     Ok(())
 }
 
-/// The step at which all functions are wrapped whole, and that at which the pass has ended.
-pub fn lifting_steps(trace: &Trace, graph: &Graph, body: BodyId) -> Option<(Step, Step)> {
-    let is_own = |remark: &Remark| remark.nodes.first().is_some_and(|&id| graph.body_of(id) == Some(body));
-    let mut lifts = trace.phases.iter().filter(|phase| phase.pass == Pass::Vectorize && phase.about.name == LIFT.name);
-    let lift = lifts.find(|phase| trace.remarks[phase.remarks.clone()].iter().any(is_own))?;
-    Some((lift.step_before(), trace.last_step_of(&trace.passes[trace.pass_index_at(lift.first_step)?])))
-}
-
 fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped) -> Result<(), Halt> {
     recorder.rewrite(|patch| {
         patch.remove(wrapper);
@@ -151,7 +159,7 @@ fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped
     })
 }
 
-pub(super) fn why_untouched(node: &Node) -> Option<String> {
+fn why_untouched(node: &Node) -> Option<String> {
     datasets::is_dataset(node)
         .then(|| "Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
 }

@@ -16,7 +16,7 @@ use crate::engine::{
         datasets::{element_shapes, is_fused},
     },
     ir::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Op, Output, Place, Shape, shape::UNKNOWN},
-    passes::Job,
+    passes::pass::Job,
     trace::{Patch, Remark},
 };
 

@@ -42,7 +42,7 @@ impl<'a> Properties<'a> {
 
     pub fn infer(&mut self, trusts_feeds: bool, with_values: Vec<End>) -> Result<(), String> {
         let model = &self.item.model;
-        let roles = Roles::new(model, self.item.names.config().endpoints())?;
+        let roles = self.item.names.roles_in(model)?;
         let view = if trusts_feeds { View::Declared } else { View::Grappler { trust_feeds: false } };
         let shapes = infer(model, &model.graph, &roles, view).shapes;
         self.table = Some(Table { shapes, roles, trusts_feeds, with_values, folded: OnceLock::new() });

@@ -26,7 +26,7 @@ use std::{
 };
 
 use passlens::unstable::{
-    engine::passes::plugin::{Question, Registration},
+    engine::{passes::plugin::Registration, trace::Question},
     external::plugin::{
         abi,
         abi::{Buffer, Configs, Optimize, Optimizer, Params},

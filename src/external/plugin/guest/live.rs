@@ -14,9 +14,9 @@ use prost::Message;
 
 use crate::{
     engine::{
-        driver::{Config, Run, config::Target, run},
-        ir::{Meta, Model, Node, NodeId, Port, Signature, proto, wire},
-        passes::{Pass, plugin::switch_off},
+        driver::{Config, Run, run},
+        ir::{Meta, Model, Node, NodeId, Port, Signature, Target, proto, wire},
+        passes::{layout, plugin::switch_off},
         trace::Counts,
     },
     external::plugin::graphs,
@@ -33,7 +33,7 @@ pub struct Setup {
 impl Setup {
     pub fn from_environment() -> Result<Self, String> {
         let path = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let defaults = Config { target: Some(Target::Cpu), passes: vec![Pass::Layout], ..Config::default() };
+        let defaults = Config { target: Some(Target::Cpu), passes: vec![&layout::PASS], ..Config::default() };
         let config = match path("PASSLENS_CONFIG") {
             Some(file) => config_file::read_over(defaults, &file).map_err(|error| error.to_string())?,
             None => defaults,
@@ -89,17 +89,16 @@ impl Setup {
         dump(&|stem| save_input(stem, &bytes, &model.meta, &config), &stem);
 
         let run =
-            run::run_with(&model, &config, &config.planned(&model), &AtomicBool::new(false), |pass, job, recorder| {
-                match pass {
-                    Pass::Layout | Pass::Fold | Pass::Prune => pass.run(job, recorder),
-                    Pass::Freeze => switch_off(pass, "TensorFlow gives a plugin no variable's value", recorder),
-                    _ => switch_off(
-                        pass,
-                        "TensorFlow gives a plugin no function bodies, and drops the functions that it adds",
-                        recorder,
-                    ),
-                }
-            })?;
+            run::run_with(
+                &model,
+                &config,
+                &config.planned(&model),
+                &AtomicBool::new(false),
+                |job, recorder| match job.pass.why_not_as_plugin {
+                    None => (job.pass.run)(job, recorder),
+                    Some(because) => switch_off(job.pass, because, recorder),
+                },
+            )?;
         dump(
             &|stem| {
                 Staged::write(&stem.with_extension("json"), |out| {
@@ -182,7 +181,7 @@ fn save_input(stem: &Path, bytes: &[u8], meta: &Meta, config: &Config) -> Result
     let mut config = config.clone();
     // Outside TensorFlow no plugin stands behind such a device type, for which the layout pass does nothing.
     if config.target.take_if(|target| matches!(target, Target::Other(_))).is_some() {
-        config.passes.retain(|&pass| pass != Pass::Layout);
+        config.passes.retain(|&pass| pass != &layout::PASS);
     }
     config_file::write(&config, &stem.with_extension("toml"))
 }

@@ -67,7 +67,7 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TF_InitGraph(params: *mut Params, _status: *mut c_void) {
     let device_type = SETUP.as_ref().map_or(c"CPU", |setup| &setup.device_type);
-    let vetoes = SETUP.as_ref().map_or(&[][..], |setup| &setup.config.plugin.veto);
+    let vetoes = SETUP.as_ref().map_or(&[][..], |setup| &setup.config.plugins().veto);
     // SAFETY: the host's promise. Only the fields within the host's own size of the configs are written, and the name
     // lives in a static, as TensorFlow keeps the pointer.
     unsafe {

@@ -12,7 +12,7 @@ use crate::{
     engine::{
         infer::State,
         ir::{AttrBuf, COLOCATION, DType, Input, Node, NodeId, Op, Outlined, Output},
-        passes::Job,
+        passes::pass::Job,
         trace::{Halt, Patch, Recorder, Remark},
     },
 };

@@ -16,11 +16,11 @@ pub use self::{
     contraction::Contraction,
     controls::{drop_constant_controls, drop_repeated_controls},
     encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
-    findings::{Blocker, Coverage, Findings, Rejection, Verdicts},
+    findings::{Verdicts, assess},
     path::{Path, Stop},
     prepared::remark_if_unprepared,
     profile::{Form, Profile, Reader},
-    settings::{Backend, Emit},
+    settings::{ASSUME_SUPPORTED, Backend, EXCLUDE, Emit},
     support::{by_profile, can_enclose},
 };
 

@@ -7,7 +7,10 @@ use crate::{
     base::words,
     engine::{
         infer::{calls, calls::calls_of, cost::Activity},
-        passes::{Job, Pass},
+        passes::{
+            pass::Job,
+            prepare::{fold, freeze, inline},
+        },
         trace::{Recorder, Remark},
     },
 };
@@ -21,8 +24,11 @@ pub fn remark_if_unprepared(job: Job, recorder: &mut Recorder) {
         variables += usize::from(node.op.is_variable());
         unfolded += usize::from(!node.is("Const") && !node.is("Identity") && activity.is_constant(id));
     }
-    let lacks =
-        [(Pass::Inline, calls, "call"), (Pass::Freeze, variables, "variable"), (Pass::Fold, unfolded, "unfolded node")];
+    let lacks = [
+        (&inline::PASS, calls, "call"),
+        (&freeze::PASS, variables, "variable"),
+        (&fold::PASS, unfolded, "unfolded node"),
+    ];
     let lacks = lacks.into_iter().filter(|&(pass, count, _)| count > 0 && !recorder.has_run(pass));
     let lacks = lacks.map(|(_, count, noun)| words::count(count, noun)).join(" and ");
     if !lacks.is_empty() {

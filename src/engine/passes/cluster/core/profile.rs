@@ -1,13 +1,13 @@
 //! The parts that the backends' profiles have in common.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
 use serde::de::DeserializeOwned;
 use toml::{Spanned, Value};
 
 use super::{by_profile, codes};
 use crate::{
-    base::words,
+    base::{line_error::LineError, words},
     engine::{
         ir::{Attr, DType, Node, Op},
         passes::refusal::Refusal,
@@ -19,8 +19,7 @@ pub trait Profile: Sized {
     /// Names and texts. The first is the default.
     const BUILT_IN: [(&'static str, &'static str); 2];
 
-    /// The error starts with its line.
-    fn parse(text: &str) -> Result<Self, String>;
+    fn parse(text: &str) -> Result<Self, LineError>;
 }
 
 /// What a node's attributes must be.
@@ -66,13 +65,13 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new<File: DeserializeOwned>(text: &'a str) -> Result<(Self, File), String> {
-        let file = toml::from_str(text).map_err(|error| words::toml_error(text, &error))?;
+    pub fn new<File: DeserializeOwned>(text: &'a str) -> Result<(Self, File), LineError> {
+        let file = toml::from_str(text).map_err(|error| LineError::of_toml(text, &error))?;
         Ok((Self { text, dtype_lists: BTreeMap::new() }, file))
     }
 
-    pub fn mistake<T>(&self, place: &Spanned<T>, cause: &str) -> String {
-        words::at_line(self.text, place.span().start, cause)
+    pub fn mistake<T>(&self, place: &Spanned<T>, cause: impl Display) -> LineError {
+        LineError::at(self.text, place.span().start, cause)
     }
 
     /// The value that goes with `name`. `what` completes "it is not …".
@@ -81,7 +80,7 @@ impl<'a> Reader<'a> {
         name: &Spanned<String>,
         what: &str,
         known: impl Iterator<Item = (&'k str, T)> + Clone,
-    ) -> Result<T, String> {
+    ) -> Result<T, LineError> {
         known.clone().find(|(key, _)| key == name.get_ref()).map(|(_, value)| value).ok_or_else(|| {
             let hint = words::did_you_mean(words::closest(name.get_ref(), known.map(|(key, _)| key)));
             self.mistake(name, &format!("`{}` is not {what}{hint}", name.get_ref()))
@@ -89,7 +88,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the table `[dtypes]`.
-    pub fn learn_dtypes(&mut self, lists: BTreeMap<String, Vec<Spanned<String>>>) -> Result<(), String> {
+    pub fn learn_dtypes(&mut self, lists: BTreeMap<String, Vec<Spanned<String>>>) -> Result<(), LineError> {
         for (list, names) in lists {
             let dtype = |name| self.look_up(name, "a dtype", DType::all().map(|dtype| (dtype.name(), dtype)));
             let dtypes = names.iter().map(dtype).collect::<Result<_, _>>()?;
@@ -98,13 +97,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub fn dtypes(&self, list: &Spanned<String>) -> Result<Vec<DType>, String> {
+    pub fn dtypes(&self, list: &Spanned<String>) -> Result<Vec<DType>, LineError> {
         let known = self.dtype_lists.iter().map(|(name, dtypes)| (name.as_str(), dtypes));
         self.look_up(list, "a list under [dtypes]", known).cloned()
     }
 
     /// A misspelt op would silently match no node.
-    pub fn check_op(&self, op: &Spanned<String>) -> Result<(), String> {
+    pub fn check_op(&self, op: &Spanned<String>) -> Result<(), LineError> {
         Op::check_spelling(op.get_ref()).map_err(|cause| self.mistake(op, &cause))
     }
 
@@ -113,7 +112,7 @@ impl<'a> Reader<'a> {
         types: BTreeMap<String, Spanned<String>>,
         require: BTreeMap<String, Spanned<Value>>,
         forbid: BTreeMap<String, Spanned<Value>>,
-    ) -> Result<Form, String> {
+    ) -> Result<Form, LineError> {
         let types = types.into_iter().map(|(key, list)| Ok((key, self.dtypes(&list)?)));
         let values =
             require.into_iter().map(|entry| (entry, true)).chain(forbid.into_iter().map(|entry| (entry, false)));
@@ -121,6 +120,6 @@ impl<'a> Reader<'a> {
             Value::Boolean(_) | Value::Integer(_) | Value::String(_) => Ok((key, value.into_inner(), wanted)),
             _ => Err(self.mistake(&value, &format!("{key} must be a string, an integer, true or false"))),
         });
-        Ok(Form { types: types.collect::<Result<_, String>>()?, values: values.collect::<Result<_, _>>()? })
+        Ok(Form { types: types.collect::<Result<_, LineError>>()?, values: values.collect::<Result<_, _>>()? })
     }
 }

@@ -6,24 +6,25 @@ use super::{
     BACKEND, STATIC_INPUTS, codes,
     needed::Needed,
     profile::{StaticInput, Support},
+    settings::Settings,
 };
 use crate::engine::{
     infer::stored_clusters::NGRAPH_MARKED,
     ir,
     ir::{AttrBuf, Node, Role},
     passes::{
-        Job, Pass,
         cluster::{
             core,
             core::{Verdicts, by_profile, can_enclose},
         },
+        pass::Job,
         refusal::Refusal,
     },
     trace::{Halt, Mark, Recorder, Remark, Topic},
 };
 
 pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorder) -> Result<Verdicts, Halt> {
-    let excluded = job.config.ngraph.backend.excluded(Pass::Ngraph, &recorder.graph)?;
+    let excluded = job.settings::<Settings>().backend.excluded(job.pass, &recorder.graph)?;
     let idle = recorder.graph.ids().filter(|&id| !needed.contains(id)).collect_vec();
     let (yes, backend) = (AttrBuf::flag(true), AttrBuf::text(&profile.backend));
 
@@ -45,7 +46,7 @@ pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorde
             verdicts[id.index()] = Some(refusal);
             continue;
         }
-        let message = match job.config.ngraph.backend.assumes(node.op.name()) {
+        let message = match job.settings::<Settings>().backend.assumes(node.op.name()) {
             true => format!("`{}` is marked, because ngraph.assume_supported names {}.", node.name, node.op),
             false => format!("`{}` is marked, because the backend supports {} in this form.", node.name, node.op),
         };
@@ -63,7 +64,7 @@ pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorde
 }
 
 fn judge(job: Job, profile: &Support, node: &Node) -> Result<(), Refusal> {
-    let (settings, op) = (&job.config.ngraph, node.op.name());
+    let (settings, op) = (job.settings::<Settings>(), node.op.name());
     can_enclose(node)?;
     if settings.disabled_ops.iter().any(|disabled| disabled == op) {
         return Err(Refusal::new(&core::codes::EXCLUDED, format!("ngraph.disabled_ops names {op}")));

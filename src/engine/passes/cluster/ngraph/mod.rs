@@ -20,7 +20,7 @@ use self::{
 };
 use super::{
     core,
-    core::{Capsule, Emit, Findings, Native, Ports, Verdicts},
+    core::{Capsule, Emit, Native, Ports, Verdicts},
 };
 use crate::{
     base::words,
@@ -30,8 +30,12 @@ use crate::{
             stored_clusters::{NGRAPH_MARKED, ngraph_cluster_name},
         },
         ir::{AttrBuf, Graph, NodeId},
-        passes::Job,
-        trace::{About, Halt, Mark, Recorder, Remark, Topic},
+        passes::{
+            pass::{Job, NEEDS_FUNCTIONS, Pass},
+            prepare::PREPARATION,
+            settings::defaults,
+        },
+        trace::{Halt, Mark, PassInfo, PhaseInfo, Recorder, Remark, Stage, Topic},
     },
 };
 
@@ -43,45 +47,54 @@ const CLUSTER: &str = "_ngraph_cluster";
 /// The bridge counts the runs of its two passes. Capture has the first number, and the other phases this one.
 pub const SERIAL: i64 = 1;
 
-static CAPTURE: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&CAPTURE, &MARK, &ASSIGN, &DEASSIGN, &ENCAPSULATE, &TRACK],
+    codes: &[codes::ALL, core::codes::ALL],
+    settings: Some(defaults::<Settings>),
+    needs: PREPARATION,
+    why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+    ..Pass::new(PassInfo::new("ngraph", "nGraph clusters", Stage::Cluster), run)
+};
+
+static CAPTURE: PhaseInfo = PhaseInfo {
     name: "capture",
     title: "Capture variables",
     short_title: "Capture",
     purpose: "Each VariableV2 becomes the bridge's own variable op.",
 };
-static MARK: About = About {
+static MARK: PhaseInfo = PhaseInfo {
     name: "mark",
     title: "Mark nodes",
     short_title: "Mark",
     purpose: "Each node that the fetches need is held against the backend's profile.",
 };
-static ASSIGN: About = About {
+static ASSIGN: PhaseInfo = PhaseInfo {
     name: "assign",
     title: "Assign clusters",
     short_title: "Assign",
     purpose: "Marked nodes merge along their edges, unless that would close a cycle or join two branches.",
 };
-static DEASSIGN: About = About {
+static DEASSIGN: PhaseInfo = PhaseInfo {
     name: "deassign",
     title: "Dissolve small clusters",
     short_title: "Dissolve",
     purpose: "A cluster that does too little to be worth a call goes back to the host.",
 };
-static ENCAPSULATE: About = About {
+static ENCAPSULATE: PhaseInfo = PhaseInfo {
     name: "encapsulate",
     title: "Encapsulate",
     short_title: "Clusters",
     purpose: "Each cluster becomes one node, and its members a function.",
 };
-static TRACK: About = About {
+static TRACK: PhaseInfo = PhaseInfo {
     name: "track",
     title: "Track variables",
     short_title: "Track",
     purpose: "A variable that nothing writes to is flagged, so that the backend may keep a copy of it.",
 };
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let settings = &job.config.ngraph;
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let settings = job.settings::<Settings>();
     if settings.disable {
         return stay_idle(recorder);
     }
@@ -118,7 +131,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     let members = clusters.iter().map(|(_, cluster)| cluster.members.clone()).collect_vec();
     let graph = &recorder.graph;
-    let findings = Findings::new(recorder, job.roles, &verdicts, &members, |is_marked| {
+    let findings = core::assess(recorder, job.roles, &verdicts, &members, |is_marked| {
         let clusters = Assignment::new(&ground, graph, |id| is_marked[id.index()]).clusters;
         let members = clusters.into_iter().map(|cluster| cluster.members);
         members.filter(|members| working(graph, members) >= least).collect()
@@ -205,7 +218,7 @@ fn encapsulate(
             members,
             ports: Ports::new(job, recorder, members, false, |reader| (needed.position(reader.node), 0)),
             port_names: ["ngraph_input_", "ngraph_output_"],
-            emit: job.config.ngraph.backend.emit,
+            emit: job.settings::<Settings>().backend.emit,
             native: Native {
                 op: "NGraphEncapsulate",
                 dtype_attrs: ["Targuments", "Tresults"],

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use crate::engine::passes::cluster::core::{Form, Profile, Reader};
+use crate::{
+    base::line_error::LineError,
+    engine::passes::cluster::core::{Form, Profile, Reader},
+};
 
 #[derive(Debug)]
 pub struct Support {
@@ -64,7 +67,7 @@ impl Profile for Support {
         ("0.11", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/ngraph-0.11.toml"))),
     ];
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, LineError> {
         let (mut reader, File { backend, minimum_cluster_size, writes_graph_id, dtypes, supported }) =
             Reader::new(text)?;
         reader.learn_dtypes(dtypes)?;

@@ -1,12 +1,16 @@
 //! The `ngraph.*` settings.
 
 use super::profile::Support;
-use crate::engine::{
-    driver::config::{Setting, parse_flag, parse_number, parse_ops, parse_optional},
-    passes::cluster::core::Backend,
+use crate::{
+    base::typed::parse_number,
+    engine::passes::{
+        cluster::core::Backend,
+        settings,
+        settings::{Field, Variable},
+    },
 };
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub backend: Backend,
     pub disable: bool,
@@ -16,30 +20,35 @@ pub struct Settings {
     pub rank: Option<i64>,
 }
 
-impl Settings {
-    /// `None` if there is no such key.
-    pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
-        Some(match key {
-            "disable" => parse_flag(value).map(|value| self.disable = value),
-            "disable_deassign_clusters" => parse_flag(value).map(|value| self.disable_deassign_clusters = value),
-            "disabled_ops" => parse_ops(value).map(|ops| self.disabled_ops = ops),
-            "rank" => parse_optional(value, |typed| parse_number(typed, 0)).map(|rank| self.rank = rank),
-            _ => return self.backend.set::<Support>(key, value),
-        })
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            backend: Backend::new::<Support>(),
+            disable: false,
+            disable_deassign_clusters: false,
+            disabled_ops: Vec::new(),
+            rank: None,
+        }
     }
+}
 
-    pub fn set_custom_profile(&mut self, path: &str, text: &str) -> Result<(), String> {
-        self.backend.set_custom_profile::<Support>(path, text)
-    }
-
-    pub fn entries(&self) -> Vec<Setting> {
-        let rank = self.rank.map(|rank| rank.to_string()).unwrap_or_default();
-        let own = [
-            Setting::new("disabled_ops", self.disabled_ops.join(","), "Op types to leave on the host"),
-            Setting::flag("disable_deassign_clusters", self.disable_deassign_clusters, "Keep the small clusters"),
-            Setting::flag("disable", self.disable, "Leave the graph as it is"),
-            Setting::new("rank", rank, "The process's rank, for the names of dumps"),
-        ];
-        self.backend.entries::<Support>().into_iter().chain(own).collect()
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let mut fields = self.backend.fields();
+        fields.extend([
+            Field::ops("disabled_ops", &mut self.disabled_ops, "Op types to leave on the host")
+                .or_variable(Variable::Value("NGRAPH_TF_DISABLED_OPS")),
+            Field::flag("disable_deassign_clusters", &mut self.disable_deassign_clusters, "Keep the small clusters")
+                .or_variable(Variable::Switch("NGRAPH_TF_DISABLE_DEASSIGN_CLUSTERS")),
+            Field::flag("disable", &mut self.disable, "Leave the graph as it is")
+                .or_variable(Variable::Switch("NGRAPH_TF_DISABLE")),
+            Field::optional(
+                "rank",
+                &mut self.rank,
+                |typed| parse_number(typed, 0),
+                "The process's rank, for the names of dumps",
+            ),
+        ]);
+        fields
     }
 }

@@ -9,7 +9,7 @@ use petgraph::unionfind::UnionFind;
 use crate::engine::{
     infer::{Shapes, View, infer},
     ir::{Graph, Node, NodeId, Output, Shape, shape::UNKNOWN},
-    passes::Job,
+    passes::pass::Job,
 };
 
 /// Grappler's, which knows more than TensorFlow's import does.

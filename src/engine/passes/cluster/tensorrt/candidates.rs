@@ -8,20 +8,19 @@ use super::{
     operands::{MAX_RANK, Operand, Operands},
     prepare::Mode,
     profile::{Kind, Row, Support, When},
-    settings::Precision,
+    settings::{Precision, Settings},
 };
 use crate::{
     base::words,
     engine::{
-        driver::config::Target,
         infer::Shapes,
-        ir::{DType, Device, Graph, Node, NodeId, Output, shape::UNKNOWN},
+        ir::{DType, Device, Graph, Node, NodeId, Output, Target, shape::UNKNOWN},
         passes::{
-            Job, Pass,
             cluster::{
                 core,
                 core::{Verdicts, by_profile, can_enclose},
             },
+            pass::Job,
             refusal::Refusal,
         },
         trace::{Halt, Mark, Recorder, Remark, Topic},
@@ -52,7 +51,7 @@ pub fn find(
     order: &[NodeId],
     recorder: &mut Recorder,
 ) -> Result<Verdicts, Halt> {
-    let (graph, backend) = (&recorder.graph, &job.config.tensorrt.backend);
+    let (graph, backend) = (&recorder.graph, &job.settings::<Settings>().backend);
     let mut weights = vec![None; graph.id_bound()];
     for &id in order.iter().filter(|&&id| !job.roles.is_fed(id)) {
         weights[id.index()] = match (graph[id].op.name(), profile.segmenter.sees_weights_behind_identity) {
@@ -62,7 +61,7 @@ pub fn find(
             _ => None,
         };
     }
-    let (excluded, weights) = (&backend.excluded(Pass::Tensorrt, graph)?, &weights);
+    let (excluded, weights) = (&backend.excluded(job.pass, graph)?, &weights);
     let judge = Judge { job, profile, mode, graph, shapes, excluded, weights };
     let explicit = Judge { mode: Mode { has_implicit_batch: false, ..mode }, ..judge };
     let advise = |id: NodeId, refusal: Refusal| {
@@ -93,7 +92,7 @@ pub fn find(
 
 impl Judge<'_> {
     fn test(&self, id: NodeId) -> Result<(), Refusal> {
-        let (node, settings) = (&self.graph[id], &self.job.config.tensorrt);
+        let (node, settings) = (&self.graph[id], self.job.settings::<Settings>());
         if self.profile.segmenter.tests_devices {
             self.test_device(node)?;
         }
@@ -132,14 +131,14 @@ impl Judge<'_> {
     }
 
     fn test_device(&self, node: &Node) -> Result<(), Refusal> {
-        let refuse = |because: String| Err(Refusal::new(&codes::OTHER_DEVICE, because));
+        let refuse = |because: String| Err(Refusal::new(&codes::OTHER_DEVICE, because).for_any_op());
         let Some(device) = Device::parse(&node.device) else {
             return refuse(format!("its device, {}, is not the name of one", node.device));
         };
         match device.kind {
             Some(kind) if kind != "GPU" => refuse(format!("it is placed on a {kind}")),
-            None if self.job.config.place && !matches!(self.job.config.target(), Target::Gpus(_)) => {
-                refuse(format!("it has no device, and the target is a {}", self.job.config.target().device_type()))
+            None if self.job.devices.place && !matches!(self.job.devices.target(), Target::Gpus(_)) => {
+                refuse(format!("it has no device, and the target is a {}", self.job.devices.target().device_type()))
             }
             _ => Ok(()),
         }

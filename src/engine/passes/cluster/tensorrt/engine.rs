@@ -10,17 +10,17 @@ use super::{
     grow::{Ground, Segment},
     prepare::Mode,
     profile::Support,
+    settings::Settings,
 };
 use crate::engine::{
-    driver::config::Target,
     infer::{Shapes, State, deadness::Deadness, stored_clusters::TENSORRT_SUFFIX},
-    ir::{AttrBuf, Device, NodeId, Output, shape::UNKNOWN, shared_device},
+    ir::{AttrBuf, Device, NodeId, Output, Target, shape::UNKNOWN, shared_device},
     passes::{
-        Job,
         cluster::{
             core,
             core::{Capsule, Emit, Native, Ports},
         },
+        pass::Job,
         refusal::Refusal,
     },
     trace::{Halt, Recorder, Remark},
@@ -67,7 +67,7 @@ impl Builder<'_> {
         }
 
         let Some((member, because)) = self.stray_member(state, &ports) else { return Ok(None) };
-        if self.job.config.tensorrt.backend.emit != Emit::Native {
+        if self.job.settings::<Settings>().backend.emit != Emit::Native {
             return Err(Refusal::new(&core::codes::DEADNESS, because));
         }
         let message = format!("TF-TRT makes this engine, and it may give wrong results, because {because}.");
@@ -89,7 +89,7 @@ impl Builder<'_> {
     }
 
     pub fn encapsulate(&self, number: usize, segment: &Segment, recorder: &mut Recorder) -> Result<(), Halt> {
-        let (settings, mode, ports) = (&self.job.config.tensorrt, self.mode, self.ports(recorder, segment));
+        let (settings, mode, ports) = (self.job.settings::<Settings>(), self.mode, self.ports(recorder, segment));
         // An earlier engine's output has the shape of the member's that it replaced.
         let shape = |&tensor: &Output| match self.shapes.outputs(tensor.node) {
             [] => &recorder.shapes[tensor].shape,
@@ -121,7 +121,7 @@ impl Builder<'_> {
         // A call must run wherever its members could, so only a real engine is sent to the GPU.
         let (own, emit) = (&segment.traits.device, settings.backend.emit);
         let is_free = Device::parse(own).is_some_and(|device| device.kind.is_none());
-        let goes_to_gpu = is_free && emit == Emit::Native && matches!(self.job.config.target(), Target::Gpus(_));
+        let goes_to_gpu = is_free && emit == Emit::Native && matches!(self.job.devices.target(), Target::Gpus(_));
         let device = goes_to_gpu.then(|| shared_device(own, &"/device:GPU:0".into())).flatten();
         let capsule = Capsule {
             name: format_smolstr!("TRTEngineOp_000_{number:03}"),

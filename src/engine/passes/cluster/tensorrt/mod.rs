@@ -24,57 +24,77 @@ use self::{
     profile::Support,
     settings::Precision,
 };
-use super::{core, core::Findings};
+use super::{core, core::Emit};
 use crate::{
     base::{parallel::both_on, words},
     engine::{
         infer::{State, infer},
         ir::{sorted_earliest_first, sorted_like_tensorrt},
-        passes::Job,
-        trace::{About, Halt, Recorder, Remark},
+        passes::{
+            feeds,
+            feeds::Assumption,
+            pass::{Job, NEEDS_FUNCTIONS, Pass},
+            prepare::PREPARATION,
+            settings::defaults,
+        },
+        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static PREPARE: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&feeds::FEEDS, &PREPARE, &CANDIDATES, &GROW, &TRIM, &SELECT, &ENCAPSULATE],
+    codes: &[codes::ALL, core::codes::ALL, feeds::codes::ALL],
+    settings: Some(defaults::<Settings>),
+    needs: PREPARATION,
+    why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+    rejections_variable: Some("TF_TRT_SHOW_DETAILED_REPORT"),
+    ..Pass::new(PassInfo::new("tensorrt", "TensorRT segments", Stage::Cluster), run)
+};
+
+static PREPARE: PhaseInfo = PhaseInfo {
     name: "prepare",
     title: "Read the job",
     short_title: "Prepare",
     purpose: "The devices, feeds and fetches are listed, and the batch size and the precision are settled.",
 };
-static CANDIDATES: About = About {
+static CANDIDATES: PhaseInfo = PhaseInfo {
     name: "candidates",
     title: "Find candidates",
     short_title: "Candidates",
     purpose: "Each node is held against what TensorRT supports: its op, its dtypes, its shapes and its constants.",
 };
-static GROW: About = About {
+static GROW: PhaseInfo = PhaseInfo {
     name: "grow",
     title: "Grow segments",
     short_title: "Grow",
     purpose: "From the outputs upwards, each candidate absorbs its consumers, unless their batch sizes or devices \
               differ, or a cycle would close.",
 };
-static TRIM: About = About {
+static TRIM: PhaseInfo = PhaseInfo {
     name: "trim",
     title: "Trim segments",
     short_title: "Trim",
     purpose: "An engine cannot give out a constant, so one that is read from outside leaves its segment.",
 };
-static SELECT: About = About {
+static SELECT: PhaseInfo = PhaseInfo {
     name: "select",
     title: "Select segments",
     short_title: "Select",
     purpose: "Segments that are too small, or too many, stay in TensorFlow. The rest are numbered.",
 };
-static ENCAPSULATE: About = About {
+static ENCAPSULATE: PhaseInfo = PhaseInfo {
     name: "encapsulate",
     title: "Encapsulate",
     short_title: "Engines",
     purpose: "Each segment becomes one engine node, and its members a function that TensorFlow can fall back on.",
 };
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let settings = &job.config.tensorrt;
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    let settings = job.settings::<Settings>();
+    // An engine's node records the sizes of its inputs.
+    if settings.backend.emit == Emit::Native {
+        feeds::phase(job, Assumption::Sizes, recorder)?;
+    }
     let Ok(least) = usize::try_from(settings.minimum_segment_size) else { return stay_idle(recorder) };
     let profile = &settings.backend.profile::<Support>()?;
     let segmenter = &profile.segmenter;
@@ -131,7 +151,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     let members = engines.iter().map(|(_, segment)| segment.members.clone()).collect_vec();
     let state @ State { graph, .. } = &**recorder;
-    let findings = Findings::new(recorder, job.roles, &verdicts, &members, |is_candidate| {
+    let findings = core::assess(recorder, job.roles, &verdicts, &members, |is_candidate| {
         let mut segments = Growth::new(ground, graph, is_candidate).segments();
         select::trim(graph, &mut segments);
         let selected = select::select(graph, segments, least, cap).into_iter();

@@ -7,12 +7,11 @@ use super::{Settings, codes, profile::Support, settings::Precision};
 use crate::{
     base::words,
     engine::{
-        driver::config::Target,
         infer::{State, Tensor},
-        ir::{AttrBuf, DType, Input, Node, NodeId, Role},
+        ir::{AttrBuf, DType, Input, Node, NodeId, Role, Target},
         passes::{
-            Job,
             cluster::core::{Emit, remark_if_unprepared},
+            pass::Job,
         },
         trace::{Halt, Recorder, Remark},
     },
@@ -46,7 +45,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
     let feeds = job.roles.inputs.iter().map(|&id| format!("{} ({})", name(id), shapes[id.output(0)])).collect();
     let kept = graph.ids().filter(|&id| job.roles.of(id) == Some(Role::Kept)).map(name).collect();
     let named = graph.ids().map(|id| &graph[id].device).filter(|device| !device.is_empty()).dedup().unique();
-    let target = match job.config.target() {
+    let target = match job.devices.target() {
         own @ (Target::Cpu | Target::Other(_)) => vec![format!("/device:{}:0 (the target)", own.device_type())],
         Target::Gpus(gpus) => {
             gpus.iter().enumerate().map(|(index, gpu)| format!("/device:GPU:{index} (the target, {gpu:?})")).collect()
@@ -63,7 +62,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
 }
 
 pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
-    let (settings, State { graph, shapes }) = (&job.config.tensorrt, &**recorder);
+    let (settings, State { graph, shapes }) = (job.settings::<Settings>(), &**recorder);
     let mut warnings = Vec::new();
     let has_op = |ops: &[&str]| graph.ids().any(|id| ops.contains(&graph[id].op.name()));
 

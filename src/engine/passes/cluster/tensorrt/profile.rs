@@ -6,9 +6,12 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::conditions::{CONDITIONS, Condition};
-use crate::engine::{
-    ir::DType,
-    passes::cluster::core::{Form, Profile, Reader},
+use crate::{
+    base::line_error::LineError,
+    engine::{
+        ir::DType,
+        passes::cluster::core::{Form, Profile, Reader},
+    },
 };
 
 #[derive(Debug)]
@@ -129,7 +132,7 @@ impl Profile for Support {
         ("1.15", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/tensorrt-1.15.toml"))),
     ];
 
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, LineError> {
         let (mut reader, File { tensors, weights, segmenter, dtypes, supported }) = Reader::new(text)?;
         reader.learn_dtypes(dtypes)?;
         let (mut rows, mut rows_by_op) = (Vec::<Row>::new(), BTreeMap::<_, Vec<usize>>::new());

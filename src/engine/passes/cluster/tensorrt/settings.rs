@@ -3,9 +3,13 @@
 use itertools::Itertools;
 
 use super::profile::Support;
-use crate::engine::{
-    driver::config::{Setting, choose, name_of, parse_flag, parse_number, parse_ops, parse_optional},
-    passes::cluster::core::Backend,
+use crate::{
+    base::typed::{ValueError, name_of, parse_number},
+    engine::passes::{
+        cluster::core::Backend,
+        settings,
+        settings::{Field, Variable},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +21,12 @@ pub enum Precision {
 
 const PRECISIONS: [(&str, Precision); 3] =
     [("FP32", Precision::Fp32), ("FP16", Precision::Fp16), ("INT8", Precision::Int8)];
-const STRATEGIES: [&str; 4] = ["range", "optimal", "range+optimal", "implicitbatchmodecompatible"];
+const STRATEGIES: [(&str, &str); 4] = [
+    ("range", "range"),
+    ("optimal", "optimal"),
+    ("range+optimal", "range+optimal"),
+    ("implicitbatchmodecompatible", "implicitbatchmodecompatible"),
+];
 
 impl Precision {
     pub fn name(self) -> &'static str {
@@ -51,7 +60,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            backend: Backend::default(),
+            backend: Backend::new::<Support>(),
             minimum_segment_size: 3,
             max_batch_size: -1,
             is_dynamic_op: false,
@@ -62,75 +71,80 @@ impl Default for Settings {
             use_calibration: true,
             use_implicit_batch: true,
             allow_build_at_runtime: true,
-            profile_strategy: STRATEGIES[0],
+            profile_strategy: STRATEGIES[0].1,
             max_allowed_engines: None,
             op_denylist: Vec::new(),
         }
     }
 }
 
-fn any_number(typed: &str) -> Result<i64, String> {
-    parse_number(typed, i64::MIN).map_err(|_| format!("`{}` is not a whole number", typed.trim()))
+fn any_number(typed: &str) -> Result<i64, ValueError> {
+    parse_number(typed, i64::MIN).map_err(|_| ValueError::not(typed.trim(), "a whole number"))
 }
 
-fn parse_batch_size(typed: &str) -> Result<i64, String> {
-    let size = any_number(typed).ok().filter(|&size| size != 0);
-    size.ok_or_else(|| format!("`{}` is not a batch size; write 1 or more, or -1 for the feeds' largest", typed.trim()))
+fn parse_batch_size(typed: &str) -> Result<i64, ValueError> {
+    match any_number(typed) {
+        Ok(size) if size != 0 => Ok(size),
+        _ => Err(ValueError::not(typed.trim(), "a batch size; write 1 or more, or -1 for the feeds' largest")),
+    }
 }
 
-fn parse_batches(typed: &str) -> Result<Vec<i64>, String> {
+fn parse_batches(typed: &str) -> Result<Vec<i64>, ValueError> {
     let sizes = typed.split([',', ' ', '[', ']']).filter(|size| !size.is_empty());
     sizes.map(|size| parse_number(size, 1)).collect()
 }
 
-impl Settings {
-    /// `None` if there is no such key.
-    pub fn set(&mut self, key: &str, value: &str) -> Option<Result<(), String>> {
-        Some(match key {
-            "minimum_segment_size" => parse_number(value, -1).map(|size| self.minimum_segment_size = size),
-            "max_batch_size" => parse_batch_size(value).map(|size| self.max_batch_size = size),
-            "is_dynamic_op" => parse_flag(value).map(|flag| self.is_dynamic_op = flag),
-            "cached_engine_batches" => parse_batches(value).map(|sizes| self.cached_engine_batches = sizes),
-            "maximum_cached_engines" => parse_number(value, 1).map(|count| self.maximum_cached_engines = count),
-            "max_workspace_size_bytes" => {
-                parse_optional(value, |typed| parse_number(typed, 1)).map(|size| self.max_workspace_size_bytes = size)
-            }
-            "precision_mode" => choose(value, &PRECISIONS).map(|precision| self.precision_mode = precision),
-            "use_calibration" => parse_flag(value).map(|flag| self.use_calibration = flag),
-            "use_implicit_batch" => parse_flag(value).map(|flag| self.use_implicit_batch = flag),
-            "allow_build_at_runtime" => parse_flag(value).map(|flag| self.allow_build_at_runtime = flag),
-            "profile_strategy" => {
-                choose(value, &STRATEGIES.map(|name| (name, name))).map(|name| self.profile_strategy = name)
-            }
-            "max_allowed_engines" => parse_optional(value, any_number).map(|cap| self.max_allowed_engines = cap),
-            "op_denylist" => parse_ops(value).map(|ops| self.op_denylist = ops),
-            _ => return self.backend.set::<Support>(key, value),
-        })
-    }
-
-    pub fn set_custom_profile(&mut self, path: &str, text: &str) -> Result<(), String> {
-        self.backend.set_custom_profile::<Support>(path, text)
-    }
-
-    pub fn entries(&self) -> Vec<Setting> {
-        let cap = self.max_allowed_engines.map(|cap| cap.to_string()).unwrap_or_default();
-        let workspace = self.max_workspace_size_bytes.map(|size| size.to_string()).unwrap_or_default();
-        let (batches, strategies) = (self.cached_engine_batches.iter().join(","), STRATEGIES.map(|name| (name, name)));
-        let own = [
-            Setting::new("op_denylist", self.op_denylist.join(","), "Op types to leave out"),
-            Setting::new("minimum_segment_size", self.minimum_segment_size, "The fewest nodes in an engine"),
-            Setting::new("max_allowed_engines", cap, "The profile's if empty; 0 for no cap"),
-            Setting::choice("precision_mode", self.precision_mode, &PRECISIONS, "What the engines compute in"),
-            Setting::flag("use_implicit_batch", self.use_implicit_batch, "Axis 0 is the batch, and no op may touch it"),
-            Setting::flag("is_dynamic_op", self.is_dynamic_op, "Build engines at run time; profile 2 always does"),
-            Setting::new("max_batch_size", self.max_batch_size, "-1 for automatic"),
-            Setting::flag("use_calibration", self.use_calibration, "INT8 takes its ranges from sample runs"),
-            Setting::new("maximum_cached_engines", self.maximum_cached_engines, "For each segment"),
-            Setting::new("cached_engine_batches", batches, "Batch sizes to keep dynamic engines for"),
-            Setting::new("max_workspace_size_bytes", workspace, "Each engine's scratch memory; the profile's if empty"),
-            Setting::flag("allow_build_at_runtime", self.allow_build_at_runtime, "Copied to each engine"),
-            Setting::choice("profile_strategy", self.profile_strategy, &strategies, "Copied, with an explicit batch"),
-        ];
-        self.backend.entries::<Support>().into_iter().chain(own).collect()
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let mut fields = self.backend.fields();
+        fields.extend([
+            Field::ops("op_denylist", &mut self.op_denylist, "Op types to leave out")
+                .or_variable(Variable::Value("TF_TRT_OP_DENYLIST")),
+            Field::number("minimum_segment_size", &mut self.minimum_segment_size, -1, "The fewest nodes in an engine"),
+            Field::optional(
+                "max_allowed_engines",
+                &mut self.max_allowed_engines,
+                any_number,
+                "The profile's if empty; 0 for no cap",
+            )
+            .or_variable(Variable::Value("TF_TRT_MAX_ALLOWED_ENGINES")),
+            Field::choice("precision_mode", &mut self.precision_mode, &PRECISIONS, "What the engines compute in"),
+            Field::flag(
+                "use_implicit_batch",
+                &mut self.use_implicit_batch,
+                "Axis 0 is the batch, and no op may touch it",
+            ),
+            Field::flag("is_dynamic_op", &mut self.is_dynamic_op, "Build engines at run time; profile 2 always does"),
+            Field::parsed(
+                "max_batch_size",
+                &mut self.max_batch_size,
+                parse_batch_size,
+                i64::to_string,
+                "-1 for automatic",
+            ),
+            Field::flag("use_calibration", &mut self.use_calibration, "INT8 takes its ranges from sample runs"),
+            Field::number("maximum_cached_engines", &mut self.maximum_cached_engines, 1, "For each segment"),
+            Field::parsed(
+                "cached_engine_batches",
+                &mut self.cached_engine_batches,
+                parse_batches,
+                |sizes| sizes.iter().join(","),
+                "Batch sizes to keep dynamic engines for",
+            ),
+            Field::optional(
+                "max_workspace_size_bytes",
+                &mut self.max_workspace_size_bytes,
+                |typed| parse_number(typed, 1),
+                "Each engine's scratch memory; the profile's if empty",
+            ),
+            Field::flag("allow_build_at_runtime", &mut self.allow_build_at_runtime, "Copied to each engine"),
+            Field::choice(
+                "profile_strategy",
+                &mut self.profile_strategy,
+                &STRATEGIES,
+                "Copied, with an explicit batch",
+            ),
+        ]);
+        fields
     }
 }

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::engine::{
     infer::{Deciding, Layout, OpFacts, Tensor},
-    ir::{AttrBuf, DType, Graph, Input, Node, NodeId, Op, Output, Shape},
-    passes::layout::{NAME_SUFFIX, codes},
+    ir::{AttrBuf, DType, Graph, Input, LAYOUT_SUFFIX, Node, NodeId, Op, Output, Shape},
+    passes::layout::codes,
     trace::{Halt, Patch, Recorder, Remark},
 };
 
@@ -64,7 +64,7 @@ impl Edge<'_> {
 
     fn name(&self, kind: &str) -> String {
         let (from, to) = (self.from().name(self.port.rank), self.from().other().name(self.port.rank));
-        [self.prefix.as_str(), "-", kind, from, "To", to, NAME_SUFFIX].concat()
+        [self.prefix.as_str(), "-", kind, from, "To", to, LAYOUT_SUFFIX].concat()
     }
 }
 
@@ -179,7 +179,7 @@ impl Converters {
                 let along = edge.survey.leaving(rank)[rank - 1];
                 let sizes = |length| (0..rank).map(move |axis| if axis == along { length } else { 1 });
                 let seen = edge.survey.candidate(patch, self, edge.owner).seen(Deciding::Input(edge.port.index)).dim(0);
-                let constant = self.constant(patch, edge, format!("{}-ReshapeConst{NAME_SUFFIX}", edge.prefix));
+                let constant = self.constant(patch, edge, format!("{}-ReshapeConst{LAYOUT_SUFFIX}", edge.prefix));
                 let constant = with_value(constant, rank, sizes(seen).map(|size| size.try_into().unwrap_or(-1)));
                 let constant = self.add_constant(patch, edge, constant);
                 let node = self.node(patch, edge, edge.name("Reshape"), "Reshape", [edge.source, constant]);

@@ -22,42 +22,42 @@ mod tidy;
 use itertools::Itertools;
 
 use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
-use super::{codes, course::Course, unvisited};
+use super::{codes, course::Course, settings::Settings, unvisited};
 use crate::{
     base::words,
     engine::{
         infer::{Agnostic, LayoutRule, OpFacts},
         ir::NodeId,
         passes::refusal::Refusal,
-        trace::{About, Halt, Recorder, Remark},
+        trace::{Halt, PhaseInfo, Recorder, Remark},
     },
 };
 
-static WRAP: About = About {
+pub static WRAP: PhaseInfo = PhaseInfo {
     name: "wrap",
     title: "Wrap sensitive ops",
     short_title: "Wrap",
     purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
 };
-static PUSH: About = About {
+pub static PUSH: PhaseInfo = PhaseInfo {
     name: "push",
     title: "Push through the rest",
     short_title: "Push",
     purpose: "An op that works in any layout is wrapped too if a transpose is above it, so that the two can meet.",
 };
-static CANCEL_PAIRS: About = About {
+pub static CANCEL_PAIRS: PhaseInfo = PhaseInfo {
     name: "cancel-pairs",
     title: "Cancel pairs",
     short_title: "Cancel",
     purpose: "Where an inserted transpose feeds its inverse, both go.",
 };
-static CANCEL_PAD: About = About {
+pub static CANCEL_PAD: PhaseInfo = PhaseInfo {
     name: "cancel-pad",
     title: "Cancel around Pad",
     short_title: "Pad",
     purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
 };
-static TIDY: About = About {
+pub static TIDY: PhaseInfo = PhaseInfo {
     name: "tidy",
     title: "Tidy up",
     short_title: "Tidy",
@@ -72,7 +72,7 @@ pub(super) fn run(course: Course, recorder: &mut Recorder) -> Result<(), Halt> {
         walk.wrap(recorder)
     })?;
 
-    let goes_on = !walk.converters.is_empty() || walk.survey.job.config.layout.aggressive;
+    let goes_on = !walk.converters.is_empty() || walk.survey.job.settings::<Settings>().aggressive;
     let clean_up = |recorder: &mut Recorder, about, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
         recorder.phase(about, |recorder| {
             Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
@@ -107,7 +107,7 @@ impl Walk<'_> {
         let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
         let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
         // The pass has said once already that no node is on a GPU.
-        let is_unplaced = self.survey.job.config.follows_file_devices()
+        let is_unplaced = self.survey.job.devices.follows_file()
             && self.refusals.iter().all(|(_, refusal)| refusal.code == &codes::NOT_PLACED);
         if is_unplaced && self.converters.is_empty() {
             return Ok("none on a GPU".to_owned());

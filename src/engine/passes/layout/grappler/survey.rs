@@ -10,6 +10,7 @@ use crate::engine::{
         layout::{
             codes,
             course::{Course, on_target, well_formed},
+            settings::Settings,
         },
         refusal::Refusal,
     },
@@ -37,7 +38,7 @@ impl<'a> Survey<'a> {
     /// With a warning if the shapes do not fit together.
     pub fn new(course: Course<'a>, State { graph, shapes }: &State) -> (Self, Option<Remark>) {
         let job = course.job;
-        let view = View::Grappler { trust_feeds: job.config.layout.aggressive };
+        let view = View::Grappler { trust_feeds: job.settings::<Settings>().aggressive };
         let Inferred { shapes: mut seen, conflicts } = infer(job.model, graph, job.roles, view);
         // Grappler would see a function only once it is inlined, so there is no view of its to keep to. Sizes may be
         // written into the graph, so they must hold in every run.
@@ -138,7 +139,7 @@ impl<'a> Candidate<'a> {
 
     /// An empty plan, if the node may be converted at all.
     pub fn eligible(self, rank: usize) -> Result<Plan, Refusal> {
-        on_target(self.node, self.survey.job.config)?;
+        on_target(self.node, self.survey.job.devices)?;
         self.survey.internal(&self.state.graph, self.id)?;
         Ok(Plan::new(self.id, rank))
     }

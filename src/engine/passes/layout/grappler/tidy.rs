@@ -14,7 +14,7 @@ pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Resul
         finish::sort(recorder)?;
     }
     // Grappler drops them from any graph. An export for no target in particular stays as it is.
-    if sort || !walk.survey.job.config.follows_file_devices() {
+    if sort || !walk.survey.job.devices.follows_file() {
         finish::drop_recorded_shapes(recorder)?;
     }
 

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::unit::{Ints, Meaning};
 use crate::engine::{
     infer::{Layout, Tensor},
-    ir::{AttrBuf, DType, Node, NodeId, Op, Output, Permutation, Shape},
-    passes::layout::{NAME_SUFFIX, course::Course},
+    ir::{AttrBuf, DType, LAYOUT_SUFFIX, Node, NodeId, Op, Output, Permutation, Shape},
+    passes::layout::course::Course,
     trace::Patch,
 };
 
@@ -43,7 +43,7 @@ fn direction(order: Permutation) -> String {
 impl Site {
     pub fn node(self, patch: &Patch, op: &str, order: Permutation, inputs: impl IntoIterator<Item = Output>) -> Node {
         let (graph, edge) = (&patch.graph, if self.is_output { "-0" } else { "" });
-        let name = format!("{}-{}{edge}-{op}{}{NAME_SUFFIX}", graph[self.owner].name, self.port, direction(order));
+        let name = format!("{}-{}{edge}-{op}{}{LAYOUT_SUFFIX}", graph[self.owner].name, self.port, direction(order));
         Node::new(
             graph.free_name(graph.body_of(self.owner), &name),
             Op::named(op),

@@ -39,58 +39,35 @@ use crate::{
     engine::{
         infer::{Layout, State, cost, cost::Estimate},
         ir::{NodeId, Output, Permutation},
-        trace::{About, Halt, Kind, Recorder, Remark},
+        trace::{Halt, Kind, PhaseInfo, Recorder, Regions, Remark},
     },
 };
 
-static CUT: About = About {
+pub static CUT: PhaseInfo = PhaseInfo {
     name: "cut",
     title: "Choose the cut",
     short_title: "Cut",
     purpose: "Convolutions, pools and batch norms take the layout, and ops without a rule keep theirs. A minimum cut \
               divides the rest, so that the fewest bytes cross.",
 };
-static CONVERT: About = About {
+pub static CONVERT: PhaseInfo = PhaseInfo {
     name: "convert",
     title: "Convert the regions",
     short_title: "Convert",
     purpose: "Each region changes its layout as a whole. Its constants are permuted, and its border gets transposes.",
 };
-static PLACE: About = About {
+pub static PLACE: PhaseInfo = PhaseInfo {
     name: "place",
     title: "Place the transposes",
     short_title: "Place",
     purpose: "The transposes on one tensor, ours and the file's, become one for each order that is read, or vanish.",
 };
-static TIDY: About = About {
+pub static TIDY: PhaseInfo = PhaseInfo {
     name: "tidy",
     title: "Tidy up",
     short_title: "Tidy",
     purpose: "Constants that nothing reads any more are removed, and the nodes are sorted.",
 };
-
-/// The layout in which the cut has each node work.
-#[derive(Clone, Debug, Default)]
-pub struct Regions(HashMap<NodeId, Layout>);
-
-impl Regions {
-    fn new(course: &Course, survey: &Survey, cut: &Cut, State { shapes, .. }: &State) -> Self {
-        let images = survey.values.iter().filter(|value| !value.is_constant);
-        let fixed = images.filter_map(|value| Some((value, shapes[value.root].layout?))).flat_map(|(value, layout)| {
-            let readers = value.uses.iter().filter(|found| found.path.is_identity()).map(|found| found.reader.node);
-            readers.chain([value.root.node]).map(move |id| (id, layout))
-        });
-        let chosen = survey.units.iter().zip(&cut.is_adopted).filter_map(|(unit, is_adopted)| {
-            let is_adopted = is_adopted.or(unit.is_bound.then_some(true))?;
-            Some((unit.node, if is_adopted { course.layout } else { course.layout.other() }))
-        });
-        Self(fixed.chain(chosen).collect())
-    }
-
-    pub fn layout_of(&self, id: NodeId) -> Option<Layout> {
-        self.0.get(&id).copied()
-    }
-}
 
 /// The two ops that force a transpose, if the remark says why the cut runs at this node.
 pub fn forcers(remark: &Remark, id: NodeId) -> Option<[NodeId; 2]> {
@@ -134,7 +111,7 @@ fn choose_cut(course: &Course, survey: &Survey, recorder: &mut Recorder) -> Resu
     let cut = cut::choose(course, survey, &options, recorder)?;
     let crossings = Explainer { course, survey, cut: &cut, state: recorder }.crossings();
 
-    recorder.report_regions(Regions::new(course, survey, &cut, recorder));
+    recorder.report_regions(regions_of(course, survey, &cut, recorder));
     recorder.remark(summary(course, survey, &cut, &crossings));
 
     for crossing in crossings.iter().filter(|crossing| crossing.is_new && !survey.values[crossing.value].is_constant) {
@@ -325,4 +302,18 @@ fn merger(tensor: &str, (before, after): (usize, usize), has_originals: bool) ->
             "The {before} transposes of `{tensor}`{whose} become {after}: one for each order in which it is read."
         ),
     }
+}
+
+/// The layout in which the cut has each node work.
+fn regions_of(course: &Course, survey: &Survey, cut: &Cut, State { shapes, .. }: &State) -> Regions {
+    let images = survey.values.iter().filter(|value| !value.is_constant);
+    let fixed = images.filter_map(|value| Some((value, shapes[value.root].layout?))).flat_map(|(value, layout)| {
+        let readers = value.uses.iter().filter(|found| found.path.is_identity()).map(|found| found.reader.node);
+        readers.chain([value.root.node]).map(move |id| (id, layout))
+    });
+    let chosen = survey.units.iter().zip(&cut.is_adopted).filter_map(|(unit, is_adopted)| {
+        let is_adopted = is_adopted.or(unit.is_bound.then_some(true))?;
+        Some((unit.node, if is_adopted { course.layout } else { course.layout.other() }))
+    });
+    Regions::new(fixed.chain(chosen).collect())
 }

@@ -6,9 +6,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::unit::{Argument, Attrs, Ints, Meaning, Operand, Unit};
 use crate::engine::{
-    driver::config::Target,
     infer::{Agnostic, Deciding, Fact, Facts, Freedom, LayoutRule, Need, OpFacts, Sensitive, State},
-    ir::{Node, NodeId, Output, Permutation, Shape},
+    ir::{Node, NodeId, Output, Permutation, Shape, Target},
     passes::{
         layout::{
             codes,
@@ -80,8 +79,8 @@ impl<'a> Candidate<'a, '_> {
             LayoutRule::Agnostic(rule) => smallvec![self.agnostic(*rule)?],
         };
         self.course.internal(graph, self.id)?;
-        if self.course.job.config.follows_file_devices() {
-            on_target(node, self.course.job.config)?;
+        if self.course.job.devices.follows_file() {
+            on_target(node, self.course.job.devices)?;
         }
         if node.op.name().starts_with("Ref") {
             return Err(unsupported("it passes a variable on, and a transpose would pass a copy"));
@@ -181,7 +180,7 @@ impl<'a> Candidate<'a, '_> {
         };
         let spelled_rank = if rule.spelled_4d { 4 } else { unit.rank };
         course.in_left_format(node, spelled_rank)?;
-        on_target(node, course.job.config)?;
+        on_target(node, course.job.devices)?;
         let lack = rule.needs.iter().find_map(|need| match need {
             Need::Floating if !node.dtype_attr("T")?.is_floating() => {
                 Some("only floating-point convolutions have both layouts")
@@ -199,7 +198,7 @@ impl<'a> Candidate<'a, '_> {
         }
 
         unit.attrs = Attrs::Format(course.format_attrs(node, unit.rank, spelled_rank)?);
-        let is_on_cpu = *course.job.config.target() == Target::Cpu;
+        let is_on_cpu = *course.job.devices.target() == Target::Cpu;
         unit.is_bound = is_forced || rule.freedom == Freedom::Bound || rule.freedom == Freedom::FreeOnGpu && is_on_cpu;
         let side_input = rule.side_input.filter(|&index| {
             index < node.data_inputs().len() && self.shape(index).rank().is_none_or(|rank| rank == unit.rank)

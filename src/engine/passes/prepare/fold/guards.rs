@@ -14,8 +14,8 @@ use crate::engine::{
     infer::Tensor,
     ir::{AttrBuf, DType, Dense, Dims, Graph, Node, NodeId, Op, Shape, ancestors},
     passes::{
-        Job,
         feeds::{codes, declared_shape},
+        pass::Job,
     },
     trace::{Halt, Patch, Recorder, Remark},
 };

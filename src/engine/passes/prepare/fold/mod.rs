@@ -1,41 +1,54 @@
 //! Computes ahead of time what is the same in every run, and removes what only passes a tensor on.
 
 mod arithmetic;
+pub mod codes;
 mod guards;
 mod movement;
 
 use itertools::Itertools;
 
-use super::{codes, downstream_of};
+use super::shared::{downstream_of, summarize_removal};
 use crate::{
     base::words,
     engine::{
         infer::{Fact, Facts, Size, Tensor, calls, proven_facts},
         ir::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Op, Output, sorted_near_file_order},
-        passes::{Job, feeds, feeds::Assumption, refusal::Refusal},
-        trace::{About, Halt, Patch, Recorder, Remark},
+        passes::{
+            feeds,
+            feeds::Assumption,
+            pass::{Job, Pass},
+            refusal::Refusal,
+        },
+        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static CONTROL: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&CONTROL, &IDENTITIES, &SHAPES, &CONSTANTS],
+    codes: &[codes::ALL, feeds::codes::ALL],
+    grappler_toggle: Some("constant_folding"),
+    ..Pass::new(PassInfo::new("fold", "Fold constants", Stage::Prepare), run)
+};
+
+static CONTROL: PhaseInfo = PhaseInfo {
     name: "control",
     title: "Drop needless waits",
     short_title: "Control",
     purpose: "A control edge goes, unless something above it has a side effect or is in a loop or a branch.",
 };
-static IDENTITIES: About = About {
+static IDENTITIES: PhaseInfo = PhaseInfo {
     name: "identities",
     title: "Bypass Identity",
     short_title: "Identity",
     purpose: "The readers of an Identity read its input instead.",
 };
-static SHAPES: About = About {
+static SHAPES: PhaseInfo = PhaseInfo {
     name: "shapes",
     title: "Fold shapes",
     short_title: "Shapes",
     purpose: "A size that is known before the run becomes a constant. A feed first takes the shape that it was given.",
 };
-static CONSTANTS: About = About {
+static CONSTANTS: PhaseInfo = PhaseInfo {
     name: "constants",
     title: "Fold constants",
     short_title: "Constants",
@@ -57,7 +70,7 @@ struct Folder<'a> {
     computed: usize,
 }
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let (graph, before) = (&recorder.graph, recorder.graph.node_count());
     let fetched: foldhash::HashSet<_> = calls::fetched(graph, job.roles).collect();
     let order = sorted_near_file_order(graph).order.into_iter().filter(|id| fetched.contains(id)).collect();
@@ -78,7 +91,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         folder.each(recorder, Folder::fold_constant)?;
         guards.iter().try_for_each(|guard| guard.reattach(job, recorder))
     })?;
-    super::summarize_removal(before, recorder);
+    summarize_removal(before, recorder);
     Ok(())
 }
 

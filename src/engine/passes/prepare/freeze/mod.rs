@@ -2,6 +2,7 @@
 //!
 //! The saver, the optimizer and other signatures go on using the variable, until `prune` removes them.
 
+pub mod codes;
 mod handles;
 mod keys;
 mod users;
@@ -14,7 +15,7 @@ use self::{
     keys::{Key, Keys},
     users::{Users, Writer},
 };
-use super::codes;
+use super::{fold, prune};
 use crate::{
     base::words,
     engine::{
@@ -27,19 +28,50 @@ use crate::{
             AttrBuf, Checkpoint, DType, Endpoints, Graph, Input, Node, NodeId, Op, Output, ResourceName, Roles, Stored,
             ancestors, sorted_near_file_order,
         },
-        passes::{Job, Pass, refusal::Refusal},
-        trace::{About, Halt, Patch, Recorder, Remark},
+        passes::{
+            pass::{Job, Pass},
+            refusal::Refusal,
+            settings,
+            settings::{Field, defaults},
+        },
+        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static VARIABLES: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&VARIABLES, &RESHAPES],
+    codes: &[codes::ALL, &[&fold::codes::FOLDED]],
+    settings: Some(defaults::<Settings>),
+    why_not_as_plugin: Some("TensorFlow gives a plugin no variable's value"),
+    ..Pass::new(PassInfo::new("freeze", "Freeze variables", Stage::Prepare), run)
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The prefix of a checkpoint. The model is opened with it, so the pass finds it there.
+    pub checkpoint: Option<String>,
+}
+
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        let parse = |typed: &str| Ok(typed.trim().to_owned());
+        vec![Field::optional(
+            "checkpoint",
+            &mut self.checkpoint,
+            parse,
+            "A checkpoint to read in place of the model's own",
+        )]
+    }
+}
+
+static VARIABLES: PhaseInfo = PhaseInfo {
     name: "variables",
     title: "Freeze the variables",
     short_title: "Freeze",
     purpose: "Each variable that the fetches only read becomes a constant, with its value from the checkpoint.",
 };
 
-static RESHAPES: About = About {
+static RESHAPES: PhaseInfo = PhaseInfo {
     name: "reshapes",
     title: "Reshape the weights",
     short_title: "Reshape",
@@ -64,7 +96,7 @@ struct Freezer<'a> {
     weights: HashSet<NodeId>,
 }
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let (graph, model) = (&recorder.graph, job.model);
     let is_fetched = ancestors(graph, job.roles.wanted(graph));
     let variables = graph.ids().filter(|&id| is_fetched[id.index()] && graph[id].op.is_variable()).collect_vec();
@@ -111,8 +143,9 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     Ok(())
 }
 
-fn with_all_signatures(Job { model, config, .. }: Job) -> Option<(Graph, Users)> {
-    if model.meta.signatures.is_empty() || config.passes.contains(&Pass::Prune) {
+fn with_all_signatures(job: Job) -> Option<(Graph, Users)> {
+    let model = job.model;
+    if model.meta.signatures.is_empty() || job.plans(&prune::PASS) {
         return None;
     }
     let outputs = model.meta.signatures.values().flat_map(|signature| &signature.outputs);
@@ -134,7 +167,7 @@ fn check_size_of_copies(job: Job, graph: &Graph) -> Result<(), Halt> {
     let copied = calls::fetched(graph, job.roles).map(|id| sizes.below(graph, id)).fold(0, usize::saturating_add);
     if copied > MAX_NODES {
         let limit = words::count(MAX_NODES, "node");
-        return Err(Halt::Failed(format!(
+        return Err(Halt::failed(format!(
             "cannot freeze: a copy of each function for each call exceeds the limit of {limit}"
         )));
     }
@@ -153,7 +186,7 @@ impl Freezer<'_> {
                 return Ok(false);
             }
         };
-        let failed = |cause| Halt::Failed(format!("cannot freeze `{}`: {cause}", variable.name));
+        let failed = |cause| Halt::failed(format!("cannot freeze `{}`: {cause}", variable.name));
         let stored = checkpoint.read(&key.name, &key.extents).map_err(failed)?;
         let shape = variable
             .attr("shape")
@@ -205,7 +238,7 @@ impl Freezer<'_> {
                 patch.replace_op(id, "Const", Default::default(), attrs);
                 let may_go = |graph: &Graph, id: NodeId| graph[id].op.is_pure() && self.job.roles.of(id).is_none();
                 inputs.iter().for_each(|input| _ = patch.remove_unread(input.node, may_go));
-                Remark::applied(&codes::FOLDED, [id], message)
+                Remark::applied(&fold::codes::FOLDED, [id], message)
             })?;
         }
         Ok(())

@@ -3,13 +3,14 @@
 //! The call's own node stays, as an `Identity` of the results that waits for the function's side effects. So its name
 //! can still be fetched, and whatever came after the call still comes after all that the call did.
 
+pub mod codes;
 use std::{collections::VecDeque, rc::Rc};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{codes, downstream_of};
+use super::shared::downstream_of;
 use crate::{
     base::words,
     engine::{
@@ -19,12 +20,37 @@ use crate::{
             stored_clusters::stored_function,
         },
         ir::{AttrBuf, BodyId, Graph, Inputs, Node, NodeId, Op, Output, sorted_in},
-        passes::{Job, refusal::Refusal},
-        trace::{About, Halt, Patch, Recorder, Remark},
+        passes::{
+            pass::{Job, NEEDS_FUNCTIONS, Pass},
+            refusal::Refusal,
+            settings,
+            settings::{Field, defaults},
+        },
+        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static CALLS: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&CALLS],
+    codes: &[codes::ALL],
+    settings: Some(defaults::<Settings>),
+    grappler_toggle: Some("function_optimization"),
+    why_not_as_plugin: Some(NEEDS_FUNCTIONS),
+    ..Pass::new(PassInfo::new("inline", "Inline functions", Stage::Prepare), run)
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub aggressive: bool,
+}
+
+impl settings::Settings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        vec![Field::flag("aggressive", &mut self.aggressive, "Also inline what is marked _noinline or for XLA")]
+    }
+}
+
+static CALLS: PhaseInfo = PhaseInfo {
     name: "calls",
     title: "Inline the calls",
     short_title: "Inline",
@@ -44,7 +70,7 @@ struct Site {
     is_in_flow: bool,
 }
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let (first, mut inlined) = (recorder.graph.id_bound(), 0);
     recorder.phase_giving(&CALLS, "no call", |recorder| {
         let in_flow = downstream_of(&recorder.graph, |node| node.op.is_control_flow());
@@ -75,7 +101,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             }
         }
         if inlined > 0 {
-            recorder.refresh_shapes(job, |_, id| id.index() >= first);
+            recorder.refresh_shapes(job.model, job.roles, |_, id| id.index() >= first);
         }
         Ok(())
     })?;
@@ -85,7 +111,7 @@ pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
 /// The attribute with which a call or its function asks not to be inlined.
 fn mark_to_stay(job: Job, graph: &Graph, call: &Node, body: BodyId) -> Option<&'static str> {
-    if job.config.inlines_aggressively {
+    if job.settings::<Settings>().aggressive {
         return None;
     }
     let function = job.model.library.get(&graph.body(body).origin)?;

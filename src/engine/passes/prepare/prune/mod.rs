@@ -1,27 +1,35 @@
 //! Removes what the fetches do not need.
 
+pub mod codes;
 use foldhash::HashSet;
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::codes;
+use super::shared::summarize_removal;
 use crate::{
     base::words,
     engine::{
         infer::functions::{Usage, nodes_below},
         ir::{BodyKind, Graph, NodeId, ResourceName, ancestors},
-        passes::Job,
-        trace::{About, Halt, Recorder, Remark},
+        passes::pass::{Job, Pass},
+        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
-static NODES: About = About {
+pub static PASS: Pass = Pass {
+    phases: &[&NODES, &FUNCTIONS],
+    codes: &[codes::ALL],
+    grappler_toggle: Some("disable_model_pruning"),
+    ..Pass::new(PassInfo::new("prune", "Prune", Stage::Prepare), run)
+};
+
+static NODES: PhaseInfo = PhaseInfo {
     name: "nodes",
     title: "Prune nodes",
     short_title: "Prune",
     purpose: "What no fetch needs is removed. The saver and the initializers stay only if a variable or a table needs them.",
 };
-static FUNCTIONS: About = About {
+static FUNCTIONS: PhaseInfo = PhaseInfo {
     name: "functions",
     title: "Drop functions",
     short_title: "Drop",
@@ -36,11 +44,12 @@ struct Part {
     sets_up: bool,
 }
 
-pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+    recorder.allow_pruning();
     let before = recorder.graph.node_count();
     recorder.phase_giving(&NODES, "all are needed", |recorder| prune_nodes(job, recorder))?;
     recorder.phase_giving(&FUNCTIONS, "none unused", |recorder| drop_functions(job, recorder))?;
-    super::summarize_removal(before, recorder);
+    summarize_removal(before, recorder);
     Ok(())
 }
 

@@ -5,12 +5,11 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, codes};
+use super::{Limits, codes, settings::Settings};
 use crate::engine::{
-    driver::Config,
-    ir::{Device, Graph},
-    passes::Pass,
-    trace::{About, Halt, Recorder, Remark},
+    ir::{Device, Devices, Graph},
+    passes::pass::Pass,
+    trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark},
 };
 
 /// The fields of `TP_OptimizerConfigs`, in their order.
@@ -36,26 +35,12 @@ pub const TOGGLES: [&str; 19] = [
     "scoped_allocator_optimization",
 ];
 
-const OURS: [(&str, Pass); 4] = [
-    ("layout_optimizer", Pass::Layout),
-    ("function_optimization", Pass::Inline),
-    ("constant_folding", Pass::Fold),
-    ("disable_model_pruning", Pass::Prune),
-];
-
-static SWITCHED_OFF: About = About {
+pub static SWITCHED_OFF: PhaseInfo = PhaseInfo {
     name: "off",
     title: "Skip the pass",
     short_title: "Off",
     purpose: "The pass is asked for, and does not run.",
 };
-
-/// The pass that a toggle stands for: ours if we have it, else TensorFlow's.
-pub(super) fn pass_of(toggle: &str) -> String {
-    OURS.iter()
-        .find(|(own, _)| *own == toggle)
-        .map_or_else(|| format!("TensorFlow's {toggle}"), |(_, pass)| pass.name().to_owned())
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registration {
@@ -67,14 +52,15 @@ pub struct Registration {
 }
 
 impl Registration {
-    pub(super) fn is_active(&self, graph: &Graph, config: &Config) -> bool {
+    pub(super) fn is_active(&self, graph: &Graph, devices: Devices) -> bool {
         graph.ids().map(|id| &graph[id].device).dedup().any(|device| match device.is_empty() {
-            true => config.place && config.target().device_type() == self.device_type,
+            true => devices.place && devices.target().device_type() == self.device_type,
             false => Device::parse(device).and_then(|device| device.kind).is_some_and(|kind| kind == self.device_type),
         })
     }
 }
 
+#[derive(Clone, Debug)]
 struct Entry {
     index: usize,
     name: String,
@@ -82,53 +68,81 @@ struct Entry {
     is_active: bool,
 }
 
-pub struct Registry(Vec<Entry>);
+#[derive(Clone, Debug, Default)]
+pub struct Registrations {
+    entries: Vec<Entry>,
+    /// The passes of ours that a toggle stands for.
+    counterparts: Vec<&'static Pass>,
+}
 
-impl Registry {
-    /// Asks the plugins among `passes`. One that fails ends the run only when its turn comes.
-    pub fn new(passes: &[Pass], config: &Config, graph: &Graph, cancelled: &AtomicBool) -> Self {
+/// They follow from the loaded plugins, and so add no difference between two configs.
+impl PartialEq for Registrations {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Registrations {
+    /// Asks the plugins that have these indices. One that fails ends the run only when its turn comes.
+    pub fn new(
+        indices: impl Iterator<Item = usize>,
+        settings: &Settings,
+        built_in: &[&'static Pass],
+        devices: Devices,
+        graph: &Graph,
+        cancelled: &AtomicBool,
+    ) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
-        for &pass in passes {
-            let Pass::Plugin(index) = pass else { continue };
-            let plugin = &config.plugin.loaded[index];
-            let outcome = plugin.register(Limits { time: config.plugin.timeout, cancelled }).and_then(|own| {
+        for index in indices {
+            let plugin = &settings.loaded[index];
+            let outcome = plugin.register(Limits { time: settings.timeout, cancelled }).and_then(|own| {
                 let is_rival =
                     |other: &&Entry| other.outcome.as_ref().is_ok_and(|other| other.device_type == own.device_type);
                 match entries.iter().find(is_rival) {
-                    Some(rival) => Err(Halt::Failed(format!(
+                    Some(rival) => Err(Halt::failed(format!(
                         "{} has the device type {} already, and only one plugin may",
                         rival.name, own.device_type
                     ))),
                     None => Ok(own),
                 }
             });
-            let is_active = outcome.as_ref().is_ok_and(|own| own.is_active(graph, config));
+            let is_active = outcome.as_ref().is_ok_and(|own| own.is_active(graph, devices));
             entries.push(Entry { index, name: plugin.name(), outcome, is_active });
         }
-        Self(entries)
+        let counterparts = built_in.iter().copied().filter(|pass| pass.grappler_toggle.is_some()).collect();
+        Self { entries, counterparts }
+    }
+
+    /// The pass that a toggle stands for: ours if we have it, else TensorFlow's.
+    pub(super) fn pass_of(&self, toggle: &str) -> String {
+        match self.counterparts.iter().find(|pass| pass.grappler_toggle == Some(toggle)) {
+            Some(pass) => pass.name.to_owned(),
+            None => format!("TensorFlow's {toggle}"),
+        }
     }
 
     pub(super) fn registration(&self, index: usize) -> Result<&Registration, Halt> {
-        let entry = self.0.iter().find(|entry| entry.index == index).expect("each plugin that runs has been asked");
+        let entry =
+            self.entries.iter().find(|entry| entry.index == index).expect("each plugin that runs has been asked");
         entry.outcome.as_ref().map_err(Halt::clone)
     }
 
     fn active(&self) -> impl Iterator<Item = (&Entry, &Vec<String>)> + Clone {
-        self.0
+        self.entries
             .iter()
             .filter(|entry| entry.is_active)
             .filter_map(|entry| Some((entry, &entry.outcome.as_ref().ok()?.vetoes)))
     }
 
     /// Who switches a pass off, if anyone does.
-    pub fn veto(&self, pass: Pass) -> Option<String> {
-        let (toggle, _) = OURS.iter().find(|(_, own)| *own == pass)?;
+    pub fn veto(&self, pass: &Pass) -> Option<String> {
+        let toggle = pass.grappler_toggle?;
         let names = self
             .active()
             .filter(|(_, vetoes)| vetoes.iter().any(|own| own == toggle))
             .map(|(entry, _)| &entry.name)
             .join(" and ");
-        let state = if pass == Pass::Prune { "On" } else { "Off" };
+        let state = if toggle.starts_with("disable_") { "On" } else { "Off" };
         (!names.is_empty()).then(|| format!("{toggle} is {state} in {names}"))
     }
 
@@ -145,13 +159,13 @@ impl Registry {
 }
 
 /// In place of running a pass.
-pub fn switch_off(pass: Pass, because: &str, recorder: &mut Recorder) -> Result<(), Halt> {
+pub fn switch_off(pass: &PassInfo, because: &str, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.skip_pass();
     recorder.phase_giving(&SWITCHED_OFF, "not run", |recorder| {
         recorder.remark(Remark::missed(
             &codes::SWITCHED_OFF,
             [],
-            format!("The pass {} is switched off, because {because}.", pass.name()),
+            format!("The pass {} is switched off, because {because}.", pass.name),
         ));
         Ok(())
     })

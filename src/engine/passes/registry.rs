@@ -1,0 +1,46 @@
+//! The list of passes.
+
+use super::{
+    cluster::{ngraph, tensorrt},
+    edit, layout,
+    pass::Pass,
+    plugin,
+    prepare::{fold, freeze, inline, prune},
+    replay, vectorize,
+};
+use crate::engine::trace::PassInfo;
+
+/// The passes that `--passes` takes. The window runs them in this order.
+pub static PASSES: &[&Pass] = &[
+    &inline::PASS,
+    &freeze::PASS,
+    &fold::PASS,
+    &prune::PASS,
+    &layout::PASS,
+    &vectorize::PASS,
+    &tensorrt::PASS,
+    &ngraph::PASS,
+];
+
+/// The passes that run unless the user names others. Stock TensorFlow runs their results.
+pub static DEFAULT: &[&Pass] = &[&layout::PASS, &vectorize::PASS];
+
+/// The passes that have a table in a config file and a page in the settings. The first plugin stands for all.
+pub fn configurable() -> impl Iterator<Item = &'static Pass> + Clone {
+    PASSES.iter().copied().chain([&plugin::PASSES[0]])
+}
+
+/// Every pass that can be in a trace, in order: also those that run for an edit, a plugin or a recording.
+pub fn all() -> impl Iterator<Item = &'static Pass> + Clone {
+    let named = PASSES.iter().copied();
+    [&edit::PASS].into_iter().chain(named).chain(&plugin::PASSES).chain([&replay::COMPARE, &replay::DUMPS])
+}
+
+pub fn named(name: &str) -> Option<&'static Pass> {
+    all().find(|pass| pass.name == name)
+}
+
+/// The place of a pass in [`all`].
+pub fn rank(pass: &PassInfo) -> Option<usize> {
+    all().position(|listed| listed.info == *pass)
+}
