@@ -6,7 +6,7 @@ use crate::{
     engine::{
         driver::{Config, Run, run},
         ir::Model,
-        trace::{Kind, Weight},
+        trace::Weight,
     },
     formats,
     formats::{FileError, Inputs, OtherModel, config_file, report},
@@ -95,9 +95,9 @@ impl Optimized {
             trace.remarks[phase.remarks.clone()].iter().map(move |remark| Remark {
                 phase: phase.path(),
                 code: remark.code.id,
-                is_applied: remark.kind == Kind::Applied,
+                is_applied: !remark.is_missed(),
                 is_warning: remark.code.weight == Weight::Warning,
-                nodes: remark.nodes.iter().map(|&id| cursor.graph.full_name(id)).collect(),
+                nodes: remark.nodes().into_iter().map(|id| cursor.graph.full_name(id)).collect(),
                 message: remark.message.clone(),
             })
         })

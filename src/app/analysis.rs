@@ -18,7 +18,6 @@ use crate::{
         driver::{Config, Run, run},
         infer::{Size, functions::Callers},
         ir::{Model, NodeId, Problem},
-        passes::cluster::core::Cut,
         trace::{Code, Counts},
     },
     formats::{Inputs, workspace::Origin},
@@ -161,9 +160,9 @@ impl Analysis {
 /// What a miss costs in each run: the bytes that a transpose copies, or that cross a cut.
 pub fn cost(run: &Run, remark: usize) -> Option<Size> {
     let (remark, graph) = (&run.trace.remarks[remark], &run.cursor.graph);
-    let tensor = match Cut::of(remark) {
+    let tensor = match remark.cut() {
         Some(cut) => Link::across(graph, cut).from,
-        None => remark.nodes.first().filter(|&&id| graph[id].is("Transpose"))?.output(0),
+        None => remark.subject.node().filter(|&id| graph[id].is("Transpose"))?.output(0),
     };
     (!tensor.is_control()).then(|| run.cursor.shapes[tensor].size())
 }

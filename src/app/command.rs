@@ -13,8 +13,7 @@ use super::{
 use crate::engine::{
     driver::Config,
     ir::{BodyId, NodeId},
-    passes::cluster::core::Cut,
-    trace::{PassInfo, Step},
+    trace::{Edge, PassInfo, Step},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,7 +84,7 @@ pub enum Command {
     /// Selects a node and brings it into view, at a step where it exists.
     GoTo(NodeId),
     /// The same for a refused merge, with its evidence.
-    GoToCut(Cut),
+    GoToCut(Edge),
     /// Opens or folds a scope of the scene.
     ToggleScope(usize),
     Enter(BodyId),

@@ -9,9 +9,11 @@ use crate::{
     engine::{
         driver::{strategies, strategies::Comparison},
         ir::{DType, Graph, NodeId, Output},
-        passes::{cluster::core::Cut, layout},
         trace,
-        trace::{Coverage, Cursor, Event, Findings, PassRecord, Phase, Regions, Remark, Standing, Step, Trace},
+        trace::{
+            ClusterState, Coverage, Cursor, Edge, Event, Evidence, Findings, PassRecord, Phase, Regions, Remark, Step,
+            Subject, Trace,
+        },
     },
     formats::workspace::Lesson,
     scene::{Filter, Folds, Wire},
@@ -40,13 +42,13 @@ impl Link {
     }
 
     /// `graph` is as it was when the merge was refused.
-    pub fn across(graph: &Graph, Cut { producer, consumer }: Cut) -> Self {
+    pub fn across(graph: &Graph, Edge { producer, consumer }: Edge) -> Self {
         let from = graph[consumer].inputs().iter().copied().find(|input| input.node == producer);
         Self { from: from.unwrap_or(producer.output(0)), to: consumer }
     }
 
-    pub fn cut(self) -> Cut {
-        Cut { producer: self.from.node, consumer: self.to }
+    pub fn cut(self) -> Edge {
+        Edge { producer: self.from.node, consumer: self.to }
     }
 }
 
@@ -226,7 +228,7 @@ impl Document {
     }
 
     /// What the current pass has decided so far, if it clusters.
-    pub fn standing(&self) -> Option<Standing<'_>> {
+    pub fn cluster_state(&self) -> Option<ClusterState<'_>> {
         self.analysis.run.clustering().at(self.trace(), self.cursor.step())
     }
 
@@ -239,7 +241,7 @@ impl Document {
 
     /// Why an edge is cut.
     pub fn reasons_at(&self, link: Link) -> Vec<&Remark> {
-        self.standing().into_iter().flat_map(|standing| standing.reasons(link.cut())).collect()
+        self.cluster_state().into_iter().flat_map(|cluster_state| cluster_state.reasons(link.cut())).collect()
     }
 
     /// The layouts that the current pass has chosen by now, if it makes a cut.
@@ -254,11 +256,18 @@ impl Document {
     pub fn evidence(&self) -> Vec<NodeId> {
         match self.selection {
             Some(Selection::Edge(link)) => {
-                self.reasons_at(link).into_iter().flat_map(|remark| remark.nodes.iter().copied()).unique().collect()
+                self.reasons_at(link).into_iter().flat_map(|remark| remark.nodes().into_iter()).unique().collect()
             }
             Some(Selection::Node(id)) if self.regions().is_some() => {
-                let reasons = self.history(id).into_iter().filter_map(|event| layout::forcers(event.remark, id));
-                reasons.flatten().collect()
+                let mut forcers = Vec::new();
+                for event in self.history(id).iter().filter(|event| event.remark.subject == Subject::Node(id)) {
+                    for evidence in &event.remark.evidence {
+                        if let Evidence::Pair(pair) = evidence {
+                            forcers.extend(pair);
+                        }
+                    }
+                }
+                forcers
             }
             _ => Vec::new(),
         }
@@ -274,11 +283,11 @@ impl Document {
     pub fn has(&self, id: NodeId) -> bool {
         let (graph, clustering) = (&self.cursor.graph, self.analysis.run.clustering());
         let is_grown = || {
-            let (members, standing) =
-                (&clustering.all[clustering.stood_for_by(id)?].function.members, self.standing()?);
+            let (members, cluster_state) =
+                (&clustering.all[clustering.stood_for_by(id)?].function.members, self.cluster_state()?);
             members
                 .iter()
-                .map(|&member| standing.cluster_of(member))
+                .map(|&member| cluster_state.cluster_of(member))
                 .all_equal_value()
                 .ok()?
                 .filter(|_| members.len() > 1)
@@ -363,7 +372,7 @@ impl Document {
     }
 
     fn subject_of(&self, rewrite: usize) -> Option<NodeId> {
-        self.trace().reason_for(rewrite).nodes.first().copied()
+        self.trace().reason_for(rewrite).subject.node()
     }
 
     /// In the body on show: the first node that the current phase changes, else that the run does, else where it starts.

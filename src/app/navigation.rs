@@ -8,7 +8,7 @@ use super::{
     stage::{Aim, Stage},
 };
 use crate::{
-    engine::{ir::NodeId, passes::cluster::core::Cut, trace::Step},
+    engine::{ir::NodeId, trace::Step},
     scene::{Filter, Folds, Wire},
 };
 
@@ -157,8 +157,8 @@ fn navigate(document: &mut Document, stage: &mut Stage, command: &Command) {
         }
         Command::GoToCut(cut) => {
             let trace = document.trace();
-            let Some(remark) = trace.remarks.iter().rposition(|remark| Cut::of(remark) == Some(cut)) else { return };
-            if document.standing().is_none_or(|standing| standing.refused_merge(cut).is_none()) {
+            let Some(remark) = trace.remarks.iter().rposition(|remark| remark.cut() == Some(cut)) else { return };
+            if document.cluster_state().is_none_or(|cluster_state| cluster_state.refused_merge(cut).is_none()) {
                 document
                     .seek_phase(trace.phase_at(trace.step_of_remark(remark)).map_or(step, |phase| phase.last_step()));
                 document.show(Showing::Diff);

@@ -78,7 +78,7 @@ impl Term {
                     .collect_vec();
                 let remarks =
                     trace.remarks.iter().filter(|remark| codes.iter().any(|code| std::ptr::eq(*code, remark.code)));
-                Self::Among(remarks.flat_map(|remark| remark.nodes.iter().copied()).collect())
+                Self::Among(remarks.flat_map(|remark| remark.nodes().into_iter()).collect())
             }
             _ => match word.strip_prefix('/').and_then(|word| word.strip_suffix('/')) {
                 Some(source) => Self::Name(pattern(source)?),

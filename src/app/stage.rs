@@ -155,7 +155,7 @@ impl Stage {
             let slot = self.outlines.slot(&document.analysis, Some(next), None);
             let (mut folds, filter) = (request.folds.clone(), request.filter);
             // As a step to that phase would.
-            let first = phase.rewrites.clone().find_map(|rewrite| trace.reason_for(rewrite).nodes.first().copied());
+            let first = phase.rewrites.clone().find_map(|rewrite| trace.reason_for(rewrite).subject.node());
             first
                 .filter(|_| !self.camera.is_steered && document.selection.is_none())
                 .into_iter()
@@ -281,8 +281,8 @@ impl Stage {
                         .map(|rewrite| document.trace().reason_for(rewrite));
                     let all = reason
                         .iter()
-                        .flat_map(|reason| reason.nodes.iter().take(4))
-                        .filter_map(|&id| scene.node_rect(id))
+                        .flat_map(|reason| reason.nodes().into_iter().take(4))
+                        .filter_map(|id| scene.node_rect(id))
                         .fold(rect, Rect::union);
                     self.camera.bring_into_view(
                         if (view.size() * Vec2::new(0.95, 0.7) - all.size()).min_elem() > 0.0 { all } else { rect },

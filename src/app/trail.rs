@@ -65,7 +65,7 @@ impl Document {
         let (trace, graph, roles) = (&analysis.run.trace, &self.cursor.graph, &analysis.run.roles);
         let rewrites = self.phase().into_iter().flat_map(|phase| phase.rewrites.clone());
         let mut homes =
-            rewrites.filter_map(|rewrite| Some(graph.body_of(*trace.reason_for(rewrite).nodes.first()?))).peekable();
+            rewrites.filter_map(|rewrite| Some(graph.body_of(trace.reason_for(rewrite).subject.node()?))).peekable();
         let is_left_behind = |body: BodyId| match graph.body(body).kind {
             BodyKind::Shown => false,
             _ if analysis.is_recorded() => false,

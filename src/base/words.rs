@@ -53,10 +53,22 @@ pub fn first_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> S
     }
 }
 
+/// `a, b and c`
+pub fn and_list(items: &[&str]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 /// With a capital and a full stop.
 pub fn sentence(clause: &str) -> String {
-    let mut letters = clause.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+    capitalized(clause) + "."
 }
 
 /// The candidate that `typed` is most likely a misspelling of.

@@ -9,7 +9,7 @@ use crate::{
         infer::functions::Callers,
         ir::NodeId,
         trace,
-        trace::{Change, Kind, Phase, Remark, Step},
+        trace::{Change, Phase, Remark, Step},
     },
     formats::FileError,
 };
@@ -63,8 +63,8 @@ fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> std::f
 
     let decision = |out: &mut String, step: Step, remark: &Remark| {
         let phase = trace.phase_at(step).map(Phase::path).unwrap_or_default();
-        writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.kind.name(), remark.code.id, remark.message)?;
-        remark.hint.iter().try_for_each(|hint| writeln!(out, "  {hint}"))
+        writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.outcome.name(), remark.code.id, remark.message)?;
+        remark.hint.iter().try_for_each(|hint| writeln!(out, "  {}", hint.text))
     };
     let events = trace::history(trace, id);
     for event in &events {
@@ -87,7 +87,7 @@ fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> std::f
         writeln!(out, "\n{}", run.why_untouched(id, callers))?;
         // What was decided about its caller was decided about it too.
         for event in run.closed_by(id, callers).into_iter().flat_map(|caller| trace::history(trace, caller)) {
-            if event.remark.kind == Kind::Missed {
+            if event.remark.is_missed() {
                 decision(out, event.step, event.remark)?;
             }
         }

@@ -93,12 +93,13 @@ fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) 
 fn print_first_refusal(trace: &Trace, phases: &[Phase], until: Step, out: &mut impl Write) -> io::Result<()> {
     let begun = phases.iter().filter(|phase| phase.first_step <= until);
     let mut remarks = begun.flat_map(|phase| &trace.remarks[phase.remarks.clone()]);
-    let Some(refusal) = remarks.find(|remark| remark.code.weight == Weight::Costly && !remark.nodes.is_empty()) else {
+    let Some(refusal) = remarks.find(|remark| remark.code.weight == Weight::Costly && !remark.is_on_whole_graph())
+    else {
         return Ok(());
     };
     writeln!(out, "  {:<14}{}", "why not", printable(&refusal.message))?;
     if let Some(hint) = refusal.hint {
-        writeln!(out, "  {:<14}{hint}", "")?;
+        writeln!(out, "  {:<14}{}", "", hint.text)?;
     }
     Ok(())
 }

@@ -9,10 +9,8 @@ use super::{groups::Groups, hierarchy::Hierarchy, scopes::Scopes};
 use crate::engine::{
     driver::Run,
     infer::State,
-    ir::{
-        BodyId, BodyKind, DType, Graph, Input, LAYOUT_SUFFIX, Node, NodeId, Output, RECORDED_SHAPES, Role, sorted_in,
-    },
-    trace::{Change, Cursor, Edit, Phase, Standing, Step},
+    ir::{BodyId, BodyKind, DType, Graph, Input, Node, NodeId, Output, RECORDED_SHAPES, Role, sorted_in},
+    trace::{Change, ClusterState, Cursor, Edit, Phase, Step},
 };
 
 /// Times are counts of applied rewrites.
@@ -156,9 +154,9 @@ impl Outline {
             cursor.seek(trace, trace.step_of_rewrite(rewrite));
             let edits = trace.edits(rewrite..rewrite + 1);
             // Membership has a look of its own, also where a pass writes it into attributes.
-            let standing = run.clustering().at(trace, cursor.step());
+            let cluster_state = run.clustering().at(trace, cursor.step());
             let marks = edits.iter().any(|edit| matches!(edit, Edit::Mark(_)));
-            let is_label = |edit: &&Edit| matches!(edit, Edit::Attr(id, ..) if marks || standing.and_then(|now| now.cluster_of(*id)).is_some());
+            let is_label = |edit: &&Edit| matches!(edit, Edit::Attr(id, ..) if marks || cluster_state.and_then(|now| now.cluster_of(*id)).is_some());
             edits.iter().filter(|edit| !is_label(edit)).for_each(|edit| replay.note(&cursor.graph, edit, rewrite + 1));
         }
         replay.find_detours();
@@ -179,11 +177,10 @@ impl Outline {
         let is_boxed = |id: NodeId| hosts[id.index()].is_none();
         let boxed: Vec<_> = order.into_iter().filter(|&id| is_boxed(id)).collect();
         let wires = retain_wires(wires, |wire| is_boxed(wire.from.node) && is_boxed(wire.to.node));
-        let is_framed = body.is_some()
-            && boxed.iter().filter(|&&id| !graph[id].name.ends_with(LAYOUT_SUFFIX)).count() > SMALL_FUNCTION;
+        let is_framed = body.is_some() && boxed.iter().filter(|&&id| !run.is_inserted(id)).count() > SMALL_FUNCTION;
         let scopes = Scopes::new(graph, &boxed, &groups, tree, |id| match body {
             None => run.is_of_network(id),
-            Some(_) => is_framed && lives[id.index()].since == 0 && !graph[id].name.ends_with(LAYOUT_SUFFIX),
+            Some(_) => is_framed && lives[id.index()].since == 0 && !run.is_inserted(id),
         });
         let is_inserted = graph.all_ids().map(|id| run.is_inserted(id)).collect();
         let outline =
@@ -239,11 +236,11 @@ impl Outline {
     }
 
     /// How many clusters the boxes of a group are in: more than one while it grows, and none once it is dissolved.
-    pub fn parts(&self, group: usize, standing: Option<Standing>) -> usize {
+    pub fn parts(&self, group: usize, cluster_state: Option<ClusterState>) -> usize {
         let group = &self.groups.all[group];
         let boxed = group.members.iter().filter(|&&id| self.host(id) == id);
-        match standing.filter(|_| !group.is_made) {
-            Some(standing) => boxed.filter_map(|&id| standing.cluster_of(id)).unique().count(),
+        match cluster_state.filter(|_| !group.is_made) {
+            Some(cluster_state) => boxed.filter_map(|&id| cluster_state.cluster_of(id)).unique().count(),
             None => 1,
         }
     }

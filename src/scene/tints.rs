@@ -11,7 +11,7 @@ use rstar::{
 use super::{Scene, Tile};
 use crate::engine::{
     ir::{Graph, NodeId},
-    trace::Standing,
+    trace::ClusterState,
 };
 
 /// How far a part's tint reaches beyond its boxes. Boxes are more than twice this apart.
@@ -54,19 +54,19 @@ impl Scene {
             .collect()
     }
 
-    /// No two overlap. `standing` is `None` outside a pass that clusters.
-    pub fn tints(&self, standing: Option<Standing>) -> Vec<Tint> {
+    /// No two overlap. `cluster_state` is `None` outside a pass that clusters.
+    pub fn tints(&self, cluster_state: Option<ClusterState>) -> Vec<Tint> {
         let outline = &*self.outline;
         let group_of = |tile: &Tile| outline.groups.holding(*tile.members.first()?);
         let tiles_by_group = self.tiles.iter().filter_map(|tile| Some((group_of(tile)?, tile))).into_group_map();
         let mut tints = Vec::new();
         for (index, frame) in self.frames.iter().enumerate() {
             let Some(group) = outline.scopes.all[frame.scope].group else { continue };
-            match standing.filter(|&standing| outline.parts(group, Some(standing)) != 1) {
+            match cluster_state.filter(|&cluster_state| outline.parts(group, Some(cluster_state)) != 1) {
                 None => tints.push(Tint { group, rect: frame.rect, frame: Some(index) }),
-                Some(standing) => {
+                Some(cluster_state) => {
                     let part_of = |tile: &Tile| {
-                        tile.members.iter().map(|&id| standing.cluster_of(id)).all_equal_value().ok().flatten()
+                        tile.members.iter().map(|&id| cluster_state.cluster_of(id)).all_equal_value().ok().flatten()
                     };
                     let areas = areas(tiles_by_group[&group].iter().map(|tile| (part_of(tile), tile.rect)), 2);
                     tints.extend(areas.into_iter().map(|(_, rect)| Tint { group, rect, frame: None }));

@@ -8,13 +8,10 @@ use passlens::unstable::{
         driver::{Config, Run},
         infer::Size,
         passes::{
-            cluster::{
-                core::{Cut, Reasons, codes},
-                ngraph, tensorrt,
-            },
+            cluster::{core::codes, ngraph, tensorrt},
             pass::Pass,
         },
-        trace::{Edit, Membership},
+        trace::{Edge, Edit, Membership},
     },
     formats::Encoding,
 };
@@ -40,13 +37,13 @@ fn every_node_outside_and_every_cut_edge_has_a_reason() {
     for seed in 0..120 {
         let source = model(&random_network(seed, 14));
         let run = checked_run(&source, &config(seed));
-        let reasons = Reasons::new(&run.trace, &run.trace.passes[0]);
+        let reasons = run.clustering().at(&run.trace, run.trace.last_step()).unwrap();
         let cluster_of = |id| run.clusters().position(|cluster| cluster.members.contains(&id));
         for id in source.graph.ids() {
-            assert_eq!(cluster_of(id).is_none(), reasons.for_node(id).is_some(), "seed {seed}");
-            for cut in source.graph.inputs_of(id).map(|edge| Cut::at(&source.graph, edge)) {
+            assert_eq!(cluster_of(id).is_none(), reasons.rejection(id).is_some(), "seed {seed}");
+            for cut in source.graph.inputs_of(id).map(|edge| Edge::at(&source.graph, edge)) {
                 if let Some((a, b)) = cluster_of(cut.producer).zip(cluster_of(cut.consumer)) {
-                    assert_eq!(a != b, reasons.for_refused_merge(cut).is_some(), "seed {seed}");
+                    assert_eq!(a != b, reasons.refused_merge(cut).is_some(), "seed {seed}");
                     refused_merges += usize::from(a != b);
                 }
             }
@@ -139,7 +136,7 @@ fn the_evidence_of_a_long_path_is_short_and_has_a_node_that_stays_outside() {
         let cycles = trace.remarks.iter().filter(|remark| remark.code == &codes::WOULD_CYCLE).collect_vec();
         assert_eq!(cycles.len(), LAYERS, "seed {seed}");
         for remark in cycles {
-            let evidence = &remark.nodes[2..];
+            let evidence = &remark.nodes()[2..];
             assert!(evidence.len() <= MOST_EVIDENCE && remark.message.contains('…'), "{}", remark.message);
             assert!(evidence.iter().any(|&id| cursor.graph[id].is("Lgamma")), "{}", remark.message);
         }
@@ -153,7 +150,7 @@ fn the_path_of_a_refused_merge_leaves_both_clusters() {
     for seed in 0..4 {
         let Run { trace, cursor, .. } = run(&model(lines), &config(seed));
         let cycles = trace.remarks.iter().filter(|remark| remark.code == &codes::WOULD_CYCLE);
-        let has_wall = cycles.map(|remark| remark.nodes.iter().any(|&id| cursor.graph[id].name == "wall"));
+        let has_wall = cycles.map(|remark| remark.nodes().into_iter().any(|id| cursor.graph[id].name == "wall"));
         assert_eq!(has_wall.collect_vec(), [true, true], "seed {seed}");
     }
 }

@@ -80,7 +80,7 @@ fn settings(pairs: &[(&str, &str)]) -> Config {
 fn codes_of(config: &Config, lines: &str, name: &str) -> Vec<&'static str> {
     let run = checked_run(&model(lines), config);
     let id = run.cursor.graph.named(name);
-    run.trace.remarks.iter().filter(|remark| remark.nodes.first().copied() == id).map(|remark| remark.code.id).collect()
+    run.trace.remarks.iter().filter(|remark| remark.subject.node() == id).map(|remark| remark.code.id).collect()
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn the_whole_trace_of_a_chain() {
             .unwrap();
         run.trace.remarks[phase.remarks.clone()]
             .iter()
-            .for_each(|remark| writeln!(out, "  {} {}", remark.kind.name(), remark.message).unwrap());
+            .for_each(|remark| writeln!(out, "  {} {}", remark.outcome.name(), remark.message).unwrap());
     }
     expect![[r#"
         layout/direction: 0 rewrites, 0 transposes

@@ -8,7 +8,7 @@ use passlens::unstable::{
     engine::{
         driver::{Config, parse_feed, parse_passes},
         ir::{Graph, Model},
-        trace::{Kind, Weight},
+        trace::Weight,
     },
     formats,
     formats::Encoding,
@@ -59,8 +59,7 @@ fn check(model: &Model, config: &Config, expected: Expect) {
         let inside = lines(&written.library.body(function).unwrap().graph).map(|line| format!("  {line}"));
         [format!("{}:", function.signature.name)].into_iter().chain(inside)
     });
-    let misses =
-        run.trace.remarks.iter().filter(|remark| remark.kind == Kind::Missed && remark.code.weight != Weight::Routine);
+    let misses = run.trace.remarks.iter().filter(|remark| remark.is_missed() && remark.code.weight != Weight::Routine);
     let misses =
         misses.filter(|remark| !remark.code.id.starts_with("stays")).map(|remark| format!("! {}", remark.message));
     expected

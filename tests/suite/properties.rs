@@ -10,7 +10,7 @@ use passlens::unstable::{
         ir::{Input, Op, proto::OpList, sorted_near_file_order},
         passes::layout::codes,
         trace,
-        trace::{Halt, Kind, Patch, PhaseInfo, Remark},
+        trace::{Halt, Outcome, Patch, PhaseInfo, Remark, Subject},
     },
     formats::Encoding,
 };
@@ -26,11 +26,15 @@ fn every_step_is_valid_and_every_leftover_has_a_reason() {
     for seed in 0..40 {
         let Run { trace, cursor, .. } = checked_run(&model(&random_network(seed, 14)), &Config::default());
         let graph = &cursor.graph;
-        let decided = |id, kind: Option<Kind>| {
-            trace.remarks.iter().any(|remark| remark.nodes.contains(&id) && kind.is_none_or(|kind| kind == remark.kind))
+        let decided = |id, kind: Option<Outcome>| {
+            trace.remarks.iter().any(|remark| remark.mentions(id) && kind.is_none_or(|kind| kind == remark.outcome))
         };
         for id in graph.ids() {
-            assert!(!graph[id].is("Transpose") || decided(id, Some(Kind::Missed)), "seed {seed}: {}", graph[id].name);
+            assert!(
+                !graph[id].is("Transpose") || decided(id, Some(Outcome::Missed)),
+                "seed {seed}: {}",
+                graph[id].name
+            );
             let is_candidate = graph[id].op.layout_rule().is_some()
                 && !graph[id].is("Identity")
                 && !trace.phases[1].rewrites.is_empty();
@@ -163,7 +167,7 @@ static SABOTAGE: PhaseInfo = PhaseInfo { name: "sabotage", title: "", short_titl
 /// Runs a pass whose first phase is sound, and whose second is `edit`.
 fn sabotaged(edit: impl Fn(&mut Patch)) -> String {
     let model = parse(EXAMPLE);
-    let remark = || Remark::applied(&codes::SORTED, [], String::new());
+    let remark = || Remark::applied(&codes::SORTED, Subject::Graph, String::new());
     let run =
         run_with(&model, &Config::default(), &Config::default().passes, &AtomicBool::new(false), |_, recorder| {
             recorder.phase(&SABOTAGE, |_| Ok(String::new()))?;

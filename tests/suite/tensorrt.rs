@@ -9,7 +9,7 @@ use passlens::unstable::{
         driver::{Config, Run},
         ir::Target,
         passes::cluster::tensorrt::codes,
-        trace::{Remark, Topic, Weight},
+        trace::{Remark, Weight},
     },
     formats::Encoding,
 };
@@ -121,7 +121,7 @@ fn unknown_batches_are_equal_only_if_they_have_one_origin() {
 fn a_cut_gives_its_evidence() {
     let looping = while_loop("l", "x", "l/a Neg l/switch:1\nl/b Cumsum l/switch:1 1\nl/body Add l/a l/b");
     let cases = [DIAMOND, &looping, "a Neg x device=/gpu:0\nb Neg a device=/gpu:1", "a Neg x\nb Abs x ^a"];
-    let cuts = cases.map(|lines| said(&run(&config(""), lines), |remark| remark.topic == Topic::Cut));
+    let cuts = cases.map(|lines| said(&run(&config(""), lines), |remark| remark.cut().is_some()));
     expect![[r#"
         `b` and `c` stay in different clusters, because the path `b` → `wall` → `c` leaves the one and enters the other, and would become a cycle.
         `l/a` and `l/body` stay in different clusters, because the first reaches `l/b`, another input of the second, round the loop of `l/next`.
@@ -219,7 +219,7 @@ fn the_summary_names_devices_feeds_fetches_kept_ops_and_skipped_functions() {
         Kept ops: `a:b`.
         Engines: dynamic (always, in this profile), FP32, with an implicit batch.
         c d"#]]
-    .assert_eq(&(said(&run, |remark| remark.nodes.is_empty()) + &segments(&run)));
+    .assert_eq(&(said(&run, |remark| remark.is_on_whole_graph()) + &segments(&run)));
 }
 
 #[test]

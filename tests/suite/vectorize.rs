@@ -7,7 +7,7 @@ use passlens::unstable::{
         infer::OpFacts,
         ir::{Graph, Model, Op, Place},
         passes::vectorize::codes,
-        trace::{Kind, Step},
+        trace::Step,
     },
     formats::Encoding,
 };
@@ -40,7 +40,7 @@ fn lifted(graph: &Graph) -> String {
 }
 
 fn misses(run: &Run) -> String {
-    run.trace.remarks.iter().filter(|remark| remark.kind == Kind::Missed).map(|remark| remark.code.id).join(" ")
+    run.trace.remarks.iter().filter(|remark| remark.is_missed()).map(|remark| remark.code.id).join(" ")
 }
 
 #[test]

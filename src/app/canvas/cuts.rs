@@ -24,11 +24,11 @@ pub struct CutMark {
 impl CutMark {
     /// `None` if the edge is not cut at this step.
     pub fn on(moment: Moment, index: usize, edge: &Edge) -> Option<Self> {
-        let (standing, outline) = (moment.standing?, &*moment.scene.outline);
+        let (cluster_state, outline) = (moment.cluster_state?, &*moment.scene.outline);
         let mut links = moment.live_wires(edge).map(Link::of);
-        let refused = links.clone().find(|link| standing.refused_merge(link.cut()).is_some());
-        let is_clustered = |id| standing.cluster_of(id).is_some() && outline.groups.holding(id).is_some();
-        let leaves = |inside, outside| is_clustered(inside) && standing.rejection(outside).is_some();
+        let refused = links.clone().find(|link| cluster_state.refused_merge(link.cut()).is_some());
+        let is_clustered = |id| cluster_state.cluster_of(id).is_some() && outline.groups.holding(id).is_some();
+        let leaves = |inside, outside| is_clustered(inside) && cluster_state.rejection(outside).is_some();
         let is_boundary =
             |&Link { from, to }: &Link| !from.is_control() && (leaves(from.node, to) || leaves(to, from.node));
         let link = refused.or_else(|| links.find(is_boundary))?;

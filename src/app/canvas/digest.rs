@@ -31,7 +31,7 @@ impl Digests {
     pub fn of(&self, moment: Moment, scope: usize, tile: &Tile) -> Digest {
         *self.0.borrow_mut().entry((scope, moment.is_twin)).or_insert_with(|| {
             let (mut digest, mut categories) = (Digest::default(), [0; CATEGORIES]);
-            let may_refuse = moment.standing.is_some() || moment.scene.outline.body.is_some();
+            let may_refuse = moment.cluster_state.is_some() || moment.scene.outline.body.is_some();
             for &id in &tile.members {
                 match moment.change(id) {
                     Some(Change::Added) => digest.counts.added += 1,

@@ -102,7 +102,7 @@ pub fn edge(moment: Moment, edge: &Edge, selected: Option<usize>) -> Option<Edge
         }),
         others => Some(words::count(others + 1, "tensor")),
     };
-    let ends = moment.standing.and_then(|now| now.cluster_of(wire.from.node).zip(now.cluster_of(wire.to.node)));
+    let ends = moment.cluster_state.and_then(|now| now.cluster_of(wire.from.node).zip(now.cluster_of(wire.to.node)));
     let group = moment.scene.outline.groups.holding(wire.to.node).filter(|_| ends.is_some_and(|(a, b)| a == b));
     Some(match tensor.layout {
         _ if let Some(group) = group => look(moment.color_of(group), width, false, label),

@@ -14,7 +14,7 @@ use crate::{
     engine::{
         infer::{Layout, State, datasets},
         ir::{Graph, NodeId, Output},
-        trace::{Change, Counts, Remark, Standing, Weight},
+        trace::{Change, ClusterState, Counts, Remark, Weight},
     },
     scene::{Edge, Scene, Subject, Tile, Wire},
 };
@@ -32,14 +32,14 @@ pub struct Moment<'a> {
     /// How many rewrites are in force.
     pub applied: usize,
     pub is_diff: bool,
-    pub standing: Option<Standing<'a>>,
+    pub cluster_state: Option<ClusterState<'a>>,
 }
 
 impl<'a> Moment<'a> {
     pub fn new(document: &'a Document, scene: &'a Scene, digests: &'a Digests) -> Self {
         let applied = document.trace().applied_at(document.cursor.step());
-        let (is_diff, standing) =
-            (document.showing() == Showing::Diff, document.standing().filter(|_| document.body().is_none()));
+        let (is_diff, cluster_state) =
+            (document.showing() == Showing::Diff, document.cluster_state().filter(|_| document.body().is_none()));
         Self {
             document,
             scene,
@@ -49,13 +49,13 @@ impl<'a> Moment<'a> {
             is_printed: false,
             applied,
             is_diff,
-            standing,
+            cluster_state,
         }
     }
 
     /// `state` has the function wrapped whole.
     pub fn twin(self, state: &'a State) -> Self {
-        Self { state, is_twin: true, applied: 0, is_diff: false, standing: None, ..self }
+        Self { state, is_twin: true, applied: 0, is_diff: false, cluster_state: None, ..self }
     }
 
     pub fn category(self, id: NodeId) -> Option<usize> {
@@ -103,7 +103,7 @@ impl<'a> Moment<'a> {
     pub fn verdict(self, id: NodeId) -> Option<Color32> {
         let groups = &self.scene.outline.groups;
         let group = groups.holding(id);
-        match self.standing.filter(|_| group.is_none_or(|group| !groups.all[group].is_made)) {
+        match self.cluster_state.filter(|_| group.is_none_or(|group| !groups.all[group].is_made)) {
             None => group.map(|group| self.color_of(group)).or_else(|| Some(self.wrapping(id)?.1)),
             Some(now) if now.cluster_of(id).is_some() => {
                 Some(group.map_or(theme::candidate(), |group| self.color_of(group)))
@@ -122,7 +122,7 @@ impl<'a> Moment<'a> {
                 if let Some(group) = self.scene.outline.scopes.all[scope].group
                     && shows_changes =>
             {
-                (self.scene.outline.parts(group, self.standing) > 0).then(|| self.color_of(group))
+                (self.scene.outline.parts(group, self.cluster_state) > 0).then(|| self.color_of(group))
             }
             Subject::Scope(scope) => {
                 let digest = self.digests.of(self, scope, tile);
@@ -189,7 +189,7 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
                 look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
                 look.subtitle = conversion(state, id)
                     .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
-                let rejection = moment.standing.and_then(|standing| standing.rejection(id));
+                let rejection = moment.cluster_state.and_then(|cluster_state| cluster_state.rejection(id));
                 match rejection.filter(|_| moment.document.analysis.run.roles.of(id).is_none()) {
                     Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::muted()))),
                     None if let Some((tag @ "stays", color)) = moment.wrapping(id) => {
@@ -213,7 +213,7 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
             (look.is_scope, look.verdict) = (true, color);
             if zoom >= super::drawing::TITLES_FROM {
                 (look.title, look.subtitle) = (scopes.title(scope), words::count(present, "op"));
-                let verb = if moment.standing.is_some() { "rejected" } else { "stay" };
+                let verb = if moment.cluster_state.is_some() { "rejected" } else { "stay" };
                 look.tags
                     .extend((refused > 0).then(|| (format!("{} {verb}", words::grouped(refused)), theme::removed())));
                 look.tags.extend(counts.signed().map(|(change, count)| (count, theme::of_change(change))));
@@ -245,7 +245,10 @@ pub fn cluster_name(moment: Moment, group: usize) -> String {
 fn size_of(moment: Moment, group: usize) -> String {
     let outline = &moment.scene.outline;
     let members = outline.groups.all[group].members.iter();
-    match (outline.parts(group, moment.standing), moment.standing.filter(|_| !outline.groups.all[group].is_made)) {
+    match (
+        outline.parts(group, moment.cluster_state),
+        moment.cluster_state.filter(|_| !outline.groups.all[group].is_made),
+    ) {
         (0, _) => "dissolved".to_owned(),
         (1, Some(now)) => {
             let sizes = members.filter_map(|&id| now.cluster_of(id)).counts();

@@ -199,7 +199,8 @@ impl Canvas {
             !Arc::ptr_eq(&kept.scene, scene) || kept.moment != moment || kept.unlifted.is_some() != unlifted.is_some()
         });
         let make = || {
-            let tints = if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.standing()) };
+            let tints =
+                if scene.outline.groups.all.is_empty() { Vec::new() } else { scene.tints(document.cluster_state()) };
             let applied = document.trace().applied_at(document.cursor.step());
             let wrappers =
                 if document.is_in_vectorized() { scene.wrappings(&document.cursor.graph, applied) } else { Vec::new() };

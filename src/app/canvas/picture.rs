@@ -235,9 +235,11 @@ impl<'a> Picture<'a> {
                 return named.map(|(verb, path)| format!("{verb} {path}")).unwrap_or_default();
             }
         };
-        let verdict = match self.moment.standing {
-            Some(standing) if standing.cluster_of(id).is_some() => ", candidate".to_owned(),
-            Some(standing) if let Some(remark) = standing.rejection(id) => format!(", outside: {}", remark.code.title),
+        let verdict = match self.moment.cluster_state {
+            Some(cluster_state) if cluster_state.cluster_of(id).is_some() => ", candidate".to_owned(),
+            Some(cluster_state) if let Some(remark) = cluster_state.rejection(id) => {
+                format!(", outside: {}", remark.code.title)
+            }
             _ if let Some(wrapper) = graph.place(id).wrapper() => format!(", in {}", graph[wrapper].name),
             _ => String::new(),
         };

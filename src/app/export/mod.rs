@@ -198,11 +198,11 @@ fn encode(
 /// The body in which the run does most, of those that are left.
 fn busiest_body(document: &Document) -> Option<BodyId> {
     let (trace, graph) = (document.trace(), &document.cursor.graph);
-    let subjects = (0..trace.rewrites.len()).filter_map(|rewrite| trace.reason_for(rewrite).nodes.first());
+    let subjects = (0..trace.rewrites.len()).filter_map(|rewrite| trace.reason_for(rewrite).subject.node());
     let is_left = |body: &Option<BodyId>| {
         body.is_none_or(|body| !graph.is_dropped(&graph.body(body).name)) && graph.ids_in(*body).next().is_some()
     };
-    let counts = subjects.map(|&id| graph.body_of(id)).counts().into_iter().filter(|(body, _)| is_left(body));
+    let counts = subjects.map(|id| graph.body_of(id)).counts().into_iter().filter(|(body, _)| is_left(body));
     counts.max_by_key(|&(body, count)| (count, std::cmp::Reverse(body))).map_or(document.body(), |(body, _)| body)
 }
 

@@ -20,7 +20,7 @@ use crate::{
     },
     engine::{
         ir::{BodyId, NodeId},
-        trace::{Kind, Step, Swap, Weight},
+        trace::{Step, Swap, Weight},
     },
     scene::Scene,
 };
@@ -156,7 +156,7 @@ impl Album {
 
         let mut stops = Vec::new();
         for rewrite in rewrites.take_while(|_| !cancelled.load(Ordering::Relaxed)) {
-            let subject = trace.reason_for(rewrite).nodes.first().copied();
+            let subject = trace.reason_for(rewrite).subject.node();
             let remark = phase.map(|phase| trace.rewrites[rewrite].remark - phase.remarks.start);
             self.document.seek(if is_detailed { trace.step_of_rewrite(rewrite) } else { end });
             self.document.enter(subject.map_or(home, |id| analysis.run.cursor.graph.body_of(id)));
@@ -211,10 +211,10 @@ pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> R
         phase,
         title: remark.code.title,
         text: &remark.message,
-        hint: remark.hint,
-        is_miss: remark.kind == Kind::Missed,
+        hint: remark.hint.map(|hint| hint.text),
+        is_miss: remark.is_missed(),
         is_notable: remark.code.weight != Weight::Routine,
-        nodes: remark.nodes.iter().map(|id| id.index()).collect(),
+        nodes: remark.nodes().into_iter().map(|id| id.index()).collect(),
     });
     let elements =
         album.elements.into_iter().sorted_unstable_by_key(|&(_, number)| number).map(|(element, _)| element).collect();

@@ -2,10 +2,7 @@
 
 use egui::{Id, Ui};
 
-use super::{
-    inspector::{heading_ui, remark_ui},
-    what_if,
-};
+use super::{inspector::heading_ui, remark::remark_ui, what_if};
 use crate::app::{
     command::Command,
     document::{Document, Link},
@@ -20,10 +17,10 @@ pub fn ui(ui: &mut Ui, document: &Document, link: Link, outbox: &mut Outbox) {
     let kind = if reasons.is_empty() { "Edge" } else { "Cut edge" };
     heading_ui(ui, kind, &ends.map(|id| graph[id].op.name()).join(" → "));
 
-    if let Some(standing) = document.standing() {
+    if let Some(cluster_state) = document.cluster_state() {
         section_ui(ui, if reasons.is_empty() { "Clusters" } else { "Why it is cut" });
         reasons.iter().for_each(|remark| remark_ui(ui, document, remark, outbox));
-        let [upper, lower] = ends.map(|id| standing.cluster_of(id));
+        let [upper, lower] = ends.map(|id| cluster_state.cluster_of(id));
         let state =
             if upper.is_some() && upper == lower { "Both ends are in one cluster." } else { "Not decided yet." };
         if reasons.is_empty() {

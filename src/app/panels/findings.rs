@@ -196,7 +196,7 @@ fn rejections_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings
     if let Some(row) = clicked {
         let nodes = &findings.rejections[row].nodes;
         let id = nodes[place_in(row).map_or(0, |place| (place + 1) % nodes.len())];
-        if document.standing().is_none_or(|standing| standing.rejection(id).is_none()) {
+        if document.cluster_state().is_none_or(|cluster_state| cluster_state.rejection(id).is_none()) {
             outbox.push(Command::SeekPhase(document.trace().last_step_of(record)));
         }
         outbox.push(Command::GoTo(id));

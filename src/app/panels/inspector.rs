@@ -3,25 +3,20 @@
 use egui::{Id, Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, functions, lesson, overview, strategies, trial, values, what_if};
+use super::{cluster, edge, functions, lesson, overview, remark::remark_ui, strategies, trial, values, what_if};
 use crate::{
     app::{
         command::Command,
         document::{Document, Selection},
         theme,
         widgets::{
-            Outbox, Row, card_ui, excerpt_ui, neighbour_name, node_name, one_line, padded_ui, prose_in_ui, prose_ui,
-            section_ui,
+            Outbox, Row, card_ui, excerpt_ui, neighbour_name, node_name, one_line, padded_ui, prose_ui, section_ui,
         },
     },
     engine::{
-        ir::{BodyKind, Graph, NodeId, Output},
-        passes::{
-            cluster::{core as clusters, core::Cut},
-            layout, vectorize,
-        },
+        ir::{BodyKind, NodeId, Output},
         trace,
-        trace::{Change, Domain, Event, Kind, PassInfo, Remark, Step, Weight},
+        trace::{Change, Domain, Event, PassInfo, Remark, Step, Subject, Weight},
     },
 };
 
@@ -51,28 +46,6 @@ pub(super) fn heading_ui(ui: &mut Ui, title: &str, subtitle: &str) {
         ui.add(Label::new(RichText::new(title).heading()).truncate());
         ui.add_space(2.0);
         ui.add(Label::new(RichText::new(subtitle).color(theme::muted())).wrap().selectable(true));
-    });
-}
-
-pub(super) fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut Outbox) {
-    card_ui(ui, |ui| {
-        if remark.code.weight == Weight::Warning {
-            ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::changed()));
-        }
-        let body = remark.nodes.first().and_then(|&id| document.cursor.graph.body_of(id));
-        prose_in_ui(ui, &remark.message, theme::text(), &document.cursor.graph, body, outbox);
-        remark.hint.into_iter().for_each(|hint| prose_ui(ui, hint, theme::muted(), &document.cursor.graph, outbox));
-        if let Some((setting, config)) = remark.hint.and_then(|hint| what_if::hinted(document, hint)) {
-            outbox.extend(ui.link(format!("Try {setting}")).clicked().then(|| Command::Configure(config.into())));
-        }
-        if remark.code == &clusters::codes::UNPREPARED {
-            let is_clicked = ui.link("Inline, freeze, fold and prune first").clicked();
-            outbox.extend(is_clicked.then(|| Command::Configure(document.analysis.config.prepared().into())));
-        }
-        let is_selected = |cut: &Cut| matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == *cut);
-        if let Some(cut) = Cut::of(remark).filter(|cut| !is_selected(cut)) {
-            outbox.extend(ui.link("Show the cut").clicked().then_some(Command::GoToCut(cut)));
-        }
     });
 }
 
@@ -111,6 +84,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     if !graph.is_missing(id) {
         attributes_ui(ui, document, id);
     }
+    origin_ui(ui, document, id, outbox);
     history_ui(ui, document, id, &events, outbox);
 }
 
@@ -124,21 +98,20 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
             drop(ui.label("No pass changes this function: no fetch reaches it by a call, a branch or a loop."))
         });
     }
-    let is_miss = |event: &&Event| event.remark.kind == Kind::Missed || event.remark.code.weight == Weight::Warning;
+    let is_miss = |event: &&Event| event.remark.is_missed() || event.remark.code.weight == Weight::Warning;
     // That it was copied into the function is true of every node there.
     let is_copy = |event: &&Event| {
-        graph.body_of(id).is_some() && event.remark.code == &vectorize::codes::SWAPPED && events.len() > 1
+        let is_from_outside =
+            event.remark.subject.node().is_some_and(|other| graph.body_of(other) != graph.body_of(id));
+        event.change() == Some(Change::Added) && is_from_outside && events.len() > 1
     };
     let is_beside_cluster = |event: &&Event| {
         let makes_clusters = document.trace().phase_at(event.step).is_some_and(|phase| phase.pass.makes_clusters());
-        makes_clusters && event.change() == Some(Change::Changed) && !event.remark.nodes.contains(&id)
+        makes_clusters && event.change() == Some(Change::Changed) && !event.remark.mentions(id)
     };
     let rewrites = || events.iter().filter(|event| !is_miss(event) && !is_copy(event) && !is_beside_cluster(event));
     let is_own = |event: &&Event| {
-        let is_member = event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id);
-        is_member
-            || event.remark.nodes.first() == Some(&id)
-            || event.change() != Some(Change::Changed) && event.change().is_some()
+        is_subject(id, event.remark) || event.change() != Some(Change::Changed) && event.change().is_some()
     };
     let so_far = || rewrites().filter(|event| event.step <= document.step());
     // A neighbour's conversion rewires this node too, and says less about it than its own.
@@ -175,10 +148,16 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         });
         if let Some(caller) = document.analysis.run.closed_by(id, &document.analysis.callers) {
             let events = document.history(caller).into_iter();
-            misses.extend(events.map(|event| event.remark).filter(|remark| remark.kind == Kind::Missed));
+            misses.extend(events.map(|event| event.remark).filter(|remark| remark.is_missed()));
         }
-        let general = document.analysis.general_misses.iter().map(|&index| &document.trace().remarks[index]);
-        misses.extend(general.filter(|remark| remark.code != &vectorize::codes::NESTED));
+        let trace = document.trace();
+        for &index in &document.analysis.general_misses {
+            // What a pass for pipelines has missed says nothing about any one node.
+            let phase = trace.phase_at(trace.step_of_remark(index));
+            if phase.is_some_and(|phase| phase.pass.domain != Domain::Pipelines) {
+                misses.push(&trace.remarks[index]);
+            }
+        }
     }
     excerpt_ui(ui, Id::new(("why not", id)), misses.len(), 4, |ui, shown| {
         misses.iter().take(shown).for_each(|remark| remark_ui(ui, document, remark, outbox))
@@ -313,30 +292,50 @@ fn attributes_ui(ui: &mut Ui, document: &Document, id: NodeId) {
     Row::new("device").figure(device).inert().show(ui);
 }
 
-fn what_happened(graph: &Graph, id: NodeId, event: &Event, pass: &PassInfo) -> &'static str {
-    let is_subject = event.remark.nodes.first() == Some(&id);
-    let only_rewires = event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
-    match (event.change(), event.remark.kind) {
-        (Some(Change::Added), _) => "inserted",
-        (None | Some(Change::Changed), _) if event.remark.code.weight == Weight::Warning => "warning",
-        (None | Some(Change::Changed), _) if pass.is_replay() && !only_rewires => "changed",
-        (Some(Change::Removed), _) if !pass.makes_clusters() => "removed",
-        (None | Some(Change::Removed), _) if pass.domain != Domain::Images => event.remark.code.id,
-        _ if event.remark.code == &layout::codes::CUT_HERE => {
-            if is_subject {
-                "cut here"
-            } else {
-                "forces a cut"
+/// Of an edge, only the consumer counts: it is the one whose input changes.
+fn is_subject(id: NodeId, remark: &Remark) -> bool {
+    match &remark.subject {
+        Subject::Edge(edge) => edge.consumer == id,
+        subject => subject.nodes().any(|node| node == id),
+    }
+}
+
+/// A word or two for a line of a node's history.
+fn what_happened(id: NodeId, event: &Event, pass: &PassInfo) -> &'static str {
+    let remark = event.remark;
+    let only_rewires =
+        !event.edits.is_empty() && event.edits.iter().all(|edit| matches!(edit, trace::Edit::Rewire(..)));
+    match event.change() {
+        Some(Change::Added) => "inserted",
+        Some(Change::Removed) if pass.makes_clusters() => remark.code.id,
+        Some(Change::Removed) => "removed",
+        _ if remark.code.weight == Weight::Warning => "warning",
+        _ if only_rewires => "input rewired",
+        _ if pass.is_replay() => "changed",
+        None if !remark.subject.nodes().any(|node| node == id) => "evidence",
+        _ => remark.code.id,
+    }
+}
+
+/// For a node that a pass has made: the nodes of the file that it comes from.
+fn origin_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
+    let (graph, trace) = (&document.cursor.graph, document.trace());
+    // A cluster's members have a section of their own.
+    if trace.made_by(id).is_none() || document.analysis.run.clustering().stood_for_by(id).is_some() {
+        return;
+    }
+    let inputs = trace.origin(id).inputs;
+    if !inputs.is_empty() {
+        section_ui(ui, "Comes from");
+    }
+    excerpt_ui(ui, Id::new(("origin", id)), inputs.len(), 4, |ui, shown| {
+        for &input in inputs.iter().take(shown) {
+            let row = Row::new(node_name(graph, input, 28)).color(theme::link()).figure(graph[input].op.name());
+            if row.show(ui).clicked() {
+                outbox.push(Command::GoTo(input));
             }
         }
-        _ if event.remark.code == &layout::codes::REGION_CONVERTED && event.remark.nodes.contains(&id) => "converted",
-        (None, Kind::Applied) if !is_subject => "output rewired",
-        (_, Kind::Applied) if only_rewires => "input rewired",
-        _ if pass.domain != Domain::Images => event.remark.code.id,
-        (_, Kind::Applied) => "changed",
-        (_, Kind::Missed) if is_subject && !graph[id].is("Transpose") => "left alone",
-        (_, Kind::Missed) => "transpose stays",
-    }
+    });
 }
 
 fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
@@ -353,7 +352,7 @@ fn history_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     excerpt_ui(ui, Id::new(("history", id)), events.len(), SHOWN, |ui, shown| {
         for (index, event) in events.iter().enumerate().take(shown) {
             let Some(phase) = trace.phase_at(event.step) else { continue };
-            let what = what_happened(&document.cursor.graph, id, event, phase.pass);
+            let what = what_happened(id, event, phase.pass);
             let row = Row::new(phase.info.title).color(theme::link()).figure(what).current(current == Some(index));
             if row.show(ui).on_hover_text(event.remark.message.replace('`', "")).clicked() {
                 outbox.extend([Command::Seek(event.step), Command::GoTo(id)]);

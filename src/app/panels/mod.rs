@@ -14,6 +14,7 @@ mod overview;
 pub mod palette;
 mod plugins;
 mod recording;
+mod remark;
 pub mod search;
 pub mod settings;
 mod strategies;

@@ -5,10 +5,7 @@ use std::ops::Range;
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
-use super::{
-    functions,
-    inspector::{heading_ui, remark_ui},
-};
+use super::{functions, inspector::heading_ui, remark::remark_ui};
 use crate::{
     app::{
         command::Command,
@@ -168,7 +165,7 @@ fn misses_ui(ui: &mut Ui, document: &Document, remarks: Range<usize>, outbox: &m
     for (code, all) in &document.analysis.notable {
         let group = all.iter().filter(|index| remarks.contains(index));
         let group = group.map(|&index| &document.trace().remarks[index]);
-        if group.clone().next().is_some_and(|remark| !remark.nodes.is_empty()) {
+        if group.clone().next().is_some_and(|remark| !remark.is_on_whole_graph()) {
             section_ui(ui, if code.weight == Weight::Warning { "Warning" } else { code.title });
             let salt = Id::new((code.id, &remarks, document.analysis.serial));
             excerpt_ui(ui, salt, group.clone().count(), 1, |ui, shown| {

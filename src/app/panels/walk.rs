@@ -15,8 +15,8 @@ use crate::{
     base::words,
     engine::{
         ir::{BodyKind, Graph, NodeId},
-        passes::{cluster::core::Cut, layout, registry, vectorize},
-        trace::{Counts, Phase, Remark, Step, Topic, Weight},
+        passes::registry,
+        trace::{Counts, Phase, Remark, Step, Subject, Weight},
     },
 };
 
@@ -50,19 +50,16 @@ fn edge_name(graph: &Graph, producer: NodeId, consumer: NodeId) -> String {
 
 /// The edge, or the one node, that a remark is about.
 fn headline(graph: &Graph, remark: &Remark) -> String {
-    match remark.nodes[..] {
-        [] => remark.code.title.to_owned(),
-        [first, ref rest @ ..]
-            if !rest.is_empty()
-                && [&vectorize::codes::SHARED, &layout::codes::REGION_CONVERTED].contains(&remark.code) =>
-        {
-            format!("{} and {} more", node_name(graph, first, 14), words::grouped(rest.len()))
+    let Some(first) = remark.subject.node() else { return remark.code.title.to_owned() };
+    match &remark.subject {
+        Subject::Edge(edge) => edge_name(graph, edge.producer, edge.consumer),
+        Subject::Group(nodes) => {
+            format!("{} and {} more", node_name(graph, first, 14), words::grouped(nodes.len() - 1))
         }
-        [first, ..] if graph.body_of(first).is_some_and(|body| graph.body(body).kind == BodyKind::Vectorized) => {
+        _ if graph.body_of(first).is_some_and(|body| graph.body(body).kind == BodyKind::Vectorized) => {
             short_name(&graph[first].name, "", 22)
         }
-        [consumer, producer] if remark.topic != Topic::Outside => edge_name(graph, producer, consumer),
-        [only, ..] => node_name(graph, only, 24),
+        _ => node_name(graph, first, 24),
     }
 }
 
@@ -234,12 +231,7 @@ impl Walk {
             );
             for (code, remarks) in groups {
                 let is_open = self.open_group == Some(code.id);
-                // Beside its cost there is room only for what tells one kind of transpose from another.
-                let title = code
-                    .title
-                    .strip_prefix("Transpose at ")
-                    .map_or_else(|| code.title.to_owned(), |place| format!("At {place}"));
-                let row = Row::new(title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
+                let row = Row::new(code.short_title).color(color).mark(if is_open { Mark::Open } else { Mark::Folded });
                 let cost = costs.next().filter(|cost| cost.exact && cost.bytes > 0).map(|cost| format!(" · {cost}"));
                 if row.figure(words::grouped(remarks.len()) + &cost.unwrap_or_default()).show(ui).clicked() {
                     self.open_group = (!is_open).then_some(code.id);
@@ -258,15 +250,15 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
     let (run, trace) = (&document.analysis.run, document.trace());
     let (graph, remark) = (&run.cursor.graph, &trace.remarks[index]);
     let size = analysis::cost(run, index).filter(|size| size.exact);
-    if let Some(cut) = Cut::of(remark) {
+    if let Some(cut) = remark.cut() {
         let is_selected = matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == cut);
         let row = Row::new(edge_name(graph, cut.producer, cut.consumer)).indent(1).color(theme::link());
         let row = row.figure(size.map(|size| size.to_string()).unwrap_or_default());
         return outbox.extend(row.current(is_selected).show(ui).clicked().then_some(Command::GoToCut(cut)));
     }
     // An inserted node's name says less than that of the node that forces it.
-    let named = remark.nodes.iter().copied().find(|&id| !run.is_inserted(id));
-    let subject = remark.nodes.first().copied();
+    let named = remark.nodes().into_iter().find(|&id| !run.is_inserted(id));
+    let subject = remark.subject.node();
     let mut row = Row::new(named.map_or_else(|| "The whole graph".to_owned(), |id| node_name(graph, id, 28)));
     if let Some(size) = size {
         row = row.figure(size.to_string());

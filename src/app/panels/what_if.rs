@@ -10,11 +10,7 @@ use crate::{
         theme,
         widgets::{Outbox, Row, padded_ui, section_ui},
     },
-    engine::{
-        driver::{Config, WhatIf},
-        ir::NodeId,
-        trace::PassInfo,
-    },
+    engine::{driver::WhatIf, ir::NodeId, trace::PassInfo},
 };
 
 /// Adds a name to one of the pass's lists, or takes it out.
@@ -26,8 +22,9 @@ pub fn toggle(document: &Document, pass: &PassInfo, list: WhatIf, name: &str) ->
 
 /// Offers the ops of those `nodes` that were rejected.
 pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &mut Outbox) {
-    let (Some(standing), Some((pass, findings))) = (document.standing(), document.findings()) else { return };
-    let rejected = nodes.iter().filter(|&&id| standing.rejection(id).is_some() && standing.was_no_candidate(id));
+    let (Some(cluster_state), Some((pass, findings))) = (document.cluster_state(), document.findings()) else { return };
+    let rejected =
+        nodes.iter().filter(|&&id| cluster_state.rejection(id).is_some() && cluster_state.was_no_candidate(id));
     let ops = rejected.map(|&id| document.cursor.graph[id].op.name()).unique().collect_vec();
     for (index, blocker) in findings.blockers.iter().filter(|blocker| ops.contains(&&*blocker.op)).take(3).enumerate() {
         if index == 0 {
@@ -40,21 +37,13 @@ pub fn support_ui(ui: &mut Ui, document: &Document, nodes: &[NodeId], outbox: &m
 }
 
 pub fn exclusion_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
-    let (Some(standing), Some((record, _))) = (document.standing(), document.findings()) else { return };
+    let (Some(cluster_state), Some((record, _))) = (document.cluster_state(), document.findings()) else { return };
     let name = document.cursor.graph[id].name.as_str();
     let is_excluded = document.analysis.config.what_if(record.pass, WhatIf::Excluded).iter().any(|own| own == name);
-    if is_excluded || !standing.was_no_candidate(id) {
+    if is_excluded || !cluster_state.was_no_candidate(id) {
         section_ui(ui, "What if");
         let text = if is_excluded { "Let this node back in" } else { "Try without this node" };
         let is_clicked = Row::new(text).color(theme::link()).show(ui).clicked();
         outbox.extend(is_clicked.then(|| toggle(document, record.pass, WhatIf::Excluded, name)));
     }
-}
-
-/// The setting that a hint suggests, as in `tensorrt.is_dynamic_op=true`, and the config that has it.
-pub fn hinted(document: &Document, hint: &'static str) -> Option<(&'static str, Config)> {
-    let setting = hint.split_whitespace().find(|word| word.contains('='))?.trim_end_matches([',', '.']);
-    let ((key, value), mut config) = (setting.split_once('=')?, document.analysis.config.clone());
-    config.set(key, value).ok()?;
-    (config != document.analysis.config).then_some((setting.split_once('.')?.1, config))
 }

@@ -8,7 +8,7 @@ use crate::{
     engine::{
         ir::{Model, RecordingKind},
         passes::{edit, pass::Pass, plugin, prepare, registry, replay},
-        trace::PassInfo,
+        trace::{Fix, PassInfo},
     },
 };
 
@@ -65,6 +65,16 @@ impl Config {
     pub fn run_first(&mut self, first: &[&PassInfo]) {
         self.passes.retain(|pass| !first.contains(&&pass.info));
         self.passes.splice(0..0, first.iter().filter_map(|pass| registry::named(pass.name)));
+    }
+
+    /// The config that a remark's fix asks for. `None` if this one has that already.
+    pub fn with_fix(&self, fix: &Fix) -> Option<Self> {
+        let mut fixed = self.clone();
+        match fix {
+            Fix::Set { key, value } => fixed.set(key, value).ok()?,
+            Fix::RunFirst(passes) => fixed.run_first(passes),
+        }
+        (fixed != *self).then_some(fixed)
     }
 
     /// With the preparing passes before all others.

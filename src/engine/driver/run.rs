@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    ops::Range,
     panic,
     panic::AssertUnwindSafe,
     sync::{Arc, OnceLock, atomic::AtomicBool},
@@ -16,7 +15,7 @@ use crate::{
             IncrementalShapes, State, calls, datasets::is_dataset, functions, functions::Callers, label_layouts,
             stored_clusters::graft_stored_clusters, verify::Verifier,
         },
-        ir::{BodyKind, Graph, LAYOUT_SUFFIX, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
+        ir::{BodyKind, Graph, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
         passes::{
             layout,
             pass::{Job, Pass},
@@ -46,8 +45,8 @@ pub struct Run {
     clustering: OnceLock<Clustering>,
     /// Ids from here on depend on the config.
     originals: usize,
-    /// The ids of the file's nodes, and of those that the preparing passes add.
-    network: Vec<Range<usize>>,
+    /// Ids from here on are not those of the file's graph, nor of a function that the fetches reach.
+    from_file: usize,
     /// Of the functions that the fetches reach in the file.
     callers: Callers,
 }
@@ -55,18 +54,28 @@ pub struct Run {
 impl Run {
     /// Whether a node is part of the user's network, in a function or out of one, and nothing that an optimizer put in.
     pub fn is_of_network(&self, id: NodeId) -> bool {
-        self.network.iter().any(|ids| ids.contains(&id.index()))
+        self.is_from_file(id) || self.trace.pass_that_made(id).is_some_and(|record| !record.pass.optimizes())
     }
 
-    /// Whether an optimizer put a node in. A copy of a function has new ids throughout, so there its name tells.
-    pub fn is_inserted(&self, id: NodeId) -> bool {
+    /// Whether an optimizer put a node in. Copying a function or vectorizing it makes new nodes, and puts none in.
+    pub fn is_inserted(&self, mut id: NodeId) -> bool {
         let graph = &self.cursor.graph;
-        !self.is_of_network(id) && (graph.body_of(id).is_none() || graph[id].name.ends_with(LAYOUT_SUFFIX))
+        while self.trace.pass_that_made(id).is_some_and(|record| record.pass.optimizes()) {
+            let Some(body) = graph.body_of(id) else { return true };
+            if graph.body(body).kind == BodyKind::Vectorized {
+                return false;
+            }
+            match self.trace.noted_sources(id).find(|&source| graph.body_of(source) != Some(body)) {
+                Some(original) => id = original,
+                None => return true,
+            }
+        }
+        false
     }
 
     /// Whether a node came with the file, in its graph or in a function that the fetches reach.
     pub fn is_from_file(&self, id: NodeId) -> bool {
-        self.network[0].contains(&id.index())
+        id.index() < self.from_file
     }
 
     /// Whether a node came with the file's graph. It then has the same id in every run.
@@ -213,7 +222,7 @@ pub fn run_with(
         .flat_map(|cluster| &cluster.members)
         .for_each(|&id| inferred.shapes.adopt(&state.shapes, id));
     state.shapes = inferred.shapes;
-    let mut network = Vec::from_iter(std::iter::once(0..state.graph.id_bound()));
+    let from_file = state.graph.id_bound();
     let mut recorder = Recorder::new(state, verifier, cancelled);
 
     let passes = if problems.is_empty() { passes } else { &[] };
@@ -224,26 +233,14 @@ pub fn run_with(
         if let Some(because) = all_settings.get::<plugin::Settings>().registrations.veto(pass) {
             return plugin::switch_off(pass, &because, &mut recorder);
         }
-        let (job, first) = (
-            Job {
-                pass,
-                model,
-                endpoints,
-                devices,
-                planned: passes,
-                all_settings,
-                roles: &roles.within(&recorder.graph),
-            },
-            recorder.graph.id_bound(),
-        );
+        let roles = &roles.within(&recorder.graph);
+        let job = Job { pass, model, roles, endpoints, devices, planned: passes, all_settings };
         // Edits are applied whole, so the recorder can undo up to any panic.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(job, &mut recorder)))
             .unwrap_or_else(|_| Err(Halt::Crashed { pass: pass.name }));
         if outcome.is_err() {
             recorder.summarize_pass("failed".to_owned());
         }
-        network
-            .extend((pass.prepares() || pass.is_replay() || pass.is_edit()).then(|| first..recorder.graph.id_bound()));
         outcome
     });
     let (trace, cursor) = recorder.finish();
@@ -258,7 +255,7 @@ pub fn run_with(
         stored_clusters,
         clustering: OnceLock::new(),
         originals,
-        network,
+        from_file,
         callers,
     })
 }

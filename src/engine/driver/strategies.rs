@@ -12,7 +12,7 @@ use crate::engine::{
     },
     ir::{Model, NodeId},
     passes::layout,
-    trace::{Kind, PassRecord, Trace},
+    trace::{PassRecord, Trace},
 };
 
 pub type Strategy = layout::Strategy;
@@ -77,9 +77,9 @@ pub struct Copies(BTreeMap<Tensor, Vec<(Estimate, Option<String>)>>);
 impl Copies {
     /// Each transpose counts for the first tensor above it that no transpose makes.
     pub fn at(model: &Model, Run { trace, cursor: state, roles, .. }: &Run) -> Self {
-        let misses = trace.remarks.iter().filter(|remark| remark.kind == Kind::Missed);
+        let misses = trace.remarks.iter().filter(|remark| remark.is_missed());
         let reasons: foldhash::HashMap<_, _> =
-            misses.filter_map(|remark| Some((*remark.nodes.first()?, &remark.message))).collect();
+            misses.filter_map(|remark| Some((remark.subject.node()?, &remark.message))).collect();
         let (graph, assumed) = (&state.graph, Assumed::new(model, state, roles));
         let mut roots = foldhash::HashMap::<NodeId, _>::default();
         let mut copies = BTreeMap::<_, Vec<_>>::new();

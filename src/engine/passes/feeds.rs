@@ -60,7 +60,7 @@ pub fn fix(job: Job, assumption: Assumption, recorder: &mut Recorder) -> Result<
             }
             patch.set_attr(id, "shape", Some(AttrBuf::shape(&shape)));
             forget_recorded_shapes_below(patch, id);
-            Remark::applied(&codes::FEED_FIXED, [id], message + ".")
+            Remark::applied(&codes::FEED_FIXED, id, message + ".")
         })?;
     }
     Ok(())

@@ -177,7 +177,7 @@ impl Plan {
                     "The pass works in `{name}`, with the shapes that `{}` passes.",
                     recorder.graph[caller].name
                 );
-                recorder.remark(Remark::applied(&codes::ENTERED, [caller], message));
+                recorder.remark(Remark::applied(&codes::ENTERED, caller, message));
                 continue;
             }
             recorder.rewrite(|patch| {
@@ -198,13 +198,13 @@ impl Plan {
                     ),
                     None => format!("The pass works in `{name}`, whose calls now go to copies."),
                 };
-                Remark::applied(&codes::COPIED, [caller], message)
+                Remark::applied(&codes::COPIED, caller, message)
             })?;
         }
         for (caller, body, refusal) in &self.skipped {
             let (graph, outcome) = (&recorder.graph, "is left alone where");
             recorder.remark(refusal.remark(
-                [*caller],
+                *caller,
                 &format!("`{}` {outcome} `{}` calls it", graph.body(*body).name, graph[*caller].name),
             ));
         }

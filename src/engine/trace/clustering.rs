@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
-use super::{Edit, Membership, Remark, Step, Trace};
-use crate::engine::{
-    ir::{NodeId, Outlined},
-    passes::cluster::core::{Cut, Reasons},
-};
+use super::{Edge, Edit, Membership, PassRecord, Remark, Step, Subject, Trace};
+use crate::engine::ir::{NodeId, Outlined};
 
 pub struct Cluster {
     pub function: Arc<Outlined>,
@@ -74,22 +72,22 @@ impl Clustering {
     }
 
     /// `None` outside a pass that clusters.
-    pub fn at<'a>(&'a self, trace: &'a Trace, step: Step) -> Option<Standing<'a>> {
+    pub fn at<'a>(&'a self, trace: &'a Trace, step: Step) -> Option<ClusterState<'a>> {
         let decisions = self.of_pass(trace.pass_index_at(step)?)?;
-        Some(Standing { decisions, trace, step, applied: trace.applied_at(step) })
+        Some(ClusterState { decisions, trace, step, applied: trace.applied_at(step) })
     }
 }
 
 /// What a clustering pass has decided by one step.
 #[derive(Clone, Copy)]
-pub struct Standing<'a> {
+pub struct ClusterState<'a> {
     decisions: &'a Decisions,
     trace: &'a Trace,
     step: Step,
     applied: usize,
 }
 
-impl<'a> Standing<'a> {
+impl<'a> ClusterState<'a> {
     /// The node that stands for this one's cluster. `None` if it is no candidate, or not yet.
     pub fn cluster_of(self, id: NodeId) -> Option<NodeId> {
         self.decisions.membership.cluster_of(id, self.applied)
@@ -107,12 +105,48 @@ impl<'a> Standing<'a> {
         self.if_made(self.decisions.reasons.for_node(id))
     }
 
-    pub fn refused_merge(self, cut: Cut) -> Option<&'a Remark> {
+    pub fn refused_merge(self, cut: Edge) -> Option<&'a Remark> {
         self.if_made(self.decisions.reasons.for_refused_merge(cut))
     }
 
     /// Why the ends of an edge are not in one cluster.
-    pub fn reasons(self, cut: Cut) -> impl Iterator<Item = &'a Remark> {
+    pub fn reasons(self, cut: Edge) -> impl Iterator<Item = &'a Remark> {
         self.decisions.reasons.for_edge(cut).filter_map(move |index| self.if_made(Some(index)))
+    }
+}
+
+/// The remarks of one pass that say why nodes are outside or apart, as indices.
+#[derive(Default)]
+struct Reasons {
+    by_cut: HashMap<Edge, usize>,
+    by_node: HashMap<NodeId, usize>,
+}
+
+impl Reasons {
+    fn new(trace: &Trace, pass: &PassRecord) -> Self {
+        let mut reasons = Self::default();
+        for index in trace.phases[pass.phases.clone()].iter().flat_map(|phase| phase.remarks.clone()) {
+            let remark = &trace.remarks[index];
+            if let Some(cut) = remark.cut() {
+                reasons.by_cut.insert(cut, index);
+            } else if let Subject::Unclustered(nodes) = &remark.subject {
+                reasons.by_node.extend(nodes.iter().map(|&id| (id, index)));
+            }
+        }
+        reasons
+    }
+
+    fn for_refused_merge(&self, cut: Edge) -> Option<usize> {
+        self.by_cut.get(&cut).copied()
+    }
+
+    fn for_node(&self, id: NodeId) -> Option<usize> {
+        self.by_node.get(&id).copied()
+    }
+
+    /// Why the two ends of an edge are not in one cluster: the merge was refused, or an end is outside.
+    fn for_edge(&self, cut: Edge) -> impl Iterator<Item = usize> {
+        let ends = [cut.producer, cut.consumer].into_iter().filter_map(|id| self.for_node(id));
+        self.for_refused_merge(cut).into_iter().chain(ends).dedup()
     }
 }

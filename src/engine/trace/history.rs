@@ -25,7 +25,7 @@ impl Event<'_> {
 pub fn mentions(trace: &Trace, id: NodeId) -> Vec<usize> {
     let edits = |&(index, _): &(usize, &Rewrite)| trace.edits(index..index + 1).iter().any(|edit| concerns(edit, id));
     let editing = trace.rewrites.iter().enumerate().filter(edits).map(|(_, rewrite)| rewrite.remark);
-    editing.merge(trace.remarks.iter().positions(|remark| remark.nodes.contains(&id))).dedup().collect()
+    editing.merge(trace.remarks.iter().positions(|remark| remark.mentions(id))).dedup().collect()
 }
 
 fn concerns(edit: &Edit, id: NodeId) -> bool {

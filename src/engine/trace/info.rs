@@ -54,6 +54,11 @@ impl PassInfo {
         self.stage == Stage::Prepare
     }
 
+    /// Whether the nodes that it adds are an optimizer's, and no part of the user's network.
+    pub fn optimizes(&self) -> bool {
+        matches!(self.stage, Stage::Optimize | Stage::Cluster | Stage::Plugin)
+    }
+
     pub fn makes_clusters(&self) -> bool {
         self.stage == Stage::Cluster
     }

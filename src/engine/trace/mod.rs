@@ -1,7 +1,8 @@
 //! The record of a run. Stepping, diffs, node history and reports all come from it.
 
 mod clustering;
-pub use self::clustering::{Cluster, Clustering, Standing};
+pub use self::clustering::{Cluster, ClusterState, Clustering};
+mod code;
 mod colocation;
 mod cursor;
 mod findings;
@@ -9,7 +10,9 @@ mod halt;
 mod history;
 mod info;
 mod membership;
+mod origin;
 mod patch;
+mod path;
 mod questions;
 mod recorder;
 mod regions;
@@ -19,23 +22,25 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-pub(crate) use self::remark::codes;
 pub use self::{
+    code::{Code, Weight, codes},
     cursor::Cursor,
     findings::{Blocker, Coverage, Findings, Rejection},
     halt::Halt,
     history::{Event, describe, events, history, mentions, successors},
     info::{Domain, PassInfo, PhaseInfo, Stage},
     membership::{Mark, Membership},
+    origin::Origin,
     patch::{Change, Counts, Edit, Patch, Swap},
+    path::{Path, Stop},
     questions::Question,
     recorder::Recorder,
     regions::Regions,
-    remark::{Code, Kind, Remark, Topic, Weight},
+    remark::{Edge, Evidence, Fix, Hint, Outcome, Remark, Subject},
 };
 use super::{
     infer::{Size, State, cost},
-    ir::{BodyId, BodyKind, Graph, Outlined, Roles},
+    ir::{BodyId, BodyKind, Graph, NodeId, Outlined, Roles},
 };
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
@@ -53,6 +58,8 @@ pub struct Trace {
     pub rewrites: Vec<Rewrite>,
     pub remarks: Vec<Remark>,
     edits: Vec<Edit>,
+    /// New nodes, each with a node that it was made from. Sorted once the run has ended.
+    sources: Vec<(NodeId, NodeId)>,
     pub original: Tally,
 }
 
@@ -108,6 +115,8 @@ impl Phase {
 #[derive(Clone, Debug)]
 pub struct Rewrite {
     edits: Range<usize>,
+    /// The indices of the ids that it has given out.
+    new_ids: Range<usize>,
     pub remark: usize,
 }
 
@@ -277,13 +286,13 @@ impl Trace {
     /// What a phase says of no node in particular, beside the reasons for its rewrites.
     pub fn remarks_on_whole_graph(&self, phase: &Phase) -> impl Iterator<Item = &Remark> {
         let is_a_reason = |index: &usize| self.rewrites.binary_search_by_key(index, |rewrite| rewrite.remark).is_ok();
-        let general = phase.remarks.clone().filter(|&index| self.remarks[index].nodes.is_empty());
+        let general = phase.remarks.clone().filter(|&index| self.remarks[index].is_on_whole_graph());
         general.filter(move |index| !is_a_reason(index)).map(|index| &self.remarks[index])
     }
 
     /// The reasons why a pass left the whole graph, or the rest of it, alone, as indices of remarks.
     pub fn whole_graph_misses(&self) -> impl Iterator<Item = usize> {
-        self.remarks.iter().positions(|remark| remark.kind == Kind::Missed && remark.nodes.is_empty())
+        self.remarks.iter().positions(|remark| remark.is_missed() && remark.is_on_whole_graph())
     }
 
     /// The remarks that cost something or warn, grouped by code: warnings first, then the largest groups.

@@ -180,6 +180,7 @@ impl Counts {
 pub struct Patch<'a> {
     pub(super) state: &'a mut State,
     pub(super) edits: &'a mut Vec<Edit>,
+    pub(super) sources: &'a mut Vec<(NodeId, NodeId)>,
 }
 
 impl std::ops::Deref for Patch<'_> {
@@ -246,7 +247,10 @@ impl Patch<'_> {
         let copy = graph.reserve_body(name, BodyKind::Copy);
         let ids = graph.reserve_all(copy, nodes);
         graph.seal_body(copy, origin, control_sink.map(|sink| ids[&sink]));
-        old.into_iter().for_each(|id| _ = self.insert(ids[&id], self.shapes.outputs(id).to_vec()));
+        for id in old {
+            self.insert(ids[&id], self.shapes.outputs(id).to_vec());
+            self.note_source(ids[&id], id);
+        }
         (copy, ids)
     }
 
@@ -271,12 +275,23 @@ impl Patch<'_> {
         id
     }
 
+    /// Says what a new node was made from. Without this, it comes from the subject of the rewrite's remark.
+    pub fn note_source(&mut self, new: NodeId, source: NodeId) {
+        self.sources.push((new, source));
+    }
+
     pub fn add_function(&mut self, function: Arc<Outlined>) {
+        for &member in &function.members {
+            self.note_source(function.node, member);
+        }
         self.push(Edit::AddFunction(function));
     }
 
     /// Lets the names of a function's nodes lead to their copies from now on.
     pub fn note_inlined(&mut self, copies: InlinedCopies) {
+        for &(original, copy) in copies.iter() {
+            self.note_source(copy, original);
+        }
         self.push(Edit::Inlined(copies));
     }
 

@@ -8,8 +8,8 @@ use std::{
 use smol_str::SmolStr;
 
 use super::{
-    Change, Cursor, Edit, Findings, Halt, Kind, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions,
-    Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, patch::Way,
+    Change, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions, Remark,
+    Rewrite, Step, Tally, Trace, colocation::Colocations, patch::Way,
 };
 use crate::{
     base::parallel,
@@ -216,9 +216,10 @@ impl<'a> Recorder<'a> {
     /// One step for the user: `make` edits the graph, and says why.
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
         self.go_on()?;
-        let first_edit = self.trace.edits.len();
+        let (first_edit, first_id) = (self.trace.edits.len(), self.graph.id_bound());
         let is_recorded = self.pass().pass.is_replay();
-        let mut patch = Patch { state: &mut self.state, edits: &mut self.trace.edits };
+        let mut patch =
+            Patch { state: &mut self.state, edits: &mut self.trace.edits, sources: &mut self.trace.sources };
         let remark = make(&mut patch);
         // Graphs that something else made are shown as they are.
         if !is_recorded {
@@ -227,9 +228,11 @@ impl<'a> Recorder<'a> {
         let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
         let added = changes.clone().filter(|&(_, change)| change == Change::Added);
         self.verifier.follow(changes.map(|(id, _)| id), added.map(|(id, _)| id));
-        self.trace
-            .rewrites
-            .push(Rewrite { edits: first_edit..self.trace.edits.len(), remark: self.trace.remarks.len() });
+        self.trace.rewrites.push(Rewrite {
+            edits: first_edit..self.trace.edits.len(),
+            new_ids: first_id..self.state.graph.id_bound(),
+            remark: self.trace.remarks.len(),
+        });
         self.remark(remark);
         Ok(())
     }
@@ -241,7 +244,7 @@ impl<'a> Recorder<'a> {
 
     /// The latest reason that the run has given for leaving a node alone.
     pub fn why_missed(&self, id: NodeId) -> Option<&Remark> {
-        self.trace.remarks.iter().rfind(|remark| remark.kind == Kind::Missed && remark.nodes.first() == Some(&id))
+        self.trace.remarks.iter().rfind(|remark| remark.is_missed() && remark.subject.node() == Some(id))
     }
 
     /// Undoes and forgets whatever an unfinished phase did.
@@ -252,6 +255,7 @@ impl<'a> Recorder<'a> {
         trace.remarks.truncate(remarks);
         let edits = trace.rewrites.last().map_or(0, |rewrite| rewrite.edits.end);
         trace.edits.drain(edits..).rev().for_each(|edit| edit.go(Way::Back, &mut state));
+        trace.sources.sort();
         let step = trace.last_step();
         (trace, Cursor { state, step })
     }

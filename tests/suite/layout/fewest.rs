@@ -152,7 +152,7 @@ fn grappler_never_moves_fewer_bytes() {
         assert!(bytes_moved(&ours) <= bytes_moved(&run(&model, &Config::default())), "seed {seed}:\n{lines}");
         let graph = &ours.cursor.graph;
         for id in graph.ids().filter(|&id| graph[id].is("Transpose")) {
-            let reasons = ours.trace.remarks.iter().filter(|remark| remark.nodes.first() == Some(&id));
+            let reasons = ours.trace.remarks.iter().filter(|remark| remark.subject.node() == Some(id));
             assert_eq!(
                 reasons.filter(|remark| remark.code.id.starts_with("stays")).count(),
                 1,

@@ -201,7 +201,7 @@ fn a_conflict_in_the_input_excuses_only_the_nodes_that_it_reaches() {
                     let id = patch.graph.present(name).unwrap();
                     patch.rewire(Input::new(id, 0), patch.graph.find("x").unwrap());
                     patch.set_attr(id, "data_format", Some(AttrBuf::text("NCHW")));
-                    Remark::applied(&layout::codes::WRAPPED, [id], String::new())
+                    Remark::applied(&layout::codes::WRAPPED, id, String::new())
                 })
             })
         });

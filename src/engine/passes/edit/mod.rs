@@ -83,7 +83,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             recorder.rewrite(|patch| {
                 let clauses = edit(patch, job, id, edits).map_err(|cause| outcome = Err(cause)).unwrap_or_default();
                 inferred = reinfer(patch, job, id);
-                Remark::applied(&codes::EDITED, [id], format!("By your edit, `{}` {clauses}.", patch.graph[id].name))
+                Remark::applied(&codes::EDITED, id, format!("By your edit, `{}` {clauses}.", patch.graph[id].name))
             })?;
             let problem = problems(&recorder.graph, &job.model.library).into_iter().next();
             outcome
@@ -96,7 +96,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                 misfit_attr(recorder, id),
             ];
             for doubt in doubts.into_iter().flatten() {
-                recorder.remark(Remark::missed(&codes::DOUBTFUL, [id], words::sentence(&doubt)));
+                recorder.remark(Remark::missed(&codes::DOUBTFUL, id, words::sentence(&doubt)));
             }
         }
         Ok((String::new(), Tally::of(recorder, job.roles)))

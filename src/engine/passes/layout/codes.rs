@@ -35,9 +35,9 @@ crate::engine::trace::codes! {
     UNLIKE_PAIR "unlike-pair" Costly "Converters that do not cancel",
     PAD_BLOCKED "pad-blocked" Costly "Pad between transposes",
 
-    STAYS_PRESERVED "stays-at-preserved" Costly "Transpose at a feed or fetch",
-    STAYS_NO_RULE "stays-at-wall" Costly "Transpose at an op with no rule",
-    STAYS_LEFT_ALONE "stays-at-unconverted" Costly "Transpose at a node left alone",
+    STAYS_PRESERVED "stays-at-preserved" Costly "Transpose at a feed or fetch" | "At a feed or fetch",
+    STAYS_NO_RULE "stays-at-wall" Costly "Transpose at an op with no rule" | "At an op with no rule",
+    STAYS_LEFT_ALONE "stays-at-unconverted" Costly "Transpose at a node left alone" | "At a node left alone",
     STAYS_ORIGINAL "stays-original" Costly "Transpose from the file",
     STAYS_FOR_FREE "stays-for-free" Routine "Transpose that copies nothing",
 

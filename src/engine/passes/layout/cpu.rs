@@ -21,7 +21,7 @@ use crate::{
         },
         ir::{AttrBuf, Graph, Model, Node, NodeId, Roles, cpu_beside},
         passes::pass::Job,
-        trace::{Halt, Patch, PhaseInfo, Recorder, Remark},
+        trace::{Evidence, Halt, Patch, PhaseInfo, Recorder, Remark},
     },
 };
 
@@ -82,7 +82,7 @@ pub fn prepare(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                 for (id, cpu) in moves {
                     patch.set_device(id, cpu);
                 }
-                Remark::applied(&codes::MOVED_TO_CPU, [first], message)
+                Remark::applied(&codes::MOVED_TO_CPU, first, message)
                     .with_hint("--no-place leaves them where they are.")
             })?;
         }
@@ -106,7 +106,7 @@ fn hand_to_copy(patch: &mut Patch, id: NodeId) -> Remark {
         "`{}` keeps its name and shape as an Identity, and `{name}` does its work, because a CPU runs {} only channels-last.",
         node.name, node.op
     );
-    Remark::applied(&codes::HANDED_TO_COPY, [id, copy], message)
+    Remark::applied(&codes::HANDED_TO_COPY, id, message).with_evidence(Evidence::related("copy", [copy]))
 }
 
 /// Completes "…, because …".

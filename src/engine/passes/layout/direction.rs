@@ -13,7 +13,7 @@ use crate::{
         },
         ir::{DType, Devices, Graph, Node, Target},
         passes::pass::Job,
-        trace::Remark,
+        trace::{Fix, Hint, Remark, Subject},
     },
 };
 
@@ -59,18 +59,28 @@ fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
         "No target is named, so only nodes that the file places on a GPU change layout; {}.",
         effects.join(", and ")
     );
-    Remark::missed(&codes::NO_TARGET, [], message)
+    Remark::missed(&codes::NO_TARGET, Subject::Graph, message)
 }
 
 fn for_target(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
     let settings = job.settings::<Settings>();
     let adopt = |layout: Layout, because: &str, hint| {
         let message = format!("The layout to aim for is {}, because {because}.", layout.name(4));
-        (Some(layout), Remark::applied(&codes::DIRECTION, [], message).with_hint(hint))
+        (Some(layout), Remark::applied(&codes::DIRECTION, Subject::Graph, message).with_hint(hint))
     };
     let keep = |because: &str| {
-        let remark = Remark::missed(&codes::NO_CONVERSION, [], format!("The graph stays as it is, because {because}."));
-        (None, remark.with_hint("Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU."))
+        let remark = Remark::missed(
+            &codes::NO_CONVERSION,
+            Subject::Graph,
+            format!("The graph stays as it is, because {because}."),
+        );
+        (
+            None,
+            remark.with_hint(Hint::with_fix(
+                "Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU.",
+                &Fix::Set { key: "layout.cpu_layout_conversion", value: "NCHW_TO_NHWC" },
+            )),
+        )
     };
     match (job.devices.target(), settings.cpu_layout_conversion, settings.enforced_layout) {
         (Target::Other(_), ..) => keep("TensorFlow converts layouts only for a CPU or a GPU"),

@@ -7,14 +7,18 @@ use crate::{
     base::words,
     engine::{
         ir::{NodeId, RECORDED_SHAPES, sorted_like_grappler},
-        trace::{Halt, Recorder, Remark},
+        trace::{Halt, Recorder, Remark, Subject},
     },
 };
 
 pub fn sort(recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.rewrite(|patch| {
         patch.reorder(sorted_like_grappler(&patch.graph));
-        Remark::applied(&codes::SORTED, [], "The nodes are sorted, so that each comes after its inputs.".to_owned())
+        Remark::applied(
+            &codes::SORTED,
+            Subject::Graph,
+            "The nodes are sorted, so that each comes after its inputs.".to_owned(),
+        )
     })
 }
 
@@ -32,6 +36,6 @@ pub fn drop_recorded_shapes(recorder: &mut Recorder) -> Result<(), Halt> {
         annotated.iter().for_each(|&id| patch.forget_recorded_shapes(id));
         let nodes = words::count(annotated.len(), "node");
         let message = format!("{RECORDED_SHAPES} is dropped from {nodes}, as Grappler drops it.");
-        Remark::applied(&codes::SHAPES_DROPPED, [], message)
+        Remark::applied(&codes::SHAPES_DROPPED, Subject::Graph, message)
     })
 }

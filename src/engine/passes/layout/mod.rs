@@ -15,13 +15,13 @@ mod unvisited;
 use self::course::Course;
 pub use self::{
     cpu::caveat as cpu_caveat,
-    optimal::forcers,
     settings::{Settings, Strategy},
 };
 use super::{
     feeds,
     feeds::Assumption,
     pass::{Job, Pass},
+    prepare::inline,
     settings::defaults,
     specialize,
     specialize::enter_functions,
@@ -29,10 +29,12 @@ use super::{
 use crate::engine::{
     infer::OpFacts,
     ir::Node,
-    trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Stage},
+    trace::{Domain, Fix, Halt, Hint, PassInfo, PhaseInfo, Recorder, Stage},
 };
 
-const SEE_ACROSS_CALLS: &str = "Run the inline pass first: it may then meet another transpose across the call.";
+static INLINE_FIRST: Fix = Fix::RunFirst(&[&inline::PASS.info]);
+const SEE_ACROSS_CALLS: Hint =
+    Hint::with_fix("Run the inline pass first: it may then meet another transpose across the call.", &INLINE_FIRST);
 
 pub static PASS: Pass = Pass {
     phases: &[

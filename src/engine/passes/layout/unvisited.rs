@@ -22,7 +22,7 @@ pub fn in_datasets(job: Job, graph: &Graph) -> Vec<Remark> {
                  functions on the CPU, whatever the target.",
                 node.op, node.name, graph[dataset].name
             );
-            remarks.push(Remark::missed(&codes::IN_DATASET, [dataset], message));
+            remarks.push(Remark::missed(&codes::IN_DATASET, dataset, message));
         }
     }
     remarks

@@ -18,7 +18,7 @@ use super::{
     feeds,
     feeds::Assumption,
     pass::{Job, NEEDS_FUNCTIONS, Pass},
-    prepare::PREPARATION,
+    prepare::{PREPARATION, PREPARE_FIRST},
     settings::defaults,
 };
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
         diff::{Adoption, Leniency, Matching, Side},
         infer::{calls, calls::calls_of},
         ir::{Endpoints, Graph, Model, Roles, Shape, problems},
-        trace::{Code, Halt, PassInfo, PhaseInfo, Question, Recorder, Remark, Stage},
+        trace::{Code, Halt, Hint, PassInfo, PhaseInfo, Question, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -197,23 +197,23 @@ fn register(index: usize, job: Job, recorder: &mut Recorder) -> Result<bool, Hal
             vetoes.iter().map(|toggle| job.settings::<Settings>().registrations.pass_of(toggle)).join(", ")
         };
         let message = format!("{name} registers for the device type {device_type}, and switches off {vetoed}.");
-        recorder.remark(Remark::applied(&codes::REGISTERED, [], message));
+        recorder.remark(Remark::applied(&codes::REGISTERED, Subject::Graph, message));
         if !unresolved.is_empty() {
             let message = format!(
                 "{name} imports what only TensorFlow has, and fails if it calls any of it: {}.",
                 words::first_of(unresolved, 20)
             );
-            recorder.remark(Remark::missed(&codes::UNRESOLVED, [], message));
+            recorder.remark(Remark::missed(&codes::UNRESOLVED, Subject::Graph, message));
         }
         job.settings::<Settings>()
             .registrations
             .disagreement(index)
             .into_iter()
-            .for_each(|message| recorder.remark(Remark::missed(&codes::CONFLICT, [], message)));
+            .for_each(|message| recorder.remark(Remark::missed(&codes::CONFLICT, Subject::Graph, message)));
         if !is_active {
             let message = format!("{name} is not called, because no node is on a device of its type, {device_type}.");
             recorder.remark(
-                Remark::missed(&codes::INACTIVE, [], message)
+                Remark::missed(&codes::INACTIVE, Subject::Graph, message)
                     .with_hint("Make that type the target, or place nodes on it."),
             );
         }
@@ -237,19 +237,19 @@ fn optimize(plugin: &dyn Optimizer, job: Job, recorder: &mut Recorder) -> Result
             words::count(callers, "call")
         );
         recorder.remark(
-            Remark::missed(&codes::FUNCTIONS_HIDDEN, [], message)
-                .with_hint("Run the passes inline,freeze,fold,prune first."),
+            Remark::missed(&codes::FUNCTIONS_HIDDEN, Subject::Graph, message)
+                .with_hint(Hint::with_fix("Run the passes inline,freeze,fold,prune first.", &PREPARE_FIRST)),
         );
     }
     if !printed.is_empty() {
-        recorder.remark(Remark::applied(&codes::PRINTED, [], format!("{name} printed: {printed}")));
+        recorder.remark(Remark::applied(&codes::PRINTED, Subject::Graph, format!("{name} printed: {printed}")));
     }
     if !new_functions.is_empty() {
         let message = format!(
             "{name} added {} to the library, and TensorFlow drops what a plugin adds there.",
             words::first_of(&new_functions, 20)
         );
-        recorder.remark(Remark::missed(&codes::FUNCTIONS_LOST, [], message));
+        recorder.remark(Remark::missed(&codes::FUNCTIONS_LOST, Subject::Graph, message));
     }
     let rewrites = match &result {
         Some(result) => {
@@ -264,7 +264,7 @@ fn optimize(plugin: &dyn Optimizer, job: Job, recorder: &mut Recorder) -> Result
         } else {
             "answered ABORTED, which means that it changed nothing"
         };
-        recorder.remark(Remark::missed(&codes::UNCHANGED, [], format!("{name} {because}.")));
+        recorder.remark(Remark::missed(&codes::UNCHANGED, Subject::Graph, format!("{name} {because}.")));
     }
     Ok("no change".to_owned())
 }
@@ -288,5 +288,7 @@ fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Re
         keeps_shapes: true,
     };
     Adoption { after, matching: Matching::by_name(&recorder.graph, &after.graph), leniency }
-        .make(recorder, |_, step| Remark::applied(&codes::REWROTE, step.nodes, format!("{name} {}.", step.clauses)))
+        .make(recorder, |_, step| {
+            Remark::applied(&codes::REWROTE, Subject::group(step.nodes), format!("{name} {}.", step.clauses))
+        })
 }

@@ -9,7 +9,7 @@ use super::{Limits, codes, settings::Settings};
 use crate::engine::{
     ir::{Device, Devices, Graph},
     passes::pass::Pass,
-    trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark},
+    trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Subject},
 };
 
 /// The fields of `TP_OptimizerConfigs`, in their order.
@@ -164,7 +164,7 @@ pub fn switch_off(pass: &PassInfo, because: &str, recorder: &mut Recorder) -> Re
     recorder.phase_giving(&SWITCHED_OFF, "not run", |recorder| {
         recorder.remark(Remark::missed(
             &codes::SWITCHED_OFF,
-            [],
+            Subject::Graph,
             format!("The pass {} is switched off, because {because}.", pass.name),
         ));
         Ok(())

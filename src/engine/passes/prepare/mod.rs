@@ -1,6 +1,6 @@
 //! The passes that turn a model as TensorFlow saves it into one plain graph. `docs/saved-models.md` describes them.
 
-use crate::engine::trace::PassInfo;
+use crate::engine::trace::{Fix, PassInfo};
 
 pub mod fold;
 pub mod freeze;
@@ -10,3 +10,5 @@ mod shared;
 
 /// What brings a model into the form that a backend is given.
 pub static PREPARATION: &[&PassInfo] = &[&inline::PASS.info, &freeze::PASS.info, &fold::PASS.info, &prune::PASS.info];
+
+pub static PREPARE_FIRST: Fix = Fix::RunFirst(PREPARATION);

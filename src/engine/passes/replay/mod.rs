@@ -13,7 +13,7 @@ use crate::{
         diff::{Adoption, Leniency, Matching, Pairing, Part, Side, Step, Summary},
         infer::stored_clusters::{CLUSTER_ATTRS, NGRAPH_MARKED},
         ir::{Model, NodeId, Snapshot, problems},
-        trace::{Halt, Mark, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage, Swap},
+        trace::{Halt, Mark, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage, Subject, Swap},
     },
 };
 
@@ -109,7 +109,7 @@ impl Replay<'_> {
             Err(cause) if self.job.pass == &COMPARE => Err(Halt::failed(format!("{}: {cause}", snapshot.file()))),
             Err(cause) => {
                 let message = format!("{} is left out: {cause}.", snapshot.file());
-                recorder.remark(Remark::missed(&codes::UNUSABLE, [], message));
+                recorder.remark(Remark::missed(&codes::UNUSABLE, Subject::Graph, message));
                 Ok((0, "left out"))
             }
         }
@@ -138,10 +138,12 @@ impl Replay<'_> {
             }
             _ => "This dump has",
         };
-        said.iter().for_each(|clause| recorder.remark(Remark::applied(&codes::SUMMARY, [], words::sentence(clause))));
+        said.iter().for_each(|clause| {
+            recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, words::sentence(clause)))
+        });
         Adoption { after: &side.state, matching, leniency }.make(recorder, |patch, Step { nodes, clauses }| {
             nodes.iter().for_each(|&id| self.marks.follow(patch, id));
-            Remark::applied(&codes::DIFFERS, nodes, format!("{who} {clauses}."))
+            Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{who} {clauses}."))
         })
     }
 }

@@ -16,7 +16,7 @@ use crate::engine::{
     },
     ir::{DType, Function, Graph, Node, NodeId, Output, Shape},
     passes::{pass::Job, refusal::Refusal},
-    trace::{Halt, Recorder, Remark, Weight},
+    trace::{Evidence, Halt, Recorder, Remark, Weight},
 };
 
 fn is_batch(node: &Node) -> bool {
@@ -81,10 +81,10 @@ pub fn run<'a>(
         chains.push(finder.chain(graph, batch));
     }
     chains.retain(|chain| !chain.maps.is_empty());
-    let spoken_of: HashSet<_> = finder.remarks.iter().flat_map(|remark| remark.nodes.iter().copied()).collect();
+    let spoken_of: HashSet<_> = finder.remarks.iter().flat_map(|remark| remark.nodes().into_iter()).collect();
     for map in nodes.iter().copied().filter(|id| is_map(&graph[*id]) && !spoken_of.contains(id)) {
         let refusal = Refusal::new(&codes::NO_BATCH, "no Batch can come up to it");
-        finder.remarks.push(refusal.remark([map], &format!("`{}` is left alone", graph[map].name)));
+        finder.remarks.push(refusal.remark(map, &format!("`{}` is left alone", graph[map].name)));
     }
     let refused = finder.remarks.iter().filter(|remark| remark.code.weight != Weight::Routine).count();
     finder.remarks.into_iter().for_each(|remark| recorder.remark(remark));
@@ -125,7 +125,7 @@ impl<'a> Finder<'a, '_> {
             let Some(map) = between.pop_if(|id| is_map(&graph[*id])).or(is_own.then_some(batch)) else {
                 if chain.maps.is_empty() {
                     let refusal = Refusal::new(&codes::NO_MAP, "no Map makes its elements");
-                    self.remarks.push(refusal.remark([batch], &format!("`{}` is left alone", graph[batch].name)));
+                    self.remarks.push(refusal.remark(batch, &format!("`{}` is left alone", graph[batch].name)));
                 }
                 return chain;
             };
@@ -139,13 +139,22 @@ impl<'a> Finder<'a, '_> {
                         }
                         false => format!("`{map_name}` calls `{function}` once for each element of `{batch_name}`."),
                     };
-                    self.remarks.push(Remark::applied(&codes::FOUND, [map, batch].into_iter().dedup(), message));
+                    self.remarks.push(
+                        Remark::applied(&codes::FOUND, map, message).with_evidence(Evidence::related(
+                            "batch",
+                            [batch].into_iter().filter(|&batch| batch != map),
+                        )),
+                    );
                     chain.maps.push(found);
                     last = map;
                 }
                 Err((refusal, culprit)) => {
-                    let nodes = [map, batch].into_iter().chain(culprit).unique();
-                    self.remarks.push(refusal.remark(nodes, &format!("`{map_name}` still runs once for each element")));
+                    let separate_batch = Some(batch).filter(|&batch| batch != map);
+                    let culprit = culprit.filter(|&culprit| culprit != map && culprit != batch);
+                    let refusal = refusal
+                        .evidence(Evidence::related("batch", separate_batch))
+                        .evidence(Evidence::related("cause", culprit));
+                    self.remarks.push(refusal.remark(map, &format!("`{map_name}` still runs once for each element")));
                     return chain;
                 }
             }

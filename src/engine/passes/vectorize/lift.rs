@@ -16,7 +16,7 @@ use crate::{
     engine::{
         infer::Tensor,
         ir::{AttrBuf, BodyId, DType, Inputs, Node, NodeId, Op, Output, Place, shape::UNKNOWN},
-        trace::{Halt, Patch, Recorder, Remark},
+        trace::{Halt, Patch, Recorder, Remark, Subject},
     },
 };
 
@@ -67,7 +67,7 @@ pub fn run(recorder: &mut Recorder, wrapped: &Wrapped) -> Result<(), Halt> {
                         return None;
                     };
                     let outcome = format!("`{}` still runs once for each element", recorder.graph[id].name);
-                    Some(refusal.remark([id], &outcome))
+                    Some(refusal.remark(id, &outcome))
                 };
                 let mut reasons = nodes.iter().filter_map(reason).collect_vec().into_iter();
                 let Some(first) = reasons.next() else { continue };
@@ -94,7 +94,7 @@ fn share(patch: &mut Patch, nodes: &[NodeId]) -> Remark {
             words::count(more, "more node")
         ),
     };
-    Remark::applied(&codes::SHARED, nodes.iter().copied(), message)
+    Remark::applied(&codes::SHARED, Subject::group(nodes.iter().copied()), message)
 }
 
 impl Lifter {
@@ -170,7 +170,7 @@ impl Lifter {
         remove_unread(patch, node.data_inputs());
 
         let message = format!("`{}` leaves the wrapper: {}.", node.name, recipe.how.iter().join("; "));
-        Remark::applied(&codes::LIFTED, [id], message)
+        Remark::applied(&codes::LIFTED, id, message)
     }
 }
 

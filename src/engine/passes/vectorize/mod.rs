@@ -27,7 +27,7 @@ use crate::{
     engine::{
         infer::{Context, View, datasets, proven_facts},
         ir::{Node, sorted_in},
-        trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
+        trace::{Domain, Evidence, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -94,7 +94,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         if is_nested {
             let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch reaches it.".to_owned();
             let hint = "Save that dataset as a graph by itself.";
-            recorder.remark(Remark::missed(&codes::NESTED, [], message).with_hint(hint));
+            recorder.remark(Remark::missed(&codes::NESTED, Subject::Graph, message).with_hint(hint));
         }
         Ok(match chains.iter().map(|chain| chain.maps.len()).sum() {
             0 if refused == 0 => "no pair".to_owned(),
@@ -155,7 +155,8 @@ fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped
                 format!("`{function}` keeps {ops} in {wrappers}")
             }
         };
-        Remark::applied(&codes::UNWRAPPED, [wrapper, map], format!("`{name}` is empty, and goes: {outcome}."))
+        Remark::applied(&codes::UNWRAPPED, wrapper, format!("`{name}` is empty, and goes: {outcome}."))
+            .with_evidence(Evidence::related("map", [map]))
     })
 }
 

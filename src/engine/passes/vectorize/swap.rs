@@ -17,7 +17,7 @@ use crate::engine::{
     },
     ir::{AttrBuf, BodyId, DType, Graph, Node, NodeId, Op, Output, Place, Shape, shape::UNKNOWN},
     passes::pass::Job,
-    trace::{Patch, Remark},
+    trace::{Evidence, Patch, Remark},
 };
 
 /// A function for whole batches, and what is still to do in it.
@@ -104,7 +104,13 @@ pub fn swap(job: Job, context: &Context, patch: &mut Patch, found: &Found, batch
          whole batch, and runs the old one on each element in a MapDefun.",
         old_map.name
     );
-    (wrapped, new_batch.node, Remark::applied(&codes::SWAPPED, [map.node, new_batch.node, found.map], message))
+    (
+        wrapped,
+        new_batch.node,
+        Remark::applied(&codes::SWAPPED, map.node, message)
+            .with_evidence(Evidence::related("batch", [new_batch.node]))
+            .with_evidence(Evidence::related("replaces", [found.map])),
+    )
 }
 
 /// A node with those of the old one's attributes that its op has.

@@ -63,7 +63,7 @@ pub fn drop_constant_controls(clusters: &[Vec<NodeId>], recorder: &mut Recorder)
             replace_controls(patch, hub, |awaited| (!dropped.contains(&awaited)).then_some(awaited));
             let (name, count) = (&patch.graph[hub].name, words::count(dropped.len(), "constant"));
             let message = format!("`{name}` no longer waits for {count}, because no such edge leaves a cluster.");
-            Remark::applied(&codes::CONTROLS_DROPPED, [hub], message)
+            Remark::applied(&codes::CONTROLS_DROPPED, hub, message)
         })?;
     }
     Ok(())
@@ -79,7 +79,7 @@ pub fn drop_repeated_controls(recorder: &mut Recorder) -> Result<(), Halt> {
             replace_controls(patch, hub, Some);
             let name = &patch.graph[hub].name;
             let message = format!("`{name}` waited for several members of a cluster, and now names each cluster once.");
-            Remark::applied(&codes::CONTROLS_DROPPED, [hub], message)
+            Remark::applied(&codes::CONTROLS_DROPPED, hub, message)
         })?;
     }
     Ok(())

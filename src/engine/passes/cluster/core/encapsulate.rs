@@ -13,7 +13,7 @@ use crate::{
         infer::State,
         ir::{AttrBuf, COLOCATION, DType, Input, Node, NodeId, Op, Outlined, Output},
         passes::pass::Job,
-        trace::{Halt, Patch, Recorder, Remark},
+        trace::{Halt, Patch, Recorder, Remark, Subject},
     },
 };
 
@@ -109,7 +109,7 @@ pub fn encapsulate(job: Job, mut capsule: Capsule, recorder: &mut Recorder) -> R
     let [size, inputs, outputs] = [(capsule.members.len(), "node"), (inputs.len(), "input"), (outputs.len(), "output")]
         .map(|(count, noun)| words::count(count, noun));
     let message = format!("`{}` takes the place of {size}, with {inputs} and {outputs}.", capsule.name);
-    recorder.rewrite(|patch| Remark::applied(&codes::ENCAPSULATED, [replace(patch, capsule)], message))
+    recorder.rewrite(|patch| Remark::applied(&codes::ENCAPSULATED, replace(patch, capsule), message))
 }
 
 fn replace(patch: &mut Patch, capsule: Capsule) -> NodeId {
@@ -206,7 +206,7 @@ pub fn drop_colocation<'a>(members: impl Iterator<Item = &'a NodeId>, recorder: 
         let nodes = words::count(tied.len(), "node");
         Remark::applied(
             &codes::UNCOLOCATED,
-            [],
+            Subject::Graph,
             format!("Colocation is dropped from {nodes}, because it cannot reach into or out of a cluster."),
         )
     })

@@ -5,19 +5,17 @@ mod contraction;
 mod controls;
 mod encapsulate;
 mod findings;
-mod path;
 mod prepared;
 mod profile;
 mod settings;
 mod support;
 
 pub use self::{
-    boundary::{Cut, Reasons, cycle_refusal, device_refusal, record_merge, spell_path},
+    boundary::{cut_remark, cycle_refusal, device_refusal, record_merge, spell_path},
     contraction::Contraction,
     controls::{drop_constant_controls, drop_repeated_controls},
     encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
     findings::{Verdicts, assess},
-    path::{Path, Stop},
     prepared::remark_if_unprepared,
     profile::{Form, Profile, Reader},
     settings::{ASSUME_SUPPORTED, Backend, EXCLUDE, Emit},

@@ -9,9 +9,9 @@ use crate::{
         infer::{calls, calls::calls_of, cost::Activity},
         passes::{
             pass::Job,
-            prepare::{fold, freeze, inline},
+            prepare::{PREPARE_FIRST, fold, freeze, inline},
         },
-        trace::{Recorder, Remark},
+        trace::{Hint, Recorder, Remark, Subject},
     },
 };
 
@@ -36,7 +36,8 @@ pub fn remark_if_unprepared(job: Job, recorder: &mut Recorder) {
             "The clusters may be fewer and smaller than in practice, because a backend is given an inlined, frozen and folded graph, and this one has {lacks}."
         );
         recorder.remark(
-            Remark::missed(&codes::UNPREPARED, [], message).with_hint("Run the passes inline,freeze,fold,prune first."),
+            Remark::missed(&codes::UNPREPARED, Subject::Graph, message)
+                .with_hint(Hint::with_fix("Run the passes inline,freeze,fold,prune first.", &PREPARE_FIRST)),
         );
     }
 }

@@ -10,11 +10,11 @@ use crate::engine::{
     passes::{
         cluster::{
             core,
-            core::{Contraction, Cut, Path, cycle_refusal, device_refusal},
+            core::{Contraction, cycle_refusal, device_refusal},
         },
         refusal::Refusal,
     },
-    trace::{Halt, Recorder, Remark},
+    trace::{Edge, Evidence, Halt, Path, Recorder, Remark},
 };
 
 /// What a cluster's members have in common.
@@ -181,26 +181,26 @@ impl<'a> Assignment<'a> {
     }
 
     fn explain(&self, graph: &Graph, edge: Input, objection: &Objection) -> Remark {
-        let (cut, deadness) = (Cut::at(graph, edge), &self.ground.deadness);
+        let (cut, deadness) = (Edge::at(graph, edge), &self.ground.deadness);
         let [upper, lower] = [cut.producer, cut.consumer].map(|id| &self.traits[self.group(id)]);
-        let (refusal, evidence) = match objection {
+        let refusal = match objection {
             Objection::Deadness => {
                 let [first, second] = [upper, lower].map(|traits| deadness.spell(graph, traits.condition));
                 let tests = [upper, lower].into_iter().flat_map(|traits| deadness.tests_in(traits.condition));
                 let because = format!("the first runs {first}, and the second {second}");
-                (Refusal::new(&core::codes::DEADNESS, because), tests.collect())
+                Refusal::new(&core::codes::DEADNESS, because).evidence(Evidence::related("condition", tests))
             }
-            Objection::Device => (device_refusal(&upper.device, &lower.device), Vec::new()),
+            Objection::Device => device_refusal(&upper.device, &lower.device),
             Objection::Path(path) => {
                 let nodes = path.filter_map(|vertex| self.vertices[vertex].ok());
                 match self.static_input_between(edge, path) {
-                    Some(guarded) if guarded == edge => (static_input_refusal(graph, edge, guarded), Vec::new()),
-                    Some(guarded) => (static_input_refusal(graph, edge, guarded), nodes.nodes().collect()),
-                    None => (cycle_refusal(graph, &nodes), nodes.nodes().collect()),
+                    Some(guarded) if guarded == edge => static_input_refusal(graph, edge, guarded),
+                    Some(guarded) => static_input_refusal(graph, edge, guarded).evidence(Evidence::Path(nodes)),
+                    None => cycle_refusal(graph, &nodes),
                 }
             }
         };
-        cut.remark(graph, &refusal, evidence)
+        core::cut_remark(graph, cut, &refusal)
     }
 
     /// The edge itself if it has a detour, else the first input on the path that has one.

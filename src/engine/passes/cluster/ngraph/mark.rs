@@ -20,7 +20,7 @@ use crate::engine::{
         pass::Job,
         refusal::Refusal,
     },
-    trace::{Halt, Mark, Recorder, Remark, Topic},
+    trace::{Halt, Mark, Recorder, Remark, Subject},
 };
 
 pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorder) -> Result<Verdicts, Halt> {
@@ -42,7 +42,7 @@ pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorde
             _ => judge(job, profile, node),
         };
         if let Err(refusal) = verdict {
-            recorder.remark(refusal.remark([id], &format!("`{}` stays on the host", node.name)).about(Topic::Outside));
+            recorder.remark(refusal.remark(Subject::unclustered([id]), &format!("`{}` stays on the host", node.name)));
             verdicts[id.index()] = Some(refusal);
             continue;
         }
@@ -57,7 +57,7 @@ pub fn mark(job: Job, profile: &Support, needed: &Needed, recorder: &mut Recorde
             patch.set_attr(id, NGRAPH_MARKED, Some(yes.clone()));
             patch.set_attr(id, BACKEND, Some(backend.clone()));
             patch.set_attr(id, STATIC_INPUTS, indices);
-            Remark::applied(&codes::MARKED, [id], message)
+            Remark::applied(&codes::MARKED, id, message)
         })?;
     }
     Ok(verdicts)

@@ -35,7 +35,7 @@ use crate::{
             prepare::PREPARATION,
             settings::defaults,
         },
-        trace::{Halt, Mark, PassInfo, PhaseInfo, Recorder, Remark, Stage, Topic},
+        trace::{Halt, Mark, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -151,7 +151,7 @@ fn stay_idle(recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.summarize_pass("disabled".to_owned());
     recorder.phase(&CAPTURE, |recorder| {
         let message = "The nGraph pass changes nothing, because ngraph.disable or NGRAPH_TF_DISABLE is set.";
-        recorder.remark(Remark::missed(&codes::DISABLED, [], message.to_owned()));
+        recorder.remark(Remark::missed(&codes::DISABLED, Subject::Graph, message.to_owned()));
         Ok("disabled".to_owned())
     })
 }
@@ -165,7 +165,7 @@ fn release_feeds(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             patch.set_op(id, patch.graph[id].op.clone(), Default::default());
             let message =
                 format!("`{}` loses its control inputs, as any node does when it is fed.", patch.graph[id].name);
-            Remark::applied(&codes::CONTROL_DROPPED, [id], message)
+            Remark::applied(&codes::CONTROL_DROPPED, id, message)
         })
     })
 }
@@ -175,7 +175,7 @@ fn label(number: usize, Cluster { members, .. }: &Cluster, recorder: &mut Record
         let value = AttrBuf::int(number as i64);
         members.iter().for_each(|&id| patch.set_attr(id, CLUSTER, Some(value.clone())));
         let (size, first) = (words::count(members.len(), "node"), &patch.graph[members[0]].name);
-        Remark::applied(&codes::NUMBERED, [members[0]], format!("Cluster {number} has {size}, from `{first}` on."))
+        Remark::applied(&codes::NUMBERED, members[0], format!("Cluster {number} has {size}, from `{first}` on."))
     })
 }
 
@@ -194,7 +194,7 @@ fn dissolve_trivial(least: usize, clusters: &mut Vec<(usize, Cluster)>, recorder
                 [CLUSTER, NGRAPH_MARKED].into_iter().for_each(|key| patch.set_attr(id, key, None));
             }
             let message = format!("Cluster {number} goes back to the host, {because}.");
-            Remark::missed(&core::codes::TRIVIAL, members, message).about(Topic::Outside)
+            Remark::missed(&core::codes::TRIVIAL, Subject::unclustered(members), message)
         })
     })
 }

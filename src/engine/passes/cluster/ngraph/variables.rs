@@ -7,7 +7,7 @@ use super::{codes, needed::Needed};
 use crate::engine::{
     ir,
     ir::{AttrBuf, Graph, Input, Op, Roles},
-    trace::{Halt, Recorder, Remark},
+    trace::{Evidence, Halt, Recorder, Remark},
 };
 
 const CAPTURED_OP: &str = "NGraphVariable";
@@ -21,7 +21,7 @@ pub fn capture(recorder: &mut Recorder) -> Result<(), Halt> {
                 "`{}` becomes an {CAPTURED_OP}, which tells the backend when its value changes.",
                 patch.graph[id].name
             );
-            Remark::applied(&codes::CAPTURED, [id], message)
+            Remark::applied(&codes::CAPTURED, id, message)
         })?;
     }
     Ok(())
@@ -50,7 +50,10 @@ pub fn track(roles: &Roles, needed: &Needed, recorder: &mut Recorder) -> Result<
                 "The backend must fetch `{name}` again after each run, because `{}` may write to it.",
                 graph[writer.node].name
             );
-            recorder.remark(Remark::missed(&codes::VARIABLE_WRITTEN, [id, writer.node], message));
+            recorder.remark(
+                Remark::missed(&codes::VARIABLE_WRITTEN, id, message)
+                    .with_evidence(Evidence::related("writer", [writer.node])),
+            );
             continue;
         }
         recorder.rewrite(|patch| {
@@ -77,7 +80,7 @@ pub fn track(roles: &Roles, needed: &Needed, recorder: &mut Recorder) -> Result<
             }
             Remark::applied(
                 &codes::TRACKED,
-                [looking],
+                looking,
                 format!("Nothing writes to `{name}`, so the backend may keep its copy between runs."),
             )
         })?;

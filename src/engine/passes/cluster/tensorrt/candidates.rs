@@ -21,14 +21,15 @@ use crate::{
                 core::{Verdicts, by_profile, can_enclose},
             },
             pass::Job,
+            prepare::PREPARE_FIRST,
             refusal::Refusal,
         },
-        trace::{Halt, Mark, Recorder, Remark, Topic},
+        trace::{Fix, Halt, Hint, Mark, Recorder, Remark, Subject},
     },
 };
 
-const FREEZE_FIRST: &str = "TF-TRT expects a frozen graph whose constants are folded.";
-const ONE_QUANTIZER: &str = "Quantize the whole graph with QuantizeAndDequantizeV2.";
+const FREEZE_FIRST: Hint = Hint::with_fix("TF-TRT expects a frozen graph whose constants are folded.", &PREPARE_FIRST);
+const ONE_QUANTIZER: Hint = Hint::advice("Quantize the whole graph with QuantizeAndDequantizeV2.");
 
 #[derive(Clone, Copy)]
 struct Judge<'a> {
@@ -67,7 +68,14 @@ pub fn find(
     let advise = |id: NodeId, refusal: Refusal| {
         let would_help =
             profile.segmenter.has_explicit_batch && refusal.code != &codes::DYNAMIC_SHAPE && explicit.test(id).is_ok();
-        if would_help { refusal.hint("With tensorrt.use_implicit_batch=false it is a candidate.") } else { refusal }
+        if would_help {
+            refusal.hint(Hint::with_fix(
+                "With tensorrt.use_implicit_batch=false it is a candidate.",
+                &Fix::Set { key: "tensorrt.use_implicit_batch", value: "false" },
+            ))
+        } else {
+            refusal
+        }
     };
     let mut verdicts = vec![None; graph.id_bound()];
     order.iter().for_each(|&id| verdicts[id.index()] = judge.test(id).err().map(|refusal| advise(id, refusal)));
@@ -75,7 +83,7 @@ pub fn find(
     for &id in order {
         let (name, op) = (&recorder.graph[id].name, recorder.graph[id].op.name());
         if let Some(refusal) = &verdicts[id.index()] {
-            recorder.remark(refusal.remark([id], &["`", name, "` stays in TensorFlow"].concat()).about(Topic::Outside));
+            recorder.remark(refusal.remark(Subject::unclustered([id]), &["`", name, "` stays in TensorFlow"].concat()));
             continue;
         }
         let message = match backend.assumes(op) {
@@ -84,7 +92,7 @@ pub fn find(
         };
         recorder.rewrite(|patch| {
             patch.mark(Mark::Admit(id));
-            Remark::applied(&codes::CANDIDATE, [id], message)
+            Remark::applied(&codes::CANDIDATE, id, message)
         })?;
     }
     Ok(verdicts)
@@ -150,7 +158,10 @@ impl Judge<'_> {
         let is_known = |dims: &[i64]| !dims.iter().skip(1).contains(&UNKNOWN);
         if self.mode.is_static && !self.shapes[id.output(0)].shape.dims().is_some_and(is_known) {
             let refusal = Refusal::new(&codes::DYNAMIC_SHAPE, "a static engine must know its shape beyond the batch");
-            return Err(refusal.hint("Set tensorrt.is_dynamic_op=true, or give the feeds their shapes."));
+            return Err(refusal.hint(Hint::with_fix(
+                "Set tensorrt.is_dynamic_op=true, or give the feeds their shapes.",
+                &Fix::Set { key: "tensorrt.is_dynamic_op", value: "true" },
+            )));
         }
         Ok(())
     }
@@ -191,12 +202,30 @@ impl Judge<'_> {
                 Refusal::new(&core::codes::NOT_SUPPORTED, format!("TensorRT runs {op} only {mode}")).hint(hint)
             };
             match rows.next().map(|row| row.when) {
-                Some(When::ExplicitBatch) => only("with an explicit batch", "Set tensorrt.use_implicit_batch=false."),
-                Some(When::ImplicitBatch) => only("with an implicit batch", "Set tensorrt.use_implicit_batch=true."),
+                Some(When::ExplicitBatch) => only(
+                    "with an explicit batch",
+                    Hint::with_fix(
+                        "Set tensorrt.use_implicit_batch=false.",
+                        &Fix::Set { key: "tensorrt.use_implicit_batch", value: "false" },
+                    ),
+                ),
+                Some(When::ImplicitBatch) => only(
+                    "with an implicit batch",
+                    Hint::with_fix(
+                        "Set tensorrt.use_implicit_batch=true.",
+                        &Fix::Set { key: "tensorrt.use_implicit_batch", value: "true" },
+                    ),
+                ),
                 Some(When::ImplicitPrecision) if self.mode.has_explicit_precision => {
                     only("in a graph without QuantizeAndDequantizeV2", ONE_QUANTIZER)
                 }
-                Some(When::Int8 | When::ImplicitPrecision) => only("in INT8", "Set tensorrt.precision_mode=INT8."),
+                Some(When::Int8 | When::ImplicitPrecision) => only(
+                    "in INT8",
+                    Hint::with_fix(
+                        "Set tensorrt.precision_mode=INT8.",
+                        &Fix::Set { key: "tensorrt.precision_mode", value: "INT8" },
+                    ),
+                ),
                 Some(When::ExplicitPrecision) => only("in a graph with QuantizeAndDequantizeV2", ONE_QUANTIZER),
                 _ => by_profile(&core::codes::NOT_SUPPORTED, format!("TensorRT does not support {op}")),
             }

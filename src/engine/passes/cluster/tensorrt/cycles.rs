@@ -8,7 +8,8 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 
 use crate::engine::{
     ir::{Graph, NodeId},
-    passes::cluster::core::{Contraction, Path},
+    passes::cluster::core::Contraction,
+    trace::Path,
 };
 
 pub enum Cycle {

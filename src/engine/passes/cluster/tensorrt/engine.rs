@@ -21,9 +21,10 @@ use crate::engine::{
             core::{Capsule, Emit, Native, Ports},
         },
         pass::Job,
+        prepare::PREPARE_FIRST,
         refusal::Refusal,
     },
-    trace::{Halt, Recorder, Remark},
+    trace::{Fix, Halt, Hint, Recorder, Remark},
 };
 
 pub struct Builder<'a> {
@@ -50,7 +51,8 @@ impl Builder<'_> {
         let ports = self.ports(state, segment);
         let refuse = |because: String| Refusal::new(&codes::NO_ENGINE, because);
         if ports.inputs.is_empty() {
-            return Err(refuse("it reads only constants".to_owned()).hint("Fold the graph's constants first."));
+            return Err(refuse("it reads only constants".to_owned())
+                .hint(Hint::with_fix("Fold the graph's constants first.", &PREPARE_FIRST)));
         }
         if ports.outputs.is_empty() {
             return Err(refuse("nothing reads it".to_owned()));
@@ -63,7 +65,10 @@ impl Builder<'_> {
         if let Some(&input) = ports.inputs.iter().find(is_open).filter(|_| needs_shapes) {
             let because =
                 format!("a static engine must know the shape of `{}` beyond the batch", state.graph.spell(input));
-            return Err(refuse(because).hint("Set tensorrt.is_dynamic_op=true, or give the feeds their shapes."));
+            return Err(refuse(because).hint(Hint::with_fix(
+                "Set tensorrt.is_dynamic_op=true, or give the feeds their shapes.",
+                &Fix::Set { key: "tensorrt.is_dynamic_op", value: "true" },
+            )));
         }
 
         let Some((member, because)) = self.stray_member(state, &ports) else { return Ok(None) };
@@ -71,9 +76,7 @@ impl Builder<'_> {
             return Err(Refusal::new(&core::codes::DEADNESS, because));
         }
         let message = format!("TF-TRT makes this engine, and it may give wrong results, because {because}.");
-        Ok(Some(
-            Remark::applied(&codes::MAY_BE_DEAD, [member], message).with_hint("Name that node in tensorrt.exclude."),
-        ))
+        Ok(Some(Remark::applied(&codes::MAY_BE_DEAD, member, message).with_hint("Name that node in tensorrt.exclude.")))
     }
 
     /// An engine runs when all its inputs are live. TF-TRT does not ask whether its outputs used to.

@@ -16,11 +16,11 @@ use crate::engine::{
     passes::{
         cluster::{
             core,
-            core::{Cut, Path, cycle_refusal, device_refusal, spell_path},
+            core::{cycle_refusal, device_refusal, spell_path},
         },
         refusal::Refusal,
     },
-    trace::{Halt, Recorder, Remark},
+    trace::{Edge, Evidence, Fix, Halt, Hint, Path, Recorder, Remark},
 };
 
 /// What a segment's members have in common.
@@ -139,7 +139,7 @@ pub struct Growth<'a> {
     /// The last one at each edge.
     objections: HashMap<Input, Objection>,
     /// The edges whose ends can never be in one segment.
-    final_cuts: HashSet<Cut>,
+    final_cuts: HashSet<Edge>,
 }
 
 impl<'a> Growth<'a> {
@@ -203,7 +203,7 @@ impl<'a> Growth<'a> {
             if lower == own || passed_groups.contains(&lower) {
                 continue;
             }
-            let cut = Cut::at(graph, edge);
+            let cut = Edge::at(graph, edge);
             match self.test(cut, &traits) {
                 Ok(shared) => {
                     traits = shared;
@@ -223,7 +223,7 @@ impl<'a> Growth<'a> {
     }
 
     /// `traits` are the producer's. Returns those that a merge would give.
-    fn test(&mut self, Cut { producer, consumer }: Cut, traits: &Traits) -> Result<Traits, Objection> {
+    fn test(&mut self, Edge { producer, consumer }: Edge, traits: &Traits) -> Result<Traits, Objection> {
         let shared = self.ground.shared(traits, &self.group(consumer).traits)?;
         match self.cycles.objection(producer, consumer, self.is_candidate) {
             Some(cycle) => Err(Objection::Cycle(cycle)),
@@ -232,13 +232,13 @@ impl<'a> Growth<'a> {
     }
 
     /// A node that must be absorbed before a refused edge can pass. `None` if the edge never can.
-    fn blocker(&self, cut: Cut, objection: &Objection, traits: &Traits) -> Option<NodeId> {
+    fn blocker(&self, cut: Edge, objection: &Objection, traits: &Traits) -> Option<NodeId> {
         match objection {
             Objection::Batch(_) | Objection::Device(_) | Objection::FormerCycle(_) => None,
             Objection::Cycle(Cycle::Loop([other, _])) => self.is_candidate[other.index()].then_some(*other),
             // The two ends can only merge together with the whole path.
             Objection::Cycle(Cycle::Path(path)) => {
-                let is_final = |(producer, consumer)| self.final_cuts.contains(&Cut { producer, consumer });
+                let is_final = |(producer, consumer)| self.final_cuts.contains(&Edge { producer, consumer });
                 let mut last = None;
                 for id in self.cycles.between(path, [cut.producer, cut.consumer]) {
                     if !self.is_candidate[id.index()] || self.ground.shared(traits, &self.group(id).traits).is_err() {
@@ -270,7 +270,7 @@ impl<'a> Growth<'a> {
         let graph = &recorder.graph;
         let is_cut = |&edge: &Input| self.cycles.group(edge.node) != self.cycles.group(graph.source(edge).node);
         // A node's data inputs come first, so a control edge beside a data edge adds nothing.
-        for edge in self.edges(graph).filter(is_cut).unique_by(|&edge| Cut::at(graph, edge)).collect_vec() {
+        for edge in self.edges(graph).filter(is_cut).unique_by(|&edge| Edge::at(graph, edge)).collect_vec() {
             self.renew_objection(&recorder.graph, edge);
             recorder.remark(self.explain(&recorder.graph, edge));
         }
@@ -280,7 +280,7 @@ impl<'a> Growth<'a> {
     /// The two ends of an edge may have absorbed all of its path since its last test. The reason is then another.
     fn renew_objection(&mut self, graph: &Graph, edge: Input) {
         let Some(Objection::Cycle(Cycle::Path(path))) = self.objections.get(&edge) else { return };
-        let cut = Cut::at(graph, edge);
+        let cut = Edge::at(graph, edge);
         if self.cycles.between(path, [cut.producer, cut.consumer]).next().is_some() {
             return;
         }
@@ -290,32 +290,33 @@ impl<'a> Growth<'a> {
     }
 
     fn explain(&self, graph: &Graph, edge: Input) -> Remark {
-        let (refusal, evidence) = match self.objections.get(&edge) {
-            None => (Refusal::new(&codes::CONTROL_EDGE, "TF-TRT merges only along data edges"), Vec::new()),
-            Some(Objection::Device([upper, lower])) => (device_refusal(upper, lower), Vec::new()),
+        let refusal = match self.objections.get(&edge) {
+            None => Refusal::new(&codes::CONTROL_EDGE, "TF-TRT merges only along data edges"),
+            Some(Objection::Device([upper, lower])) => device_refusal(upper, lower),
             Some(Objection::Batch(batches @ [upper, lower])) => {
                 let because = format!("the first has {}, and the second {}", upper.spell(graph), lower.spell(graph));
-                let hint = "Give the feeds their shapes, or set tensorrt.use_implicit_batch=false.";
-                (
-                    Refusal::new(&codes::BATCH, because).hint(hint),
-                    batches.iter().filter_map(|batch| batch.origin()).collect(),
-                )
+                let origins = Evidence::related("batch from", batches.iter().filter_map(|batch| batch.origin()));
+                let hint = Hint::with_fix(
+                    "Give the feeds their shapes, or set tensorrt.use_implicit_batch=false.",
+                    &Fix::Set { key: "tensorrt.use_implicit_batch", value: "false" },
+                );
+                Refusal::new(&codes::BATCH, because).evidence(origins).hint(hint)
             }
-            Some(Objection::Cycle(Cycle::Path(path))) => (cycle_refusal(graph, path), path.nodes().collect()),
+            Some(Objection::Cycle(Cycle::Path(path))) => cycle_refusal(graph, path),
             Some(Objection::FormerCycle(path)) => {
                 let because = format!(
                     "the path {} would have become a cycle when the first had its turn, and TF-TRT does not come back",
                     spell_path(graph, path)
                 );
-                (Refusal::new(&core::codes::WOULD_CYCLE, because), path.nodes().collect())
+                Refusal::new(&core::codes::WOULD_CYCLE, because).evidence(Evidence::Path(path.clone()))
             }
             Some(Objection::Cycle(Cycle::Loop(nodes @ [other, turn]))) => {
                 let (other, turn) = (&graph[*other].name, &graph[*turn].name);
                 let because =
                     format!("the first reaches `{other}`, another input of the second, round the loop of `{turn}`");
-                (Refusal::new(&codes::LOOP, because), nodes.to_vec())
+                Refusal::new(&codes::LOOP, because).evidence(Evidence::Pair(*nodes))
             }
         };
-        Cut::at(graph, edge).remark(graph, &refusal, evidence)
+        core::cut_remark(graph, Edge::at(graph, edge), &refusal)
     }
 }

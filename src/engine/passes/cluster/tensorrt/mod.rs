@@ -37,7 +37,7 @@ use crate::{
             prepare::PREPARATION,
             settings::defaults,
         },
-        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
+        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -174,7 +174,7 @@ fn stay_idle(recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.summarize_pass("skipped".to_owned());
     recorder.phase_giving(&PREPARE, "skipped", |recorder| {
         let message = "The graph is not segmented, because tensorrt.minimum_segment_size is -1.";
-        recorder.remark(Remark::missed(&codes::SKIPPED, [], message.to_owned()));
+        recorder.remark(Remark::missed(&codes::SKIPPED, Subject::Graph, message.to_owned()));
         Ok(())
     })
 }

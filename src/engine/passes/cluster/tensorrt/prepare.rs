@@ -13,7 +13,7 @@ use crate::{
             cluster::core::{Emit, remark_if_unprepared},
             pass::Job,
         },
-        trace::{Halt, Recorder, Remark},
+        trace::{Evidence, Halt, Recorder, Remark, Subject},
     },
 };
 
@@ -57,7 +57,7 @@ pub fn summarize(job: Job, recorder: &mut Recorder) {
         listed("Fetches", job.roles.fetches.iter().copied().map(name).collect()),
         listed("Kept ops", kept),
     ];
-    lines.into_iter().for_each(|line| recorder.remark(Remark::applied(&codes::SUMMARY, [], line)));
+    lines.into_iter().for_each(|line| recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, line)));
     remark_if_unprepared(job, recorder);
 }
 
@@ -129,13 +129,15 @@ pub fn settle(job: Job, profile: &Support, recorder: &mut Recorder) -> Mode {
             false => "with an explicit batch".to_owned(),
         }
     );
-    recorder.remark(Remark::applied(&codes::SUMMARY, [], summary));
+    recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, summary));
     if is_static && has_implicit_batch && has_open_feed {
         let advice = "A static engine must know its shapes beyond the batch, and a feed's are open: \
                       set tensorrt.is_dynamic_op=true, or give the feeds their shapes.";
-        recorder.remark(Remark::applied(&codes::SUMMARY, [], advice.to_owned()));
+        recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, advice.to_owned()));
     }
-    warnings.into_iter().for_each(|warning| recorder.remark(Remark::applied(&codes::PARAMETER, [], warning)));
+    warnings
+        .into_iter()
+        .for_each(|warning| recorder.remark(Remark::applied(&codes::PARAMETER, Subject::Graph, warning)));
     Mode { precision, calibrates, has_explicit_precision, has_implicit_batch, is_static, max_batch_size }
 }
 
@@ -165,7 +167,7 @@ pub fn split_casts(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                 "TF-TRT would send `{}` through float16, and passlens does not: that can change {source} values.",
                 cast.name
             );
-            recorder.remark(Remark::missed(&codes::CAST_KEPT, [id], message));
+            recorder.remark(Remark::missed(&codes::CAST_KEPT, id, message));
             continue;
         }
         recorder.rewrite(|patch| {
@@ -176,7 +178,7 @@ pub fn split_casts(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             let output = patch.add(first, Tensor { dtype: DType::FLOAT16, ..patch.shapes[id.output(0)].clone() });
             patch.rewire(Input::new(id, 0), output);
             patch.set_attr(id, "SrcT", Some(half));
-            Remark::applied(&codes::CAST_SPLIT, [id, output.node], message)
+            Remark::applied(&codes::CAST_SPLIT, id, message).with_evidence(Evidence::related("new cast", [output.node]))
         })?;
     }
     Ok(())

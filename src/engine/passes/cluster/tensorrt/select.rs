@@ -10,7 +10,7 @@ use crate::{
     engine::{
         ir::{Graph, NodeId},
         passes::{cluster::core, refusal::Refusal},
-        trace::{Halt, Mark, Recorder, Remark, Topic},
+        trace::{Halt, Mark, Recorder, Remark, Subject},
     },
 };
 
@@ -78,7 +78,7 @@ impl Trimmed {
                 format!("`{constant}` leaves its segment, because `{reader}` reads it from outside; {along}.");
             let leaving = [self.constant].into_iter().chain(self.taken_along);
             leaving.clone().for_each(|id| patch.mark(Mark::Expel(id)));
-            Remark::missed(&codes::TRIMMED, leaving, message).about(Topic::Outside)
+            Remark::missed(&codes::TRIMMED, Subject::unclustered(leaving), message)
         })
     }
 }
@@ -128,7 +128,7 @@ pub fn record_kept(segment: &Segment, number: usize, recorder: &mut Recorder) ->
         let (first, size) = (namesake(&patch.graph, segment), words::count(segment.members.len(), "node"));
         let message =
             format!("The segment of `{}` is selected as number {number}, with {size}.", patch.graph[first].name);
-        Remark::applied(&codes::SELECTED, [first], message)
+        Remark::applied(&codes::SELECTED, first, message)
     })
 }
 
@@ -137,8 +137,9 @@ pub fn record_dropped(segment: &Segment, refusal: &Refusal, recorder: &mut Recor
         segment.members.iter().for_each(|&id| patch.mark(Mark::Expel(id)));
         let first = namesake(&patch.graph, segment);
         let nodes = [first].into_iter().chain(segment.members.iter().copied().filter(|&id| id != first));
-        refusal
-            .remark(nodes, &format!("The segment of `{}` stays in TensorFlow", patch.graph[first].name))
-            .about(Topic::Outside)
+        refusal.remark(
+            Subject::unclustered(nodes),
+            &format!("The segment of `{}` stays in TensorFlow", patch.graph[first].name),
+        )
     })
 }

@@ -16,6 +16,7 @@ use crate::{
         infer::{Agnostic, Deciding, Layout},
         ir::{AttrBuf, DType, Shape, shape::UNKNOWN},
         passes::{layout::codes, refusal::Refusal},
+        trace::{Fix, Hint},
     },
 };
 
@@ -242,8 +243,10 @@ fn squeeze(candidate: Candidate, plan: Plan) -> Decision {
     if !is_one_pixel(candidate.seen(Deciding::Input(0))) {
         let refusal = Refusal::new(&codes::UNSUPPORTED, "Grappler does not know its height and width to be 1");
         return Err(Refusal {
-            hint: is_one_pixel(candidate.known(0))
-                .then_some("Set layout.aggressive=true, so that it trusts the feeds' shapes."),
+            hint: is_one_pixel(candidate.known(0)).then_some(Hint::with_fix(
+                "Set layout.aggressive=true, so that it trusts the feeds' shapes.",
+                &Fix::Set { key: "layout.aggressive", value: "true" },
+            )),
             ..refusal
         });
     }

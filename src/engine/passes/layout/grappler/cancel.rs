@@ -9,7 +9,7 @@ use crate::{
         infer::Size,
         ir::{Input, NodeId},
         passes::layout::codes,
-        trace::{Halt, Recorder, Remark},
+        trace::{Edge, Evidence, Halt, Recorder, Remark},
     },
 };
 
@@ -31,7 +31,11 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
                     "The converters between `{producer_name}` and `{consumer_name}` stay, because one permutes sizes and \
                      the other renumbers axes; TensorFlow would cancel them all the same."
                 );
-                recorder.remark(Remark::missed(&codes::UNLIKE_PAIR, [entry.id, exit.id, consumer], message));
+                recorder.remark(
+                    Remark::missed(&codes::UNLIKE_PAIR, entry.id, message)
+                        .with_evidence(Evidence::related("converter", [exit.id]))
+                        .with_evidence(Evidence::related("consumer", [consumer])),
+                );
             } else if exit.kind == entry.kind {
                 let because = if entry.kind == Kind::Transpose {
                     let saved: Size =
@@ -49,7 +53,7 @@ pub(super) fn pairs(Walk { survey, converters, .. }: &Walk, recorder: &mut Recor
                         patch.remove(converter);
                         constant.into_iter().for_each(|constant| patch.remove(constant.node));
                     }
-                    Remark::applied(&codes::PAIR_CANCELLED, [consumer, source.node], message)
+                    Remark::applied(&codes::PAIR_CANCELLED, Edge { producer: source.node, consumer }, message)
                 })?;
             }
         }

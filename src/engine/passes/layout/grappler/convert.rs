@@ -11,7 +11,7 @@ use crate::engine::{
     infer::{Deciding, Layout, OpFacts, Tensor},
     ir::{AttrBuf, DType, Graph, Input, LAYOUT_SUFFIX, Node, NodeId, Op, Output, Shape},
     passes::layout::codes,
-    trace::{Halt, Patch, Recorder, Remark},
+    trace::{Evidence, Halt, Patch, Recorder, Remark},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Converters {
         let name = recorder.graph[plan.node].name.clone();
         if let Some((code, instead)) = plan.warning {
             let message = format!("`{name}` is converted correctly here, but TensorFlow would {instead}.");
-            recorder.remark(Remark::applied(code, [plan.node], message));
+            recorder.remark(Remark::applied(code, plan.node, message));
         }
         for taken in self.clashes.drain(..) {
             let taken_name = &recorder.graph[taken].name;
@@ -112,7 +112,9 @@ impl Converters {
                  consumers would read another tensor."
             );
             recorder.remark(
-                Remark::applied(&codes::TENSORFLOW_WRONG, [plan.node, taken], message).with_hint("Rename that node."),
+                Remark::applied(&codes::TENSORFLOW_WRONG, plan.node, message)
+                    .with_evidence(Evidence::related("has the name", [taken]))
+                    .with_hint("Rename that node."),
             );
         }
         Ok(())
@@ -238,7 +240,7 @@ fn with_value(constant: Node, length: usize, values: impl Iterator<Item = i32>) 
 fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {
     let node = &graph[plan.node];
     let (left, adopted) = (survey.left(plan.rank), survey.adopted(plan.rank));
-    let nodes = [plan.node].into_iter().chain(plan.back_edges.iter().map(|next| next.node));
+    let back_edges = Evidence::related("back edge", plan.back_edges.iter().map(|next| next.node));
     let mut message = String::with_capacity(node.name.len() + 128);
     message.extend(["`", &node.name, "` now works in ", adopted]);
     let code = if node.op.is_layout_sensitive() {
@@ -256,5 +258,5 @@ fn explain(graph: &Graph, survey: &Survey, plan: &Plan) -> Remark {
         message.extend(plan.inputs.iter().any(|port| port.kind == kind).then_some(clause));
     }
     message.extend((!plan.back_edges.is_empty()).then_some("; the loop's back edge follows"));
-    Remark::applied(code, nodes, message + ".")
+    Remark::applied(code, plan.node, message + ".").with_evidence(back_edges)
 }

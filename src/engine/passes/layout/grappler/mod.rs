@@ -29,7 +29,7 @@ use crate::{
         infer::{Agnostic, LayoutRule, OpFacts},
         ir::NodeId,
         passes::refusal::Refusal,
-        trace::{Halt, PhaseInfo, Recorder, Remark},
+        trace::{Halt, PhaseInfo, Recorder, Remark, Subject},
     },
 };
 
@@ -127,7 +127,7 @@ impl Walk<'_> {
                 None => (unvisited::why_none_was_met(self.survey.job, &recorder.graph), None),
             };
             let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
-            recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, [], message).with_hint(hint));
+            recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, Subject::Graph, message).with_optional_hint(hint));
         }
         Ok(match commonest {
             None => "no such op".to_owned(),
@@ -163,7 +163,7 @@ impl Walk<'_> {
         match plan {
             Ok(plan) => self.converters.convert(recorder, &self.survey, plan)?,
             Err(refusal) => {
-                recorder.remark(refusal.remark([id], &["`", &recorder.graph[id].name, "` is left alone"].concat()));
+                recorder.remark(refusal.remark(id, &["`", &recorder.graph[id].name, "` is left alone"].concat()));
                 self.refusals.push((id, refusal));
             }
         }

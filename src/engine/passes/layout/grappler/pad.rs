@@ -66,7 +66,7 @@ pub fn cancel_around(survey: &Survey, recorder: &mut Recorder) -> Result<(), Hal
             }
             Err(refusal) => {
                 let outcome = format!("The transposes around `{}` stay", recorder.graph[pad].name);
-                recorder.remark(refusal.remark([pad], &outcome));
+                recorder.remark(refusal.remark(pad, &outcome));
             }
         }
     }
@@ -139,5 +139,5 @@ fn rewrite(patch: &mut Patch, found: &Match) -> Remark {
         "The transposes around `{}` undo each other, so they become Identity and its paddings become {rows}.",
         patch.graph[*pad].name
     );
-    Remark::applied(&codes::PAD_CANCELLED, [*pad], message)
+    Remark::applied(&codes::PAD_CANCELLED, *pad, message)
 }

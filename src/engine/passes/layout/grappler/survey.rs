@@ -14,7 +14,7 @@ use crate::engine::{
         },
         refusal::Refusal,
     },
-    trace::Remark,
+    trace::{Fix, Hint, Remark},
 };
 
 pub const UNSEEN_RANK: &str =
@@ -52,7 +52,7 @@ impl<'a> Survey<'a> {
         }
         let warning = conflicts.first().map(|conflict| {
             let message = format!("TensorFlow's pass would give up on this graph: {}.", conflict.message);
-            Remark::missed(&codes::TENSORFLOW_FAILS, [conflict.node], message)
+            Remark::missed(&codes::TENSORFLOW_FAILS, conflict.node, message)
         });
         (Self { course, seen }, warning)
     }
@@ -126,7 +126,10 @@ impl<'a> Candidate<'a> {
             }
             (None, None) => {
                 let refusal = Refusal::new(&codes::RANK_UNKNOWN, format!("the rank of its {what} is not known"));
-                Err(refusal.hint("Give the feeds a shape, and set layout.aggressive=true."))
+                Err(refusal.hint(Hint::with_fix(
+                    "Give the feeds a shape, and set layout.aggressive=true.",
+                    &Fix::Set { key: "layout.aggressive", value: "true" },
+                )))
             }
             (Some(5), _) | (None, Some(5)) => {
                 Err(Refusal::new(&codes::UNSUPPORTED, format!("Grappler has no rule for {} at rank 5", self.node.op)))

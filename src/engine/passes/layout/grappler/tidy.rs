@@ -6,7 +6,7 @@ use super::{Walk, convert::Side};
 use crate::engine::{
     ir::{Graph, NodeId},
     passes::layout::{SEE_ACROSS_CALLS, codes, finish},
-    trace::{Halt, Recorder, Remark},
+    trace::{Evidence, Halt, Hint, Recorder, Remark},
 };
 
 pub(super) fn run(walk: &mut Walk, recorder: &mut Recorder, sort: bool) -> Result<(), Halt> {
@@ -35,7 +35,7 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
         let name = &graph[transpose].name;
         let message =
             format!("`{name}` stays, because it came with the file, and Grappler cancels only pairs that it inserted.");
-        return Remark::missed(&codes::STAYS_ORIGINAL, [transpose], message);
+        return Remark::missed(&codes::STAYS_ORIGINAL, transpose, message);
     };
     let (producer, consumer) = (graph[transpose].inputs()[0].node, graph.data_readers(transpose).next());
     let consumer = consumer.map_or(transpose, |reader| reader.node);
@@ -58,7 +58,7 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
         _ if node.is("Const") => (
             &codes::STAYS_NO_RULE,
             "it is a constant".to_owned(),
-            Some("Constant folding removes this transpose afterwards."),
+            Some(Hint::advice("Constant folding removes this transpose afterwards.")),
         ),
         _ if node.is("Transpose") => (
             &codes::STAYS_NO_RULE,
@@ -75,5 +75,7 @@ fn why_it_stays(walk: &Walk, graph: &Graph, transpose: NodeId) -> Remark {
         "A transpose stays between `{}`, now in {adopted}, and `{}`, which keeps {left} because {because}.",
         graph[converted].name, node.name
     );
-    Remark::missed(code, [transpose, blocker], message).with_hint(hint)
+    Remark::missed(code, transpose, message)
+        .with_evidence(Evidence::related("blocker", [blocker]))
+        .with_optional_hint(hint)
 }

@@ -14,7 +14,7 @@ use crate::{
         infer::{Layout, OpFacts, State, cost::order_in_memory},
         ir::{NodeId, Permutation},
         passes::layout::{SEE_ACROSS_CALLS, codes, course::Course},
-        trace::Code,
+        trace::{Code, Hint},
     },
 };
 
@@ -32,7 +32,7 @@ pub struct Crossing {
     pub forcers: [NodeId; 2],
     /// Follows "A transpose stays on `x`".
     pub reason: String,
-    pub hint: Option<&'static str>,
+    pub hint: Option<Hint>,
 }
 
 const NO_HELP: &str = "the other layout would not help";
@@ -42,7 +42,7 @@ struct Forcer {
     op: NodeId,
     pull: Option<Pull>,
     /// `None` for one that the layout is adopted for.
-    because: Option<(&'static Code, Cow<'static, str>, Option<&'static str>)>,
+    because: Option<(&'static Code, Cow<'static, str>, Option<Hint>)>,
 }
 
 pub struct Explainer<'a> {

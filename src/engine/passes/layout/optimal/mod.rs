@@ -39,7 +39,7 @@ use crate::{
     engine::{
         infer::{Layout, State, cost, cost::Estimate},
         ir::{NodeId, Output, Permutation},
-        trace::{Halt, Kind, PhaseInfo, Recorder, Regions, Remark},
+        trace::{Evidence, Halt, PhaseInfo, Recorder, Regions, Remark, Subject},
     },
 };
 
@@ -68,18 +68,6 @@ pub static TIDY: PhaseInfo = PhaseInfo {
     short_title: "Tidy",
     purpose: "Constants that nothing reads any more are removed, and the nodes are sorted.",
 };
-
-/// The two ops that force a transpose, if the remark says why the cut runs at this node.
-pub fn forcers(remark: &Remark, id: NodeId) -> Option<[NodeId; 2]> {
-    let is_a_place =
-        remark.code == &codes::CUT_HERE || remark.kind == Kind::Missed && codes::ALL.contains(&remark.code);
-    match remark.nodes[..] {
-        [subject, keeper, other] if subject == id && is_a_place && remark.code != &codes::UNLIKE_PAIR => {
-            Some([keeper, other])
-        }
-        _ => None,
-    }
-}
 
 pub(super) fn run(course: &Course, recorder: &mut Recorder) -> Result<(), Halt> {
     let unread =
@@ -118,8 +106,9 @@ fn choose_cut(course: &Course, survey: &Survey, recorder: &mut Recorder) -> Resu
         let root = survey.values[crossing.value].root;
         recorder.rewrite(|patch| {
             let message = format!("The cut crosses `{}`{}.", patch.graph.spell(root), crossing.reason);
-            Remark::applied(&codes::CUT_HERE, [root.node].into_iter().chain(crossing.forcers), message)
-                .with_hint(crossing.hint)
+            Remark::applied(&codes::CUT_HERE, root.node, message)
+                .with_evidence(Evidence::Pair(crossing.forcers))
+                .with_optional_hint(crossing.hint)
         })?;
     }
     explain_unmoved(course, survey, &cut, recorder);
@@ -136,7 +125,7 @@ fn summary(course: &Course, survey: &Survey, cut: &Cut, crossings: &[Crossing]) 
         let message = format!(
             "No node changes its layout: no convolution, pool or batch norm is left to go to {adopted}, and no other op spares a transpose by a change."
         );
-        return Remark::missed(&codes::NOTHING_WRAPPED, [], message);
+        return Remark::missed(&codes::NOTHING_WRAPPED, Subject::Graph, message);
     }
     let assumption = if total.is_assumed { format!(", if {}", cost::assumption()) } else { String::new() };
     let message = format!(
@@ -145,7 +134,7 @@ fn summary(course: &Course, survey: &Survey, cut: &Cut, crossings: &[Crossing]) 
         words::grouped(free),
         words::count(count, "transpose"),
     );
-    Remark::applied(&codes::CUT_CHOSEN, [], message).with_hint(cost::DISCLAIMER)
+    Remark::applied(&codes::CUT_CHOSEN, Subject::Graph, message).with_hint(cost::DISCLAIMER)
 }
 
 fn explain_unmoved(course: &Course, survey: &Survey, cut: &Cut, recorder: &mut Recorder) {
@@ -154,7 +143,7 @@ fn explain_unmoved(course: &Course, survey: &Survey, cut: &Cut, recorder: &mut R
         let own = units.peeking_take_while(|(_, unit)| unit.node == id).collect_vec();
         let (graph, name) = (&recorder.graph, &recorder.graph[id].name);
         let remark = match (survey.refusals.get(&id), own.first()) {
-            (Some(refusal), _) => refusal.remark([id], &["`", name, "` is left alone"].concat()),
+            (Some(refusal), _) => refusal.remark(id, &["`", name, "` is left alone"].concat()),
             (None, Some(&(index, unit))) if own.iter().all(|&(index, _)| cut.orders[index].is_identity()) => {
                 let kept = |is_adopted| if is_adopted { course.adopted(unit.rank) } else { course.left(unit.rank) };
                 let message = match (cut.is_adopted[index], cut.pulls[index]) {
@@ -170,7 +159,7 @@ fn explain_unmoved(course: &Course, survey: &Survey, cut: &Cut, recorder: &mut R
                     }
                     (None, _) => format!("`{name}` is left alone, because no change of layout reaches it."),
                 };
-                Remark::missed(&codes::NO_GAIN, [id], message)
+                Remark::missed(&codes::NO_GAIN, id, message)
             }
             _ => continue,
         };
@@ -230,7 +219,7 @@ fn convert(survey: &Survey, inserter: &mut Inserter, region: &Region, recorder: 
             "{subject} in {layout}, because {because}; its border gets {}{constants}.",
             words::count(transposes, "transpose")
         );
-        Remark::applied(&codes::REGION_CONVERTED, nodes, message)
+        Remark::applied(&codes::REGION_CONVERTED, Subject::group(nodes), message)
     })
 }
 
@@ -254,7 +243,7 @@ fn place(
             recorder.rewrite(|patch| {
                 let message = merger(&patch.graph.spell(root).to_string(), tree.counts(), tree.has_originals(inserter));
                 tree.merge(patch, inserter);
-                Remark::applied(&codes::TRANSPOSES_MERGED, [root.node], message)
+                Remark::applied(&codes::TRANSPOSES_MERGED, root.node, message)
             })?;
         }
         for (maker, order) in tree
@@ -266,12 +255,13 @@ fn place(
             recorder.remark(match by_order.get(&(root, order)) {
                 Some(crossing) => {
                     let message = format!("A transpose stays on `{tensor}`{}.", crossing.reason);
-                    Remark::missed(crossing.code, [maker].into_iter().chain(crossing.forcers), message)
-                        .with_hint(crossing.hint)
+                    Remark::missed(crossing.code, maker, message)
+                        .with_evidence(Evidence::Pair(crossing.forcers))
+                        .with_optional_hint(crossing.hint)
                 }
                 None => Remark::missed(
                     &codes::STAYS_FOR_FREE,
-                    [maker],
+                    maker,
                     format!("A transpose stays on `{tensor}`, which is a constant."),
                 ),
             });
@@ -288,7 +278,7 @@ fn place(
             false => "its permutation is computed, or does not fit its input",
         };
         let message = format!("`{}` stays as the file has it, and outside the cut, because {because}.", node.name);
-        recorder.remark(Remark::missed(&codes::STAYS_ORIGINAL, [id], message));
+        recorder.remark(Remark::missed(&codes::STAYS_ORIGINAL, id, message));
     }
     tidy::cancel_vector_pairs(inserter, recorder).map(|()| has_merged)
 }

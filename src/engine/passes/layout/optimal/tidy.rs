@@ -8,7 +8,7 @@ use crate::{
     engine::{
         ir::{Graph, NodeId},
         passes::layout::{codes, course::Course},
-        trace::{Halt, Patch, Recorder, Remark},
+        trace::{Halt, Patch, Recorder, Remark, Subject},
     },
 };
 
@@ -39,7 +39,7 @@ pub fn cancel_vector_pairs(inserter: &Inserter, recorder: &mut Recorder) -> Resu
                 "The two permutations of the shape that `{}` gives undo each other.",
                 patch.graph[shape.node].name
             );
-            Remark::applied(&codes::PAIR_CANCELLED, [shape.node], message)
+            Remark::applied(&codes::PAIR_CANCELLED, shape.node, message)
         })?;
     }
     Ok(())
@@ -59,6 +59,6 @@ pub fn remove_orphans(course: &Course, unread: &[NodeId], recorder: &mut Recorde
     recorder.rewrite(|patch| {
         let nodes = words::count(orphans.iter().map(|&id| remove_if_orphaned(patch, course, id)).sum(), "node");
         let message = format!("The constants whose readers all have a permuted copy now are removed: {nodes}.");
-        Remark::applied(&codes::ORPHANS_REMOVED, [], message)
+        Remark::applied(&codes::ORPHANS_REMOVED, Subject::Graph, message)
     })
 }

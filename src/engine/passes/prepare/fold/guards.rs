@@ -17,7 +17,7 @@ use crate::engine::{
         feeds::{codes, declared_shape},
         pass::Job,
     },
-    trace::{Halt, Patch, Recorder, Remark},
+    trace::{Evidence, Halt, Patch, Recorder, Remark},
 };
 
 /// An EnsureShape that reads a feed.
@@ -56,7 +56,8 @@ pub fn insert(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             for reader in readers {
                 patch.rewire(reader, checked);
             }
-            Remark::applied(&codes::FEED_GUARDED, [checked.node, feed.node], message)
+            Remark::applied(&codes::FEED_GUARDED, checked.node, message)
+                .with_evidence(Evidence::related("feed", [feed.node]))
         })?;
     }
     Ok(())
@@ -116,7 +117,7 @@ impl Guard {
             }
             let [constant, guard] = [first, self.id].map(|id| &patch.graph[id].name);
             let message = format!("`{constant}` waits until `{guard}` has checked the shape that it comes from.");
-            Remark::applied(&codes::FEED_GUARDED, [first, self.id], message)
+            Remark::applied(&codes::FEED_GUARDED, first, message).with_evidence(Evidence::related("check", [self.id]))
         })
     }
 

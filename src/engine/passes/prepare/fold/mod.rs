@@ -140,7 +140,7 @@ impl Folder<'_> {
             );
             patch.set_op(id, node.op.clone(), kept.into());
             self.remove_unread(patch, &needless);
-            Remark::applied(&codes::EDGES_DROPPED, [id], message)
+            Remark::applied(&codes::EDGES_DROPPED, id, message)
         })
     }
 
@@ -173,8 +173,7 @@ impl Folder<'_> {
             return Ok(());
         }
         if let Some(because) = self.why_identity_stays(&recorder.graph, id) {
-            recorder
-                .remark(Refusal::new(&codes::IDENTITY_KEPT, because).remark([id], &format!("`{}` stays", node.name)));
+            recorder.remark(Refusal::new(&codes::IDENTITY_KEPT, because).remark(id, &format!("`{}` stays", node.name)));
             return Ok(());
         }
         let Some(first) = node.input(0) else { return Ok(()) };
@@ -187,7 +186,7 @@ impl Folder<'_> {
                 node.name, patch.graph[first.node].name
             );
             self.remove_unread(patch, &[id.output(0)]);
-            Remark::applied(&codes::BYPASSED, [id], message)
+            Remark::applied(&codes::BYPASSED, id, message)
         })
     }
 
@@ -228,7 +227,7 @@ impl Folder<'_> {
         match self.evaluate(graph, id).or_else(|refusal| self.inferred(id).ok_or(refusal)) {
             Ok(values) => self.store(id, &values, "all its inputs are constants", recorder),
             Err(refusal) => {
-                recorder.remark(refusal.remark([id], &format!("`{}` is still computed in every run", node.name)));
+                recorder.remark(refusal.remark(id, &format!("`{}` is still computed in every run", node.name)));
                 Ok(())
             }
         }
@@ -319,7 +318,7 @@ impl Folder<'_> {
             };
             Remark::applied(
                 &codes::FOLDED,
-                [id],
+                id,
                 format!("The {} `{}` becomes {outcome}, because {because}.", node.op, node.name),
             )
         })

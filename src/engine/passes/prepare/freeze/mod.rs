@@ -34,7 +34,7 @@ use crate::{
             settings,
             settings::{Field, defaults},
         },
-        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
+        trace::{Evidence, Halt, Hint, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
@@ -129,7 +129,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
                     "Nothing is frozen, because no checkpoint comes with the file; it has {count}, such as `{name}`."
                 );
                 recorder.remark(
-                    Remark::missed(&codes::NO_CHECKPOINT, [first], message)
+                    Remark::missed(&codes::NO_CHECKPOINT, first, message)
                         .with_hint("Name one in the setting freeze.checkpoint."),
                 );
             }
@@ -181,7 +181,9 @@ impl Freezer<'_> {
             Ok(found) => found,
             Err((refusal, culprit)) => {
                 recorder.remark(
-                    refusal.remark([id].into_iter().chain(culprit), &format!("`{}` stays a variable", variable.name)),
+                    refusal
+                        .remark(id, &format!("`{}` stays a variable", variable.name))
+                        .with_evidence(Evidence::related("cause", culprit)),
                 );
                 return Ok(false);
             }
@@ -238,7 +240,7 @@ impl Freezer<'_> {
                 patch.replace_op(id, "Const", Default::default(), attrs);
                 let may_go = |graph: &Graph, id: NodeId| graph[id].op.is_pure() && self.job.roles.of(id).is_none();
                 inputs.iter().for_each(|input| _ = patch.remove_unread(input.node, may_go));
-                Remark::applied(&fold::codes::FOLDED, [id], message)
+                Remark::applied(&fold::codes::FOLDED, id, message)
             })?;
         }
         Ok(())
@@ -251,14 +253,14 @@ impl Freezer<'_> {
             return Err((Refusal::new(&codes::WRITTEN, format!("it is {} by its own name", role.participle())), None));
         }
         let name = ResourceName::of(variable);
-        let refuse = |graph: &Graph, who: &str, writer: &Writer, hint| {
+        let refuse = |graph: &Graph, who: &str, writer: &Writer, hint: Option<&'static str>| {
             let because = match writer {
                 Writer::Node(id) => {
                     format!("{who} `{}`, and that {} may write it", graph.full_name(*id), graph[*id].op)
                 }
                 Writer::InFunction(node) => format!("{who} `{node}`, which has the same shared_name and may write it"),
             };
-            Refusal { hint, ..Refusal::new(&codes::WRITTEN, because) }
+            Refusal { hint: hint.map(Hint::advice), ..Refusal::new(&codes::WRITTEN, because) }
         };
         let purposes = [
             (&self.fetches, "the fetches need", Some("Fetch only what inference needs.")),
@@ -330,6 +332,7 @@ impl Freezer<'_> {
             format!("`{name}` is now a constant")
         };
         let message = format!("{outcome}: {tensor}, which the checkpoint has as {}.", key.name);
-        Remark::applied(&codes::FROZEN, [constant, id].into_iter().dedup(), message)
+        Remark::applied(&codes::FROZEN, constant, message)
+            .with_evidence(Evidence::related("variable", Some(id).filter(|&id| id != constant)))
     }
 }

@@ -26,7 +26,7 @@ use crate::{
             settings,
             settings::{Field, defaults},
         },
-        trace::{Halt, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
+        trace::{Fix, Halt, Hint, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
 };
 
@@ -88,7 +88,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             match decide(job, &recorder.graph, &site, before.max(copied).saturating_add(size)) {
                 None => {}
                 Some(Err(refusal)) => {
-                    recorder.remark(refusal.remark([site.id], &format!("`{}` stays", recorder.graph[site.id].name)))
+                    recorder.remark(refusal.remark(site.id, &format!("`{}` stays", recorder.graph[site.id].name)))
                 }
                 Some(Ok(body)) => {
                     inlined += 1;
@@ -145,8 +145,14 @@ fn decide(job: Job, graph: &Graph, site: &Site, total: usize) -> Option<Result<B
     let dtypes = node.input_dtypes();
     let takes = graph.ports(body, "_Arg").filter_map(|id| graph[id].dtype_attr("T")).collect_vec();
     match mark_to_stay(job, graph, node, body) {
-        Some(mark) => refuse(&format!("is marked {mark}"))
-            .map(|refused| refused.map_err(|refusal| refusal.hint("Set inline.aggressive=true."))),
+        Some(mark) => refuse(&format!("is marked {mark}")).map(|refused| {
+            refused.map_err(|refusal| {
+                refusal.hint(Hint::with_fix(
+                    "Set inline.aggressive=true.",
+                    &Fix::Set { key: "inline.aggressive", value: "true" },
+                ))
+            })
+        }),
         None if site.within.contains(&body) => refuse("calls itself"),
         None if site.within.len() >= MAX_DEPTH => refuse(&format!("is nested deeper than the limit of {MAX_DEPTH}")),
         None if total > MAX_ADDED => {
@@ -242,7 +248,7 @@ fn expand(patch: &mut Patch, site: &Site, body: BodyId, waiting: &mut VecDeque<S
         call.name,
         words::count(inner.len(), "node")
     );
-    Remark::applied(&codes::INLINED, [site.id], message)
+    Remark::applied(&codes::INLINED, site.id, message)
 }
 
 fn scoped(graph: &Graph, call: &Node, name: &str) -> SmolStr {

@@ -12,7 +12,7 @@ use crate::{
         infer::functions::{Usage, nodes_below},
         ir::{BodyKind, Graph, NodeId, ResourceName, ancestors},
         passes::pass::{Job, Pass},
-        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage},
+        trace::{Evidence, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -105,11 +105,10 @@ fn prune_nodes(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             Some((own, state)) => {
                 let message =
                     format!("All that {} needs stays, because it sets up `{}`.", part.title, graph[state].name);
-                remarks.push(Remark::missed(
-                    &codes::KEPT_FOR_STATE,
-                    part.roots.iter().copied().chain([state]),
-                    message,
-                ));
+                remarks.push(
+                    Remark::missed(&codes::KEPT_FOR_STATE, Subject::group(part.roots.iter().copied()), message)
+                        .with_evidence(Evidence::related("state", [state])),
+                );
                 kept.iter_mut().zip(own).for_each(|(kept, own)| *kept |= own);
             }
             None => unneeded.push(part),
@@ -133,7 +132,7 @@ fn prune_nodes(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         recorder.rewrite(|patch| {
             nodes.iter().for_each(|&id| patch.remove(id));
             let (count, name) = (words::count(nodes.len(), "node"), &patch.graph[nodes[0]].name);
-            Remark::applied(&codes::PRUNED, [nodes[0]], format!("What {clause} is removed: {count}, such as `{name}`."))
+            Remark::applied(&codes::PRUNED, nodes[0], format!("What {clause} is removed: {count}, such as `{name}`."))
         })?;
     }
     remarks.into_iter().for_each(|remark| recorder.remark(remark));
@@ -158,6 +157,6 @@ fn drop_functions(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     );
     recorder.rewrite(|patch| {
         patch.drop_functions(unused);
-        Remark::applied(&codes::FUNCTIONS_DROPPED, [], message)
+        Remark::applied(&codes::FUNCTIONS_DROPPED, Subject::Graph, message)
     })
 }

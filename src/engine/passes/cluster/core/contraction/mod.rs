@@ -17,7 +17,7 @@ use self::{
     order::Order,
     search::{Outcome, Reordering, Step},
 };
-use super::{Path, Stop};
+use crate::engine::trace::{Path, Stop};
 
 const DOWN: usize = 0;
 const UP: usize = 1;

@@ -12,7 +12,16 @@ pub enum Stop<T> {
     Gap,
 }
 
-#[derive(Clone, Debug)]
+impl<T> Stop<T> {
+    pub fn node(self) -> Option<T> {
+        match self {
+            Self::At(node) => Some(node),
+            Self::Gap => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Path<T>(Vec<Stop<T>>);
 
 impl<T: Copy + PartialEq> Path<T> {
@@ -41,10 +50,7 @@ impl<T: Copy + PartialEq> Path<T> {
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = T> {
-        self.0.iter().filter_map(|&stop| match stop {
-            Stop::At(node) => Some(node),
-            Stop::Gap => None,
-        })
+        self.0.iter().filter_map(|stop| stop.node())
     }
 
     /// The same path in other terms, without the nodes for which `convert` gives `None`.
