@@ -1,7 +1,7 @@
 //! TensorFlow's graph optimizers, with a reason for each decision.
 //!
 //! [`optimize`] does what `passlens optimize` does. This library is also `libpasslens.so`, a Grappler plugin. With
-//! `default-features = false` it has no window.
+//! `default-features = false` it has neither the window nor the command line.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -22,6 +22,7 @@ mod api;
 #[cfg(feature = "gui")]
 mod app;
 mod base;
+#[cfg(feature = "cli")]
 mod cli;
 mod engine;
 mod external;
@@ -33,6 +34,7 @@ pub use self::api::{Error, Optimized, Options, Remark, optimize};
 /// For this package's own binary, tests, benchmarks and fuzzers. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    #[cfg(feature = "cli")]
     pub use crate::cli::main;
 
     #[cfg(feature = "gui")]

@@ -9,6 +9,10 @@ use egui::{
 
 use crate::engine::{infer::Layout, trace::Change};
 
+pub static TEXT_FONT: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/fonts/InterVariable.ttf"));
+pub static MONOSPACE_FONT: &[u8] =
+    include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/fonts/JetBrainsMonoVariable.ttf"));
+
 const fn rgb(hex: u32) -> Color32 {
     Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
 }
@@ -138,9 +142,9 @@ pub fn install(ctx: &Context) {
     let mut fonts = FontDefinitions::default();
     let fallbacks = fonts.families[&FontFamily::Proportional].clone();
     for (name, family, bytes, weight) in [
-        ("regular", FontFamily::Proportional, damascene_fonts_inter::INTER_VARIABLE, 400.0),
-        (BOLD, FontFamily::Name(BOLD.into()), damascene_fonts_inter::INTER_VARIABLE, 620.0),
-        ("mono", FontFamily::Monospace, damascene_fonts_jetbrains_mono::JETBRAINS_MONO_VARIABLE, 400.0),
+        ("regular", FontFamily::Proportional, TEXT_FONT, 400.0),
+        (BOLD, FontFamily::Name(BOLD.into()), TEXT_FONT, 620.0),
+        ("mono", FontFamily::Monospace, MONOSPACE_FONT, 400.0),
     ] {
         let tweak = FontTweak { coords: VariationCoords::new([(b"wght", weight)]), ..FontTweak::default() };
         fonts.font_data.insert(name.to_owned(), Arc::new(FontData::from_static(bytes).tweak(tweak)));

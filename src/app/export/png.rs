@@ -6,6 +6,8 @@ use resvg::{
     usvg::fontdb,
 };
 
+use crate::app::theme;
+
 const SHARPEST: f32 = 2.0;
 /// Viewers give up not far above these.
 const MOST_PIXELS: f32 = 64e6;
@@ -15,7 +17,7 @@ const READABLE: f32 = 0.6;
 /// Also returns a warning.
 pub fn encode(svg: &str) -> Result<(Vec<u8>, Option<String>), String> {
     let mut fonts = fontdb::Database::new();
-    for bytes in [damascene_fonts_inter::INTER_VARIABLE, damascene_fonts_jetbrains_mono::JETBRAINS_MONO_VARIABLE] {
+    for bytes in [theme::TEXT_FONT, theme::MONOSPACE_FONT] {
         fonts.load_font_data(bytes.to_vec());
     }
     let fonts = usvg::FontdbResolver::new(|| fonts);
