@@ -69,6 +69,10 @@ fn optimize_sums_up_and_reports() {
           "pass": "layout",
           "phase": "wrap",
           "rewrite": 1,
+          "subject": {
+            "count": 1,
+            "kind": "node"
+          },
           "warning": false
         }"#]].assert_eq(&format!("{}\n{:#}", report["passes"][0]["phases"][3], report["remarks"][1]));
 }

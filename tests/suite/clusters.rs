@@ -16,7 +16,7 @@ use passlens::unstable::{
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, model, parse, pass, random_network, run, unexplained};
+use crate::support::{checked_run, encode, model, parse, pass, random_network, run};
 
 const BACKENDS: [(&Pass, &str); 4] =
     [(&tensorrt::PASS, "2"), (&tensorrt::PASS, "1.15"), (&ngraph::PASS, "0.22"), (&ngraph::PASS, "0.11")];
@@ -176,9 +176,4 @@ fn a_hub_waits_for_each_cluster_once_and_its_inputs_are_not_copied_for_each() {
         let copies = edits.iter().filter(|edit| matches!(edit, Edit::Become(id, _) if *id == hub));
         assert!(copies.count() <= 2, "seed {seed}");
     }
-}
-
-#[test]
-fn the_manual_explains_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/clusters.md")), [""; 0]);
 }

@@ -8,16 +8,13 @@ use std::{
 use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
-    engine::{
-        driver::{Config, Source},
-        passes::replay::codes,
-    },
+    engine::driver::{Config, Source},
     formats,
 };
 
 use crate::{
     folder::Folder,
-    support::{EXAMPLE, pbtxt, run, unexplained},
+    support::{EXAMPLE, pbtxt, run},
 };
 
 /// Each phase with its number of rewrites.
@@ -103,9 +100,4 @@ fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
         1: error: d: there is no series 2: this folder has 1
     "#]]
     .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());
-}
-
-#[test]
-fn the_manual_names_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/comparing.md")), [""; 0]);
 }

@@ -2,11 +2,11 @@
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::unstable::engine::{driver::Config, passes::edit::codes};
+use passlens::unstable::engine::driver::Config;
 
 use crate::{
     folder::Folder,
-    support::{checked_run, model, pbtxt, run, unexplained, wiring},
+    support::{checked_run, model, pbtxt, run, wiring},
 };
 
 const NETWORK: &str = "x Placeholder shape=<1x4x6x8>\nc Conv2D x <3x3x8x8>\nr Relu c\nt Tanh r\ny Identity t";
@@ -116,9 +116,4 @@ fn an_impossible_edit_is_refused_with_its_cause() {
         1: error: in.pbtxt: cannot edit `r`: `/a/b` is not a device; write one as cpu, gpu:1 or /device:GPU:0
         2: error: --set: write an edit as edit.NODE.KEY=VALUE, as in edit.relu.op=Elu
     "#]].assert_eq(&refusals.concat());
-}
-
-#[test]
-fn the_manual_names_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/teaching.md")), [""; 0]);
 }

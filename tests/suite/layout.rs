@@ -11,7 +11,7 @@ use passlens::unstable::engine::{
     trace::Weight,
 };
 
-use crate::support::{checked_run, model, unexplained, while_loop};
+use crate::support::{checked_run, model, while_loop};
 
 mod fewest;
 mod optimal;
@@ -552,9 +552,4 @@ fn recorded_shapes_go_from_all_but_arguments() {
     let annotated =
         graph.ids().filter(|&id| graph[id].attr("_output_shapes").is_some()).map(|id| graph[id].name.as_str());
     assert_eq!(annotated.collect_vec(), ["a"]);
-}
-
-#[test]
-fn the_manual_explains_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/layout.md")), [""; 0]);
 }

@@ -5,11 +5,13 @@ mod clusters;
 mod diff;
 mod dumps;
 mod edits;
+mod example_pass;
 mod exercise;
 #[cfg(target_os = "linux")]
 mod failures;
 mod folder;
 mod formats;
+mod layers;
 mod layout;
 mod lessons;
 mod ngraph;
@@ -19,6 +21,7 @@ mod pictures;
 mod plugins;
 mod prepare;
 mod properties;
+mod reference;
 mod safety;
 mod saved_models;
 mod scene;
@@ -29,3 +32,6 @@ mod vectorize;
 #[cfg(feature = "gui")]
 mod window;
 mod workspaces;
+
+// The example pass says `crate::engine`, as it would inside the crate.
+use passlens::unstable::engine;

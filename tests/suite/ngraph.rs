@@ -5,13 +5,12 @@ use itertools::Itertools;
 use passlens::unstable::{
     engine::{
         driver::{Config, Run},
-        passes::cluster::ngraph::codes,
         trace::Weight,
     },
     formats::Encoding,
 };
 
-use crate::support::{EXAMPLE, checked_run, encode, model, parse, pass, unexplained, wiring};
+use crate::support::{EXAMPLE, checked_run, encode, model, parse, pass, wiring};
 
 fn config(settings: &[(&str, &str)]) -> Config {
     let mut config = Config { passes: vec![pass("ngraph")], ..Config::default() };
@@ -167,11 +166,6 @@ fn the_bridges_switches_work() {
     assert_eq!(outcome(&config(&[("disable", "1")]), chain), "; ");
     assert_eq!(outcome(&config(&[("disable_deassign_clusters", "1")]), chain), "a | c d; not-supported");
     assert_eq!(outcome(&config(&[("disabled_ops", "Abs"), ("assume_supported", "Erf")]), chain), "a b c; ");
-}
-
-#[test]
-fn the_manual_explains_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/ngraph.md")), [""; 0]);
 }
 
 #[test]

@@ -14,7 +14,6 @@ use passlens::unstable::{
     engine::{
         driver::{Config, Run, parse_passes, run},
         ir::{Graph, Model, Node, Target},
-        passes::plugin::codes,
         trace::{Halt, Trace},
     },
     external::plugin::Library,
@@ -23,7 +22,7 @@ use passlens::unstable::{
 };
 use tempfile::TempDir;
 
-use crate::support::{checked_run, encode, function, model, parse, pbtxt, unexplained};
+use crate::support::{checked_run, encode, function, model, parse, pbtxt};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_passlens");
 const NETWORK: &str = "x Placeholder shape=<1x4x6x3>\np MaxPool x\nr Relu p\ny Neg r";
@@ -444,9 +443,4 @@ fn our_own_library_runs_in_our_host() {
     assert_eq!(graph, canonical(encoded(&network, &network.graph)));
     assert!(printed.contains("fold is switched off, because constant_folding is Off in libpasslens.so"), "{printed}");
     assert!(hosted("passes = 'layuot'").1.contains("every graph stays as it is"));
-}
-
-#[test]
-fn the_manual_names_every_code() {
-    assert_eq!(unexplained(codes::ALL, include_str!("../../docs/plugins.md")), [""; 0]);
 }

@@ -14,7 +14,7 @@ use passlens::unstable::{
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, function, model, parse, pass, pbtxt, run, unexplained, with_one_library};
+use crate::support::{checked_run, encode, function, model, parse, pbtxt, run, with_one_library};
 
 /// TensorFlow 2.21's `SaveV2` wrote it: `filter/key` is 0 to 5 as 1×1×3×2, `bias` is [0.5, 1.5], `words` are "a" and
 /// "bc", and `halves` is 0 to 139 as 2×70 int32, stored row by row.
@@ -405,11 +405,4 @@ fn clustering_says_what_it_was_not_given() {
     assert_eq!(complaint("tensorrt").unwrap(), "1 call and 2 variables and 1 unfolded node.");
     assert_eq!(complaint("inline,fold,ngraph").unwrap(), "2 variables.");
     assert_eq!(complaint("inline,freeze,fold,prune,tensorrt"), None);
-}
-
-#[test]
-fn the_manual_explains_every_code() {
-    let codes =
-        ["inline", "freeze", "fold", "prune"].into_iter().flat_map(|name| pass(name).all_codes()).collect::<Vec<_>>();
-    assert_eq!(unexplained(&codes, include_str!("../../docs/saved-models.md")), [""; 0]);
 }

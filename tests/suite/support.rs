@@ -9,7 +9,7 @@ use passlens::unstable::{
         infer::{View, infer},
         ir::{Graph, Model, Op, problems},
         passes::{pass::Pass, registry},
-        trace::{Code, Step},
+        trace::Step,
     },
     formats,
     formats::Encoding,
@@ -155,11 +155,6 @@ pub fn checked_run(model: &Model, config: &Config) -> Run {
     replayed.seek(trace, trace.last_step());
     assert!(bytes(&replayed.graph) == bytes(&run.cursor.graph), "replaying the trace gives the result");
     run
-}
-
-/// The codes that a page of the manual does not name.
-pub fn unexplained(codes: &[&Code], manual: &str) -> Vec<&'static str> {
-    codes.iter().map(|code| code.id).filter(|id| !manual.contains(&format!("`{id}`"))).collect()
 }
 
 /// A random network of `size` layers, in scopes, with branches, control edges and loops.

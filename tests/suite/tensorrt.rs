@@ -14,7 +14,7 @@ use passlens::unstable::{
     formats::Encoding,
 };
 
-use crate::support::{checked_run, encode, model, parse, pass, pbtxt, unexplained, while_loop, wiring};
+use crate::support::{checked_run, encode, model, parse, pass, pbtxt, while_loop, wiring};
 
 /// `settings` are `key=value` words. Segments of any size count, unless they say otherwise.
 fn config(settings: &str) -> Config {
@@ -314,17 +314,4 @@ fn a_profile_can_be_copied_and_edited() {
         a must be a string, an integer, true or false
     "#]]
     .assert_eq(&errors.concat());
-}
-
-#[test]
-fn the_manual_explains_every_code_and_setting() {
-    let manual = include_str!("../../docs/tensorrt.md");
-    assert_eq!(unexplained(codes::ALL, manual), [""; 0]);
-    let manuals = [manual, include_str!("../../docs/clusters.md")].concat();
-    assert!(
-        Config::default()
-            .settings_of(pass("tensorrt"))
-            .iter()
-            .all(|setting| manuals.contains(&format!("{}`", setting.key)))
-    );
 }

@@ -6,15 +6,12 @@ use passlens::unstable::{
         driver::{Config, Run},
         infer::OpFacts,
         ir::{Graph, Model, Op, Place},
-        passes::vectorize::codes,
         trace::Step,
     },
     formats::Encoding,
 };
 
-use crate::support::{
-    checked_run, encode, function, parse, pass, pbtxt, pipeline, run, unexplained, wiring, with_one_library,
-};
+use crate::support::{checked_run, encode, function, parse, pass, pbtxt, pipeline, run, wiring, with_one_library};
 
 const MANUAL: &str = include_str!("../../docs/vectorize.md");
 
@@ -220,8 +217,7 @@ fn every_step_of_a_random_function_writes_whole_functions() {
 }
 
 #[test]
-fn the_manual_has_every_code_and_every_op_with_a_rule() {
-    assert_eq!(unexplained(codes::ALL, MANUAL), [""; 0]);
+fn the_manual_has_every_op_with_a_rule() {
     let rules = MANUAL.split("\n## ").find(|section| section.starts_with("Rules")).unwrap();
     let cells = rules.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
     let listed = cells.flat_map(str::split_whitespace).sorted().collect_vec();

@@ -3,7 +3,7 @@
 
 use std::{fmt, ops::Deref};
 
-use super::settings::{AnySettings, Settings, SettingsByType};
+use super::settings::{AnySettings, PassSettings, SettingsByType};
 use crate::engine::{
     ir::{Devices, Endpoints, Model, Node, Roles},
     trace::{Code, Halt, PassInfo, PhaseInfo, Recorder},
@@ -93,7 +93,7 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// `T` is the type that the pass's descriptor names.
-    pub fn settings<T: Settings>(self) -> &'a T {
+    pub fn settings<T: PassSettings>(self) -> &'a T {
         self.all_settings.get()
     }
 

@@ -10,8 +10,7 @@ use itertools::Itertools;
 pub use self::{retype::type_key, value::spell_value};
 use super::{
     pass::{Job, NEEDS_FUNCTIONS, Pass},
-    settings,
-    settings::{Field, defaults},
+    settings::{Field, PassSettings, defaults},
 };
 use crate::{
     base::{typed::parse_flag, words, words::intern},
@@ -38,7 +37,7 @@ pub struct Settings {
     pub edits: Edits,
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     /// An edit's key names a node, so there is no fixed list.
     fn fields(&mut self) -> Vec<Field<'_>> {
         Vec::new()

@@ -2,7 +2,7 @@
 
 use crate::engine::{
     infer::Layout,
-    passes::{settings, settings::Field},
+    passes::settings::{Field, PassSettings},
 };
 
 /// How the transposes are placed.
@@ -50,7 +50,7 @@ const CONVERSIONS: Choices = [
     ("NHWC_TO_NCHW", Some(Layout::ChannelsFirst)),
 ];
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         vec![
             Field::choice("strategy", &mut self.strategy, &Strategy::ALL, "As TensorFlow does, or the fewest bytes"),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Optimizer, Registrations, TOGGLES};
 use crate::{
     base::typed::{ValueError, choose, parse_names},
-    engine::passes::{settings, settings::Field},
+    engine::passes::settings::{Field, PassSettings},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +56,7 @@ fn parse_toggles(typed: &str) -> Result<Vec<&'static str>, ValueError> {
     parse_names(typed).iter().map(|name| choose(name, &choices)).collect()
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         let loaded = self.loaded.iter().map(|plugin| plugin.path());
         let libraries = loaded.chain(self.unconfirmed()).map(Path::display).join(", ");

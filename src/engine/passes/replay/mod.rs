@@ -4,8 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     pass::{Job, Pass},
-    settings,
-    settings::{Field, defaults},
+    settings::{Field, PassSettings, defaults},
 };
 use crate::{
     base::{words, words::intern},
@@ -47,7 +46,7 @@ pub struct Settings {
     pub ignore: Vec<String>,
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     /// `ignore` is an option of its own.
     fn fields(&mut self) -> Vec<Field<'_>> {
         Vec::new()

@@ -8,5 +8,5 @@ mod store;
 
 pub use self::{
     field::{Field, ProfileSlot, Setting, SettingKind, Variable},
-    store::{AnySettings, Settings, SettingsByType, defaults},
+    store::{AnySettings, PassSettings, SettingsByType, defaults},
 };

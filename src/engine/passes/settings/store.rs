@@ -8,19 +8,19 @@ use std::{
 
 use super::field::Field;
 
-pub trait Settings: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
+pub trait PassSettings: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
     /// In the order in which forms and files show them.
     fn fields(&mut self) -> Vec<Field<'_>>;
 }
 
-/// [`Settings`] of an unknown type.
+/// [`PassSettings`] of an unknown type.
 pub trait AnySettings: Any + Debug + Send + Sync {
     fn any_fields(&mut self) -> Vec<Field<'_>>;
     fn boxed_clone(&self) -> Box<dyn AnySettings>;
     fn equals(&self, other: &dyn Any) -> bool;
 }
 
-impl<T: Settings> AnySettings for T {
+impl<T: PassSettings> AnySettings for T {
     fn any_fields(&mut self) -> Vec<Field<'_>> {
         self.fields()
     }
@@ -47,7 +47,7 @@ impl PartialEq for dyn AnySettings {
 }
 
 /// For the `settings` of a pass's descriptor.
-pub fn defaults<T: Settings>() -> Box<dyn AnySettings> {
+pub fn defaults<T: PassSettings>() -> Box<dyn AnySettings> {
     Box::new(T::default())
 }
 
@@ -64,12 +64,12 @@ impl SettingsByType {
         &mut **self.0.entry(of_any_type.type_id()).or_insert(defaults)
     }
 
-    pub fn get<T: Settings>(&self) -> &T {
+    pub fn get<T: PassSettings>(&self) -> &T {
         let stored: &dyn Any = &**self.0.get(&TypeId::of::<T>()).expect(UNDECLARED);
         stored.downcast_ref().expect(UNDECLARED)
     }
 
-    pub fn get_mut<T: Settings>(&mut self) -> &mut T {
+    pub fn get_mut<T: PassSettings>(&mut self) -> &mut T {
         let stored: &mut dyn Any = self.or_insert(defaults::<T>());
         stored.downcast_mut().expect(UNDECLARED)
     }

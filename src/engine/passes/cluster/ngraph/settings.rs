@@ -5,8 +5,7 @@ use crate::{
     base::typed::parse_number,
     engine::passes::{
         cluster::core::Backend,
-        settings,
-        settings::{Field, Variable},
+        settings::{Field, PassSettings, Variable},
     },
 };
 
@@ -32,7 +31,7 @@ impl Default for Settings {
     }
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         let mut fields = self.backend.fields();
         fields.extend([

@@ -7,8 +7,7 @@ use crate::{
     base::typed::{ValueError, name_of, parse_number},
     engine::passes::{
         cluster::core::Backend,
-        settings,
-        settings::{Field, Variable},
+        settings::{Field, PassSettings, Variable},
     },
 };
 
@@ -94,7 +93,7 @@ fn parse_batches(typed: &str) -> Result<Vec<i64>, ValueError> {
     sizes.map(|size| parse_number(size, 1)).collect()
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         let mut fields = self.backend.fields();
         fields.extend([

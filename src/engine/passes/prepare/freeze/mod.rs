@@ -31,8 +31,7 @@ use crate::{
         passes::{
             pass::{Job, Pass},
             refusal::Refusal,
-            settings,
-            settings::{Field, defaults},
+            settings::{Field, PassSettings, defaults},
         },
         trace::{Evidence, Halt, Hint, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
@@ -52,7 +51,7 @@ pub struct Settings {
     pub checkpoint: Option<String>,
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         let parse = |typed: &str| Ok(typed.trim().to_owned());
         vec![Field::optional(

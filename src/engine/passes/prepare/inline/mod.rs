@@ -23,8 +23,7 @@ use crate::{
         passes::{
             pass::{Job, NEEDS_FUNCTIONS, Pass},
             refusal::Refusal,
-            settings,
-            settings::{Field, defaults},
+            settings::{Field, PassSettings, defaults},
         },
         trace::{Fix, Halt, Hint, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage},
     },
@@ -44,7 +43,7 @@ pub struct Settings {
     pub aggressive: bool,
 }
 
-impl settings::Settings for Settings {
+impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         vec![Field::flag("aggressive", &mut self.aggressive, "Also inline what is marked _noinline or for XLA")]
     }
