@@ -4,7 +4,7 @@ use std::{fmt, io, path::Path, str::FromStr, sync::atomic::AtomicBool};
 
 use crate::{
     engine::{
-        driver::{Config, Run, run},
+        driver::{Config, Run, RunError, run},
         ir::Model,
         trace::Weight,
     },
@@ -80,7 +80,10 @@ pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, 
     if model.recording.is_some() {
         return Err(in_file("a comparison or a folder of dumps cannot be optimized".to_owned()));
     }
-    let run = run::run(&model, &config, &AtomicBool::new(false)).and_then(Run::without_problems).map_err(in_file)?;
+    let run = run::run(&model, &config, &AtomicBool::new(false))
+        .map_err(RunError::from)
+        .and_then(Run::without_problems)
+        .map_err(|error| in_file(error.to_string()))?;
     match &run.halt {
         Some(halt) => Err(in_file(halt.to_string())),
         None => Ok(Optimized { inputs: Inputs::of(Some(&source), &model, &config), config, model, run }),

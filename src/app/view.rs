@@ -12,7 +12,7 @@ use crate::{
     },
     engine::{
         ir::{BodyId, Graph, NodeId, Output, split_port},
-        trace::Step,
+        trace::{NamedStep, Step, StepKind},
     },
     formats::workspace::View,
     scene::{Filter, Reach},
@@ -39,7 +39,9 @@ const FILTERS: [(&str, (bool, Option<Reach>)); 5] = [
 pub fn of(document: &Document, camera: &Camera) -> View {
     let (graph, trace, folds) = (&document.cursor.graph, document.trace(), &document.folds);
     // A pass that runs twice has each path twice, and then only a rewrite's number is plain.
-    let named = document.phase().filter(|phase| trace.find_step(&phase.path()) == Ok(phase.last_step()));
+    let named = document
+        .phase()
+        .filter(|phase| trace.find_step(&phase.path()).is_ok_and(|named| named.step == phase.last_step()));
     let focus = if let Filter::Focus(id, reach) = document.filter { Some((id, reach)) } else { None };
     let edge = if let Some(Selection::Edge(link)) = document.selection { Some(link.from) } else { None };
     let tensor = |from: Output| match from.is_control() {
@@ -66,7 +68,7 @@ pub fn of(document: &Document, camera: &Camera) -> View {
 }
 
 fn node_named(graph: &Graph, name: &str) -> Result<NodeId, String> {
-    graph.resolve(name).map(|output| output.node)
+    Ok(graph.resolve(name)?.node)
 }
 
 fn tensor_named(name: &str, node_named: impl Fn(&str) -> Result<NodeId, String>) -> Result<Output, String> {
@@ -85,12 +87,12 @@ fn body_named(graph: &Graph, name: &str) -> Result<Option<BodyId>, String> {
 
 fn seek(view: &View, document: &mut Document) -> Result<(), String> {
     let Some(typed) = &view.step else { return Ok(()) };
-    let step = document.trace().find_step(typed)?;
+    let NamedStep { step, kind } = document.trace().find_step(typed)?;
     match view.rewrite.zip(document.trace().phase_at(step)) {
         Some((number, phase)) => {
             document.seek(Step(phase.first_step.0.saturating_add(number.saturating_sub(1))).min(step))
         }
-        None if typed.trim().parse::<usize>().is_ok() && step > Step::ORIGINAL => document.seek(step),
+        None if kind == StepKind::Rewrite && step > Step::ORIGINAL => document.seek(step),
         None => document.seek_phase(step),
     }
     document.follow_phase();

@@ -91,6 +91,7 @@ pub fn parse_flag(typed: &str) -> Result<bool, ValueError> {
     choose(typed, &synonyms).or_else(|_| choose(typed, &[("true", true), ("false", false)]))
 }
 
+// BRIDGE
 impl From<ValueError> for String {
     fn from(error: ValueError) -> Self {
         error.to_string()

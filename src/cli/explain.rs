@@ -39,7 +39,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         _ => String::new(),
     };
     let found = run.cursor.graph.resolve(&arguments.node);
-    let id = found.map_err(|cause| FileError::new(&arguments.file, cause + &elsewhere))?.node;
+    let id = found.map_err(|cause| FileError::new(&arguments.file, format!("{cause}{elsewhere}")))?.node;
     let mut text = String::new();
     explain(&run, &callers, id, &mut text).map_err(std::io::Error::other)?;
     if config.target.is_none() && config.place && config.planned(&model).iter().any(|pass| pass.assumes_gpu) {

@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 use self::{options::Subject, progress::Progress};
 use crate::{
     engine::{
-        driver::{Config, Run, Source, run},
+        driver::{Config, Run, RunError, Source, run},
         ir::{Model, RecordingKind},
     },
     formats,
@@ -177,5 +177,5 @@ fn plain(file: &Path, model: Model) -> Result<Model, Failure> {
 fn run_checked(file: &Path, model: &Model, config: &Config) -> Result<Run, Failure> {
     let progress = Progress::of("Inferring shapes".to_owned());
     let run = run::run_announcing(model, config, &AtomicBool::new(false), |activity| progress.set(activity));
-    Ok(run.and_then(Run::without_problems).map_err(|cause| FileError::new(file, cause))?)
+    Ok(run.map_err(RunError::from).and_then(Run::without_problems).map_err(|cause| FileError::new(file, cause))?)
 }

@@ -17,7 +17,7 @@ use crate::{
             strategies::{Comparison, Copies, Strategy},
         },
         ir::Model,
-        trace::{Step, Tally},
+        trace::{Step, StepKind, Tally},
     },
     formats,
     formats::{FileError, Inputs, OtherModel, Staged, dump, is_part_of_model, is_same_file, report},
@@ -130,13 +130,12 @@ fn against_grappler(grappler: &Copies, model: &Model, run: &mut Run, until: Step
 }
 
 fn last_step(Arguments { file, stop_after, .. }: &Arguments, Run { trace, halt, .. }: &Run) -> Result<Step, Failure> {
-    let is_last_pass =
-        |typed: &str| trace.passes.last().is_some_and(|record| record.pass.name.eq_ignore_ascii_case(typed.trim()));
-    match (stop_after.as_ref().map(|typed| (trace.find_step(typed), is_last_pass(typed))), halt) {
-        // A step that came before a failure is still good.
-        (Some((Ok(step), false)), _) | (Some((Ok(step), true)), None) => Ok(step),
+    match (stop_after.as_ref().map(|typed| trace.find_step(typed)), halt) {
+        (Some(Ok(named)), None) => Ok(named.step),
+        // A step that came before a failure is still good. The end of the pass that failed is none.
+        (Some(Ok(named)), Some(_)) if named.kind != StepKind::Pass(trace.passes.len() - 1) => Ok(named.step),
         (_, Some(halt)) => Err(FileError::new(file, halt).into()),
-        (Some((Err(cause), _)), None) => Err(Failure::Usage(format!("--stop-after: {cause}"))),
+        (Some(Err(cause)), None) => Err(Failure::Usage(format!("--stop-after: {cause}"))),
         (None, None) => Ok(trace.last_step()),
     }
 }

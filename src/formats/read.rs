@@ -23,7 +23,7 @@ use super::{
 };
 use crate::engine::{
     driver::Source,
-    ir::{Container, Model, Recording, RecordingKind, Snapshot},
+    ir::{Container, Model, ReadError, Recording, RecordingKind, Snapshot},
 };
 
 const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is also the most that protobuf allows";
@@ -60,7 +60,7 @@ impl Snapshot for Second {
         self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy().into_owned()
     }
 
-    fn read(&self) -> Result<Option<Arc<Model>>, String> {
+    fn read(&self) -> Result<Option<Arc<Model>>, ReadError> {
         Ok(Some(self.model.clone()))
     }
 }

@@ -167,7 +167,11 @@ fn any_damage_to_a_checkpoint_is_noticed_or_harmless() {
     ];
     let values = || {
         let checkpoint = formats::read_model(&folder.path().join("in")).unwrap().checkpoint.unwrap();
-        keys.iter().map(|(key, extents)| checkpoint.read(key, extents).map(|stored| stored.value)).collect_vec()
+        keys.iter()
+            .map(|(key, extents)| {
+                checkpoint.read(key, extents).map(|stored| stored.value).map_err(|cause| cause.to_string())
+            })
+            .collect_vec()
     };
     let (wanted, mut noticed) = (values(), 0);
     assert!(wanted.iter().all(Result::is_ok));

@@ -180,7 +180,7 @@ fn a_fetched_batch_keeps_its_name_and_a_fetched_map_refuses() {
 #[test]
 fn a_graph_without_datasets_gets_no_phases() {
     let (_, run) = vectorize(&pbtxt("x Placeholder\ny Neg x"));
-    assert_eq!((run.trace.phases.len(), run.trace.find_step("vectorize")), (0, Ok(Step::ORIGINAL)));
+    assert_eq!((run.trace.phases.len(), run.trace.find_step("vectorize").unwrap().step), (0, Step::ORIGINAL));
 }
 
 #[test]

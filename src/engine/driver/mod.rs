@@ -13,5 +13,5 @@ pub use self::{
     config_error::ConfigError,
     pass_list::parse_passes,
     pass_settings::WhatIf,
-    run::Run,
+    run::{Run, RunError},
 };

@@ -15,7 +15,7 @@ use crate::{
             IncrementalShapes, State, calls, datasets::is_dataset, functions, functions::Callers, label_layouts,
             stored_clusters::graft_stored_clusters, verify::Verifier,
         },
-        ir::{BodyKind, Graph, Model, NodeId, Outlined, Problem, Roles, oddities, problems},
+        ir::{BodyKind, Graph, Model, NodeId, Outlined, Problem, Roles, RolesError, oddities, problems},
         passes::{
             layout,
             pass::{Job, Pass},
@@ -27,6 +27,21 @@ use crate::{
         trace::{Clustering, Cursor, Halt, Recorder, Trace},
     },
 };
+
+/// Why a run has no result.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Roles(#[from] RolesError),
+    #[error("{}{}", first.message, and_more(*more))]
+    Problems { first: Problem, more: usize },
+    #[error(transparent)]
+    Halted(#[from] Halt),
+}
+
+fn and_more(count: usize) -> String {
+    if count == 0 { String::new() } else { format!(" (and {count} more; `passlens info` lists them)") }
+}
 
 pub struct Run {
     pub trace: Trace,
@@ -135,13 +150,10 @@ impl Run {
     }
 
     /// Fails if the graph's problems have kept the passes from running.
-    pub fn without_problems(self) -> Result<Self, String> {
-        match self.problems.as_slice() {
-            [] => Ok(self),
-            [only] => Err(only.message.clone()),
-            [first, rest @ ..] => {
-                Err(format!("{} (and {} more; `passlens info` lists them)", first.message, rest.len()))
-            }
+    pub fn without_problems(self) -> Result<Self, RunError> {
+        match self.problems.split_first() {
+            None => Ok(self),
+            Some((first, rest)) => Err(RunError::Problems { first: first.clone(), more: rest.len() }),
         }
     }
 
@@ -161,7 +173,7 @@ impl Run {
 }
 
 /// Fails only if `config` names something that the model lacks.
-pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, String> {
+pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, RolesError> {
     run_with(model, config, &config.planned(model), cancelled, perform)
 }
 
@@ -175,7 +187,7 @@ pub fn run_announcing(
     config: &Config,
     cancelled: &AtomicBool,
     announce: impl Fn(String),
-) -> Result<Run, String> {
+) -> Result<Run, RolesError> {
     let (planned, begun) = (config.planned(model), Cell::new(0));
     run_with(model, config, &planned, cancelled, |job, recorder| {
         begun.set(begun.get() + 1);
@@ -185,7 +197,7 @@ pub fn run_announcing(
 }
 
 /// The model with its shapes and problems, and no pass.
-pub fn survey(model: &Model, config: &Config) -> Result<Run, String> {
+pub fn survey(model: &Model, config: &Config) -> Result<Run, RolesError> {
     run_with(model, config, &[], &AtomicBool::new(false), perform)
 }
 
@@ -196,7 +208,7 @@ pub fn run_with(
     passes: &[&'static Pass],
     cancelled: &AtomicBool,
     perform: impl Fn(Job, &mut Recorder) -> Result<(), Halt>,
-) -> Result<Run, String> {
+) -> Result<Run, RolesError> {
     let roles = Roles::new(model, config.endpoints())?;
     let (graph, problems) = parallel::both_on(
         model.graph.id_bound(),
@@ -276,4 +288,11 @@ fn settings_for(passes: &[&'static Pass], config: &Config, model: &Model, cancel
         cancelled,
     );
     settings
+}
+
+// BRIDGE
+impl From<RunError> for String {
+    fn from(error: RunError) -> Self {
+        error.to_string()
+    }
 }

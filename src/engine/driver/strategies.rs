@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::atomic::AtomicBool};
 
 use itertools::Itertools;
 
-use super::{config::Config, run, run::Run};
+use super::{RunError, config::Config, run, run::Run};
 use crate::engine::{
     infer::{
         cost,
@@ -100,7 +100,7 @@ impl Copies {
     }
 
     /// Runs the passes as far as the first `layout`, with this strategy.
-    pub fn with(strategy: Strategy, model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Self, String> {
+    pub fn with(strategy: Strategy, model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Self, RunError> {
         let mut config = config.clone();
         let earlier = config
             .passes
@@ -110,8 +110,13 @@ impl Copies {
         config.passes = earlier.chain([&layout::PASS]).collect();
         select(&mut config, strategy);
         let run = run::run(model, &config, cancelled)?;
-        let problem = run.problems.first().map(|problem| problem.message.clone());
-        problem.or(run.halt.as_ref().map(|halt| halt.to_string())).map_or_else(|| Ok(Self::at(model, &run)), Err)
+        if let Some(first) = run.problems.first() {
+            return Err(RunError::Problems { first: first.clone(), more: 0 });
+        }
+        match &run.halt {
+            Some(halt) => Err(halt.clone().into()),
+            None => Ok(Self::at(model, &run)),
+        }
     }
 }
 

@@ -9,9 +9,9 @@ mod target;
 pub mod wire;
 
 pub use self::{
-    checkpoint::{Checkpoint, Extents, Stored},
+    checkpoint::{Checkpoint, Extents, ReadError, Stored},
     graph::*,
-    model::{Container, Meta, Model, Port, Recording, RecordingKind, Saver, Signature, Snapshot},
-    roles::{Endpoints, Role, Roles},
+    model::{Container, Meta, Model, Port, Recording, RecordingKind, Saver, Signature, Snapshot, UnknownSignature},
+    roles::{Endpoints, Role, Roles, RolesError},
     target::{Devices, Target},
 };

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 use super::{
+    ReadError,
     checkpoint::Checkpoint,
     graph::{Graph, Library},
 };
@@ -52,7 +53,7 @@ pub trait Snapshot: fmt::Debug + Send + Sync {
     fn file(&self) -> String;
 
     /// `None` if it is the same as the one before.
-    fn read(&self) -> Result<Option<Arc<Model>>, String>;
+    fn read(&self) -> Result<Option<Arc<Model>>, ReadError>;
 }
 
 impl Model {
@@ -121,6 +122,14 @@ pub struct Port {
     pub tensor: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnknownSignature {
+    #[error("there is no signature `{name}`, nor any other")]
+    NoneAtAll { name: String },
+    #[error("there is no signature `{name}` (the signatures are {}){}", known.join(", "), words::did_you_mean(closest.as_deref()))]
+    NotAmong { name: String, known: Vec<String>, closest: Option<String> },
+}
+
 impl Meta {
     pub const DEFAULT_SIGNATURE: &str = "serving_default";
 
@@ -130,21 +139,19 @@ impl Meta {
     }
 
     /// The one that is wanted, else the default one, else all.
-    pub fn chosen_signatures(&self, wanted: Option<&str>) -> Result<Vec<(&str, &Signature)>, String> {
+    pub fn chosen_signatures(&self, wanted: Option<&str>) -> Result<Vec<(&str, &Signature)>, UnknownSignature> {
         let all = || self.signatures.iter().map(|(name, signature)| (name.as_str(), signature));
         let name = wanted.map_or(Self::DEFAULT_SIGNATURE, str::trim);
         let exact = all().find(|(own, _)| *own == name);
         match exact.or_else(|| all().filter(|(own, _)| own.eq_ignore_ascii_case(name)).exactly_one().ok()) {
             Some(found) => Ok(vec![found]),
             None if wanted.is_none() => Ok(all().collect()),
-            None if self.signatures.is_empty() => Err(format!("there is no signature `{name}`, nor any other")),
-            None => {
-                let hint = words::did_you_mean(words::closest(name, all().map(|(own, _)| own)));
-                Err(format!(
-                    "there is no signature `{name}` (the signatures are {}){hint}",
-                    self.signatures.keys().join(", ")
-                ))
-            }
+            None if self.signatures.is_empty() => Err(UnknownSignature::NoneAtAll { name: name.to_owned() }),
+            None => Err(UnknownSignature::NotAmong {
+                name: name.to_owned(),
+                known: self.signatures.keys().cloned().collect(),
+                closest: words::closest(name, all().map(|(own, _)| own)).map(str::to_owned),
+            }),
         }
     }
 
@@ -156,5 +163,12 @@ impl Meta {
     /// Every node that it names outside its signatures.
     pub fn referenced(&self) -> impl Iterator<Item = &String> {
         self.saver_nodes().chain(&self.initializers).chain(self.assets.keys()).chain(&self.collected)
+    }
+}
+
+// BRIDGE
+impl From<UnknownSignature> for String {
+    fn from(error: UnknownSignature) -> Self {
+        error.to_string()
     }
 }

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
+    NameError, UnknownSignature,
     graph::{Graph, NodeId, Output, Shape, ancestors},
     model::{Model, Port},
 };
@@ -58,9 +59,20 @@ pub struct Roles {
     pub feed_shapes: BTreeMap<Output, Shape>,
 }
 
+/// The user has named something that the model lacks. `action` is "feed", "fetch" or "keep".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RolesError {
+    #[error(transparent)]
+    Signature(#[from] UnknownSignature),
+    #[error("cannot {action} `{name}`: {cause}")]
+    Node { action: &'static str, name: String, cause: NameError },
+    #[error("cannot {action} `{name}`: that node has {}", words::count(*outputs, "output"))]
+    Output { action: &'static str, name: String, outputs: usize },
+}
+
 impl Roles {
     /// Fails if `endpoints` name a signature, a node or an output that the model lacks.
-    pub fn new(model: &Model, endpoints: Endpoints) -> Result<Self, String> {
+    pub fn new(model: &Model, endpoints: Endpoints) -> Result<Self, RolesError> {
         let (graph, meta) = (&model.graph, &model.meta);
         let chosen = meta.chosen_signatures(endpoints.signature)?;
         let [inputs, outputs] = [true, false].map(|is_input| {
@@ -69,14 +81,15 @@ impl Roles {
                 .flat_map(|(_, signature)| if is_input { &signature.inputs } else { &signature.outputs })
                 .collect_vec()
         });
-        let typed = |what: &str, name: &str, ports: &[&Port]| {
+        let typed = |action: &'static str, name: &str, ports: &[&Port]| {
             // Users know a signature's tensors by their keys.
             let by_key = || graph.find(&ports.iter().find(|port| port.key == name.trim())?.tensor);
-            let output =
-                graph.resolve(name).or_else(|error| by_key().ok_or(format!("cannot {what} `{name}`: {error}")))?;
+            let output = graph
+                .resolve(name)
+                .or_else(|cause| by_key().ok_or(RolesError::Node { action, name: name.to_owned(), cause }))?;
             match model.library.output_count(&graph[output.node]) {
                 Some(outputs) if output.port() >= outputs.max(1) => {
-                    Err(format!("cannot {what} `{name}`: that node has {}", words::count(outputs, "output")))
+                    Err(RolesError::Output { action, name: name.to_owned(), outputs })
                 }
                 _ => Ok(output),
             }
@@ -182,4 +195,11 @@ fn unread(Model { graph, meta, .. }: &Model) -> impl Iterator<Item = (NodeId, bo
 /// A node that replaces a preserved one takes its name.
 fn in_its_place(graph: &Graph, id: NodeId) -> Option<NodeId> {
     if graph.contains(id) { Some(id) } else { graph.present(&graph[id].name) }
+}
+
+// BRIDGE
+impl From<RolesError> for String {
+    fn from(error: RolesError) -> Self {
+        error.to_string()
+    }
 }

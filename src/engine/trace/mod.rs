@@ -7,6 +7,8 @@ mod colocation;
 mod cursor;
 mod findings;
 mod halt;
+mod named_step;
+pub use self::named_step::{NamedStep, StepError, StepKind};
 mod history;
 mod info;
 mod membership;
@@ -238,25 +240,6 @@ impl Trace {
             .first()
             .zip(rewrites.last())
             .map_or(&[], |(first, last)| &self.edits[first.edits.start..last.edits.end])
-    }
-
-    /// Reads a `STEP` of the command line: `pass`, `pass/phase`, or the number of a rewrite.
-    pub fn find_step(&self, typed: &str) -> Result<Step, String> {
-        let wanted = typed.trim().to_lowercase().replace('_', "-");
-        if let Ok(number) = wanted.parse::<usize>() {
-            return match number.checked_sub(1) {
-                None => Ok(Step::ORIGINAL),
-                Some(rewrite) if rewrite < self.rewrites.len() => Ok(self.step_of_rewrite(rewrite)),
-                Some(_) => Err(format!("there is no rewrite {number}: the run made {}", self.rewrites.len())),
-            };
-        }
-        let whole_pass = self.passes.iter().find(|record| record.pass.name == wanted);
-        let phase = || self.phases.iter().find(|phase| phase.path() == wanted).map(Phase::last_step);
-        whole_pass.map(|record| self.last_step_of(record)).or_else(phase).ok_or_else(|| {
-            let passes = self.passes.iter().map(|record| record.pass.name.to_owned());
-            let names = passes.chain(self.phases.iter().map(Phase::path)).map(|name| name + ", ").join("");
-            format!("`{typed}` is not a step of this run; give one of {names}or the number of a rewrite")
-        })
     }
 
     /// The end of the phase that answers to the one that `step` is in, in another run of the same model. A pass that runs

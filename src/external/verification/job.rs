@@ -116,6 +116,7 @@ pub fn describe<'a>(
             let lost =
                 config.signature.as_deref().and_then(|wanted| b.model.meta.chosen_signatures(Some(wanted)).err());
             let cause = lost
+                .map(String::from)
                 .unwrap_or_else(|| format!("it has no tensor `{name}`, which {} gives; --fetch names others", a.name));
             return Err(format!("{}: {cause}", b.name));
         }

@@ -22,7 +22,7 @@ use super::MAX_BYTES;
 use crate::engine::{
     infer::Tensor,
     ir::{
-        AttrBuf, Checkpoint, DType, Dense, Dims, Extents, Shape, Stored,
+        AttrBuf, Checkpoint, DType, Dense, Dims, Extents, ReadError, Shape, Stored,
         proto::{BundleEntryProto as Entry, BundleHeaderProto as Header, tensor_slice_proto::extent::HasLength},
     },
 };
@@ -182,17 +182,19 @@ impl Checkpoint for Bundle {
         &self.prefix
     }
 
-    fn check(&self) -> Result<(), String> {
-        let (path, index) = (self.index_path(), self.index.as_ref()?);
+    fn check(&self) -> Result<(), ReadError> {
+        let (path, index) = (self.index_path(), self.index.as_ref().map_err(String::clone)?);
         let is_same = table::read(&path).map_err(|error| unreadable(&path, &error))? == index.file;
-        is_same.then_some(()).ok_or_else(|| format!("{} has been written since the model was opened", path.display()))
+        is_same
+            .then_some(())
+            .ok_or_else(|| format!("{} has been written since the model was opened", path.display()).into())
     }
 
     fn is_outdated(&self) -> bool {
         self.index.is_ok() && self.check().is_err()
     }
 
-    fn read(&self, key: &str, extents: &Extents) -> Result<Stored, String> {
+    fn read(&self, key: &str, extents: &Extents) -> Result<Stored, ReadError> {
         let entry = self.entry(key.as_bytes(), key)?;
         let (dtype, dims) = (DType::from_number(entry.dtype.into()), dims_of(&entry));
         let wanted = resolved(extents, &dims)
@@ -206,7 +208,7 @@ impl Checkpoint for Bundle {
             return Ok(Stored { dtype, shape, value: AttrBuf::string_tensor(&dims, &strings) });
         }
         let dense = match dtype.width() {
-            None => return Err(format!("{key} is stored as a {dtype}, in a form that is not read")),
+            None => return Err(format!("{key} is stored as a {dtype}, in a form that is not read").into()),
             Some(_) if is_whole => self.dense(&entry)?,
             Some(_) => self.part(key, &entry, &wanted)?,
         };

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use self::glance::Glance;
 use super::{FileError, dump::BRIDGE_DUMPS, read_model};
-use crate::engine::ir::{Model, Recording, RecordingKind, Snapshot};
+use crate::engine::ir::{Model, ReadError, Recording, RecordingKind, Snapshot};
 
 #[derive(Clone, Debug)]
 struct Dump {
@@ -68,8 +68,8 @@ impl Snapshot for Dump {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    fn read(&self) -> Result<Option<Arc<Model>>, String> {
-        (!self.is_repeat).then(|| read_model(&self.path).map(Arc::new).map_err(|error| error.cause)).transpose()
+    fn read(&self) -> Result<Option<Arc<Model>>, ReadError> {
+        (!self.is_repeat).then(|| read_model(&self.path).map(Arc::new).map_err(|error| error.cause.into())).transpose()
     }
 }
 

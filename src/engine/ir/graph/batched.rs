@@ -11,13 +11,11 @@ use itertools::Itertools;
 use super::{
     AttrBuf, BodyId, DType, Encoded, Graph, Library, Node, NodeId, Output, Place, Shape, function_def,
     function_def::{Pieces, assemble, port, spell_inside},
+    tensor_count, tensor_dtypes,
 };
-use crate::engine::{
-    ir,
-    ir::{
-        proto,
-        proto::{attr_value::Value, op_def::ArgDef},
-    },
+use crate::engine::ir::{
+    proto,
+    proto::{attr_value::Value, op_def::ArgDef},
 };
 
 /// A `MapDefun` with what it holds, and the edges that cross its border.
@@ -89,7 +87,7 @@ impl Graph {
 impl<'a> Writer<'a> {
     fn dtype(&self, tensor: Output) -> DType {
         let node = &self.graph[tensor.node];
-        let dtypes = self.library.signature(&node.op).and_then(|op| ir::tensor_dtypes(&op.output_arg, node, 1 << 20));
+        let dtypes = self.library.signature(&node.op).and_then(|op| tensor_dtypes(&op.output_arg, node, 1 << 20));
         dtypes.and_then(|dtypes| dtypes.get(tensor.port()).copied()).unwrap_or_default()
     }
 

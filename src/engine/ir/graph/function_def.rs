@@ -4,14 +4,11 @@ use std::borrow::Cow;
 
 use prost::Message;
 
-use super::{DType, Node};
-use crate::engine::{
-    ir,
-    ir::{
-        proto,
-        proto::{OpDef, op_def::ArgDef},
-        wire,
-    },
+use super::{DType, Node, tensor_count, tensor_dtypes};
+use crate::engine::ir::{
+    proto,
+    proto::{OpDef, op_def::ArgDef},
+    wire,
 };
 
 /// The fields of `FunctionDef`.
@@ -31,7 +28,7 @@ pub type Pieces<'a> = Vec<Cow<'a, [u8]>>;
 /// Inside a function a tensor is spelled `node:output:index`, where `output` is a name in the op's signature.
 pub(super) fn spell_inside(node: &Node, signature: Option<&OpDef>, mut index: usize) -> String {
     for arg in signature.iter().flat_map(|op| &op.output_arg) {
-        match ir::tensor_count(std::slice::from_ref(arg), node) {
+        match tensor_count(std::slice::from_ref(arg), node) {
             Some(count) if count <= index => index -= count,
             _ => return [node.name.as_str(), &arg.name, &index.to_string()].join(":"),
         }

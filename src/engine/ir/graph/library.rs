@@ -8,14 +8,12 @@ use smol_str::SmolStr;
 
 use super::{
     Attr, DType, Graph, Node, NodeId, Op, Output, RECORDED_SHAPES, Shape, decode::Builder, function_def::field,
+    tensor_count, tensor_dtypes,
 };
-use crate::engine::{
-    ir,
-    ir::{
-        proto::{GradientDef, OpDef, op_def::ArgDef},
-        wire,
-        wire::{Value, WireError},
-    },
+use crate::engine::ir::{
+    proto::{GradientDef, OpDef, op_def::ArgDef},
+    wire,
+    wire::{Value, WireError},
 };
 
 #[derive(Debug)]
@@ -140,7 +138,7 @@ impl Library {
     }
 
     pub fn output_count(&self, node: &Node) -> Option<usize> {
-        ir::tensor_count(&self.signature(&node.op)?.output_arg, node)
+        tensor_count(&self.signature(&node.op)?.output_arg, node)
     }
 
     /// `None` if the function is damaged.
@@ -176,7 +174,7 @@ impl Library {
         let (output, index) = rest.split_once(':').unwrap_or((rest, "0"));
         let node = &graph[graph.named(name)?];
         let outputs = &self.signature(&node.op)?.output_arg;
-        let before = ir::tensor_count(&outputs[..outputs.iter().position(|arg| arg.name == output)?], node)?;
+        let before = tensor_count(&outputs[..outputs.iter().position(|arg| arg.name == output)?], node)?;
         Some((name, i32::try_from(before.checked_add(index.parse().ok()?)?).ok()? as u32))
     }
 }

@@ -40,7 +40,7 @@ pub use self::{
     encode::Encoded,
     function_def::{Pieces, framed},
     library::{Definition, Function, Library},
-    names::LAYOUT_SUFFIX,
+    names::{LAYOUT_SUFFIX, NameError},
     node::{COLOCATION, Inputs, Node, RECORDED_SHAPES, field as node_field},
     op::{Op, PER_AXIS_ATTRS, tensor_count, tensor_dtypes},
     order::{

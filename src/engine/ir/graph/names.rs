@@ -6,10 +6,21 @@ use crate::base::words;
 /// Grappler's layout optimizer ends the name of each node that it inserts with this.
 pub const LAYOUT_SUFFIX: &str = "-LayoutOptimizer";
 
+/// Why a name does not lead to one node.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NameError {
+    #[error("no node is named `{name}`{}", words::did_you_mean(closest.as_deref()))]
+    Unknown { name: String, closest: Option<String> },
+    #[error("several functions have a node `{name}`; say which, as in `{example}`")]
+    InSeveralFunctions { name: String, example: String },
+    #[error("inlining has made several nodes of `{name}`; say which, as in `{example}`")]
+    InlinedSeveralTimes { name: String, example: String },
+}
+
 impl Graph {
     /// As [`Self::find`], for what a user typed: also a node of a function, as `function/node` or by its name alone.
-    /// Once its function is inlined, the name means the copy in the graph proper. The error suggests a name.
-    pub fn resolve(&self, typed: &str) -> Result<Output, String> {
+    /// Once its function is inlined, the name means the copy in the graph proper.
+    pub fn resolve(&self, typed: &str) -> Result<Output, NameError> {
         if let Some(output) = self.find(typed).or_else(|| self.find(typed.trim())) {
             return Ok(output);
         }
@@ -29,12 +40,12 @@ impl Graph {
         match meant[..] {
             [only] => Ok(only.output(0)),
             [first, ..] if self.body_of(first).is_some() => {
-                Err(format!("several functions have a node `{name}`; say which, as in `{}`", self.full_name(first)))
+                Err(NameError::InSeveralFunctions { name: name.to_owned(), example: self.full_name(first) })
             }
             [first, ..] => {
-                Err(format!("inlining has made several nodes of `{name}`; say which, as in `{}`", self[first].name))
+                Err(NameError::InlinedSeveralTimes { name: name.to_owned(), example: self[first].name.to_string() })
             }
-            [] => Err(format!("no node is named `{name}`{}", words::did_you_mean(self.name_like(name)))),
+            [] => Err(NameError::Unknown { name: name.to_owned(), closest: self.name_like(name).map(str::to_owned) }),
         }
     }
 
@@ -63,5 +74,12 @@ impl Graph {
         let names = || self.ids().map(|id| self[id].name.as_str());
         let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
         words::closest(name, names()).or_else(in_a_scope)
+    }
+}
+
+// BRIDGE
+impl From<NameError> for String {
+    fn from(error: NameError) -> Self {
+        error.to_string()
     }
 }

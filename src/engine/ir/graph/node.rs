@@ -6,8 +6,8 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output};
-use crate::engine::{ir, ir::wire};
+use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output, tensor_count, tensor_dtypes};
+use crate::engine::ir::wire;
 
 /// The fields of `NodeDef`.
 pub mod field {
@@ -157,19 +157,19 @@ impl Node {
 
     /// Whether its op is registered, and takes as many data inputs as it has.
     pub fn inputs_fit_signature(&self) -> bool {
-        self.op.signature().and_then(|op| ir::tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
+        self.op.signature().and_then(|op| tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
     }
 
     /// Whether a data input is a variable itself, which it may write. An unknown op may do anything.
     pub fn takes_reference(&self, index: usize) -> bool {
         let Some(op) = self.op.signature() else { return true };
-        let ends_after = |&end: &usize| ir::tensor_count(&op.input_arg[..=end], self).is_none_or(|count| count > index);
+        let ends_after = |&end: &usize| tensor_count(&op.input_arg[..=end], self).is_none_or(|count| count > index);
         (0..op.input_arg.len()).find(ends_after).is_none_or(|arg| op.input_arg[arg].is_ref)
     }
 
     /// What its op's signature says the data inputs are. Empty if that is not known.
     pub fn input_dtypes(&self) -> SmallVec<[DType; 8]> {
-        self.op.signature().and_then(|op| ir::tensor_dtypes(&op.input_arg, self, usize::MAX)).unwrap_or_default()
+        self.op.signature().and_then(|op| tensor_dtypes(&op.input_arg, self, usize::MAX)).unwrap_or_default()
     }
 
     /// An attribute, or its op's default for it.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Graph, Library, NodeId, Sorted, sorted_near_file_order};
-use crate::{base::words, engine::ir};
+use super::{Graph, Library, NodeId, Sorted, sorted_near_file_order, tensor_count, tensor_dtypes};
+use crate::base::words;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -80,7 +80,7 @@ pub fn oddities(graph: &Graph, library: &Library) -> Vec<Problem> {
     let mut unknown = BTreeMap::new();
     for id in graph.ids() {
         let node = &graph[id];
-        match library.signature(&node.op).map(|signature| ir::tensor_count(&signature.input_arg, node)) {
+        match library.signature(&node.op).map(|signature| tensor_count(&signature.input_arg, node)) {
             None => unknown.entry(node.op.name()).or_insert((id, 0)).1 += 1,
             Some(Some(wanted)) if wanted != node.data_inputs().len() => {
                 let has = words::count(node.data_inputs().len(), "input");

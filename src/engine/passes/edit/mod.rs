@@ -66,7 +66,8 @@ static APPLY: PhaseInfo = PhaseInfo {
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
-    let resolve = |(name, edits)| Ok((graph.resolve(name).map_err(|cause| refuse(name, cause))?.node, edits));
+    let resolve =
+        |(name, edits)| Ok((graph.resolve(name).map_err(|cause| refuse(name, cause.to_string()))?.node, edits));
     let mut nodes: Vec<_> =
         job.settings::<Settings>().edits.iter().map(|(name, edits)| resolve((name.as_str(), edits))).try_collect()?;
     // Inputs first, so that two neighbours that get one dtype need no cast between them.

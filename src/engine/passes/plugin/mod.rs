@@ -26,7 +26,7 @@ use crate::{
     engine::{
         diff::{Adoption, Leniency, Matching, Side},
         infer::{calls, calls::calls_of},
-        ir::{Endpoints, Graph, Model, Roles, Shape, problems},
+        ir::{Endpoints, Graph, Model, Roles, RolesError, Shape, problems},
         trace::{Code, Halt, Hint, PassInfo, PhaseInfo, Question, Recorder, Remark, Stage, Subject},
     },
 };
@@ -157,7 +157,7 @@ impl Item {
     }
 
     /// The roles in a graph by itself, without its MetaGraph.
-    pub fn roles_in(&self, model: &Model) -> Result<Roles, String> {
+    pub fn roles_in(&self, model: &Model) -> Result<Roles, RolesError> {
         let shape = |dims: &Option<Vec<i64>>| dims.as_ref().map_or(Shape::ANY, |dims| dims.iter().copied().collect());
         let feed = self.feed_shapes.iter().map(|(name, dims)| (name.clone(), shape(dims))).collect();
         Roles::new(model, Endpoints { fetch: &self.fetches, feed: Some(&feed), ..Endpoints::default() })

@@ -101,7 +101,9 @@ impl Replay<'_> {
     fn step(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<(usize, &'static str), Halt> {
         let checked =
             |model: &Model| problems(&model.graph, &model.library).into_iter().next().map(|problem| problem.message);
-        let model = snapshot.read().and_then(|model| model.as_deref().and_then(checked).map_or(Ok(model), Err));
+        let model = snapshot
+            .read()
+            .and_then(|model| model.as_deref().and_then(checked).map_or(Ok(model), |cause| Err(cause.into())));
         match model {
             Ok(Some(model)) => Ok((self.adopt(&model, recorder)?, "no change")),
             Ok(None) => Ok((0, "no change")),

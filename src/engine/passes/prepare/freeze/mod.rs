@@ -187,8 +187,8 @@ impl Freezer<'_> {
                 return Ok(false);
             }
         };
-        let failed = |cause| Halt::failed(format!("cannot freeze `{}`: {cause}", variable.name));
-        let stored = checkpoint.read(&key.name, &key.extents).map_err(failed)?;
+        let failed = |cause: String| Halt::failed(format!("cannot freeze `{}`: {cause}", variable.name));
+        let stored = checkpoint.read(&key.name, &key.extents).map_err(|cause| failed(cause.to_string()))?;
         let shape = variable
             .attr("shape")
             .and_then(|shape| shape.shape())
