@@ -9,7 +9,7 @@ pub struct LineError {
     pub cause: String,
 }
 
-/// Characters that come with pasted text and are hard to see, each with what to say of it.
+/// Characters that come with pasted text and are hard to spot, each with the advice to give.
 const LOOKALIKES: [(&[char], &str); 3] = [
     (&['\u{a0}', '\u{202f}'], "this line has a no-break space, where TOML needs a plain one"),
     (&['“', '”', '‘', '’'], "this line has curly quotes, where TOML needs straight ones"),
@@ -21,23 +21,26 @@ impl LineError {
         Self { line: line_at(text.as_bytes(), offset), cause: cause.to_string() }
     }
 
-    /// It also names the character that is likely to blame.
+    /// The parser's error, with advice if the line has a character that is likely to blame.
     pub fn of_toml(text: &str, error: &toml::de::Error) -> Self {
         let offset = error.span().map_or(0, |span| span.start);
-        let line = text.lines().nth(line_at(text.as_bytes(), offset) - 1).unwrap_or_default();
-        let advice = if line.starts_with("```") {
-            Some("remove the ``` lines around it")
-        } else {
-            LOOKALIKES.into_iter().find(|(characters, _)| line.contains(*characters)).map(|(_, advice)| advice)
+        let line = line_at(text.as_bytes(), offset);
+        let cause = match text.lines().nth(line - 1).and_then(advice_on_pasted) {
+            Some(advice) => format!("{}; {advice}", error.message()),
+            None => error.message().to_owned(),
         };
-        match advice {
-            Some(advice) => Self::at(text, offset, format!("{}; {advice}", error.message())),
-            None => Self::at(text, offset, error.message()),
-        }
+        Self { line, cause }
     }
 }
 
-/// The number of the line that a byte of a text is on.
+fn advice_on_pasted(line: &str) -> Option<&'static str> {
+    if line.starts_with("```") {
+        return Some("remove the ``` lines around it");
+    }
+    LOOKALIKES.into_iter().find(|(characters, _)| line.contains(*characters)).map(|(_, advice)| advice)
+}
+
+/// The line, counted from 1, that holds the byte at `offset`. A line ends in `\n`, `\r\n` or a lone `\r`.
 pub fn line_at(text: &[u8], offset: usize) -> usize {
     let before = &text[..offset.min(text.len())];
     let ends_line = |&at: &usize| before[at] == b'\n' || text.get(at + 1) != Some(&b'\n');

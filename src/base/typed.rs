@@ -16,7 +16,7 @@ pub struct ValueError {
 pub enum Expected {
     OneOf(Vec<&'static str>),
     WholeNumberFrom(i64),
-    /// Such as "an op", with the one that the user has probably meant.
+    /// A `kind` of name, such as "an op", and the known name that the user has probably meant.
     Named {
         kind: &'static str,
         closest: Option<&'static str>,
@@ -69,7 +69,7 @@ pub fn parse_names(typed: &str) -> Vec<String> {
     typed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-/// Reads a whole number from `least` on.
+/// Reads a whole number of `least` or more.
 pub fn parse_number(typed: &str, least: i64) -> Result<i64, ValueError> {
     match typed.trim().replace('_', "").parse() {
         Ok(number) if number >= least => Ok(number),
@@ -77,7 +77,7 @@ pub fn parse_number(typed: &str, least: i64) -> Result<i64, ValueError> {
     }
 }
 
-/// Reads what `parse` does. An empty text and `none` give `None`.
+/// An empty text and `none` give `None`. Any other text goes to `parse`.
 pub fn parse_optional<T, E>(typed: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>, E> {
     match typed.trim().to_lowercase().as_str() {
         "" | "none" => Ok(None),
@@ -89,6 +89,12 @@ pub fn parse_flag(typed: &str) -> Result<bool, ValueError> {
     let synonyms = [("1", true), ("0", false), ("yes", true), ("no", false), ("on", true), ("off", false)];
     // An error lists only the two usual words.
     choose(typed, &synonyms).or_else(|_| choose(typed, &[("true", true), ("false", false)]))
+}
+
+/// Whether a word is a letter followed by letters, digits and underscores.
+pub fn is_identifier(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_alphabetic())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 // BRIDGE

@@ -12,21 +12,29 @@ use itertools::Itertools;
 pub fn intern(text: &str) -> &'static str {
     static KEPT: LazyLock<Mutex<HashSet<&'static str>>> = LazyLock::new(Mutex::default);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    let text = kept.get(text).copied().unwrap_or_else(|| Box::leak(text.into()));
-    kept.insert(text);
-    text
+    if let Some(&known) = kept.get(text) {
+        return known;
+    }
+    let leaked: &'static str = Box::leak(text.into());
+    kept.insert(leaked);
+    leaked
 }
 
 /// `1,234`
 pub fn grouped(number: usize) -> String {
     let mut digits = number.to_string();
-    (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
+    let mut ungrouped = digits.len();
+    while ungrouped > 3 {
+        ungrouped -= 3;
+        digits.insert(ungrouped, ',');
+    }
     digits
 }
 
 /// `1 node`, `1,234 nodes`
 pub fn count(number: usize, noun: &str) -> String {
-    [grouped(number).as_str(), " ", noun, if number == 1 { "" } else { "s" }].concat()
+    let plural = if number == 1 { "" } else { "s" };
+    [&grouped(number), " ", noun, plural].concat()
 }
 
 /// `512 B`, `1.5 KiB`, `48 MiB`
@@ -63,7 +71,10 @@ pub fn and_list(items: &[&str]) -> String {
 
 pub fn capitalized(text: &str) -> String {
     let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    match letters.next() {
+        Some(first) => first.to_uppercase().chain(letters).collect(),
+        None => String::new(),
+    }
 }
 
 /// With a capital and a full stop.
@@ -73,13 +84,18 @@ pub fn sentence(clause: &str) -> String {
 
 /// The candidate that `typed` is most likely a misspelling of.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const MOST_EDITS: usize = 4;
+    const BYTES_PER_EDIT: usize = 3;
+    // The edit distance takes quadratic time.
+    const TOO_LONG: usize = 512;
+
     let typed = typed.to_lowercase();
-    let allowed = (typed.len() / 3).clamp(1, 4);
+    let allowed_edits = (typed.len() / BYTES_PER_EDIT).clamp(1, MOST_EDITS);
     candidates
         .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed && candidate.len() < 512)
+        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed_edits && candidate.len() < TOO_LONG)
         .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= allowed)
+        .filter(|&(distance, _)| distance <= allowed_edits)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate)
 }
