@@ -1,9 +1,20 @@
 //! A borrowing view of protobuf's wire format.
 //!
 //! prost drops unknown fields and copies repeated numbers. Whatever must be written back whole, or may hold weights,
-//! is walked with this instead.
+//! is read with this module instead.
 
 use prost::encoding::{decode_varint, encode_varint, encoded_len_varint};
+
+/// A field's key is its number, followed by this many bits for its wire type.
+const WIRE_TYPE_BITS: u32 = 3;
+const WIRE_TYPE_MASK: u64 = (1 << WIRE_TYPE_BITS) - 1;
+/// Set in every byte of a varint but the last.
+const CONTINUATION_BIT: u8 = 0x80;
+const LONGEST_VARINT: usize = 10;
+
+/// The fields of a map's entry.
+pub const MAP_KEY: u32 = 1;
+pub const MAP_VALUE: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WireError {
@@ -70,7 +81,8 @@ impl<'a> Value<'a> {
     /// The numbers in one occurrence of a repeated field, packed or not.
     pub fn numbers(self, element: WireType) -> impl Iterator<Item = u64> + 'a {
         let mut packed = self.bytes().unwrap_or_default();
-        self.bits().into_iter().chain(std::iter::from_fn(move || take_value(&mut packed, element).ok()?.bits()))
+        let unpacked = std::iter::from_fn(move || take_value(&mut packed, element).ok()?.bits());
+        self.bits().into_iter().chain(unpacked)
     }
 }
 
@@ -78,7 +90,7 @@ impl<'a> Value<'a> {
 #[inline(always)]
 fn take_varint(rest: &mut &[u8]) -> Result<u64, WireError> {
     let (value, tail) = match **rest {
-        [small @ ..0x80, ref tail @ ..] => (small.into(), tail),
+        [small @ ..CONTINUATION_BIT, ref tail @ ..] => (small.into(), tail),
         _ => split_long_varint(rest)?,
     };
     *rest = tail;
@@ -87,7 +99,7 @@ fn take_varint(rest: &mut &[u8]) -> Result<u64, WireError> {
 
 #[inline(never)]
 fn split_long_varint(mut bytes: &[u8]) -> Result<(u64, &[u8]), WireError> {
-    let error = if bytes.len() < 10 { WireError::Truncated } else { WireError::Malformed };
+    let error = if bytes.len() < LONGEST_VARINT { WireError::Truncated } else { WireError::Malformed };
     Ok((decode_varint(&mut bytes).map_err(|_| error)?, bytes))
 }
 
@@ -115,8 +127,8 @@ fn take_value<'a>(rest: &mut &'a [u8], wire_type: WireType) -> Result<Value<'a>,
 fn take_field<'a>(rest: &mut &'a [u8]) -> Result<Field<'a>, WireError> {
     let start = *rest;
     let key = take_varint(rest)?;
-    let number = u32::try_from(key >> 3).ok().filter(|&number| number > 0).ok_or(WireError::Malformed)?;
-    let wire_type = match key & 7 {
+    let number = u32::try_from(key >> WIRE_TYPE_BITS).ok().filter(|&number| number > 0).ok_or(WireError::Malformed)?;
+    let wire_type = match key & WIRE_TYPE_MASK {
         0 => WireType::Varint,
         1 => WireType::Fixed64,
         2 => WireType::Bytes,
@@ -137,7 +149,11 @@ impl<'a> Iterator for Fields<'a> {
         if self.0.is_empty() {
             return None;
         }
-        Some(take_field(&mut self.0).inspect_err(|_| self.0 = &[]))
+        let field = take_field(&mut self.0);
+        if field.is_err() {
+            self.0 = &[];
+        }
+        Some(field)
     }
 }
 
@@ -181,27 +197,35 @@ pub fn last(mut message: &[u8], number: u32) -> Option<Value<'_>> {
 /// The key and value of an entry in a map from strings to messages.
 #[inline]
 pub fn map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
-    // As TensorFlow writes all but the long ones: the key, then the value, each with a length of one byte.
-    if let [0x0a, length @ ..0x80, rest @ ..] = entry
-        && let Some((key, [0x12, length @ ..0x80, value @ ..])) = rest.split_at_checked(usize::from(*length))
+    const KEY_TAG: u8 = (MAP_KEY << WIRE_TYPE_BITS) as u8 | WireType::Bytes as u8;
+    const VALUE_TAG: u8 = (MAP_VALUE << WIRE_TYPE_BITS) as u8 | WireType::Bytes as u8;
+
+    // The fast path is how TensorFlow writes a short entry: the key, then the value, each with a one-byte length.
+    if let [KEY_TAG, length @ ..CONTINUATION_BIT, rest @ ..] = entry
+        && let Some((key, [VALUE_TAG, length @ ..CONTINUATION_BIT, value @ ..])) =
+            rest.split_at_checked(usize::from(*length))
         && value.len() == usize::from(*length)
     {
         return (key, value);
     }
-    let [key, value] = [1, 2].map(|number| all(entry, number).filter_map(Value::bytes).last().unwrap_or_default());
+    let key = messages(entry, MAP_KEY).last().unwrap_or_default();
+    let value = messages(entry, MAP_VALUE).last().unwrap_or_default();
     (key, value)
 }
 
-/// What a map from strings, which is field `number`, has for a key. The last entry counts.
+/// Looks up a key in field `number`, which is a map from strings. Of several entries for the key, the last counts.
 pub fn map_value<'a>(mut message: &'a [u8], number: u32, key: &[u8]) -> Option<&'a [u8]> {
     let mut found = None;
     while !message.is_empty()
         && let Ok(field) = take_field(&mut message)
     {
-        if let Some((own, value)) = field.value.bytes().filter(|_| field.number == number).map(map_entry)
-            && own == key
+        if field.number == number
+            && let Value::Bytes(entry) = field.value
         {
-            found = Some(value);
+            let (entry_key, value) = map_entry(entry);
+            if entry_key == key {
+                found = Some(value);
+            }
         }
     }
     found
@@ -214,7 +238,7 @@ pub fn put_varint(out: &mut Vec<u8>, value: u64) {
 
 #[inline]
 pub fn put_key(out: &mut Vec<u8>, number: u32, wire_type: WireType) {
-    put_varint(out, u64::from(number) << 3 | wire_type as u64);
+    put_varint(out, u64::from(number) << WIRE_TYPE_BITS | wire_type as u64);
 }
 
 /// Writes what goes before `length` bytes of field `number`.
@@ -233,12 +257,12 @@ pub fn put_bytes(out: &mut Vec<u8>, number: u32, bytes: &[u8]) {
 /// How much [`put_bytes`] writes.
 #[inline]
 pub fn bytes_field_len(number: u32, length: usize) -> usize {
-    encoded_len_varint(u64::from(number) << 3) + encoded_len_varint(length as u64) + length
+    encoded_len_varint(u64::from(number) << WIRE_TYPE_BITS) + encoded_len_varint(length as u64) + length
 }
 
 /// Writes an entry of a map from strings, as field `number`.
 pub fn put_map_entry(out: &mut Vec<u8>, number: u32, key: &[u8], value: &[u8]) {
-    put_header(out, number, bytes_field_len(1, key.len()) + bytes_field_len(2, value.len()));
-    put_bytes(out, 1, key);
-    put_bytes(out, 2, value);
+    put_header(out, number, bytes_field_len(MAP_KEY, key.len()) + bytes_field_len(MAP_VALUE, value.len()));
+    put_bytes(out, MAP_KEY, key);
+    put_bytes(out, MAP_VALUE, value);
 }
