@@ -6,7 +6,7 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Graph, Node, NodeId, Op, Output, Presence, node::field};
+use super::{Graph, Node, NodeId, Op, Output, Presence, fields::node_def};
 use crate::engine::ir::{wire, wire::WireError};
 
 /// Splits `name:port`. A colon that no number follows is part of the name.
@@ -19,37 +19,43 @@ pub fn split_port(tensor: &str) -> (&str, u32) {
 }
 
 /// Inputs as the file spells them.
-type Spelled<'a> = SmallVec<[&'a str; 3]>;
+type InputNames<'a> = SmallVec<[&'a str; 3]>;
 
 /// Collects nodes, and wires them once all their names are known.
 #[derive(Default)]
 pub(super) struct Builder<'a> {
     graph: Graph,
-    inputs: Vec<Spelled<'a>>,
+    inputs: Vec<InputNames<'a>>,
     /// Most nodes share one device, whose name is too long to store inline.
     last_device: SmolStr,
 }
 
 impl<'a> Builder<'a> {
-    pub fn add(&mut self, node: Node, inputs: Spelled<'a>) -> NodeId {
+    pub fn add(&mut self, node: Node, inputs: InputNames<'a>) -> NodeId {
         self.inputs.push(inputs);
         self.graph.push(node, Presence::Absent)
     }
 
     /// `message` is a slice of `file`.
     pub fn decode(&mut self, file: &Bytes, message: &'a [u8]) -> Result<NodeId, WireError> {
-        let (mut name, mut op, mut device, mut inputs) = ("", "", "", Spelled::new());
-        let (mut attrs_start, mut has_attrs) = (0, false);
-        for item in wire::try_fields(message) {
-            let wire::Field { number, value, raw } = item?;
-            has_attrs |= number == field::ATTR;
-            attrs_start += if has_attrs { 0 } else { raw.len() as u32 };
+        let mut name = "";
+        let mut op = "";
+        let mut device = "";
+        let mut inputs = InputNames::new();
+        let mut attrs_start = 0;
+        let mut has_seen_attr = false;
+        for field in wire::try_fields(message) {
+            let wire::Field { number, value, raw } = field?;
             match number {
-                field::NAME => name = value.text()?,
-                field::OP => op = value.text()?,
-                field::INPUT => inputs.push(value.text()?),
-                field::DEVICE => device = value.text()?,
+                node_def::NAME => name = value.text()?,
+                node_def::OP => op = value.text()?,
+                node_def::INPUT => inputs.push(value.text()?),
+                node_def::DEVICE => device = value.text()?,
+                node_def::ATTR => has_seen_attr = true,
                 _ => {}
+            }
+            if !has_seen_attr {
+                attrs_start += raw.len() as u32;
             }
         }
         if self.last_device != device {
@@ -62,20 +68,28 @@ impl<'a> Builder<'a> {
     /// `locate` gives the node's name and the port that a data input spells.
     pub fn wire(mut self, locate: impl Fn(&Graph, &'a str) -> (&'a str, u32)) -> Graph {
         let graph = &mut self.graph;
-        for (id, spelled) in graph.all_ids().zip(self.inputs) {
-            for input in spelled {
-                let (name, port) =
-                    input.strip_prefix('^').map_or_else(|| locate(graph, input), |name| (name, Output::CONTROL));
-                let node = graph.named(name).unwrap_or_else(|| {
-                    graph.push(Node::new(name.into(), Op::named(""), SmolStr::default(), []), Presence::Missing)
-                });
-                graph.entries[id.index()].node.inputs.push(Output { node, port });
+        for (id, input_names) in graph.all_ids().zip(self.inputs) {
+            for input in input_names {
+                let (name, port) = match input.strip_prefix('^') {
+                    Some(name) => (name, Output::CONTROL),
+                    None => locate(graph, input),
+                };
+                let node = match graph.named(name) {
+                    Some(producer) => producer,
+                    None => graph.push(stand_in_for_missing(name), Presence::Missing),
+                };
+                graph.entry_mut(id).node.inputs.push(Output { node, port });
             }
-            graph.entries[id.index()].node.inputs.sort_by_key(|input| input.is_control());
+            graph.entry_mut(id).node.inputs.sort_by_key(|input| input.is_control());
             graph.insert(id);
         }
         self.graph
     }
+}
+
+/// A node without an op, so that an input that names no node still has a producer.
+fn stand_in_for_missing(name: &str) -> Node {
+    Node::new(name.into(), Op::named(""), SmolStr::default(), [])
 }
 
 impl Graph {

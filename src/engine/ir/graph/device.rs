@@ -4,69 +4,108 @@ use std::fmt;
 
 use smol_str::SmolStr;
 
-/// What a name says. A part that it leaves out, or gives as `*`, is `None`.
+use crate::base::typed::is_identifier;
+
+/// The parts of a device name. A part that the name leaves out, or gives as `*`, is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Device {
     job: Option<SmolStr>,
     replica: Option<u32>,
     task: Option<u32>,
+    /// The device type, such as `GPU`.
     pub kind: Option<SmolStr>,
     index: Option<u32>,
 }
 
+/// TensorFlow could not read a device name.
+struct Malformed;
+
+/// Two device names give different values for one part.
+struct Conflict;
+
 impl Device {
     /// `None` if TensorFlow could not read the name.
     pub fn parse(name: &str) -> Option<Self> {
-        let word = |word: &str| match word {
-            "*" => Some(None),
-            _ => {
-                let is_word = word.starts_with(|c: char| c.is_ascii_alphabetic())
-                    && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                is_word.then(|| Some(SmolStr::new(word)))
-            }
-        };
-        let number = |number: &str| if number == "*" { Some(None) } else { number.parse().ok().map(Some) };
         let mut device = Self::default();
         if matches!(name, "" | "/") {
             return Some(device);
         }
         for part in name.strip_prefix('/')?.split('/') {
-            match part.split_once(':')? {
-                ("job", job) => device.job = word(job)?,
-                ("replica", replica) => device.replica = number(replica)?,
-                ("task", task) => device.task = number(task)?,
-                ("device", rest) => {
-                    let (kind, index) = rest.split_once(':').unwrap_or((rest, "*"));
-                    (device.kind, device.index) = (word(kind)?, number(index)?);
-                }
-                ("cpu" | "CPU", index) => (device.kind, device.index) = (Some("CPU".into()), number(index)?),
-                ("gpu" | "GPU", index) => (device.kind, device.index) = (Some("GPU".into()), number(index)?),
-                _ => return None,
-            }
+            let (key, value) = part.split_once(':')?;
+            device.set_part(key, value).ok()?;
         }
         Some(device)
     }
 
-    /// Everything that either says; `None` if they disagree.
-    fn union(&self, other: &Self) -> Option<Self> {
-        fn both<T: Clone + PartialEq>(a: &Option<T>, b: &Option<T>) -> Option<Option<T>> {
-            (a.is_none() || b.is_none() || a == b).then(|| a.clone().or_else(|| b.clone()))
+    fn set_part(&mut self, key: &str, value: &str) -> Result<(), Malformed> {
+        match key {
+            "job" => self.job = parse_word(value)?,
+            "replica" => self.replica = parse_number(value)?,
+            "task" => self.task = parse_number(value)?,
+            "device" => {
+                let (kind, index) = value.split_once(':').unwrap_or((value, "*"));
+                self.kind = parse_word(kind)?;
+                self.index = parse_number(index)?;
+            }
+            "cpu" | "CPU" => {
+                self.kind = Some("CPU".into());
+                self.index = parse_number(value)?;
+            }
+            "gpu" | "GPU" => {
+                self.kind = Some("GPU".into());
+                self.index = parse_number(value)?;
+            }
+            _ => return Err(Malformed),
         }
-        Some(Self {
-            job: both(&self.job, &other.job)?,
-            replica: both(&self.replica, &other.replica)?,
-            task: both(&self.task, &other.task)?,
-            kind: both(&self.kind, &other.kind)?,
-            index: both(&self.index, &other.index)?,
+        Ok(())
+    }
+
+    /// Every part that either name gives.
+    fn merge(&self, other: &Self) -> Result<Self, Conflict> {
+        Ok(Self {
+            job: merge_part(&self.job, &other.job)?,
+            replica: merge_part(&self.replica, &other.replica)?,
+            task: merge_part(&self.task, &other.task)?,
+            kind: merge_part(&self.kind, &other.kind)?,
+            index: merge_part(&self.index, &other.index)?,
         })
+    }
+}
+
+fn parse_word(word: &str) -> Result<Option<SmolStr>, Malformed> {
+    match word {
+        "*" => Ok(None),
+        _ if is_identifier(word) => Ok(Some(word.into())),
+        _ => Err(Malformed),
+    }
+}
+
+fn parse_number(number: &str) -> Result<Option<u32>, Malformed> {
+    match number {
+        "*" => Ok(None),
+        _ => number.parse().map(Some).map_err(|_| Malformed),
+    }
+}
+
+fn merge_part<T: Clone + PartialEq>(first: &Option<T>, second: &Option<T>) -> Result<Option<T>, Conflict> {
+    match (first, second) {
+        (Some(first), Some(second)) if first != second => Err(Conflict),
+        (Some(_), _) => Ok(first.clone()),
+        (None, _) => Ok(second.clone()),
     }
 }
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.job.iter().try_for_each(|job| write!(f, "/job:{job}"))?;
-        self.replica.iter().try_for_each(|replica| write!(f, "/replica:{replica}"))?;
-        self.task.iter().try_for_each(|task| write!(f, "/task:{task}"))?;
+        if let Some(job) = &self.job {
+            write!(f, "/job:{job}")?;
+        }
+        if let Some(replica) = self.replica {
+            write!(f, "/replica:{replica}")?;
+        }
+        if let Some(task) = self.task {
+            write!(f, "/task:{task}")?;
+        }
         match (&self.kind, self.index) {
             (None, None) => Ok(()),
             (kind, Some(index)) => write!(f, "/device:{}:{index}", kind.as_deref().unwrap_or("*")),
@@ -76,13 +115,16 @@ impl fmt::Display for Device {
 }
 
 /// A name for the device that both names allow; `None` if there is none.
-pub fn shared_device(a: &SmolStr, b: &SmolStr) -> Option<SmolStr> {
-    if a == b || a.is_empty() || b.is_empty() {
-        return Some(if a.is_empty() { b } else { a }.clone());
+pub fn shared_device(first: &SmolStr, second: &SmolStr) -> Option<SmolStr> {
+    if first.is_empty() {
+        return Some(second.clone());
     }
-    let first = Device::parse(a)?;
-    let union = first.union(&Device::parse(b)?)?;
-    Some(if union == first { a.clone() } else { union.to_string().into() })
+    if second.is_empty() || first == second {
+        return Some(first.clone());
+    }
+    let first_device = Device::parse(first)?;
+    let merged = first_device.merge(&Device::parse(second)?).ok()?;
+    Some(if merged == first_device { first.clone() } else { merged.to_string().into() })
 }
 
 /// The CPU of the same task, if the name is that of a GPU.
@@ -96,7 +138,10 @@ pub fn cpu_beside(gpu: &str) -> Option<SmolStr> {
 
 /// The type of the device, if the name gives both a type and an index.
 pub fn placed_type(device: &str) -> Option<SmolStr> {
-    Device::parse(device).and_then(|device| device.index.and(device.kind))
+    match Device::parse(device)? {
+        Device { kind, index: Some(_), .. } => kind,
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -39,7 +39,10 @@ impl DType {
     pub fn from_number(number: i64) -> Self {
         const REFERENCE_OFFSET: i64 = 100;
         let base = if number > REFERENCE_OFFSET { number - REFERENCE_OFFSET } else { number };
-        u8::try_from(base).ok().filter(|&base| usize::from(base) < TYPES.len()).map_or(Self::UNKNOWN, Self)
+        match u8::try_from(base) {
+            Ok(base) if usize::from(base) < TYPES.len() => Self(base),
+            _ => Self::UNKNOWN,
+        }
     }
 
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -55,12 +58,14 @@ impl DType {
     }
 
     pub fn name(self) -> &'static str {
-        TYPES[usize::from(self.0)].0
+        let (name, _) = TYPES[usize::from(self.0)];
+        name
     }
 
     /// The bytes of one element.
     pub fn width(self) -> Option<u64> {
-        Some(u64::from(TYPES[usize::from(self.0)].1)).filter(|&width| width > 0)
+        let (_, width) = TYPES[usize::from(self.0)];
+        (width > 0).then_some(width.into())
     }
 
     pub fn is_floating(self) -> bool {

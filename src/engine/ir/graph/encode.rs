@@ -1,83 +1,98 @@
 //! From a node back to `NodeDef` bytes.
 
-use std::{borrow::Cow, io::Write};
+use std::{borrow::Cow, io::Write, iter};
 
-use super::{Graph, Node, NodeId, Output, node::field};
+use super::{Graph, Node, NodeId, Output, fields::node_def};
 use crate::engine::ir::wire;
 
 /// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
 #[derive(Default)]
 pub struct Encoded<'a> {
+    /// The fields that are encoded anew. They come first.
     fresh: Vec<u8>,
-    /// Slices of the file, so that weights are not copied.
+    /// The fields that are slices of the file, so that weights are not copied.
     kept: Vec<&'a [u8]>,
-    spelled_input: Vec<u8>,
+    /// Scratch space for the name of one input.
+    input_name: Vec<u8>,
 }
 
 impl<'a> Encoded<'a> {
     pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        [self.fresh.as_slice()].into_iter().chain(self.kept.iter().copied())
+        iter::once(self.fresh.as_slice()).chain(self.kept.iter().copied())
     }
 
     pub fn into_pieces(self) -> Vec<Cow<'a, [u8]>> {
         // Small pieces are copied: a list of them would take more room than they do.
         const SMALL: usize = 256;
+
         let Self { mut fresh, kept, .. } = self;
-        let (small, rest) = kept.split_at(kept.iter().take_while(|piece| piece.len() <= SMALL).count());
-        small.iter().for_each(|piece| fresh.extend_from_slice(piece));
-        [fresh.into()].into_iter().chain(rest.iter().copied().map(Cow::from)).collect()
-    }
-
-    pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
-        self.set_spelled(graph, id, false, |input, out| {
-            write!(out, "{}", graph.spell(input)).expect("a Vec takes any write")
-        });
-    }
-
-    /// An unedited node keeps its bytes, unless its inputs are `respelled`.
-    pub fn set_spelled(&mut self, graph: &'a Graph, id: NodeId, respelled: bool, spell: impl Fn(Output, &mut Vec<u8>)) {
-        let node = &graph[id];
-        if node.edits == 0 && !node.source.is_empty() && !respelled {
-            self.fresh.clear();
-            self.kept.clear();
-            return self.kept.push(&node.source);
+        let small_count = kept.iter().take_while(|piece| piece.len() <= SMALL).count();
+        let (small, rest) = kept.split_at(small_count);
+        for piece in small {
+            fresh.extend_from_slice(piece);
         }
-        self.set_with_inputs(node, &node.device, spell);
+        iter::once(Cow::Owned(fresh)).chain(rest.iter().copied().map(Cow::Borrowed)).collect()
     }
 
-    /// An input for which `spell` writes nothing is left out.
+    /// Encodes a node of the main graph. An unedited node keeps its bytes.
+    pub fn set(&mut self, graph: &'a Graph, id: NodeId) {
+        let node = &graph[id];
+        if node.is_edited() {
+            self.set_with_inputs(node, &node.device, |input, out| {
+                write!(out, "{}", graph.spell(input)).expect("a Vec takes any write")
+            });
+        } else {
+            self.set_as_stored(node);
+        }
+    }
+
+    /// Takes the bytes that the file has for a node.
+    pub(super) fn set_as_stored(&mut self, node: &'a Node) {
+        self.fresh.clear();
+        self.kept.clear();
+        self.kept.push(&node.source);
+    }
+
+    /// Encodes a node anew. `spell` writes the name of each input; if it writes nothing, the input is left out.
     pub fn set_with_inputs(&mut self, node: &'a Node, device: &str, spell: impl Fn(Output, &mut Vec<u8>)) {
         const USUAL_LENGTH: usize = 384;
+
         self.fresh.clear();
         self.fresh.reserve(USUAL_LENGTH);
-        self.kept.clear();
-        wire::put_bytes(&mut self.fresh, field::NAME, node.name.as_bytes());
-        wire::put_bytes(&mut self.fresh, field::OP, node.op.name().as_bytes());
+        wire::put_bytes(&mut self.fresh, node_def::NAME, node.name.as_bytes());
+        wire::put_bytes(&mut self.fresh, node_def::OP, node.op.name().as_bytes());
         for &input in node.inputs() {
-            self.spelled_input.clear();
-            spell(input, &mut self.spelled_input);
-            if !self.spelled_input.is_empty() {
-                wire::put_bytes(&mut self.fresh, field::INPUT, &self.spelled_input);
+            self.input_name.clear();
+            spell(input, &mut self.input_name);
+            if !self.input_name.is_empty() {
+                wire::put_bytes(&mut self.fresh, node_def::INPUT, &self.input_name);
             }
         }
         if !device.is_empty() {
-            wire::put_bytes(&mut self.fresh, field::DEVICE, device.as_bytes());
+            wire::put_bytes(&mut self.fresh, node_def::DEVICE, device.as_bytes());
         }
         for (position, (key, value)) in node.overrides.iter().enumerate() {
-            let superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);
-            if let Some(value) = value.as_ref().filter(|_| !superseded) {
-                wire::put_map_entry(&mut self.fresh, field::ATTR, key.as_bytes(), value.as_attr().0);
+            let is_superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);
+            if !is_superseded && let Some(value) = value {
+                wire::put_map_entry(&mut self.fresh, node_def::ATTR, key.as_bytes(), value.as_attr().0);
             }
         }
 
-        let still_holds = |stored: &wire::Field<'_>| match stored.number {
-            field::NAME | field::OP | field::INPUT | field::DEVICE => false,
-            field::ATTR => {
-                let (name, _) = wire::map_entry(stored.value.bytes().unwrap_or_default());
-                node.overrides.iter().all(|(key, _)| key.as_bytes() != name)
-            }
-            _ => true,
-        };
-        self.kept.extend(wire::fields(&node.source).filter(still_holds).map(|stored| stored.raw));
+        self.kept.clear();
+        let still_valid = wire::fields(&node.source).filter(|stored| !is_encoded_anew(node, stored));
+        self.kept.extend(still_valid.map(|stored| stored.raw));
+    }
+}
+
+/// Whether a field of the file's `NodeDef` gives way to what the node has now. Unknown fields never do.
+#[inline]
+fn is_encoded_anew(node: &Node, stored: &wire::Field<'_>) -> bool {
+    match stored.number {
+        node_def::NAME | node_def::OP | node_def::INPUT | node_def::DEVICE => true,
+        node_def::ATTR => {
+            let (name, _) = wire::map_entry(stored.value.bytes().unwrap_or_default());
+            node.overrides.iter().any(|(key, _)| key.as_bytes() == name)
+        }
+        _ => false,
     }
 }

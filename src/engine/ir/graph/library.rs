@@ -7,8 +7,10 @@ use prost::Message;
 use smol_str::SmolStr;
 
 use super::{
-    Attr, DType, Graph, Node, NodeId, Op, Output, RECORDED_SHAPES, Shape, decode::Builder, function_def::field,
-    tensor_count, tensor_dtypes,
+    Attr, DType, Graph, INPUT_SHAPES, Node, NodeId, Op, Output, RECORDED_SHAPES, Shape,
+    decode::Builder,
+    fields::{argument_attrs, function, function_library},
+    tensor_count,
 };
 use crate::engine::ir::{
     proto::{GradientDef, OpDef, op_def::ArgDef},
@@ -25,14 +27,14 @@ pub struct Function {
 }
 
 impl Function {
-    /// A quick test that decodes nothing: false means that no op or name in it holds this text.
+    /// A quick test that decodes nothing: false means that no op or name in the function holds this text.
     pub fn may_mention(&self, text: &str) -> bool {
         memchr::memmem::find(&self.source, text.as_bytes()).is_some()
     }
 
     /// The `OpDef`, with the fields that we do not decode.
     pub fn encoded_signature(&self) -> &[u8] {
-        wire::last(&self.source, 1).and_then(Value::bytes).unwrap_or_default()
+        signature_field(&self.source)
     }
 
     pub(super) fn fields(&self) -> impl Iterator<Item = wire::Field<'_>> {
@@ -40,20 +42,20 @@ impl Function {
     }
 
     fn entries(&self, number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
-        wire::all(&self.source, number).filter_map(Value::bytes).map(wire::map_entry)
+        wire::messages(&self.source, number).map(wire::map_entry)
     }
 
-    /// The name of each control output, and that of its node.
+    /// The name of each control output, and the name of its node.
     pub fn control_returns(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.entries(field::CONTROL_RETURN)
+        self.entries(function::CONTROL_RETURN)
     }
 
     pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
-        wire::map_value(&self.source, field::ATTR, key.as_bytes()).map(Attr)
+        wire::map_value(&self.source, function::ATTR, key.as_bytes()).map(Attr)
     }
 
     pub fn attr_keys(&self) -> impl Iterator<Item = &str> {
-        self.entries(field::ATTR).filter_map(|(key, _)| str::from_utf8(key).ok())
+        self.entries(function::ATTR).filter_map(|(key, _)| str::from_utf8(key).ok())
     }
 
     /// Whether each argument and result is one tensor of a fixed dtype.
@@ -65,25 +67,44 @@ impl Function {
 
     /// For each argument, the shape that the function was traced for.
     pub fn declared_shapes(&self) -> Vec<Option<Shape>> {
-        let mut shapes: Vec<_> = self.attr("_input_shapes").into_iter().flat_map(Attr::shapes).map(Some).collect();
+        let mut shapes = match self.attr(INPUT_SHAPES) {
+            Some(attr) => attr.shapes().map(Some).collect(),
+            None => Vec::new(),
+        };
         shapes.resize(self.signature.input_arg.len(), None);
-        for entry in wire::all(&self.source, field::ARGUMENT_ATTR).filter_map(Value::bytes) {
-            let index = wire::last(entry, 1).and_then(Value::bits).unwrap_or(0) as usize;
-            let mut attrs = wire::all(wire::map_entry(entry).1, 1).filter_map(Value::bytes).map(wire::map_entry);
-            let own = attrs
-                .find(|(key, _)| *key == RECORDED_SHAPES.as_bytes())
-                .and_then(|(_, value)| Attr(value).shapes().next());
-            shapes.get_mut(index).into_iter().for_each(|shape| *shape = own.clone().or(shape.take()));
+        // A shape that the argument itself records takes precedence.
+        for entry in wire::messages(&self.source, function::ARGUMENT_ATTR) {
+            let index = wire::last(entry, wire::MAP_KEY).and_then(Value::bits).unwrap_or(0) as usize;
+            let (_, attrs) = wire::map_entry(entry);
+            if let Some(recorded) = recorded_shape(attrs)
+                && let Some(shape) = shapes.get_mut(index)
+            {
+                *shape = Some(recorded);
+            }
         }
         shapes
     }
 }
 
+/// The encoded `OpDef` in a `FunctionDef`.
+fn signature_field(function_def: &[u8]) -> &[u8] {
+    wire::last(function_def, function::SIGNATURE).and_then(Value::bytes).unwrap_or_default()
+}
+
+/// The shape in an argument's `ArgAttrs`.
+fn recorded_shape(attrs: &[u8]) -> Option<Shape> {
+    let mut entries = wire::messages(attrs, argument_attrs::ATTR).map(wire::map_entry);
+    let (_, shapes) = entries.find(|(key, _)| *key == RECORDED_SHAPES.as_bytes())?;
+    Attr(shapes).shapes().next()
+}
+
+/// A function's decoded body, as a graph of its own.
 #[derive(Debug)]
 pub struct Definition {
     pub graph: Graph,
     /// An `_Arg` node for each argument.
     pub arguments: Vec<NodeId>,
+    /// `None` for a result that the function does not define.
     pub results: Vec<Option<Output>>,
     /// The nodes that must run though no result needs them.
     pub awaited: Vec<NodeId>,
@@ -93,7 +114,7 @@ pub struct Definition {
 pub struct Library {
     functions: Vec<Function>,
     by_name: BTreeMap<String, usize>,
-    /// Each function that has a gradient function, and that one.
+    /// Pairs of names: a function, and its gradient function.
     pub gradients: Vec<(String, String)>,
 }
 
@@ -102,17 +123,22 @@ impl Library {
     pub fn extend(&mut self, file: &Bytes, message: &[u8]) -> Result<(), WireError> {
         for field in wire::try_fields(message) {
             let field = field?;
-            if field.number == 1 {
-                let function = field.value.message()?;
-                let signature = wire::last(function, 1).and_then(Value::bytes).unwrap_or_default();
-                let signature = OpDef::decode(signature).map_err(|_| WireError::Malformed)?;
-                self.by_name.insert(signature.name.clone(), self.functions.len());
-                self.functions.push(Function { signature, source: file.slice_ref(function), body: OnceLock::new() });
-            } else if field.number == 2 {
-                let gradient = GradientDef::decode(field.value.message()?).map_err(|_| WireError::Malformed)?;
-                self.gradients.push((gradient.function_name, gradient.gradient_func));
+            match field.number {
+                function_library::FUNCTION => self.add_function(file.slice_ref(field.value.message()?))?,
+                function_library::GRADIENT => {
+                    let gradient = GradientDef::decode(field.value.message()?).map_err(|_| WireError::Malformed)?;
+                    self.gradients.push((gradient.function_name, gradient.gradient_func));
+                }
+                _ => {}
             }
         }
+        Ok(())
+    }
+
+    fn add_function(&mut self, source: Bytes) -> Result<(), WireError> {
+        let signature = OpDef::decode(signature_field(&source)).map_err(|_| WireError::Malformed)?;
+        self.by_name.insert(signature.name.clone(), self.functions.len());
+        self.functions.push(Function { signature, source, body: OnceLock::new() });
         Ok(())
     }
 
@@ -148,15 +174,17 @@ impl Library {
 
     fn decode_body(&self, function: &Function) -> Option<Definition> {
         let mut builder = Builder::default();
-        let argument = |name: &str| Node::new(name.into(), Op::named("_Arg"), SmolStr::default(), []);
-        let arguments = function.signature.input_arg.iter();
-        let arguments = arguments.map(|arg| builder.add(argument(&arg.name), Default::default())).collect();
-        for node in wire::all(&function.source, field::NODE) {
+        let mut arguments = Vec::new();
+        for arg in &function.signature.input_arg {
+            let node = Node::new(arg.name.as_str().into(), Op::named("_Arg"), SmolStr::default(), []);
+            arguments.push(builder.add(node, Default::default()));
+        }
+        for node in wire::all(&function.source, function::NODE) {
             builder.decode(&function.source, node.bytes()?).ok()?;
         }
         let graph = builder.wire(|graph, input| self.locate(graph, input).unwrap_or((input, 0)));
 
-        let returned: BTreeMap<_, _> = function.entries(field::RETURN).collect();
+        let returned: BTreeMap<_, _> = function.entries(function::RETURN).collect();
         let result = |name: &str| {
             let spelled = str::from_utf8(returned.get(name.as_bytes())?).ok()?;
             let (node, port) = self.locate(&graph, spelled).unwrap_or((spelled, 0));
@@ -168,13 +196,17 @@ impl Library {
         Some(Definition { graph, arguments, results, awaited })
     }
 
+    /// The node's name and the port in a tensor's name.
+    ///
     /// Inside a function a tensor is spelled `node:output:index`, where `output` is a name in the op's signature.
     fn locate<'a>(&self, graph: &Graph, spelled: &'a str) -> Option<(&'a str, u32)> {
         let (name, rest) = spelled.split_once(':')?;
         let (output, index) = rest.split_once(':').unwrap_or((rest, "0"));
         let node = &graph[graph.named(name)?];
-        let outputs = &self.signature(&node.op)?.output_arg;
-        let before = tensor_count(&outputs[..outputs.iter().position(|arg| arg.name == output)?], node)?;
-        Some((name, i32::try_from(before.checked_add(index.parse().ok()?)?).ok()? as u32))
+        let output_args = &self.signature(&node.op)?.output_arg;
+        let position = output_args.iter().position(|arg| arg.name == output)?;
+        let first_port = tensor_count(&output_args[..position], node)?;
+        let port = first_port.checked_add(index.parse().ok()?)?;
+        Some((name, i32::try_from(port).ok()? as u32))
     }
 }

@@ -19,7 +19,7 @@ pub enum NameError {
 
 impl Graph {
     /// As [`Self::find`], for what a user typed: also a node of a function, as `function/node` or by its name alone.
-    /// Once its function is inlined, the name means the copy in the graph proper.
+    /// Once its function is inlined, the name means the copy in the main graph.
     pub fn resolve(&self, typed: &str) -> Result<Output, NameError> {
         if let Some(output) = self.find(typed).or_else(|| self.find(typed.trim())) {
             return Ok(output);
@@ -34,8 +34,9 @@ impl Graph {
             let copies = self.inlined_copies(id);
             if copies.is_empty() {
                 meant.push(id);
+            } else {
+                meant.extend(copies);
             }
-            meant.extend(copies);
         }
         match meant[..] {
             [only] => Ok(only.output(0)),
@@ -45,14 +46,18 @@ impl Graph {
             [first, ..] => {
                 Err(NameError::InlinedSeveralTimes { name: name.to_owned(), example: self[first].name.to_string() })
             }
-            [] => Err(NameError::Unknown { name: name.to_owned(), closest: self.name_like(name).map(str::to_owned) }),
+            [] => {
+                Err(NameError::Unknown { name: name.to_owned(), closest: self.closest_name(name).map(str::to_owned) })
+            }
         }
     }
 
-    /// Only those in the functions that matter most: a made function has all the names of the one that it was made
-    /// from, and a Keras model repeats its layers in functions that no fetch reaches.
+    /// The nodes of this name, but only in the functions that matter most: a function that a pass has made has all the
+    /// names of its original, and a Keras model repeats its layers in functions that no fetch reaches.
     fn namesakes_in_functions(&self, name: &str) -> Vec<NodeId> {
-        let (mut made, mut reached, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let mut made = Vec::new();
+        let mut reached = Vec::new();
+        let mut others = Vec::new();
         for body in self.bodies() {
             let Some(id) = self.named_in(Some(body), name) else { continue };
             match self.body(body).kind {
@@ -70,7 +75,7 @@ impl Graph {
         pairs.filter(|(original, _)| *original == id).map(|&(_, copy)| copy).collect()
     }
 
-    fn name_like(&self, name: &str) -> Option<&str> {
+    fn closest_name(&self, name: &str) -> Option<&str> {
         let names = || self.ids().map(|id| self[id].name.as_str());
         let in_a_scope = || names().find(|full| full.strip_suffix(name).is_some_and(|scope| scope.ends_with('/')));
         words::closest(name, names()).or_else(in_a_scope)

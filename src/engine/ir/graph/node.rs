@@ -6,17 +6,8 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output, tensor_count, tensor_dtypes};
+use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output, fields::node_def, tensor_count, tensor_dtypes};
 use crate::engine::ir::wire;
-
-/// The fields of `NodeDef`.
-pub mod field {
-    pub const NAME: u32 = 1;
-    pub const OP: u32 = 2;
-    pub const INPUT: u32 = 3;
-    pub const DEVICE: u32 = 4;
-    pub const ATTR: u32 = 5;
-}
 
 /// The attribute in which a file may record the shapes of a node's outputs.
 pub const RECORDED_SHAPES: &str = "_output_shapes";
@@ -39,8 +30,12 @@ impl Overrides {
     }
 
     pub fn pop(&mut self) {
-        self.0.take_if(|entries| entries.len() == 1);
-        self.0.iter_mut().for_each(|entries| _ = Arc::make_mut(entries).pop());
+        match &mut self.0 {
+            Some(entries) if entries.len() > 1 => {
+                Arc::make_mut(entries).pop();
+            }
+            _ => self.0 = None,
+        }
     }
 }
 
@@ -60,7 +55,7 @@ pub struct Node {
     pub(super) inputs: Inputs,
     /// The `NodeDef` in the file; empty for a node that a pass added.
     pub(super) source: Bytes,
-    /// Where its first attribute starts, so that a look-up need not pass thousands of inputs.
+    /// Where in `source` the first attribute starts, so that a look-up need not pass thousands of inputs.
     pub(super) attrs_start: u32,
     pub(super) overrides: Overrides,
     /// How many edits are in force.
@@ -87,7 +82,7 @@ impl Node {
         self
     }
 
-    /// With the attributes of `other`, which a pass has made too. The two share their memory.
+    /// Takes the attributes of `other`, which a pass has made too. The two nodes share the memory for them.
     pub fn with_attrs_of(self, other: &Node) -> Self {
         Self { overrides: other.overrides.clone(), ..self }
     }
@@ -97,34 +92,40 @@ impl Node {
         Self { name, edits: self.edits + 1, ..self.clone() }
     }
 
-    /// A copy that reads nothing, and is colocated with nothing: it is for another graph.
-    pub fn without_inputs(&self) -> Self {
-        let mut copy = Self { inputs: Inputs::new(), ..self.renamed(self.name.clone()) };
-        copy.overrides.push((COLOCATION, None));
-        copy
-    }
-
     /// A copy with other inputs, for a graph that has the same names.
     pub fn rewired(&self, inputs: Inputs) -> Self {
         Self { inputs, ..self.renamed(self.name.clone()) }
     }
 
-    /// A copy with other inputs, and colocated with nothing.
+    /// A copy with other inputs, for another graph. It loses its colocation, which names nodes of this graph.
     pub fn reading(&self, inputs: impl IntoIterator<Item = Output>) -> Self {
-        self.without_inputs().rewired(inputs.into_iter().collect())
+        let mut copy = self.rewired(inputs.into_iter().collect());
+        copy.overrides.push((COLOCATION, None));
+        copy
     }
 
-    /// The functions that it names, as its op or in its attributes.
+    /// [`Self::reading`] nothing.
+    pub fn without_inputs(&self) -> Self {
+        self.reading([])
+    }
+
+    /// The functions that the node names, as its op or in its attributes.
     pub fn callees(&self) -> Vec<&str> {
-        let named = self
-            .own_attrs()
-            .into_values()
-            .flat_map(|attr| attr.function_name().into_iter().chain(attr.function_names()));
-        let own = self.op.signature().is_none().then(|| self.op.name());
-        own.into_iter().chain(named).filter(|name| !name.is_empty()).collect()
+        let mut names = Vec::new();
+        if self.op.signature().is_none() {
+            names.push(self.op.name());
+        }
+        for attr in self.own_attrs().into_values() {
+            if let Some(name) = attr.function_name() {
+                names.push(name);
+            }
+            names.extend(attr.function_names());
+        }
+        names.retain(|name| !name.is_empty());
+        names
     }
 
-    /// Whether a pass has changed or added it.
+    /// Whether a pass has changed or added the node.
     pub fn is_edited(&self) -> bool {
         self.edits > 0 || self.source.is_empty()
     }
@@ -133,7 +134,7 @@ impl Node {
         self.op.name() == op
     }
 
-    /// Whether it stands for an argument or a result of a function.
+    /// Whether the node stands for an argument or a result of a function.
     pub fn is_port(&self) -> bool {
         self.is("_Arg") || self.is("_Retval")
     }
@@ -155,19 +156,24 @@ impl Node {
         self.inputs.get(index).copied().filter(|input| !input.is_control())
     }
 
-    /// Whether its op is registered, and takes as many data inputs as it has.
+    /// Whether the op is registered, and takes as many data inputs as the node has.
     pub fn inputs_fit_signature(&self) -> bool {
         self.op.signature().and_then(|op| tensor_count(&op.input_arg, self)) == Some(self.data_inputs().len())
     }
 
-    /// Whether a data input is a variable itself, which it may write. An unknown op may do anything.
+    /// Whether a data input is a variable itself, which the node may write. An unknown op may do anything.
     pub fn takes_reference(&self, index: usize) -> bool {
         let Some(op) = self.op.signature() else { return true };
-        let ends_after = |&end: &usize| tensor_count(&op.input_arg[..=end], self).is_none_or(|count| count > index);
-        (0..op.input_arg.len()).find(ends_after).is_none_or(|arg| op.input_arg[arg].is_ref)
+        for (position, arg) in op.input_arg.iter().enumerate() {
+            let inputs_so_far = tensor_count(&op.input_arg[..=position], self);
+            if inputs_so_far.is_none_or(|count| count > index) {
+                return arg.is_ref;
+            }
+        }
+        true
     }
 
-    /// What its op's signature says the data inputs are. Empty if that is not known.
+    /// The dtypes of the data inputs, by the op's signature. Empty if they are not known.
     pub fn input_dtypes(&self) -> SmallVec<[DType; 8]> {
         self.op.signature().and_then(|op| tensor_dtypes(&op.input_arg, self, usize::MAX)).unwrap_or_default()
     }
@@ -181,7 +187,7 @@ impl Node {
     pub fn own_attr(&self, key: &str) -> Option<Attr<'_>> {
         match self.overrides.iter().rfind(|(name, _)| *name == key) {
             Some((_, value)) => value.as_ref().map(AttrBuf::as_attr),
-            None => wire::map_value(self.stored_fields(), field::ATTR, key.as_bytes()).map(Attr),
+            None => wire::map_value(self.stored_fields(), node_def::ATTR, key.as_bytes()).map(Attr),
         }
     }
 
@@ -203,7 +209,7 @@ impl Node {
 
     /// The attributes that the node itself holds, by name.
     pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
-        let stored = wire::all(self.stored_fields(), field::ATTR).filter_map(wire::Value::bytes).map(wire::map_entry);
+        let stored = wire::messages(self.stored_fields(), node_def::ATTR).map(wire::map_entry);
         let stored = stored.filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
         let mut attrs: BTreeMap<_, _> = stored.collect();
         for (key, value) in self.overrides.iter() {
@@ -217,7 +223,10 @@ impl Node {
 
     /// The value of a `Const`.
     pub fn constant(&self) -> Option<Constant<'_>> {
-        self.is("Const").then(|| self.own_attr("value")?.constant())?
+        if !self.is("Const") {
+            return None;
+        }
+        self.own_attr("value")?.constant()
     }
 
     fn stored_fields(&self) -> &[u8] {

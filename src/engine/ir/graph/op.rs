@@ -11,7 +11,7 @@ use crate::{
     engine::ir::proto::{OpDef, op_def::ArgDef},
 };
 
-/// The attributes that have entries for each axis, and how many.
+/// The attributes that have entries for each axis, and how many entries an axis has.
 pub const PER_AXIS_ATTRS: [(&str, usize); 4] =
     [("strides", 1), ("ksize", 1), ("dilations", 1), ("explicit_paddings", 2)];
 
@@ -30,7 +30,7 @@ impl Op {
         Self(op_registry::find(name).map_or_else(|| Name::Other(name.into()), Name::Registered))
     }
 
-    /// The registered ones, in no particular order.
+    /// The registered ops, in no particular order.
     pub fn all() -> impl Iterator<Item = Self> {
         op_registry::names().map(Self::named)
     }
@@ -63,7 +63,7 @@ impl Op {
         Some(&self.registered()?.signature)
     }
 
-    /// Its `OpDef`.
+    /// The `OpDef` in wire form.
     pub fn encoded_signature(&self) -> Option<&'static [u8]> {
         op_registry::encoded(self.name())
     }
@@ -72,7 +72,7 @@ impl Op {
         self.registered()?.defaults.iter().find(|(name, _)| name == key).map(|(_, value)| Attr(value))
     }
 
-    /// Whether its outputs follow from its inputs and attributes alone.
+    /// Whether the outputs follow from the inputs and attributes alone.
     pub fn is_pure(&self) -> bool {
         self.registered().is_some_and(|op| !op.signature.is_stateful && !op.takes_function) && !self.is_control_flow()
     }
@@ -86,12 +86,12 @@ impl Op {
         self.signature().is_some_and(|op| op.output_arg.iter().any(|arg| arg.is_ref))
     }
 
-    /// Whether it may stand for a variable, a table or the like, which something must set up.
+    /// Whether a node of this op may stand for a variable, a table or the like, which something must set up.
     pub fn holds_state(&self) -> bool {
         !self.is_pure() && !self.is_control_flow()
     }
 
-    /// Refuses a name that is almost that of a registered op. Any other may be a custom op.
+    /// Refuses a name that is almost that of a registered op. Any other name may be a custom op.
     pub fn check_spelling(name: &str) -> Result<(), ValueError> {
         if op_registry::encoded(name).is_some() {
             return Ok(());
@@ -149,6 +149,7 @@ impl fmt::Debug for Op {
     }
 }
 
+/// How many tensors one argument of a signature stands for in `node`.
 fn arg_len(arg: &ArgDef, node: &Node) -> Option<usize> {
     if !arg.number_attr.is_empty() {
         node.int_attr(&arg.number_attr)?.try_into().ok()
@@ -166,22 +167,31 @@ pub fn tensor_count(args: &[ArgDef], node: &Node) -> Option<usize> {
 
 /// The dtype of each tensor that [`tensor_count`] counts, if there are at most `limit`.
 pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<SmallVec<[DType; 8]>> {
-    // Neighbouring arguments mostly name one attribute.
-    let (mut dtypes, mut named) = (SmallVec::new(), None);
+    let mut dtypes = SmallVec::new();
+    // Neighbouring arguments mostly name the same type attribute, so the last look-up is remembered.
+    let mut last_key = "";
+    let mut last_dtype = DType::UNKNOWN;
     for arg in args {
-        let length = arg_len(arg, node).filter(|&length| length <= limit - dtypes.len())?;
+        let length = arg_len(arg, node)?;
+        if length > limit - dtypes.len() {
+            return None;
+        }
         if !arg.type_list_attr.is_empty() {
             dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
             continue;
         }
         let dtype = match arg.type_attr.as_str() {
             "" => DType::from_number(arg.r#type.into()),
+            key if key == last_key => last_dtype,
             key => {
-                named = named.filter(|&(known, _)| known == key);
-                named.get_or_insert_with(|| (key, node.dtype_attr(key).unwrap_or_default())).1
+                last_key = key;
+                last_dtype = node.dtype_attr(key).unwrap_or_default();
+                last_dtype
             }
         };
-        (0..length).for_each(|_| dtypes.push(dtype));
+        for _ in 0..length {
+            dtypes.push(dtype);
+        }
     }
     Some(dtypes)
 }

@@ -1,6 +1,6 @@
 //! Topological orders. The edge from a `NextIteration` back to its `Merge` closes a loop, and is no cycle.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::BinaryHeap, iter};
 
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -28,52 +28,63 @@ enum Mark {
     Done,
 }
 
-/// Depth-first post-order. `neighbour(node, i)` is a node's i-th neighbour: `None` past the last, `Some(None)` to skip.
+/// What a search finds at one position in a node's list of neighbours.
+enum Neighbour {
+    Follow(NodeId),
+    Skip,
+    End,
+}
+
+/// Depth-first post-order, without recursion. `neighbour(node, i)` gives a node's i-th neighbour.
 fn post_order(
     graph: &Graph,
     roots: impl Iterator<Item = NodeId>,
-    neighbour: impl Fn(NodeId, usize) -> Option<Option<NodeId>>,
+    neighbour: impl Fn(NodeId, usize) -> Neighbour,
 ) -> Sorted {
     let mut sorted = Sorted { order: Vec::with_capacity(graph.node_count()), cycle: None };
     let mut marks = vec![Mark::Unseen; graph.id_bound()];
+    // Each node from the root on, with the position of its next neighbour.
     let mut path = Vec::new();
     for root in roots {
         if marks[root.index()] == Mark::Unseen {
             marks[root.index()] = Mark::OnPath;
             path.push((root, 0));
         }
-        while let Some((node, visited)) = path.last_mut() {
-            *visited += 1;
-            match neighbour(*node, *visited - 1) {
-                None => {
+        while let Some((node, position)) = path.last_mut() {
+            let found = neighbour(*node, *position);
+            *position += 1;
+            match found {
+                Neighbour::End => {
                     marks[node.index()] = Mark::Done;
                     sorted.order.push(*node);
                     path.pop();
                 }
-                Some(Some(next)) if marks[next.index()] == Mark::Unseen => {
+                Neighbour::Follow(next) if marks[next.index()] == Mark::Unseen => {
                     marks[next.index()] = Mark::OnPath;
                     path.push((next, 0));
                 }
-                Some(Some(next)) if marks[next.index()] == Mark::OnPath && sorted.cycle.is_none() => {
-                    let inner = path.iter().rev().map(|&(id, _)| id).take_while(|&id| id != next);
-                    sorted.cycle = Some([next].into_iter().chain(inner).collect());
+                Neighbour::Follow(next) if marks[next.index()] == Mark::OnPath && sorted.cycle.is_none() => {
+                    let rest = path.iter().rev().map(|&(id, _)| id).take_while(|&id| id != next);
+                    sorted.cycle = Some(iter::once(next).chain(rest).collect());
                 }
-                Some(_) => {}
+                Neighbour::Follow(_) | Neighbour::Skip => {}
             }
         }
     }
     sorted
 }
 
-/// By node: whether it is one of these, or one of them depends on it.
+/// By node: whether it is among `nodes`, or one of `nodes` depends on it.
 pub fn ancestors(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
-    let (mut found, mut waiting) = (vec![false; graph.id_bound()], nodes.into_iter().collect_vec());
-    while let Some(id) = waiting.pop() {
-        if !std::mem::replace(&mut found[id.index()], true) {
-            waiting.extend(graph[id].inputs().iter().map(|input| input.node));
+    let mut is_ancestor = vec![false; graph.id_bound()];
+    let mut pending = nodes.into_iter().collect_vec();
+    while let Some(id) = pending.pop() {
+        if !is_ancestor[id.index()] {
+            is_ancestor[id.index()] = true;
+            pending.extend(graph[id].inputs().iter().map(|input| input.node));
         }
     }
-    found
+    is_ancestor
 }
 
 /// File order, with any input that comes too late moved up.
@@ -81,67 +92,85 @@ pub fn sorted_near_file_order(graph: &Graph) -> Sorted {
     sorted_in(graph, None)
 }
 
-/// [`sorted_near_file_order`], of a function or of the graph proper.
+/// [`sorted_near_file_order`], of a function or of the main graph.
 pub fn sorted_in(graph: &Graph, body: Option<BodyId>) -> Sorted {
-    post_order(graph, graph.ids_in(body), |node, index| {
-        let producer = graph[node].inputs().get(index)?.node;
-        Some((graph.contains(producer) && !graph.is_back_edge(producer, node)).then_some(producer))
+    post_order(graph, graph.ids_in(body), |node, index| match graph[node].inputs().get(index) {
+        Some(input) if !graph.contains(input.node) || graph.is_back_edge(input.node, node) => Neighbour::Skip,
+        Some(input) => Neighbour::Follow(input.node),
+        None => Neighbour::End,
     })
 }
 
-/// Reverse post-order of a walk down from the nodes without inputs, taken last to first.
+/// Reverse post-order of a search down from the nodes without inputs, taken last to first.
 pub fn sorted_like_grappler(graph: &Graph) -> Vec<NodeId> {
     let roots = graph.ids().rev().filter(|&id| graph[id].inputs().is_empty());
-    let mut sorted = post_order(graph, roots.chain(graph.ids()), |node, index| {
-        let reader = graph.readers(node).get(index)?.node;
-        Some((!graph.is_back_edge(node, reader)).then_some(reader))
+    let mut sorted = post_order(graph, roots.chain(graph.ids()), |node, index| match graph.readers(node).get(index) {
+        Some(reader) if graph.is_back_edge(node, reader.node) => Neighbour::Skip,
+        Some(reader) => Neighbour::Follow(reader.node),
+        None => Neighbour::End,
     });
     sorted.order.reverse();
     sorted.order
 }
 
-/// Post-order of a walk down from the nodes without inputs, by descending name. It follows a loop's back edge too.
+/// Post-order of a search down from the nodes without inputs, by descending name. It follows a loop's back edge too.
 pub fn sorted_like_tensorrt(graph: &Graph) -> Vec<NodeId> {
     let by_name = graph.ids().sorted_unstable_by(|&a, &b| graph[b].name.cmp(&graph[a].name)).collect_vec();
     let mut successors = vec![SmallVec::<[NodeId; 4]>::new(); graph.id_bound()];
     for &id in &by_name {
-        graph[id].inputs().iter().for_each(|input| successors[input.node.index()].push(id));
+        for input in graph[id].inputs() {
+            successors[input.node.index()].push(id);
+        }
     }
     let roots = by_name.iter().copied().filter(|&id| graph[id].inputs().is_empty());
-    post_order(graph, roots.chain(graph.ids()), |node, index| successors[node.index()].get(index).copied().map(Some))
-        .order
+    let sorted = post_order(graph, roots.chain(graph.ids()), |node, index| match successors[node.index()].get(index) {
+        Some(&successor) => Neighbour::Follow(successor),
+        None => Neighbour::End,
+    });
+    sorted.order
 }
 
 /// Takes, again and again, the earliest node in the file whose inputs have all been taken. Cycles are left out.
 pub fn sorted_earliest_first(graph: &Graph) -> Vec<NodeId> {
     let ids: Vec<_> = graph.ids().collect();
-    let (mut positions, mut waiting) = (vec![0; graph.id_bound()], vec![0; graph.id_bound()]);
+    let mut positions = vec![0; graph.id_bound()];
+    let mut inputs_left = vec![0; graph.id_bound()];
+    let mut ready = BinaryHeap::new();
     for (position, &id) in ids.iter().enumerate() {
         positions[id.index()] = position;
-        waiting[id.index()] = graph[id].inputs().iter().filter(|input| !graph.is_back_edge(input.node, id)).count();
+        inputs_left[id.index()] = graph[id].inputs().iter().filter(|input| !graph.is_back_edge(input.node, id)).count();
+        if inputs_left[id.index()] == 0 {
+            ready.push(Reverse(position));
+        }
     }
-    let mut ready: BinaryHeap<_> =
-        (0..ids.len()).filter(|&position| waiting[ids[position].index()] == 0).map(Reverse).collect();
+
     let mut order = Vec::with_capacity(ids.len());
     while let Some(Reverse(position)) = ready.pop() {
-        order.push(ids[position]);
-        for reader in
-            graph.readers(ids[position]).iter().filter(|reader| !graph.is_back_edge(ids[position], reader.node))
-        {
-            waiting[reader.node.index()] -= 1;
-            ready.extend((waiting[reader.node.index()] == 0).then_some(Reverse(positions[reader.node.index()])));
+        let id = ids[position];
+        order.push(id);
+        for reader in graph.readers(id).iter().map(|input| input.node) {
+            if graph.is_back_edge(id, reader) {
+                continue;
+            }
+            inputs_left[reader.index()] -= 1;
+            if inputs_left[reader.index()] == 0 {
+                ready.push(Reverse(positions[reader.index()]));
+            }
         }
     }
     order
 }
 
-/// By node, how many loops it is in. An `Enter` and an `Exit` are inside their loop.
+/// By node: how many loops it is in. An `Enter` and an `Exit` are inside their loop.
 pub fn loop_depths(graph: &Graph, order: &[NodeId]) -> Vec<u32> {
     let mut depths = vec![0u32; graph.id_bound()];
     for &id in order {
-        let after = |input: &Output| depths[input.node.index()].saturating_sub(graph[input.node].op.is_exit().into());
-        depths[id.index()] =
-            graph[id].inputs().iter().map(after).max().unwrap_or(0) + u32::from(graph[id].op.is_enter());
+        let depth_of_edge = |input: &Output| {
+            let depth = depths[input.node.index()];
+            if graph[input.node].op.is_exit() { depth.saturating_sub(1) } else { depth }
+        };
+        let deepest = graph[id].inputs().iter().map(depth_of_edge).max().unwrap_or(0);
+        depths[id.index()] = if graph[id].op.is_enter() { deepest + 1 } else { deepest };
     }
     depths
 }

@@ -1,19 +1,23 @@
 //! A function that a pass has made from nodes of the graph.
 
 use foldhash::{HashMap, HashSet};
-use smol_str::{SmolStr, format_smolstr};
+use smol_str::SmolStr;
 
-use super::{AttrBuf, DType, Encoded, Graph, Node, NodeId, Op, Output, function_def, function_def::Pieces};
+use super::{
+    AttrBuf, DType, Encoded, Graph, Node, NodeId, Op, Output, function_def,
+    function_def::{Pieces, ReturnValue, arg_def},
+};
 use crate::engine::ir::proto;
 
-/// The members have left the graph, and are as they were then. So this holds no copy of them, or of their weights.
+/// The members have been removed from the graph, which keeps them as they were then. So the function refers to them
+/// by id, and holds no copy of them or of their weights.
 #[derive(Debug)]
 pub struct Outlined {
     pub name: SmolStr,
-    /// The node that stands in their place.
+    /// The node that stands in the members' place.
     pub node: NodeId,
     pub members: Vec<NodeId>,
-    /// The outside constants that it has copies of.
+    /// The outside constants that the function has copies of.
     pub copied: Vec<(NodeId, Node)>,
     /// What the names of the arguments, and of the results, start with.
     pub port_names: [&'static str; 2],
@@ -25,81 +29,117 @@ pub struct Outlined {
     pub is_stateful: bool,
 }
 
-fn spell_inside(graph: &Graph, tensor: Output) -> String {
+fn spell_output(graph: &Graph, tensor: Output) -> String {
     let node = &graph[tensor.node];
-    function_def::spell_inside(node, node.op.signature(), tensor.port())
+    function_def::spell_output(node, node.op.signature(), tensor.port())
+}
+
+/// An `_Arg` or `_Retval` node.
+fn port_node(op: &str, name: String, index: usize, dtype: DType, input: Option<Output>) -> Node {
+    Node::new(name.into(), Op::named(op), SmolStr::default(), input)
+        .with_attr("T", AttrBuf::dtype(dtype))
+        .with_attr("index", AttrBuf::int(index as i64))
+}
+
+fn add_node(graph: &mut Graph, node: Node) -> NodeId {
+    let id = graph.reserve(node);
+    graph.insert(id);
+    id
 }
 
 impl Outlined {
     pub fn empty(node: NodeId) -> Self {
-        let (name, members, copied, arguments, results, awaited) = Default::default();
-        Self { name, node, members, copied, port_names: [""; 2], arguments, results, awaited, is_stateful: false }
+        Self {
+            name: SmolStr::default(),
+            node,
+            members: Vec::new(),
+            copied: Vec::new(),
+            port_names: [""; 2],
+            arguments: Vec::new(),
+            results: Vec::new(),
+            awaited: Vec::new(),
+            is_stateful: false,
+        }
     }
 
-    /// The function as a graph of its own, with an `_Arg` and a `_Retval` node for each port.
+    fn argument_name(&self, index: usize) -> String {
+        let [prefix, _] = self.port_names;
+        format!("{prefix}{index}")
+    }
+
+    fn result_name(&self, index: usize) -> String {
+        let [_, prefix] = self.port_names;
+        format!("{prefix}{index}")
+    }
+
+    /// The function as a graph of its own, with an `_Arg` node for each argument and a `_Retval` node for each result.
     pub fn body(&self, graph: &Graph) -> Graph {
-        let port = |op, side: usize, index: usize, dtype, input: Option<Output>| {
-            let name = format_smolstr!("{}{index}", self.port_names[side]);
-            let node = Node::new(name, Op::named(op), SmolStr::default(), input);
-            node.with_attr("T", AttrBuf::dtype(dtype)).with_attr("index", AttrBuf::int(index as i64))
-        };
         let mut body = Graph::default();
-        let mut add = |node: Node| {
-            let id = body.reserve(node);
-            body.insert(id);
-            id
-        };
-        let (mut arguments, mut nodes) = (HashMap::default(), HashMap::default());
+        let mut arguments = HashMap::default();
         for (index, &(tensor, dtype)) in self.arguments.iter().enumerate() {
-            arguments.insert(tensor, add(port("_Arg", 0, index, dtype, None)).output(0));
+            let node = port_node("_Arg", self.argument_name(index), index, dtype, None);
+            arguments.insert(tensor, add_node(&mut body, node).output(0));
         }
-        nodes.extend(self.copied.iter().map(|(id, copy)| (*id, add(copy.clone()))));
+
+        let mut copies = HashMap::default();
+        for (id, constant) in &self.copied {
+            copies.insert(*id, add_node(&mut body, constant.clone()));
+        }
         for &id in &self.members {
-            let inner =
-                |input: &Output| arguments.get(input).copied().or_else(|| Some(input.of(*nodes.get(&input.node)?)));
-            let copy = graph[id].reading(graph[id].inputs().iter().filter_map(inner));
-            nodes.insert(id, add(copy));
+            let inputs = graph[id].inputs().iter().filter_map(|input| match arguments.get(input) {
+                Some(&argument) => Some(argument),
+                None => copies.get(&input.node).map(|&copy| input.of(copy)),
+            });
+            let copy = graph[id].reading(inputs);
+            copies.insert(id, add_node(&mut body, copy));
         }
+
         for (index, &(tensor, dtype)) in self.results.iter().enumerate() {
-            add(port("_Retval", 1, index, dtype, nodes.get(&tensor.node).map(|&id| tensor.of(id))));
+            let input = copies.get(&tensor.node).map(|&copy| tensor.of(copy));
+            add_node(&mut body, port_node("_Retval", self.result_name(index), index, dtype, input));
         }
         body
     }
 
     /// The `FunctionDef` without its nodes.
     fn head(&self, graph: &Graph) -> proto::FunctionDef {
-        let ports = |ports: &[(Output, DType)], prefix: &str| -> Vec<_> {
-            (0..).zip(ports).map(|(index, &(_, dtype))| function_def::port(format!("{prefix}{index}"), dtype)).collect()
+        let arguments =
+            self.arguments.iter().enumerate().map(|(index, &(_, dtype))| arg_def(self.argument_name(index), dtype));
+        let results = self.results.iter().enumerate().map(|(index, &(tensor, dtype))| ReturnValue {
+            arg: arg_def(self.result_name(index), dtype),
+            tensor: spell_output(graph, tensor),
+        });
+        let control_outputs = self.awaited.iter().map(|&id| graph[id].name.to_string());
+        let signature = proto::OpDef {
+            name: self.name.to_string(),
+            input_arg: arguments.collect(),
+            is_stateful: self.is_stateful,
+            ..Default::default()
         };
-        let (input_arg, output_arg) =
-            (ports(&self.arguments, self.port_names[0]), ports(&self.results, self.port_names[1]));
-        let tensors = self.results.iter().map(|&(tensor, _)| spell_inside(graph, tensor));
-        let awaited = self.awaited.iter().map(|&id| graph[id].name.to_string()).collect();
-        let (name, is_stateful) = (self.name.to_string(), self.is_stateful);
-        let signature = proto::OpDef { name, input_arg, is_stateful, ..Default::default() };
-        function_def::head(signature, output_arg.into_iter().zip(tensors).collect(), awaited)
+        function_def::head(signature, results.collect(), control_outputs.collect())
     }
 
-    /// Each member's `NodeDef`, in pieces that are runs of whole fields.
+    /// The `NodeDef` of each copied constant and each member, in pieces that are runs of whole fields.
     fn encode_nodes<'a>(&'a self, graph: &'a Graph) -> Vec<Pieces<'a>> {
-        let is_member: HashSet<_> = self.members.iter().collect();
-        let is_copied: HashSet<_> = self.copied.iter().map(|(id, _)| id.output(0)).collect();
-        let arguments: HashMap<_, _> =
+        let members: HashSet<_> = self.members.iter().collect();
+        let copied_tensors: HashSet<_> = self.copied.iter().map(|(id, _)| id.output(0)).collect();
+        let argument_indices: HashMap<_, _> =
             self.arguments.iter().enumerate().map(|(index, &(tensor, _))| (tensor, index)).collect();
-        let spell = |input: Output, out: &mut Vec<u8>| match arguments.get(&input) {
-            Some(index) => out.extend(format!("{}{index}", self.port_names[0]).bytes()),
-            // The caller waits for what is outside.
-            None if !is_member.contains(&input.node) && !is_copied.contains(&input) => {}
+        let spell = |input: Output, out: &mut Vec<u8>| match argument_indices.get(&input) {
+            Some(&index) => out.extend(self.argument_name(index).bytes()),
+            // A control input from outside is left out: the caller waits for it.
+            None if !members.contains(&input.node) && !copied_tensors.contains(&input) => {}
             None if input.is_control() => out.extend(graph.spell(input).to_string().bytes()),
-            None => out.extend(spell_inside(graph, input).bytes()),
+            None => out.extend(spell_output(graph, input).bytes()),
         };
         let encode = |node: &'a Node| {
             let mut encoded = Encoded::default();
-            // The device is the caller's, so that clearing the graph's devices clears it too.
+            // A member has no device and runs on the caller's, so that clearing the graph's devices leaves none behind.
             encoded.set_with_inputs(node, "", spell);
             encoded.into_pieces()
         };
-        self.copied.iter().map(|(_, copy)| copy).chain(self.members.iter().map(|&id| &graph[id])).map(encode).collect()
+        let constants = self.copied.iter().map(|(_, copy)| copy);
+        constants.chain(self.members.iter().map(|&id| &graph[id])).map(encode).collect()
     }
 
     /// The whole `FunctionDef`, in pieces that need not be whole fields.

@@ -14,7 +14,7 @@ pub struct Permutation {
 impl Permutation {
     pub const MAX_RANK: usize = 8;
 
-    fn collect(axes: impl IntoIterator<Item = usize>) -> Self {
+    fn from_axes(axes: impl IntoIterator<Item = usize>) -> Self {
         let mut permutation = Self { rank: 0, axes: [0; Self::MAX_RANK] };
         for (slot, axis) in permutation.axes.iter_mut().zip(axes) {
             *slot = axis as u8;
@@ -26,12 +26,12 @@ impl Permutation {
     /// `None` unless `axes` has each number below its length once.
     pub fn new<T: Copy + TryInto<usize>>(axes: &[T]) -> Option<Self> {
         let numbers = || axes.iter().filter_map(|&axis| axis.try_into().ok());
-        let is_whole = axes.len() <= Self::MAX_RANK && (0..axes.len()).all(|axis| numbers().any(|n| n == axis));
-        is_whole.then(|| Self::collect(numbers()))
+        let has_each_axis = axes.len() <= Self::MAX_RANK && (0..axes.len()).all(|axis| numbers().any(|n| n == axis));
+        has_each_axis.then(|| Self::from_axes(numbers()))
     }
 
     pub fn identity(rank: usize) -> Self {
-        Self::collect(0..rank)
+        Self::from_axes(0..rank)
     }
 
     pub fn rank(self) -> usize {
@@ -46,13 +46,13 @@ impl Permutation {
         self.axes().is_sorted()
     }
 
-    /// This one, and then `next` on the result.
+    /// This permutation, and then `next` on the result.
     pub fn then(self, next: Self) -> Self {
-        Self::collect(next.axes().map(|axis| self.axes[axis].into()))
+        Self::from_axes(next.axes().map(|axis| self.axes[axis].into()))
     }
 
     pub fn inverse(self) -> Self {
-        Self::collect((0..self.rank()).map(|axis| self.position(axis)))
+        Self::from_axes((0..self.rank()).map(|axis| self.position(axis)))
     }
 
     /// Where an axis ends up.
@@ -60,10 +60,10 @@ impl Permutation {
         self.axes().position(|moved| moved == axis).unwrap_or(axis)
     }
 
-    /// What it does to a tensor that has only some of the axes.
+    /// What the permutation does to a tensor that has only some of the axes.
     pub fn among(self, is_kept: impl Fn(usize) -> bool) -> Self {
         let renumbered = |axis: usize| (0..axis).filter(|&earlier| is_kept(earlier)).count();
-        Self::collect(self.axes().filter(|&axis| is_kept(axis)).map(renumbered))
+        Self::from_axes(self.axes().filter(|&axis| is_kept(axis)).map(renumbered))
     }
 
     /// Reorders a list that has equally many entries for each axis.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Graph, Library, NodeId, Sorted, sorted_near_file_order, tensor_count, tensor_dtypes};
+use super::{Graph, Library, NodeId, Output, Sorted, sorted_near_file_order, tensor_count};
 use crate::base::words;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub node: NodeId,
-    /// The other nodes that have a part in it.
+    /// The other nodes that have a part in the problem.
     pub others: Vec<NodeId>,
     pub message: String,
 }
@@ -30,70 +30,103 @@ pub fn problems(graph: &Graph, library: &Library) -> Vec<Problem> {
     problems_at(graph, library, graph.ids(), &sorted_near_file_order(graph))
 }
 
-/// Those [`problems`] that show at these nodes, and the cycle that sorting the graph has met.
+/// The [`problems`] that show at these nodes, and the cycle that sorting the graph has met.
 pub fn problems_at(
     graph: &Graph,
     library: &Library,
     nodes: impl Iterator<Item = NodeId>,
     sorted: &Sorted,
 ) -> Vec<Problem> {
-    let (mut found, mut output_counts) = (Vec::new(), vec![None; graph.id_bound()]);
+    let mut found = Vec::new();
+    // By producer, worked out on first use: counting may have to read a long attribute.
+    let mut output_counts = vec![None; graph.id_bound()];
     for id in nodes {
         let node = &graph[id];
-        let mut report = |other: Option<NodeId>, message| {
-            found.push(Problem { node: id, others: other.into_iter().collect(), message })
-        };
-        if let first @ Some(_) = graph.named(&node.name).filter(|&first| first != id) {
-            report(first, format!("two nodes are named `{}`", node.name));
+        if let Some(namesake) = graph.named(&node.name)
+            && namesake != id
+        {
+            let message = format!("two nodes are named `{}`", node.name);
+            found.push(Problem { node: id, others: vec![namesake], message });
         }
         if node.op.name().is_empty() {
-            report(None, format!("`{}` has no op", node.name));
+            found.push(Problem::new(id, format!("`{}` has no op", node.name)));
         }
         for &input in node.inputs() {
             let producer = &graph[input.node];
-            let outputs = output_counts[input.node.index()].get_or_insert_with(|| library.output_count(producer));
-            let outputs = outputs.filter(|_| !input.is_control());
+            let output_count = *output_counts[input.node.index()].get_or_insert_with(|| library.output_count(producer));
             if !graph.contains(input.node) {
-                report(
-                    Some(input.node),
-                    format!("`{}` is missing from the graph, and `{}` reads it", producer.name, node.name),
-                );
-            } else if let Some(outputs) = outputs.filter(|&outputs| input.port() >= outputs) {
-                let (name, port, outputs) = (&producer.name, input.port(), words::count(outputs, "output"));
-                report(None, format!("`{}` reads `{name}:{port}`, but that {} has {outputs}", node.name, producer.op));
+                found.push(missing_input(graph, id, input.node));
+            } else if let Some(output_count) = output_count
+                && !input.is_control()
+                && input.port() >= output_count
+            {
+                found.push(port_out_of_range(graph, id, input, output_count));
             }
         }
     }
     if let Some(cycle) = &sorted.cycle {
-        const SHOWN: usize = 8;
-        let path = cycle.iter().take(SHOWN).map(|&id| format!("`{}`", graph[id].name)).join(" → ");
-        let more = if cycle.len() > SHOWN { " → …" } else { "" };
-        let message = format!("the graph has a cycle: {path}{more} → `{}`", graph[cycle[0]].name);
-        found.push(Problem { node: cycle[0], others: cycle[1..].to_vec(), message });
+        found.push(cycle_problem(graph, cycle));
     }
     found
 }
 
-/// What is worth knowing and blocks nothing: passes leave these nodes alone.
+fn missing_input(graph: &Graph, reader: NodeId, producer: NodeId) -> Problem {
+    let message =
+        format!("`{}` is missing from the graph, and `{}` reads it", graph[producer].name, graph[reader].name);
+    Problem { node: reader, others: vec![producer], message }
+}
+
+fn port_out_of_range(graph: &Graph, reader: NodeId, input: Output, output_count: usize) -> Problem {
+    let producer = &graph[input.node];
+    let message = format!(
+        "`{}` reads `{}:{}`, but that {} has {}",
+        graph[reader].name,
+        producer.name,
+        input.port(),
+        producer.op,
+        words::count(output_count, "output")
+    );
+    Problem::new(reader, message)
+}
+
+fn cycle_problem(graph: &Graph, cycle: &[NodeId]) -> Problem {
+    const MOST_SHOWN: usize = 8;
+
+    let path = cycle.iter().take(MOST_SHOWN).map(|&id| format!("`{}`", graph[id].name)).join(" → ");
+    let more = if cycle.len() > MOST_SHOWN { " → …" } else { "" };
+    let message = format!("the graph has a cycle: {path}{more} → `{}`", graph[cycle[0]].name);
+    Problem { node: cycle[0], others: cycle[1..].to_vec(), message }
+}
+
+/// The nodes of one unknown op.
+struct Uses {
+    first: NodeId,
+    count: usize,
+}
+
+/// Unknown ops, and nodes with the wrong number of inputs. These block nothing: passes leave such nodes alone.
 pub fn oddities(graph: &Graph, library: &Library) -> Vec<Problem> {
     let mut found = Vec::new();
-    let mut unknown = BTreeMap::new();
+    let mut unknown_ops = BTreeMap::new();
     for id in graph.ids() {
         let node = &graph[id];
-        match library.signature(&node.op).map(|signature| tensor_count(&signature.input_arg, node)) {
-            None => unknown.entry(node.op.name()).or_insert((id, 0)).1 += 1,
-            Some(Some(wanted)) if wanted != node.data_inputs().len() => {
-                let has = words::count(node.data_inputs().len(), "input");
-                let message = format!("`{}` has {has}, where {} takes {wanted}", node.name, node.op);
-                found.push(Problem::new(id, message));
-            }
-            Some(_) => {}
+        let Some(signature) = library.signature(&node.op) else {
+            unknown_ops.entry(node.op.name()).or_insert(Uses { first: id, count: 0 }).count += 1;
+            continue;
+        };
+        if let Some(wanted) = tensor_count(&signature.input_arg, node)
+            && wanted != node.data_inputs().len()
+        {
+            let has = words::count(node.data_inputs().len(), "input");
+            found.push(Problem::new(id, format!("`{}` has {has}, where {} takes {wanted}", node.name, node.op)));
         }
     }
-    unknown.remove("");
-    found.extend(unknown.into_iter().map(|(op, (node, uses))| {
-        let uses = words::count(uses, "node");
-        Problem::new(node, format!("{op} is not an op of TensorFlow 2.21 ({uses}, such as `{}`)", graph[node].name))
-    }));
+    // A node without an op is among the blocking problems already.
+    unknown_ops.remove("");
+    for (op, Uses { first, count }) in unknown_ops {
+        let uses = words::count(count, "node");
+        let message = format!("{op} is not an op of TensorFlow 2.21 ({uses}, such as `{}`)", graph[first].name);
+        found.push(Problem::new(first, message));
+    }
     found
 }

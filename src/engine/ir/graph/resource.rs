@@ -8,7 +8,7 @@ use super::Node;
 const ANONYMOUS: &str = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 const DEFAULT_CONTAINER: &str = "localhost";
 
-/// Nodes that have the same one stand for the same state.
+/// Nodes that have the same resource name stand for the same state.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ResourceName {
     container: SmolStr,
@@ -16,7 +16,7 @@ pub struct ResourceName {
 }
 
 impl ResourceName {
-    /// `None` for a node that has no state, or shares it with no other.
+    /// `None` for a node that has no state, or shares its state with no other node.
     pub fn of(node: &Node) -> Option<Self> {
         if !node.op.holds_state() {
             return None;

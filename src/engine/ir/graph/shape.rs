@@ -6,10 +6,10 @@ use itertools::Itertools;
 use prost::Message;
 use smallvec::SmallVec;
 
-use super::Permutation;
+use super::{Permutation, fields::tensor_shape};
 use crate::{
     base::typed::ValueError,
-    engine::ir::{wire, wire::Value},
+    engine::ir::{proto, wire, wire::Value},
 };
 
 /// The size of a dimension that is not known.
@@ -22,7 +22,7 @@ pub type Dims = SmallVec<[i64; 4]>;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Shape(Option<Dims>);
 
-/// SmallVec's own goes element by element, and shapes are copied more than anything else.
+/// SmallVec's `clone` goes element by element, and shapes are copied more than anything else.
 impl Clone for Shape {
     #[inline]
     fn clone(&self) -> Self {
@@ -44,22 +44,24 @@ impl Shape {
 
     /// Reads a `TensorShapeProto`.
     pub fn decode(message: &[u8]) -> Self {
-        let (mut dims, mut is_unknown) = (Dims::new(), false);
+        let mut dims = Dims::new();
+        let mut is_rank_unknown = false;
         for field in wire::fields(message) {
             match (field.number, field.value) {
-                (2, Value::Bytes(dim)) if dims.len() <= MAX_RANK => {
-                    dims.push((wire::last(dim, 1).and_then(Value::bits).unwrap_or(0) as i64).max(UNKNOWN));
+                (tensor_shape::DIM, Value::Bytes(dim)) if dims.len() <= MAX_RANK => {
+                    let size = wire::last(dim, tensor_shape::DIM_SIZE).and_then(Value::bits).unwrap_or(0) as i64;
+                    dims.push(size.max(UNKNOWN));
                 }
-                (3, unknown_rank) => is_unknown = unknown_rank.bits().is_some_and(|bits| bits != 0),
+                (tensor_shape::UNKNOWN_RANK, flag) => is_rank_unknown = flag.bits().is_some_and(|bits| bits != 0),
                 _ => {}
             }
         }
-        Self((!is_unknown && dims.len() <= MAX_RANK).then_some(dims))
+        if is_rank_unknown || dims.len() > MAX_RANK { Self::ANY } else { Self(Some(dims)) }
     }
 
-    /// As a `TensorShapeProto`.
+    /// Writes a `TensorShapeProto`.
     pub fn encode(&self) -> Vec<u8> {
-        super::attr::shape_proto(self.dims()).encode_to_vec()
+        shape_proto(self.dims()).encode_to_vec()
     }
 
     pub fn dims(&self) -> Option<&[i64]> {
@@ -75,7 +77,10 @@ impl Shape {
     }
 
     pub fn elements(&self) -> Option<i64> {
-        Some(product(self.dims()?)).filter(|&count| count != UNKNOWN)
+        match product(self.dims()?) {
+            UNKNOWN => None,
+            count => Some(count),
+        }
     }
 
     /// Everything that either shape says about one tensor; `None` if they disagree.
@@ -88,7 +93,7 @@ impl Shape {
         }
     }
 
-    /// Whether every tensor of this shape also has the `other`.
+    /// Whether every tensor of this shape also has the shape `other`.
     pub fn implies(&self, other: &Self) -> bool {
         self.merge(other).as_ref() == Some(self)
     }
@@ -125,30 +130,62 @@ impl Shape {
     pub fn transposed(&self, order: Permutation) -> Self {
         order.axes().map(|axis| self.dim(axis)).collect()
     }
+
+    /// The shape as a user can type it.
+    pub fn as_typed(&self) -> String {
+        self.to_string().replace('×', "x")
+    }
 }
 
+/// `None` stands for an unknown rank.
+pub(super) fn shape_proto(dims: Option<&[i64]>) -> proto::TensorShapeProto {
+    let dim = |&size: &i64| proto::tensor_shape_proto::Dim { size, ..Default::default() };
+    proto::TensorShapeProto { dim: dims.unwrap_or_default().iter().map(dim).collect(), unknown_rank: dims.is_none() }
+}
+
+/// The size that both sizes allow; `None` if they disagree.
 pub fn merge_dim(a: i64, b: i64) -> Option<i64> {
     (a == b || a == UNKNOWN || b == UNKNOWN).then_some(a.max(b))
 }
 
-/// The product of sizes; unknown if one is, or if it overflows.
+/// The product of sizes; unknown if any size is unknown, or on overflow.
 pub fn product(dims: &[i64]) -> i64 {
     if dims.contains(&0) {
         return 0;
     }
-    dims.iter().try_fold(1i64, |total, &size| total.checked_mul(size).filter(|_| size > 0)).unwrap_or(UNKNOWN)
+    let mut total = 1i64;
+    for &size in dims {
+        match total.checked_mul(size) {
+            Some(next) if size > 0 => total = next,
+            _ => return UNKNOWN,
+        }
+    }
+    total
 }
 
-/// The sum of sizes; unknown if one is, or if it overflows.
+/// The sum of sizes; unknown if any size is unknown, or on overflow.
 pub fn sum(dims: &[i64]) -> i64 {
-    dims.iter().try_fold(0i64, |total, &size| total.checked_add(size).filter(|_| size >= 0)).unwrap_or(UNKNOWN)
+    let mut total = 0i64;
+    for &size in dims {
+        match total.checked_add(size) {
+            Some(next) if size >= 0 => total = next,
+            _ => return UNKNOWN,
+        }
+    }
+    total
 }
 
+/// More than [`MAX_RANK`] sizes give an unknown rank.
 impl FromIterator<i64> for Shape {
     fn from_iter<I: IntoIterator<Item = i64>>(sizes: I) -> Self {
         let mut dims = Dims::new();
-        sizes.into_iter().take(MAX_RANK + 1).for_each(|size| dims.push(size.max(UNKNOWN)));
-        Self((dims.len() <= MAX_RANK).then_some(dims))
+        for size in sizes {
+            if dims.len() == MAX_RANK {
+                return Self::ANY;
+            }
+            dims.push(size.max(UNKNOWN));
+        }
+        Self(Some(dims))
     }
 }
 
@@ -201,13 +238,6 @@ impl FromStr for Shape {
             Some(shape) if shape.rank().is_some() && !typed.trim().is_empty() => Ok(shape),
             _ => Err(ValueError::not(typed, "a shape; write one as 1x224x224x3, with ? for an unknown size")),
         }
-    }
-}
-
-impl Shape {
-    /// The shape as a user can type it.
-    pub fn as_typed(&self) -> String {
-        self.to_string().replace('×', "x")
     }
 }
 
