@@ -4,27 +4,28 @@ use std::{fmt, ops::Range};
 
 use super::graph::{AttrBuf, DType, Shape};
 
-/// Why a file could not be read. Its type is of `formats`, which the engine does not know.
+/// Why a file could not be read. The concrete type belongs to `formats`, which the engine does not know.
 pub type ReadError = Box<dyn std::error::Error + Send + Sync>;
 
-/// A part of a tensor: for each axis, a run of positions or all of them. Empty for the whole.
+/// A slice of a tensor: a range for each axis, or `None` for the whole axis. An empty list means the whole tensor.
 pub type Extents = Vec<Option<Range<i64>>>;
 
+/// A tensor that was read from a checkpoint.
 pub struct Stored {
     pub dtype: DType,
     pub shape: Shape,
-    /// For a `Const`.
+    /// The `value` attribute of a `Const` that holds the tensor.
     pub value: AttrBuf,
 }
 
 pub trait Checkpoint: fmt::Debug + Send + Sync {
-    /// The path that its files start with, as a saver is given it.
+    /// The path that the checkpoint's files start with, as a saver is given it.
     fn prefix(&self) -> &std::path::Path;
 
-    /// Fails if it could not be opened, or has been written since. The error names the file.
+    /// Fails if the checkpoint could not be opened, or has been overwritten since. The error names the file.
     fn check(&self) -> Result<(), ReadError>;
 
-    /// Whether it could be opened, and is another by now.
+    /// Whether the checkpoint was opened, and has been overwritten since.
     fn is_outdated(&self) -> bool;
 
     /// Verifies the checksum. The error names the file and the cause.

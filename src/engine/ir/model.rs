@@ -17,7 +17,7 @@ pub struct Model {
     pub container: Container,
     pub graph: Graph,
     pub library: Library,
-    /// The version of the graph format that its writer used.
+    /// The version of the graph format that the file was written in.
     pub producer: i32,
     /// The `GraphDef`'s fields other than its nodes, as stored: versions, library, debug info and unknown ones.
     pub other_fields: Vec<Bytes>,
@@ -26,7 +26,7 @@ pub struct Model {
     pub checkpoint: Option<Box<dyn Checkpoint>>,
     /// What reading had to skip.
     pub warnings: Vec<String>,
-    /// The graphs that follow this one. With them, no pass of ours runs.
+    /// The graphs that another program made of this graph. They are replayed, and none of our passes runs.
     pub recording: Option<Recording>,
 }
 
@@ -35,7 +35,7 @@ pub struct Model {
 pub struct Recording {
     pub kind: RecordingKind,
     pub snapshots: Vec<Box<dyn Snapshot>>,
-    /// The titles of all the series of dumps in the folder, and the index of this one.
+    /// The titles of all the series of dumps in the folder, and the index of the series that was read.
     pub series: (Vec<String>, usize),
 }
 
@@ -47,25 +47,28 @@ pub enum RecordingKind {
 
 /// A graph that is read only when its turn comes.
 pub trait Snapshot: fmt::Debug + Send + Sync {
-    /// What made it.
+    /// What made the graph, such as a pass of TensorFlow's.
     fn title(&self) -> &str;
 
     fn file(&self) -> String;
 
-    /// `None` if it is the same as the one before.
+    /// `None` if the graph is the same as the previous snapshot's.
     fn read(&self) -> Result<Option<Arc<Model>>, ReadError>;
 }
 
 impl Model {
-    /// Why its variables have no values, if it says where they are.
+    /// Why the variables have no values, for a model that has variables and names a checkpoint.
     pub fn checkpoint_fault(&self) -> Option<String> {
         let has_variables = self.meta.saver.is_some() && self.graph.ids().any(|id| self.graph[id].op.is_variable());
-        let cause = self.checkpoint.as_ref().filter(|_| has_variables)?.check().err()?;
+        if !has_variables {
+            return None;
+        }
+        let cause = self.checkpoint.as_ref()?.check().err()?;
         Some(format!("the variables have no values: {cause}"))
     }
 }
 
-/// The message at the top of the file. Each holds the one before.
+/// The message at the top of the file. A SavedModel holds a MetaGraph, which holds a GraphDef.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
 pub enum Container {
     #[default]
@@ -84,7 +87,7 @@ impl fmt::Display for Container {
 #[derive(Debug, Default)]
 pub struct Meta {
     pub tags: Vec<String>,
-    /// Those of every MetaGraph in the file.
+    /// The tags of every MetaGraph in the file.
     pub tag_sets: Vec<Vec<String>>,
     pub signatures: BTreeMap<String, Signature>,
     pub saver: Option<Saver>,
@@ -92,11 +95,11 @@ pub struct Meta {
     pub initializers: Vec<String>,
     /// The tensors that a loader feeds with the path of a file, and the names of those files.
     pub assets: BTreeMap<String, String>,
-    /// The nodes in its collections.
+    /// The nodes in the MetaGraph's collections.
     pub collected: Vec<String>,
     /// What `tf.saved_model.load` rebuilds Python objects from. It names functions.
     pub object_graph: Option<Bytes>,
-    /// Its fields other than the graph, as stored.
+    /// The MetaGraph's fields other than the graph, as stored.
     pub fields: Vec<Bytes>,
     /// The SavedModel's fields before this MetaGraph, and after it.
     pub around: [Vec<Bytes>; 2],
@@ -138,29 +141,29 @@ impl Meta {
         self.object_graph.as_ref().is_some_and(|objects| memchr::memmem::find(objects, function.as_bytes()).is_some())
     }
 
-    /// The one that is wanted, else the default one, else all.
+    /// The signature that the user has named, else the default signature, else all signatures.
     pub fn chosen_signatures(&self, wanted: Option<&str>) -> Result<Vec<(&str, &Signature)>, UnknownSignature> {
         let all = || self.signatures.iter().map(|(name, signature)| (name.as_str(), signature));
         let name = wanted.map_or(Self::DEFAULT_SIGNATURE, str::trim);
-        let exact = all().find(|(own, _)| *own == name);
-        match exact.or_else(|| all().filter(|(own, _)| own.eq_ignore_ascii_case(name)).exactly_one().ok()) {
+        let exact = all().find(|(known, _)| *known == name);
+        let in_any_letter_case = || all().filter(|(known, _)| known.eq_ignore_ascii_case(name)).exactly_one().ok();
+        match exact.or_else(in_any_letter_case) {
             Some(found) => Ok(vec![found]),
             None if wanted.is_none() => Ok(all().collect()),
             None if self.signatures.is_empty() => Err(UnknownSignature::NoneAtAll { name: name.to_owned() }),
             None => Err(UnknownSignature::NotAmong {
                 name: name.to_owned(),
                 known: self.signatures.keys().cloned().collect(),
-                closest: words::closest(name, all().map(|(own, _)| own)).map(str::to_owned),
+                closest: words::closest(name, self.signatures.keys().map(String::as_str)).map(str::to_owned),
             }),
         }
     }
 
-    /// The saver's nodes.
     pub fn saver_nodes(&self) -> impl Iterator<Item = &String> {
         self.saver.iter().flat_map(|saver| [&saver.filename, &saver.save, &saver.restore])
     }
 
-    /// Every node that it names outside its signatures.
+    /// Every node that the MetaGraph names outside its signatures.
     pub fn referenced(&self) -> impl Iterator<Item = &String> {
         self.saver_nodes().chain(&self.initializers).chain(self.assets.keys()).chain(&self.collected)
     }

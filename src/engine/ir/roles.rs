@@ -1,4 +1,4 @@
-//! Which nodes the user of a graph relies on by name. Passes must preserve those.
+//! Which nodes the user of a graph relies on by name. Passes must preserve those nodes.
 
 use std::collections::BTreeMap;
 
@@ -21,6 +21,14 @@ pub enum Role {
 }
 
 impl Role {
+    fn verb(self) -> &'static str {
+        match self {
+            Role::Feed => "feed",
+            Role::Fetch => "fetch",
+            Role::Kept => "keep",
+        }
+    }
+
     pub fn participle(self) -> &'static str {
         match self {
             Role::Feed => "fed",
@@ -46,126 +54,146 @@ pub struct Roles {
     by_node: Vec<Option<Role>>,
     /// Every node that anyone may feed.
     pub feeds: Vec<NodeId>,
-    /// Those that a run of the fetches is given: the signature's if there is one, else all.
+    /// The feeds that a run of the fetches is given: the signature's if there is a signature, else all.
     pub inputs: Vec<NodeId>,
+    /// Sorted by id.
     pub fetches: Vec<NodeId>,
     /// The tensors of the fetches, in the order in which they were named.
     pub outputs: Vec<Output>,
-    /// Beside the fetches, what even `prune` keeps: what the user names, and the signature's inputs.
-    insisted: Vec<NodeId>,
+    /// Beside the fetches, what even `prune` keeps: what the user names, and the signature's inputs. Sorted by id.
+    required: Vec<NodeId>,
     /// The outputs of the signatures that were not chosen, if a CPU must be able to run the whole model.
     pub other_outputs: Vec<NodeId>,
     /// The shapes that the user gave.
     pub feed_shapes: BTreeMap<Output, Shape>,
 }
 
-/// The user has named something that the model lacks. `action` is "feed", "fetch" or "keep".
+/// The user has named something that the model lacks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RolesError {
     #[error(transparent)]
     Signature(#[from] UnknownSignature),
-    #[error("cannot {action} `{name}`: {cause}")]
-    Node { action: &'static str, name: String, cause: NameError },
-    #[error("cannot {action} `{name}`: that node has {}", words::count(*outputs, "output"))]
-    Output { action: &'static str, name: String, outputs: usize },
+    #[error("cannot {} `{name}`: {cause}", role.verb())]
+    Node { role: Role, name: String, cause: NameError },
+    #[error("cannot {} `{name}`: that node has {}", role.verb(), words::count(*outputs, "output"))]
+    Output { role: Role, name: String, outputs: usize },
 }
 
 impl Roles {
     /// Fails if `endpoints` name a signature, a node or an output that the model lacks.
     pub fn new(model: &Model, endpoints: Endpoints) -> Result<Self, RolesError> {
-        let (graph, meta) = (&model.graph, &model.meta);
-        let chosen = meta.chosen_signatures(endpoints.signature)?;
-        let [inputs, outputs] = [true, false].map(|is_input| {
-            chosen
-                .iter()
-                .flat_map(|(_, signature)| if is_input { &signature.inputs } else { &signature.outputs })
-                .collect_vec()
-        });
-        let typed = |action: &'static str, name: &str, ports: &[&Port]| {
-            // Users know a signature's tensors by their keys.
-            let by_key = || graph.find(&ports.iter().find(|port| port.key == name.trim())?.tensor);
-            let output = graph
-                .resolve(name)
-                .or_else(|cause| by_key().ok_or(RolesError::Node { action, name: name.to_owned(), cause }))?;
-            match model.library.output_count(&graph[output.node]) {
-                Some(outputs) if output.port() >= outputs.max(1) => {
-                    Err(RolesError::Output { action, name: name.to_owned(), outputs })
-                }
-                _ => Ok(output),
-            }
-        };
-        // A MetaGraph may name nodes that were pruned from it since.
-        let stored = |name: &String| graph.find(name).map(|output| output.node);
-        let signed = |port: &Port| stored(&port.tensor);
+        let chosen = model.meta.chosen_signatures(endpoints.signature)?;
+        let input_ports = chosen.iter().flat_map(|(_, signature)| &signature.inputs).collect_vec();
+        let output_ports = chosen.iter().flat_map(|(_, signature)| &signature.outputs).collect_vec();
 
-        let mut roles = Self { by_node: vec![None; graph.id_bound()], ..Self::default() };
-        for (name, shape) in endpoints.feed.into_iter().flatten() {
-            roles.feed_shapes.insert(typed("feed", name, &inputs)?, shape.clone());
-        }
-        let named = roles.feed_shapes.keys().map(|output| output.node);
-        roles.insisted =
-            named.chain(inputs.iter().copied().filter_map(signed).filter(|_| endpoints.fetch.is_empty())).collect();
-        roles.feeds.extend(graph.ids().filter(|&id| graph[id].is("Placeholder") || graph[id].is("PlaceholderV2")));
-        roles.feeds.extend(&roles.insisted);
-        roles.feeds.extend(meta.signatures.values().flat_map(|signature| &signature.inputs).filter_map(signed));
+        let mut roles = Self::default();
+        roles.find_feeds(model, endpoints, &input_ports)?;
+        roles.find_outputs(model, endpoints, &output_ports)?;
+        let runs_a_signature = endpoints.fetch.is_empty() && !roles.outputs.is_empty();
+        roles.inputs = if runs_a_signature { roles.required.clone() } else { roles.feeds.clone() };
 
-        roles.outputs = endpoints.fetch.iter().map(|name| typed("fetch", name, &outputs)).try_collect()?;
-        roles
-            .outputs
-            .extend(outputs.iter().filter_map(|port| graph.find(&port.tensor)).filter(|_| endpoints.fetch.is_empty()));
-        let is_signed = endpoints.fetch.is_empty() && !roles.outputs.is_empty();
-        roles.inputs.clone_from(if is_signed { &roles.insisted } else { &roles.feeds });
-        let mut setting_up = Vec::new();
+        let mut kept = Vec::new();
         if roles.outputs.is_empty() {
-            let (setup, results): (Vec<_>, Vec<_>) = unread(model).partition(|&(_, sets_up)| sets_up);
-            roles.outputs =
-                (if results.is_empty() { &setup } else { &results }).iter().map(|(id, _)| id.output(0)).collect();
-            setting_up.extend(setup.into_iter().map(|(id, _)| id).filter(|_| !results.is_empty()));
+            let Sinks { results, setup } = Sinks::of(model);
+            let fetched = if results.is_empty() {
+                setup
+            } else {
+                kept = setup;
+                results
+            };
+            roles.outputs = fetched.iter().map(|id| id.output(0)).collect();
         }
         roles.fetches = roles.outputs.iter().map(|output| output.node).sorted().dedup().collect();
 
-        let unfetched = meta.signatures.values().flat_map(|signature| &signature.outputs).filter_map(signed);
-        let unfetched = unfetched.filter(|id| roles.fetches.binary_search(id).is_err());
+        let unfetched = roles.unfetched_signature_outputs(model);
+        kept.extend(&unfetched);
         if endpoints.serves_every_signature && endpoints.signature.is_none() && endpoints.fetch.is_empty() {
-            roles.other_outputs = unfetched.clone().collect();
+            roles.other_outputs = unfetched;
         }
-        let mut kept = meta.referenced().filter_map(stored).chain(unfetched).chain(setting_up).collect_vec();
+        kept.extend(nodes_named(&model.graph, model.meta.referenced()));
         for name in endpoints.keep {
-            let id = typed("keep", name, &[])?.node;
+            let id = resolve(model, Role::Kept, name, &[])?.node;
             kept.push(id);
-            roles.insisted.push(id);
+            roles.required.push(id);
         }
-        for nodes in [&mut roles.feeds, &mut roles.inputs, &mut roles.insisted] {
+
+        for nodes in [&mut roles.feeds, &mut roles.inputs, &mut roles.required] {
             nodes.sort();
             nodes.dedup();
         }
-        // A node with several roles has the last, which allows a pass least.
-        for (role, nodes) in [(Role::Fetch, &roles.fetches), (Role::Kept, &kept), (Role::Feed, &roles.feeds)] {
-            nodes.iter().for_each(|id| roles.by_node[id.index()] = Some(role));
-        }
+        roles.assign(&model.graph, &kept);
         Ok(roles)
     }
 
-    /// Without the feeds that have been pruned.
+    /// `ports` are the inputs of the chosen signatures.
+    fn find_feeds(&mut self, model: &Model, endpoints: Endpoints, ports: &[&Port]) -> Result<(), RolesError> {
+        let graph = &model.graph;
+        if let Some(feeds) = endpoints.feed {
+            for (name, shape) in feeds {
+                self.feed_shapes.insert(resolve(model, Role::Feed, name, ports)?, shape.clone());
+            }
+        }
+        self.required.extend(self.feed_shapes.keys().map(|output| output.node));
+        if endpoints.fetch.is_empty() {
+            self.required.extend(nodes_named(graph, ports.iter().map(|port| &port.tensor)));
+        }
+
+        let placeholders = graph.ids().filter(|&id| graph[id].is("Placeholder") || graph[id].is("PlaceholderV2"));
+        let all_ports = model.meta.signatures.values().flat_map(|signature| &signature.inputs);
+        self.feeds.extend(placeholders);
+        self.feeds.extend(&self.required);
+        self.feeds.extend(nodes_named(graph, all_ports.map(|port| &port.tensor)));
+        Ok(())
+    }
+
+    /// Takes the tensors that the user fetches, or else `ports`, which are the outputs of the chosen signatures.
+    fn find_outputs(&mut self, model: &Model, endpoints: Endpoints, ports: &[&Port]) -> Result<(), RolesError> {
+        self.outputs = if endpoints.fetch.is_empty() {
+            ports.iter().filter_map(|port| model.graph.find(&port.tensor)).collect()
+        } else {
+            endpoints.fetch.iter().map(|name| resolve(model, Role::Fetch, name, ports)).try_collect()?
+        };
+        Ok(())
+    }
+
+    fn unfetched_signature_outputs(&self, model: &Model) -> Vec<NodeId> {
+        let ports = model.meta.signatures.values().flat_map(|signature| &signature.outputs);
+        nodes_named(&model.graph, ports.map(|port| &port.tensor))
+            .filter(|id| self.fetches.binary_search(id).is_err())
+            .collect()
+    }
+
+    /// A node with several roles gets the one that restricts a pass most: fed before kept, and kept before fetched.
+    fn assign(&mut self, graph: &Graph, kept: &[NodeId]) {
+        self.by_node = vec![None; graph.id_bound()];
+        for (role, nodes) in [(Role::Fetch, &self.fetches[..]), (Role::Kept, kept), (Role::Feed, &self.feeds)] {
+            for id in nodes {
+                self.by_node[id.index()] = Some(role);
+            }
+        }
+    }
+
+    /// A copy without the feeds that have been pruned.
     pub fn within(&self, graph: &Graph) -> Self {
         let mut roles = self.clone();
-        [&mut roles.feeds, &mut roles.inputs].into_iter().for_each(|nodes| nodes.retain(|&id| graph.contains(id)));
+        roles.feeds.retain(|&id| graph.contains(id));
+        roles.inputs.retain(|&id| graph.contains(id));
         roles
     }
 
     /// The fetches, and whatever else must outlast any pass.
     pub fn wanted(&self, graph: &Graph) -> impl Iterator<Item = NodeId> {
-        self.fetches.iter().chain(&self.insisted).filter_map(|&id| in_its_place(graph, id))
+        self.fetches.iter().chain(&self.required).filter_map(|&id| graph.present_or_replacement(id))
     }
 
     pub fn is_wanted(&self, id: NodeId) -> bool {
-        self.fetches.binary_search(&id).is_ok() || self.insisted.binary_search(&id).is_ok()
+        self.fetches.binary_search(&id).is_ok() || self.required.binary_search(&id).is_ok()
     }
 
-    /// By node: whether a preserved one depends on it.
+    /// By node: whether it is preserved, or a preserved node depends on it.
     pub fn needed(&self, graph: &Graph) -> Vec<bool> {
         let preserved = graph.all_ids().take(self.by_node.len()).filter(|&id| self.of(id).is_some());
-        ancestors(graph, preserved.filter_map(|id| in_its_place(graph, id)))
+        ancestors(graph, preserved.filter_map(|id| graph.present_or_replacement(id)))
     }
 
     pub fn is_fed(&self, id: NodeId) -> bool {
@@ -177,24 +205,60 @@ impl Roles {
     }
 }
 
-/// The nodes that nothing reads, and whether each only saves, restores or initializes a MetaGraph's variables.
-fn unread(Model { graph, meta, .. }: &Model) -> impl Iterator<Item = (NodeId, bool)> {
-    let named = |names: &mut dyn Iterator<Item = &String>| {
-        names.filter_map(|name| Some(graph.find(name)?.node)).collect::<HashSet<_>>()
+/// The tensor that the user means by `name`. Users know a signature's tensors by their keys, so `ports` count too.
+fn resolve(model: &Model, role: Role, name: &str, ports: &[&Port]) -> Result<Output, RolesError> {
+    let graph = &model.graph;
+    let output = match graph.resolve(name) {
+        Ok(output) => output,
+        Err(cause) => {
+            let port = ports.iter().find(|port| port.key == name.trim());
+            let by_key = port.and_then(|port| graph.find(&port.tensor));
+            by_key.ok_or_else(|| RolesError::Node { role, name: name.to_owned(), cause })?
+        }
     };
-    let (saver, collected) = (named(&mut meta.saver_nodes()), named(&mut meta.collected.iter()));
-    let initializes =
-        move |id: NodeId| matches!(graph[id].op.name(), "Assign" | "AssignVariableOp") && collected.contains(&id);
-    graph.ids().filter(|&id| graph.readers(id).is_empty()).map(move |id| {
-        let mut awaited = graph[id].control_inputs();
-        let is_init = graph[id].is("NoOp") && awaited.len() > 0 && awaited.all(&initializes);
-        (id, saver.contains(&id) || initializes(id) || is_init)
-    })
+    // Port 0 also stands for a node that has no outputs.
+    match model.library.output_count(&graph[output.node]) {
+        Some(outputs) if output.port() >= outputs.max(1) => {
+            Err(RolesError::Output { role, name: name.to_owned(), outputs })
+        }
+        _ => Ok(output),
+    }
 }
 
-/// A node that replaces a preserved one takes its name.
-fn in_its_place(graph: &Graph, id: NodeId) -> Option<NodeId> {
-    if graph.contains(id) { Some(id) } else { graph.present(&graph[id].name) }
+/// Skips unknown names: a MetaGraph may name nodes that were pruned from it since.
+fn nodes_named<'a>(graph: &Graph, names: impl Iterator<Item = &'a String>) -> impl Iterator<Item = NodeId> {
+    names.filter_map(|name| Some(graph.find(name)?.node))
+}
+
+/// The nodes that nothing reads. They are fetched when neither the user nor a signature names an output.
+#[derive(Default)]
+struct Sinks {
+    results: Vec<NodeId>,
+    /// The sinks that only save, restore or initialize a MetaGraph's variables.
+    setup: Vec<NodeId>,
+}
+
+impl Sinks {
+    fn of(Model { graph, meta, .. }: &Model) -> Self {
+        let saver: HashSet<_> = nodes_named(graph, meta.saver_nodes()).collect();
+        let collected: HashSet<_> = nodes_named(graph, meta.collected.iter()).collect();
+        let is_initializer =
+            |id: NodeId| matches!(graph[id].op.name(), "Assign" | "AssignVariableOp") && collected.contains(&id);
+        let groups_initializers = |id: NodeId| {
+            let mut control_inputs = graph[id].control_inputs();
+            graph[id].is("NoOp") && control_inputs.len() > 0 && control_inputs.all(is_initializer)
+        };
+
+        let mut sinks = Self::default();
+        for id in graph.ids().filter(|&id| graph.readers(id).is_empty()) {
+            if saver.contains(&id) || is_initializer(id) || groups_initializers(id) {
+                sinks.setup.push(id);
+            } else {
+                sinks.results.push(id);
+            }
+        }
+        sinks
+    }
 }
 
 // BRIDGE

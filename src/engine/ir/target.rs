@@ -1,30 +1,30 @@
 //! The devices to plan for, as `--target` names them.
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::{fmt, ops::Range, str::FromStr, sync::LazyLock};
 
 use itertools::Itertools;
 
-use crate::base::typed::ValueError;
+use crate::base::typed::{ValueError, is_identifier};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Cpu,
-    /// The compute capability of each.
+    /// The compute capability of each GPU.
     Gpus(Vec<f64>),
     /// The device type of some plugin.
     Other(String),
 }
 
 impl Target {
-    const DEFAULT_ARCHITECTURE: f64 = 7.0;
+    const DEFAULT_CAPABILITY: f64 = 7.0;
 
     /// What is planned for when the user names no target.
     pub fn assumed() -> &'static Self {
-        static ASSUMED: LazyLock<Target> = LazyLock::new(|| Target::Gpus(vec![Target::DEFAULT_ARCHITECTURE]));
+        static ASSUMED: LazyLock<Target> = LazyLock::new(|| Target::Gpus(vec![Target::DEFAULT_CAPABILITY]));
         &ASSUMED
     }
 
-    /// As a label has it: `GPU 7.0`.
+    /// The form for a label: `GPU 7.0`.
     pub fn title(&self) -> String {
         self.to_string().to_uppercase().replace(':', " ").replace(',', ", ")
     }
@@ -33,7 +33,7 @@ impl Target {
         match self {
             Target::Cpu => "CPU",
             Target::Gpus(_) => "GPU",
-            Target::Other(kind) => kind,
+            Target::Other(device_type) => device_type,
         }
     }
 }
@@ -68,29 +68,39 @@ impl FromStr for Target {
     type Err = ValueError;
 
     fn from_str(typed: &str) -> Result<Self, ValueError> {
-        let word = typed.trim();
-        let is_type = word.starts_with(|first: char| first.is_ascii_alphabetic())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if is_type && !["cpu", "gpu"].iter().any(|known| word.to_lowercase().starts_with(known)) {
-            // Device types are capitals by custom only, so a mixed spelling is taken as meant.
-            return Ok(Target::Other(if word == word.to_lowercase() { word.to_uppercase() } else { word.to_owned() }));
+        const FORM: &str =
+            "a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type";
+
+        if let Some(device_type) = parse_plugin_device_type(typed.trim()) {
+            return Ok(Target::Other(device_type));
         }
         let mut gpus = Vec::new();
-        for device in typed.to_lowercase().split(',').map(str::trim).filter(|&device| device != "cpu") {
-            let architecture = match device.strip_prefix("gpu").map(|rest| rest.trim_start_matches([':', ' '])) {
-                Some("") => Some(Self::DEFAULT_ARCHITECTURE),
-                // `gpu:0` names a device in TensorFlow; no GPU has that capability.
-                Some(number) => number.parse().ok().filter(|number| (1.0..50.0).contains(number)),
-                None => None,
-            };
-            gpus.push(architecture.ok_or_else(|| {
-                ValueError::not(
-                    typed,
-                    "a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type",
-                )
-            })?);
+        for device in typed.to_lowercase().split(',').map(str::trim) {
+            if device != "cpu" {
+                gpus.push(parse_gpu(device).ok_or_else(|| ValueError::not(typed, FORM))?);
+            }
         }
         Ok(if gpus.is_empty() { Target::Cpu } else { Target::Gpus(gpus) })
+    }
+}
+
+fn parse_plugin_device_type(word: &str) -> Option<String> {
+    let lowercase = word.to_lowercase();
+    if !is_identifier(word) || lowercase.starts_with("cpu") || lowercase.starts_with("gpu") {
+        return None;
+    }
+    // Device types are capitals by custom only, so a mixed spelling is taken as meant.
+    Some(if word == lowercase { word.to_uppercase() } else { word.to_owned() })
+}
+
+/// The compute capability in `gpu:7.0`, or the default for a bare `gpu`.
+fn parse_gpu(device: &str) -> Option<f64> {
+    // `gpu:0` names a device in TensorFlow; no GPU has that capability.
+    const CAPABILITIES: Range<f64> = 1.0..50.0;
+
+    match device.strip_prefix("gpu")?.trim_start_matches([':', ' ']) {
+        "" => Some(Target::DEFAULT_CAPABILITY),
+        number => number.parse().ok().filter(|capability| CAPABILITIES.contains(capability)),
     }
 }
 
@@ -98,7 +108,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Target::Cpu => f.write_str("cpu"),
-            Target::Other(kind) => f.write_str(kind),
+            Target::Other(device_type) => f.write_str(device_type),
             Target::Gpus(gpus) => f.write_str(&gpus.iter().map(|gpu| format!("gpu:{gpu:?}")).join(",")),
         }
     }
