@@ -1,73 +1,88 @@
-//! Sorts the differences between two graphs into groups that can be made one after another.
+//! Sorts the differences between two graphs into groups that can be applied one after another.
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 
-use super::{Pairing, matching::Homes};
-use crate::engine::ir::{NodeId, sorted_in};
+use super::{Pairing, pairing::NodePair, version::BodyPair};
+use crate::engine::ir::{Graph, NodeId};
 
-/// A node as it was, and as it is to be.
-#[derive(Clone, Copy)]
-pub struct Pair {
-    pub before: Option<NodeId>,
-    pub after: Option<NodeId>,
+/// An edge of either graph, between two positions in the list of node pairs.
+struct Edge {
+    producer: usize,
+    reader: usize,
+    closes_loop: bool,
+}
+
+/// The edges of one graph. `id_in_graph` gives a pair's node in that graph.
+fn edges_of(graph: &Graph, pairs: &[NodePair], id_in_graph: fn(NodePair) -> Option<NodeId>) -> Vec<Edge> {
+    let nodes = pairs.iter().enumerate().filter_map(|(position, &pair)| Some((id_in_graph(pair)?, position)));
+    let positions: HashMap<NodeId, usize> = nodes.clone().collect();
+    let mut edges = Vec::new();
+    for (id, reader) in nodes {
+        for input in graph[id].inputs() {
+            if let Some(&producer) = positions.get(&input.node) {
+                edges.push(Edge { producer, reader, closes_loop: graph[input.node].op.is_next_iteration() });
+            }
+        }
+    }
+    edges
 }
 
 impl Pairing<'_> {
-    /// Whether a node's readers get the same kind of tensors as they did.
-    fn has_same_outputs(self, pair: Pair) -> bool {
-        pair.before.zip(pair.after).is_some_and(|(before, after)| {
-            let (old, new) = (self.before.shapes.outputs(before), self.after.shapes.outputs(after));
-            (old.len() == new.len() || new.is_empty())
-                && old.iter().zip(new).all(|(old, new)| self.leniency.is_same_tensor(old, new))
-        })
-    }
-
-    /// Every node of either side, inputs first, and the removed ones last.
-    pub(super) fn pairs(self, homes: Homes) -> Vec<Pair> {
-        let kept = sorted_in(&self.after.graph, homes[1]).order.into_iter();
-        let removed = self.before.graph.ids_in(homes[0]).filter(|&id| self.matching.partner(0, id).is_none());
-        kept.map(|id| Pair { before: self.matching.before(id), after: Some(id) })
-            .chain(removed.map(|id| Pair { before: Some(id), after: None }))
-            .collect()
-    }
-
-    /// Inputs first. Each group leaves a graph in which all inputs resolve, and that has no cycle.
-    pub(super) fn groups(self, homes: Homes) -> Vec<Vec<Pair>> {
-        let pairs = self.pairs(homes);
-        let is_edited =
-            |pair: &Pair| pair.before.zip(pair.after).is_none_or(|(old, new)| !self.parts(old, new).is_empty());
-        let is_edited = pairs.iter().map(is_edited).collect_vec();
+    /// The groups, producers first. Each group leaves a graph in which all inputs resolve, and that has no cycle.
+    pub(super) fn groups(self, bodies: BodyPair) -> Vec<Vec<NodePair>> {
+        let pairs = self.pairs(bodies);
+        let is_edited = pairs.iter().map(|&pair| self.is_edited(pair)).collect_vec();
         if !is_edited.contains(&true) {
             return Vec::new();
         }
-        let gives_same = pairs.iter().map(|&pair| self.has_same_outputs(pair)).collect_vec();
-        let differs = |place: usize| is_edited[place] || !gives_same[place];
+        let has_same_outputs = pairs.iter().map(|&pair| self.has_same_outputs(pair)).collect_vec();
+        let differs = |position: usize| is_edited[position] || !has_same_outputs[position];
 
-        let (mut groups, mut forward) = (UnionFind::new(pairs.len()), Vec::new());
-        for (side, graph) in [&self.before.graph, &self.after.graph].into_iter().enumerate() {
-            let placed =
-                pairs.iter().zip(0..).filter_map(|(pair, place)| Some(([pair.before, pair.after][side]?, place)));
-            let places: HashMap<NodeId, usize> = placed.clone().collect();
-            for (reader, to) in placed {
-                for (source, &from) in
-                    graph[reader].inputs().iter().filter_map(|input| Some((input.node, places.get(&input.node)?)))
-                {
-                    if differs(to) && !gives_same[from] {
-                        groups.union(from, to);
-                    }
-                    forward.extend((!graph[source].op.is_next_iteration()).then_some((from as u32, to as u32)));
-                }
+        let mut edges = edges_of(&self.before.graph, &pairs, NodePair::before);
+        edges.extend(edges_of(&self.after.graph, &pairs, NodePair::after));
+
+        // A node whose outputs change must change together with those of its readers that differ.
+        let mut groups = UnionFind::new(pairs.len());
+        for edge in &edges {
+            if differs(edge.reader) && !has_same_outputs[edge.producer] {
+                groups.union(edge.producer, edge.reader);
             }
         }
-        // Where the two graphs order nodes differently, a mix of them could have a cycle.
-        for knot in kosaraju_scc(&DiGraph::<(), ()>::from_edges(forward)) {
-            let places = knot.iter().map(|node| node.index()).filter(|&place| differs(place));
-            places.tuple_windows().for_each(|(a, b)| _ = groups.union(a, b));
+        // Where the two graphs order nodes differently, a mix of the two could have a cycle.
+        let forward_edges = edges.iter().filter(|edge| !edge.closes_loop);
+        let mixed = DiGraph::<(), ()>::from_edges(forward_edges.map(|edge| (edge.producer as u32, edge.reader as u32)));
+        for component in kosaraju_scc(&mixed) {
+            let differing = component.iter().map(|node| node.index()).filter(|&position| differs(position));
+            for (first, second) in differing.tuple_windows() {
+                groups.union(first, second);
+            }
         }
-        let members = (0..pairs.len()).filter(|&place| differs(place)).into_group_map_by(|&place| groups.find(place));
-        let members = members.into_values().filter(|places| places.iter().any(|&place| is_edited[place]));
-        members.sorted().map(|places| places.into_iter().map(|place| pairs[place]).collect()).collect()
+
+        (0..pairs.len())
+            .filter(|&position| differs(position))
+            .into_group_map_by(|&position| groups.find(position))
+            .into_values()
+            .filter(|group| group.iter().any(|&position| is_edited[position]))
+            .sorted()
+            .map(|group| group.into_iter().map(|position| pairs[position]).collect())
+            .collect()
+    }
+
+    fn is_edited(self, pair: NodePair) -> bool {
+        match pair {
+            NodePair::Matched { before, after } => !self.parts(before, after).is_empty(),
+            NodePair::Added { .. } | NodePair::Removed { .. } => true,
+        }
+    }
+
+    /// Whether a node's readers get tensors of the same dtypes and shapes as they did.
+    fn has_same_outputs(self, pair: NodePair) -> bool {
+        let NodePair::Matched { before, after } = pair else { return false };
+        let old = self.before.shapes.outputs(before);
+        let new = self.after.shapes.outputs(after);
+        (old.len() == new.len() || new.is_empty())
+            && old.iter().zip(new).all(|(old, new)| self.leniency.is_same_tensor(old, new))
     }
 }

@@ -3,126 +3,188 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Leniency, structure};
+use super::{
+    Leniency, structure,
+    version::{BodyPair, Both, Graphs, Version},
+};
 use crate::engine::ir::{BodyId, Graph, NodeId};
 
-/// The graph proper (`None`) or a function, in each of the two graphs.
-pub type Homes = [Option<BodyId>; 2];
-
 pub struct Matching {
-    /// By the nodes of the first graph, then of the second.
-    partners: [Vec<Option<NodeId>>; 2],
-    body_partners: [HashMap<BodyId, BodyId>; 2],
-    /// The graphs proper first.
-    pub(super) homes: Vec<Homes>,
+    /// For each graph, by node: its match in the other graph.
+    partners: Both<Vec<Option<NodeId>>>,
+    body_partners: Both<HashMap<BodyId, BodyId>>,
+    /// The matched bodies, starting with the main graphs.
+    pub(super) bodies: Vec<BodyPair>,
 }
+
+const MAIN_GRAPHS: BodyPair = Both { before: None, after: None };
 
 /// The functions that have nodes.
 pub fn functions_of(graph: &Graph) -> impl Iterator<Item = BodyId> {
-    graph.bodies().filter(|&body| graph.ids_in(Some(body)).next().is_some())
+    graph.bodies().filter(|&body| graph.has_nodes(body))
 }
 
-/// The nodes, and the names that they read though no node has them.
-fn named_nodes(graph: &Graph, body: Option<BodyId>) -> impl Iterator<Item = NodeId> {
-    let read = graph.ids_in(body).flat_map(|id| graph[id].inputs()).map(|input| input.node);
-    graph.ids_in(body).chain(read.filter(|&id| graph.is_missing(id)))
+/// A body's nodes, then the missing nodes that they read.
+fn nodes_and_missing_inputs(graph: &Graph, body: Option<BodyId>) -> impl Iterator<Item = NodeId> {
+    let producers = graph.ids_in(body).flat_map(|id| graph[id].inputs()).map(|input| input.node);
+    graph.ids_in(body).chain(producers.filter(|&id| graph.is_missing(id)))
+}
+
+/// What two nodes must share to match by name.
+#[derive(PartialEq, Eq, Hash)]
+struct NameKey<'a> {
+    name: &'a str,
+    /// A function's result can have the name of one of the function's nodes.
+    is_result: bool,
+    is_missing: bool,
+}
+
+impl<'a> NameKey<'a> {
+    fn of(graph: &'a Graph, id: NodeId) -> Self {
+        Self {
+            name: &graph[id].name,
+            is_result: graph.body_of(id).is_some() && graph[id].is("_Retval"),
+            is_missing: graph.is_missing(id),
+        }
+    }
 }
 
 impl Matching {
-    /// Of the graphs proper.
+    /// Matches only the nodes of the main graphs, and only by name.
     pub fn by_name(before: &Graph, after: &Graph) -> Self {
-        let partners = [before, after].map(|graph| vec![None; graph.id_bound()]);
-        let mut matching = Self { partners, body_partners: Default::default(), homes: vec![[None; 2]] };
-        matching.join_namesakes([before, after], [None; 2]);
+        let graphs = Both { before, after };
+        let mut matching = Self {
+            partners: Both::from_fn(|version| vec![None; graphs[version].id_bound()]),
+            body_partners: Both::from_fn(|_| HashMap::default()),
+            bodies: vec![MAIN_GRAPHS],
+        };
+        matching.join_nodes_by_name(graphs, MAIN_GRAPHS);
         matching
     }
 
-    /// By name, then by structure. A function matches by its name, its caller, or its name without the number.
+    /// Matches nodes by name, then by structure. A function matches by its name, by its caller, or by its name without
+    /// the final number.
     pub fn new(before: &Graph, after: &Graph, leniency: Leniency) -> Self {
-        let (mut matching, graphs) = (Self::by_name(before, after), [before, after]);
+        let graphs = Both { before, after };
+        let mut matching = Self::by_name(before, after);
         for new in functions_of(after) {
-            matching.join_bodies(graphs, before.body_named(&after.body(new).name), Some(new));
-        }
-        let next = matching.work_through(graphs, 0, leniency);
-        // Python numbers each function that it traces.
-        let [old, new] = [0, 1].map(|side| {
-            let single = functions_of(graphs[side]).filter(|body| !matching.body_partners[side].contains_key(body));
-            single.into_group_map_by(|&body| graphs[side].body(body).name.trim_end_matches(char::is_numeric))
-        });
-        for (stem, old) in old.into_iter().sorted() {
-            for (old, &new) in old.into_iter().zip(new.get(stem).into_iter().flatten()) {
-                matching.join_bodies(graphs, Some(old), Some(new));
+            if let Some(old) = before.body_named(&after.body(new).name) {
+                matching.join_functions(graphs, old, new);
             }
         }
-        matching.work_through(graphs, next, leniency);
+        matching.match_bodies_from(0, graphs, leniency);
+
+        let finished = matching.bodies.len();
+        matching.join_renumbered_functions(graphs);
+        matching.match_bodies_from(finished, graphs, leniency);
         matching
     }
 
-    /// Matches the nodes of each pair of homes from `next` on, which leads to more pairs. Returns their number.
-    fn work_through(&mut self, graphs: [&Graph; 2], mut next: usize, leniency: Leniency) -> usize {
-        while let Some(&homes) = self.homes.get(next) {
-            structure::join_alike(self, graphs, homes, leniency);
-            for new in graphs[1].ids_in(homes[1]).filter(|_| graphs[1].bodies().next().is_some()) {
-                let callees = self.before(new).map(|old| graphs[0][old].callees()).unwrap_or_default();
-                for (old, new) in callees.into_iter().zip(graphs[1][new].callees()) {
-                    self.join_bodies(graphs, graphs[0].body_named(old), graphs[1].body_named(new));
-                }
+    /// Matches by structure in each pair of bodies from `first` on. Matched calls add their callees to that list.
+    fn match_bodies_from(&mut self, first: usize, graphs: Graphs, leniency: Leniency) {
+        let has_functions = graphs.after.bodies().next().is_some();
+        let mut next = first;
+        while let Some(&bodies) = self.bodies.get(next) {
+            structure::join_by_structure(self, graphs, bodies, leniency);
+            if has_functions {
+                self.join_callees(graphs, bodies);
             }
             next += 1;
         }
-        next
     }
 
-    fn join_bodies(&mut self, graphs: [&Graph; 2], old: Option<BodyId>, new: Option<BodyId>) {
-        let is_free = |side: usize, body| {
-            !self.body_partners[side].contains_key(&body) && graphs[side].ids_in(Some(body)).next().is_some()
-        };
-        if let Some((old, new)) = old.zip(new).filter(|&(old, new)| is_free(0, old) && is_free(1, new)) {
-            self.body_partners[0].insert(old, new);
-            self.body_partners[1].insert(new, old);
-            self.homes.push([Some(old), Some(new)]);
-            self.join_namesakes(graphs, [Some(old), Some(new)]);
-        }
-    }
-
-    fn join_namesakes(&mut self, [before, after]: [&Graph; 2], homes: Homes) {
-        // A function's result can have the name of one of its nodes.
-        fn key(graph: &Graph, id: NodeId) -> (&str, bool, bool) {
-            (&graph[id].name, graph.body_of(id).is_some() && graph[id].is("_Retval"), graph.is_missing(id))
-        }
-        let mut free: HashMap<_, Vec<_>> = HashMap::default();
-        named_nodes(before, homes[0]).unique().for_each(|id| free.entry(key(before, id)).or_default().push(id));
-        free.values_mut().for_each(|namesakes| namesakes.reverse());
-        for new in named_nodes(after, homes[1]) {
-            if let Some(old) = free.get_mut(&key(after, new)).and_then(Vec::pop) {
-                self.join([old, new]);
+    fn join_callees(&mut self, graphs: Graphs, callers: BodyPair) {
+        for new_call in graphs.after.ids_in(callers.after) {
+            let Some(old_call) = self.before(new_call) else { continue };
+            let old_callees = graphs.before[old_call].callees();
+            let new_callees = graphs.after[new_call].callees();
+            for (old_name, new_name) in old_callees.into_iter().zip(new_callees) {
+                if let Some(old) = graphs.before.body_named(old_name)
+                    && let Some(new) = graphs.after.body_named(new_name)
+                {
+                    self.join_functions(graphs, old, new);
+                }
             }
         }
     }
 
-    pub(super) fn join(&mut self, [old, new]: [NodeId; 2]) {
-        if self.partners[0].len() <= old.index() {
-            self.partners[0].resize(old.index() + 1, None);
+    /// Python numbers each function that it traces, so the same function has another number in another export.
+    fn join_renumbered_functions(&mut self, graphs: Graphs) {
+        let by_stem = Both::from_fn(|version| {
+            let graph = graphs[version];
+            let stem = |&body: &BodyId| graph.body(body).name.trim_end_matches(char::is_numeric);
+            self.unmatched_functions(version, graph).into_group_map_by(stem)
+        });
+        for (stem, old_functions) in by_stem.before.into_iter().sorted() {
+            let Some(new_functions) = by_stem.after.get(stem) else { continue };
+            for (old, &new) in old_functions.into_iter().zip(new_functions) {
+                self.join_functions(graphs, old, new);
+            }
         }
-        (self.partners[0][old.index()], self.partners[1][new.index()]) = (Some(new), Some(old));
     }
 
-    /// `side` is 0 for a node of the first graph.
-    pub(super) fn partner(&self, side: usize, id: NodeId) -> Option<NodeId> {
-        *self.partners[side].get(id.index())?
+    /// Does nothing if either function is empty or has a match already.
+    fn join_functions(&mut self, graphs: Graphs, old: BodyId, new: BodyId) {
+        let is_free = |version: Version, body: BodyId| {
+            !self.body_partners[version].contains_key(&body) && graphs[version].has_nodes(body)
+        };
+        if !is_free(Version::Before, old) || !is_free(Version::After, new) {
+            return;
+        }
+        self.body_partners.before.insert(old, new);
+        self.body_partners.after.insert(new, old);
+        let bodies = Both { before: Some(old), after: Some(new) };
+        self.bodies.push(bodies);
+        self.join_nodes_by_name(graphs, bodies);
+    }
+
+    fn join_nodes_by_name(&mut self, graphs: Graphs, bodies: BodyPair) {
+        let mut unmatched: HashMap<_, Vec<_>> = HashMap::default();
+        for old in nodes_and_missing_inputs(graphs.before, bodies.before).unique() {
+            unmatched.entry(NameKey::of(graphs.before, old)).or_default().push(old);
+        }
+        // Nodes with a duplicate name match in file order, and `pop` takes from the end.
+        for namesakes in unmatched.values_mut() {
+            namesakes.reverse();
+        }
+        for new in nodes_and_missing_inputs(graphs.after, bodies.after) {
+            if let Some(old) = unmatched.get_mut(&NameKey::of(graphs.after, new)).and_then(Vec::pop) {
+                self.join(old, new);
+            }
+        }
+    }
+
+    pub(super) fn join(&mut self, old: NodeId, new: NodeId) {
+        // The first graph grows as it is rewritten into the second.
+        if self.partners.before.len() <= old.index() {
+            self.partners.before.resize(old.index() + 1, None);
+        }
+        self.partners.before[old.index()] = Some(new);
+        self.partners.after[new.index()] = Some(old);
+    }
+
+    /// The match of a node that is in the graph `version`.
+    pub(super) fn partner(&self, version: Version, id: NodeId) -> Option<NodeId> {
+        *self.partners[version].get(id.index())?
     }
 
     /// The match of a node of the second graph.
     pub fn before(&self, id: NodeId) -> Option<NodeId> {
-        self.partner(1, id)
+        self.partner(Version::After, id)
     }
 
+    /// The match of a node of the first graph.
+    pub(super) fn after(&self, id: NodeId) -> Option<NodeId> {
+        self.partner(Version::Before, id)
+    }
+
+    /// The match of a function of the second graph.
     pub(super) fn body_before(&self, body: BodyId) -> Option<BodyId> {
-        self.body_partners[1].get(&body).copied()
+        self.body_partners.after.get(&body).copied()
     }
 
-    /// The functions that only this side has.
-    pub(super) fn single_functions(&self, side: usize, graph: &Graph) -> Vec<BodyId> {
-        functions_of(graph).filter(|body| !self.body_partners[side].contains_key(body)).collect()
+    /// The functions that only `graph` has, which is the graph `version`.
+    pub(super) fn unmatched_functions(&self, version: Version, graph: &Graph) -> impl Iterator<Item = BodyId> {
+        functions_of(graph).filter(move |body| !self.body_partners[version].contains_key(body))
     }
 }

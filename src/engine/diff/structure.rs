@@ -1,160 +1,276 @@
-//! Matches the nodes that no name does, by what they are and by what is around them.
+//! Matches the nodes that have no namesake in the other graph, by what they are and by what is around them.
 
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::{HashMap, fast::FixedState};
 use itertools::Itertools;
 
-use super::{Leniency, Matching, matching::Homes};
-use crate::engine::ir::{Graph, NodeId, sorted_in};
+use super::{
+    Leniency, Matching,
+    version::{BodyPair, Both, Graphs, Version},
+};
+use crate::engine::ir::{Graph, Input, NodeId, sorted_in};
 
-/// Hashes of a node: alone, with all that it reads, and with all that reads it. They end at matched nodes.
-#[derive(Clone, Copy, Default)]
-struct Print {
-    own: u64,
-    above: u64,
-    below: u64,
+/// Matches what it can of the nodes that are still unmatched in two bodies.
+pub fn join_by_structure(matching: &mut Matching, graphs: Graphs, bodies: BodyPair, leniency: Leniency) {
+    let is_unmatched = |version: Version, id: NodeId| matching.partner(version, id).is_none();
+    let has_unmatched = |version: Version| graphs[version].ids_in(bodies[version]).any(|id| is_unmatched(version, id));
+    if !has_unmatched(Version::Before) || !has_unmatched(Version::After) {
+        return;
+    }
+    let candidates = Both::from_fn(|version| {
+        let mut order = sorted_in(graphs[version], bodies[version]).order;
+        order.retain(|&id| is_unmatched(version, id));
+        order
+    });
+    let fingerprints =
+        Both::from_fn(|version| fingerprints(matching, version, graphs[version], &candidates[version], leniency));
+    let mut matcher = Matcher { matching, graphs, bodies, candidates, fingerprints };
+
+    // The surest matches come first, so that a doubtful match cannot take their place.
+    matcher.spread_from_all(Likeness::Fingerprint);
+    matcher.join_equal_fingerprints();
+    matcher.join_unique(|graph, id, hashes| (!graph[id].inputs().is_empty()).then_some(hashes.upstream));
+    matcher.join_unique(|graph, id, hashes| (!graph.readers(id).is_empty()).then_some(hashes.downstream));
+    matcher.spread_from_all(Likeness::Op);
+    matcher.join_inputs_and_results();
 }
 
-struct Matcher<'a> {
-    matching: &'a mut Matching,
-    graphs: [&'a Graph; 2],
-    /// Those without a namesake, inputs first.
-    singles: [Vec<NodeId>; 2],
-    prints: [HashMap<NodeId, Print>; 2],
+/// Hashes of a node and its surroundings. The surroundings end at matched nodes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Fingerprint {
+    /// Of the node and all that it depends on.
+    upstream: u64,
+    /// Of the node and all that depends on it.
+    downstream: u64,
 }
 
-/// What two neighbours of a matched pair must share.
-#[derive(Clone, Copy, PartialEq)]
-enum Likeness {
-    Whole,
-    Op,
+/// Where an edge is attached to its two nodes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct EdgePorts {
+    output: usize,
+    /// `None` for a control edge, since the order of control inputs means nothing.
+    input: Option<usize>,
+}
+
+impl EdgePorts {
+    fn of(graph: &Graph, edge: Input) -> Self {
+        let source = graph.source(edge);
+        Self { output: source.port(), input: (!source.is_control()).then_some(edge.index()) }
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-pub fn join_alike(matching: &mut Matching, graphs: [&Graph; 2], homes: Homes, leniency: Leniency) {
-    let is_single = |side: usize, id| matching.partner(side, id).is_none();
-    if (0..2).any(|side| graphs[side].ids_in(homes[side]).all(|id| !is_single(side, id))) {
-        return;
-    }
-    let singles = [0, 1].map(|side| {
-        sorted_in(graphs[side], homes[side]).order.into_iter().filter(|&id| is_single(side, id)).collect_vec()
-    });
-    let prints = [0, 1].map(|side| prints(matching, side, graphs[side], &singles[side], leniency));
-    let mut matcher = Matcher { matching, graphs, singles, prints };
+/// `candidates` has producers before their readers.
+fn fingerprints(
+    matching: &Matching,
+    version: Version,
+    graph: &Graph,
+    candidates: &[NodeId],
+    leniency: Leniency,
+) -> HashMap<NodeId, Fingerprint> {
+    // A matched node has the same hash in both graphs: the hash of its id in the first graph.
+    let hash_if_matched = |id: NodeId| {
+        let partner = matching.partner(version, id)?;
+        Some(hash(if version == Version::Before { id } else { partner }))
+    };
+    let content_hashes = candidates.iter().map(|&id| leniency.content_hash(&graph[id])).collect_vec();
 
-    // The surest matches come first, so that a doubtful one cannot take their place.
-    matcher.spread_from_all(homes, Likeness::Whole);
-    for pair in matcher.classes(|_, _, print| Some((print.above, print.below))).into_iter().flat_map(pairs_in_order) {
-        // What one match of several equals leads to may have taken the others.
-        let joined = matcher.join(pair);
-        matcher.spread(joined.into_iter().collect(), Likeness::Whole);
+    let mut found: HashMap<NodeId, Fingerprint> = HashMap::default();
+    for (&id, &content) in candidates.iter().zip(&content_hashes) {
+        let upstream_of = |producer: NodeId| hash_if_matched(producer).or_else(|| Some(found.get(&producer)?.upstream));
+        let forward_inputs = graph[id].data_inputs().iter().filter(|input| !graph.is_back_edge(input.node, id));
+        let data_inputs = forward_inputs.map(|input| (upstream_of(input.node), input.port())).collect_vec();
+        let control_inputs = graph[id].control_inputs().map(upstream_of).sorted().collect_vec();
+        found.insert(id, Fingerprint { upstream: hash((content, data_inputs, control_inputs)), downstream: 0 });
     }
-    matcher.join_unique(|graph, id, print| (!graph[id].inputs().is_empty()).then_some(print.above));
-    matcher.join_unique(|graph, id, print| (!graph.readers(id).is_empty()).then_some(print.below));
-    matcher.spread_from_all(homes, Likeness::Op);
-
-    let port = |graph: &Graph, id, _| ["Placeholder", "_Arg", "_Retval"].into_iter().find(|op| graph[id].is(op));
-    let ports = matcher.classes(port).into_iter().filter(|[old, new]| old.len() == new.len()).flat_map(pairs_in_order);
-    let joined = ports.filter_map(|pair| matcher.join(pair)).collect();
-    matcher.spread(joined, Likeness::Op);
+    for (&id, &content) in candidates.iter().zip(&content_hashes).rev() {
+        // Readers have no order, so their hashes are added up.
+        let mut readers = 0u64;
+        for &edge in graph.readers(id).iter().filter(|edge| !graph.is_back_edge(id, edge.node)) {
+            let downstream = hash_if_matched(edge.node).or_else(|| Some(found.get(&edge.node)?.downstream));
+            readers = readers.wrapping_add(hash((downstream, EdgePorts::of(graph, edge))));
+        }
+        if let Some(fingerprint) = found.get_mut(&id) {
+            fingerprint.downstream = hash((content, readers));
+        }
+    }
+    found
 }
 
-fn pairs_in_order([old, new]: [Vec<NodeId>; 2]) -> impl Iterator<Item = [NodeId; 2]> {
-    old.into_iter().zip(new).map(<[_; 2]>::from)
-}
+/// The nodes of both graphs that have the same key.
+type Class = Both<Vec<NodeId>>;
 
-/// Those of both sides that have one key, in the order in which the keys first come.
-fn classes<K: Hash + Eq>(sides: [Vec<(K, NodeId)>; 2]) -> Vec<[Vec<NodeId>; 2]> {
-    let (mut places, mut classes) = (HashMap::default(), Vec::<[Vec<NodeId>; 2]>::new());
-    for (side, keyed) in sides.into_iter().enumerate() {
-        for (key, id) in keyed {
-            let place = *places.entry(key).or_insert(classes.len());
-            classes.resize_with(classes.len().max(place + 1), Default::default);
-            classes[place][side].push(id);
+/// Groups nodes by their keys. The classes are in the order in which their keys first come.
+fn classify<K: Hash + Eq>(keyed: Both<Vec<(K, NodeId)>>) -> Vec<Class> {
+    let mut index_of_key = HashMap::default();
+    let mut classes: Vec<Class> = Vec::new();
+    for (version, nodes) in [(Version::Before, keyed.before), (Version::After, keyed.after)] {
+        for (key, id) in nodes {
+            let index = *index_of_key.entry(key).or_insert(classes.len());
+            if index == classes.len() {
+                classes.push(Both::from_fn(|_| Vec::new()));
+            }
+            classes[index][version].push(id);
         }
     }
     classes
 }
 
-fn prints(
-    matching: &Matching,
-    side: usize,
-    graph: &Graph,
-    singles: &[NodeId],
-    leniency: Leniency,
-) -> HashMap<NodeId, Print> {
-    let anchor = |id: NodeId| matching.partner(side, id).map(|partner| hash([id, partner][side]));
-    let mut prints: HashMap<NodeId, Print> = HashMap::default();
-    for &id in singles {
-        let above = |from: NodeId| anchor(from).or_else(|| Some(prints.get(&from)?.above));
-        let inputs = graph[id].data_inputs().iter().filter(|input| !graph.is_back_edge(input.node, id));
-        let inputs = inputs.map(|input| (above(input.node), input.port())).collect_vec();
-        let (own, awaited) =
-            (leniency.digest(&graph[id]), graph[id].control_inputs().map(above).sorted().collect_vec());
-        prints.insert(id, Print { own, above: hash((own, inputs, awaited)), below: 0 });
-    }
-    for &id in singles.iter().rev() {
-        let readers = graph.readers(id).iter().filter(|reader| !graph.is_back_edge(id, reader.node)).map(|&reader| {
-            let (source, below) =
-                (graph.source(reader), anchor(reader.node).or_else(|| Some(prints.get(&reader.node)?.below)));
-            hash((below, source.port(), (!source.is_control()).then_some(reader.index())))
-        });
-        let readers = readers.fold(0, u64::wrapping_add);
-        prints.entry(id).and_modify(|print| print.below = hash((print.own, readers)));
-    }
-    prints
+fn pairs_in_order(class: Class) -> impl Iterator<Item = Both<NodeId>> {
+    class.before.into_iter().zip(class.after).map(|(before, after)| Both { before, after })
 }
 
-impl Matcher<'_> {
-    fn print(&self, side: usize, id: NodeId) -> Option<Print> {
-        self.prints[side].get(&id).copied().filter(|_| self.matching.partner(side, id).is_none())
-    }
+fn is_balanced(class: &Class) -> bool {
+    class.before.len() == class.after.len()
+}
 
-    fn join(&mut self, pair: [NodeId; 2]) -> Option<[NodeId; 2]> {
-        self.print(0, pair[0]).and(self.print(1, pair[1]))?;
-        self.matching.join(pair);
-        Some(pair)
-    }
+/// What two neighbours of a matched pair must have in common, beside the way in which they are connected to it.
+#[derive(Clone, Copy, PartialEq)]
+enum Likeness {
+    Fingerprint,
+    Op,
+}
 
-    /// Of the nodes that have no match yet.
-    fn classes<K: Hash + Eq>(&self, key: impl Fn(&Graph, NodeId, Print) -> Option<K>) -> Vec<[Vec<NodeId>; 2]> {
-        let keyed = |side: usize, id| Some((key(self.graphs[side], id, self.print(side, id)?)?, id));
-        classes([0, 1].map(|side| self.singles[side].iter().filter_map(|&id| keyed(side, id)).collect()))
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Relation {
+    Producer,
+    Reader,
+}
 
-    fn join_unique(&mut self, key: impl Fn(&Graph, NodeId, Print) -> Option<u64>) {
-        let unique = self.classes(key).into_iter().filter(|class| class.iter().all(|side| side.len() == 1));
-        unique.flat_map(pairs_in_order).for_each(|pair| _ = self.join(pair));
-    }
+/// Two neighbours of a matched pair match if they have the same key.
+#[derive(PartialEq, Eq, Hash)]
+struct NeighbourKey<'a> {
+    relation: Relation,
+    ports: EdgePorts,
+    op: &'a str,
+    /// `None` if the op is enough.
+    fingerprint: Option<Fingerprint>,
+}
 
-    fn spread_from_all(&mut self, homes: Homes, likeness: Likeness) {
-        let matched = self.graphs[1].ids_in(homes[1]).rev().filter_map(|new| Some([self.matching.before(new)?, new]));
-        self.spread(matched.collect(), likeness);
-    }
+struct Matcher<'a> {
+    matching: &'a mut Matching,
+    graphs: Graphs<'a>,
+    bodies: BodyPair,
+    /// The nodes that were unmatched at the start, producers before their readers.
+    candidates: Both<Vec<NodeId>>,
+    fingerprints: Both<HashMap<NodeId, Fingerprint>>,
+}
 
-    /// Matches the neighbours that hang on a matched pair in the same way, and then theirs.
-    fn spread(&mut self, mut waiting: Vec<[NodeId; 2]>, likeness: Likeness) {
-        while let Some(pair) = waiting.pop() {
-            let neighbours = [0, 1].map(|side| {
-                let (graph, id) = (self.graphs[side], pair[side]);
-                let edges = graph.inputs_of(id).map(|input| (true, input));
-                let edges = edges.chain(graph.readers(id).iter().sorted().map(|&reader| (false, reader)));
-                let keyed = edges.filter_map(|(is_input, input)| {
-                    let source = graph.source(input);
-                    let other = if is_input { source.node } else { input.node };
-                    let print = Some(self.print(side, other)?).filter(|_| likeness == Likeness::Whole);
-                    let way = (is_input, source.port(), (!source.is_control()).then_some(input.index()));
-                    Some(((way, graph[other].op.name(), print.map(|print| (print.above, print.below))), other))
-                });
-                keyed.collect_vec()
-            });
-            let is_clear = |[old, new]: &[Vec<NodeId>; 2]| likeness == Likeness::Whole || old.len() == new.len();
-            let found = classes(neighbours).into_iter().filter(is_clear).flat_map(pairs_in_order);
-            waiting.extend(found.filter_map(|pair| self.join(pair)));
+impl<'a> Matcher<'a> {
+    /// `None` unless the node is a candidate that is still unmatched.
+    fn fingerprint(&self, version: Version, id: NodeId) -> Option<Fingerprint> {
+        if self.matching.partner(version, id).is_some() {
+            return None;
         }
+        self.fingerprints[version].get(&id).copied()
+    }
+
+    /// Matches two nodes if both are still unmatched, and returns whether it did.
+    fn try_join(&mut self, pair: Both<NodeId>) -> bool {
+        let are_free = Version::BOTH.into_iter().all(|version| self.fingerprint(version, pair[version]).is_some());
+        if are_free {
+            self.matching.join(pair.before, pair.after);
+        }
+        are_free
+    }
+
+    /// Groups the unmatched nodes by a key. A node without a key is left out.
+    fn classify_unmatched<K: Hash + Eq>(&self, key: impl Fn(&Graph, NodeId, Fingerprint) -> Option<K>) -> Vec<Class> {
+        classify(Both::from_fn(|version| {
+            let with_key = |&id: &NodeId| {
+                let fingerprint = self.fingerprint(version, id)?;
+                Some((key(self.graphs[version], id, fingerprint)?, id))
+            };
+            self.candidates[version].iter().filter_map(with_key).collect()
+        }))
+    }
+
+    fn join_equal_fingerprints(&mut self) {
+        let classes = self.classify_unmatched(|_, _, fingerprint| Some(fingerprint));
+        for pair in classes.into_iter().flat_map(pairs_in_order) {
+            // Spreading from an earlier pair may have matched these nodes already.
+            if self.try_join(pair) {
+                self.spread(vec![pair], Likeness::Fingerprint);
+            }
+        }
+    }
+
+    /// Matches two nodes if each is the only node of its graph with their key.
+    fn join_unique(&mut self, key: impl Fn(&Graph, NodeId, Fingerprint) -> Option<u64>) {
+        for class in self.classify_unmatched(key) {
+            if let (&[before], &[after]) = (&class.before[..], &class.after[..]) {
+                self.try_join(Both { before, after });
+            }
+        }
+    }
+
+    /// Matches the remaining placeholders, arguments and results in order, where both graphs have equally many.
+    fn join_inputs_and_results(&mut self) {
+        const OPS: [&str; 3] = ["Placeholder", "_Arg", "_Retval"];
+
+        let classes = self.classify_unmatched(|graph, id, _| OPS.into_iter().find(|op| graph[id].is(op)));
+        let mut joined = Vec::new();
+        for pair in classes.into_iter().filter(is_balanced).flat_map(pairs_in_order) {
+            if self.try_join(pair) {
+                joined.push(pair);
+            }
+        }
+        self.spread(joined, Likeness::Op);
+    }
+
+    fn spread_from_all(&mut self, likeness: Likeness) {
+        let nodes = self.graphs.after.ids_in(self.bodies.after).rev();
+        let matched = nodes.filter_map(|after| Some(Both { before: self.matching.before(after)?, after })).collect();
+        self.spread(matched, likeness);
+    }
+
+    /// Matches the neighbours that are connected to a matched pair in the same way, and then their neighbours.
+    fn spread(&mut self, mut pending: Vec<Both<NodeId>>, likeness: Likeness) {
+        while let Some(matched) = pending.pop() {
+            let neighbours = Both::from_fn(|version| self.unmatched_neighbours(version, matched[version], likeness));
+            for class in classify(neighbours) {
+                // The op alone does not say which of unequally many neighbours belong together.
+                if likeness == Likeness::Op && !is_balanced(&class) {
+                    continue;
+                }
+                for pair in pairs_in_order(class) {
+                    if self.try_join(pair) {
+                        pending.push(pair);
+                    }
+                }
+            }
+        }
+    }
+
+    fn unmatched_neighbours(
+        &self,
+        version: Version,
+        id: NodeId,
+        likeness: Likeness,
+    ) -> Vec<(NeighbourKey<'a>, NodeId)> {
+        let graph = self.graphs[version];
+        let incoming = graph.inputs_of(id).map(|edge| (Relation::Producer, edge));
+        let outgoing = graph.readers(id).iter().sorted().map(|&edge| (Relation::Reader, edge));
+
+        let mut neighbours = Vec::new();
+        for (relation, edge) in incoming.chain(outgoing) {
+            let neighbour = match relation {
+                Relation::Producer => graph.source(edge).node,
+                Relation::Reader => edge.node,
+            };
+            let Some(fingerprint) = self.fingerprint(version, neighbour) else { continue };
+            let key = NeighbourKey {
+                relation,
+                ports: EdgePorts::of(graph, edge),
+                op: graph[neighbour].op.name(),
+                fingerprint: (likeness == Likeness::Fingerprint).then_some(fingerprint),
+            };
+            neighbours.push((key, neighbour));
+        }
+        neighbours
     }
 }

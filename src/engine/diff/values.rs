@@ -16,11 +16,11 @@ use crate::engine::{
 /// What does not count as a difference, beside the shapes that a file records.
 #[derive(Clone, Copy, Default)]
 pub struct Leniency<'a> {
-    /// Attributes, and `device`.
+    /// The names of attributes to ignore. `device` stands for the node's device.
     pub ignored: &'a [String],
-    /// The device that stands for none in the second graph.
+    /// In the second graph, this device counts as no device.
     pub default_device: Option<&'a str>,
-    /// Whether a shape of the first graph stands if the second only knows less, or more, of it.
+    /// Whether two shapes count as the same when one only says more than the other.
     pub keeps_shapes: bool,
 }
 
@@ -30,32 +30,45 @@ impl Leniency<'_> {
     }
 
     pub(super) fn is_same_tensor(self, old: &Tensor, new: &Tensor) -> bool {
-        let is_refined = || old.shape.merge(&new.shape).is_some_and(|both| both == old.shape || both == new.shape);
-        (old.shape == new.shape || self.keeps_shapes && is_refined())
-            && (old.dtype == new.dtype || !old.dtype.is_known() || !new.dtype.is_known())
+        let is_same_dtype = old.dtype == new.dtype || !old.dtype.is_known() || !new.dtype.is_known();
+        let one_refines_other = || old.shape.implies(&new.shape) || new.shape.implies(&old.shape);
+        is_same_dtype && (old.shape == new.shape || (self.keeps_shapes && one_refines_other()))
     }
 
+    /// The device of a node of the second graph, without a default device that the first graph did not ask for.
     pub(super) fn device_of<'a>(self, new: &'a Node, old: Option<&Node>) -> &'a str {
-        let is_ours = Some(new.device.as_str()) == self.default_device && old.is_none_or(|old| old.device.is_empty());
-        if is_ours { "" } else { &new.device }
+        let had_no_device = old.is_none_or(|old| old.device.is_empty());
+        if had_no_device && self.default_device == Some(new.device.as_str()) { "" } else { &new.device }
     }
 
     pub(super) fn is_same_device(self, old: &Node, new: &Node) -> bool {
-        let (old, new) = (old.device.as_str(), self.device_of(new, Some(old)));
-        old == new || self.ignores("device") || Device::parse(old).is_some_and(|old| Some(old) == Device::parse(new))
+        let old_name = old.device.as_str();
+        let new_name = self.device_of(new, Some(old));
+        if old_name == new_name || self.ignores("device") {
+            return true;
+        }
+        match (Device::parse(old_name), Device::parse(new_name)) {
+            (Some(old_device), Some(new_device)) => old_device == new_device,
+            _ => false,
+        }
     }
 
-    /// The same for nodes that have the same op and attributes. The names of functions have no part in it.
-    pub(super) fn digest(self, node: &Node) -> u64 {
+    /// A hash that is the same for nodes with the same op and attributes. Names of functions have no part in it.
+    pub(super) fn content_hash(self, node: &Node) -> u64 {
         let mut hasher = FixedState::default().build_hasher();
         node.op.name().hash(&mut hasher);
         for (key, value) in node.own_attrs() {
-            let names_function = value.function_name().or(value.function_names().next()).is_some();
-            let is_default = || is_same(Some(value), node.op.default_attr(key), &|a, b| a == b);
-            // A colocation holds the name of a node.
-            if !key.starts_with('_') && !self.ignores(key) && !names_function && !is_default() {
-                (key, value.to_string(), value.constant().map(|constant| constant.shape.to_string())).hash(&mut hasher);
+            // Internal attributes are left out, since a colocation holds the name of a node.
+            if key.starts_with('_') || self.ignores(key) {
+                continue;
             }
+            let names_function = value.function_name().is_some() || value.function_names().next().is_some();
+            if names_function || is_same(Some(value), node.op.default_attr(key), &|a, b| a == b) {
+                continue;
+            }
+            // A constant is displayed without its shape.
+            let shape = value.constant().map(|constant| constant.shape.to_string());
+            (key, value.to_string(), shape).hash(&mut hasher);
         }
         hasher.finish()
     }
@@ -69,17 +82,28 @@ fn functions_in(value: &mut AttrValue) -> &mut [NameAttrList] {
     }
 }
 
+/// Whether two attributes have the same value. `is_same_function` compares the names of functions in them.
 pub fn is_same(old: Option<Attr>, new: Option<Attr>, is_same_function: &dyn Fn(&str, &str) -> bool) -> bool {
-    let (Some(old), Some(new)) = (old, new) else { return old == new };
-    let as_tensors = || old.constant()?.has_same_values(&new.constant()?);
-    let as_messages = || {
-        let (mut old, mut new) = (AttrValue::decode(old.0).ok()?, AttrValue::decode(new.0).ok()?);
-        for (old, new) in functions_in(&mut old).iter().zip(functions_in(&mut new)) {
-            if is_same_function(&old.name, &new.name) {
-                new.name.clone_from(&old.name);
-            }
+    if old == new {
+        return true;
+    }
+    let (Some(old), Some(new)) = (old, new) else { return false };
+    if let Some(old_tensor) = old.constant()
+        && let Some(new_tensor) = new.constant()
+        && let Some(is_same) = old_tensor.has_same_values(&new_tensor)
+    {
+        return is_same;
+    }
+    is_same_message(old, new, is_same_function)
+}
+
+fn is_same_message(old: Attr, new: Attr, is_same_function: &dyn Fn(&str, &str) -> bool) -> bool {
+    let Ok(mut old) = AttrValue::decode(old.0) else { return false };
+    let Ok(mut new) = AttrValue::decode(new.0) else { return false };
+    for (old_function, new_function) in functions_in(&mut old).iter().zip(functions_in(&mut new)) {
+        if is_same_function(&old_function.name, &new_function.name) {
+            new_function.name.clone_from(&old_function.name);
         }
-        Some(old == new)
-    };
-    old == new || as_tensors().or_else(as_messages).unwrap_or(false)
+    }
+    old == new
 }
