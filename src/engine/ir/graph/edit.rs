@@ -1,6 +1,7 @@
 //! The raw edits of a graph. They keep the lists of readers and the tables of names in step with the nodes.
 //!
-//! Passes never call these. `trace` does, as it applies and undoes patches, and so does the code that loads nodes.
+//! Only `trace` may make them on a run's graph, as it applies and undoes patches. Other callers load nodes, or build a
+//! scratch graph of their own.
 
 use std::{mem, sync::Arc};
 
