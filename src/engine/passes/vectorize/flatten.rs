@@ -1,107 +1,93 @@
-//! A map function as one graph without calls, ready to be lifted node by node.
+//! Copies a map function into one graph, with its calls inlined, so that it can be lifted node by node.
 
-use foldhash::HashMap;
 use itertools::Itertools;
-use smol_str::{SmolStr, format_smolstr};
 
+use super::{
+    functions::{dtype_of, is_well_formed, unplaced_node},
+    names::UniqueNames,
+};
 use crate::engine::ir::{
-    AttrBuf, DType, Function, Graph, Library, Node, NodeId, Op, Output, proto::op_def::ArgDef, sorted_near_file_order,
+    AttrBuf, Function, Graph, Library, Node, NodeId, Output, ancestors, proto::op_def::ArgDef, sorted_near_file_order,
 };
 
 /// Deeper calls stay calls.
 const MAX_DEPTH: usize = 24;
-/// So do all calls once inlining has added this many nodes: a few lines of nested calls can stand for billions.
+/// All calls stay calls once inlining has added this many nodes: a few lines of nested calls can stand for billions.
 const MAX_INLINED: usize = 100_000;
 
-/// Ids are in topological order: the `_Arg` nodes first, the `_Retval` nodes last.
-pub struct Flat {
+/// Its ids are in topological order: the `_Arg` nodes first, the `_Retval` nodes last.
+pub struct FlatFunction {
     pub graph: Graph,
     pub arguments: Vec<NodeId>,
     /// Each reads an `Identity` that nothing else reads.
     pub results: Vec<NodeId>,
-    pub names: Names,
+    pub names: UniqueNames,
 }
 
-/// The names taken in a function, each with the last number that was tried after it.
-#[derive(Clone, Default)]
-pub struct Names(HashMap<SmolStr, usize>);
+impl FlatFunction {
+    pub fn is_argument(&self, id: NodeId) -> bool {
+        id.index() < self.arguments.len()
+    }
 
-impl Names {
-    pub fn take(&mut self, wanted: &str) -> SmolStr {
-        let mut name = SmolStr::new(wanted);
-        while self.0.contains_key(&name) {
-            let tried = self.0.entry(wanted.into()).or_default();
-            *tried += 1;
-            name = format_smolstr!("{wanted}_{tried}");
-        }
-        self.0.insert(name.clone(), 0);
-        name
+    pub fn is_result(&self, id: NodeId) -> bool {
+        self.results.first().is_some_and(|&first| id >= first)
     }
 }
 
-pub fn dtype_of(arg: &ArgDef) -> DType {
-    DType::from_number(arg.r#type.into())
+/// `function` is concrete, and has no state.
+pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
+    let signature = &function.signature;
+    let mut flattener = Flattener {
+        library,
+        graph: Graph::default(),
+        names: UniqueNames::default(),
+        call_stack: Vec::new(),
+        inlined_nodes: 0,
+        must_run: Vec::new(),
+    };
+
+    let mut arguments = Vec::new();
+    for (index, arg) in signature.input_arg.iter().enumerate() {
+        arguments.push(flattener.add(port_node("_Arg", index, arg, None)));
+    }
+    let inputs = arguments.iter().map(|id| id.output(0)).collect_vec();
+    let values = match flattener.inline(function, &inputs, "") {
+        Some(values) => values,
+        None => flattener.add_call(function, &inputs),
+    };
+    let identities = flattener.add_result_identities(&values, &signature.output_arg);
+    let mut results = Vec::new();
+    for (index, (arg, identity)) in signature.output_arg.iter().zip(identities).enumerate() {
+        results.push(flattener.add(port_node("_Retval", index, arg, Some(identity))));
+    }
+
+    let Flattener { mut graph, names, .. } = flattener;
+    let is_live = ancestors(&graph, arguments.iter().chain(&results).copied());
+    for id in graph.all_ids() {
+        if !is_live[id.index()] {
+            graph.remove(id);
+        }
+    }
+    FlatFunction { graph, arguments, results, names }
+}
+
+/// An `_Arg` or a `_Retval`.
+fn port_node(op: &str, index: usize, arg: &ArgDef, input: Option<Output>) -> Node {
+    unplaced_node(&arg.name, op, input)
+        .with_attr("T", AttrBuf::dtype(dtype_of(arg)))
+        .with_attr("index", AttrBuf::int(index as i64))
 }
 
 struct Flattener<'a> {
     library: &'a Library,
     graph: Graph,
-    names: Names,
-    stack: Vec<&'a str>,
-    inlined: usize,
-    /// Without state, a control edge only says that its start must run. So all of them move to the first result.
-    awaited: Vec<NodeId>,
-}
-
-/// `function` is concrete, and has no state.
-pub fn flatten(library: &Library, function: &Function) -> Flat {
-    let (graph, names, stack, inlined, awaited) = Default::default();
-    let mut flat = Flattener { library, graph, names, stack, inlined, awaited };
-    let signature = &function.signature;
-    let port = |op, (index, arg): (usize, &ArgDef), input: Option<Output>| {
-        let node = plain(&arg.name, op, input).with_attr("T", AttrBuf::dtype(dtype_of(arg)));
-        node.with_attr("index", AttrBuf::int(index as i64))
-    };
-    let arguments = signature.input_arg.iter().enumerate().map(|arg| flat.add(port("_Arg", arg, None))).collect_vec();
-    let given = arguments.iter().map(|id| id.output(0)).collect_vec();
-    let values = flat.inline(function, &given, "").unwrap_or_else(|| flat.call(function, &given));
-
-    let is_needed = reachable(&flat.graph, values.iter().map(|value| value.node));
-    let mut awaited =
-        flat.awaited.iter().filter(|id| !is_needed[id.index()]).unique().map(|id| id.control()).collect_vec();
-    let uses = values.iter().map(|value| value.node).counts();
-    let mut own_identity = |(&value, arg): (&Output, &ArgDef)| {
-        let is_own = uses[&value.node] == 1 && flat.graph.readers(value.node).is_empty() && awaited.is_empty();
-        if flat.graph[value.node].is("Identity") && is_own {
-            return value;
-        }
-        let node = plain("Identity", "Identity", [value].into_iter().chain(awaited.drain(..)));
-        flat.add(node.with_attr("T", AttrBuf::dtype(dtype_of(arg)))).output(0)
-    };
-    let values = values.iter().zip(&signature.output_arg).map(&mut own_identity).collect_vec();
-    let results = signature.output_arg.iter().enumerate().zip(values);
-    let results = results.map(|(arg, value)| flat.add(port("_Retval", arg, Some(value)))).collect_vec();
-
-    let Flattener { mut graph, names, .. } = flat;
-    let is_live = reachable(&graph, arguments.iter().chain(&results).copied());
-    graph.all_ids().filter(|id| !is_live[id.index()]).for_each(|id| graph.remove(id));
-    Flat { graph, arguments, results, names }
-}
-
-fn plain(name: &str, op: &str, inputs: impl IntoIterator<Item = Output>) -> Node {
-    Node::new(name.into(), Op::named(op), SmolStr::default(), inputs)
-}
-
-/// By node, in a graph whose ids are in topological order.
-fn reachable(graph: &Graph, roots: impl Iterator<Item = NodeId>) -> Vec<bool> {
-    let mut reached = vec![false; graph.id_bound()];
-    roots.for_each(|id| reached[id.index()] = true);
-    for id in graph.ids().rev() {
-        if reached[id.index()] {
-            graph[id].inputs().iter().for_each(|input| reached[input.node.index()] = true);
-        }
-    }
-    reached
+    names: UniqueNames,
+    /// The functions that are being inlined, outermost first.
+    call_stack: Vec<&'a str>,
+    inlined_nodes: usize,
+    /// The starts of all control edges. Without state, such an edge only says that its start must run, so all of them
+    /// move to the first result.
+    must_run: Vec<NodeId>,
 }
 
 impl<'a> Flattener<'a> {
@@ -111,9 +97,10 @@ impl<'a> Flattener<'a> {
         id
     }
 
-    fn call(&mut self, function: &Function, given: &[Output]) -> Vec<Output> {
+    /// For a map function that cannot be inlined itself. Returns the call's outputs.
+    fn add_call(&mut self, function: &Function, inputs: &[Output]) -> Vec<Output> {
         let signature = &function.signature;
-        let node = plain("PartitionedCall", "PartitionedCall", given.iter().copied())
+        let node = unplaced_node("PartitionedCall", "PartitionedCall", inputs.iter().copied())
             .with_attr("f", AttrBuf::function(&signature.name))
             .with_attr("Tin", AttrBuf::dtypes(signature.input_arg.iter().map(dtype_of)))
             .with_attr("Tout", AttrBuf::dtypes(signature.output_arg.iter().map(dtype_of)));
@@ -121,86 +108,118 @@ impl<'a> Flattener<'a> {
         (0..signature.output_arg.len()).map(|port| id.output(port)).collect()
     }
 
+    /// Gives each returned value an `Identity` that nothing else reads, unless the value is one already.
+    fn add_result_identities(&mut self, values: &[Output], args: &[ArgDef]) -> Vec<Output> {
+        let is_needed = ancestors(&self.graph, values.iter().map(|value| value.node));
+        let unneeded = self.must_run.iter().filter(|id| !is_needed[id.index()]);
+        let mut control_inputs = unneeded.unique().map(|id| id.control()).collect_vec();
+        let times_returned = values.iter().map(|value| value.node).counts();
+
+        let mut identities = Vec::new();
+        for (&value, arg) in values.iter().zip(args) {
+            let has_no_other_use = times_returned[&value.node] == 1 && self.graph.readers(value.node).is_empty();
+            if self.graph[value.node].is("Identity") && has_no_other_use && control_inputs.is_empty() {
+                identities.push(value);
+                continue;
+            }
+            let identity = unplaced_node("Identity", "Identity", [value].into_iter().chain(control_inputs.drain(..)))
+                .with_attr("T", AttrBuf::dtype(dtype_of(arg)));
+            identities.push(self.add(identity).output(0));
+        }
+        identities
+    }
+
+    /// The function that a node calls, if the node has an output for each of the function's results.
     fn callee(&self, node: &Node) -> Option<&'a Function> {
-        let name = if node.is("PartitionedCall") { node.attr("f")?.function_name()? } else { node.op.name() };
-        let fits = |callee: &&Function| Some(callee.signature.output_arg.len()) == self.library.output_count(node);
-        self.library.get(name).filter(|_| node.is("PartitionedCall") || node.op.signature().is_none()).filter(fits)
+        let name = if node.is("PartitionedCall") {
+            node.attr("f")?.function_name()?
+        } else if node.op.signature().is_none() {
+            node.op.name()
+        } else {
+            return None;
+        };
+        let callee = self.library.get(name)?;
+        (self.library.output_count(node) == Some(callee.signature.output_arg.len())).then_some(callee)
     }
 
     /// Copies a function's nodes, and returns its results. `None`, with nothing copied, if it must stay a call.
-    fn inline(&mut self, function: &'a Function, given: &[Output], prefix: &str) -> Option<Vec<Output>> {
-        let (name, body) = (function.signature.name.as_str(), self.library.body(function)?);
+    fn inline(&mut self, function: &'a Function, inputs: &[Output], prefix: &str) -> Option<Vec<Output>> {
+        let name = function.signature.name.as_str();
+        let body = self.library.body(function)?;
         let graph = &body.graph;
         let results = body.results.iter().copied().collect::<Option<Vec<_>>>()?;
-        let size = if self.stack.is_empty() { 0 } else { graph.node_count() };
-        let is_open = self.stack.len() < MAX_DEPTH && !self.stack.contains(&name) && self.inlined + size <= MAX_INLINED;
-        if !is_open || !function.is_concrete() || given.len() != body.arguments.len() {
+
+        // The map function's own nodes do not count towards the limit.
+        let size = if self.call_stack.is_empty() { 0 } else { graph.node_count() };
+        let exceeds_limit = self.call_stack.len() >= MAX_DEPTH || self.inlined_nodes + size > MAX_INLINED;
+        let is_recursive = self.call_stack.contains(&name);
+        if exceeds_limit || is_recursive || !function.is_concrete() || inputs.len() != body.arguments.len() {
             return None;
         }
-        self.inlined += size;
+        self.inlined_nodes += size;
+
         let sorted = sorted_near_file_order(graph);
-        // Switch and Merge give control edges a meaning of their own.
-        if !is_sound(self.library, graph, &results)
-            || sorted.cycle.is_some()
-            || graph.ids().any(|id| graph[id].op.is_control_flow())
-        {
+        if !is_well_formed(self.library, graph, &results) || sorted.cycle.is_some() {
+            return None;
+        }
+        // Switch and Merge give control edges a meaning of their own, so those edges cannot move.
+        if graph.ids().any(|id| graph[id].op.is_control_flow()) {
             return None;
         }
 
-        self.stack.push(name);
-        let mut copies: Vec<StandIn> = vec![StandIn::Values(Vec::new()); graph.id_bound()];
+        self.call_stack.push(name);
+        let mut copies = vec![Copied::Tensors(Vec::new()); graph.id_bound()];
         for id in sorted.order {
             let node = &graph[id];
-            let inputs =
-                node.data_inputs().iter().map(|input| copies[input.node.index()].output(input.port())).collect_vec();
-            self.awaited.extend(node.control_inputs().flat_map(|id| copies[id.index()].nodes()));
-            let name = format!("{prefix}{}", node.name);
-            copies[id.index()] = match given.get(id.index()) {
-                Some(&argument) => StandIn::Values(vec![argument]),
-                None if node.is("NoOp") => StandIn::Values(Vec::new()),
-                None => match self.callee(node).and_then(|callee| self.inline(callee, &inputs, &format!("{name}/"))) {
-                    Some(values) => StandIn::Values(values),
-                    None => StandIn::Node(self.add(node.reading(inputs).renamed(name.into()))),
-                },
+            self.must_run.extend(node.control_inputs().flat_map(|id| copies[id.index()].nodes()));
+            // The first nodes of a body are its arguments.
+            copies[id.index()] = match inputs.get(id.index()) {
+                Some(&input) => Copied::Tensors(vec![input]),
+                None => self.copy_node(node, &copies, prefix),
             };
         }
-        self.awaited.extend(body.awaited.iter().flat_map(|id| copies[id.index()].nodes()));
-        self.stack.pop();
+        self.must_run.extend(body.awaited.iter().flat_map(|id| copies[id.index()].nodes()));
+        self.call_stack.pop();
         Some(results.iter().map(|result| copies[result.node.index()].output(result.port())).collect())
+    }
+
+    /// `copies` is by node of the function that `node` is in.
+    fn copy_node(&mut self, node: &Node, copies: &[Copied], prefix: &str) -> Copied {
+        if node.is("NoOp") {
+            return Copied::Tensors(Vec::new());
+        }
+        let name = format!("{prefix}{}", node.name);
+        let inputs =
+            node.data_inputs().iter().map(|input| copies[input.node.index()].output(input.port())).collect_vec();
+        if let Some(callee) = self.callee(node)
+            && let Some(results) = self.inline(callee, &inputs, &format!("{name}/"))
+        {
+            return Copied::Tensors(results);
+        }
+        Copied::Node(self.add(node.reading(inputs).renamed(name.into())))
     }
 }
 
-/// Whether every tensor that a body reads or returns exists.
-pub fn is_sound(library: &Library, graph: &Graph, results: &[Output]) -> bool {
-    let counts = graph.all_ids().map(|id| library.output_count(&graph[id]).unwrap_or(0)).collect_vec();
-    let exists = |tensor: &Output| {
-        graph.contains(tensor.node) && (tensor.is_control() || tensor.port() < counts[tensor.node.index()])
-    };
-    let is_whole = |node: &Node| {
-        node.inputs().iter().all(exists) && (node.op.signature().is_none() || node.inputs_fit_signature())
-    };
-    graph.ids().all(|id| is_whole(&graph[id])) && results.iter().all(exists)
-}
-
-/// What stands for a node of an inlined function.
+/// What a node of an inlined function has become.
 #[derive(Clone)]
-enum StandIn {
+enum Copied {
     Node(NodeId),
-    Values(Vec<Output>),
+    /// An argument, an inlined call or a `NoOp` gets no node. These tensors stand for its outputs.
+    Tensors(Vec<Output>),
 }
 
-impl StandIn {
+impl Copied {
     fn output(&self, port: usize) -> Output {
         match self {
-            StandIn::Node(id) => id.output(port),
-            StandIn::Values(values) => values[port],
+            Self::Node(id) => id.output(port),
+            Self::Tensors(tensors) => tensors[port],
         }
     }
 
     fn nodes(&self) -> Vec<NodeId> {
         match self {
-            StandIn::Node(id) => vec![*id],
-            StandIn::Values(values) => values.iter().map(|value| value.node).collect(),
+            Self::Node(id) => vec![*id],
+            Self::Tensors(tensors) => tensors.iter().map(|tensor| tensor.node).collect(),
         }
     }
 }

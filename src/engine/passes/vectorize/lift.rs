@@ -1,91 +1,68 @@
-//! Carries out a plan, one rewrite for each node that leaves the wrapper and for each group that stays.
+//! The phase `lift`: carries out a plan, with one rewrite for each node that leaves the wrapper and for each group that
+//! stays.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use smol_str::SmolStr;
 
 use super::{
+    batched_op::{BatchedOp, Source},
     codes,
-    flatten::Names,
+    functions::unplaced_node,
+    names::UniqueNames,
     plan::{Move, Verdict},
-    recipe::{Recipe, Source},
-    swap::{Wrapped, add_wrapper},
+    wrapper::{BatchedFunction, add_wrapper},
 };
 use crate::{
     base::words,
     engine::{
         infer::Tensor,
-        ir::{AttrBuf, BodyId, DType, Inputs, Node, NodeId, Op, Output, Place, shape::UNKNOWN},
+        ir::{AttrBuf, DType, Graph, Inputs, Node, NodeId, Op, Output, Place, shape::UNKNOWN},
         trace::{Halt, Patch, Recorder, Remark, Subject},
     },
 };
 
-struct Lifter {
-    body: BodyId,
-    names: Names,
-    batch_size: Option<Output>,
-}
-
-pub fn run(recorder: &mut Recorder, wrapped: &Wrapped) -> Result<(), Halt> {
-    let Wrapped { body, ids, plan, .. } = wrapped;
-    let mut lifter = Lifter { body: *body, names: wrapped.names.clone(), batch_size: None };
-    let copy = |id: &NodeId| ids[id.index()];
-
-    // What depends on no element at all leaves first, and together: there is nothing to learn from each.
-    let (mut constants, mut is_constant) = (Vec::new(), HashSet::default());
-    for id in plan
-        .verdicts
-        .iter()
-        .zip(ids)
-        .filter(|(verdict, _)| matches!(verdict, Verdict::Shared))
-        .filter_map(|(_, id)| *id)
-    {
-        let is_free =
-            |input: &Output| recorder.graph.place(input.node) == Place::Whole || is_constant.contains(&input.node);
-        if recorder.graph[id].inputs().iter().all(is_free) {
-            constants.push(id);
-            is_constant.insert(id);
-        }
-    }
-    if !constants.is_empty() {
-        recorder.rewrite(|patch| share(patch, &constants))?;
+pub fn run(recorder: &mut Recorder, function: &BatchedFunction) -> Result<(), Halt> {
+    // The nodes that depend on no element at all leave first, and together: there is nothing to learn from each.
+    let invariant = invariant_nodes(&recorder.graph, function);
+    if !invariant.is_empty() {
+        recorder.rewrite(|patch| move_out_unchanged(patch, &invariant))?;
     }
 
-    let mut wrappers = HashMap::default();
-    for step in &plan.moves {
-        match step {
-            Move::Out(planned) => {
-                match (copy(planned).filter(|id| !is_constant.contains(id)), &plan.verdicts[planned.index()]) {
-                    (Some(id), Verdict::Lifted(recipe)) => recorder.rewrite(|patch| lifter.lift(patch, id, recipe))?,
-                    (Some(id), _) => recorder.rewrite(|patch| share(patch, &[id]))?,
-                    (None, _) => {}
-                }
-            }
-            Move::Aside { nodes, stage } => {
-                let reason = |planned: &NodeId| {
-                    let (id, Verdict::Stays(refusal)) = (copy(planned)?, &plan.verdicts[planned.index()]) else {
-                        return None;
-                    };
-                    let outcome = format!("`{}` still runs once for each element", recorder.graph[id].name);
-                    Some(refusal.remark(id, &outcome))
-                };
-                let mut reasons = nodes.iter().filter_map(reason).collect_vec().into_iter();
-                let Some(first) = reasons.next() else { continue };
-                recorder.rewrite(|patch| {
-                    let wrapper =
-                        *wrappers.entry(stage).or_insert_with(|| add_wrapper(patch, *body, &mut lifter.names));
-                    nodes.iter().filter_map(copy).for_each(|id| patch.set_place(id, Place::Wrapped(wrapper)));
-                    first
-                })?;
-                reasons.for_each(|reason| recorder.remark(reason));
-            }
+    let mut lifter = Lifter {
+        function,
+        has_left: invariant.into_iter().collect(),
+        names: function.names.clone(),
+        wrappers: HashMap::default(),
+        batch_size: None,
+    };
+    for next in &function.plan.moves {
+        match next {
+            Move::Out(planned) => lifter.move_out(recorder, *planned)?,
+            Move::ToSmallerWrapper { nodes, stage } => lifter.move_to_smaller_wrapper(recorder, nodes, *stage)?,
         }
     }
     Ok(())
 }
 
-fn share(patch: &mut Patch, nodes: &[NodeId]) -> Remark {
-    nodes.iter().for_each(|&id| patch.set_place(id, Place::Whole));
+/// The nodes that are computed from constants and captures alone.
+fn invariant_nodes(graph: &Graph, function: &BatchedFunction) -> Vec<NodeId> {
+    let mut in_order = Vec::new();
+    let mut found = HashSet::default();
+    for (verdict, copy) in function.plan.verdicts.iter().zip(&function.copies) {
+        let (Verdict::Shared, &Some(id)) = (verdict, copy) else { continue };
+        let is_invariant = |input: &Output| graph.place(input.node) == Place::Whole || found.contains(&input.node);
+        if graph[id].inputs().iter().all(is_invariant) {
+            in_order.push(id);
+            found.insert(id);
+        }
+    }
+    in_order
+}
+
+fn move_out_unchanged(patch: &mut Patch, nodes: &[NodeId]) -> Remark {
+    for &id in nodes {
+        patch.set_place(id, Place::Whole);
+    }
     let first = &patch.graph[nodes[0]].name;
     let message = match nodes.len() - 1 {
         0 => format!("`{first}` leaves the wrapper as it is: it gives the same for every element, so it runs once."),
@@ -97,95 +74,178 @@ fn share(patch: &mut Patch, nodes: &[NodeId]) -> Remark {
     Remark::applied(&codes::SHARED, Subject::group(nodes.iter().copied()), message)
 }
 
-impl Lifter {
-    fn add(&mut self, patch: &mut Patch, node: Node, place: Place, tensor: Tensor) -> Output {
-        patch.add_in(self.body, node.renamed(self.names.take(&node.name)), place, [tensor]).output(0)
+struct Lifter<'a> {
+    function: &'a BatchedFunction,
+    /// The nodes that have left the wrapper ahead of the plan.
+    has_left: HashSet<NodeId>,
+    names: UniqueNames,
+    /// The smaller wrappers, by stage.
+    wrappers: HashMap<usize, NodeId>,
+    /// The tensor for [`Source::BatchSize`], once a rule has needed it.
+    batch_size: Option<Output>,
+}
+
+/// A node that is being lifted, with the helpers that it has so far.
+struct Lifting {
+    id: NodeId,
+    /// The node as it was in the wrapper.
+    original: Node,
+    /// `None` for a helper that nothing reads, which is not added.
+    helpers: Vec<Option<Output>>,
+}
+
+impl Lifter<'_> {
+    /// `planned` is a node of the plan.
+    fn move_out(&mut self, recorder: &mut Recorder, planned: NodeId) -> Result<(), Halt> {
+        let function = self.function;
+        let Some(id) = function.copies[planned.index()] else { return Ok(()) };
+        if self.has_left.contains(&id) {
+            return Ok(());
+        }
+        match &function.plan.verdicts[planned.index()] {
+            Verdict::Lifted(batched) => recorder.rewrite(|patch| self.lift(patch, id, batched)),
+            _ => recorder.rewrite(|patch| move_out_unchanged(patch, &[id])),
+        }
     }
 
-    /// The first size of the first component.
-    fn batch_size(&mut self, patch: &mut Patch) -> Option<Output> {
-        if self.batch_size.is_none_or(|known| !patch.graph.contains(known.node)) {
-            let component = patch.graph.ids_in(Some(self.body)).next()?.output(0);
-            let Tensor { dtype, shape, .. } = patch.shapes[component].clone();
-            let mut add = |name: &str, op, inputs: &[Output], attrs: &[(&'static str, AttrBuf)], length| {
-                let node = Node::new(name.into(), Op::named(op), SmolStr::default(), inputs.iter().copied());
-                let node = attrs.iter().cloned().fold(node, |node, (key, value)| node.with_attr(key, value));
-                self.add(patch, node, Place::Whole, Tensor::new(DType::INT32, [length]))
-            };
-            let int32 = AttrBuf::dtype(DType::INT32);
-            let rank = shape.rank().map_or(UNKNOWN, |rank| rank as i64);
-            let sizes = add("batch_shape", "Shape", &[component], &[("T", AttrBuf::dtype(dtype))], rank);
-            let [begin, size] = [("batch_size/begin", 0), ("batch_size/size", 1)].map(|(name, value)| {
-                add(name, "Const", &[], &[("dtype", int32.clone()), ("value", AttrBuf::int32_tensor(&[1], [value]))], 1)
-            });
-            self.batch_size =
-                Some(add("batch_size", "Slice", &[sizes, begin, size], &[("T", int32.clone()), ("Index", int32)], 1));
+    /// One rewrite moves the whole group, and each node gets its own remark.
+    fn move_to_smaller_wrapper(&mut self, recorder: &mut Recorder, group: &[NodeId], stage: usize) -> Result<(), Halt> {
+        let BatchedFunction { body, plan, copies, .. } = self.function;
+        let mut remarks = Vec::new();
+        for planned in group {
+            if let Some(id) = copies[planned.index()]
+                && let Verdict::Stays(refusal) = &plan.verdicts[planned.index()]
+            {
+                let outcome = format!("`{}` still runs once for each element", recorder.graph[id].name);
+                remarks.push(refusal.remark(id, &outcome));
+            }
         }
+
+        let mut remarks = remarks.into_iter();
+        let Some(first_remark) = remarks.next() else { return Ok(()) };
+        recorder.rewrite(|patch| {
+            let wrapper = *self.wrappers.entry(stage).or_insert_with(|| add_wrapper(patch, *body, &mut self.names));
+            for id in group.iter().filter_map(|planned| copies[planned.index()]) {
+                patch.set_place(id, Place::Wrapped(wrapper));
+            }
+            first_remark
+        })?;
+        for remark in remarks {
+            recorder.remark(remark);
+        }
+        Ok(())
+    }
+
+    fn lift(&mut self, patch: &mut Patch, id: NodeId, batched: &BatchedOp) -> Remark {
+        let consumers = patch.graph.data_readers(id).sorted().collect_vec();
+        let mut lifting = Lifting { id, original: patch.graph[id].clone(), helpers: Vec::new() };
+        self.add_helpers(patch, &mut lifting, batched);
+
+        patch.set_place(id, batched.outputs.first().map_or(Place::STACKED, |output| output.place));
+        self.set_op_and_inputs(patch, &lifting, batched);
+        for (key, value) in &batched.attrs {
+            patch.set_attr(id, key, value.clone());
+        }
+        for (port, output) in batched.outputs.iter().enumerate() {
+            patch.set_tensor(id.output(port), output.tensor());
+        }
+        if let Some(result) = &batched.result
+            && let Some(result) = self.resolve(patch, &lifting, result.source)
+        {
+            for consumer in consumers {
+                patch.rewire(consumer, result);
+            }
+        }
+
+        // The axes and sizes that the rule has replaced go, with the nodes that computed them.
+        let may_go = |graph: &Graph, id: NodeId| graph.place(id) == Place::Whole && !graph[id].is("_Arg");
+        for input in lifting.original.data_inputs().iter().rev() {
+            patch.remove_unread(input.node, may_go);
+        }
+
+        let explanation = batched.explanation.iter().join("; ");
+        Remark::applied(&codes::LIFTED, id, format!("`{}` leaves the wrapper: {explanation}.", lifting.original.name))
+    }
+
+    fn add_helpers(&mut self, patch: &mut Patch, lifting: &mut Lifting, batched: &BatchedOp) {
+        for (helper, is_used) in batched.helpers.iter().zip(batched.used_helpers()) {
+            if !is_used {
+                lifting.helpers.push(None);
+                continue;
+            }
+            let inputs = helper.inputs.iter().filter_map(|&source| self.resolve(patch, lifting, source)).collect_vec();
+            let name = format!("{}/{}", lifting.original.name, helper.suffix);
+            let mut node = Node::new(name.into(), Op::named(helper.op), lifting.original.device.clone(), inputs);
+            for (key, value) in &helper.attrs {
+                node = node.with_attr(key, value.clone());
+            }
+            let output = self.add(patch, node, helper.output.place, helper.output.tensor());
+            lifting.helpers.push(Some(output));
+        }
+    }
+
+    fn set_op_and_inputs(&mut self, patch: &mut Patch, lifting: &Lifting, batched: &BatchedOp) {
+        let Lifting { id, original, .. } = lifting;
+        let data_inputs = batched.inputs.iter().filter_map(|input| self.resolve(patch, lifting, input.source));
+        let inputs: Inputs = data_inputs.chain(original.control_inputs().map(NodeId::control)).collect();
+        if let Some(op) = batched.op {
+            patch.set_op(*id, Op::named(op), inputs);
+        } else if inputs.len() != original.inputs().len() {
+            patch.set_op(*id, original.op.clone(), inputs);
+        } else {
+            for (input, source) in patch.graph.inputs_of(*id).zip(inputs) {
+                if original.inputs()[input.index()] != source {
+                    patch.rewire(input, source);
+                }
+            }
+        }
+    }
+
+    /// The tensor of the graph that a rule means by `source`.
+    fn resolve(&mut self, patch: &mut Patch, lifting: &Lifting, source: Source) -> Option<Output> {
+        match source {
+            Source::Input(index) => lifting.original.input(index),
+            Source::Helper(index) => *lifting.helpers.get(index)?,
+            Source::Output(port) => Some(lifting.id.output(port)),
+            Source::BatchSize => self.batch_size(patch),
+        }
+    }
+
+    /// The first size of the first component. Its nodes are added if they are not there, or have gone as unread.
+    fn batch_size(&mut self, patch: &mut Patch) -> Option<Output> {
+        if let Some(batch_size) = self.batch_size
+            && patch.graph.contains(batch_size.node)
+        {
+            return Some(batch_size);
+        }
+        let component = patch.graph.ids_in(Some(self.function.body)).next()?.output(0);
+        let Tensor { dtype, shape, .. } = patch.shapes[component].clone();
+        let rank = shape.rank().map_or(UNKNOWN, |rank| rank as i64);
+
+        let sizes = unplaced_node("batch_shape", "Shape", [component]).with_attr("T", AttrBuf::dtype(dtype));
+        let sizes = self.add_int32_vector(patch, sizes, rank);
+        let begin = self.add_int32_vector(patch, int32_constant("batch_size/begin", 0), 1);
+        let size = self.add_int32_vector(patch, int32_constant("batch_size/size", 1), 1);
+        let slice = unplaced_node("batch_size", "Slice", [sizes, begin, size])
+            .with_attr("T", AttrBuf::dtype(DType::INT32))
+            .with_attr("Index", AttrBuf::dtype(DType::INT32));
+        self.batch_size = Some(self.add_int32_vector(patch, slice, 1));
         self.batch_size
     }
 
-    fn lift(&mut self, patch: &mut Patch, id: NodeId, recipe: &Recipe) -> Remark {
-        let node = patch.graph[id].clone();
-        let readers = patch.graph.data_readers(id).sorted().collect_vec();
-        let mut helpers: Vec<Output> = Vec::new();
-        let resolve = |lifter: &mut Self, patch: &mut Patch, helpers: &[Output], source| match source {
-            Source::Input(index) => node.input(index),
-            Source::Helper(index) => helpers.get(index).copied(),
-            Source::Own(port) => Some(id.output(port)),
-            Source::BatchSize => lifter.batch_size(patch),
-        };
-        let is_used = recipe.used_helpers();
-        for (helper, is_used) in recipe.helpers.iter().zip(is_used) {
-            if !is_used {
-                helpers.push(id.control());
-                continue;
-            }
-            let inputs =
-                helper.inputs.iter().filter_map(|&source| resolve(self, patch, &helpers, source)).collect_vec();
-            let added = Node::new(
-                format!("{}/{}", node.name, helper.role).into(),
-                Op::named(helper.op),
-                node.device.clone(),
-                inputs,
-            );
-            let added = helper.attrs.iter().cloned().fold(added, |node, (key, value)| node.with_attr(key, value));
-            helpers.push(self.add(patch, added, helper.output.place, helper.output.tensor()));
-        }
+    fn add_int32_vector(&mut self, patch: &mut Patch, node: Node, length: i64) -> Output {
+        self.add(patch, node, Place::Whole, Tensor::new(DType::INT32, [length]))
+    }
 
-        patch.set_place(id, recipe.outputs.first().map_or(Place::STACKED, |output| output.place));
-        let data = recipe.inputs.iter().filter_map(|input| resolve(self, patch, &helpers, input.source));
-        let inputs: Inputs = data.chain(node.control_inputs().map(NodeId::control)).collect();
-        if recipe.op.is_some() || inputs.len() != node.inputs().len() {
-            patch.set_op(id, recipe.op.map_or(node.op.clone(), Op::named), inputs);
-        } else {
-            let changed =
-                patch.graph.inputs_of(id).zip(inputs).filter(|&(input, source)| node.inputs()[input.index()] != source);
-            changed.for_each(|(input, source)| patch.rewire(input, source));
-        }
-        recipe.attrs.iter().for_each(|(key, value)| patch.set_attr(id, key, value.clone()));
-        recipe.outputs.iter().enumerate().for_each(|(port, output)| patch.set_tensor(id.output(port), output.tensor()));
-        if let Some(result) = recipe.result.as_ref().and_then(|result| resolve(self, patch, &helpers, result.source)) {
-            readers.into_iter().for_each(|reader| patch.rewire(reader, result));
-        }
-        remove_unread(patch, node.data_inputs());
-
-        let message = format!("`{}` leaves the wrapper: {}.", node.name, recipe.how.iter().join("; "));
-        Remark::applied(&codes::LIFTED, id, message)
+    fn add(&mut self, patch: &mut Patch, node: Node, place: Place, tensor: Tensor) -> Output {
+        let node = node.renamed(self.names.take(&node.name));
+        patch.add_in(self.function.body, node, place, [tensor]).output(0)
     }
 }
 
-/// Removes the settings that a rule has replaced, with what computed them.
-fn remove_unread(patch: &mut Patch, inputs: &[Output]) {
-    let mut waiting = inputs.to_vec();
-    while let Some(Output { node: id, .. }) = waiting.pop() {
-        let graph = &patch.graph;
-        if graph.contains(id)
-            && graph.readers(id).is_empty()
-            && graph.place(id) == Place::Whole
-            && !graph[id].is("_Arg")
-        {
-            waiting.extend(graph[id].inputs());
-            patch.remove(id);
-        }
-    }
+/// The vector `[value]`.
+fn int32_constant(name: &str, value: i32) -> Node {
+    unplaced_node(name, "Const", [])
+        .with_attr("dtype", AttrBuf::dtype(DType::INT32))
+        .with_attr("value", AttrBuf::int32_tensor(&[1], [value]))
 }

@@ -1,22 +1,38 @@
 //! Map vectorization: `map(f).batch(n)` becomes `batch(n).map(g)`, where `g` does for a batch what `f` does for one
-//! element. `docs/vectorize.md` describes it.
+//! element.
+//!
+//! That is safe if `f` has no state, all elements have one shape both before and after the Map, and nothing else reads
+//! the Map.
+//!
+//! ```text
+//! before    source → Map(f) → Batch     f(x)  = Sum(x, axis 0)
+//! swap      source → Batch → Map(g)     g(xs) = MapDefun(f)(xs), which still calls f on each element
+//! lift      source → Batch → Map(g)     g(xs) = Sum(xs, axis 1)
+//! ```
+//!
+//! The `MapDefun` is called the *wrapper*. A tensor of `g` is *stacked* if it has a value for each element along a new
+//! first axis, and *shared* if one value serves all elements. `docs/vectorize.md` lists the lifting rules.
 
+mod batched_op;
+mod builder;
 pub mod codes;
-mod draft;
-mod elements;
+mod element_facts;
 mod find;
 mod flatten;
+mod functions;
 mod lift;
+mod names;
 mod plan;
-mod promises;
-mod purity;
-mod recipe;
 mod rules;
 mod swap;
+mod wrapper;
 
 use itertools::Itertools;
 
-use self::swap::Wrapped;
+use self::{
+    find::{Chain, Matches},
+    wrapper::BatchedFunction,
+};
 use super::{
     pass::{Job, NEEDS_FUNCTIONS, Pass},
     specialize,
@@ -25,9 +41,9 @@ use super::{
 use crate::{
     base::words,
     engine::{
-        infer::{Context, View, datasets, proven_facts},
-        ir::{Node, sorted_in},
-        trace::{Domain, Evidence, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
+        infer::{Context, View, datasets},
+        ir::{BodyId, Graph, Node},
+        trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
 
@@ -71,96 +87,94 @@ static UNWRAP: PhaseInfo = PhaseInfo {
 };
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let functions =
-        enter_functions(job, recorder, |node| datasets::is_map(node) || datasets::is_fused(node), |_| Ok(()))?;
+    let is_any_map = |node: &Node| datasets::is_map(node) || datasets::is_fused(node);
+    let entered = enter_functions(job, recorder, is_any_map, |_| Ok(()))?;
     let graph = &recorder.graph;
-    let bodies = [None].into_iter().chain(functions.iter().copied().map(Some)).collect_vec();
+    let bodies = [None].into_iter().chain(entered.iter().copied().map(Some)).collect_vec();
     let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect_vec();
-    let is_searched = |name: &str| functions.iter().any(|&body| graph.body(body).origin == name);
-    let mut batching = job.model.library.functions().iter().filter(|function| function.may_mention("BatchDataset"));
-    let is_nested =
-        batching.any(|function| !is_searched(&function.signature.name) && !graph.is_dropped(&function.signature.name));
-    if !is_nested && !nodes.iter().any(|&id| datasets::is_dataset(&graph[id])) {
+    let has_unsearched_batch = has_batch_outside(job, graph, &entered);
+    if !has_unsearched_batch && !nodes.iter().any(|&id| datasets::is_dataset(&graph[id])) {
         recorder.summarize_pass("no dataset".to_owned());
         return Ok(());
     }
 
-    let facts = proven_facts(job.model, graph, job.roles);
-    let order = bodies.iter().flat_map(|&body| sorted_in(graph, body).order).collect_vec();
-    let doubts = elements::Elements::new(job.model).doubts(graph, &order, &facts);
-    let (mut chains, mut refused) = (Vec::new(), 0);
+    let mut matches = Matches::default();
     recorder.phase(&FIND, |recorder| {
-        (chains, refused) = find::run(job, &nodes, &facts, &doubts, recorder)?;
-        if is_nested {
-            let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch reaches it.".to_owned();
-            let hint = "Save that dataset as a graph by itself.";
-            recorder.remark(Remark::missed(&codes::NESTED, Subject::Graph, message).with_hint(hint));
+        matches = find::run(job, &bodies, &nodes, recorder)?;
+        if has_unsearched_batch {
+            recorder.remark(unsearched_batch_remark());
         }
-        Ok(match chains.iter().map(|chain| chain.maps.len()).sum() {
-            0 if refused == 0 => "no pair".to_owned(),
-            0 => format!("{} refused", words::count(refused, "pair")),
-            maps if refused == 0 => words::count(maps, "pair"),
-            maps => format!("{}, {} refused", words::count(maps, "pair"), words::grouped(refused)),
-        })
+        Ok(matches.summary())
     })?;
-    if chains.is_empty() {
-        let refusals = if refused > 0 { format!(", {} refused", words::grouped(refused)) } else { String::new() };
-        recorder.summarize_pass(format!("nothing swapped{refusals}"));
-        return Ok(());
-    }
 
-    let context = Context::new(job.model, View::Proven);
     let mut functions = Vec::new();
-    recorder.phase_giving(&SWAP, "", |recorder| {
-        for chain in &chains {
-            let mut batch = chain.batch;
-            for found in &chain.maps {
-                recorder.rewrite(|patch| {
-                    let (wrapped, moved, remark) = swap::swap(job, &context, patch, found, batch);
-                    functions.push(wrapped);
-                    batch = moved;
-                    remark
-                })?;
+    if !matches.chains.is_empty() {
+        functions = recorder.phase_giving(&SWAP, "", |recorder| swap_all(job, recorder, &matches.chains))?;
+        recorder.phase_giving(&LIFT, "", |recorder| {
+            for function in &functions {
+                lift::run(recorder, function)?;
             }
-        }
-        Ok(())
-    })?;
-    recorder
-        .phase_giving(&LIFT, "", |recorder| functions.iter().try_for_each(|wrapped| lift::run(recorder, wrapped)))?;
-    recorder
-        .phase_giving(&UNWRAP, "", |recorder| functions.iter().try_for_each(|wrapped| unwrap(recorder, wrapped)))?;
-
-    recorder.summarize_pass(
-        match functions.iter().map(|wrapped| recorder.graph.per_element(wrapped.body).count()).sum() {
-            _ if refused > 0 => {
-                format!("{} swapped, {} refused", words::grouped(functions.len()), words::grouped(refused))
+            Ok(())
+        })?;
+        recorder.phase_giving(&UNWRAP, "", |recorder| {
+            for function in &functions {
+                recorder.rewrite(|patch| wrapper::remove_emptied(patch, function))?;
             }
-            0 => "fully lifted".to_owned(),
-            left => format!("{} per element", words::count(left, "op")),
-        },
-    );
+            Ok(())
+        })?;
+    }
+    recorder.summarize_pass(summary(&recorder.graph, &functions, matches.refused));
     Ok(())
 }
 
-fn unwrap(recorder: &mut Recorder, &Wrapped { body, map, wrapper, .. }: &Wrapped) -> Result<(), Halt> {
-    recorder.rewrite(|patch| {
-        patch.remove(wrapper);
-        let graph = &patch.graph;
-        let left = graph.per_element(body).collect_vec();
-        let (name, function) = (&graph[wrapper].name, &graph.body(body).name);
-        let outcome = match left.iter().map(|&id| graph.place(id).wrapper()).unique().count() {
-            0 => format!("every op of `{function}` runs once for each batch"),
-            wrappers => {
-                let (ops, wrappers) = (words::count(left.len(), "op"), words::count(wrappers, "smaller wrapper"));
-                format!("`{function}` keeps {ops} in {wrappers}")
-            }
-        };
-        Remark::applied(&codes::UNWRAPPED, wrapper, format!("`{name}` is empty, and goes: {outcome}."))
-            .with_evidence(Evidence::related("map", [map]))
+/// Whether a function that the pass has not entered may hold a Batch.
+fn has_batch_outside(job: Job, graph: &Graph, entered: &[BodyId]) -> bool {
+    let is_entered = |name: &str| entered.iter().any(|&body| graph.body(body).origin == name);
+    job.model.library.functions().iter().any(|function| {
+        let name = &function.signature.name;
+        function.may_mention("BatchDataset") && !is_entered(name) && !graph.is_dropped(name)
     })
 }
 
+fn unsearched_batch_remark() -> Remark {
+    let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch \
+                   reaches it.";
+    Remark::missed(&codes::NESTED, Subject::Graph, message.to_owned())
+        .with_hint("Save that dataset as a graph by itself.")
+}
+
+fn swap_all(job: Job, recorder: &mut Recorder, chains: &[Chain]) -> Result<Vec<BatchedFunction>, Halt> {
+    let context = Context::new(job.model, View::Proven);
+    let mut functions = Vec::new();
+    for chain in chains {
+        let mut batch = chain.batch;
+        for map in &chain.maps {
+            recorder.rewrite(|patch| {
+                let swapped = swap::swap(job, &context, patch, map, batch);
+                functions.push(swapped.function);
+                batch = swapped.batch;
+                swapped.remark
+            })?;
+        }
+    }
+    Ok(functions)
+}
+
+fn summary(graph: &Graph, functions: &[BatchedFunction], refused: usize) -> String {
+    match (functions.len(), refused) {
+        (0, 0) => "nothing swapped".to_owned(),
+        (0, _) => format!("nothing swapped, {} refused", words::grouped(refused)),
+        (_, 0) => match functions.iter().map(|function| graph.per_element(function.body).count()).sum() {
+            0 => "fully lifted".to_owned(),
+            still_wrapped => format!("{} per element", words::count(still_wrapped, "op")),
+        },
+        (swapped, _) => format!("{} swapped, {} refused", words::grouped(swapped), words::grouped(refused)),
+    }
+}
+
 fn why_untouched(node: &Node) -> Option<String> {
-    datasets::is_dataset(node)
-        .then(|| "Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
+    if !datasets::is_dataset(node) {
+        return None;
+    }
+    Some("Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
 }

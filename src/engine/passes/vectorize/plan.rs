@@ -4,75 +4,77 @@ use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
 use super::{
+    batched_op::{BatchedOp, Source, Value},
+    builder::{Builder, USE_ENSURE_SHAPE},
     codes,
-    draft::{Draft, SAY_THE_SHAPE},
-    flatten::Flat,
-    promises::Known,
-    recipe::{Recipe, Source, Value},
+    element_facts::ElementFacts,
+    flatten::FlatFunction,
     rules,
 };
 use crate::engine::{
     infer::Fact,
-    ir::{DType, NodeId, Output, Place, shape::UNKNOWN},
+    ir::{DType, Dims, NodeId, Output, Place, shape::UNKNOWN},
     passes::refusal::Refusal,
+    trace::Evidence,
 };
 
-/// Keeping a node in can make the next one stay, and so on. After this many rounds, all that is left stays.
+/// A node that stays can make the next one stay, and so on. After this many rounds, all nodes below one that stays do.
 const MAX_ROUNDS: usize = 8;
-
-pub enum Verdict {
-    /// An argument or a result.
-    Port(Place),
-    /// It reads nothing that differs between elements, so it runs once, as it is.
-    Shared,
-    Lifted(Box<Recipe>),
-    Stays(Refusal),
-}
-
-pub enum Move {
-    Out(NodeId),
-    /// Nodes that must share a wrapper. Those of one stage do too: none of them waits for a node that is lifted.
-    Aside {
-        nodes: Vec<NodeId>,
-        stage: usize,
-    },
-}
 
 pub struct Plan {
     /// By node.
     pub verdicts: Vec<Verdict>,
-    /// Each comes after the moves of its inputs, so the function is whole after any of them.
+    /// Each comes after the moves of its inputs, so the function is valid after every move.
     pub moves: Vec<Move>,
 }
 
-struct Planner<'a> {
-    flat: &'a Flat,
-    known: &'a Known,
-    components: usize,
-    verdicts: Vec<Verdict>,
+pub enum Verdict {
+    /// The node is never in a wrapper: it is an argument or a result, or flattening has removed it.
+    Outside(Place),
+    /// The node reads nothing that differs between elements, so it runs once, unchanged.
+    Shared,
+    Lifted(Box<BatchedOp>),
+    /// The node still runs once for each element.
+    Stays(Refusal),
 }
 
-/// The first `components` arguments are the element. The rest are captured.
-pub fn plan(flat: &Flat, known: &Known, components: usize) -> Plan {
-    let mut planner = Planner { flat, known, components, verdicts: Vec::new() };
-    let mut is_enclosed = vec![false; flat.graph.id_bound()];
+pub enum Move {
+    /// A node that is shared or lifted leaves the wrapper.
+    Out(NodeId),
+    /// Nodes that must share a wrapper move to a smaller one. All moves of one stage use the same wrapper, because no
+    /// lifted node lies between them.
+    ToSmallerWrapper { nodes: Vec<NodeId>, stage: usize },
+}
+
+/// The first `component_count` arguments are the element. The rest are captured.
+pub fn plan(function: &FlatFunction, facts: &ElementFacts, component_count: usize) -> Plan {
+    let is_enclosed = vec![false; function.graph.id_bound()];
+    let mut planner = Planner { function, facts, component_count, is_enclosed, verdicts: Vec::new() };
     for _ in 0..MAX_ROUNDS {
-        planner.decide(&is_enclosed);
-        let units = planner.units();
-        let trapped =
-            units.iter().filter(|unit| unit.len() > 1).flatten().filter(|&&id| !planner.stays(id)).collect_vec();
-        if trapped.is_empty() {
-            return planner.finish(units);
+        planner.decide_all();
+        let groups = planner.groups();
+        let enclosed = planner.lifted_inside_groups(&groups);
+        if enclosed.is_empty() {
+            return planner.finish(groups);
         }
-        trapped.into_iter().for_each(|id| is_enclosed[id.index()] = true);
+        for id in enclosed {
+            planner.is_enclosed[id.index()] = true;
+        }
     }
-    for id in flat.graph.ids() {
-        is_enclosed[id.index()] =
-            flat.graph[id].inputs().iter().any(|input| planner.stays(input.node) || is_enclosed[input.node.index()]);
-    }
-    planner.decide(&is_enclosed);
-    let units = planner.units();
-    planner.finish(units)
+    planner.enclose_all_below_staying_nodes();
+    planner.decide_all();
+    let groups = planner.groups();
+    planner.finish(groups)
+}
+
+struct Planner<'a> {
+    function: &'a FlatFunction,
+    facts: &'a ElementFacts,
+    component_count: usize,
+    /// By node: whether an earlier round has found it between two nodes that must share a wrapper.
+    is_enclosed: Vec<bool>,
+    /// By node, in this round.
+    verdicts: Vec<Verdict>,
 }
 
 impl Planner<'_> {
@@ -80,130 +82,186 @@ impl Planner<'_> {
         matches!(self.verdicts[id.index()], Verdict::Stays(_))
     }
 
+    fn is_outside(&self, id: NodeId) -> bool {
+        matches!(self.verdicts[id.index()], Verdict::Outside(_))
+    }
+
     fn is_stacked(&self, id: NodeId) -> bool {
         match &self.verdicts[id.index()] {
-            Verdict::Port(place) => *place != Place::Whole,
+            Verdict::Outside(place) => *place != Place::Whole,
             Verdict::Shared => false,
-            Verdict::Lifted(recipe) => recipe.gives_stacked(),
+            Verdict::Lifted(batched) => batched.gives_stacked(),
             Verdict::Stays(_) => true,
         }
     }
 
     /// A wrapper stacks what it gives out, so a tensor whose shape may differ between elements must stay inside.
-    fn is_tied(&self, tensor: Output) -> bool {
-        let is_stackable =
-            |fact: Fact| fact.shape.is_static() && !matches!(fact.dtype, DType::VARIANT | DType::RESOURCE);
-        !tensor.is_control() && self.stays(tensor.node) && !is_stackable(self.known.fact(tensor))
+    fn cannot_leave_wrapper(&self, tensor: Output) -> bool {
+        if tensor.is_control() || !self.stays(tensor.node) {
+            return false;
+        }
+        let fact = self.facts.fact(tensor);
+        !fact.shape.is_static() || matches!(fact.dtype, DType::VARIANT | DType::RESOURCE)
     }
 
-    fn decide(&mut self, is_enclosed: &[bool]) {
+    fn decide_all(&mut self) {
         self.verdicts.clear();
-        for id in self.flat.graph.all_ids() {
-            let verdict = self.verdict(id, is_enclosed[id.index()]);
+        for id in self.function.graph.all_ids() {
+            let verdict = self.decide(id);
             self.verdicts.push(verdict);
         }
     }
 
-    fn verdict(&self, id: NodeId, is_enclosed: bool) -> Verdict {
-        let (graph, node) = (&self.flat.graph, &self.flat.graph[id]);
-        let is_result = |id: NodeId| self.flat.results.first().is_some_and(|&first| id >= first);
-        if id.index() < self.flat.arguments.len() || is_result(id) || !graph.contains(id) {
-            return Verdict::Port(if id.index() < self.components || is_result(id) {
-                Place::STACKED
-            } else {
-                Place::Whole
-            });
+    /// The node's inputs have their verdicts.
+    fn decide(&self, id: NodeId) -> Verdict {
+        let graph = &self.function.graph;
+        if id.index() < self.component_count || self.function.is_result(id) {
+            return Verdict::Outside(Place::STACKED);
         }
-        if let Some(&tensor) = node.inputs().iter().find(|&&input| self.is_tied(input)) {
-            let (name, fact) = (graph.spell(tensor), self.known.fact(tensor));
-            return Verdict::Stays(match fact.dtype {
-                DType::VARIANT | DType::RESOURCE => {
-                    Refusal::new(&codes::VARYING, format!("it reads `{name}`, a {} that cannot be stacked", fact.dtype))
-                }
-                _ => {
-                    let because =
-                        format!("it reads `{name}`, whose shape ({}) may differ between elements", fact.shape);
-                    Refusal::new(&codes::VARYING, because).hint(SAY_THE_SHAPE)
-                }
-            });
+        if self.function.is_argument(id) || !graph.contains(id) {
+            return Verdict::Outside(Place::Whole);
         }
-        if is_enclosed {
+        if let Some(&input) = graph[id].inputs().iter().find(|&&input| self.cannot_leave_wrapper(input)) {
+            return Verdict::Stays(self.unstackable_input(input));
+        }
+        if self.is_enclosed[id.index()] {
             let because =
                 "it lies between two nodes that must share a wrapper, as a tensor of varying shape joins them";
             return Verdict::Stays(Refusal::new(&codes::ENCLOSED, because));
         }
-        let mut draft = self.draft(id);
-        let ruled = if draft.inputs.iter().any(Value::is_stacked) {
-            rules::apply(draft)
-        } else if graph.readers(id).iter().any(|reader| is_result(reader.node)) {
-            draft.stack(0).map(|_| draft.recipe)
+
+        let builder = self.builder_for(id);
+        let batched = if builder.inputs.iter().any(Value::is_stacked) {
+            rules::apply(builder)
+        } else if graph.readers(id).iter().any(|reader| self.function.is_result(reader.node)) {
+            rules::repeat_shared_result(builder)
         } else {
             return Verdict::Shared;
         };
-        ruled.map_or_else(Verdict::Stays, |recipe| Verdict::Lifted(Box::new(recipe)))
+        match batched {
+            Ok(batched) => Verdict::Lifted(Box::new(batched)),
+            Err(refusal) => Verdict::Stays(refusal),
+        }
     }
 
-    fn draft(&self, id: NodeId) -> Draft<'_> {
-        let node = &self.flat.graph[id];
-        let value = |source, fact: &Fact, is_stacked| match is_stacked {
-            true => Value::new(source, fact.dtype, fact.shape.stacked(UNKNOWN), Place::STACKED),
-            false => Value::new(source, fact.dtype, fact.shape.clone(), Place::Whole),
-        };
-        let input = |(index, &tensor): (usize, &Output)| {
-            let fact = self.known.fact(tensor);
-            let elements = fact.value.as_deref().filter(|_| fact.dtype.is_index());
-            Value {
-                known: elements.and_then(|elements| elements.iter().map(|element| (*element)?.int()).collect()),
-                is_sure: self.known.is_sure(tensor),
-                bounds: self.known.bounds(self.flat, tensor),
-                ..value(Source::Input(index), &fact, self.is_stacked(tensor.node))
-            }
-        };
-        let inputs = node.data_inputs().iter().enumerate().map(input).collect();
-        let outputs =
-            self.known.outputs(id).iter().enumerate().map(|(port, fact)| value(Source::Own(port), fact, true));
-        Draft { node, recipe: Recipe { inputs, outputs: outputs.collect(), ..Recipe::default() } }
+    fn unstackable_input(&self, input: Output) -> Refusal {
+        let name = self.function.graph.spell(input);
+        let Fact { dtype, shape, .. } = self.facts.fact(input);
+        if matches!(dtype, DType::VARIANT | DType::RESOURCE) {
+            return Refusal::new(&codes::VARYING, format!("it reads `{name}`, a {dtype} that cannot be stacked"));
+        }
+        Refusal::new(&codes::VARYING, format!("it reads `{name}`, whose shape ({shape}) may differ between elements"))
+            .evidence(Evidence::shape(&format!("`{name}`"), &shape))
+            .hint(USE_ENSURE_SHAPE)
     }
 
-    /// The nodes that move together, in topological order. With each tie drawn both ways, they are the cycles.
-    fn units(&self) -> Vec<Vec<NodeId>> {
-        let graph = &self.flat.graph;
+    fn builder_for(&self, id: NodeId) -> Builder<'_> {
+        let node = &self.function.graph[id];
+        let inputs = node.data_inputs().iter().enumerate().map(|(index, &tensor)| self.input_value(index, tensor));
+        let outputs = self.facts.outputs(id).iter().enumerate().map(|(port, fact)| stacked(Source::Output(port), fact));
+        Builder::new(node, inputs.collect(), outputs.collect())
+    }
+
+    fn input_value(&self, index: usize, tensor: Output) -> Value {
+        let source = Source::Input(index);
+        let fact = self.facts.fact(tensor);
+        let value = if self.is_stacked(tensor.node) {
+            stacked(source, &fact)
+        } else {
+            Value::new(source, fact.dtype, fact.shape.clone(), Place::Whole)
+        };
+        Value {
+            integers: integers_of(&fact),
+            has_proven_shape: self.facts.has_proven_shape(tensor),
+            bounds: self.facts.bounds(&self.function.graph, tensor),
+            ..value
+        }
+    }
+
+    /// The nodes that move together, in topological order.
+    ///
+    /// A tensor that cannot leave its wrapper gets an edge back from its consumer to its producer. The groups are then
+    /// the strongly connected components, which also take in every node that lies between the two.
+    fn groups(&self) -> Vec<Vec<NodeId>> {
+        let graph = &self.function.graph;
         let mut links = DiGraph::<NodeId, ()>::new();
-        let indices = graph.all_ids().map(|id| links.add_node(id)).collect_vec();
+        let vertices = graph.all_ids().map(|id| links.add_node(id)).collect_vec();
         for id in graph.ids() {
             for &input in graph[id].inputs() {
-                let (from, to) = (indices[input.node.index()], indices[id.index()]);
-                links.add_edge(from, to, ());
-                // The Map vouches for a result's shape, even where its function says otherwise.
-                if self.is_tied(input) && !matches!(self.verdicts[id.index()], Verdict::Port(_)) {
-                    links.add_edge(to, from, ());
+                let (producer, consumer) = (vertices[input.node.index()], vertices[id.index()]);
+                links.add_edge(producer, consumer, ());
+                // A result is exempt: the Map declares a static shape for it, even where its function says otherwise.
+                if self.cannot_leave_wrapper(input) && !self.is_outside(id) {
+                    links.add_edge(consumer, producer, ());
                 }
             }
         }
-        let units = kosaraju_scc(&links).into_iter().rev();
-        units.map(|unit| unit.into_iter().map(|index| links[index]).sorted().collect()).collect()
+        let components = kosaraju_scc(&links).into_iter().rev();
+        components.map(|component| component.into_iter().map(|vertex| links[vertex]).sorted().collect()).collect()
     }
 
-    fn finish(self, mut units: Vec<Vec<NodeId>>) -> Plan {
-        let graph = &self.flat.graph;
-        units.retain(|unit| unit.iter().all(|id| !matches!(self.verdicts[id.index()], Verdict::Port(_))));
-        let mut stages = vec![0; graph.id_bound()];
-        for unit in &units {
-            let inputs = unit.iter().flat_map(|&id| graph[id].inputs());
-            let after = |input: &Output| {
-                stages[input.node.index()] + usize::from(self.stays(input.node) && !self.stays(unit[0]))
-            };
-            let stage = inputs.map(after).max().unwrap_or(0);
-            unit.iter().for_each(|id| stages[id.index()] = stage);
-        }
-        // The sort is stable, so the units that stay keep their order.
-        units.sort_by_key(|unit| {
-            (stages[unit[0].index()], self.stays(unit[0]), (!self.stays(unit[0])).then_some(unit[0]))
-        });
-        let step = |nodes: Vec<NodeId>| match self.stays(nodes[0]) {
-            true => Move::Aside { stage: stages[nodes[0].index()], nodes },
-            false => Move::Out(nodes[0]),
-        };
-        Plan { moves: units.into_iter().map(step).collect(), verdicts: self.verdicts }
+    /// The nodes that were to leave the wrapper, and cannot because they are in a group with others.
+    fn lifted_inside_groups(&self, groups: &[Vec<NodeId>]) -> Vec<NodeId> {
+        let grouped = groups.iter().filter(|group| group.len() > 1).flatten().copied();
+        grouped.filter(|&id| !self.stays(id)).collect()
     }
+
+    fn enclose_all_below_staying_nodes(&mut self) {
+        let graph = &self.function.graph;
+        for id in graph.ids() {
+            let is_wrapped = |input: &Output| self.stays(input.node) || self.is_enclosed[input.node.index()];
+            self.is_enclosed[id.index()] = graph[id].inputs().iter().any(is_wrapped);
+        }
+    }
+
+    /// By node: the most wrappers that a value has left on its way to that node.
+    fn stages(&self, groups: &[Vec<NodeId>]) -> Vec<usize> {
+        let graph = &self.function.graph;
+        let mut stages = vec![0; graph.id_bound()];
+        for group in groups {
+            let mut stage = 0;
+            for input in group.iter().flat_map(|&id| graph[id].inputs()) {
+                let leaves_wrapper = self.stays(input.node) && !self.stays(group[0]);
+                stage = stage.max(stages[input.node.index()] + usize::from(leaves_wrapper));
+            }
+            for id in group {
+                stages[id.index()] = stage;
+            }
+        }
+        stages
+    }
+
+    fn finish(self, mut groups: Vec<Vec<NodeId>>) -> Plan {
+        groups.retain(|group| !group.iter().any(|&id| self.is_outside(id)));
+        let stages = self.stages(&groups);
+        // In each stage the nodes that leave come first, by id. The sort is stable, so the groups that stay keep their
+        // topological order.
+        groups.sort_by_key(|group| {
+            let first = group[0];
+            let stays = self.stays(first);
+            (stages[first.index()], stays, if stays { None } else { Some(first) })
+        });
+
+        let mut moves = Vec::new();
+        for nodes in groups {
+            let first = nodes[0];
+            if self.stays(first) {
+                moves.push(Move::ToSmallerWrapper { nodes, stage: stages[first.index()] });
+            } else {
+                moves.push(Move::Out(first));
+            }
+        }
+        Plan { moves, verdicts: self.verdicts }
+    }
+}
+
+fn stacked(source: Source, element: &Fact) -> Value {
+    Value::new(source, element.dtype, element.shape.stacked(UNKNOWN), Place::STACKED)
+}
+
+fn integers_of(fact: &Fact) -> Option<Dims> {
+    if !fact.dtype.is_index() {
+        return None;
+    }
+    fact.value.as_deref()?.iter().map(|element| (*element)?.int()).collect()
 }

@@ -1,71 +1,85 @@
 //! The lifting rules. Each is asked only about a node with a stacked input.
+//!
+//! An input that is a *setting*, such as an axis or a size, must be shared. The op table says which rule an op has.
 
 mod axes;
 mod elementwise;
+mod gather;
+mod images;
 mod parsing;
 mod products;
 mod reshaping;
 
-use super::{
-    codes,
-    draft::{Draft, Ruled},
-    recipe::Recipe,
-};
+use super::{batched_op::BatchedOp, builder::Builder, codes};
 use crate::engine::{
-    infer::{LiftRule as R, OpFacts},
+    infer::{LiftRule, OpFacts},
+    ir::Node,
     passes::refusal::Refusal,
 };
 
-pub fn apply(mut draft: Draft) -> Ruled<Recipe> {
-    let Some(rule) = draft.node.op.lift_rule() else { return Err(no_rule(&draft)) };
-    let d = &mut draft;
-    match rule {
-        R::LastAxes(count) => elementwise::last_axes(d, count),
-        R::ScalarSettings => elementwise::scalar_settings(d),
-        R::Broadcast(kept) => elementwise::broadcast(d, kept),
-        R::Alike => elementwise::alike(d),
-        R::AlikeOrScalar => elementwise::alike_or_scalar(d),
-        R::Cast => elementwise::cast(d),
-        R::Select => elementwise::select(d),
-        R::Clip => elementwise::clip(d),
-        R::BiasAdd => elementwise::bias_add(d),
-        R::Axes { input, max_rank } => axes::along(d, input, max_rank),
-        R::Concat => axes::concat(d),
-        R::Split { value, axis } => axes::split(d, value, axis),
-        R::AxisAttr { stacked } => axes::by_attr(d, stacked),
-        R::Squeeze => axes::squeeze(d),
-        R::Transpose => axes::transpose(d),
-        R::Slice => axes::slice(d),
-        R::StridedSlice => axes::strided_slice(d),
-        R::Pad { max_rank } => axes::pad(d, max_rank),
-        R::Tile => axes::tile(d),
-        R::Reshape => reshaping::reshape(d),
-        R::EnsureShape => reshaping::ensure_shape(d),
-        R::BroadcastTo => reshaping::broadcast_to(d),
-        R::Fill => reshaping::fill(d),
-        R::Shape => reshaping::shape(d),
-        R::Size => reshaping::size(d),
-        R::Rank => reshaping::rank(d),
-        R::Gather => products::gather(d),
-        R::Lookup => products::lookup(d),
-        R::MatMul => products::matmul(d),
-        R::Einsum => products::einsum(d),
-        R::Images => products::images(d),
-        R::DecodeRaw => parsing::decode_raw(d),
-        R::ParseExample => parsing::example(d),
-        R::ParseSingleExample => parsing::single_example(d),
-    }?;
-    Ok(draft.recipe)
+pub fn apply(mut builder: Builder) -> Result<BatchedOp, Refusal> {
+    let Some(rule) = builder.node.op.lift_rule() else { return Err(no_rule(builder.node)) };
+    run(rule, &mut builder)?;
+    Ok(builder.finish())
 }
 
-fn no_rule(draft: &Draft) -> Refusal {
-    let op = &draft.node.op;
-    let refusal = |because: String| Refusal::new(&codes::NO_RULE, because);
-    match op.name() {
-        "StatelessIf" | "If" | "StatelessCase" | "Case" => refusal("each element may take another branch".to_owned())
-            .hint("Compute both branches, and choose with tf.where."),
-        "StatelessWhile" | "While" => refusal("each element may go round its loop another number of times".to_owned()),
-        _ if !draft.node.callees().is_empty() => refusal("the function that it calls cannot be inlined".to_owned()),
-        _ => refusal(format!("no rule makes {op} work on a batch")),
+/// For the `Identity` before a result that is the same for all elements. The Map must give a value for each.
+pub fn repeat_shared_result(mut builder: Builder) -> Result<BatchedOp, Refusal> {
+    builder.stack(0)?;
+    Ok(builder.finish())
+}
+
+fn run(rule: LiftRule, builder: &mut Builder) -> Result<(), Refusal> {
+    match rule {
+        LiftRule::LastAxes(count) => elementwise::last_axes(builder, count),
+        LiftRule::ScalarSettings => elementwise::scalar_settings(builder),
+        LiftRule::Broadcast(matrix_axes) => elementwise::broadcast(builder, matrix_axes),
+        LiftRule::Alike => elementwise::alike(builder),
+        LiftRule::AlikeOrScalar => elementwise::alike_or_scalar(builder),
+        LiftRule::Cast => elementwise::cast(builder),
+        LiftRule::Select => elementwise::select(builder),
+        LiftRule::Clip => elementwise::clip(builder),
+        LiftRule::BiasAdd => elementwise::bias_add(builder),
+        LiftRule::Axes { input, max_rank } => axes::by_input(builder, input, max_rank),
+        LiftRule::Concat => axes::concat(builder),
+        LiftRule::Split { value, axis } => axes::split(builder, value, axis),
+        LiftRule::AxisAttr { stacked } => axes::by_attr(builder, stacked),
+        LiftRule::Squeeze => axes::squeeze(builder),
+        LiftRule::Transpose => axes::transpose(builder),
+        LiftRule::Slice => axes::slice(builder),
+        LiftRule::StridedSlice => axes::strided_slice(builder),
+        LiftRule::Pad { max_rank } => axes::pad(builder, max_rank),
+        LiftRule::Tile => axes::tile(builder),
+        LiftRule::Reshape => reshaping::reshape(builder),
+        LiftRule::EnsureShape => reshaping::ensure_shape(builder),
+        LiftRule::BroadcastTo => reshaping::broadcast_to(builder),
+        LiftRule::Fill => reshaping::fill(builder),
+        LiftRule::Shape => reshaping::shape(builder),
+        LiftRule::Size => reshaping::size(builder),
+        LiftRule::Rank => reshaping::rank(builder),
+        LiftRule::Gather => gather::gather(builder),
+        LiftRule::Lookup => gather::lookup(builder),
+        LiftRule::MatMul => products::matmul(builder),
+        LiftRule::Einsum => products::einsum(builder),
+        LiftRule::Images => images::images(builder),
+        LiftRule::DecodeRaw => parsing::decode_raw(builder),
+        LiftRule::ParseExample => parsing::example(builder),
+        LiftRule::ParseSingleExample => parsing::single_example(builder),
+    }
+}
+
+fn no_rule(node: &Node) -> Refusal {
+    match node.op.name() {
+        "StatelessIf" | "If" | "StatelessCase" | "Case" => {
+            Refusal::new(&codes::NO_RULE, "each element may take another branch")
+                .hint("Compute both branches, and choose with tf.where.")
+        }
+        "StatelessWhile" | "While" => {
+            Refusal::new(&codes::NO_RULE, "each element may go round its loop another number of times")
+        }
+        _ if !node.callees().is_empty() => {
+            Refusal::new(&codes::NO_RULE, "the function that it calls cannot be inlined")
+        }
+        _ => Refusal::new(&codes::NO_RULE, format!("no rule makes {} work on a batch", node.op)),
     }
 }
