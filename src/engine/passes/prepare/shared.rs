@@ -8,18 +8,22 @@ use crate::{
     },
 };
 
+/// Sums up a pass by how many nodes fewer the graph has now.
 pub fn summarize_removal(nodes_before: usize, recorder: &mut Recorder) {
-    recorder.summarize_pass(match nodes_before.saturating_sub(recorder.graph.node_count()) {
+    let summary = match nodes_before.saturating_sub(recorder.graph.node_count()) {
         0 => "none removed".to_owned(),
         removed => format!("−{}", words::count(removed, "node")),
-    });
+    };
+    recorder.summarize_pass(summary);
 }
 
-/// By node of the graph proper: whether it, or anything that it depends on, is a source.
+/// By node of the main graph: whether the node is a source, or depends on one.
 pub fn downstream_of(graph: &Graph, is_source: impl Fn(&Node) -> bool) -> Vec<bool> {
-    let mut marked = vec![false; graph.id_bound()];
+    let mut is_downstream = vec![false; graph.id_bound()];
     for id in sorted_near_file_order(graph).order {
-        marked[id.index()] = is_source(&graph[id]) || graph[id].inputs().iter().any(|input| marked[input.node.index()]);
+        let node = &graph[id];
+        is_downstream[id.index()] =
+            is_source(node) || node.inputs().iter().any(|input| is_downstream[input.node.index()]);
     }
-    marked
+    is_downstream
 }
