@@ -1,4 +1,4 @@
-//! The clusters of a whole run, indexed for views: who holds a node, since when, and why a node is outside.
+//! The clusters of a whole run, indexed for views: which cluster holds a node, since when, and why a node is outside.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::engine::ir::{NodeId, Outlined};
 
 pub struct Cluster {
     pub function: Arc<Outlined>,
-    /// How many rewrites are in force when its node appears. 0 for one that the file has.
+    /// How many rewrites are in force when the cluster's node appears. 0 for a cluster that the file has.
     pub since: usize,
     /// The index of the pass that makes it.
     pub pass: Option<usize>,
@@ -22,8 +22,21 @@ pub struct Decisions {
     reasons: Reasons,
 }
 
+impl Decisions {
+    /// `None` unless the pass clusters, or replays dumps in which something else did.
+    fn of(trace: &Trace, record: &PassRecord, id_bound: usize) -> Option<Self> {
+        let rewrites = trace.rewrites_of(record);
+        let replays_clustering =
+            record.pass.is_replay() && trace.edits(rewrites.clone()).iter().any(|edit| matches!(edit, Edit::Mark(_)));
+        if !record.pass.makes_clusters() && !replays_clustering {
+            return None;
+        }
+        Some(Self { membership: Membership::new(trace, rewrites, id_bound), reasons: Reasons::new(trace, record) })
+    }
+}
+
 pub struct Clustering {
-    /// Those that the file has, then those that the passes make.
+    /// The clusters that the file has, then the clusters that the passes make.
     pub all: Vec<Cluster>,
     by_member: HashMap<NodeId, usize>,
     by_node: HashMap<NodeId, usize>,
@@ -34,26 +47,23 @@ impl Clustering {
     pub fn new(trace: &Trace, stored: &[Arc<Outlined>], id_bound: usize) -> Self {
         let mut all: Vec<_> =
             stored.iter().map(|function| Cluster { function: function.clone(), since: 0, pass: None }).collect();
-        let mut by_pass = Vec::new();
-        for (index, record) in trace.passes.iter().enumerate() {
-            let rewrites = trace.rewrites_of(record);
-            let has_marks = || trace.edits(rewrites.clone()).iter().any(|edit| matches!(edit, Edit::Mark(_)));
-            by_pass.push((record.pass.makes_clusters() || record.pass.is_replay() && has_marks()).then(|| Decisions {
-                membership: Membership::new(trace, rewrites.clone(), id_bound),
-                reasons: Reasons::new(trace, record),
-            }));
-            for rewrite in rewrites {
-                for edit in trace.edits(rewrite..rewrite + 1) {
+        for (pass, record) in trace.passes.iter().enumerate() {
+            for rewrite in trace.rewrites_of(record) {
+                for edit in trace.edits_of(rewrite) {
                     if let Edit::AddFunction(function) = edit {
-                        all.push(Cluster { function: function.clone(), since: rewrite + 1, pass: Some(index) });
+                        all.push(Cluster { function: function.clone(), since: rewrite + 1, pass: Some(pass) });
                     }
                 }
             }
         }
-        let functions = || all.iter().map(|cluster| &cluster.function).zip(0..);
-        let by_member =
-            functions().flat_map(|(function, index)| function.members.iter().map(move |&id| (id, index))).collect();
-        let by_node = functions().map(|(function, index)| (function.node, index)).collect();
+
+        let mut by_member = HashMap::default();
+        let mut by_node = HashMap::default();
+        for (index, Cluster { function, .. }) in all.iter().enumerate() {
+            by_member.extend(function.members.iter().map(|&member| (member, index)));
+            by_node.insert(function.node, index);
+        }
+        let by_pass = trace.passes.iter().map(|record| Decisions::of(trace, record, id_bound)).collect();
         Self { all, by_member, by_node, by_pass }
     }
 
@@ -62,7 +72,7 @@ impl Clustering {
         self.by_member.get(&id).copied()
     }
 
-    /// The cluster that a node stands for.
+    /// The cluster whose members this node replaces.
     pub fn stood_for_by(&self, id: NodeId) -> Option<usize> {
         self.by_node.get(&id).copied()
     }
@@ -88,7 +98,7 @@ pub struct ClusterState<'a> {
 }
 
 impl<'a> ClusterState<'a> {
-    /// The node that stands for this one's cluster. `None` if it is no candidate, or not yet.
+    /// The representative of the cluster that `id` is in. `None` if `id` is no candidate, or not yet.
     pub fn cluster_of(self, id: NodeId) -> Option<NodeId> {
         self.decisions.membership.cluster_of(id, self.applied)
     }
@@ -97,21 +107,22 @@ impl<'a> ClusterState<'a> {
         !self.decisions.membership.ever_admits(id)
     }
 
-    fn if_made(self, remark: Option<usize>) -> Option<&'a Remark> {
-        remark.filter(|&index| self.trace.step_of_remark(index) <= self.step).map(|index| &self.trace.remarks[index])
+    /// The remark with this index, if the pass has made it by this step.
+    fn if_made(self, index: usize) -> Option<&'a Remark> {
+        if self.trace.step_of_remark(index) <= self.step { Some(&self.trace.remarks[index]) } else { None }
     }
 
     pub fn rejection(self, id: NodeId) -> Option<&'a Remark> {
-        self.if_made(self.decisions.reasons.for_node(id))
+        self.if_made(self.decisions.reasons.for_node(id)?)
     }
 
     pub fn refused_merge(self, cut: Edge) -> Option<&'a Remark> {
-        self.if_made(self.decisions.reasons.for_refused_merge(cut))
+        self.if_made(self.decisions.reasons.for_refused_merge(cut)?)
     }
 
     /// Why the ends of an edge are not in one cluster.
     pub fn reasons(self, cut: Edge) -> impl Iterator<Item = &'a Remark> {
-        self.decisions.reasons.for_edge(cut).filter_map(move |index| self.if_made(Some(index)))
+        self.decisions.reasons.for_edge(cut).filter_map(move |index| self.if_made(index))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Keeps `_class` attributes true while nodes come and go.
 //!
-//! TensorFlow refuses a node that is colocated with one that is not there. So the rewrite that removes a node also takes
-//! it out of the others' `_class`, where the user sees that like any other edit.
+//! TensorFlow refuses a node that is colocated with one that is not there. So the rewrite that removes a node also
+//! takes its name out of the `_class` of other nodes, and the user sees that like any other edit.
 
 use foldhash::HashMap;
 use smol_str::SmolStr;
@@ -15,7 +15,7 @@ const PREFIX: &str = "loc:@";
 #[derive(Default)]
 pub struct Colocations(HashMap<(Option<BodyId>, SmolStr), Vec<NodeId>>);
 
-fn entries(graph: &Graph, id: NodeId) -> Vec<&str> {
+fn class_entries(graph: &Graph, id: NodeId) -> Vec<&str> {
     graph[id].own_attr(COLOCATION).map(|attr| attr.texts().collect()).unwrap_or_default()
 }
 
@@ -23,14 +23,14 @@ impl Colocations {
     pub fn of(graph: &Graph) -> Self {
         let mut colocations = Self::default();
         for id in graph.all_ids().filter(|&id| graph.contains(id)) {
-            colocations.note(graph, id);
+            colocations.register(graph, id);
         }
         colocations
     }
 
-    /// Returns whether the node names any other.
-    fn note(&mut self, graph: &Graph, id: NodeId) -> bool {
-        let entries = entries(graph, id);
+    /// Indexes the `_class` of a node. Returns whether it has any entry.
+    fn register(&mut self, graph: &Graph, id: NodeId) -> bool {
+        let entries = class_entries(graph, id);
         for partner in entries.iter().filter_map(|entry| entry.strip_prefix(PREFIX)) {
             self.0.entry((graph.body_of(id), partner.into())).or_default().push(id);
         }
@@ -38,14 +38,21 @@ impl Colocations {
     }
 
     /// Completes the rewrite whose edits start at `first_edit`.
-    pub fn mend(&mut self, patch: &mut Patch, first_edit: usize) {
+    pub fn repair(&mut self, patch: &mut Patch, first_edit: usize) {
         let graph = &patch.state.graph;
         let mut affected = Vec::new();
         for edit in &patch.edits[first_edit..] {
             match *edit {
-                Edit::Add(id) | Edit::Attr(id, COLOCATION, _) if self.note(graph, id) => affected.push(id),
+                Edit::Add(id) | Edit::Attr(id, COLOCATION, _) => {
+                    let is_colocated = self.register(graph, id);
+                    if is_colocated {
+                        affected.push(id);
+                    }
+                }
                 Edit::Remove(id) if !self.0.is_empty() => {
-                    affected.extend(self.0.get(&(graph.body_of(id), graph[id].name.clone())).into_iter().flatten());
+                    if let Some(partners) = self.0.get(&(graph.body_of(id), graph[id].name.clone())) {
+                        affected.extend(partners);
+                    }
                 }
                 _ => {}
             }
@@ -64,11 +71,11 @@ fn drop_removed_partners(patch: &mut Patch, id: NodeId) {
         let partner = entry.strip_prefix(PREFIX).and_then(|name| graph.named_in(graph.body_of(id), name));
         partner.is_some_and(|partner| !graph.contains(partner))
     };
-    let mut kept = entries(graph, id);
+    let mut kept = class_entries(graph, id);
     let count = kept.len();
     kept.retain(|entry| !is_removed(entry));
     if kept.len() < count {
-        let value = (!kept.is_empty()).then(|| AttrBuf::texts(kept));
+        let value = if kept.is_empty() { None } else { Some(AttrBuf::texts(kept)) };
         patch.set_attr(id, COLOCATION, value);
     }
 }

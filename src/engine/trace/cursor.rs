@@ -1,6 +1,6 @@
 //! A position in a trace, and the graph as it is there.
 
-use super::{Step, Trace, patch::Way};
+use super::{Step, Trace, edit::Direction};
 use crate::engine::infer::State;
 
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ impl std::ops::Deref for Cursor {
 }
 
 impl Cursor {
-    /// For what is in the graph at every step.
+    /// Only for additions that hold at every step, since the trace does not record them.
     pub(in crate::engine) fn state_mut(&mut self) -> &mut State {
         &mut self.state
     }
@@ -30,11 +30,16 @@ impl Cursor {
     /// Takes time in proportion to the edits between here and there.
     pub fn seek(&mut self, trace: &Trace, step: Step) {
         let step = step.min(trace.last_step());
-        let (from, to) = (trace.applied_at(self.step), trace.applied_at(step));
+        let from = trace.applied_at(self.step);
+        let to = trace.applied_at(step);
         if from < to {
-            trace.edits(from..to).iter().for_each(|edit| edit.go(Way::Forward, &mut self.state));
+            for edit in trace.edits(from..to) {
+                edit.apply(Direction::Forward, &mut self.state);
+            }
         } else {
-            trace.edits(to..from).iter().rev().for_each(|edit| edit.go(Way::Back, &mut self.state));
+            for edit in trace.edits(to..from).iter().rev() {
+                edit.apply(Direction::Backward, &mut self.state);
+            }
         }
         self.step = step;
     }

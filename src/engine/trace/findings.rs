@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use itertools::Itertools;
 use smol_str::SmolStr;
 
 use super::Code;
@@ -14,15 +13,16 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     pub clusters: usize,
-    /// Their members.
+    /// How many members the clusters have.
     pub nodes: usize,
-    /// What goes in and out through their ports in one run, constants aside.
+    /// What goes in and out through the clusters' ports in one run, not counting constants.
     pub crossing: Size,
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (nodes, clusters) = (words::count(self.nodes, "node"), words::count(self.clusters, "cluster"));
+        let nodes = words::count(self.nodes, "node");
+        let clusters = words::count(self.clusters, "cluster");
         write!(f, "{nodes} in {clusters}, {} crossing per run", self.crossing)
     }
 }
@@ -30,18 +30,19 @@ impl fmt::Display for Coverage {
 impl Coverage {
     /// `46 → 1 cluster, +52 nodes, 12 MiB → 96 KiB crossing`, without the parts that stay as they were.
     pub fn compared_with(self, before: Self) -> String {
-        let clusters = format!("{} → {}", words::grouped(before.clusters), words::count(self.clusters, "cluster"));
-        let sign = if self.nodes < before.nodes { '−' } else { '+' };
-        let parts = [
-            (self.clusters != before.clusters, clusters),
-            (self.nodes != before.nodes, format!("{sign}{}", words::count(self.nodes.abs_diff(before.nodes), "node"))),
-            (
-                self.crossing.to_string() != before.crossing.to_string(),
-                format!("{} → {} crossing", before.crossing, self.crossing),
-            ),
-        ];
-        let changes = parts.into_iter().filter_map(|(has_changed, part)| has_changed.then_some(part)).join(", ");
-        if changes.is_empty() { "no gain".to_owned() } else { changes }
+        let mut changes = Vec::new();
+        if self.clusters != before.clusters {
+            changes.push(format!("{} → {}", words::grouped(before.clusters), words::count(self.clusters, "cluster")));
+        }
+        if self.nodes != before.nodes {
+            let sign = if self.nodes < before.nodes { '−' } else { '+' };
+            changes.push(format!("{sign}{}", words::count(self.nodes.abs_diff(before.nodes), "node")));
+        }
+        // Sizes are shown rounded, and two that read alike are no change.
+        if self.crossing.to_string() != before.crossing.to_string() {
+            changes.push(format!("{} → {} crossing", before.crossing, self.crossing));
+        }
+        if changes.is_empty() { "no gain".to_owned() } else { changes.join(", ") }
     }
 }
 
@@ -55,6 +56,7 @@ pub struct Rejection {
     pub nodes: Vec<NodeId>,
 }
 
+/// A rejected op, and what supporting it would gain.
 #[derive(Clone, Debug)]
 pub struct Blocker {
     pub op: SmolStr,

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Change, Edit, Remark, Rewrite, Step, Swap, Trace};
+use super::{Change, Edit, Remark, Step, Swap, Trace};
 use crate::{
     base::words,
     engine::ir::{AttrBuf, Graph, NodeId, Place},
@@ -17,30 +17,33 @@ pub struct Event<'a> {
 
 impl Event<'_> {
     pub fn change(&self) -> Option<Change> {
-        Some(self.edits.first()?.change()?.1)
+        let (_, change) = self.edits.first()?.change()?;
+        Some(change)
     }
 }
 
 /// The remarks that speak of a node, or whose rewrites edit it. This reads the whole trace.
 pub fn mentions(trace: &Trace, id: NodeId) -> Vec<usize> {
-    let edits = |&(index, _): &(usize, &Rewrite)| trace.edits(index..index + 1).iter().any(|edit| concerns(edit, id));
-    let editing = trace.rewrites.iter().enumerate().filter(edits).map(|(_, rewrite)| rewrite.remark);
-    editing.merge(trace.remarks.iter().positions(|remark| remark.mentions(id))).dedup().collect()
+    let edits_node = |&rewrite: &usize| trace.edits_of(rewrite).iter().any(|edit| concerns(edit, id));
+    let editing = (0..trace.rewrites.len()).filter(edits_node).map(|rewrite| trace.rewrites[rewrite].remark);
+    let naming = trace.remarks.iter().positions(|remark| remark.mentions(id));
+    editing.merge(naming).dedup().collect()
 }
 
 fn concerns(edit: &Edit, id: NodeId) -> bool {
-    edit.change().is_some_and(|(edited, _)| edited == id) || matches!(edit, Edit::Rename(renamed, _) if *renamed == id)
+    match edit {
+        Edit::Rename(renamed, _) => *renamed == id,
+        _ => edit.change().is_some_and(|(edited, _)| edited == id),
+    }
 }
 
 pub fn events<'a>(trace: &'a Trace, id: NodeId, mentions: &[usize]) -> Vec<Event<'a>> {
     let event = |&index: &usize| {
-        let rewrite = trace.rewrites.binary_search_by_key(&index, |rewrite| rewrite.remark);
-        let edits = rewrite.map_or(&[][..], |rewrite| trace.edits(rewrite..rewrite + 1)).iter();
-        Event {
-            step: trace.step_of_remark(index),
-            remark: &trace.remarks[index],
-            edits: edits.filter(|edit| concerns(edit, id)).collect(),
-        }
+        let edits = match trace.rewrite_explained_by(index) {
+            Some(rewrite) => trace.edits_of(rewrite).iter().filter(|edit| concerns(edit, id)).collect(),
+            None => Vec::new(),
+        };
+        Event { step: trace.step_of_remark(index), remark: &trace.remarks[index], edits }
     };
     mentions.iter().map(event).collect()
 }
@@ -51,43 +54,55 @@ pub fn history(trace: &Trace, id: NodeId) -> Vec<Event<'_>> {
 
 /// What the readers of a node read instead, once the rewrite that removes it is made.
 pub fn successors(trace: &Trace, id: NodeId, removal: Step) -> Vec<NodeId> {
-    let edits = trace.rewrite_at(removal).map_or(&[][..], |rewrite| trace.edits(rewrite..rewrite + 1));
-    let rewired = || edits.iter().filter_map(|edit| if let Edit::Rewire(_, swap) = edit { Some(swap) } else { None });
-    let own = rewired().filter(|swap| swap.before.node == id).map(|swap| swap.after.node).unique().collect_vec();
-    // Its own reader may have gone with it, as the second of a pair does.
-    if own.is_empty() { rewired().map(|swap| swap.after.node).unique().collect() } else { own }
+    let Some(rewrite) = trace.rewrite_at(removal) else { return Vec::new() };
+    let rewirings = trace.edits_of(rewrite).iter().filter_map(|edit| match edit {
+        Edit::Rewire(_, swap) => Some(swap),
+        _ => None,
+    });
+    let direct =
+        rewirings.clone().filter(|swap| swap.before.node == id).map(|swap| swap.after.node).unique().collect_vec();
+    if !direct.is_empty() {
+        return direct;
+    }
+    // The node's own reader may have been removed with it, as the second transpose of a pair is.
+    rewirings.map(|swap| swap.after.node).unique().collect()
 }
 
 /// What an edit touches in its node, and that part's value before and after.
 pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<String>>)> {
-    fn both<T>(swap: &Swap<T>, spell: impl Fn(&T) -> Option<String>) -> Swap<Option<String>> {
-        Swap { before: spell(&swap.before), after: spell(&swap.after) }
-    }
-    Some(match edit {
+    let described = match edit {
         Edit::Rewire(input, swap) => {
-            (format!("input {}", input.index()), both(swap, |&source| Some(graph.spell(source).to_string())))
+            let sources = spell_both(swap, |&source| Some(graph.spell(source).to_string()));
+            (format!("input {}", input.index()), sources)
         }
         Edit::Attr(_, key, swap) => {
-            ((*key).to_owned(), both(swap, |value: &Option<AttrBuf>| Some(value.as_ref()?.as_attr().to_string())))
+            let values = spell_both(swap, |value: &Option<AttrBuf>| Some(value.as_ref()?.as_attr().to_string()));
+            ((*key).to_owned(), values)
         }
-        Edit::Become(_, swap) if swap.before.0.name() == swap.after.0.name() => (
-            "inputs".to_owned(),
-            both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input))))),
-        ),
-        Edit::Become(_, swap) => ("op".to_owned(), both(swap, |(op, _)| Some(op.to_string()))),
-        Edit::Rename(_, swap) => ("name".to_owned(), both(swap, |name| Some(name.to_string()))),
+        Edit::Become(_, swap) if swap.before.0.name() == swap.after.0.name() => {
+            let lists =
+                spell_both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input)))));
+            ("inputs".to_owned(), lists)
+        }
+        Edit::Become(_, swap) => ("op".to_owned(), spell_both(swap, |(op, _)| Some(op.to_string()))),
+        Edit::Rename(_, swap) => ("name".to_owned(), spell_both(swap, |name| Some(name.to_string()))),
         Edit::Device(_, swap) => {
-            ("device".to_owned(), both(swap, |device| (!device.is_empty()).then(|| device.to_string())))
+            let devices = spell_both(swap, |device| if device.is_empty() { None } else { Some(device.to_string()) });
+            ("device".to_owned(), devices)
         }
-        Edit::Place(_, swap) => (
-            "runs".to_owned(),
-            both(swap, |place| {
-                Some(match place {
-                    Place::Wrapped(wrapper) => format!("per element ({})", graph[*wrapper].name),
-                    _ => "once per batch".to_owned(),
-                })
-            }),
-        ),
+        Edit::Place(_, swap) => ("runs".to_owned(), spell_both(swap, |&place| Some(spell_place(graph, place)))),
         _ => return None,
-    })
+    };
+    Some(described)
+}
+
+fn spell_both<T>(swap: &Swap<T>, spell: impl Fn(&T) -> Option<String>) -> Swap<Option<String>> {
+    Swap { before: spell(&swap.before), after: spell(&swap.after) }
+}
+
+fn spell_place(graph: &Graph, place: Place) -> String {
+    match place {
+        Place::Wrapped(wrapper) => format!("per element ({})", graph[wrapper].name),
+        _ => "once per batch".to_owned(),
+    }
 }

@@ -10,20 +10,27 @@ use crate::engine::ir::NodeId;
 pub enum Mark {
     /// The node becomes a cluster of its own.
     Admit(NodeId),
-    /// The clusters of the two become one.
+    /// The clusters of the two nodes become one.
     Merge(NodeId, NodeId),
     Expel(NodeId),
 }
 
 const NEVER: usize = usize::MAX;
 
-/// Times are counts of applied rewrites.
+/// A node in a union-find forest that remembers when each link was made. Times are counts of applied rewrites.
 #[derive(Clone)]
 struct Entry {
+    /// From the node's admission until it is expelled.
     stay: Range<usize>,
-    /// The smaller cluster points at the larger, so the way to the top is short without being compressed.
-    merged: Option<(NodeId, usize)>,
+    /// The smaller cluster points at the larger, so paths to the root are short without being compressed.
+    link: Option<Link>,
     size: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    parent: NodeId,
+    since: usize,
 }
 
 pub struct Membership(Vec<Entry>);
@@ -31,9 +38,9 @@ pub struct Membership(Vec<Entry>);
 impl Membership {
     /// `rewrites` are those of one pass.
     pub fn new(trace: &Trace, rewrites: Range<usize>, id_bound: usize) -> Self {
-        let mut membership = Self(vec![Entry { stay: NEVER..NEVER, merged: None, size: 1 }; id_bound]);
+        let mut membership = Self(vec![Entry { stay: NEVER..NEVER, link: None, size: 1 }; id_bound]);
         for rewrite in rewrites {
-            for edit in trace.edits(rewrite..rewrite + 1) {
+            for edit in trace.edits_of(rewrite) {
                 match *edit {
                     Edit::Mark(Mark::Admit(id)) => membership.0[id.index()].stay.start = rewrite + 1,
                     Edit::Mark(Mark::Expel(id)) => membership.0[id.index()].stay.end = rewrite + 1,
@@ -46,21 +53,24 @@ impl Membership {
     }
 
     fn merge(&mut self, ends: [NodeId; 2], now: usize) {
-        let mut tops = ends.map(|id| self.top(id, now));
-        tops.sort_by_key(|top| self.0[top.index()].size);
-        let [smaller, larger] = tops;
-        self.0[smaller.index()].merged = Some((larger, now));
+        let mut roots = ends.map(|id| self.root(id, now));
+        roots.sort_by_key(|root| self.0[root.index()].size);
+        let [smaller, larger] = roots;
+        self.0[smaller.index()].link = Some(Link { parent: larger, since: now });
         self.0[larger.index()].size += self.0[smaller.index()].size;
     }
 
-    fn top(&self, mut id: NodeId, applied: usize) -> NodeId {
-        while let Some((above, _)) = self.0[id.index()].merged.filter(|&(_, since)| since <= applied) {
-            id = above;
+    fn root(&self, mut id: NodeId, applied: usize) -> NodeId {
+        while let Some(link) = self.0[id.index()].link
+            && link.since <= applied
+        {
+            id = link.parent;
         }
         id
     }
 
-    /// The node that stands for this one's cluster once `applied` rewrites are in force. It may have been expelled.
+    /// The representative of the cluster that `id` is in, once `applied` rewrites are in force. The representative
+    /// itself may have been expelled.
     pub fn cluster_of(&self, id: NodeId, applied: usize) -> Option<NodeId> {
         self.cluster_during(id, applied..applied)
     }
@@ -70,9 +80,10 @@ impl Membership {
         self.0[id.index()].stay.start != NEVER
     }
 
-    /// [`Self::cluster_of`] after `rewrites`, also for a node that those expel.
+    /// [`Self::cluster_of`] after `rewrites`, also for a node that these rewrites expel.
     pub fn cluster_during(&self, id: NodeId, rewrites: Range<usize>) -> Option<NodeId> {
         let stay = &self.0[id.index()].stay;
-        (stay.start <= rewrites.end && rewrites.start < stay.end).then(|| self.top(id, rewrites.end))
+        let is_member = stay.start <= rewrites.end && rewrites.start < stay.end;
+        if is_member { Some(self.root(id, rewrites.end)) } else { None }
     }
 }

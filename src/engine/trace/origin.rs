@@ -16,9 +16,10 @@ pub struct Origin {
 impl Trace {
     /// The rewrite that made a node. `None` for a node of the file.
     pub fn made_by(&self, id: NodeId) -> Option<usize> {
-        // Ids are never reused, so each rewrite's new ones follow those of the one before.
+        // Ids are never reused, so each rewrite's new ids follow the ids of the rewrite before.
         let index = self.rewrites.partition_point(|rewrite| rewrite.new_ids.end <= id.index());
-        self.rewrites.get(index)?.new_ids.contains(&id.index()).then_some(index)
+        let is_made_there = self.rewrites.get(index)?.new_ids.contains(&id.index());
+        if is_made_there { Some(index) } else { None }
     }
 
     pub fn pass_that_made(&self, id: NodeId) -> Option<&PassRecord> {
@@ -35,15 +36,18 @@ impl Trace {
     /// What the new nodes of a rewrite come from unless the pass says otherwise: the subject of its remark or, if that
     /// is new itself, the evidence.
     fn implied_sources(&self, rewrite: usize) -> Vec<NodeId> {
-        let (remark, new_ids) = (self.reason_for(rewrite), &self.rewrites[rewrite].new_ids);
+        let remark = self.reason_for(rewrite);
+        let new_ids = &self.rewrites[rewrite].new_ids;
         let is_old = |id: &NodeId| !new_ids.contains(&id.index());
         let subjects: Vec<_> = remark.subject.nodes().filter(is_old).collect();
         if subjects.is_empty() { remark.nodes().into_iter().filter(is_old).collect() } else { subjects }
     }
 
     pub fn origin(&self, id: NodeId) -> Origin {
-        let (mut seen, mut seen_rewrites) = (HashSet::default(), HashSet::default());
-        let (mut waiting, mut inputs) = (vec![id], Vec::new());
+        let mut seen = HashSet::default();
+        let mut seen_rewrites = HashSet::default();
+        let mut waiting = vec![id];
+        let mut inputs = Vec::new();
         while let Some(next) = waiting.pop() {
             if !seen.insert(next) {
                 continue;

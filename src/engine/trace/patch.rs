@@ -1,11 +1,11 @@
-//! Reversible edits, and the only code that applies them.
+//! How a pass edits the graph.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::Mark;
+use super::{Edit, Mark, Swap, edit::Direction};
 use crate::engine::{
     infer::{State, Tensor},
     ir::{
@@ -14,167 +14,8 @@ use crate::engine::{
     },
 };
 
-#[derive(Clone, Debug)]
-pub struct Swap<T> {
-    pub before: T,
-    pub after: T,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Way {
-    Forward,
-    Back,
-}
-
-impl<T> Swap<T> {
-    fn after_going(&self, way: Way) -> &T {
-        if way == Way::Forward { &self.after } else { &self.before }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Edit {
-    Add(NodeId),
-    Remove(NodeId),
-    Rewire(Input, Swap<Output>),
-    Attr(NodeId, &'static str, Box<Swap<Option<AttrBuf>>>),
-    Become(NodeId, Box<Swap<(Op, Inputs)>>),
-    Place(NodeId, Swap<Place>),
-    Device(NodeId, Box<Swap<SmolStr>>),
-    // The rest show no node as changed.
-    Rename(NodeId, Box<Swap<SmolStr>>),
-    Tensor(Output, Box<Swap<Tensor>>),
-    ForgetRecordedShapes(NodeId),
-    Reorder(Box<Swap<Vec<NodeId>>>),
-    AddFunction(Arc<Outlined>),
-    DropFunctions(Box<[SmolStr]>),
-    Inlined(InlinedCopies),
-    Mark(Mark),
-}
-
-/// What an edit does to a node, as a user sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    Added,
-    Removed,
-    Changed,
-}
-
-impl Edit {
-    /// Whether it leaves what the graph computes as it is: a mark, or a private attribute such as `_ngraph_cluster`.
-    pub fn is_annotation(&self) -> bool {
-        match *self {
-            Edit::Attr(_, key, _) => key.starts_with('_') && key != RECORDED_SHAPES,
-            _ => matches!(self, Edit::Mark(_)),
-        }
-    }
-
-    pub fn change(&self) -> Option<(NodeId, Change)> {
-        match *self {
-            Edit::Add(id) => Some((id, Change::Added)),
-            Edit::Remove(id) => Some((id, Change::Removed)),
-            Edit::Rewire(Input { node: id, .. }, _)
-            | Edit::Attr(id, ..)
-            | Edit::Become(id, _)
-            | Edit::Place(id, _)
-            | Edit::Device(id, _) => Some((id, Change::Changed)),
-            Edit::Rename(..)
-            | Edit::Tensor(..)
-            | Edit::ForgetRecordedShapes(_)
-            | Edit::Reorder(_)
-            | Edit::AddFunction(_)
-            | Edit::DropFunctions(_)
-            | Edit::Inlined(_)
-            | Edit::Mark(_) => None,
-        }
-    }
-
-    pub(super) fn go(&self, way: Way, State { graph, shapes }: &mut State) {
-        let forward = way == Way::Forward;
-        let edited = match *self {
-            Edit::Add(id) | Edit::Remove(id) => {
-                return if matches!(self, Edit::Add(_)) == forward { graph.insert(id) } else { graph.remove(id) };
-            }
-            Edit::Mark(_) => return,
-            Edit::Place(id, ref swap) => return graph.set_place(id, *swap.after_going(way)),
-            Edit::Tensor(output, ref swap) => return shapes.set(output, swap.after_going(way).clone()),
-            Edit::Reorder(ref swap) => return graph.set_order(swap.after_going(way)),
-            Edit::AddFunction(ref function) if forward => return graph.outlined_mut().push(function.clone()),
-            Edit::AddFunction(_) => return drop(graph.outlined_mut().pop()),
-            Edit::Inlined(ref copies) if forward => return graph.inlined_mut().push(copies.clone()),
-            Edit::Inlined(_) => return drop(graph.inlined_mut().pop()),
-            Edit::DropFunctions(ref names) => return graph.set_dropped(names, forward),
-            Edit::Rewire(input, ref swap) => {
-                graph.set_input(input, *swap.after_going(way));
-                input.node
-            }
-            Edit::Become(id, ref swap) => {
-                let (op, inputs) = swap.after_going(way).clone();
-                graph.set_op(id, op, inputs);
-                id
-            }
-            Edit::Rename(id, ref swap) => {
-                graph.set_name(id, swap.after_going(way).clone());
-                id
-            }
-            Edit::Device(id, ref swap) => {
-                graph.set_device(id, swap.after_going(way).clone());
-                id
-            }
-            Edit::Attr(id, key, ref swap) if forward => {
-                graph.push_attr(id, key, swap.after.clone());
-                id
-            }
-            Edit::ForgetRecordedShapes(id) if forward => {
-                graph.push_attr(id, RECORDED_SHAPES, None);
-                id
-            }
-            Edit::Attr(id, ..) | Edit::ForgetRecordedShapes(id) => {
-                graph.pop_attr(id);
-                id
-            }
-        };
-        graph.count_edit(edited, if forward { 1 } else { -1 });
-    }
-}
-
-/// How many nodes a run of edits adds, removes and changes, all told.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
-    pub added: usize,
-    pub removed: usize,
-    pub changed: usize,
-}
-
-impl Counts {
-    pub fn of(edits: &[Edit]) -> Self {
-        let mut changes: Vec<_> = edits.iter().filter_map(Edit::change).collect();
-        changes.sort_by_key(|&(id, _)| id);
-        let mut counts = Self::default();
-        for of_node in changes.chunk_by(|a, b| a.0 == b.0) {
-            let net = of_node.iter().fold(None, |net, &(_, change)| match (net, change) {
-                (Some(Change::Added), Change::Removed) => None,
-                (Some(Change::Added), _) => net,
-                _ => Some(change),
-            });
-            match net {
-                Some(Change::Added) => counts.added += 1,
-                Some(Change::Removed) => counts.removed += 1,
-                Some(Change::Changed) => counts.changed += 1,
-                None => {}
-            }
-        }
-        counts
-    }
-
-    /// `+4`, `−2` and `~1`, without those that are zero.
-    pub fn signed(self) -> impl DoubleEndedIterator<Item = (Change, String)> {
-        [(Change::Added, '+', self.added), (Change::Removed, '−', self.removed), (Change::Changed, '~', self.changed)]
-            .into_iter()
-            .filter(|&(_, _, count)| count > 0)
-            .map(|(change, sign, count)| (change, format!("{sign}{count}")))
-    }
-}
+/// Attributes that no op declares, and that no longer hold when a node gets an unrelated op.
+const TIED_TO_OP: [&str; 3] = [COLOCATION, "_kernel", "_read_only_resource_inputs"];
 
 /// Makes the edits of one rewrite. Each takes effect at once, so the next can build on it.
 pub struct Patch<'a> {
@@ -193,7 +34,7 @@ impl std::ops::Deref for Patch<'_> {
 
 impl Patch<'_> {
     fn push(&mut self, edit: Edit) {
-        edit.go(Way::Forward, self.state);
+        edit.apply(Direction::Forward, self.state);
         self.edits.push(edit);
     }
 
@@ -216,7 +57,7 @@ impl Patch<'_> {
         self.insert(id, tensors)
     }
 
-    /// The function is part of the graph for as long as it has nodes.
+    /// Adds a function for the vectorize pass to fill. It is part of the graph for as long as it has nodes.
     pub fn add_body(&mut self, name: SmolStr) -> BodyId {
         self.state.graph.reserve_body(name, BodyKind::Vectorized)
     }
@@ -227,6 +68,7 @@ impl Patch<'_> {
         graph.body_named(&name).unwrap_or_else(|| graph.reserve_body(name, BodyKind::Library))
     }
 
+    /// Completes a function whose nodes have been added. `control_sink` is the node that waits for its side effects.
     pub fn seal_body(&mut self, body: BodyId, control_sink: Option<NodeId>) {
         let origin = self.graph.body(body).origin.clone();
         self.state.graph.seal_body(body, origin, control_sink);
@@ -236,18 +78,16 @@ impl Patch<'_> {
     pub fn copy_body(&mut self, body: BodyId, library: &Library, purpose: &str) -> (BodyId, HashMap<NodeId, NodeId>) {
         let graph = &mut self.state.graph;
         let Body { origin, control_sink, .. } = graph.body(body);
-        let (origin, control_sink) = (origin.clone(), *control_sink);
-        let numbered = (graph.bodies().count()..).map(|number| format_smolstr!("{origin}_{purpose}_{number}"));
-        let mut names = [format_smolstr!("{origin}_{purpose}")].into_iter().chain(numbered);
-        let name =
-            names.find(|name| library.get(name).is_none() && graph.body_named(name).is_none()).unwrap_or_default();
+        let origin = origin.clone();
+        let control_sink = *control_sink;
+        let name = free_function_name(graph, library, format_smolstr!("{origin}_{purpose}"));
 
         let nodes: Vec<_> = graph.ids_in(Some(body)).map(|id| (id, graph[id].clone())).collect();
-        let old: Vec<_> = nodes.iter().map(|&(id, _)| id).collect();
+        let originals: Vec<_> = nodes.iter().map(|&(id, _)| id).collect();
         let copy = graph.reserve_body(name, BodyKind::Copy);
         let ids = graph.reserve_all(copy, nodes);
         graph.seal_body(copy, origin, control_sink.map(|sink| ids[&sink]));
-        for id in old {
+        for id in originals {
             self.insert(ids[&id], self.shapes.outputs(id).to_vec());
             self.note_source(ids[&id], id);
         }
@@ -270,7 +110,9 @@ impl Patch<'_> {
     }
 
     fn insert(&mut self, id: NodeId, tensors: impl IntoIterator<Item = Tensor>) -> NodeId {
-        tensors.into_iter().enumerate().for_each(|(port, tensor)| self.state.shapes.set(id.output(port), tensor));
+        for (port, tensor) in tensors.into_iter().enumerate() {
+            self.state.shapes.set(id.output(port), tensor);
+        }
         self.push(Edit::Add(id));
         id
     }
@@ -303,11 +145,13 @@ impl Patch<'_> {
         self.push(Edit::Remove(id));
     }
 
-    /// Removes a node if nothing reads it, and then those that only it read. Returns how many went.
-    pub fn remove_unread(&mut self, id: NodeId, may_go: impl Fn(&Graph, NodeId) -> bool) -> usize {
-        let (mut waiting, mut removed) = (vec![id], 0);
+    /// Removes a node if nothing reads it, and then the producers that this leaves unread. Returns how many were
+    /// removed.
+    pub fn remove_unread(&mut self, id: NodeId, may_remove: impl Fn(&Graph, NodeId) -> bool) -> usize {
+        let mut waiting = vec![id];
+        let mut removed = 0;
         while let Some(id) = waiting.pop() {
-            if self.graph.contains(id) && self.graph.readers(id).is_empty() && may_go(&self.graph, id) {
+            if self.graph.contains(id) && self.graph.readers(id).is_empty() && may_remove(&self.graph, id) {
                 self.remove(id);
                 removed += 1;
                 waiting.extend(self.graph[id].inputs().iter().map(|input| input.node));
@@ -358,12 +202,15 @@ impl Patch<'_> {
     ) {
         let declared = self.graph[id].op.signature().into_iter().flat_map(|op| &op.attr).map(|attr| attr.name.as_str());
         let attrs: Vec<_> = attrs.into_iter().collect();
-        let stale = declared
-            .chain([COLOCATION, "_kernel", "_read_only_resource_inputs"])
-            .filter(|key| attrs.iter().all(|(own, _)| own != key));
-        stale.for_each(|key| self.set_attr(id, key, None));
+        for key in declared.chain(TIED_TO_OP) {
+            if attrs.iter().all(|&(new_key, _)| new_key != key) {
+                self.set_attr(id, key, None);
+            }
+        }
         self.set_op(id, Op::named(op), inputs);
-        attrs.into_iter().for_each(|(key, value)| self.set_attr(id, key, Some(value)));
+        for (key, value) in attrs {
+            self.set_attr(id, key, Some(value));
+        }
     }
 
     /// Also drops the shapes that the file recorded for the node: TensorFlow would refuse them now.
@@ -378,10 +225,34 @@ impl Patch<'_> {
         }
     }
 
+    /// [`Self::forget_recorded_shapes`], for `start` and all that its data reaches. A node that is not affected keeps
+    /// its shapes, and so shields its readers.
+    pub fn forget_recorded_shapes_below(&mut self, start: NodeId, is_affected: impl Fn(&Node) -> bool) {
+        let mut seen = HashSet::default();
+        let mut waiting = vec![start];
+        while let Some(id) = waiting.pop() {
+            if seen.insert(id) && is_affected(&self.graph[id]) {
+                self.forget_recorded_shapes(id);
+                waiting.extend(self.graph.data_readers(id).map(|reader| reader.node));
+            }
+        }
+    }
+
     /// `order` lists the nodes that are in the graph.
     pub fn reorder(&mut self, mut order: Vec<NodeId>) {
         let before = self.graph.order().to_vec();
         order.extend(before.iter().filter(|&&id| !self.graph.contains(id)));
         self.push(Edit::Reorder(Box::new(Swap { before, after: order })));
     }
+}
+
+/// `wanted`, or else `wanted_N`. Functions have a namespace of their own, so `Graph::free_name` does not serve.
+fn free_function_name(graph: &Graph, library: &Library, wanted: SmolStr) -> SmolStr {
+    let mut name = wanted.clone();
+    let mut number = graph.bodies().count();
+    while library.get(&name).is_some() || graph.body_named(&name).is_some() {
+        name = format_smolstr!("{wanted}_{number}");
+        number += 1;
+    }
+    name
 }

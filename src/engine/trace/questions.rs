@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub function: String,
-    /// The node or the op that it is about.
+    /// The node or the op that the question is about.
     pub subject: Option<String>,
     pub answer: String,
 }
 
 impl Question {
-    /// The node that it is about. Only the functions on a node's properties take one; the others take an op, or nothing.
+    /// The node that the question is about. Only the functions on a node's properties take one; the others take an op,
+    /// or nothing.
     pub fn node(&self) -> Option<&str> {
         if self.function.contains("Properties") { self.subject.as_deref() } else { None }
     }

@@ -1,15 +1,12 @@
 //! What a pass holds while it runs: a view of the graph, and the only way to change it.
 
-use std::{
-    mem,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smol_str::SmolStr;
 
 use super::{
     Change, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions, Remark,
-    Rewrite, Step, Tally, Trace, colocation::Colocations, patch::Way,
+    Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction,
 };
 use crate::{
     base::parallel,
@@ -23,10 +20,17 @@ pub struct Recorder<'a> {
     state: State,
     trace: Trace,
     verifier: Verifier<'a>,
+    /// How many of the trace's edits the verifier has seen.
     verified_edits: usize,
     is_pruned: bool,
     colocations: Colocations,
     cancelled: &'a AtomicBool,
+}
+
+/// The lengths of the trace's lists when a phase began.
+struct PhaseStart {
+    rewrites: usize,
+    remarks: usize,
 }
 
 impl std::ops::Deref for Recorder<'_> {
@@ -63,32 +67,33 @@ impl<'a> Recorder<'a> {
         });
     }
 
-    fn pass(&mut self) -> &mut PassRecord {
+    fn current_pass(&mut self) -> &mut PassRecord {
         self.trace.passes.last_mut().expect("the driver begins a pass before it runs one")
     }
 
     pub fn summarize_pass(&mut self, summary: String) {
-        self.pass().summary = summary;
+        self.current_pass().summary = summary;
     }
 
     pub fn report(&mut self, findings: Findings) {
-        self.pass().findings = Some(findings);
+        self.current_pass().findings = Some(findings);
     }
 
     pub fn report_regions(&mut self, regions: Regions) {
-        self.pass().regions = Some(regions);
+        self.current_pass().regions = Some(regions);
     }
 
     pub fn report_questions(&mut self, questions: Vec<Question>) {
-        self.pass().questions = questions;
+        self.current_pass().questions = questions;
     }
 
     pub fn skip_pass(&mut self) {
-        self.pass().is_switched_off = true;
+        self.current_pass().is_switched_off = true;
         self.summarize_pass("switched off".to_owned());
     }
 
-    /// Infers the shapes of these nodes anew. It is no edit, so they must hold at every step that has the node.
+    /// Infers the shapes of these nodes anew. This records no edit, so the new shapes must hold at every step that
+    /// has the node.
     pub fn refresh_shapes(&mut self, model: &Model, roles: &Roles, is_stale: impl Fn(&Graph, NodeId) -> bool) {
         let State { graph, shapes } = &mut self.state;
         let mut fresh = infer(model, graph, roles, View::Declared).shapes;
@@ -108,7 +113,7 @@ impl<'a> Recorder<'a> {
     /// For a pass that is about to add this many nodes. On a large graph, tables that grow by doubling would copy
     /// gigabytes.
     pub fn make_room(&mut self, nodes: usize) {
-        // Each is added, wired in and mostly removed again.
+        // Each node is added, wired in and mostly removed again.
         const EDITS_PER_NODE: usize = 3;
         self.state.graph.make_room(nodes);
         self.state.shapes.make_room(nodes);
@@ -124,7 +129,7 @@ impl<'a> Recorder<'a> {
         self.trace.rewrites.len()
     }
 
-    /// Whether a rewrite from this one on has added, removed or changed a node.
+    /// Whether a rewrite from this index on has added, removed or changed a node.
     pub fn changed_nodes_since(&self, rewrite: usize) -> bool {
         self.trace.edits(rewrite..self.rewrite_count()).iter().any(|edit| edit.change().is_some())
     }
@@ -133,7 +138,7 @@ impl<'a> Recorder<'a> {
         self.cancelled
     }
 
-    /// For long work that makes no rewrites.
+    /// Fails if the run has been cancelled. Long work that makes no rewrites should ask now and then.
     pub fn go_on(&self) -> Result<(), Halt> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Halt::Cancelled) } else { Ok(()) }
     }
@@ -144,9 +149,24 @@ impl<'a> Recorder<'a> {
         info: &'static PhaseInfo,
         work: impl FnOnce(&mut Self) -> Result<String, Halt>,
     ) -> Result<(), Halt> {
-        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
+        let start = self.begin_phase();
         let idle_note = work(self)?;
-        self.end_phase(*info, idle_note, first, None)
+        let phase = self.phase_since(start, *info, idle_note);
+        self.end_verified(phase)
+    }
+
+    /// [`Self::phase`], for work that has a result.
+    pub fn phase_giving<T>(
+        &mut self,
+        info: &'static PhaseInfo,
+        idle_note: &str,
+        work: impl FnOnce(&mut Self) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let start = self.begin_phase();
+        let result = work(self)?;
+        let phase = self.phase_since(start, *info, idle_note.to_owned());
+        self.end_verified(phase)?;
+        Ok(result)
     }
 
     /// A phase whose result is not ours to verify: the user's edits, or a graph that something else made. `work` also
@@ -156,9 +176,11 @@ impl<'a> Recorder<'a> {
         info: PhaseInfo,
         work: impl FnOnce(&mut Self) -> Result<(String, Tally), Halt>,
     ) -> Result<(), Halt> {
-        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
+        let start = self.begin_phase();
         let (idle_note, tally) = work(self)?;
-        self.end_phase(info, idle_note, first, Some(tally))
+        let phase = Phase { tally, ..self.phase_since(start, info, idle_note) };
+        self.end_phase(phase);
+        Ok(())
     }
 
     /// Later phases must preserve what the graph gives now.
@@ -171,59 +193,57 @@ impl<'a> Recorder<'a> {
         self.state.graph.alias_body(body, name);
     }
 
-    fn end_phase(
-        &mut self,
-        info: PhaseInfo,
-        idle_note: String,
-        (first_rewrite, first_remark): (usize, usize),
-        given: Option<Tally>,
-    ) -> Result<(), Halt> {
-        let mut phase = Phase {
-            pass: self.pass().pass,
+    fn begin_phase(&self) -> PhaseStart {
+        PhaseStart { rewrites: self.trace.rewrites.len(), remarks: self.trace.remarks.len() }
+    }
+
+    /// All that was recorded since `start`, as a phase. Its tally is still that of the graph before the phase.
+    fn phase_since(&mut self, start: PhaseStart, info: PhaseInfo, idle_note: String) -> Phase {
+        Phase {
+            pass: self.current_pass().pass,
             info,
             idle_note,
-            rewrites: first_rewrite..self.trace.rewrites.len(),
-            remarks: first_remark..self.trace.remarks.len(),
+            rewrites: start.rewrites..self.trace.rewrites.len(),
+            remarks: start.remarks..self.trace.remarks.len(),
             first_step: Step(self.trace.last_step().0 + 1),
-            tally: given.or(self.trace.phases.last().map(|phase| phase.tally)).unwrap_or(self.trace.original),
-        };
-        if given.is_none() && !self.trace.edits(phase.rewrites.clone()).iter().all(Edit::is_annotation) {
-            let (is_pruned, roles) = (self.is_pruned, self.verifier.roles);
-            let Self { state, trace, verifier, verified_edits, .. } = self;
-            let edits = &trace.edits[mem::replace(verified_edits, trace.edits.len())..];
-            let check = || verifier.check(&state.graph, touched(&state.graph, edits), is_pruned);
-            let (verdict, tally) = parallel::both_on(state.graph.id_bound(), check, || Tally::of(state, roles));
+            tally: self.trace.phases.last().map_or(self.trace.original, |previous| previous.tally),
+        }
+    }
+
+    /// Verifies and tallies the graph if the phase has changed it, and then ends the phase.
+    fn end_verified(&mut self, mut phase: Phase) -> Result<(), Halt> {
+        let only_annotates = self.trace.edits(phase.rewrites.clone()).iter().all(Edit::is_annotation);
+        if !only_annotates {
+            let unverified = &self.trace.edits[self.verified_edits..];
+            self.verified_edits = self.trace.edits.len();
+            let state = &self.state;
+            let roles = self.verifier.roles;
+            let verify = || self.verifier.check(&state.graph, touched(&state.graph, unverified), self.is_pruned);
+            let (verdict, tally) = parallel::both_on(state.graph.id_bound(), verify, || Tally::of(state, roles));
             verdict.map_err(|violation| Halt::Broke { phase: phase.path(), violation })?;
             phase.tally = tally;
         }
-        self.trace.phases.push(phase);
-        self.pass().phases.end += 1;
+        self.end_phase(phase);
         Ok(())
     }
 
-    /// [`Self::phase`], for work that has a result.
-    pub fn phase_giving<T>(
-        &mut self,
-        info: &'static PhaseInfo,
-        idle_note: &str,
-        work: impl FnOnce(&mut Self) -> Result<T, Halt>,
-    ) -> Result<T, Halt> {
-        let first = (self.trace.rewrites.len(), self.trace.remarks.len());
-        let result = work(self)?;
-        self.end_phase(*info, idle_note.to_owned(), first, None).map(|()| result)
+    fn end_phase(&mut self, phase: Phase) {
+        self.trace.phases.push(phase);
+        self.current_pass().phases.end += 1;
     }
 
     /// One step for the user: `make` edits the graph, and says why.
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
         self.go_on()?;
-        let (first_edit, first_id) = (self.trace.edits.len(), self.graph.id_bound());
-        let is_recorded = self.pass().pass.is_replay();
+        let first_edit = self.trace.edits.len();
+        let first_id = self.graph.id_bound();
+        let is_replay = self.current_pass().pass.is_replay();
         let mut patch =
             Patch { state: &mut self.state, edits: &mut self.trace.edits, sources: &mut self.trace.sources };
         let remark = make(&mut patch);
         // Graphs that something else made are shown as they are.
-        if !is_recorded {
-            self.colocations.mend(&mut patch, first_edit);
+        if !is_replay {
+            self.colocations.repair(&mut patch, first_edit);
         }
         let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
         let added = changes.clone().filter(|&(_, change)| change == Change::Added);
@@ -250,18 +270,20 @@ impl<'a> Recorder<'a> {
     /// Undoes and forgets whatever an unfinished phase did.
     pub fn finish(self) -> (Trace, Cursor) {
         let Self { mut state, mut trace, .. } = self;
-        let (rewrites, remarks) = trace.phases.last().map_or((0, 0), |phase| (phase.rewrites.end, phase.remarks.end));
-        trace.rewrites.truncate(rewrites);
-        trace.remarks.truncate(remarks);
-        let edits = trace.rewrites.last().map_or(0, |rewrite| rewrite.edits.end);
-        trace.edits.drain(edits..).rev().for_each(|edit| edit.go(Way::Back, &mut state));
+        let last_phase = trace.phases.last();
+        trace.rewrites.truncate(last_phase.map_or(0, |phase| phase.rewrites.end));
+        trace.remarks.truncate(last_phase.map_or(0, |phase| phase.remarks.end));
+        let kept_edits = trace.rewrites.last().map_or(0, |rewrite| rewrite.edits.end);
+        for edit in trace.edits.drain(kept_edits..).rev() {
+            edit.apply(Direction::Backward, &mut state);
+        }
         trace.sources.sort();
         let step = trace.last_step();
         (trace, Cursor { state, step })
     }
 }
 
-/// By node: whether these edits can have changed what it reads, or what it makes of that.
+/// By node: whether these edits can have changed its inputs, or what it computes from them.
 fn touched(graph: &Graph, edits: &[Edit]) -> Vec<bool> {
     let mut is_touched = vec![false; graph.id_bound()];
     for edit in edits.iter().filter(|edit| !edit.is_annotation()) {
