@@ -14,9 +14,9 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub passes: Vec<&'static Pass>,
-    /// `None` for `serving_default`, or for all if there is no such one.
+    /// `None` for `serving_default`, or for all if there is no such signature.
     pub signature: Option<String>,
-    /// Those of a SavedModel's MetaGraph. Empty for `serve`, or else the first.
+    /// The tags of a SavedModel's MetaGraph. Empty for `serve`, or else the first.
     pub tags: Vec<String>,
     /// The path of a second model, to compare this one with.
     pub compare: Option<String>,
@@ -30,7 +30,7 @@ pub struct Config {
     pub target: Option<Target>,
     /// Whether a node without a device counts as on the target, and a CPU target takes the nodes that name a GPU.
     pub place: bool,
-    /// Those of every pass, whether it runs or not.
+    /// The settings of every pass, whether it runs or not.
     pub settings: SettingsByType,
 }
 
@@ -148,7 +148,8 @@ impl Config {
         self.plugins().unconfirmed()
     }
 
-    /// Makes a plugin a pass after the others. Only the user's own word may lead here: it is native code.
+    /// Makes a plugin a pass after the others. A plugin is native code, so only the user may ask for this, and
+    /// never a config file.
     pub fn add_plugin(&mut self, added: Arc<dyn plugin::Optimizer>) -> Result<(), ConfigError> {
         let loaded = &mut self.settings.get_mut::<plugin::Settings>().loaded;
         let index = loaded.iter().position(|other| **other == *added).unwrap_or(loaded.len());

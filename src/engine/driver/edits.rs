@@ -24,10 +24,7 @@ impl Config {
 
     pub fn set_edit(&mut self, node: &str, key: &str, value: &str) {
         // The name of an attribute keeps its letter case.
-        let key = [edit::OP, edit::DTYPE, DEVICE, BYPASS]
-            .into_iter()
-            .find(|own| own.eq_ignore_ascii_case(key))
-            .unwrap_or(key);
+        let key = edit::SPECIAL_KEYS.into_iter().find(|special| special.eq_ignore_ascii_case(key)).unwrap_or(key);
         self.edits_mut().entry(node.to_owned()).or_default().insert(key.to_owned(), value.to_owned());
     }
 

@@ -3,15 +3,18 @@
 mod config;
 mod config_error;
 pub mod edits;
+mod outcome;
 mod pass_list;
 mod pass_settings;
 pub mod run;
+mod run_error;
 pub mod strategies;
 
 pub use self::{
     config::{Config, Source, parse_feed},
     config_error::ConfigError,
+    outcome::Run,
     pass_list::parse_passes,
     pass_settings::WhatIf,
-    run::{Run, RunError},
+    run_error::RunError,
 };

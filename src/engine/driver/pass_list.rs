@@ -19,8 +19,11 @@ pub fn parse_passes(typed: &str) -> Result<Vec<&'static Pass>, ConfigError> {
     let mut passes = Vec::new();
     for name in parse_names(typed) {
         // Edits come first whether or not they are named.
-        if !name.eq_ignore_ascii_case(edit::PASS.name) {
-            passes.extend(choose(&name, &choices)?);
+        if name.eq_ignore_ascii_case(edit::PASS.name) {
+            continue;
+        }
+        if let Some(pass) = choose(&name, &choices)? {
+            passes.push(pass);
         }
     }
     for (first, second) in passes.iter().tuple_windows() {
@@ -67,14 +70,14 @@ impl Config {
         self.passes.splice(0..0, first.iter().filter_map(|pass| registry::named(pass.name)));
     }
 
-    /// The config that a remark's fix asks for. `None` if this one has that already.
+    /// The config that a remark's fix asks for. `None` if the fix changes nothing.
     pub fn with_fix(&self, fix: &Fix) -> Option<Self> {
         let mut fixed = self.clone();
         match fix {
             Fix::Set { key, value } => fixed.set(key, value).ok()?,
             Fix::RunFirst(passes) => fixed.run_first(passes),
         }
-        (fixed != *self).then_some(fixed)
+        if fixed == *self { None } else { Some(fixed) }
     }
 
     /// With the preparing passes before all others.

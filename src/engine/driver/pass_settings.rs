@@ -67,7 +67,8 @@ impl Config {
     }
 
     fn unknown_setting(&self, key: String) -> ConfigError {
-        let (mut all, mut of_same_pass) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut of_same_pass = Vec::new();
         for pass in self.configurable() {
             for setting in self.settings_of(pass) {
                 let known = format!("{}.{}", pass.name, setting.key);

@@ -1,17 +1,22 @@
 //! What the two layout strategies come to on one graph, and where they differ.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::atomic::AtomicBool};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::BTreeMap,
+    sync::atomic::AtomicBool,
+};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{RunError, config::Config, run, run::Run};
+use super::{Config, Run, RunError, run};
 use crate::engine::{
     infer::{
         cost,
         cost::{Assumed, Estimate},
     },
-    ir::{Model, NodeId},
-    passes::layout,
+    ir::{Model, NodeId, Output},
+    passes::{layout, pass::Pass},
     trace::{PassRecord, Trace},
 };
 
@@ -44,9 +49,9 @@ pub struct Placement {
 /// A tensor that the strategies do not transpose alike.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
-    /// The function that it is in.
+    /// The function that the tensor is in.
     pub function: Option<String>,
-    /// The node that makes it.
+    /// The tensor's producer.
     pub node: String,
     pub port: usize,
     pub grappler: Placement,
@@ -63,51 +68,76 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
 }
 
-type Tensor = (Option<String>, String, usize);
+/// Names a tensor alike in two runs, whose node ids differ.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct TensorName {
+    function: Option<String>,
+    node: String,
+    port: usize,
+}
+
+/// A transpose that copies something.
+struct CopyingTranspose {
+    size: Estimate,
+    /// The last reason that the run gave for leaving the transpose alone.
+    reason: Option<String>,
+}
 
 impl Placement {
-    fn of(sizes: impl Iterator<Item = Estimate> + Clone) -> Self {
-        Self { transposes: sizes.clone().count(), bytes: sizes.sum() }
+    fn of<'a>(transposes: impl Iterator<Item = &'a CopyingTranspose> + Clone) -> Self {
+        Self { transposes: transposes.clone().count(), bytes: transposes.map(|transpose| transpose.size).sum() }
     }
 }
 
-/// By tensor, the size of each transpose of it that copies something, and why that stays.
-pub struct Copies(BTreeMap<Tensor, Vec<(Estimate, Option<String>)>>);
+/// The transposes of one run that copy something, by the tensor that they transpose.
+pub struct Copies(BTreeMap<TensorName, Vec<CopyingTranspose>>);
 
 impl Copies {
-    /// Each transpose counts for the first tensor above it that no transpose makes.
-    pub fn at(model: &Model, Run { trace, cursor: state, roles, .. }: &Run) -> Self {
-        let misses = trace.remarks.iter().filter(|remark| remark.is_missed());
-        let reasons: foldhash::HashMap<_, _> =
+    /// In a chain of transposes, each counts for the tensor that the chain starts from.
+    pub fn at(model: &Model, run: &Run) -> Self {
+        let state = &run.cursor;
+        let graph = &state.graph;
+        let misses = run.trace.remarks.iter().filter(|remark| remark.is_missed());
+        let reasons: HashMap<NodeId, &String> =
             misses.filter_map(|remark| Some((remark.subject.node()?, &remark.message))).collect();
-        let (graph, assumed) = (&state.graph, Assumed::new(model, state, roles));
-        let mut roots = foldhash::HashMap::<NodeId, _>::default();
-        let mut copies = BTreeMap::<_, Vec<_>>::new();
-        for (id, is_copy) in cost::transposes(state, roles) {
+        let assumed = Assumed::new(model, state, &run.roles);
+
+        let mut chain_starts = HashMap::<NodeId, Output>::default();
+        let mut by_tensor = BTreeMap::<_, Vec<_>>::new();
+        for (id, copies) in cost::transposes(state, &run.roles) {
             let Some(input) = graph[id].input(0) else { continue };
-            let root = roots.get(&input.node).copied().unwrap_or(input);
-            roots.insert(id, root);
-            if is_copy {
-                let function = graph.body_of(id).map(|body| graph.body(body).name.to_string());
-                let size = assumed.size(&state.shapes, input, state.shapes[id.output(0)].shape.rank().unwrap_or(0));
-                copies
-                    .entry((function, graph[root.node].name.to_string(), root.port()))
-                    .or_default()
-                    .push((size, reasons.get(&id).map(|&reason| reason.clone())));
+            let start = chain_starts.get(&input.node).copied().unwrap_or(input);
+            chain_starts.insert(id, start);
+            if !copies {
+                continue;
             }
+            let tensor = TensorName {
+                function: graph.body_of(id).map(|body| graph.body(body).name.to_string()),
+                node: graph[start.node].name.to_string(),
+                port: start.port(),
+            };
+            let rank = state.shapes[id.output(0)].shape.rank().unwrap_or(0);
+            let size = assumed.size(&state.shapes, input, rank);
+            let reason = reasons.get(&id).map(|&reason| reason.clone());
+            by_tensor.entry(tensor).or_default().push(CopyingTranspose { size, reason });
         }
-        Self(copies)
+        Self(by_tensor)
+    }
+
+    fn of_tensor(&self, tensor: &TensorName) -> &[CopyingTranspose] {
+        self.0.get(tensor).map_or(&[], Vec::as_slice)
+    }
+
+    fn total(&self) -> Placement {
+        Placement::of(self.0.values().flatten())
     }
 
     /// Runs the passes as far as the first `layout`, with this strategy.
     pub fn with(strategy: Strategy, model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Self, RunError> {
         let mut config = config.clone();
-        let earlier = config
-            .passes
-            .iter()
-            .copied()
-            .take_while(|&pass| pass != &layout::PASS && !pass.makes_clusters() && !pass.is_plugin());
-        config.passes = earlier.chain([&layout::PASS]).collect();
+        let runs_earlier = |pass: &&Pass| **pass != layout::PASS && !pass.makes_clusters() && !pass.is_plugin();
+        config.passes = config.passes.iter().copied().take_while(runs_earlier).collect();
+        config.passes.push(&layout::PASS);
         select(&mut config, strategy);
         let run = run::run(model, &config, cancelled)?;
         if let Some(first) = run.problems.first() {
@@ -120,37 +150,45 @@ impl Copies {
     }
 }
 
-impl Comparison {
-    pub fn new(Copies(grappler): &Copies, Copies(optimal): &Copies) -> Self {
-        let difference = |tensor: &Tensor| {
-            let sides = [grappler, optimal].map(|all| all.get(tensor).map_or(&[][..], Vec::as_slice));
-            let reason = sides.iter().max_by_key(|copies| copies.len())?.first()?.1.clone();
-            let [grappler, optimal] = sides.map(|copies| Placement::of(copies.iter().map(|copy| copy.0)));
-            let (function, node, port) = tensor.clone();
-            (grappler.transposes != optimal.transposes).then_some(Difference {
-                function,
-                node,
-                port,
-                grappler,
-                optimal,
-                reason,
-            })
+impl Difference {
+    /// `None` if both strategies transpose the tensor equally often.
+    fn at(tensor: &TensorName, grappler: &[CopyingTranspose], optimal: &[CopyingTranspose]) -> Option<Self> {
+        let more = match grappler.len().cmp(&optimal.len()) {
+            Ordering::Equal => return None,
+            Ordering::Greater => grappler,
+            Ordering::Less => optimal,
         };
-        let differences = grappler.keys().merge(optimal.keys()).dedup().filter_map(difference);
-        let differences =
-            differences.sorted_by_key(|at| Reverse(at.grappler.bytes.bytes.abs_diff(at.optimal.bytes.bytes))).collect();
-        let [grappler, optimal] =
-            [grappler, optimal].map(|all| Placement::of(all.values().flatten().map(|copy| copy.0)));
-        Self { grappler, optimal, differences }
+        let TensorName { function, node, port } = tensor.clone();
+        Some(Self {
+            function,
+            node,
+            port,
+            grappler: Placement::of(grappler.iter()),
+            optimal: Placement::of(optimal.iter()),
+            reason: more[0].reason.clone(),
+        })
+    }
+}
+
+impl Comparison {
+    pub fn new(grappler: &Copies, optimal: &Copies) -> Self {
+        let tensors = grappler.0.keys().merge(optimal.0.keys()).dedup();
+        let mut differences = tensors
+            .filter_map(|tensor| Difference::at(tensor, grappler.of_tensor(tensor), optimal.of_tensor(tensor)))
+            .collect_vec();
+        differences.sort_by_key(|at| Reverse(at.grappler.bytes.bytes.abs_diff(at.optimal.bytes.bytes)));
+        Self { grappler: grappler.total(), optimal: optimal.total(), differences }
     }
 
-    /// One sentence on what TensorFlow leaves on the table.
+    /// One sentence on how much of Grappler's transposing is avoidable.
     pub fn verdict(&self) -> String {
-        let (greedy, least) = (self.grappler.bytes, self.optimal.bytes);
-        let share = match 100.0 * greedy.bytes.saturating_sub(least.bytes) as f64 / greedy.bytes.max(1) as f64 {
+        let greedy = self.grappler.bytes;
+        let least = self.optimal.bytes;
+        let percent = 100.0 * greedy.bytes.saturating_sub(least.bytes) as f64 / greedy.bytes.max(1) as f64;
+        let share = match percent {
             0.0 => "None".to_owned(),
             ..0.5 => "Under 1%".to_owned(),
-            share => format!("{share:.0}%"),
+            _ => format!("{percent:.0}%"),
         };
         let is_assumed = greedy.is_assumed || least.is_assumed;
         let assumption = if is_assumed { format!(", if {}", cost::assumption()) } else { String::new() };

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use prost::Message;
 
+use super::{SPECIAL_KEYS, error::EditError};
 use crate::{
     base::{typed::parse_flag, words},
     engine::ir::{
@@ -18,13 +19,13 @@ use crate::{
 };
 
 /// A longer constant is not offered for editing.
-const MOST_ELEMENTS: i64 = 32;
+const MAX_ELEMENTS: i64 = 32;
 
 fn declaration(node: &Node, key: &str) -> Option<&'static AttrDef> {
     node.op.signature()?.attr.iter().find(|attr| attr.name == key)
 }
 
-pub fn parse_dtype(typed: &str) -> Result<DType, String> {
+pub fn parse_dtype(typed: &str) -> Result<DType, EditError> {
     let lowered = typed.trim().to_lowercase();
     let name = match lowered.trim_start_matches("dt_").trim_start_matches("tf.") {
         "half" | "fp16" => "float16",
@@ -33,8 +34,10 @@ pub fn parse_dtype(typed: &str) -> Result<DType, String> {
         "bf16" => "bfloat16",
         name => name,
     };
-    let hint = || words::did_you_mean(words::closest(name, DType::all().map(DType::name)));
-    DType::all().find(|dtype| dtype.name() == name).ok_or_else(|| format!("`{typed}` is not a dtype{}", hint()))
+    DType::all().find(|dtype| dtype.name() == name).ok_or_else(|| {
+        let closest = words::closest(name, DType::all().map(DType::name)).map(str::to_owned);
+        EditError::NotADtype { typed: typed.to_owned(), closest }
+    })
 }
 
 fn items(typed: &str) -> impl Iterator<Item = &str> {
@@ -45,12 +48,16 @@ fn unquoted(typed: &str) -> &str {
     typed.trim_matches(['"', '\''])
 }
 
-fn number<T: std::str::FromStr>(typed: &str, kind: &str) -> Result<T, String> {
-    typed.parse().map_err(|_| format!("`{typed}` is not {kind}"))
+fn parse_integer(typed: &str) -> Result<i64, EditError> {
+    typed.parse().map_err(|_| EditError::NotAnInteger { typed: typed.to_owned() })
 }
 
-/// For an attribute that no op declares: the kind that it has, else the one that `typed` looks like.
-fn guessed_kind(node: &Node, key: &str, typed: &str) -> &'static str {
+fn parse_float<T: FromStr>(typed: &str) -> Result<T, EditError> {
+    typed.parse().map_err(|_| EditError::NotANumber { typed: typed.to_owned() })
+}
+
+/// For an attribute that no op declares: the type of its present value, else the type that `typed` looks like.
+fn guessed_type(node: &Node, key: &str, typed: &str) -> &'static str {
     match node.attr(key).and_then(|attr| AttrValue::decode(attr.0).ok()?.value) {
         Some(Value::S(_)) => "string",
         Some(Value::F(_)) => "float",
@@ -64,99 +71,130 @@ fn guessed_kind(node: &Node, key: &str, typed: &str) -> &'static str {
     }
 }
 
-/// Nothing typed removes the attribute.
-pub fn parse(node: &Node, key: &str, typed: &str) -> Result<Option<AttrBuf>, String> {
-    let declared = declaration(node, key);
-    if let Some(op) =
-        node.op.signature().filter(|_| declared.is_none() && !key.starts_with('_') && node.attr(key).is_none())
-    {
-        let keys = op.attr.iter().map(|attr| attr.name.as_str()).chain([
-            super::OP,
-            super::DTYPE,
-            super::DEVICE,
-            super::BYPASS,
-        ]);
-        return Err(format!(
-            "a {} has no attribute `{key}`{}",
-            node.op,
-            words::did_you_mean(words::closest(key, keys))
-        ));
+/// Refuses a key that a known op does not declare, unless the key is private or the node has it already.
+fn check_key(node: &Node, key: &str) -> Result<(), EditError> {
+    let Some(signature) = node.op.signature() else { return Ok(()) };
+    if declaration(node, key).is_some() || key.starts_with('_') || node.attr(key).is_some() {
+        return Ok(());
     }
+    let known = signature.attr.iter().map(|attr| attr.name.as_str()).chain(SPECIAL_KEYS);
+    let closest = words::closest(key, known).map(str::to_owned);
+    Err(EditError::UnknownAttribute { op: node.op.clone(), key: key.to_owned(), closest })
+}
+
+fn allowed_values(node: &Node, key: &str) -> Option<AttrBuf> {
+    declaration(node, key)?.allowed_values.clone().map(AttrBuf::from)
+}
+
+/// An empty text gives `None`, which removes the attribute.
+pub fn parse(node: &Node, key: &str, typed: &str) -> Result<Option<AttrBuf>, EditError> {
+    check_key(node, key)?;
     if typed.is_empty() {
         return Ok(None);
     }
-    let allowed = declared.and_then(|attr| attr.allowed_values.as_ref()).map(|values| AttrBuf::from(values.clone()));
+    let allowed = allowed_values(node, key);
+    // `same` means `SAME`, if that is what the op allows.
     let text = |typed: &str| {
         let known =
             allowed.as_ref().and_then(|all| all.as_attr().texts().find(|known| known.eq_ignore_ascii_case(typed)));
         known.unwrap_or(typed).to_owned().into()
     };
-    let (int, float) = (|typed| number(typed, "a whole number"), |typed| number(typed, "a number"));
-    let list = ListValue::default();
-    let value = match declared.map_or_else(|| guessed_kind(node, key, typed), |attr| &attr.r#type) {
+    let attr_type = match declaration(node, key) {
+        Some(declared) => declared.r#type.as_str(),
+        None => guessed_type(node, key, typed),
+    };
+    let empty = ListValue::default();
+    let value = match attr_type {
         "string" => Value::S(text(unquoted(typed))),
-        "int" => Value::I(int(typed)?),
-        "float" => Value::F(float(typed)?),
+        "int" => Value::I(parse_integer(typed)?),
+        "float" => Value::F(parse_float(typed)?),
         "bool" => Value::B(parse_flag(typed)?),
         "type" => Value::Type(parse_dtype(typed)?.number()),
-        "list(int)" => Value::List(ListValue { i: items(typed).map(int).try_collect()?, ..list }),
-        "list(float)" => Value::List(ListValue { f: items(typed).map(float).try_collect()?, ..list }),
-        "list(string)" => Value::List(ListValue { s: items(typed).map(text).collect(), ..list }),
+        "list(int)" => Value::List(ListValue { i: items(typed).map(parse_integer).try_collect()?, ..empty }),
+        "list(float)" => Value::List(ListValue { f: items(typed).map(parse_float::<f32>).try_collect()?, ..empty }),
+        "list(string)" => Value::List(ListValue { s: items(typed).map(text).collect(), ..empty }),
         "shape" => return Ok(Some(AttrBuf::shape(&Shape::from_str(typed)?))),
-        "tensor" => return tensor(node, typed).map(Some),
-        kind => return Err(format!("{key} is a {kind}, which cannot be typed")),
+        "tensor" => return parse_tensor(node, typed).map(Some),
+        _ => return Err(EditError::UntypableAttribute { key: key.to_owned(), attr_type }),
     };
     let value = AttrBuf::from(AttrValue { value: Some(value) });
-    check_allowed(node, key, &value).map(|()| Some(value))
+    check_allowed(node, key, &value)?;
+    Ok(Some(value))
 }
 
-/// It keeps its dtype, and its shape unless it is a vector. One number fills it.
-fn tensor(node: &Node, typed: &str) -> Result<AttrBuf, String> {
-    let old = node.constant().ok_or("only the value of a Const can be typed")?;
-    let parse = |item: &str| match (item.parse(), parse_flag(item)) {
-        (Ok(whole), _) => Ok(Number::Int(whole)),
-        (_, Ok(flag)) if old.dtype == DType::BOOL => Ok(Number::Int(flag.into())),
-        _ if old.dtype.is_floating() => number(item, "a number").map(Number::Real),
-        _ => number(item, "a whole number").map(Number::Int),
-    };
-    let (numbers, dims): (Vec<_>, _) = (items(typed).map(parse).try_collect()?, old.shape.dims().unwrap_or_default());
+/// The constant keeps its dtype, and also its shape unless it is a vector. A single number fills the whole constant.
+fn parse_tensor(node: &Node, typed: &str) -> Result<AttrBuf, EditError> {
+    let old = node.constant().ok_or(EditError::NotAConstant)?;
+    let numbers: Vec<_> = items(typed).map(|item| parse_element(item, old.dtype)).try_collect()?;
+    let dims = old.shape.dims().unwrap_or_default();
     let dense = |dims: &[i64]| Dense::from_numbers(old.dtype, dims.into(), numbers.iter().copied().map(Some));
-    let value = match (numbers.len(), dims.len()) {
-        (1, _) if !typed.starts_with('[') => dense(&[]).and_then(|one| AttrBuf::uniform_tensor(&one, dims)),
-        (count, 1) => dense(&[count as i64]).as_ref().map(AttrBuf::dense_tensor),
-        _ => dense(dims).as_ref().map(AttrBuf::dense_tensor),
+    let value = if numbers.len() == 1 && !typed.starts_with('[') {
+        dense(&[]).and_then(|scalar| AttrBuf::uniform_tensor(&scalar, dims))
+    } else if dims.len() == 1 {
+        dense(&[numbers.len() as i64]).as_ref().map(AttrBuf::dense_tensor)
+    } else {
+        dense(dims).as_ref().map(AttrBuf::dense_tensor)
     };
-    value.ok_or_else(|| format!("`{typed}` does not fit a constant of {} {}", old.dtype, old.shape))
+    value.ok_or_else(|| EditError::DoesNotFitConstant {
+        typed: typed.to_owned(),
+        dtype: old.dtype,
+        shape: old.shape.clone(),
+    })
 }
 
-pub fn check_allowed(node: &Node, key: &str, value: &AttrBuf) -> Result<(), String> {
-    let Some(allowed) = declaration(node, key).and_then(|attr| attr.allowed_values.clone()).map(AttrBuf::from) else {
-        return Ok(());
+fn parse_element(typed: &str, dtype: DType) -> Result<Number, EditError> {
+    let not_an_integer = match parse_integer(typed) {
+        Ok(whole) => return Ok(Number::Int(whole)),
+        Err(error) => error,
     };
-    let (allowed, value) = (allowed.as_attr(), value.as_attr());
-    let is_allowed = value.text().is_none_or(|text| allowed.texts().contains(&text))
-        && value.dtype().is_none_or(|dtype| allowed.dtypes().contains(&dtype));
-    if is_allowed { Ok(()) } else { Err(format!("the {key} of a {} is one of {allowed}, and not {value}", node.op)) }
+    if dtype == DType::BOOL
+        && let Ok(flag) = parse_flag(typed)
+    {
+        Ok(Number::Int(flag.into()))
+    } else if dtype.is_floating() {
+        parse_float(typed).map(Number::Real)
+    } else {
+        Err(not_an_integer)
+    }
+}
+
+pub fn check_allowed(node: &Node, key: &str, value: &AttrBuf) -> Result<(), EditError> {
+    let Some(allowed) = allowed_values(node, key) else { return Ok(()) };
+    let is_allowed_text = value.as_attr().text().is_none_or(|text| allowed.as_attr().texts().contains(&text));
+    let is_allowed_dtype = value.as_attr().dtype().is_none_or(|dtype| allowed.as_attr().dtypes().contains(&dtype));
+    if is_allowed_text && is_allowed_dtype {
+        return Ok(());
+    }
+    Err(EditError::ValueNotAllowed { op: node.op.clone(), key: key.to_owned(), allowed, value: value.clone() })
 }
 
 /// An attribute as [`parse`] takes it. `None` if it cannot be typed.
 pub fn spell_value(node: &Node, key: &str) -> Option<String> {
     let attr = node.attr(key)?;
-    match AttrValue::decode(attr.0).ok().filter(|_| attr.constant().is_none()).and_then(|value| value.value) {
-        Some(Value::Func(_) | Value::Placeholder(_)) => None,
-        Some(Value::List(list)) if list.func.len() + list.shape.len() + list.r#type.len() + list.tensor.len() > 0 => {
-            None
+    if let Some(constant) = attr.constant() {
+        if constant.shape.elements() > Some(MAX_ELEMENTS) {
+            return None;
         }
-        Some(Value::S(_)) => attr.text().map(str::to_owned),
-        Some(Value::Shape(_)) => attr.shape().as_ref().map(Shape::as_typed),
-        Some(_) => Some(attr.to_string()).filter(|spelled| !spelled.contains('…')),
-        None => {
-            let constant = attr.constant().filter(|constant| constant.shape.elements() <= Some(MOST_ELEMENTS))?;
-            let spell = |number: Number| {
-                number.int().map_or_else(|| (number.real() as f32).to_string(), |whole| whole.to_string())
-            };
-            let numbers = constant.numbers()?.map(spell);
-            Some(if constant.shape.rank() == Some(0) { numbers.collect() } else { words::list(numbers) })
-        }
+        let numbers = constant.numbers()?.map(spell_number);
+        return Some(if constant.shape.rank() == Some(0) { numbers.collect() } else { words::list(numbers) });
+    }
+    match AttrValue::decode(attr.0).ok()?.value? {
+        Value::Func(_) | Value::Placeholder(_) => None,
+        Value::List(list) if !can_be_typed(&list) => None,
+        Value::S(_) => attr.text().map(str::to_owned),
+        Value::Shape(_) => attr.shape().as_ref().map(Shape::as_typed),
+        // A value that is shown shortened could not be read back.
+        _ => Some(attr.to_string()).filter(|spelled| !spelled.contains('…')),
+    }
+}
+
+fn can_be_typed(list: &ListValue) -> bool {
+    list.func.is_empty() && list.shape.is_empty() && list.r#type.is_empty() && list.tensor.is_empty()
+}
+
+fn spell_number(number: Number) -> String {
+    match number.int() {
+        Some(whole) => whole.to_string(),
+        None => (number.real() as f32).to_string(),
     }
 }
