@@ -4,19 +4,19 @@
 //! x = Placeholder(shape ?×2)    with --feed x=1x2 becomes    x = Placeholder(shape 1×2)
 //! ```
 
-use foldhash::HashSet;
-
 use super::pass::Job;
 use crate::engine::{
     infer::proven_facts,
     ir::{AttrBuf, Graph, Node, NodeId, Op, Shape},
-    trace::{Halt, Patch, PhaseInfo, Recorder, Remark},
+    trace::{Halt, PhaseInfo, Recorder, Remark},
 };
 
-/// `docs/saved-models.md` explains it.
 pub mod codes {
     crate::engine::trace::codes! {
+        /// A placeholder now demands the shape that it is fed with, because the pass relies on that shape.
         FEED_FIXED "feed-fixed" Routine "Feed's shape fixed",
+        /// The graph now checks the shape of a feed with `EnsureShape`, because not every loader checks a placeholder's
+        /// shape. Constants that were worked out from that shape wait for the check.
         FEED_GUARDED "feed-guarded" Routine "Feed's shape checked",
     }
 }
@@ -43,14 +43,15 @@ pub fn phase(job: Job, assumption: Assumption, recorder: &mut Recorder) -> Resul
     recorder.phase_giving(&FEEDS, "", |recorder| fix(job, assumption, recorder))
 }
 
+/// Narrows the shape of each placeholder to what the pass assumes of it.
 pub fn fix(job: Job, assumption: Assumption, recorder: &mut Recorder) -> Result<(), Halt> {
     let unfixed = unfixed(job, assumption, &recorder.graph);
     let has_defaults = unfixed.iter().any(|&(id, _)| recorder.graph[id].is("PlaceholderWithDefault"));
     let proven = if has_defaults { proven_facts(job.model, &recorder.graph, job.roles) } else { Vec::new() };
     for (id, shape) in unfixed {
         let default = recorder.graph[id].input(0);
-        let default_shape = default.and_then(|default| proven.get(default.node.index())?.get(default.port()));
-        let default_fits = default_shape.is_some_and(|fact| fact.shape.implies(&shape));
+        let default_fact = default.and_then(|default| proven.get(default.node.index())?.get(default.port()));
+        let default_fits = default_fact.is_some_and(|fact| fact.shape.implies(&shape));
         recorder.rewrite(|patch| {
             let mut message = format!("`{}` now takes only {shape}, as it is fed", patch.graph[id].name);
             if default.is_some() && !default_fits {
@@ -59,7 +60,9 @@ pub fn fix(job: Job, assumption: Assumption, recorder: &mut Recorder) -> Result<
                 message += ", and so loses its default, which may have another shape";
             }
             patch.set_attr(id, "shape", Some(AttrBuf::shape(&shape)));
-            forget_recorded_shapes_below(patch, id);
+            // The shapes were recorded for another input, and TensorFlow refuses to import a graph that contradicts
+            // them.
+            patch.forget_recorded_shapes_below(id, |_| true);
             Remark::applied(&codes::FEED_FIXED, id, message + ".")
         })?;
     }
@@ -89,15 +92,4 @@ fn unfixed(job: Job, assumption: Assumption, graph: &Graph) -> Vec<(NodeId, Shap
 
 pub fn declared_shape(node: &Node) -> Shape {
     node.attr("shape").and_then(|shape| shape.shape()).unwrap_or_default()
-}
-
-/// They were recorded for another input, and TensorFlow refuses to import a graph whose shapes they contradict.
-fn forget_recorded_shapes_below(patch: &mut Patch, feed: NodeId) {
-    let (mut seen, mut waiting) = (HashSet::default(), vec![feed]);
-    while let Some(id) = waiting.pop() {
-        if seen.insert(id) {
-            patch.forget_recorded_shapes(id);
-            waiting.extend(patch.graph.data_readers(id).map(|reader| reader.node));
-        }
-    }
 }

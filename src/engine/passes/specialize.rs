@@ -20,11 +20,16 @@ use crate::{
     },
 };
 
-/// `docs/saved-models.md` explains each.
 pub mod codes {
     crate::engine::trace::codes! {
+        /// The function is edited in place, so all its callers gain, including the objects that `tf.saved_model.load`
+        /// gives.
         ENTERED "function-entered" Routine "Function entered",
+        /// The function's callers differ in shape, or a dataset, a gradient or another device runs it too. The callers
+        /// that the pass works for get a copy.
         COPIED "function-copied" Routine "Function copied",
+        /// The function is left alone at this call, because the caller is on another device, or because the function is
+        /// called with more than 32 lists of shapes.
         SKIPPED "function-skipped" Costly "Function left alone",
     }
 }
@@ -44,17 +49,37 @@ const MAX_INSTANCES: usize = 32;
 struct Instance {
     body: BodyId,
     arguments: Vec<Fact>,
-    /// Each with the instance that it is in, or `None` for the graph proper.
-    callers: Vec<(Option<usize>, NodeId, Slot)>,
+    callers: Vec<CallSite>,
 }
 
-/// A new function, and the id there of each node of the old one.
-type Copy = (BodyId, HashMap<NodeId, NodeId>);
+#[derive(Clone, Copy)]
+struct CallSite {
+    /// The index of the instance that the call is in. `None` for the main graph.
+    within: Option<usize>,
+    /// The caller's id in the original function.
+    node: NodeId,
+    slot: Slot,
+}
 
+/// A call whose function the pass does not enter.
+struct SkippedCall {
+    caller: NodeId,
+    body: BodyId,
+    refusal: Refusal,
+}
+
+struct FunctionCopy {
+    body: BodyId,
+    /// By node of the original function: its id in the copy.
+    ids: HashMap<NodeId, NodeId>,
+}
+
+#[derive(Default)]
 struct Plan {
-    /// Each after that of its first caller.
+    /// Each instance comes after the instance that its first caller is in.
     instances: Vec<Instance>,
-    skipped: Vec<(NodeId, BodyId, Refusal)>,
+    instances_by_body: HashMap<BodyId, Vec<usize>>,
+    skipped: Vec<SkippedCall>,
 }
 
 /// Returns the functions that the pass now has to itself. It makes a phase only if some function has a candidate.
@@ -78,142 +103,179 @@ pub fn enter_functions(
     Ok(entered)
 }
 
-/// Those that have a candidate, or call one that has.
+/// The functions that have a candidate, or call a function that has.
 fn worthwhile(job: Job, graph: &Graph, is_candidate: impl Fn(&Node) -> bool) -> HashSet<BodyId> {
-    let reached = calls::reached(graph, job.roles).into_iter().map(|(body, _)| body).collect_vec();
-    let nodes = |body| graph.ids_in(Some(body)).map(|id| &graph[id]);
-    let calls = |caller| nodes(caller).flat_map(calls_of).filter_map(move |call| Some((call.body(graph)?, caller)));
-    let callers = reached.iter().copied().flat_map(calls).into_group_map();
-    let mut waiting = reached.into_iter().filter(|&body| nodes(body).any(&is_candidate)).collect_vec();
+    let mut callers: HashMap<BodyId, Vec<BodyId>> = HashMap::default();
+    let mut waiting = Vec::new();
+    for (body, _) in calls::reached(graph, job.roles) {
+        let nodes = || graph.ids_in(Some(body)).map(|id| &graph[id]);
+        for callee in nodes().flat_map(calls_of).filter_map(|call| call.body(graph)) {
+            callers.entry(callee).or_default().push(body);
+        }
+        if nodes().any(&is_candidate) {
+            waiting.push(body);
+        }
+    }
     let mut found = HashSet::default();
     while let Some(body) = waiting.pop() {
-        waiting.extend(found.insert(body).then(|| callers.get(&body)).flatten().into_iter().flatten());
+        if found.insert(body)
+            && let Some(callers) = callers.get(&body)
+        {
+            waiting.extend(callers);
+        }
     }
     found
 }
 
 impl Plan {
+    /// Follows the calls breadth first from the main graph, and infers each instance's shapes from its arguments.
     fn new(
         job: Job,
         graph: &Graph,
         worthwhile: &HashSet<BodyId>,
         may_enter: impl Fn(&Node) -> Result<(), Refusal>,
     ) -> Self {
-        let mut plan = Self { instances: Vec::new(), skipped: Vec::new() };
-        let mut by_body: HashMap<BodyId, Vec<usize>> = HashMap::default();
+        let mut plan = Self::default();
         let mut inference = Inference::for_any_sizes(job.model, graph, job.roles);
-        let (mut parent, mut nodes) = (None, calls::served(graph, job.roles).collect_vec());
+        let mut within = None;
+        let mut nodes = calls::served(graph, job.roles).collect_vec();
         loop {
-            for (id, call) in nodes.iter().flat_map(|&id| calls_of(&graph[id]).into_iter().map(move |call| (id, call)))
-            {
-                let Some(body) = call.body(graph).filter(|body| worthwhile.contains(body)) else { continue };
-                let (arguments, known) = (inference.arguments(id, call), by_body.entry(body).or_default());
-                let found = known.iter().copied().find(|&index| plan.instances[index].arguments == arguments);
-                let too_many =
-                    || Refusal::new(&codes::SKIPPED, format!("it is called with over {MAX_INSTANCES} lists of shapes"));
-                match may_enter(&graph[id]).and_then(|()| {
-                    (found.is_some() || known.len() < MAX_INSTANCES).then_some(found).ok_or_else(too_many)
-                }) {
-                    Err(refusal) => plan.skipped.push((id, body, Refusal { code: &codes::SKIPPED, ..refusal })),
-                    Ok(Some(index)) => plan.instances[index].callers.push((parent, id, call.slot)),
-                    Ok(None) => {
-                        known.push(plan.instances.len());
-                        plan.instances.push(Instance { body, arguments, callers: vec![(parent, id, call.slot)] });
+            for &node in &nodes {
+                for call in calls_of(&graph[node]) {
+                    let Some(body) = call.body(graph).filter(|body| worthwhile.contains(body)) else { continue };
+                    let arguments = inference.arguments(node, call);
+                    let site = CallSite { within, node, slot: call.slot };
+                    if let Err(refusal) = may_enter(&graph[node]).and_then(|()| plan.add_call(site, body, arguments)) {
+                        let refusal = Refusal { code: &codes::SKIPPED, ..refusal };
+                        plan.skipped.push(SkippedCall { caller: node, body, refusal });
                     }
                 }
             }
-            let next = parent.map_or(0, |done| done + 1);
+            let next = within.map_or(0, |done| done + 1);
             let Some(instance) = plan.instances.get(next) else { return plan };
             inference.enter(instance.body, &instance.arguments);
-            (parent, nodes) = (Some(next), graph.ids_in(Some(instance.body)).collect());
+            within = Some(next);
+            nodes = graph.ids_in(Some(instance.body)).collect();
         }
     }
 
-    /// For each instance, why it needs a copy.
+    /// Adds a call to the instance for its arguments, which may be a new instance.
+    fn add_call(&mut self, site: CallSite, body: BodyId, arguments: Vec<Fact>) -> Result<(), Refusal> {
+        let known = self.instances_by_body.entry(body).or_default();
+        if let Some(&index) = known.iter().find(|&&index| self.instances[index].arguments == arguments) {
+            self.instances[index].callers.push(site);
+            return Ok(());
+        }
+        if known.len() >= MAX_INSTANCES {
+            let because = format!("it is called with over {MAX_INSTANCES} lists of shapes");
+            return Err(Refusal::new(&codes::SKIPPED, because));
+        }
+        known.push(self.instances.len());
+        self.instances.push(Instance { body, arguments, callers: vec![site] });
+        Ok(())
+    }
+
+    /// For each instance, why it needs a copy. `None` for an instance that is edited in place.
     fn reasons_to_copy(&self, job: Job, graph: &Graph) -> Vec<Option<&'static str>> {
         let usage = Usage::new(job.model, graph);
-        let elsewhere = usage
-            .closure(usage.not_called().chain(self.skipped.iter().map(|(_, body, _)| graph.body(*body).name.as_str())));
-        let (mut taken, mut reasons) = (HashSet::default(), Vec::new());
+        let skipped = self.skipped.iter().map(|call| graph.body(call.body).name.as_str());
+        let run_elsewhere = usage.closure(usage.not_called().chain(skipped));
+        let mut edited_in_place = HashSet::default();
+        let mut reasons = Vec::new();
         for Instance { body, arguments, callers } in &self.instances {
             let name = graph.body(*body).name.as_str();
-            let is_in_place = |parent: Option<usize>| parent.is_none_or(|parent| reasons.get(parent) == Some(&None));
+            let is_in_an_original =
+                |site: &CallSite| site.within.is_none_or(|within| reasons.get(within) == Some(&None));
             let has_no_other_caller = usage.references(name) == callers.len()
-                && callers.iter().all(|caller| is_in_place(caller.0))
+                && callers.iter().all(is_in_an_original)
                 && !job.model.meta.python_may_call(name);
-            reasons.push(match () {
-                _ if elsewhere.contains(name) => Some("a dataset, a gradient or another device runs it too"),
-                _ if !has_no_other_caller && !is_declared(graph, *body, arguments) => {
-                    Some("other callers may pass other shapes")
-                }
-                _ if !taken.insert(*body) => Some("another caller passes other shapes"),
-                _ => None,
-            });
+            let reason = if run_elsewhere.contains(name) {
+                Some("a dataset, a gradient or another device runs it too")
+            } else if !has_no_other_caller && !is_declared(graph, *body, arguments) {
+                Some("other callers may pass other shapes")
+            } else if edited_in_place.contains(body) {
+                Some("another caller passes other shapes")
+            } else {
+                edited_in_place.insert(*body);
+                None
+            };
+            reasons.push(reason);
         }
         reasons
     }
 
+    /// By instance: the calls that can be set once that instance exists, each with the instance that it calls. A
+    /// function may be copied after it has been edited in place, so every call in an instance is set anew.
+    fn calls_to_set(&self) -> Vec<Vec<(CallSite, usize)>> {
+        let mut by_instance = vec![Vec::new(); self.instances.len()];
+        for (callee, instance) in self.instances.iter().enumerate() {
+            for &site in &instance.callers {
+                let later_end = site.within.unwrap_or(0).max(callee);
+                by_instance[later_end].push((site, callee));
+            }
+        }
+        by_instance
+    }
+
+    /// Makes the copies, and points each call at its instance. Returns the function of each instance.
     fn carry_out(&self, job: Job, recorder: &mut Recorder) -> Result<Vec<BodyId>, Halt> {
         let reasons = self.reasons_to_copy(job, &recorder.graph);
-        let mut copies: Vec<Option<Copy>> = Vec::new();
-        let in_copy = |copies: &[Option<Copy>], parent: Option<usize>, id: NodeId| {
-            parent.and_then(|parent| copies[parent].as_ref()).map_or(id, |(_, ids)| ids[&id])
-        };
-        // A function may be copied after it has been edited in place, so every call in an instance is set anew.
-        let sites = self.instances.iter().enumerate().flat_map(|(target, instance)| {
-            instance
-                .callers
-                .iter()
-                .map(move |&(parent, id, slot)| (parent.unwrap_or(0).max(target), (parent, id, slot, target)))
-        });
-        let mut due = sites.into_group_map();
-        for (index, (instance, reason)) in self.instances.iter().zip(&reasons).enumerate() {
+        let mut copies: Vec<Option<FunctionCopy>> = Vec::new();
+        for (index, calls) in self.calls_to_set().into_iter().enumerate() {
+            let instance = &self.instances[index];
             let name = recorder.graph.body(instance.body).name.clone();
-            let caller = in_copy(&copies, instance.callers[0].0, instance.callers[0].1);
-            let sites = due.remove(&index).unwrap_or_default();
-            if reason.is_none() && sites.iter().all(|&(.., target)| reasons[target].is_none()) {
+            let caller = instance.callers[0].node_in(&copies);
+
+            let involves_copy = reasons[index].is_some() || calls.iter().any(|&(_, callee)| reasons[callee].is_some());
+            if !involves_copy {
                 copies.push(None);
-                let message = format!(
-                    "The pass works in `{name}`, with the shapes that `{}` passes.",
-                    recorder.graph[caller].name
-                );
+                let caller_name = &recorder.graph[caller].name;
+                let message = format!("The pass works in `{name}`, with the shapes that `{caller_name}` passes.");
                 recorder.remark(Remark::applied(&codes::ENTERED, caller, message));
                 continue;
             }
             recorder.rewrite(|patch| {
-                copies.push(reason.map(|_| patch.copy_body(instance.body, &job.model.library, job.pass.name)));
-                for (parent, id, slot, target) in sites {
-                    let body = copies[target].as_ref().map_or(self.instances[target].body, |(body, _)| *body);
-                    let id = in_copy(&copies, parent, id);
-                    let is_set = |call: &Call| call.slot == slot && call.body(&patch.graph) == Some(body);
-                    if !calls_of(&patch.graph[id]).iter().any(is_set) {
-                        redirect(patch, id, slot, body);
-                    }
-                }
-                let caller_name = &patch.graph[caller].name;
-                let message = match copies[index].as_ref().zip(*reason) {
-                    Some(((copy, _), reason)) => format!(
-                        "`{caller_name}` now calls `{}`, a copy of `{name}`, because {reason}.",
-                        patch.graph.body(*copy).name
-                    ),
-                    None => format!("The pass works in `{name}`, whose calls now go to copies."),
+                let message = if let Some(reason) = reasons[index] {
+                    let (body, ids) = patch.copy_body(instance.body, &job.model.library, job.pass.name);
+                    copies.push(Some(FunctionCopy { body, ids }));
+                    let caller_name = &patch.graph[caller].name;
+                    let copy_name = &patch.graph.body(body).name;
+                    format!("`{caller_name}` now calls `{copy_name}`, a copy of `{name}`, because {reason}.")
+                } else {
+                    copies.push(None);
+                    format!("The pass works in `{name}`, whose calls now go to copies.")
                 };
+                for (site, callee) in calls {
+                    ensure_call(patch, site.node_in(&copies), site.slot, self.body_of(callee, &copies));
+                }
                 Remark::applied(&codes::COPIED, caller, message)
             })?;
         }
-        for (caller, body, refusal) in &self.skipped {
-            let (graph, outcome) = (&recorder.graph, "is left alone where");
-            recorder.remark(refusal.remark(
-                *caller,
-                &format!("`{}` {outcome} `{}` calls it", graph.body(*body).name, graph[*caller].name),
-            ));
+        for SkippedCall { caller, body, refusal } in &self.skipped {
+            let graph = &recorder.graph;
+            let outcome =
+                format!("`{}` is left alone where `{}` calls it", graph.body(*body).name, graph[*caller].name);
+            recorder.remark(refusal.remark(*caller, &outcome));
         }
-        Ok(self
-            .instances
-            .iter()
-            .zip(copies)
-            .map(|(instance, copy)| copy.map_or(instance.body, |(body, _)| body))
-            .collect())
+        Ok((0..self.instances.len()).map(|index| self.body_of(index, &copies)).collect())
+    }
+
+    /// The function in which the pass edits an instance: its copy, or else the original.
+    fn body_of(&self, instance: usize, copies: &[Option<FunctionCopy>]) -> BodyId {
+        match &copies[instance] {
+            Some(copy) => copy.body,
+            None => self.instances[instance].body,
+        }
+    }
+}
+
+impl CallSite {
+    /// The node that makes the call, given the copy of each instance so far.
+    fn node_in(self, copies: &[Option<FunctionCopy>]) -> NodeId {
+        match self.within.and_then(|within| copies[within].as_ref()) {
+            Some(copy) => copy.ids[&self.node],
+            None => self.node,
+        }
     }
 }
 
@@ -228,9 +290,18 @@ fn is_declared(graph: &Graph, body: BodyId, arguments: &[Fact]) -> bool {
     graph.body(body).kind == BodyKind::Library && graph.ports(body, "_Arg").zip(arguments).all(covers)
 }
 
-/// Lets a node call another function, which takes and gives the same.
+/// [`redirect`], unless the node calls that function already.
+fn ensure_call(patch: &mut Patch, caller: NodeId, slot: Slot, body: BodyId) {
+    let is_wanted = |call: &Call| call.slot == slot && call.body(&patch.graph) == Some(body);
+    if !calls_of(&patch.graph[caller]).iter().any(is_wanted) {
+        redirect(patch, caller, slot, body);
+    }
+}
+
+/// Lets a node call another function, which has the same signature.
 pub fn redirect(patch: &mut Patch, caller: NodeId, slot: Slot, body: BodyId) {
-    let (graph, node) = (&patch.graph, &patch.graph[caller]);
+    let graph = &patch.graph;
+    let node = &graph[caller];
     let name = graph.body(body).name.clone();
     match slot {
         Slot::Attr(key) => patch.set_attr(caller, key, Some(AttrBuf::function(&name))),
