@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Limits, codes, settings::Settings};
+use super::{Limits, codes, error::PluginError, settings::Settings};
 use crate::engine::{
     ir::{Device, Devices, Graph},
     passes::pass::Pass,
@@ -45,18 +45,22 @@ pub static SWITCHED_OFF: PhaseInfo = PhaseInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registration {
     pub device_type: String,
-    /// The toggles with which it switches a pass off.
+    /// The toggles with which the plugin switches passes off.
     pub vetoes: Vec<String>,
-    /// The functions that it imports, and that we lack.
+    /// The functions that the plugin imports, and that we lack.
     pub unresolved: Vec<String>,
 }
 
 impl Registration {
+    /// Whether some node is on a device of the plugin's type. TensorFlow calls a plugin only then.
     pub(super) fn is_active(&self, graph: &Graph, devices: Devices) -> bool {
-        graph.ids().map(|id| &graph[id].device).dedup().any(|device| match device.is_empty() {
-            true => devices.place && devices.target().device_type() == self.device_type,
-            false => Device::parse(device).and_then(|device| device.kind).is_some_and(|kind| kind == self.device_type),
-        })
+        let is_of_own_type = |name: &str| {
+            if name.is_empty() {
+                return devices.place && devices.target().device_type() == self.device_type;
+            }
+            Device::parse(name).and_then(|device| device.kind).is_some_and(|kind| kind == self.device_type)
+        };
+        graph.ids().map(|id| &graph[id].device).dedup().any(|name| is_of_own_type(name))
     }
 }
 
@@ -71,11 +75,11 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Registrations {
     entries: Vec<Entry>,
-    /// The passes of ours that a toggle stands for.
+    /// The built-in passes that a toggle can switch off.
     counterparts: Vec<&'static Pass>,
 }
 
-/// They follow from the loaded plugins, and so add no difference between two configs.
+/// Registrations follow from the loaded plugins, and so add no difference between two configs.
 impl PartialEq for Registrations {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -83,7 +87,7 @@ impl PartialEq for Registrations {
 }
 
 impl Registrations {
-    /// Asks the plugins that have these indices. One that fails ends the run only when its turn comes.
+    /// Asks the plugins that have these indices. A plugin that fails ends the run only when its turn comes.
     pub fn new(
         indices: impl Iterator<Item = usize>,
         settings: &Settings,
@@ -95,17 +99,8 @@ impl Registrations {
         let mut entries: Vec<Entry> = Vec::new();
         for index in indices {
             let plugin = &settings.loaded[index];
-            let outcome = plugin.register(Limits { time: settings.timeout, cancelled }).and_then(|own| {
-                let is_rival =
-                    |other: &&Entry| other.outcome.as_ref().is_ok_and(|other| other.device_type == own.device_type);
-                match entries.iter().find(is_rival) {
-                    Some(rival) => Err(Halt::failed(format!(
-                        "{} has the device type {} already, and only one plugin may",
-                        rival.name, own.device_type
-                    ))),
-                    None => Ok(own),
-                }
-            });
+            let limits = Limits { time: settings.timeout, cancelled };
+            let outcome = plugin.register(limits).and_then(|own| unless_type_is_taken(own, &entries));
             let is_active = outcome.as_ref().is_ok_and(|own| own.is_active(graph, devices));
             entries.push(Entry { index, name: plugin.name(), outcome, is_active });
         }
@@ -127,6 +122,7 @@ impl Registrations {
         entry.outcome.as_ref().map_err(Halt::clone)
     }
 
+    /// The active plugins, each with its vetoes.
     fn active(&self) -> impl Iterator<Item = (&Entry, &Vec<String>)> + Clone {
         self.entries
             .iter()
@@ -134,39 +130,48 @@ impl Registrations {
             .filter_map(|entry| Some((entry, &entry.outcome.as_ref().ok()?.vetoes)))
     }
 
-    /// Who switches a pass off, if anyone does.
+    /// A clause that says which plugins switch a pass off, if any do.
     pub fn veto(&self, pass: &Pass) -> Option<String> {
         let toggle = pass.grappler_toggle?;
-        let names = self
-            .active()
-            .filter(|(_, vetoes)| vetoes.iter().any(|own| own == toggle))
-            .map(|(entry, _)| &entry.name)
-            .join(" and ");
+        let vetoing = self.active().filter(|(_, vetoes)| vetoes.iter().any(|own| own == toggle));
+        let names = vetoing.map(|(entry, _)| &entry.name).join(" and ");
+        if names.is_empty() {
+            return None;
+        }
         let state = if toggle.starts_with("disable_") { "On" } else { "Off" };
-        (!names.is_empty()).then(|| format!("{toggle} is {state} in {names}"))
+        Some(format!("{toggle} is {state} in {names}"))
     }
 
-    /// Said once, by the last of the active plugins.
+    /// A warning if the active plugins have different vetoes. It is given once, for the `index` of the last of them.
     pub(super) fn disagreement(&self, index: usize) -> Option<String> {
-        let is_last = self.active().last().is_some_and(|(entry, _)| entry.index == index);
-        let each = self.active().map(|(entry, vetoes)| {
-            format!("{}: {}", entry.name, if vetoes.is_empty() { "none".to_owned() } else { vetoes.join(", ") })
-        });
-        (is_last && !self.active().map(|(_, vetoes)| vetoes).all_equal()).then(|| {
-            format!("The plugins switch off different passes, and each veto holds for all ({}).", each.format("; "))
-        })
+        let (last, _) = self.active().last()?;
+        if last.index != index || self.active().map(|(_, vetoes)| vetoes).all_equal() {
+            return None;
+        }
+        let describe = |(entry, vetoes): (&Entry, &Vec<String>)| {
+            let listed = if vetoes.is_empty() { "none".to_owned() } else { vetoes.join(", ") };
+            format!("{}: {listed}", entry.name)
+        };
+        let each = self.active().map(describe).join("; ");
+        Some(format!("The plugins switch off different passes, and each veto holds for all ({each})."))
     }
 }
 
-/// In place of running a pass.
+fn unless_type_is_taken(new: Registration, earlier: &[Entry]) -> Result<Registration, Halt> {
+    let has_same_type = |entry: &&Entry| entry.outcome.as_ref().is_ok_and(|other| other.device_type == new.device_type);
+    if let Some(other) = earlier.iter().find(has_same_type) {
+        let error = PluginError::DeviceTypeTaken { other_plugin: other.name.clone(), device_type: new.device_type };
+        return Err(Halt::failed(error));
+    }
+    Ok(new)
+}
+
+/// Records that a pass is skipped, in place of running it.
 pub fn switch_off(pass: &PassInfo, because: &str, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.skip_pass();
     recorder.phase_giving(&SWITCHED_OFF, "not run", |recorder| {
-        recorder.remark(Remark::missed(
-            &codes::SWITCHED_OFF,
-            Subject::Graph,
-            format!("The pass {} is switched off, because {because}.", pass.name),
-        ));
+        let message = format!("The pass {} is switched off, because {because}.", pass.name);
+        recorder.remark(Remark::missed(&codes::SWITCHED_OFF, Subject::Graph, message));
         Ok(())
     })
 }

@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// Those that the user has named or confirmed. No setting adds to these, so no file can run native code.
+    /// The plugins that the user has named or confirmed. No setting adds to these, so no file can run native code.
     pub loaded: Vec<Arc<dyn Optimizer>>,
     /// The libraries that a config names.
     mentioned: Vec<String>,

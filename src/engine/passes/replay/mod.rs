@@ -1,7 +1,19 @@
-//! Graphs that something else made, as a pass: a second model, or a folder of dumps. `docs/comparing.md` describes it.
+//! Shows graphs that something else made, as a pass: a second model, or a folder of dumps.
+//!
+//! Each graph becomes a phase, whose rewrites turn the graph before into it, one group of differences at a time. The
+//! graphs are taken as they are, so nothing is verified, and no other pass runs beside this one.
+//!
+//! ```text
+//! first dump: x → Identity → y    second dump: x → y    gives one rewrite, which removes the Identity
+//! ```
 
-use foldhash::{HashMap, HashSet};
+mod marks;
 
+use std::{mem, sync::Arc};
+
+use foldhash::HashMap;
+
+use self::marks::ClusterMarks;
 use super::{
     pass::{Job, Pass},
     settings::{Field, PassSettings, defaults},
@@ -10,16 +22,18 @@ use crate::{
     base::{words, words::intern},
     engine::{
         diff::{Adoption, Leniency, Matching, Pairing, Part, Side, Step, Summary},
-        infer::stored_clusters::{CLUSTER_ATTRS, NGRAPH_MARKED},
-        ir::{Model, NodeId, Snapshot, problems},
-        trace::{Halt, Mark, PassInfo, Patch, PhaseInfo, Recorder, Remark, Stage, Subject, Swap},
+        ir::{Model, NodeId, Problem, ReadError, Snapshot, problems},
+        trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject, Swap},
     },
 };
 
 pub mod codes {
     crate::engine::trace::codes! {
+        /// This is one group of differences between the two graphs.
         DIFFERS "differs" Routine "The graphs differ here",
+        /// This gives the nodes, transposes and clusters before and after, or a difference that is in no node.
         SUMMARY "summary" Routine "What the two graphs come to",
+        /// A dump cannot be read, or its graph has a problem. The next dump is compared with the last good one.
         UNUSABLE "dump-unusable" Warning "A dump is left out",
     }
 }
@@ -32,7 +46,7 @@ pub static COMPARE: Pass = Pass {
     ..Pass::new(PassInfo::new("compare", "Comparison", Stage::Replay), run)
 };
 
-/// For a folder of dumps. Most of Grappler's dumps repeat the one before.
+/// For a folder of dumps. Most of Grappler's dumps repeat the dump before.
 pub static DUMPS: Pass = Pass {
     codes: &[codes::ALL],
     settings: Some(defaults::<Settings>),
@@ -53,128 +67,149 @@ impl PassSettings for Settings {
     }
 }
 
+/// Why the graph of a snapshot cannot be shown.
+#[derive(Debug, thiserror::Error)]
+enum SnapshotError {
+    #[error("{0}")]
+    Unreadable(ReadError),
+    #[error("{}", .0.message)]
+    Malformed(Problem),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {cause}")]
+struct CannotCompare {
+    file: String,
+    cause: SnapshotError,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Compare,
+    Dumps,
+}
+
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let snapshots = job.model.recording.iter().flat_map(|recording| &recording.snapshots);
+    let mode = if job.pass == &COMPARE { Mode::Compare } else { Mode::Dumps };
+    let snapshots = job.model.recording.as_ref().map_or(&[][..], |recording| &recording.snapshots);
     let first = Side::whole(job.model, job.endpoints);
-    let mut replay = Replay { job, summary: Summary::of(&first), first, marks: Marks::default() };
-    let (mut names, mut busy, mut count) = (HashMap::<&str, usize>::default(), 0, 0);
+    let mut replay =
+        Replay { job, mode, summary: Summary::of(&first), first, marks: ClusterMarks::default(), differing: 0 };
+    let mut occurrences = HashMap::<&str, usize>::default();
     for snapshot in snapshots {
         recorder.go_on()?;
-        let round = *names.entry(snapshot.title()).and_modify(|round| *round += 1).or_insert(1);
-        recorder.given_phase(info(job.pass, &**snapshot, round), |recorder| {
-            let (rewrites, idle_note) = replay.step(&**snapshot, recorder)?;
-            (busy, count) = (busy + usize::from(rewrites > 0), count + 1);
+        let occurrence = occurrences.entry(snapshot.title()).or_default();
+        *occurrence += 1;
+        recorder.given_phase(phase_info(mode, &**snapshot, *occurrence), |recorder| {
+            let idle_note = replay.show(&**snapshot, recorder)?;
             Ok((idle_note.to_owned(), replay.summary.tally))
         })?;
     }
-    recorder.summarize_pass(match job.pass {
-        pass if pass == &COMPARE => if busy > 0 { "they differ" } else { "the same" }.to_owned(),
-        _ => format!("{busy} of {count} differ"),
+    recorder.summarize_pass(match mode {
+        Mode::Compare if replay.differing > 0 => "they differ".to_owned(),
+        Mode::Compare => "the same".to_owned(),
+        Mode::Dumps => format!("{} of {} differ", replay.differing, snapshots.len()),
     });
     Ok(())
 }
 
-fn info(pass: &Pass, snapshot: &dyn Snapshot, round: usize) -> PhaseInfo {
-    let (title, file) = (snapshot.title(), snapshot.file());
-    let title = intern(&if round > 1 { format!("{title} {round}") } else { title.to_owned() });
-    let name = title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-");
-    let purpose = match pass {
-        pass if pass == &COMPARE => {
-            format!("Turns the graph into that of {file}. Each step is one group of differences.")
-        }
-        _ => format!("The graph of {file}, held against the dump before it. Each step is one group of differences."),
+/// `occurrence` counts the snapshots with this title from 1, since Grappler runs an optimizer more than once.
+fn phase_info(mode: Mode, snapshot: &dyn Snapshot, occurrence: usize) -> PhaseInfo {
+    let title = match occurrence {
+        1 => intern(snapshot.title()),
+        _ => intern(&format!("{} {occurrence}", snapshot.title())),
     };
-    let short_title = if pass == &COMPARE { "Second" } else { title };
+    let name = title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-");
+    let file = snapshot.file();
+    let (short_title, what) = match mode {
+        Mode::Compare => ("Second", format!("Turns the graph into that of {file}")),
+        Mode::Dumps => (title, format!("The graph of {file}, held against the dump before it")),
+    };
+    let purpose = format!("{what}. Each step is one group of differences.");
     PhaseInfo { name: intern(&name), title, short_title, purpose: intern(&purpose) }
+}
+
+/// `None` if the snapshot repeats the graph before it.
+fn read(snapshot: &dyn Snapshot) -> Result<Option<Arc<Model>>, SnapshotError> {
+    let Some(model) = snapshot.read().map_err(SnapshotError::Unreadable)? else { return Ok(None) };
+    match problems(&model.graph, &model.library).into_iter().next() {
+        Some(problem) => Err(SnapshotError::Malformed(problem)),
+        None => Ok(Some(model)),
+    }
 }
 
 struct Replay<'a> {
     job: Job<'a>,
+    mode: Mode,
     first: Side<'a>,
-    /// Of the graph that was adopted last.
+    /// Describes the graph that was adopted last.
     summary: Summary,
-    marks: Marks,
+    marks: ClusterMarks,
+    /// How many snapshots have differed from the graph before them.
+    differing: usize,
 }
 
 impl Replay<'_> {
-    /// Returns the number of rewrites, and what to say if there are none.
-    fn step(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<(usize, &'static str), Halt> {
-        let checked =
-            |model: &Model| problems(&model.graph, &model.library).into_iter().next().map(|problem| problem.message);
-        let model = snapshot
-            .read()
-            .and_then(|model| model.as_deref().and_then(checked).map_or(Ok(model), |cause| Err(cause.into())));
-        match model {
-            Ok(Some(model)) => Ok((self.adopt(&model, recorder)?, "no change")),
-            Ok(None) => Ok((0, "no change")),
-            Err(cause) if self.job.pass == &COMPARE => Err(Halt::failed(format!("{}: {cause}", snapshot.file()))),
+    /// Records the phase of one snapshot. Returns what to say if it has no rewrites.
+    fn show(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<&'static str, Halt> {
+        match read(snapshot) {
+            Ok(Some(model)) => {
+                let rewrites = self.adopt(&model, recorder)?;
+                if rewrites > 0 {
+                    self.differing += 1;
+                }
+                Ok("no change")
+            }
+            Ok(None) => Ok("no change"),
+            Err(cause) if self.mode == Mode::Compare => {
+                Err(Halt::failed(CannotCompare { file: snapshot.file(), cause }))
+            }
             Err(cause) => {
                 let message = format!("{} is left out: {cause}.", snapshot.file());
                 recorder.remark(Remark::missed(&codes::UNUSABLE, Subject::Graph, message));
-                Ok((0, "left out"))
+                Ok("left out")
             }
         }
     }
 
+    /// Turns the recorder's graph into that of `model`. Returns the number of rewrites.
     fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
-        let (side, leniency) = (
-            Side::whole(model, self.job.endpoints),
-            Leniency { ignored: &self.job.settings::<Settings>().ignore, ..Leniency::default() },
-        );
+        let side = Side::whole(model, self.job.endpoints);
+        let leniency = Leniency { ignored: &self.job.settings::<Settings>().ignore, ..Leniency::default() };
         let matching = Matching::new(&recorder.graph, &side.state.graph, leniency);
-        let after = Summary::of(&side);
-        let summaries = Swap { before: std::mem::replace(&mut self.summary, after), after };
-        let mut said = vec![summaries.to_string()];
         let pairing = Pairing { before: recorder, after: &side.state, matching: &matching, leniency };
-        let is_only_placed =
-            |&id: &NodeId| matching.before(id).is_some_and(|own| pairing.parts(own, id) == [Part::Device]);
-        if let count @ 2.. = side.state.graph.ids().filter(is_only_placed).count() {
-            let nodes = words::count(count, "node");
-            said.push(format!("{nodes} differ only in their device; ignore devices to see the rest"));
+        for clause in self.summarize(pairing, &side) {
+            recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, words::sentence(&clause)));
         }
-        let who = match self.job.pass {
-            pass if pass == &COMPARE => {
-                said.extend(pairing.others(&self.first, &side));
-                "The second graph has"
-            }
-            _ => "This dump has",
+
+        let opening = match self.mode {
+            Mode::Compare => "The second graph has",
+            Mode::Dumps => "This dump has",
         };
-        said.iter().for_each(|clause| {
-            recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, words::sentence(clause)))
-        });
         Adoption { after: &side.state, matching, leniency }.make(recorder, |patch, Step { nodes, clauses }| {
-            nodes.iter().for_each(|&id| self.marks.follow(patch, id));
-            Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{who} {clauses}."))
+            for &id in &nodes {
+                self.marks.update(patch, id);
+            }
+            Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{opening} {clauses}."))
         })
     }
-}
 
-/// Makes clusters of what the dumps write into attributes. A node joins one, and leaves it, once at most.
-#[derive(Default)]
-struct Marks {
-    admitted: HashSet<NodeId>,
-    merged: HashSet<NodeId>,
-    expelled: HashSet<NodeId>,
-    /// By the value of the attribute.
-    first_members: HashMap<Vec<u8>, NodeId>,
-}
+    /// Makes `side` the graph that was adopted last. Returns clauses on how it differs as a whole.
+    fn summarize(&mut self, pairing: Pairing, side: &Side) -> Vec<String> {
+        let after = Summary::of(side);
+        let before = mem::replace(&mut self.summary, after);
+        let mut clauses = vec![Swap { before, after }.to_string()];
 
-impl Marks {
-    fn follow(&mut self, patch: &mut Patch, id: NodeId) {
-        let node = &patch.graph[id];
-        if !patch.graph.contains(id) || patch.graph.body_of(id).is_some() {
-            return;
+        let differs_only_in_device =
+            |&id: &NodeId| pairing.matching.before(id).is_some_and(|old| pairing.parts(old, id) == [Part::Device]);
+        let moved = side.state.graph.ids().filter(differs_only_in_device).count();
+        if moved > 1 {
+            let nodes = words::count(moved, "node");
+            clauses.push(format!("{nodes} differ only in their device; ignore devices to see the rest"));
         }
-        let cluster = CLUSTER_ATTRS.into_iter().find_map(|key| Some(node.own_attr(key)?.0.to_vec()));
-        let is_marked = cluster.is_some() || node.flag(NGRAPH_MARKED) && !self.merged.contains(&id);
-        if is_marked && self.admitted.insert(id) {
-            patch.mark(Mark::Admit(id));
-        } else if !is_marked && self.admitted.contains(&id) && self.expelled.insert(id) {
-            patch.mark(Mark::Expel(id));
+        if self.mode == Mode::Compare {
+            clauses.extend(pairing.others(&self.first, side));
         }
-        if let Some(cluster) = cluster.filter(|_| self.merged.insert(id)) {
-            let first = *self.first_members.entry(cluster).or_insert(id);
-            (first != id).then(|| patch.mark(Mark::Merge(first, id)));
-        }
+        clauses
     }
 }
