@@ -1,28 +1,30 @@
 //! The clusters that one phase shows, and the graph with each cluster's node opened into its members.
 
+use std::iter;
+
 use foldhash::HashMap;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use smol_str::SmolStr;
 
 use crate::engine::{
     driver::Run,
     infer::stored_clusters::recorded_cluster,
-    ir::{Graph, Input, NodeId, Outlined, Output},
-    trace::Phase,
+    ir::{Graph, Input, NodeId, Output},
+    trace::{Cluster, Clustering, Phase},
 };
 
-/// The nodes that are in one cluster by the end of the phase, with those that the phase expels from it.
+/// The nodes that are in one cluster by the end of the phase, with the nodes that the phase expels from it.
 pub struct Group {
     pub members: Vec<NodeId>,
-    /// Its index in the run's clustering. `None` if the pass goes on to dissolve it.
+    /// The cluster's index in the run's clustering. `None` if the pass goes on to dissolve it.
     pub cluster: Option<usize>,
-    /// The node that it becomes.
+    /// The node that the cluster becomes.
     pub node: Option<NodeId>,
-    /// In a dump, which has no functions for its clusters: what its members' attributes call it.
+    /// In a dump, which has no functions for its clusters: the name in the members' attributes.
     pub recorded_name: Option<String>,
     /// Whether that node is there by the end of the phase.
     pub is_made: bool,
-    /// The same in every phase, and unlike any name scope.
+    /// A name that is the same in every phase, and unlike any name scope.
     pub key: SmolStr,
 }
 
@@ -32,82 +34,126 @@ pub struct Groups {
     by_node: HashMap<NodeId, usize>,
     /// By the node of a made group: the tensor behind each of its outputs.
     results: HashMap<NodeId, Vec<Output>>,
-    /// For a member's input that comes from outside: the input of the group's node that brings it, and the reverse.
-    brought_by: HashMap<Input, Input>,
-    brought_to: HashMap<Input, Vec<Input>>,
+    /// For a member's input that comes from outside: the input of the group's node that passes it in.
+    outer_input: HashMap<Input, Input>,
+    /// The reverse of `outer_input`.
+    inner_inputs: HashMap<Input, Vec<Input>>,
+}
+
+impl Group {
+    fn new(graph: &Graph, members: Vec<NodeId>, cluster: Option<usize>, clustering: &Clustering) -> Self {
+        let node = cluster.map(|index| clustering.all[index].function.node);
+        let namesake = node.or(members.first().copied()).map_or("", |id| &graph[id].name);
+        // No node's name has a line break.
+        let key = ["\n", namesake].concat().into();
+        Self { members, cluster, node, recorded_name: None, is_made: false, key }
+    }
 }
 
 impl Groups {
     pub(super) fn none(graph: &Graph) -> Self {
-        let (all, by_node, results, brought_by, brought_to) = Default::default();
-        Self { all, by_member: vec![None; graph.id_bound()], by_node, results, brought_by, brought_to }
+        Self {
+            all: Vec::new(),
+            by_member: vec![None; graph.id_bound()],
+            by_node: HashMap::default(),
+            results: HashMap::default(),
+            outer_input: HashMap::default(),
+            inner_inputs: HashMap::default(),
+        }
     }
 
+    /// `phase` is `None` for the original graph.
     pub(super) fn new(run: &Run, phase: Option<&Phase>) -> Self {
-        let (graph, clustering) = (&run.cursor.graph, run.clustering());
-        let mut groups = Self::none(graph);
-        let span = phase.map_or(0..0, |phase| phase.rewrites.clone());
+        let graph = &run.cursor.graph;
+        let clustering = run.clustering();
+        let rewrites = phase.map_or(0..0, |phase| phase.rewrites.clone());
         let pass = phase.and_then(|phase| run.trace.pass_index_at(phase.first_step));
-        let membership = pass.and_then(|pass| clustering.of_pass(pass)).map(|decisions| &decisions.membership);
-        let growing = |id| membership?.cluster_during(id, span.clone());
-        let made = |cluster: Option<usize>| cluster.filter(|&cluster| clustering.all[cluster].since <= span.end);
+        let decisions = pass.and_then(|pass| clustering.of_pass(pass));
+        let growing_cluster_of = |id| decisions?.membership.cluster_during(id, rewrites.clone());
+        let is_made = |cluster: usize| clustering.all[cluster].since <= rewrites.end;
+        let is_in_made_cluster = |id| clustering.holding(id).is_some_and(is_made);
+        let mut groups = Self::none(graph);
 
-        for (index, cluster) in clustering.all.iter().enumerate().filter(|&(index, _)| made(Some(index)).is_some()) {
+        // First the clusters that have become a node by the end of the phase.
+        for (index, cluster) in clustering.all.iter().enumerate() {
+            let function = &cluster.function;
             // A node that a later pass takes for a member stays one box.
-            let node = cluster.function.node;
-            if growing(node).is_none() && made(clustering.holding(node)).is_none() {
-                groups.add(graph, cluster.function.members.clone(), Some((index, node)), true);
-                groups.open(graph, &cluster.function, cluster.pass.is_none());
+            if is_made(index) && growing_cluster_of(function.node).is_none() && !is_in_made_cluster(function.node) {
+                groups.add(Group {
+                    is_made: true,
+                    ..Group::new(graph, function.members.clone(), Some(index), clustering)
+                });
+                groups.open(graph, cluster);
             }
         }
-        let loose = graph.all_ids().filter(|&id| made(clustering.holding(id)).is_none());
-        let by_top = loose.filter_map(|id| Some((growing(id)?, id))).into_group_map();
-        for members in by_top.into_values().filter(|members| members.len() > 1).sorted() {
-            let own = |&index: &usize| clustering.all[index].pass == pass;
-            let cluster = members.iter().find_map(|&id| clustering.holding(id).filter(own));
-            groups.add(graph, members, cluster.map(|index| (index, clustering.all[index].function.node)), false);
+
+        // Then the clusters that are still sets of nodes.
+        let loose = graph.all_ids().filter(|&id| !is_in_made_cluster(id));
+        let by_representative = loose.filter_map(|id| Some((growing_cluster_of(id)?, id))).into_group_map();
+        for members in by_representative.into_values().filter(|members| members.len() > 1).sorted() {
+            let mut final_clusters = members.iter().filter_map(|&id| clustering.holding(id));
+            let cluster = final_clusters.find(|&index| clustering.all[index].pass == pass);
+            groups.add(Group::new(graph, members, cluster, clustering));
         }
-        for group in groups.all.iter_mut().filter(|_| phase.is_some_and(|phase| phase.pass.is_replay())) {
-            group.recorded_name = group.members.iter().find_map(|&id| recorded_cluster(&graph[id]));
+
+        if phase.is_some_and(|phase| phase.pass.is_replay()) {
+            for group in &mut groups.all {
+                group.recorded_name = group.members.iter().find_map(|&id| recorded_cluster(&graph[id]));
+            }
         }
         groups
     }
 
-    fn add(&mut self, graph: &Graph, members: Vec<NodeId>, outcome: Option<(usize, NodeId)>, is_made: bool) {
-        let (cluster, node) = outcome.unzip();
-        members.iter().for_each(|id| self.by_member[id.index()] = Some(self.all.len()));
-        self.by_node.extend(node.map(|node| (node, self.all.len())));
-        let namesake = node.or(members.first().copied()).map_or("", |id| &graph[id].name);
-        self.all.push(Group {
-            key: ["\n", namesake].concat().into(),
-            members,
-            cluster,
-            node,
-            recorded_name: None,
-            is_made,
-        });
+    fn add(&mut self, group: Group) {
+        let index = self.all.len();
+        for member in &group.members {
+            self.by_member[member.index()] = Some(index);
+        }
+        if let Some(node) = group.node {
+            self.by_node.insert(node, index);
+        }
+        self.all.push(group);
     }
 
-    fn open(&mut self, graph: &Graph, function: &Outlined, is_stored: bool) {
+    /// Notes how the edges of a cluster's node continue to its members.
+    fn open(&mut self, graph: &Graph, cluster: &Cluster) {
+        let function = &cluster.function;
         self.results.insert(function.node, function.results.iter().map(|&(tensor, _)| tensor).collect());
-        let ports: HashMap<_, _> = function.arguments.iter().map(|&(tensor, _)| tensor).zip(0..).collect();
-        let inputs = function.members.iter().flat_map(|&id| graph.inputs_of(id));
-        let mut brought = inputs.filter_map(|input| Some((input, *ports.get(&graph.source(input))?))).collect_vec();
-        // A file does not say which member waits for what its cluster waits for, so the first op shows it.
-        if let Some(&first) = function.members.iter().find(|&&id| is_stored && graph.constant_behind(id).is_none()) {
-            let controls = function.arguments.len()..graph[function.node].inputs().len();
-            brought.extend((graph[first].inputs().len()..).map(|index| Input::new(first, index)).zip(controls));
+        let argument_indices: HashMap<Output, usize> =
+            function.arguments.iter().map(|&(tensor, _)| tensor).zip(0..).collect();
+        for inner in function.members.iter().flat_map(|&id| graph.inputs_of(id)) {
+            if let Some(&index) = argument_indices.get(&graph.source(inner)) {
+                self.connect(Input::new(function.node, index), inner);
+            }
         }
-        for (input, port) in brought {
-            self.brought_by.insert(input, Input::new(function.node, port));
-            self.brought_to.entry(Input::new(function.node, port)).or_default().push(input);
+        // A file does not say which member needs the control inputs of its cluster, so the first op shows them.
+        let is_from_file = cluster.pass.is_none();
+        if is_from_file
+            && let Some(&first_op) = function.members.iter().find(|&&id| graph.constant_behind(id).is_none())
+        {
+            let controls = function.arguments.len()..graph[function.node].inputs().len();
+            for (outer, inner) in controls.zip(graph[first_op].inputs().len()..) {
+                self.connect(Input::new(function.node, outer), Input::new(first_op, inner));
+            }
         }
     }
 
+    fn connect(&mut self, outer: Input, inner: Input) {
+        self.outer_input.insert(inner, outer);
+        self.inner_inputs.entry(outer).or_default().push(inner);
+    }
+
+    /// The node that the cluster of a member becomes.
+    pub(super) fn node_holding(&self, id: NodeId) -> Option<NodeId> {
+        self.all[self.holding(id)?].node
+    }
+
+    /// The group that a node is a member of.
     pub fn holding(&self, id: NodeId) -> Option<usize> {
         self.by_member[id.index()]
     }
 
+    /// The group whose members this node replaces.
     pub fn stood_for_by(&self, id: NodeId) -> Option<usize> {
         self.by_node.get(&id).copied()
     }
@@ -117,28 +163,46 @@ impl Groups {
         self.results.contains_key(&id)
     }
 
-    /// The node in the graph that stands for this one.
+    /// The node itself if `graph` has it, or else the opened cluster's node that has replaced it.
     pub(super) fn outermost(&self, graph: &Graph, id: NodeId) -> Option<NodeId> {
-        let holder = || self.all[self.holding(id)?].node.filter(|&node| self.is_opened(node));
-        [id].into_iter().chain(holder()).find(|&id| graph.contains(id))
+        if graph.contains(id) {
+            return Some(id);
+        }
+        self.node_holding(id).filter(|&node| self.is_opened(node) && graph.contains(node))
     }
 
-    /// The inputs that show an input of the graph.
+    /// The inputs that show an input of the graph: itself, or for an opened node those of the members that read it.
     pub(super) fn showing(&self, input: Input) -> impl Iterator<Item = Input> {
-        let own = (!self.is_opened(input.node)).then_some(input);
-        own.into_iter().chain(self.brought_to.get(&input).into_iter().flatten().copied())
+        if self.is_opened(input.node) {
+            let inner = self.inner_inputs.get(&input).map_or(&[][..], Vec::as_slice);
+            Either::Left(inner.iter().copied())
+        } else {
+            Either::Right(iter::once(input))
+        }
     }
 
     /// What arrives at an input, seen through the nodes that are opened.
-    pub(super) fn source(&self, graph: &Graph, to: Input) -> Option<Output> {
-        let outermost = self.outermost(graph, to.node)?;
-        let to = self.brought_by.get(&to).copied().filter(|_| outermost != to.node).unwrap_or(to);
-        let inside = |tensor: &Output| match self.results.get(&tensor.node)? {
-            _ if tensor.is_control() => Some(self.all[self.by_node[&tensor.node]].members.last()?.control()),
-            results => results.get(tensor.port()).copied(),
-        };
-        // A function can give back its argument, which another cluster may give.
-        let behind = std::iter::successors(graph[to.node].inputs().get(to.index()).copied(), inside);
-        behind.take(self.all.len() + 1).last().filter(|tensor| !self.is_opened(tensor.node))
+    pub(super) fn source(&self, graph: &Graph, mut to: Input) -> Option<Output> {
+        let is_inside_cluster = self.outermost(graph, to.node)? != to.node;
+        if is_inside_cluster && let Some(&outer) = self.outer_input.get(&to) {
+            to = outer;
+        }
+        let mut tensor = *graph[to.node].inputs().get(to.index())?;
+        // A function can return its argument, which may come from another cluster. The bound ends a cycle of those.
+        for _ in 0..self.all.len() {
+            let Some(inner) = self.inner_output(tensor) else { break };
+            tensor = inner;
+        }
+        if self.is_opened(tensor.node) { None } else { Some(tensor) }
+    }
+
+    /// The member's tensor behind an output of an opened node.
+    fn inner_output(&self, outer: Output) -> Option<Output> {
+        let results = self.results.get(&outer.node)?;
+        if outer.is_control() {
+            let last_member = self.all[self.by_node[&outer.node]].members.last()?;
+            return Some(last_member.control());
+        }
+        results.get(outer.port()).copied()
     }
 }

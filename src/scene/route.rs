@@ -16,14 +16,27 @@ pub struct Route(Vec<Waypoint>);
 
 /// How far an edge overshoots when it turns round.
 pub const TURN: f32 = 24.0;
+/// Points whose x differs by less are in one vertical line.
+const SAME_X: f32 = 0.5;
+/// How far a curve's control points are from its ends, as a share of its height.
+const CONTROL_REACH: f32 = 0.55;
 
 impl Route {
     pub fn points(&self) -> &[Waypoint] {
         &self.0
     }
 
+    pub fn push_downwards(&mut self, at: Pos2) {
+        self.push(at, true);
+    }
+
+    pub fn push_upwards(&mut self, at: Pos2) {
+        self.push(at, false);
+    }
+
+    /// Adds a point. The middle one of three in a vertical line is dropped.
     pub fn push(&mut self, at: Pos2, downwards: bool) {
-        let in_line = |point: &Waypoint| (point.at.x - at.x).abs() < 0.5 && point.downwards == downwards;
+        let in_line = |point: &Waypoint| (point.at.x - at.x).abs() < SAME_X && point.downwards == downwards;
         if self.0.last_chunk::<2>().is_some_and(|last| last.iter().all(in_line)) {
             self.0.pop();
         }
@@ -31,7 +44,9 @@ impl Route {
     }
 
     pub fn append(&mut self, other: &Route, shift: Vec2) {
-        other.0.iter().for_each(|point| self.push(point.at + shift, point.downwards));
+        for point in &other.0 {
+            self.push(point.at + shift, point.downwards);
+        }
     }
 
     pub fn bounds(&self) -> Rect {
@@ -48,21 +63,26 @@ impl Route {
         self.curves().flat_map(corners).tuple_windows().map(to_piece).fold(f32::INFINITY, f32::min)
     }
 
-    /// Where it last passes a height.
+    /// Where the route last passes a height.
     pub fn at_height(&self, y: f32) -> Option<Pos2> {
+        const BISECTIONS: usize = 20;
         let curve = self.curves().filter(|curve| (curve[0].y..=curve[3].y).contains(&y)).last()?;
-        let at = |t| point_on(curve, t);
-        let halve = |(low, high): (f32, f32), _| {
+        let (mut low, mut high) = (0.0_f32, 1.0);
+        for _ in 0..BISECTIONS {
             let middle = low.midpoint(high);
-            if at(middle).y < y { (middle, high) } else { (low, middle) }
-        };
-        Some(at((0..20).fold((0.0, 1.0), halve).0))
+            if point_on(curve, middle).y < y {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        Some(point_on(curve, low))
     }
 
     /// Cubic Bézier curves, end to end.
     pub fn curves(&self) -> impl Iterator<Item = [Pos2; 4]> {
         self.0.array_windows().map(|[from, to]| {
-            let reach = if from.downwards == to.downwards { (to.at.y - from.at.y).abs() * 0.55 } else { TURN };
+            let reach = if from.downwards == to.downwards { (to.at.y - from.at.y).abs() * CONTROL_REACH } else { TURN };
             let heading = |point: &Waypoint| vec2(0.0, if point.downwards { reach } else { -reach });
             [from.at, from.at + heading(from), to.at - heading(to), to.at]
         })

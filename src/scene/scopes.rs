@@ -1,6 +1,4 @@
-//! The branches of the hierarchy and the clusters that get a frame, and which of them are open.
-
-use std::collections::BTreeMap;
+//! The branches of the hierarchy and the clusters that get a frame.
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -8,10 +6,8 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::{
-    Outline,
-    aside::Aside,
     groups::Groups,
-    hierarchy::{Hierarchy, Kind, SMALL_GRAPH},
+    hierarchy::{BranchKind, Hierarchy, Housekeeping},
 };
 use crate::engine::ir::{Graph, NodeId};
 
@@ -26,26 +22,131 @@ pub struct Scope {
     pub path: String,
     /// The name scope, or else a title.
     pub name: SmolStr,
-    pub kind: Kind,
+    pub kind: BranchKind,
     pub parent: Option<usize>,
     /// How many of the file's own boxes are inside. Only clusters change this, so other phases have the same scopes.
     pub weight: usize,
-    /// The cluster that it is, by its index in the outline.
+    /// The cluster that the scope stands for, by its index in the outline.
     pub group: Option<usize>,
-    aside: Option<Aside>,
+    housekeeping: Option<Housekeeping>,
 }
 
 pub struct Scopes {
-    /// Each after its parent.
+    /// Each scope comes after its parent.
     pub all: Vec<Scope>,
     by_node: Vec<Option<u32>>,
     by_group: Vec<Option<usize>>,
-    /// Without what is set aside.
+    /// Without housekeeping.
     total_weight: usize,
 }
 
-/// A branch of the hierarchy outside the clusters, or its piece inside one.
-type Piece = (Option<usize>, usize);
+/// The part of a branch that lies in one cluster, or outside all clusters.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Piece {
+    group: Option<usize>,
+    branch: usize,
+}
+
+/// A cluster's frame stands in the innermost branch that has all of its members, and more.
+#[derive(Clone, Copy)]
+struct ClusterFrame {
+    /// The depth of that branch.
+    depth: usize,
+    boxes: usize,
+}
+
+/// Decides which clusters and pieces get a frame.
+struct Framing<'a> {
+    tree: &'a Hierarchy,
+    /// By group.
+    clusters: Vec<Option<ClusterFrame>>,
+    /// Each framed piece, with its weight.
+    pieces: HashMap<Piece, usize>,
+}
+
+impl<'a> Framing<'a> {
+    /// `leaves` has the innermost piece of each box, and `leaf_weights` counts the file's own boxes in each of those.
+    fn new(tree: &'a Hierarchy, groups: &Groups, leaves: &[Piece], leaf_weights: &HashMap<Piece, usize>) -> Self {
+        let mut branch_weights = vec![0; tree.branches.len()];
+        for (leaf, weight) in leaf_weights {
+            for branch in tree.outwards(leaf.branch) {
+                branch_weights[branch] += weight;
+            }
+        }
+        let clusters = cluster_frames(tree, groups, leaves, &branch_weights);
+        let mut framing = Self { tree, clusters, pieces: HashMap::default() };
+
+        let mut piece_weights: HashMap<Piece, usize> = HashMap::default();
+        for (&leaf, weight) in leaf_weights {
+            for piece in framing.pieces_round(leaf) {
+                *piece_weights.entry(piece).or_default() += weight;
+            }
+        }
+        framing.pieces = framing.worth_a_frame(&piece_weights, &branch_weights);
+        framing
+    }
+
+    fn cluster_frame(&self, piece: Piece) -> Option<ClusterFrame> {
+        self.clusters[piece.group?]
+    }
+
+    /// The pieces that hold the boxes of `leaf`, outermost first. The branches round a cluster's frame are in no group.
+    fn pieces_round(&self, leaf: Piece) -> impl Iterator<Item = Piece> + use<> {
+        let cluster = self.cluster_frame(leaf);
+        inwards(self.tree, leaf.branch).enumerate().map(move |(depth, branch)| {
+            let is_inside_cluster = cluster.is_some_and(|cluster| depth >= cluster.depth);
+            Piece { group: if is_inside_cluster { leaf.group } else { None }, branch }
+        })
+    }
+
+    fn worth_a_frame(&self, weights: &HashMap<Piece, usize>, branch_weights: &[usize]) -> HashMap<Piece, usize> {
+        let branches = &self.tree.branches;
+        let mut framed = weights.clone();
+        for (&piece, &weight) in weights {
+            // A scope that holds nothing but one other shares a frame with it. The inner scope gives the title if it
+            // has a name.
+            let parent = Piece { branch: branches[piece.branch].parent, ..piece };
+            if weights.get(&parent) == Some(&weight) && branches[parent.branch].kind != BranchKind::Housekeeping {
+                let is_named = branches[piece.branch].kind == BranchKind::Named;
+                framed.remove(if is_named { &parent } else { &piece });
+            }
+            let is_minor_piece = weight < LARGE_PIECE && 2 * weight <= branch_weights[piece.branch];
+            let fills_cluster = self.cluster_frame(piece).is_some_and(|cluster| cluster.boxes == weight);
+            if weight <= TOO_SMALL || is_minor_piece || fills_cluster {
+                framed.remove(&piece);
+            }
+        }
+        framed
+    }
+}
+
+/// A branch's ancestors and then the branch itself, without the root.
+fn inwards(tree: &Hierarchy, branch: usize) -> impl Iterator<Item = usize> + use<> {
+    tree.outwards(branch).collect::<SmallVec<[_; 8]>>().into_iter().rev()
+}
+
+/// By group. A single box gets a frame only if it becomes a cluster's node.
+fn cluster_frames(
+    tree: &Hierarchy,
+    groups: &Groups,
+    leaves: &[Piece],
+    branch_weights: &[usize],
+) -> Vec<Option<ClusterFrame>> {
+    let mut frames = vec![None; groups.all.len()];
+    let branches_by_group = leaves.iter().filter_map(|leaf| Some((leaf.group?, leaf.branch))).into_group_map();
+    for (group, branches) in branches_by_group {
+        let boxes = branches.len();
+        if boxes == 1 && groups.all[group].node.is_none() {
+            continue;
+        }
+        let round_first = inwards(tree, branches[0]).take_while(|&branch| branch_weights[branch] > boxes).collect_vec();
+        let shared_depth =
+            |&branch: &usize| round_first.iter().zip(inwards(tree, branch)).take_while(|&(&a, b)| a == b).count();
+        let depth = branches.iter().dedup().map(shared_depth).min().unwrap_or(0);
+        frames[group] = Some(ClusterFrame { depth, boxes });
+    }
+    frames
+}
 
 impl Scopes {
     pub(super) fn new(
@@ -56,92 +157,102 @@ impl Scopes {
         is_original: impl Fn(NodeId) -> bool,
     ) -> Self {
         // Nodes of one cluster and one branch have the same frames round them.
-        let seats = boxed.iter().map(|&id| (groups.holding(id), tree.branch_of(graph, id))).collect_vec();
-        let mut counts: HashMap<Piece, usize> = HashMap::default();
-        boxed
-            .iter()
-            .zip(&seats)
-            .filter(|(id, _)| is_original(**id))
-            .for_each(|(_, &seat)| *counts.entry(seat).or_default() += 1);
-        let inwards = |leaf| tree.outwards(leaf).collect::<SmallVec<[_; 8]>>().into_iter().rev();
-        let mut wholes = vec![0; tree.branches.len()];
-        counts.iter().for_each(|(&(_, leaf), count)| tree.outwards(leaf).for_each(|branch| wholes[branch] += count));
-
-        // A cluster stands in the innermost scope that has all of it. This is the depth of that scope, and its size.
-        let mut homes = vec![None; groups.all.len()];
-        for (group, leaves) in seats.iter().filter_map(|&(group, leaf)| Some((group?, leaf))).into_group_map() {
-            let first = inwards(leaves[0]).take_while(|&branch| wholes[branch] > leaves.len()).collect_vec();
-            let shared = |&leaf: &usize| first.iter().zip(inwards(leaf)).take_while(|&(&a, b)| a == b).count();
-            if leaves.len() > 1 || groups.all[group].node.is_some() {
-                homes[group] = leaves.iter().dedup().map(shared).min().map(|depth| (depth, leaves.len()));
+        let leaf_of = |&id: &NodeId| Piece { group: groups.holding(id), branch: tree.branch_of(graph, id) };
+        let leaves = boxed.iter().map(leaf_of).collect_vec();
+        let mut leaf_weights: HashMap<Piece, usize> = HashMap::default();
+        let mut total_weight = 0;
+        for (&id, &leaf) in boxed.iter().zip(&leaves) {
+            if is_original(id) {
+                *leaf_weights.entry(leaf).or_default() += 1;
+                total_weight += usize::from(tree.branches[leaf.branch].housekeeping.is_none());
             }
         }
-        let home_of = |group: Option<usize>| Some((group?, homes[group?]?));
-        let pieces = |(group, leaf): Piece| {
-            let inside = move |depth| home_of(group).filter(|(_, (home, _))| depth >= *home).map(|(group, _)| group);
-            inwards(leaf).enumerate().map(move |(depth, branch)| (inside(depth), branch))
-        };
-        let mut weights: HashMap<Piece, usize> = HashMap::default();
-        counts
-            .iter()
-            .for_each(|(&seat, count)| pieces(seat).for_each(|piece| *weights.entry(piece).or_default() += count));
-        let framed = worth_a_frame(tree, &weights, &wholes, |group| homes[group].map_or(0, |(_, size)| size));
+        let framing = Framing::new(tree, groups, &leaves, &leaf_weights);
 
-        let (by_node, by_group) = (vec![None; graph.id_bound()], vec![None; groups.all.len()]);
-        let total_weight =
-            counts.iter().filter(|((_, leaf), _)| tree.branches[*leaf].aside.is_none()).map(|(_, count)| count).sum();
-        let mut scopes = Self { all: Vec::new(), by_node, by_group, total_weight };
-        let (mut by_piece, mut by_seat) = (HashMap::default(), HashMap::default());
-        for (&id, &seat) in boxed.iter().zip(&seats) {
-            let innermost = *by_seat.entry(seat).or_insert_with(|| {
-                let mut frame = |scopes: &mut Self, parent, piece: Piece| match framed.get(&piece) {
-                    Some(&weight) => {
-                        Some(*by_piece.entry(piece).or_insert_with(|| scopes.add_branch(tree, piece.1, parent, weight)))
-                    }
-                    None => parent,
-                };
-                let (outside, inside): (Vec<_>, Vec<_>) = pieces(seat).partition(|piece| piece.0.is_none());
-                let mut parent = outside.into_iter().fold(None, |parent, piece| frame(&mut scopes, parent, piece));
-                if let Some((group, (_, size))) = home_of(seat.0) {
-                    parent = scopes.by_group[group].or_else(|| Some(scopes.add_group(groups, group, parent, size)));
-                }
-                inside.into_iter().fold(parent, |parent, piece| frame(&mut scopes, parent, piece))
-            });
+        let mut scopes = Self {
+            all: Vec::new(),
+            by_node: vec![None; graph.id_bound()],
+            by_group: vec![None; groups.all.len()],
+            total_weight,
+        };
+        let mut scope_by_piece = HashMap::default();
+        let mut innermost_by_leaf = HashMap::default();
+        for (&id, &leaf) in boxed.iter().zip(&leaves) {
+            let innermost = *innermost_by_leaf
+                .entry(leaf)
+                .or_insert_with(|| scopes.add_round(leaf, &framing, groups, &mut scope_by_piece));
             scopes.by_node[id.index()] = innermost.map(|scope| scope as u32);
         }
         scopes
     }
 
-    fn add_branch(&mut self, tree: &Hierarchy, index: usize, parent: Option<usize>, weight: usize) -> usize {
-        let branch = &tree.branches[index];
-        let (name, kind, aside) = (branch.name.clone(), branch.kind, branch.aside);
-        self.all.push(Scope { path: tree.key(index), name, kind, parent, weight, group: None, aside });
-        self.all.len() - 1
+    /// Adds the scopes that hold the boxes of `leaf`, where they are not there yet. Returns the innermost.
+    fn add_round(
+        &mut self,
+        leaf: Piece,
+        framing: &Framing,
+        groups: &Groups,
+        scope_by_piece: &mut HashMap<Piece, usize>,
+    ) -> Option<usize> {
+        let mut add_pieces = |scopes: &mut Self, pieces: Vec<Piece>, mut parent: Option<usize>| {
+            for piece in pieces {
+                let Some(&weight) = framing.pieces.get(&piece) else { continue };
+                let add = || scopes.add_branch(framing.tree, piece.branch, parent, weight);
+                parent = Some(*scope_by_piece.entry(piece).or_insert_with(add));
+            }
+            parent
+        };
+        let (outside_cluster, inside_cluster) = framing.pieces_round(leaf).partition(|piece| piece.group.is_none());
+        let mut parent = add_pieces(self, outside_cluster, None);
+        if let Some(group) = leaf.group
+            && let Some(frame) = framing.clusters[group]
+        {
+            parent = Some(self.by_group[group].unwrap_or_else(|| self.add_group(groups, group, parent, frame.boxes)));
+        }
+        add_pieces(self, inside_cluster, parent)
     }
 
-    fn add_group(&mut self, groups: &Groups, group: usize, parent: Option<usize>, weight: usize) -> usize {
-        let (path, aside) = (groups.all[group].key.to_string(), parent.and_then(|parent| self.all[parent].aside));
-        self.by_group[group] = Some(self.all.len());
+    fn add_branch(&mut self, tree: &Hierarchy, index: usize, parent: Option<usize>, weight: usize) -> usize {
+        let branch = &tree.branches[index];
         self.all.push(Scope {
-            path,
-            name: SmolStr::default(),
-            kind: Kind::Block,
+            path: tree.key(index),
+            name: branch.name.clone(),
+            kind: branch.kind,
             parent,
             weight,
-            group: Some(group),
-            aside,
+            group: None,
+            housekeeping: branch.housekeeping,
         });
         self.all.len() - 1
     }
 
-    pub fn aside(&self, id: NodeId) -> Option<Aside> {
-        self.all[self.of(id)?].aside
+    fn add_group(&mut self, groups: &Groups, group: usize, parent: Option<usize>, weight: usize) -> usize {
+        self.by_group[group] = Some(self.all.len());
+        self.all.push(Scope {
+            path: groups.all[group].key.to_string(),
+            name: SmolStr::default(),
+            kind: BranchKind::Block,
+            parent,
+            weight,
+            group: Some(group),
+            housekeeping: parent.and_then(|parent| self.all[parent].housekeeping),
+        });
+        self.all.len() - 1
     }
 
-    /// Of a scope that is no cluster.
+    // BRIDGE
+    pub fn aside(&self, id: NodeId) -> Option<Housekeeping> {
+        self.housekeeping(id)
+    }
+
+    pub fn housekeeping(&self, id: NodeId) -> Option<Housekeeping> {
+        self.all[self.of(id)?].housekeeping
+    }
+
+    /// The title of a scope that is no cluster.
     pub fn title(&self, scope: usize) -> String {
         let Scope { name, kind, parent, .. } = &self.all[scope];
-        if *kind == Kind::Named { self.relative(*parent, name).replace('/', " / ") } else { name.to_string() }
+        if *kind == BranchKind::Named { self.relative(*parent, name).replace('/', " / ") } else { name.to_string() }
     }
 
     /// The innermost scope of a boxed node.
@@ -153,99 +264,21 @@ impl Scopes {
         self.by_group[group]
     }
 
-    /// A scope, and those that it is in.
+    /// A scope and its ancestors.
     pub fn outwards(&self, scope: Option<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(scope, |&scope| self.all[scope].parent)
     }
 
     /// A name as it reads inside the frame of `scope`.
     pub fn relative<'a>(&self, scope: Option<usize>, name: &'a str) -> &'a str {
-        let named = self.outwards(scope).map(|scope| &self.all[scope]).find(|scope| scope.kind == Kind::Named);
+        let named = self.outwards(scope).map(|scope| &self.all[scope]).find(|scope| scope.kind == BranchKind::Named);
         let inside = named.and_then(|scope| name.strip_prefix(scope.name.as_str())?.strip_prefix('/'));
         inside.filter(|inside| !inside.is_empty()).unwrap_or(name)
     }
 
+    /// Whether a scope has more than three quarters of the boxes of its parent.
     pub fn holds_most_of_parent(&self, scope: &Scope) -> bool {
-        4 * scope.weight > 3 * scope.parent.map_or(self.total_weight, |parent| self.all[parent].weight)
-    }
-}
-
-fn worth_a_frame(
-    tree: &Hierarchy,
-    weights: &HashMap<Piece, usize>,
-    wholes: &[usize],
-    group_size: impl Fn(usize) -> usize,
-) -> HashMap<Piece, usize> {
-    let mut framed = weights.clone();
-    for (&(group, branch), &weight) in weights {
-        // A scope that holds nothing but one other shares a frame with it. A name says most, and the inner one more.
-        let (own, parent) = (&tree.branches[branch], tree.branches[branch].parent);
-        if weights.get(&(group, parent)) == Some(&weight) && tree.branches[parent].kind != Kind::Aside {
-            framed.remove(&(group, if own.kind == Kind::Named { parent } else { branch }));
-        }
-        let is_scrap = weight < LARGE_PIECE && 2 * weight <= wholes[branch];
-        if weight <= TOO_SMALL || is_scrap || group.map(&group_size) == Some(weight) {
-            framed.remove(&(group, branch));
-        }
-    }
-    framed
-}
-
-/// Kept by path, so that it carries over from phase to phase.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Folds {
-    pub open_by_default: bool,
-    /// Whether that goes for a cluster that has become one node, and for what is set aside.
-    pub opens_nodes: bool,
-    pub chosen: BTreeMap<String, bool>,
-    /// The scopes round these nodes are open for now, to show them.
-    revealed: Vec<NodeId>,
-}
-
-impl Folds {
-    pub fn all(open: bool) -> Self {
-        Self { open_by_default: open, opens_nodes: open, ..Self::default() }
-    }
-
-    /// A small graph, or a plain network that reads top to bottom, starts open. A training graph starts folded.
-    pub fn suiting(graph: &Graph) -> Self {
-        let trains = |id: NodeId| graph[id].name.contains("gradient") || graph[id].op.name().starts_with("Assign");
-        let open_by_default =
-            graph.node_count() <= SMALL_GRAPH || graph.node_count() <= 6000 && !graph.ids().any(trains);
-        Self { open_by_default, ..Self::default() }
-    }
-
-    pub fn set(&mut self, outline: &Outline, scope: usize, open: bool) {
-        // What is open now stays so: the user is at work in there.
-        for around in self.revealed.drain(..).flat_map(|id| outline.scopes_round(id)) {
-            self.chosen.insert(outline.scopes.all[around].path.clone(), true);
-        }
-        self.chosen.insert(outline.scopes.all[scope].path.clone(), open);
-    }
-
-    pub fn reveal(&mut self, nodes: Vec<NodeId>) {
-        self.revealed = nodes;
-    }
-
-    pub fn revealed(&self) -> &[NodeId] {
-        &self.revealed
-    }
-
-    /// For another run, whose nodes have other ids.
-    pub fn without_revealed(&self) -> Self {
-        Self { revealed: Vec::new(), ..self.clone() }
-    }
-
-    /// By scope.
-    pub fn open(&self, outline: &Outline) -> Vec<bool> {
-        let is_open = |scope: &Scope| match (self.chosen.get(&scope.path), scope.group) {
-            (Some(&chosen), _) => chosen,
-            (None, Some(group)) if outline.groups.all[group].is_made => self.opens_nodes,
-            (None, _) if scope.kind == Kind::Aside => self.opens_nodes,
-            (None, _) => self.open_by_default || outline.scopes.holds_most_of_parent(scope),
-        };
-        let mut open = outline.scopes.all.iter().map(is_open).collect_vec();
-        self.revealed.iter().flat_map(|&id| outline.scopes_round(id)).for_each(|scope| open[scope] = true);
-        open
+        let parent_weight = scope.parent.map_or(self.total_weight, |parent| self.all[parent].weight);
+        4 * scope.weight > 3 * parent_weight
     }
 }

@@ -1,136 +1,195 @@
 //! Horizontal coordinates. The segments that matter most become vertical, which ties cells into columns; the columns
 //! are then spaced out and drawn towards their neighbours.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 
 use super::grid::{Grid, Segment};
 
 const RELAXATIONS: usize = 10;
+/// Added to the weight of a segment between two columns, so that even a segment without weight draws them together.
+const BASE_ATTRACTION: f32 = 0.5;
 
-/// Another column, and where this one would be relative to it.
-type Relation = (usize, f32);
+/// A position that is given relative to a column.
+#[derive(Clone, Copy)]
+struct Relative {
+    column: usize,
+    offset: f32,
+}
+
+impl Relative {
+    fn resolve(self, positions: &[f32]) -> f32 {
+        positions[self.column] + self.offset
+    }
+}
+
+/// Where a column would make a segment vertical.
+struct Attraction {
+    position: Relative,
+    weight: f32,
+}
 
 #[derive(Default)]
 struct Column {
-    /// This column is at least so far right of each of these.
-    after: Vec<Relation>,
-    before: Vec<Relation>,
-    /// Where a segment would be vertical, with its pull.
-    wishes: Vec<(Relation, f32)>,
+    /// The limits that its left neighbours set to its position.
+    lower_bounds: Vec<Relative>,
+    upper_bounds: Vec<Relative>,
+    attractions: Vec<Attraction>,
+}
+
+impl Column {
+    fn leftmost(&self, positions: &[f32]) -> f32 {
+        self.lower_bounds.iter().map(|bound| bound.resolve(positions)).fold(f32::NEG_INFINITY, f32::max)
+    }
+
+    fn rightmost(&self, positions: &[f32]) -> f32 {
+        self.upper_bounds.iter().map(|bound| bound.resolve(positions)).fold(f32::INFINITY, f32::min)
+    }
+
+    /// The weighted median of its attractions, which bends its segments least.
+    fn preferred(&self, positions: &[f32]) -> Option<f32> {
+        let mut wanted = self.attractions.iter().map(|to| (to.position.resolve(positions), to.weight)).collect_vec();
+        wanted.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        let mut until_half = wanted.iter().map(|(_, weight)| weight).sum::<f32>() / 2.0;
+        for (position, weight) in wanted {
+            until_half -= weight;
+            if until_half <= 0.0 {
+                return Some(position);
+            }
+        }
+        None
+    }
 }
 
 /// The middle of each cell. The leftmost edge is at 0.
 pub fn middles(grid: &Grid) -> Vec<f32> {
-    let places = columns_of_cells(grid);
-    let mut columns: Vec<Column> =
-        (0..places.iter().map(|place| place.0 + 1).max().unwrap_or(0)).map(|_| Column::default()).collect();
-    for &[left, right] in grid.layers.iter().flat_map(|layer| layer.array_windows()) {
-        let ((a, a_shift), (b, b_shift)) = (places[left], places[right]);
-        let distance = a_shift + grid.separation(left, right) - b_shift;
-        columns[b].after.push((a, distance));
-        columns[a].before.push((b, -distance));
-    }
-    for segment in &grid.segments {
-        let ((a, a_shift), (b, b_shift)) = (places[segment.upper], places[segment.lower]);
-        let distance = a_shift + segment.upper_offset - b_shift - segment.lower_offset;
-        if a != b {
-            columns[b].wishes.push(((a, distance), segment.pull + 0.5));
-            columns[a].wishes.push(((b, -distance), segment.pull + 0.5));
-        }
-    }
-
-    let positions = spread(&columns);
-    let middles = places.iter().map(|&(column, shift)| positions[column] + shift).collect_vec();
-    let left =
-        grid.cells.iter().zip(&middles).map(|(cell, middle)| middle - cell.width / 2.0).fold(f32::INFINITY, f32::min);
+    let places = tie_into_columns(grid);
+    let positions = spread(&constraints(grid, &places));
+    let middles = places.iter().map(|place| place.resolve(&positions)).collect_vec();
+    let left_edges = grid.cells.iter().zip(&middles).map(|(cell, middle)| middle - cell.width / 2.0);
+    let left = left_edges.fold(f32::INFINITY, f32::min);
     middles.into_iter().map(|middle| middle - left).collect()
 }
 
-/// By cell: its column, and how far it is from that column's position.
-fn columns_of_cells(grid: &Grid) -> Vec<(usize, f32)> {
+/// By cell: where its middle is, relative to its column.
+fn tie_into_columns(grid: &Grid) -> Vec<Relative> {
     let mut slots = vec![0; grid.cells.len()];
-    grid.layers.iter().flat_map(|layer| layer.iter().enumerate()).for_each(|(slot, &cell)| slots[cell] = slot);
-    let mut places: Vec<Option<(usize, f32)>> = vec![None; grid.cells.len()];
-    let mut fresh = 0..;
+    for (slot, &cell) in grid.layers.iter().flat_map(|layer| layer.iter().enumerate()) {
+        slots[cell] = slot;
+    }
+    let mut places: Vec<Option<Relative>> = vec![None; grid.cells.len()];
+    let mut column_count = 0;
     for layer in &grid.layers {
         let arriving = layer.iter().flat_map(|&cell| &grid.cells[cell].above).map(|&segment| &grid.segments[segment]);
-        for segment in heaviest_parallel(arriving.filter(|segment| segment.pull > 0.0), &slots) {
-            let shifted = |(column, shift): (usize, f32)| (column, shift + segment.upper_offset - segment.lower_offset);
-            places[segment.lower] = places[segment.upper].map(shifted);
+        for segment in heaviest_parallel(arriving.filter(|segment| segment.weight > 0.0), &slots) {
+            if let Some(Relative { column, offset }) = places[segment.upper] {
+                let offset = offset + segment.upper_offset - segment.lower_offset;
+                places[segment.lower] = Some(Relative { column, offset });
+            }
         }
         for &cell in layer {
-            places[cell] = places[cell].or_else(|| fresh.next().map(|column| (column, 0.0)));
+            if places[cell].is_none() {
+                places[cell] = Some(Relative { column: column_count, offset: 0.0 });
+                column_count += 1;
+            }
         }
     }
     places.into_iter().flatten().collect()
 }
 
-/// The segments of greatest total pull of which no two cross or share a cell: a weighted increasing subsequence.
+/// Segments from left to right, of which no two cross.
+#[derive(Clone, Copy)]
+struct Chain {
+    weight: f32,
+    last_segment: usize,
+}
+
+/// The segments of greatest total weight of which no two cross or share a cell: a weighted increasing subsequence.
 fn heaviest_parallel<'a>(segments: impl Iterator<Item = &'a Segment>, slots: &[usize]) -> Vec<&'a Segment> {
     let segments =
-        segments.sorted_by_key(|segment| (slots[segment.upper], std::cmp::Reverse(slots[segment.lower]))).collect_vec();
+        segments.sorted_by_key(|segment| (slots[segment.upper], Reverse(slots[segment.lower]))).collect_vec();
     let mut previous = Vec::with_capacity(segments.len());
-    // By lower slot: the best chain that ends there. Totals rise from left to right.
-    let mut best: BTreeMap<usize, (f32, usize)> = BTreeMap::new();
+    // By lower slot: the best chain that ends there. The weights rise from left to right.
+    let mut best: BTreeMap<usize, Chain> = BTreeMap::new();
     for (index, segment) in segments.iter().enumerate() {
         let slot = slots[segment.lower];
-        let before = best.range(..slot).next_back().map(|(_, &chain)| chain);
-        previous.push(before.map(|(_, last)| last));
-        let total = before.map_or(0.0, |(total, _)| total) + segment.pull;
-        if best.get(&slot).is_none_or(|&(other, _)| other < total) {
-            while let Some((&outdone, _)) = best.range(slot..).next().filter(|(_, chain)| chain.0 <= total) {
+        let extended = best.range(..slot).next_back().map(|(_, &chain)| chain);
+        previous.push(extended.map(|chain| chain.last_segment));
+        let weight = extended.map_or(0.0, |chain| chain.weight) + segment.weight;
+        if best.get(&slot).is_none_or(|other| other.weight < weight) {
+            while let Some((&outdone, other)) = best.range(slot..).next()
+                && other.weight <= weight
+            {
                 best.remove(&outdone);
             }
-            best.insert(slot, (total, index));
+            best.insert(slot, Chain { weight, last_segment: index });
         }
     }
-    let last = best.last_key_value().map(|(_, &(_, index))| index);
+    let last = best.last_key_value().map(|(_, chain)| chain.last_segment);
     std::iter::successors(last, |&index| previous[index]).map(|index| segments[index]).collect()
 }
 
-fn spread(columns: &[Column]) -> Vec<f32> {
-    // Columns never cross, so "left of" has no cycle.
-    let mut waiting = columns.iter().map(|column| column.after.len()).collect_vec();
-    let mut order = waiting.iter().positions(|&count| count == 0).collect_vec();
-    for done in 0..columns.len() {
-        for &(next, _) in &columns[order[done]].before {
-            waiting[next] -= 1;
-            order.extend((waiting[next] == 0).then_some(next));
-        }
+/// Neighbours in a layer keep their columns apart, and segments draw their columns together.
+fn constraints(grid: &Grid, places: &[Relative]) -> Vec<Column> {
+    let count = places.iter().map(|place| place.column + 1).max().unwrap_or(0);
+    let mut columns = (0..count).map(|_| Column::default()).collect_vec();
+    for &[left_cell, right_cell] in grid.layers.iter().flat_map(|layer| layer.array_windows()) {
+        let (left, right) = (places[left_cell], places[right_cell]);
+        let offset = left.offset + grid.separation(left_cell, right_cell) - right.offset;
+        columns[right.column].lower_bounds.push(Relative { column: left.column, offset });
+        columns[left.column].upper_bounds.push(Relative { column: right.column, offset: -offset });
     }
+    for segment in &grid.segments {
+        let (upper, lower) = (places[segment.upper], places[segment.lower]);
+        if upper.column == lower.column {
+            continue;
+        }
+        let offset = upper.offset + segment.upper_offset - lower.offset - segment.lower_offset;
+        let weight = segment.weight + BASE_ATTRACTION;
+        let below_upper = Relative { column: upper.column, offset };
+        let above_lower = Relative { column: lower.column, offset: -offset };
+        columns[lower.column].attractions.push(Attraction { position: below_upper, weight });
+        columns[upper.column].attractions.push(Attraction { position: above_lower, weight });
+    }
+    columns
+}
 
-    let reach = |positions: &[f32], &(other, distance): &Relation| positions[other] + distance;
-    let leftmost = |positions: &[f32], column: &Column| {
-        column.after.iter().map(|to| reach(positions, to)).fold(f32::NEG_INFINITY, f32::max)
-    };
-    let rightmost = |positions: &[f32], column: &Column| {
-        column.before.iter().map(|to| reach(positions, to)).fold(f32::INFINITY, f32::min)
-    };
-    let (mut packed_left, mut packed_right) = (vec![0.0; columns.len()], vec![0.0; columns.len()]);
-    order.iter().for_each(|&column| packed_left[column] = leftmost(&packed_left, &columns[column]).max(0.0));
-    order.iter().rev().for_each(|&column| packed_right[column] = rightmost(&packed_right, &columns[column]).min(0.0));
+/// The position of each column. It starts midway between packing all to the left and all to the right.
+fn spread(columns: &[Column]) -> Vec<f32> {
+    let mut order = left_to_right(columns);
+    let mut packed_left = vec![0.0; columns.len()];
+    for &index in &order {
+        packed_left[index] = columns[index].leftmost(&packed_left).max(0.0);
+    }
+    let mut packed_right = vec![0.0; columns.len()];
+    for &index in order.iter().rev() {
+        packed_right[index] = columns[index].rightmost(&packed_right).min(0.0);
+    }
     let mut positions = packed_left.iter().zip(packed_right).map(|(left, right)| (left + right) / 2.0).collect_vec();
 
     for _ in 0..RELAXATIONS {
         for &index in &order {
             let column = &columns[index];
-            let wishes = column.wishes.iter().map(|(relation, pull)| (reach(&positions, relation), *pull));
-            let wanted = weighted_median(wishes.collect()).unwrap_or(positions[index]);
-            positions[index] = wanted.min(rightmost(&positions, column)).max(leftmost(&positions, column));
+            let preferred = column.preferred(&positions).unwrap_or(positions[index]);
+            positions[index] = preferred.min(column.rightmost(&positions)).max(column.leftmost(&positions));
         }
         order.reverse();
     }
     positions
 }
 
-fn weighted_median(mut values: Vec<(f32, f32)>) -> Option<f32> {
-    values.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = values.iter().map(|value| value.1).sum::<f32>() / 2.0;
-    let past_half = |&(_, weight): &(f32, f32)| {
-        left -= weight;
-        left <= 0.0
-    };
-    values.into_iter().find(past_half).map(|(value, _)| value)
+/// Columns never cross, so "left of" has no cycle, and this topological order has them all.
+fn left_to_right(columns: &[Column]) -> Vec<usize> {
+    let mut unplaced_on_left = columns.iter().map(|column| column.lower_bounds.len()).collect_vec();
+    let mut order = unplaced_on_left.iter().positions(|&count| count == 0).collect_vec();
+    for done in 0..columns.len() {
+        for right in &columns[order[done]].upper_bounds {
+            unplaced_on_left[right.column] -= 1;
+            if unplaced_on_left[right.column] == 0 {
+                order.push(right.column);
+            }
+        }
+    }
+    order
 }

@@ -1,9 +1,11 @@
 //! Layered placement of a flat graph, top to bottom, in near-linear time.
 //!
 //! Each connected part gets layers (`ranking`), lanes for its long edges (`grid`), an order within each layer
-//! (`ordering`) and coordinates (`aligning`). The parts are then packed side by side.
+//! (`ordering`) and coordinates (`aligning`), and then its boxes and routes (`drawing`). The parts are packed side by
+//! side. This is the method of Sugiyama, as in Graphviz's `dot`.
 
 mod aligning;
+mod drawing;
 mod grid;
 mod ordering;
 mod ranking;
@@ -17,10 +19,13 @@ use petgraph::unionfind::UnionFind;
 use self::grid::Grid;
 use super::Route;
 
-/// The main chain stays straight, whatever has to bend round it.
-const SPINE_PULL: f32 = 16.0;
+/// The main path stays straight, whatever has to bend round it.
+const MAIN_PATH_WEIGHT: f32 = 16.0;
 const PART_GAP: Vec2 = vec2(56.0, 40.0);
+/// How tall a column of minor parts may be, against the side of a square that has the area of all parts.
+const COLUMN_HEIGHT: f32 = 0.8;
 
+/// The ports of a frame are pinned to the first or the last layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pin {
     Free,
@@ -43,13 +48,15 @@ pub struct End {
     pub offset: f32,
 }
 
+/// An edge of the flat graph.
 #[derive(Clone, Copy)]
 pub struct Hop {
     pub from: End,
     pub to: End,
-    /// Hops of one strand start at the same point, and share a lane.
-    pub strand: usize,
-    pub pull: f32,
+    /// Hops of one bundle start at the same point, and share a lane.
+    pub bundle: usize,
+    /// How much it matters that the hop runs straight.
+    pub weight: f32,
 }
 
 #[derive(Default)]
@@ -70,44 +77,60 @@ struct Part {
 
 /// In a cycle, an edge goes back up if it leads to an earlier vertex.
 pub fn place(vertices: &[Vertex], hops: &[Hop]) -> Placed {
-    let mut local = vec![0; vertices.len()];
-    let mut place_part = |part: &Part| {
-        part.vertices.iter().enumerate().for_each(|(index, &vertex)| local[vertex] = index);
-        let renumber = |end: End| End { vertex: local[end.vertex], ..end };
-        let hops = part.hops.iter().map(|&hop| Hop {
-            from: renumber(hops[hop].from),
-            to: renumber(hops[hop].to),
-            ..hops[hop]
-        });
-        place_connected(&part.vertices.iter().map(|&vertex| vertices[vertex]).collect_vec(), &hops.collect_vec())
+    let parts = parts(vertices, hops);
+    let mut index_in_part = vec![0; vertices.len()];
+    for part in &parts {
+        for (index, &vertex) in part.vertices.iter().enumerate() {
+            index_in_part[vertex] = index;
+        }
+    }
+    let renumbered = |hop: Hop| Hop {
+        from: End { vertex: index_in_part[hop.from.vertex], ..hop.from },
+        to: End { vertex: index_in_part[hop.to.vertex], ..hop.to },
+        ..hop
     };
-    let parts = parts(vertices, hops).into_iter().map(|part| (place_part(&part), part)).collect_vec();
+    let mut placed_parts = Vec::with_capacity(parts.len());
+    for part in &parts {
+        let own_vertices = part.vertices.iter().map(|&vertex| vertices[vertex]).collect_vec();
+        let own_hops = part.hops.iter().map(|&hop| renumbered(hops[hop])).collect();
+        placed_parts.push(place_connected(&own_vertices, own_hops));
+    }
 
-    // The main part stands alone on the left, and the others fill columns beside it.
-    let area: f32 = parts.iter().map(|(placed, _)| (placed.size.x + PART_GAP.x) * (placed.size.y + PART_GAP.y)).sum();
-    let height = parts.first().map_or(0.0, |(main, _)| main.size.y).max(area.sqrt() * 0.8);
     let mut whole =
         Placed { size: Vec2::ZERO, rects: vec![Rect::ZERO; vertices.len()], routes: vec![None; hops.len()] };
-    let mut corner = Vec2::ZERO;
-    for (index, (placed, part)) in parts.iter().enumerate() {
-        if index == 1 || corner.y > 0.0 && corner.y + placed.size.y > height {
-            corner = vec2(whole.size.x + PART_GAP.x, if parts[0].1.has_ports { PART_GAP.y / 2.0 } else { 0.0 });
-        }
-        part.vertices
-            .iter()
-            .zip(&placed.rects)
-            .for_each(|(&vertex, rect)| whole.rects[vertex] = rect.translate(corner));
-        for (&hop, route) in part.hops.iter().zip(&placed.routes) {
-            route.iter().for_each(|route| whole.routes[hop].get_or_insert_default().append(route, corner));
-        }
-        let below = if index > 0 && parts[0].1.has_ports { PART_GAP.y / 2.0 } else { 0.0 };
-        whole.size = whole.size.max(corner + placed.size + vec2(0.0, below));
-        corner.y += placed.size.y + PART_GAP.y;
-    }
+    pack(&parts, &placed_parts, &mut whole);
     whole
 }
 
-/// The one with the ports first, then by size.
+/// The main part stands alone on the left, and the others fill columns beside it.
+fn pack(parts: &[Part], placed_parts: &[Placed], whole: &mut Placed) {
+    let Some(main) = placed_parts.first() else { return };
+    let area: f32 = placed_parts.iter().map(|placed| (placed.size.x + PART_GAP.x) * (placed.size.y + PART_GAP.y)).sum();
+    let column_height = main.size.y.max(area.sqrt() * COLUMN_HEIGHT);
+    // Ports touch the frame, and the other parts must not.
+    let margin = if parts[0].has_ports { PART_GAP.y / 2.0 } else { 0.0 };
+
+    let mut corner = Vec2::ZERO;
+    for (index, (part, placed)) in parts.iter().zip(placed_parts).enumerate() {
+        let overflows_column = corner.y > 0.0 && corner.y + placed.size.y > column_height;
+        if index == 1 || overflows_column {
+            corner = vec2(whole.size.x + PART_GAP.x, margin);
+        }
+        for (&vertex, rect) in part.vertices.iter().zip(&placed.rects) {
+            whole.rects[vertex] = rect.translate(corner);
+        }
+        for (&hop, route) in part.hops.iter().zip(&placed.routes) {
+            if let Some(route) = route {
+                whole.routes[hop].get_or_insert_default().append(route, corner);
+            }
+        }
+        let below = if index > 0 { margin } else { 0.0 };
+        whole.size = whole.size.max(corner + placed.size + vec2(0.0, below));
+        corner.y += placed.size.y + PART_GAP.y;
+    }
+}
+
+/// All ports count as connected. Their part comes first, and then the others by size.
 fn parts(vertices: &[Vertex], hops: &[Hop]) -> Vec<Part> {
     let mut sets = UnionFind::new(vertices.len());
     let ports = vertices.iter().positions(|vertex| vertex.pin != Pin::Free);
@@ -120,21 +143,21 @@ fn parts(vertices: &[Vertex], hops: &[Hop]) -> Vec<Part> {
         parts[roots[index]].vertices.push(index);
         parts[roots[index]].has_ports |= vertex.pin != Pin::Free;
     }
-    hops.iter().enumerate().for_each(|(index, hop)| parts[roots[hop.from.vertex]].hops.push(index));
+    for (index, hop) in hops.iter().enumerate() {
+        parts[roots[hop.from.vertex]].hops.push(index);
+    }
     parts.retain(|part| !part.vertices.is_empty());
     parts.sort_by_key(|part| (!part.has_ports, Reverse(part.vertices.len()), part.vertices[0]));
     parts
 }
 
-fn place_connected(vertices: &[Vertex], hops: &[Hop]) -> Placed {
-    let layers = ranking::layers(vertices, hops);
-    let mut hops = hops.to_vec();
-    for hop in ranking::spine(&layers, &hops) {
-        hops[hop].pull *= SPINE_PULL;
+fn place_connected(vertices: &[Vertex], mut hops: Vec<Hop>) -> Placed {
+    let layers = ranking::layers(vertices, &hops);
+    for hop in ranking::main_path(&layers, &hops) {
+        hops[hop].weight *= MAIN_PATH_WEIGHT;
     }
-    let hops = &hops;
-    let mut grid = Grid::new(vertices, hops, &layers);
+    let mut grid = Grid::new(vertices, &hops, &layers);
     ordering::reduce_crossings(&mut grid);
     let middles = aligning::middles(&grid);
-    grid.draw(vertices, hops, &middles)
+    drawing::draw(&grid, vertices, &hops, &middles)
 }

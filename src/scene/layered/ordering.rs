@@ -1,64 +1,93 @@
-//! Orders each layer so that few edges cross.
+//! Orders each layer so that few edges cross, by the barycentre method.
 
 use itertools::Itertools;
 
 use super::grid::{Grid, Segment};
 
-/// Down and up in turn, ending with down.
+/// The sweeps go down and up in turn, and the last goes down.
 const SWEEPS: usize = 5;
 
+#[derive(Clone, Copy)]
+enum Sweep {
+    Down,
+    Up,
+}
+
 pub fn reduce_crossings(grid: &mut Grid) {
-    seed(grid);
+    order_depth_first(grid);
+    let layer_count = grid.layers.len();
     let mut positions = vec![0.0; grid.cells.len()];
-    (0..grid.layers.len()).for_each(|layer| pack(grid, layer, &mut positions));
-    for sweep in 0..SWEEPS {
-        let downwards = sweep % 2 == 0;
-        for turn in 1..grid.layers.len() {
-            let layer = if downwards { turn } else { grid.layers.len() - 1 - turn };
+    for layer in 0..layer_count {
+        pack(grid, layer, &mut positions);
+    }
+    for sweep in [Sweep::Down, Sweep::Up].into_iter().cycle().take(SWEEPS) {
+        for turn in 1..layer_count {
+            let layer = match sweep {
+                Sweep::Down => turn,
+                Sweep::Up => layer_count - 1 - turn,
+            };
             if grid.layers[layer].len() > 1 {
-                sort_by_neighbours(grid, layer, downwards, &positions);
+                sort_by_neighbours(grid, layer, sweep, &positions);
                 pack(grid, layer, &mut positions);
             }
         }
     }
 }
 
-/// Depth-first order leaves a tree without crossings, and puts the main line on the left of each fork.
-fn seed(grid: &mut Grid) {
+/// Depth-first order leaves a tree without crossings, and puts the main path on the left of each fork.
+fn order_depth_first(grid: &mut Grid) {
     let mut pending = grid.layers.iter_mut().flat_map(std::mem::take).collect_vec();
     pending.reverse();
     let mut is_placed = vec![false; grid.cells.len()];
     while let Some(cell) = pending.pop() {
-        if !std::mem::replace(&mut is_placed[cell], true) {
+        if !is_placed[cell] {
+            is_placed[cell] = true;
             grid.layers[grid.cells[cell].layer].push(cell);
             let below = grid.cells[cell].below.iter().rev().map(|&segment| &grid.segments[segment]);
-            pending.extend(below.sorted_by(|a, b| a.pull.total_cmp(&b.pull)).map(|segment| segment.lower));
+            pending.extend(below.sorted_by(|a, b| a.weight.total_cmp(&b.weight)).map(|segment| segment.lower));
         }
     }
 }
 
+/// Puts the cells of a layer as close together as they may be, starting at 0.
 fn pack(grid: &Grid, layer: usize, positions: &mut [f32]) {
-    grid.layers[layer].first().into_iter().for_each(|&first| positions[first] = 0.0);
+    if let Some(&first) = grid.layers[layer].first() {
+        positions[first] = 0.0;
+    }
     for &[left, right] in grid.layers[layer].array_windows() {
         positions[right] = positions[left] + grid.separation(left, right);
     }
 }
 
 /// A cell with no neighbour in the layer just swept keeps its place.
-fn sort_by_neighbours(grid: &mut Grid, layer: usize, downwards: bool, positions: &[f32]) {
-    let far_end = |segment: &Segment| {
-        if downwards {
-            positions[segment.upper] + segment.upper_offset
-        } else {
-            positions[segment.lower] + segment.lower_offset
+fn sort_by_neighbours(grid: &mut Grid, layer: usize, sweep: Sweep, positions: &[f32]) {
+    let mut slots = Vec::new();
+    let mut movers = Vec::new();
+    for (slot, &cell) in grid.layers[layer].iter().enumerate() {
+        if let Some(barycentre) = barycentre(grid, cell, sweep, positions) {
+            slots.push(slot);
+            movers.push((barycentre, cell));
         }
+    }
+    movers.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    for (slot, (_, cell)) in slots.into_iter().zip(movers) {
+        grid.layers[layer][slot] = cell;
+    }
+}
+
+/// The mean position of a cell's neighbours in the layer just swept.
+fn barycentre(grid: &Grid, cell: usize, sweep: Sweep, positions: &[f32]) -> Option<f32> {
+    let segments = match sweep {
+        Sweep::Down => &grid.cells[cell].above,
+        Sweep::Up => &grid.cells[cell].below,
     };
-    let centre = |(slot, &cell): (usize, &usize)| {
-        let segments = if downwards { &grid.cells[cell].above } else { &grid.cells[cell].below };
-        let total: f32 = segments.iter().map(|&segment| far_end(&grid.segments[segment])).sum();
-        (!segments.is_empty()).then(|| (slot, (total / segments.len() as f32, cell)))
+    if segments.is_empty() {
+        return None;
+    }
+    let far_end = |segment: &Segment| match sweep {
+        Sweep::Down => positions[segment.upper] + segment.upper_offset,
+        Sweep::Up => positions[segment.lower] + segment.lower_offset,
     };
-    let (slots, mut movers): (Vec<_>, Vec<_>) = grid.layers[layer].iter().enumerate().filter_map(centre).unzip();
-    movers.sort_by(|a, b| a.0.total_cmp(&b.0));
-    slots.into_iter().zip(movers).for_each(|(slot, (_, cell))| grid.layers[layer][slot] = cell);
+    let total: f32 = segments.iter().map(|&segment| far_end(&grid.segments[segment])).sum();
+    Some(total / segments.len() as f32)
 }
