@@ -9,7 +9,7 @@ use super::{
     picture::Picture,
 };
 use crate::{
-    app::{theme, widgets},
+    app::style::{theme, widgets},
     base::words,
     scene::{Tile, Wrapping},
 };

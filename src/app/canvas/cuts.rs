@@ -5,7 +5,7 @@ use rstar::RTree;
 
 use super::looks::Moment;
 use crate::{
-    app::{document::Link, theme},
+    app::{state::Link, style::theme},
     scene::Edge,
 };
 

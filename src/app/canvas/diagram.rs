@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{digest::Digests, edge_looks, looks, looks::Moment, print::Heading};
 use crate::{
-    app::{document::Document, theme},
+    app::{state::Document, style::theme},
     engine::trace::Change,
     formats::dot::escaped,
     scene::{Scene, Subject},

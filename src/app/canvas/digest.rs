@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::looks::Moment;
 use crate::{
-    app::{colouring::CATEGORIES, theme},
+    app::style::{theme, theme::CATEGORIES},
     engine::trace::{Change, Counts},
     scene::Tile,
 };
@@ -42,10 +42,9 @@ impl Digests {
                 if moment.scene.outline.life(id).holds_at(moment.applied) {
                     digest.present += 1;
                     digest.refused += usize::from(may_refuse && moment.verdict(id) == Some(theme::removed()));
-                    moment
-                        .category(id)
-                        .into_iter()
-                        .for_each(|category| categories[category] += moment.document.colouring.weight(category));
+                    moment.category(id).into_iter().for_each(|category| {
+                        categories[category] += moment.document.options.colouring.weight(category)
+                    });
                 }
             }
             let most = categories.iter().position_max().filter(|&most| categories[most] > 0);

@@ -3,7 +3,7 @@
 use egui::{Color32, Mesh, Painter, Pos2, Rect, vec2};
 
 use super::picture::Picture;
-use crate::app::{theme, widgets};
+use crate::app::style::{theme, widgets};
 
 /// With more boxes in view than this, even plain lines between them are left out.
 const MOST_JOINED: usize = 2500;

@@ -16,7 +16,7 @@ use petgraph::{Directed, EdgeType, stable_graph::IndexType};
 
 use super::{edge_looks::EdgeLook, looks::TileLook};
 use crate::{
-    app::{theme, widgets},
+    app::style::{theme, widgets},
     engine::trace::Change,
 };
 

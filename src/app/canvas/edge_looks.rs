@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::looks::Moment;
 use crate::{
-    app::theme,
+    app::style::theme,
     base::words,
     engine::{
         infer::{Layout, State, datasets},

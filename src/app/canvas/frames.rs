@@ -4,7 +4,7 @@ use egui::{Align2, Color32, Painter, Rect, Stroke, StrokeKind, vec2};
 
 use super::{Target, drawing, header_of, looks, picture::Picture};
 use crate::{
-    app::{theme, widgets},
+    app::style::{theme, widgets},
     scene::Tint,
 };
 

@@ -9,7 +9,7 @@ use super::{
     drawing::{ARROWHEAD, font_size},
     edge_looks::EdgeLook,
 };
-use crate::{app::theme, scene::Route};
+use crate::{app::style::theme, scene::Route};
 
 /// How far below its source, or above its target, a label stands.
 const REACH: f32 = 15.0;

@@ -6,9 +6,8 @@ use itertools::Itertools;
 use super::digest::{Digest, Digests};
 use crate::{
     app::{
-        colouring::Colouring,
-        document::{Document, Showing},
-        theme, widgets,
+        state::{Colouring, Document, Showing},
+        style::{names::short_name, theme},
     },
     base::words,
     engine::{
@@ -59,7 +58,7 @@ impl<'a> Moment<'a> {
     }
 
     pub fn category(self, id: NodeId) -> Option<usize> {
-        self.document.colouring.category(self.document, self.state, id)
+        self.document.options.colouring.category(&self.document.analysis, self.state, id)
     }
 
     /// The tag and the colour of a node that runs once for each element.
@@ -87,7 +86,8 @@ impl<'a> Moment<'a> {
     }
 
     pub fn color_of(self, group: usize) -> Color32 {
-        let color = if self.document.colouring == Colouring::Cluster { theme::of_category } else { theme::of_cluster };
+        let color =
+            if self.document.options.colouring == Colouring::Cluster { theme::of_category } else { theme::of_cluster };
         let group = &self.scene.outline.groups.all[group];
         let recorded = || group.recorded_name.as_ref()?.rsplit('_').next()?.parse().ok();
         group.cluster.or_else(recorded).map_or(theme::candidate(), color)
@@ -116,7 +116,7 @@ impl<'a> Moment<'a> {
 
     /// The colour that marks a box from afar: a change, else a verdict or a transpose. A folded scope changes with its contents.
     pub fn accent(self, tile: &Tile) -> Option<Color32> {
-        let shows_changes = self.document.colouring == Colouring::Changes;
+        let shows_changes = self.document.options.colouring == Colouring::Changes;
         match tile.subject {
             Subject::Scope(scope)
                 if let Some(group) = self.scene.outline.scopes.all[scope].group
@@ -167,7 +167,7 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         tags,
         change: None,
         distant_color: moment.accent(tile).unwrap_or(theme::distant()),
-        is_tinted: moment.document.colouring != Colouring::Changes,
+        is_tinted: moment.document.options.colouring != Colouring::Changes,
         verdict: None,
         is_scope: false,
         is_evidence: false,
@@ -181,14 +181,17 @@ pub fn tile(moment: Moment, tile: &Tile, zoom: f32) -> TileLook {
         Subject::Node(id) => {
             let is_missing = state.graph.is_missing(id);
             look.change = moment.change(id);
-            look.verdict =
-                if moment.document.colouring == Colouring::Changes { moment.verdict(id) } else { moment.accent(tile) };
+            look.verdict = if moment.document.options.colouring == Colouring::Changes {
+                moment.verdict(id)
+            } else {
+                moment.accent(tile)
+            };
             look.is_faulty = moment.document.analysis.faulty.contains(&id);
             if zoom >= super::drawing::TITLES_FROM {
                 let name = scopes.relative(tile.within, &state.graph[id].name);
                 look.title = if is_missing { "Missing" } else { state.graph[id].op.name() }.to_owned();
                 look.subtitle = conversion(state, id)
-                    .unwrap_or_else(|| widgets::short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
+                    .unwrap_or_else(|| short_name(name, &look.title, (tile.rect.width() / 6.6) as usize));
                 let rejection = moment.cluster_state.and_then(|cluster_state| cluster_state.rejection(id));
                 match rejection.filter(|_| moment.document.analysis.run.roles.of(id).is_none()) {
                     Some(remark) => look.tags.push((verdict_word(remark), look.verdict.unwrap_or(theme::muted()))),
@@ -238,7 +241,7 @@ pub fn cluster_name(moment: Moment, group: usize) -> String {
     match (own.node, &own.recorded_name) {
         (Some(node), _) => name(node).rsplit('/').next().unwrap_or_default().to_owned(),
         (None, Some(recorded)) => recorded.clone(),
-        (None, None) => moment.spokesman(group).map(|id| widgets::short_name(name(id), "", 20)).unwrap_or_default(),
+        (None, None) => moment.spokesman(group).map(|id| short_name(name(id), "", 20)).unwrap_or_default(),
     }
 }
 

@@ -7,7 +7,10 @@ use foldhash::HashSet;
 
 use super::picture::Picture;
 use crate::{
-    app::{camera::Camera, colouring::Colouring, theme},
+    app::{
+        state::{Camera, Colouring},
+        style::theme,
+    },
     scene::{Scene, Tile},
 };
 
@@ -41,7 +44,7 @@ impl Minimap {
         }
 
         let moment = picture.moment;
-        let colors = (moment.is_diff, moment.document.colouring, theme::is_light());
+        let colors = (moment.is_diff, moment.document.options.colouring, theme::is_light());
         let is_stale = |((old, applied, old_colors, place), _): &mut (Key, _)| {
             !Arc::ptr_eq(old, scene) || (*applied, *old_colors, *place) != (moment.applied, colors, panel)
         };

@@ -23,13 +23,9 @@ use itertools::Itertools;
 
 use self::{digest::Digests, looks::Moment, minimap::Minimap, picture::Picture};
 use super::{
-    colouring::Colouring,
-    command::Command,
-    document::{Document, Selection, Showing},
-    glide::Glide,
-    stage::Stage,
-    theme,
-    widgets::Outbox,
+    commands::{Command, Outbox},
+    state::{Colouring, Document, Selection, Showing, Transition, Viewport},
+    style::theme,
 };
 use crate::{
     engine::{
@@ -63,7 +59,7 @@ struct Key {
     screen_from_scene: TSTransform,
     pixels_per_point: f32,
     moment: (Step, Showing, Colouring, bool),
-    glide: f32,
+    transition: f32,
 }
 
 struct Painted {
@@ -91,15 +87,15 @@ impl PerStep {
     fn picture<'a>(
         &'a self,
         now: Moment<'a>,
-        glide: &'a Glide,
+        transition: &'a Transition,
         [left, right]: [(Rect, TSTransform); 2],
     ) -> Picture<'a> {
-        let mut picture = Picture::new(now, &self.tints, &self.wrappers, glide, right.0, right.1);
+        let mut picture = Picture::new(now, &self.tints, &self.wrappers, transition, right.0, right.1);
         picture.layouts = &self.layouts;
         picture.twin = self
             .unlifted
             .as_deref()
-            .map(|state| Box::new(Picture::new(now.twin(state), &[], &[], glide, left.0, left.1)));
+            .map(|state| Box::new(Picture::new(now.twin(state), &[], &[], transition, left.0, left.1)));
         picture
     }
 }
@@ -114,15 +110,15 @@ pub struct Canvas {
 }
 
 impl Canvas {
-    pub fn ui(&mut self, ui: &mut Ui, document: &Document, stage: &mut Stage, outbox: &mut Outbox) {
+    pub fn ui(&mut self, ui: &mut Ui, document: &Document, viewport: &mut Viewport, outbox: &mut Outbox) {
         let canvas = ui.available_rect_before_wrap();
         ui.shrink_clip_rect(canvas);
         let seconds = ui.input(|input| input.stable_dt);
-        if stage.camera.glide(seconds) | stage.glide.advance(seconds) {
+        if viewport.camera.advance(seconds) | viewport.transition.advance(seconds) {
             ui.ctx().request_repaint();
         }
-        match stage.scene(document).cloned() {
-            Some(scene) => self.scene_ui(ui, canvas, document, &scene, stage, outbox),
+        match viewport.scene(document).cloned() {
+            Some(scene) => self.scene_ui(ui, canvas, document, &scene, viewport, outbox),
             // The last phase stays up until this one is placed.
             None => self.repaint(ui),
         }
@@ -134,19 +130,22 @@ impl Canvas {
         canvas: Rect,
         document: &Document,
         scene: &Arc<Scene>,
-        stage: &mut Stage,
+        viewport: &mut Viewport,
         outbox: &mut Outbox,
     ) {
         let id = ui.id().with("canvas");
         let (left, right) = if document.is_split() { panes(canvas) } else { (canvas, canvas) };
         if let Some(response) = ui.ctx().read_response(id) {
-            steer(ui, &response, stage, [left, right], scene.bounds);
+            steer(ui, &response, viewport, [left, right], scene.bounds);
         }
-        let screen_from_scene = stage.camera.screen_from_scene(right);
+        let screen_from_scene = viewport.camera.screen_from_scene(right);
         let kept = self.per_step(document, scene);
         let (moment, now) = (kept.moment, Moment::new(document, scene, &kept.digests));
-        let picture =
-            kept.picture(now, &stage.glide, [(left, stage.camera.screen_from_scene(left)), (right, screen_from_scene)]);
+        let picture = kept.picture(
+            now,
+            &viewport.transition,
+            [(left, viewport.camera.screen_from_scene(left)), (right, screen_from_scene)],
+        );
         let is_pointed_at =
             ui.rect_contains_pointer(canvas) && !ui.input(|input| input.pointer.is_decidedly_dragging());
         let pointer = ui.ctx().pointer_hover_pos().filter(|_| is_pointed_at);
@@ -161,7 +160,7 @@ impl Canvas {
             screen_from_scene,
             pixels_per_point: ui.pixels_per_point(),
             moment,
-            glide: stage.glide.share(),
+            transition: viewport.transition.share(),
         };
         self.paint(ui, &picture, scene, key);
 
@@ -187,13 +186,13 @@ impl Canvas {
         outbox.extend((is_double && clicked.flatten().is_some_and(is_on_node)).then_some(Command::EnterSelected));
         outbox.extend((is_double && matches!(clicked, Some(Some(Target::Edge(_))))).then_some(Command::GoToFarEnd));
         // In half a canvas it covers too much to be worth it for a short way.
-        if !document.is_split() || scene.bounds.height() > 3.0 * stage.camera.view().height() {
-            self.minimap.ui(ui, canvas, &picture, scene, &mut stage.camera);
+        if !document.is_split() || scene.bounds.height() > 3.0 * viewport.camera.view().height() {
+            self.minimap.ui(ui, canvas, &picture, scene, &mut viewport.camera);
         }
     }
 
     fn per_step(&mut self, document: &Document, scene: &Arc<Scene>) -> Rc<PerStep> {
-        let moment = (document.cursor.step(), document.showing(), document.colouring, theme::is_light());
+        let moment = (document.cursor.step(), document.showing(), document.options.colouring, theme::is_light());
         let unlifted = document.is_split().then(|| self.unlifted(document, scene)).flatten();
         self.per_step.take_if(|kept| {
             !Arc::ptr_eq(&kept.scene, scene) || kept.moment != moment || kept.unlifted.is_some() != unlifted.is_some()
@@ -204,7 +203,7 @@ impl Canvas {
             let applied = document.trace().applied_at(document.cursor.step());
             let wrappers =
                 if document.is_in_vectorized() { scene.wrappings(&document.cursor.graph, applied) } else { Vec::new() };
-            let regions = document.regions().filter(|_| document.colouring == Colouring::Changes);
+            let regions = document.regions().filter(|_| document.options.colouring == Colouring::Changes);
             let layouts = regions.map(|regions| regions::of_tiles(scene, regions)).unwrap_or_default();
             Rc::new(PerStep {
                 scene: scene.clone(),
@@ -276,17 +275,17 @@ fn atlas_fill(ui: &Ui) -> f32 {
 }
 
 /// Dragging and the wheel pan; with Ctrl, or by pinching, the wheel zooms.
-fn steer(ui: &Ui, response: &Response, stage: &mut Stage, [left, right]: [Rect; 2], bounds: Rect) {
+fn steer(ui: &Ui, response: &Response, viewport: &mut Viewport, [left, right]: [Rect; 2], bounds: Rect) {
     let mut pan = response.drag_delta();
     if let Some(pointer) = ui.ctx().pointer_hover_pos().filter(|_| ui.rect_contains_pointer(response.rect)) {
         let (scroll, zoom) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
         pan += 2.0 * scroll;
         if zoom != 1.0 {
-            stage.camera.zoom_about(pointer - if left.contains(pointer) { left } else { right }.center(), zoom);
+            viewport.camera.zoom_about(pointer - if left.contains(pointer) { left } else { right }.center(), zoom);
         }
     }
     if pan != egui::Vec2::ZERO {
-        stage.camera.pan(pan, bounds);
+        viewport.camera.pan(pan, bounds);
     }
 }
 

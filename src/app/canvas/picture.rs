@@ -18,10 +18,9 @@ use super::{
 };
 use crate::{
     app::{
-        command::Command,
-        document::{Link, Selection},
-        glide::Glide,
-        theme,
+        commands::Command,
+        state::{Link, Selection, Transition},
+        style::theme,
     },
     base::words,
     engine::{infer::Layout, ir::NodeId, trace::Change},
@@ -52,7 +51,7 @@ pub struct Picture<'a> {
     pub(super) tiles: Vec<usize>,
     /// Those in view, outermost first. A cluster has none while it is in parts.
     pub(super) frames: Vec<(usize, Rect)>,
-    pub(super) glide: &'a Glide,
+    pub(super) transition: &'a Transition,
     cuts: Vec<CutMark>,
     evidence: HashSet<NodeId>,
 }
@@ -62,13 +61,13 @@ impl<'a> Picture<'a> {
         moment: Moment<'a>,
         tints: &'a [Tint],
         wrappers: &'a [Wrapping],
-        glide: &'a Glide,
+        transition: &'a Transition,
         canvas: Rect,
         screen_from_scene: TSTransform,
     ) -> Self {
         let (Moment { document, scene, .. }, view) = (moment, screen_from_scene.inverse() * canvas);
         let reach = view.expand(30.0);
-        let leaving = glide.moving_tiles().filter(|&tile| !reach.intersects(scene.tiles[tile].rect));
+        let leaving = transition.moving_tiles().filter(|&tile| !reach.intersects(scene.tiles[tile].rect));
         let tiles = scene.tiles_in(reach).chain(leaving).filter(|&tile| moment.shows(&scene.tiles[tile])).collect();
         let is_large =
             |frame: &usize| scene.frames[*frame].rect.size().min_elem() * screen_from_scene.scaling > SMALLEST_FRAME;
@@ -77,7 +76,7 @@ impl<'a> Picture<'a> {
         let frames = named
             .chain(tints.iter().filter(|tint| view.intersects(tint.rect)).filter_map(|tint| tint.frame))
             .filter(is_large);
-        let frames = frames.map(|frame| (frame, glide.frame(frame, scene.frames[frame].rect))).collect();
+        let frames = frames.map(|frame| (frame, transition.frame(frame, scene.frames[frame].rect))).collect();
         let evidence = document.evidence().into_iter().collect();
         let mut picture = Self {
             layouts: &[],
@@ -90,7 +89,7 @@ impl<'a> Picture<'a> {
             twin: None,
             tiles,
             frames,
-            glide,
+            transition,
             cuts: Vec::new(),
             evidence,
         };
@@ -117,7 +116,7 @@ impl<'a> Picture<'a> {
 
     /// Where a tile is now, on its way to its place.
     pub(super) fn tile_rect(&self, tile: usize) -> Rect {
-        self.moment.scene.tiles[tile].rect.translate(self.glide.offset(tile))
+        self.moment.scene.tiles[tile].rect.translate(self.transition.offset(tile))
     }
 
     /// What can be clicked, with where it is on the screen. Where two overlap, the later one counts.
@@ -323,8 +322,8 @@ impl<'a> Picture<'a> {
             } else if self.moment.live_wires(edge).any(is_lit) {
                 look.light(theme::evidence());
             }
-            if self.glide.is_moving() {
-                (look.route, look.label) = (self.glide.route(edge), None);
+            if self.transition.is_moving() {
+                (look.route, look.label) = (self.transition.route(edge), None);
             }
             look.is_emphasized |= hovered == Some(Target::Edge(index));
             Some(Arc::new(look))
@@ -343,7 +342,7 @@ impl<'a> Picture<'a> {
             .chain(self.borders())
             .chain(self.wrappers.iter().filter(|area| area.is_first).map(Self::wrapper_label))
             .collect_vec();
-        for cut in self.cuts.iter().filter(|_| !self.glide.is_moving()) {
+        for cut in self.cuts.iter().filter(|_| !self.transition.is_moving()) {
             let target = Target::Edge(cut.edge);
             cut.paint(ui.painter(), self.screen_from_scene, hovered == Some(target) || self.is_selected(target));
         }

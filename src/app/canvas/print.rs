@@ -10,7 +10,10 @@ use itertools::Itertools;
 
 use super::{Canvas, Target, batch::PRINTED_TITLES_END, looks::Moment, panes, picture::Picture};
 use crate::{
-    app::{document::Document, glide::Glide, theme},
+    app::{
+        state::{Document, Transition},
+        style::theme,
+    },
     base::words,
     engine::{ir::NodeId, trace::Change},
     scene::Scene,
@@ -22,6 +25,16 @@ const MARGIN: f32 = 20.0;
 /// A heading needs this width.
 const NARROWEST: f32 = 560.0;
 const LONGEST_LINE: f32 = 900.0;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the picture would have {} boxes, and the limit is {}; fold scopes, show a node's neighbours, or write .dot",
+    words::grouped(*count),
+    words::grouped(MOST_BOXES)
+)]
+pub struct TooManyBoxes {
+    count: usize,
+}
 
 pub struct Heading {
     pub title: String,
@@ -71,12 +84,10 @@ impl Printer {
         scene: &Arc<Scene>,
         area: Rect,
         heading: Option<&Heading>,
-    ) -> Result<Sheet, String> {
-        if let count @ MOST_BOXES.. = scene.tiles_in(area).count() {
-            let [count, most] = [count, MOST_BOXES].map(words::grouped);
-            return Err(format!(
-                "the picture would have {count} boxes, and the limit is {most}; fold scopes, show a node's neighbours, or write .dot"
-            ));
+    ) -> Result<Sheet, TooManyBoxes> {
+        let count = scene.tiles_in(area).count();
+        if count >= MOST_BOXES {
+            return Err(TooManyBoxes { count });
         }
         let mut sheet = Sheet {
             size: Vec2::ZERO,
@@ -114,9 +125,9 @@ fn paint(
         (pane, TSTransform::from_translation((pane.center_top() + vec2(0.0, titles) - area.center_top()).round()))
     };
 
-    let (kept, glide) = (canvas.per_step(document, scene), Glide::default());
+    let (kept, transition) = (canvas.per_step(document, scene), Transition::default());
     let now = Moment { is_printed: true, ..Moment::new(document, scene, &kept.digests) };
-    let picture = kept.picture(now, &glide, [left, right].map(place));
+    let picture = kept.picture(now, &transition, [left, right].map(place));
     picture.paint(ui, None);
     (sheet.size, sheet.sheet_from_scene, sheet.hotspots) =
         (all.max.to_vec2(), picture.screen_from_scene, hotspots(&picture));
@@ -162,7 +173,7 @@ fn paint_heading(painter: &Painter, document: &Document, scene: &Scene, heading:
     }
     let changes = [(Change::Added, "+ inserted"), (Change::Removed, "− removed"), (Change::Changed, "~ changed")];
     let changes = changes.map(|(change, word)| (word.to_owned(), theme::of_change(change)));
-    let legend = changes.into_iter().filter(|_| scene.outline.has_changes()).chain(document.colouring.legend(document));
+    let legend = changes.into_iter().filter(|_| scene.outline.has_changes()).chain(document.legend());
     let mut left = width;
     for (name, color) in legend {
         let galley = painter.layout_no_wrap(name, theme::regular(theme::SMALL), theme::muted());

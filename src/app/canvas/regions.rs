@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::picture::Picture;
 use crate::{
-    app::theme,
+    app::style::theme,
     engine::{infer::Layout, trace::Regions},
     scene::Scene,
 };
@@ -32,7 +32,7 @@ impl Picture<'_> {
             return;
         }
         let zoom = self.screen_from_scene.scaling;
-        for (_, edge) in self.edges().filter(|_| !self.glide.is_moving()) {
+        for (_, edge) in self.edges().filter(|_| !self.transition.is_moving()) {
             if let Some(layout) = self.layouts[edge.from].filter(|&layout| self.layouts[edge.to] == Some(layout))
                 && self.moment.live_wires(edge).next().is_some()
             {

@@ -1,5 +1,6 @@
 //! Pictures as files, for `passlens render` and for the window.
 
+mod error;
 mod png;
 mod svg;
 mod walk;
@@ -15,17 +16,15 @@ use std::{
 use egui::Rect;
 use itertools::Itertools;
 
+use self::error::PictureError;
 pub use self::png::icon;
 use super::{
-    analysis::Analysis,
     canvas::{
         diagram, print,
         print::{Heading, Printer},
     },
-    document::{Document, Showing},
-    outlines::Outlines,
-    panels::timeline,
-    view,
+    state::{Analysis, Document, Showing, saved_view},
+    tasks::SceneCache,
 };
 use crate::{
     base::words,
@@ -49,16 +48,18 @@ pub enum Format {
 }
 
 impl Format {
+    // BRIDGE
     pub fn of(path: &Path) -> Result<Self, String> {
+        Self::from_ending(path).map_err(|error| error.to_string())
+    }
+
+    pub fn from_ending(path: &Path) -> Result<Self, PictureError> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("svg") => Ok(Self::Svg),
             Some("png") => Ok(Self::Png),
             Some("dot" | "gv") => Ok(Self::Dot),
             Some("html" | "htm") => Ok(Self::Html),
-            _ => Err(format!(
-                "{}: end the name in .svg, .png or .dot for a picture, or in .html for the walk",
-                path.display()
-            )),
+            _ => Err(PictureError::UnknownEnding { path: path.to_owned() }),
         }
     }
 }
@@ -73,30 +74,42 @@ pub struct Request<'a> {
     pub is_light: bool,
 }
 
-/// `announce` is told what is being done. Returns warnings.
+// BRIDGE
 pub fn render(
     workspace: Workspace,
     request: &Request,
     output: &Path,
     announce: impl Fn(String),
 ) -> Result<Vec<String>, String> {
-    let format = Format::of(output)?;
-    workspace.lost().map_or(Ok(()), Err)?;
+    render_workspace(workspace, request, output, announce).map_err(|error| error.to_string())
+}
+
+/// `announce` is told what is being done. Returns warnings.
+pub fn render_workspace(
+    workspace: Workspace,
+    request: &Request,
+    output: &Path,
+    announce: impl Fn(String),
+) -> Result<Vec<String>, PictureError> {
+    let format = Format::from_ending(output)?;
+    if let Some(cause) = workspace.lost() {
+        return Err(PictureError::LostModel { cause });
+    }
     let model = Analysis::read(&workspace.origin, &workspace.config)?;
     let mut warnings = [model.warnings.clone(), workspace.warnings(workspace.has_changed(&model))].concat();
     let (Workspace { origin, config, view, lesson, .. }, never) = (workspace, &AtomicBool::new(false));
     let mut document = Document::new(Analysis::new(origin, model, config, never, &announce)?);
     document.lesson = lesson;
-    document.analysis.inputs().guard(output).map_err(|error| error.to_string())?;
+    document.analysis.inputs().guard(output)?;
     announce(format!("Drawing {}", output.display()));
     let run = &document.analysis.run;
     warnings.extend(run.problems.first().map(|problem| format!("no pass has run: {}", problem.message)));
     warnings.extend(run.halt.as_ref().map(|halt| format!("the walk ends early: {halt}")));
 
     let is_whole_run = request.step.is_none() && view.step.is_none() && format != Format::Html;
-    let misfits = view::restore(&view, &mut document);
+    let misfits = saved_view::restore(&view, &mut document);
     if request.step.is_none() {
-        warnings.extend(misfits);
+        warnings.extend(misfits.iter().map(ToString::to_string));
     }
     if is_whole_run {
         document.seek_phase(document.trace().last_step());
@@ -111,20 +124,20 @@ pub fn render(
     let (scene, heading) = match is_whole_run {
         true => scene_of_run(&mut document),
         false => {
-            let slot = Outlines::default().slot(&document.analysis, document.phase_index(), document.body());
-            (slot.scene(&document.folds, document.filter), heading(&document))
+            let entry = SceneCache::default().entry(&document.analysis, document.phase_index(), document.body());
+            (entry.scene(&document.options.folds, document.options.filter), heading(&document))
         }
     };
     if let Some(name) = request.around.filter(|_| document.selected_node().and_then(|id| scene.node_rect(id)).is_none())
     {
-        return Err(format!("`{name}` is not in the graph at this step; `passlens explain` says when it is"));
+        return Err(PictureError::NotAtStep { name: name.to_owned() });
     }
     let (bytes, warning) = encode(&document, &scene, print::whole(&scene), &heading, format, request.is_light)?;
     save(output, &bytes)?;
     Ok(warnings.into_iter().chain(warning).collect())
 }
 
-fn follow(request: &Request, document: &mut Document) -> Result<(), String> {
+fn follow(request: &Request, document: &mut Document) -> Result<(), PictureError> {
     let around = request.around.map(str::to_owned);
     let wanted = View {
         step: request.step.map(str::to_owned),
@@ -133,18 +146,22 @@ fn follow(request: &Request, document: &mut Document) -> Result<(), String> {
         select: around,
         ..View::default()
     };
-    view::restore(&wanted, document).into_iter().next().map_or(Ok(()), Err)?;
+    if let Some(misfit) = saved_view::restore(&wanted, document).into_iter().next() {
+        return Err(misfit.into());
+    }
     let (graph, mut revealed) = (&document.cursor.graph, Vec::from_iter(document.selected_node()));
     for scope in request.opened {
         let prefix = format!("{}/", scope.trim().trim_end_matches('/'));
         let mut inside = graph.all_ids().filter(|&id| graph[id].name.starts_with(&prefix)).peekable();
-        inside.peek().ok_or_else(|| format!("no node's name starts with `{prefix}`"))?;
+        if inside.peek().is_none() {
+            return Err(PictureError::NoSuchScope { prefix: prefix.clone() });
+        }
         revealed.extend(inside);
     }
     if request.is_unfolded {
-        document.folds = Folds::all(true);
+        document.options.folds = Folds::all(true);
     } else if !revealed.is_empty() {
-        document.folds.reveal(revealed);
+        document.options.folds.reveal(revealed);
     }
     Ok(())
 }
@@ -157,9 +174,9 @@ pub(super) fn view(
     is_light: bool,
     output: &Path,
     cancelled: &AtomicBool,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, PictureError> {
     let area = Some(view.intersect(print::whole(scene))).filter(Rect::is_positive).unwrap_or(view);
-    let (bytes, warning) = match Format::of(output)? {
+    let (bytes, warning) = match Format::from_ending(output)? {
         Format::Html => (walk::page(document, is_light, cancelled)?.into_bytes(), None),
         format => encode(&document, scene, area, &heading(&document), format, is_light)?,
     };
@@ -169,8 +186,8 @@ pub(super) fn view(
     Ok(warning.into_iter().collect())
 }
 
-fn save(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    Staged::write(path, |out| out.write_all(bytes)).and_then(Staged::commit).map_err(|error| error.to_string())
+fn save(path: &Path, bytes: &[u8]) -> Result<(), PictureError> {
+    Ok(Staged::write(path, |out| out.write_all(bytes))?.commit()?)
 }
 
 /// Also returns a warning.
@@ -181,16 +198,16 @@ fn encode(
     heading: &Heading,
     format: Format,
     is_light: bool,
-) -> Result<(Vec<u8>, Option<String>), String> {
+) -> Result<(Vec<u8>, Option<String>), PictureError> {
     let (mut printer, mut bytes) = (Printer::new(is_light), Vec::new());
     if format == Format::Dot {
-        diagram::write(document, scene, heading, &mut bytes).map_err(|error| error.to_string())?;
+        diagram::write(document, scene, heading, &mut bytes)?;
         return Ok((bytes, None));
     }
     let mut sheet = printer.print(document, scene, area, Some(heading))?;
     if format == Format::Png {
         sheet.hotspots.clear();
-        return png::encode(&svg::document(sheet, &heading.title));
+        return Ok(png::encode(&svg::document(sheet, &heading.title))?);
     }
     Ok((svg::document(sheet, &heading.title).into_bytes(), None))
 }
@@ -233,7 +250,7 @@ fn heading(document: &Document) -> Heading {
     let text = reason.or(document.caption()).or(document.phase().map(|phase| phase.info.purpose));
     let original = Swap { before: document.trace().original, after: document.trace().original };
     let position =
-        timeline::position(document) + if document.showing() == Showing::Before { " · before it" } else { "" };
+        document.describe_position() + if document.showing() == Showing::Before { " · before it" } else { "" };
     Heading {
         title: title(document, &position),
         text: text.map_or_else(|| tallies(original), |text| text.replace('`', "")),
@@ -245,12 +262,15 @@ fn scene_of_run(document: &mut Document) -> (Arc<Scene>, Heading) {
     let outline = Arc::new(Outline::of_run(run, &mut document.cursor.clone(), hierarchy, document.body()));
     // A folded cluster would hide what the run has put into it.
     for scope in (0..outline.groups.all.len()).filter_map(|group| outline.scopes.of_group(group)) {
-        let is_open = document.folds.open_by_default || matches!(document.filter, Filter::Focus(..));
-        document.folds.chosen.entry(outline.scopes.all[scope].path.clone()).or_insert(is_open);
+        let is_open = document.options.folds.open_by_default || matches!(document.options.filter, Filter::Focus(..));
+        document.options.folds.chosen.entry(outline.scopes.all[scope].path.clone()).or_insert(is_open);
     }
     let passes = run.trace.passes.iter().filter(|record| !run.trace.rewrites_of(record).is_empty());
     let tallies = tallies(Swap { before: run.trace.original, after: tally_at(document, document.step()) });
     let text = passes.map(|record| format!("{}: {}", record.pass.title, record.summary)).chain([tallies]).join(" · ");
     let title = title(document, if run.trace.passes.is_empty() { "Original" } else { "The whole run" });
-    (Arc::new(Scene::new(outline, &run.cursor.graph, &document.folds, document.filter)), Heading { title, text })
+    (
+        Arc::new(Scene::new(outline, &run.cursor.graph, &document.options.folds, document.options.filter)),
+        Heading { title, text },
+    )
 }

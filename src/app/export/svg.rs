@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use crate::app::{
     canvas::print::{Hotspot, Sheet},
-    theme,
+    style::theme,
 };
 
 pub const FONTS: &str = "Inter, 'Inter Variable', 'Helvetica Neue', Arial, sans-serif";

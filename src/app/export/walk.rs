@@ -9,14 +9,13 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{svg, tallies, tally_at};
+use super::{error::PictureError, svg, tallies, tally_at};
 use crate::{
     app::{
         canvas::{print, print::Printer},
-        document::{Document, Showing},
-        outlines::{Outlines, first_alike},
-        panels::timeline,
-        theme,
+        state::{Document, Showing},
+        style::theme,
+        tasks::SceneCache,
     },
     engine::{
         ir::{BodyId, NodeId},
@@ -91,7 +90,7 @@ struct Drawn {
 struct Album {
     document: Document,
     printer: Printer,
-    outlines: Outlines,
+    scenes: SceneCache,
     pictures: Vec<Picture>,
     elements: HashMap<String, usize>,
     /// At the end of the current phase, and of those before it that look the same.
@@ -110,12 +109,12 @@ impl Drawn {
 }
 
 impl Album {
-    fn draw(&mut self) -> Result<Drawn, String> {
+    fn draw(&mut self) -> Result<Drawn, PictureError> {
         let document = &self.document;
         let scene = self
-            .outlines
-            .slot(&document.analysis, document.phase_index(), document.body())
-            .scene(&document.folds, document.filter);
+            .scenes
+            .entry(&document.analysis, document.phase_index(), document.body())
+            .scene(&document.options.folds, document.options.filter);
         let sheet = self.printer.print(document, &scene, print::whole(&scene), None)?;
         let (size, sheet_from_scene) = (sheet.size.into(), sheet.sheet_from_scene);
         let numbers = svg::elements(sheet).into_iter().map(|element| {
@@ -131,7 +130,7 @@ impl Album {
     }
 
     /// The document is at the end of a phase.
-    fn end_picture(&mut self) -> Result<&Drawn, String> {
+    fn end_picture(&mut self) -> Result<&Drawn, PictureError> {
         let body = self.document.body();
         if !self.ends.contains_key(&body) {
             let drawn = self.draw()?;
@@ -140,11 +139,11 @@ impl Album {
         Ok(&self.ends[&body])
     }
 
-    fn phase(&mut self, index: Option<usize>, cancelled: &AtomicBool) -> Result<Phase, String> {
+    fn phase(&mut self, index: Option<usize>, cancelled: &AtomicBool) -> Result<Phase, PictureError> {
         let analysis = self.document.analysis.clone();
         let (trace, phase) = (&analysis.run.trace, index.map(|index| &analysis.run.trace.phases[index]));
         let (end, rewrites) = phase.map_or((Step::ORIGINAL, 0..0), |phase| (phase.last_step(), phase.rewrites.clone()));
-        if first_alike(&analysis, index) == index || !rewrites.is_empty() {
+        if analysis.first_phase_alike(index) == index || !rewrites.is_empty() {
             self.ends.clear();
         }
         self.document.seek_phase(end);
@@ -174,14 +173,14 @@ impl Album {
             title: phase.map_or("Original", |phase| phase.info.title),
             purpose: phase.map_or("The graph as the file has it.", |phase| phase.info.purpose),
             caption: document.caption().map(str::to_owned),
-            progress: timeline::progress(document),
+            progress: document.describe_progress(),
             tallies: tallies(Swap {
                 before: tally_at(document, document.phase_start()),
                 after: tally_at(document, end),
             }),
             counts: index
                 .into_iter()
-                .flat_map(|index| analysis.counts[index].signed())
+                .flat_map(|index| analysis.phase_counts[index].signed())
                 .map(|(_, count)| count)
                 .join(" "),
             whole,
@@ -190,13 +189,13 @@ impl Album {
     }
 }
 
-pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> Result<String, String> {
+pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> Result<String, PictureError> {
     let (analysis, current) = (document.analysis.clone(), document.phase_index());
     document.selection = None;
     document.show(Showing::Diff);
     let (printer, trace) = (Printer::new(is_light), &analysis.run.trace);
-    let (outlines, pictures, elements, ends) = Default::default();
-    let mut album = Album { document, printer, outlines, pictures, elements, ends };
+    let (scenes, pictures, elements, ends) = Default::default();
+    let mut album = Album { document, printer, scenes, pictures, elements, ends };
     // Most of Grappler's dumps are like the one before.
     let listed = trace.phases.iter().positions(|phase| !phase.is_skipped()).collect_vec();
     let start = listed.partition_point(|&index| Some(index) <= current);
@@ -222,7 +221,7 @@ pub fn page(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> R
     let data =
         Data { title: analysis.heading(), why, phases, remarks: remarks.collect(), pictures: album.pictures, elements };
     // Inside a script, only `<` could end it.
-    let json = serde_json::to_string(&data).map_err(|error| error.to_string())?.replace('<', "\\u003c");
+    let json = serde_json::to_string(&data)?.replace('<', "\\u003c");
     let colors = [
         ("canvas", theme::canvas()),
         ("panel", theme::panel()),

@@ -5,10 +5,12 @@ use itertools::Itertools;
 
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, card_ui, one_line, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            theme,
+            widgets::{card_ui, one_line, section_ui},
+        },
     },
     base::words,
     engine::{

@@ -4,10 +4,14 @@ use egui::{Id, Ui};
 
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, Row, list_ui, node_name, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            names::node_name,
+            row::Row,
+            theme,
+            widgets::{list_ui, section_ui},
+        },
     },
     base::words,
     engine::ir::NodeId,
@@ -29,7 +33,7 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
         let row = Row::new(node_name(graph, member, 24)).color(theme::link()).figure(graph[member].op.name());
         outbox.extend(row.show(ui).clicked().then_some(Command::GoTo(member)));
     });
-    Row::new("Bytes crossing per run").figure(document.analysis.crossings[index].to_string()).inert().show(ui);
+    Row::new("Bytes crossing per run").figure(document.analysis.bytes_crossing[index].to_string()).inert().show(ui);
     let toggle = Command::ToggleFold;
     let row =
         Row::new("Open or fold this cluster").color(theme::link()).figure(toggle.key(ui.ctx()).unwrap_or_default());

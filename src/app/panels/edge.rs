@@ -2,12 +2,16 @@
 
 use egui::{Id, Ui};
 
-use super::{inspector::heading_ui, remark::remark_ui, what_if};
+use super::{inspector::heading_ui, prose::prose_ui, remark::remark_ui, what_if};
 use crate::app::{
-    command::Command,
-    document::{Document, Link},
-    theme,
-    widgets::{Outbox, Row, card_ui, list_ui, node_name, prose_ui, section_ui},
+    commands::{Command, Outbox},
+    state::{Document, Link},
+    style::{
+        names::node_name,
+        row::Row,
+        theme,
+        widgets::{card_ui, list_ui, section_ui},
+    },
 };
 
 pub fn ui(ui: &mut Ui, document: &Document, link: Link, outbox: &mut Outbox) {

@@ -11,10 +11,12 @@ use super::{
 };
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, node_name},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            names::{node_name, short_name},
+            theme,
+        },
     },
     base::words,
     engine::{
@@ -114,7 +116,7 @@ impl Tables {
     }
 
     fn clusters_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-        let (clustering, crossings) = (document.analysis.run.clustering(), &document.analysis.crossings);
+        let (clustering, crossings) = (document.analysis.run.clustering(), &document.analysis.bytes_crossing);
         let counts = |index: usize| {
             let function = &clustering.all[index].function;
             [function.members.len(), function.arguments.len(), function.results.len()]
@@ -158,7 +160,7 @@ fn outcome_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: &
         [WhatIf::Supported, WhatIf::Excluded].map(|list| document.analysis.config.what_if(record.pass, list));
     let line_ui = |ui: &mut Ui, text: String, color| ui.add(Label::new(RichText::new(text).color(color)).truncate());
     line_ui(ui, findings.coverage.to_string(), theme::muted());
-    if let Some(earlier) = document.earlier_coverage.filter(|&earlier| earlier != findings.coverage) {
+    if let Some(earlier) = document.earlier_run.coverage.filter(|&earlier| earlier != findings.coverage) {
         line_ui(ui, format!("Against the last run: {}", findings.coverage.compared_with(earlier)), theme::text());
     }
     if supported.is_empty() && excluded.is_empty() {
@@ -170,7 +172,7 @@ fn outcome_ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: &
         for op in supported.iter().take(SHOWN).filter(|op| is_undone(format!("{op} supported"))) {
             outbox.push(what_if::toggle(document, record.pass, WhatIf::Supported, op));
         }
-        let short = |name| crate::app::widgets::short_name(name, "", 24);
+        let short = |name| short_name(name, "", 24);
         for name in excluded.iter().take(SHOWN).filter(|name| is_undone(format!("{} excluded", short(name)))) {
             outbox.push(what_if::toggle(document, record.pass, WhatIf::Excluded, name));
         }

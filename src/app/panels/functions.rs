@@ -6,10 +6,14 @@ use itertools::Itertools;
 use super::inspector::heading_ui;
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme, widgets,
-        widgets::{Outbox, Row, excerpt_ui, function_name, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            names::function_name,
+            row::Row,
+            theme, widgets,
+            widgets::{excerpt_ui, section_ui},
+        },
     },
     base::words,
     engine::ir::{BodyId, BodyKind, Graph, NodeId},

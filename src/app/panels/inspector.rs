@@ -3,14 +3,18 @@
 use egui::{Id, Label, RichText, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{cluster, edge, functions, lesson, overview, remark::remark_ui, strategies, trial, values, what_if};
+use super::{
+    cluster, edge, edits, functions, lesson, overview, prose::prose_ui, remark::remark_ui, strategies, values, what_if,
+};
 use crate::{
     app::{
-        command::Command,
-        document::{Document, Selection},
-        theme,
-        widgets::{
-            Outbox, Row, card_ui, excerpt_ui, neighbour_name, node_name, one_line, padded_ui, prose_ui, section_ui,
+        commands::{Command, Outbox},
+        state::{Document, Selection},
+        style::{
+            names::{neighbour_name, node_name},
+            row::Row,
+            theme,
+            widgets::{card_ui, excerpt_ui, one_line, padded_ui, section_ui},
         },
     },
     engine::{
@@ -57,7 +61,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let state = match (graph.contains(id), analysis.run.roles.of(id)) {
         _ if graph.is_missing(id) => "Missing".to_owned(),
         (true, role) => role.map(|role| format!(" · {}", role.participle())).unwrap_or_default(),
-        (false, _) if document.holder(id).is_some() => String::new(),
+        (false, _) if document.enclosing_cluster(id).is_some() => String::new(),
         (false, _) => if is_to_come { " · not inserted yet" } else { " · removed" }.to_owned(),
     };
     heading_ui(ui, &format!("{}{state}", graph[id].op), &graph[id].name);
@@ -78,7 +82,7 @@ fn node_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     cluster::ui(ui, document, id, outbox);
     what_if::support_ui(ui, document, &[id], outbox);
     what_if::exclusion_ui(ui, document, id, outbox);
-    trial::ui(ui, document, id, outbox);
+    edits::ui(ui, document, id, outbox);
     changes_ui(ui, document, id, &events);
     tensors_ui(ui, document, id, outbox);
     if !graph.is_missing(id) {
@@ -116,7 +120,7 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
     let so_far = || rewrites().filter(|event| event.step <= document.step());
     // A neighbour's conversion rewires this node too, and says less about it than its own.
     let latest = so_far()
-        .find(|event| event.step == document.step() && !document.is_at_phase)
+        .find(|event| event.step == document.step() && !document.is_at_phase())
         .or(so_far().rfind(is_own))
         .or(so_far().next_back());
     if let Some((title, event)) =
@@ -132,7 +136,8 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         .map(|event| event.remark)
         .sorted_by_key(|remark| remark.code.weight)
         .collect_vec();
-    let is_untouched = events.is_empty() && document.analysis.run.problems.is_empty() && document.holder(id).is_none();
+    let is_untouched =
+        events.is_empty() && document.analysis.run.problems.is_empty() && document.enclosing_cluster(id).is_none();
     if !misses.is_empty() || is_untouched {
         section_ui(ui, "Why not");
     }
@@ -151,7 +156,7 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
             misses.extend(events.map(|event| event.remark).filter(|remark| remark.is_missed()));
         }
         let trace = document.trace();
-        for &index in &document.analysis.general_misses {
+        for &index in &document.analysis.whole_graph_misses {
             // What a pass for pipelines has missed says nothing about any one node.
             let phase = trace.phase_at(trace.step_of_remark(index));
             if phase.is_some_and(|phase| phase.pass.domain != Domain::Pipelines) {
@@ -166,8 +171,10 @@ fn reasons_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
 
 fn went_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox: &mut Outbox) {
     let removes = |event: &&Event| event.edits.iter().any(|edit| matches!(edit, trace::Edit::Remove(_)));
-    let removal =
-        events.iter().rfind(removes).filter(|event| event.step <= document.step() && document.holder(id).is_none());
+    let removal = events
+        .iter()
+        .rfind(removes)
+        .filter(|event| event.step <= document.step() && document.enclosing_cluster(id).is_none());
     let successors = removal.map(|event| trace::successors(document.trace(), id, event.step)).unwrap_or_default();
     if !successors.is_empty() {
         section_ui(ui, "Where it went: its readers now read");
@@ -220,7 +227,7 @@ fn changes_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
 fn readers(document: &Document, id: NodeId) -> Vec<(Output, NodeId)> {
     let (graph, clustering) = (&document.cursor.graph, document.analysis.run.clustering());
     let readers_of = |id| graph.readers(id).iter().map(|&reader| (graph.source(reader), reader.node));
-    let Some(cluster) = clustering.holding(id).filter(|_| document.holder(id).is_some()) else {
+    let Some(cluster) = clustering.holding(id).filter(|_| document.enclosing_cluster(id).is_some()) else {
         return readers_of(id).collect();
     };
     let function = &clustering.all[cluster].function;

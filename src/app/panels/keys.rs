@@ -2,7 +2,10 @@
 
 use egui::{Context, Grid, Id, Modal, RichText, vec2};
 
-use crate::app::{command, dialogs::modal_frame, theme};
+use crate::app::{
+    commands::{Command, menus},
+    style::{theme, widgets::modal_frame},
+};
 
 const GESTURES: [(&str, &str); 6] = [
     ("Enter a function, follow an edge", "Double-click"),
@@ -15,13 +18,13 @@ const GESTURES: [(&str, &str); 6] = [
 
 /// Returns whether it stays open.
 pub fn ui(ctx: &Context) -> bool {
-    let keys = command::listed().filter_map(|command| Some((command.label(), command.key(ctx)?)));
+    let keys = menus::listed().filter_map(|command| Some((command.label(), command.key(ctx)?)));
     let entries: Vec<_> =
         GESTURES.into_iter().map(|(action, gesture)| (action, gesture.to_owned())).chain(keys).collect();
     let (left, right) = entries.split_at(entries.len().div_ceil(2));
     let modal = Modal::new(Id::new("keys")).frame(modal_frame(ctx)).show(ctx, |ui| {
         ui.set_width((ctx.content_rect().width() - 70.0).min(780.0));
-        ui.heading(command::Command::ShowKeys.label());
+        ui.heading(Command::ShowKeys.label());
         ui.spacing_mut().interact_size.y = 18.0;
         let page = egui::ScrollArea::both()
             .auto_shrink([false, true])

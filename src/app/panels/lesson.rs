@@ -2,13 +2,15 @@
 
 use egui::{Button, Frame, Margin, Panel, RichText, ScrollArea, Ui};
 
-use super::{inspector, timeline};
+use super::{inspector, prose::sized_prose_ui};
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, command_ui, padded_ui, primary_button, sized_prose_ui},
+        commands::{Command, Outbox, command_ui},
+        state::Document,
+        style::{
+            theme,
+            widgets::{padded_ui, primary_button},
+        },
     },
     engine::trace::Step,
 };
@@ -87,7 +89,7 @@ fn words_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         sized_prose_ui(ui, text, (LARGE_CAPTION, theme::text()), &document.cursor.graph, document.body(), outbox);
     }
     if phase.is_some_and(|phase| !phase.rewrites.is_empty() || phase.pass.is_replay()) {
-        ui.label(RichText::new(timeline::progress(document)).size(15.0).color(theme::muted()));
+        ui.label(RichText::new(document.describe_progress()).size(15.0).color(theme::muted()));
     }
     tries_ui(ui, document, 17.0, outbox);
 }

@@ -4,62 +4,36 @@ use egui::{
     Align, Align2, Area, Color32, Context, Frame, Id, Label, Margin, Order, TextFormat, Ui, text::LayoutJob, vec2,
 };
 
-use crate::app::{command::Command, theme, widgets::Outbox};
+use crate::app::{
+    commands::{Command, Outbox},
+    state::Notice,
+    style::theme,
+};
 
-pub struct Notice {
-    message: String,
-    color: fn() -> Color32,
-    is_good_news: bool,
-}
-
-impl Notice {
-    pub fn done(message: String) -> Self {
-        Self { message, color: theme::added, is_good_news: true }
-    }
-
-    /// Good news that stays until it is dismissed.
-    pub fn result(message: String) -> Self {
-        Self { is_good_news: false, ..Self::done(message) }
-    }
-
-    pub fn warning(message: String) -> Self {
-        Self { message, color: theme::changed, is_good_news: false }
-    }
-
-    pub fn error(message: String) -> Self {
-        Self { message, color: theme::removed, is_good_news: false }
-    }
-
-    /// It floats, so that nothing moves when it comes or goes.
-    pub fn ui(ctx: &Context, notice: &mut Option<Notice>, activity: Option<&str>, outbox: &mut Outbox) {
-        let (message, color, button) = match (activity, &*notice) {
-            (Some(activity), _) => (format!("{activity}…"), theme::link(), "Cancel"),
-            (None, Some(notice)) => (notice.message.clone(), (notice.color)(), "Dismiss"),
-            (None, None) => return,
+/// The notice floats, so that nothing moves when it comes or goes.
+pub fn ui(ctx: &Context, notice: &mut Option<Notice>, activity: Option<&str>, outbox: &mut Outbox) {
+    let (message, color, button) = match (activity, &*notice) {
+        (Some(activity), _) => (format!("{activity}…"), theme::link(), "Cancel"),
+        (None, Some(notice)) => (notice.message.clone(), notice.color(), "Dismiss"),
+        (None, None) => return,
+    };
+    let frame = Frame::popup(&ctx.global_style())
+        .fill(theme::panel().lerp_to_gamma(color, 0.12))
+        .inner_margin(Margin::symmetric(14, 8));
+    let area = Area::new(Id::new(("notice", message.len())))
+        .order(Order::Foreground)
+        .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -104.0));
+    let is_clicked = area.show(ctx, |ui| {
+        let content = |ui: &mut Ui| {
+            ui.add(Label::new(ui.painter().layout_job(typeset(&message, color))).selectable(true));
+            ui.button(button).clicked()
         };
-        let frame = Frame::popup(&ctx.global_style())
-            .fill(theme::panel().lerp_to_gamma(color, 0.12))
-            .inner_margin(Margin::symmetric(14, 8));
-        let area = Area::new(Id::new(("notice", message.len())))
-            .order(Order::Foreground)
-            .anchor(Align2::CENTER_BOTTOM, vec2(0.0, -104.0));
-        let is_clicked = area.show(ctx, |ui| {
-            let content = |ui: &mut Ui| {
-                ui.add(Label::new(ui.painter().layout_job(typeset(&message, color))).selectable(true));
-                ui.button(button).clicked()
-            };
-            frame.stroke((1.0, color.gamma_multiply(0.5))).show(ui, |ui| ui.horizontal(content).inner).inner
-        });
-        match is_clicked.inner {
-            true if activity.is_some() => outbox.push(Command::Cancel),
-            true => *notice = None,
-            false => {}
-        }
-    }
-
-    /// Good news need not be dismissed: it goes when the user moves on.
-    pub fn is_good_news(&self) -> bool {
-        self.is_good_news
+        frame.stroke((1.0, color.gamma_multiply(0.5))).show(ui, |ui| ui.horizontal(content).inner).inner
+    });
+    match is_clicked.inner {
+        true if activity.is_some() => outbox.push(Command::Cancel),
+        true => *notice = None,
+        false => {}
     }
 }
 

@@ -5,13 +5,17 @@ use std::ops::Range;
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
-use super::{functions, inspector::heading_ui, remark::remark_ui};
+use super::{functions, inspector::heading_ui, prose::prose_ui, remark::remark_ui};
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, Row, card_ui, excerpt_ui, list_ui, node_name, note_ui, prose_ui, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            names::node_name,
+            row::Row,
+            theme,
+            widgets::{card_ui, excerpt_ui, list_ui, note_ui, section_ui},
+        },
     },
     base::words,
     engine::{
@@ -30,7 +34,9 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             functions::overview_ui(ui, document, body, outbox)
         }
         Some(phase) if phase.pass.is_replay() => phase_ui(ui, document, phase, outbox),
-        Some(last) if document.next_phase().is_none() && document.is_at_phase => result_ui(ui, document, last, outbox),
+        Some(last) if document.next_phase().is_none() && document.is_at_phase() => {
+            result_ui(ui, document, last, outbox)
+        }
         Some(phase) => phase_ui(ui, document, phase, outbox),
         None => {
             model_ui(ui, document, outbox);
@@ -144,7 +150,7 @@ fn halt_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 fn idle_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
     for (step, remark) in
-        document.analysis.general_misses.iter().map(|&index| (trace.step_of_remark(index), &trace.remarks[index]))
+        document.analysis.whole_graph_misses.iter().map(|&index| (trace.step_of_remark(index), &trace.remarks[index]))
     {
         let Some(record) = trace.pass_index_at(step).map(|index| &trace.passes[index]) else { continue };
         if trace.is_irrelevant(record) {

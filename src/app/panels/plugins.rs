@@ -4,11 +4,14 @@ use egui::{Id, Ui};
 
 use crate::{
     app::{
-        command::Command,
-        dialogs::Purpose,
-        document::Document,
-        theme,
-        widgets::{Mark, Outbox, Row, list_ui, section_ui, short_name},
+        commands::{Command, Outbox},
+        state::{Document, Purpose},
+        style::{
+            names::short_name,
+            row::{Mark, Row},
+            theme,
+            widgets::{list_ui, section_ui},
+        },
     },
     base::words,
     engine::trace::Question,

@@ -4,11 +4,13 @@ use egui::{Id, Ui};
 
 use crate::{
     app::{
-        command::Command,
-        dialogs::Purpose,
-        document::Document,
-        theme,
-        widgets::{Mark, Outbox, Row, list_ui, section_ui},
+        commands::{Command, Outbox},
+        state::{Document, Purpose},
+        style::{
+            row::{Mark, Row},
+            theme,
+            widgets::{list_ui, section_ui},
+        },
     },
     engine::driver::{Config, edits::DEVICE},
     formats::workspace::Origin,

@@ -3,12 +3,12 @@
 use egui::{RichText, Ui};
 use itertools::Itertools;
 
+use super::prose::{prose_in_ui, prose_ui};
 use crate::{
     app::{
-        command::Command,
-        document::{Document, Selection},
-        theme,
-        widgets::{Outbox, card_ui, prose_in_ui, prose_ui},
+        commands::{Command, Outbox},
+        state::{Document, Selection},
+        style::{theme, widgets::card_ui},
     },
     base::words,
     engine::{

@@ -4,10 +4,14 @@ use egui::{Area, Frame, Id, Key, Modifiers, Order, TextEdit, Ui, vec2};
 
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        query, theme,
-        widgets::{Outbox, Row, function_name, list_ui, node_name},
+        commands::{Command, Outbox},
+        state::{Document, query, query::QueryError},
+        style::{
+            names::{function_name, node_name},
+            row::Row,
+            theme,
+            widgets::list_ui,
+        },
     },
     base::words,
     engine::{ir::NodeId, trace::Step},
@@ -19,7 +23,7 @@ const SHOWN: usize = 12;
 pub struct Search {
     query: String,
     /// For the graph at this step.
-    matches: Option<(Step, Result<Vec<NodeId>, String>)>,
+    matches: Option<(Step, Result<Vec<NodeId>, QueryError>)>,
     chosen: usize,
     wants_focus: bool,
     is_active: bool,
@@ -87,8 +91,11 @@ impl Search {
                     picked = row.show(ui).clicked().then_some(id).or(picked);
                 });
                 if !is_blank {
-                    let found = format!("{} found", words::count(matches.len(), "node"));
-                    Row::new(error.unwrap_or(&found)).color(theme::faint()).inert().show(ui);
+                    let summary = match error {
+                        Some(error) => error.to_string(),
+                        None => format!("{} found", words::count(matches.len(), "node")),
+                    };
+                    Row::new(summary).color(theme::faint()).inert().show(ui);
                 }
                 for (form, meaning) in query::FORMS.into_iter().filter(|_| matches.is_empty()) {
                     Row::new(meaning).color(theme::muted()).figure(form).inert().show(ui);

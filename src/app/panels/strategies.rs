@@ -3,12 +3,16 @@
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
+use super::prose::prose_in_ui;
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, Row, card_ui, list_ui, note_ui, padded_ui, prose_in_ui, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            row::Row,
+            theme,
+            widgets::{card_ui, list_ui, note_ui, padded_ui, section_ui},
+        },
     },
     base::words,
     engine::{
@@ -27,7 +31,7 @@ const ROWS_SHOWN: usize = 6;
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let trace = document.trace();
     let Some(record) = strategies::record_in(trace) else { return };
-    let Some(comparison) = &document.comparison else {
+    let Some(comparison) = &document.strategy_comparison else {
         if trace.original.transposes > 0 || !trace.rewrites_of(record).is_empty() {
             section_ui(ui, "Layout strategies");
             let row = Row::new("Compare Grappler's with the optimal").color(theme::link());
@@ -92,7 +96,7 @@ pub fn difference_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut 
     let is_here = |at: &&Difference| {
         at.node == graph[id].name && at.function.as_deref() == body.map(|body| graph.body(body).name.as_str())
     };
-    for at in document.comparison.iter().flat_map(|comparison| &comparison.differences).filter(is_here) {
+    for at in document.strategy_comparison.iter().flat_map(|comparison| &comparison.differences).filter(is_here) {
         let [greedy, least] = [&at.grappler, &at.optimal].map(|side| words::count(side.transposes, "transpose"));
         section_ui(ui, "The strategies differ here");
         card_ui(ui, |ui| {

@@ -4,7 +4,7 @@ use egui::{Align, Color32, Label, Layout, RichText, Sense, Ui, WidgetInfo, Widge
 use egui_extras::{Column, TableBuilder};
 use itertools::Itertools;
 
-use crate::app::theme;
+use crate::app::style::theme;
 
 const ROW_HEIGHT: f32 = 24.0;
 const GAP: f32 = 14.0;

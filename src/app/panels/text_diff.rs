@@ -8,11 +8,9 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use crate::{
     app::{
-        analysis::Analysis,
-        command::Command,
-        document::{Document, Selection},
-        theme,
-        widgets::{Outbox, one_line},
+        commands::{Command, Outbox},
+        state::{Analysis, Document, Selection},
+        style::{theme, widgets::one_line},
     },
     base::words,
     engine::{

@@ -4,33 +4,12 @@ use egui::{Align, Button, Label, Layout, Rangef, Rect, RichText, Sense, Ui, Widg
 
 use crate::{
     app::{
-        command::Command,
-        dialogs::Purpose,
-        document::Document,
-        theme,
-        widgets::{Outbox, command_ui, primary_button},
+        commands::{Command, Outbox, command_ui},
+        state::{Document, Purpose},
+        style::{theme, widgets::primary_button},
     },
-    base::words,
     engine::trace::{Phase, Step, Trace},
 };
-
-/// `Layout · Cancel pairs · rewrite 2 of 47`
-pub fn position(document: &Document) -> String {
-    let Some(phase) = document.phase() else { return "Original".to_owned() };
-    let pass = if phase.pass.is_replay() { String::new() } else { format!("{} · ", phase.pass.title) };
-    format!("{pass}{} · {}", phase.info.title, progress(document))
-}
-
-/// `rewrite 2 of 47`
-pub fn progress(document: &Document) -> String {
-    let Some(phase) = document.phase() else { return String::new() };
-    let noun = if phase.pass.is_replay() { "difference" } else { "rewrite" };
-    match document.rewrite() {
-        Some(rewrite) => format!("{noun} {} of {}", rewrite - phase.rewrites.start + 1, phase.rewrites.len()),
-        None if phase.rewrites.is_empty() => phase.idle_note.clone(),
-        None => words::count(phase.rewrites.len(), noun),
-    }
-}
 
 fn lowercased(title: &str) -> String {
     title.get(..1).map_or_else(String::new, |first| first.to_lowercase() + &title[1..])
@@ -71,7 +50,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             });
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            ui.add(Label::new(RichText::new(position(document)).color(theme::muted())).truncate());
+            ui.add(Label::new(RichText::new(document.describe_position()).color(theme::muted())).truncate());
         });
     });
 }

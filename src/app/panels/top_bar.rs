@@ -7,12 +7,9 @@ use egui::{Align, Button, Label, Layout, MenuBar, RichText, ScrollArea, Ui, cont
 use super::search::Search;
 use crate::{
     app::{
-        command,
-        command::Command,
-        dialogs::Purpose,
-        document::Document,
-        targets, theme,
-        widgets::{Outbox, command_ui, function_name},
+        commands::{Command, Outbox, command_ui, menus},
+        state::{Document, Purpose, targets},
+        style::{names::function_name, theme},
     },
     base::words,
     engine::driver::Config,
@@ -23,10 +20,10 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
     MenuBar::new().ui(ui, |ui| {
         ui.label(RichText::new("passlens").font(theme::bold(theme::BODY)));
         ui.add_space(4.0);
-        for (title, groups) in command::MENUS {
+        for (title, groups) in menus::MENUS {
             ui.menu_button(RichText::new(title).color(theme::muted()), |ui| {
                 menu_ui(ui, groups, document.is_some(), outbox);
-                if groups == command::FILE_MENU && !recent.is_empty() {
+                if groups == menus::FILE_MENU && !recent.is_empty() {
                     ui.separator();
                     recent_ui(ui, recent, outbox);
                 }
@@ -53,7 +50,7 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 let nodes = words::count(document.cursor.graph.node_count(), "node");
                 for (text, command, places) in
-                    [("←", Command::GoBack, &document.places.back), ("→", Command::GoForward, &document.places.forward)]
+                    [("←", Command::GoBack, &document.jumps.back), ("→", Command::GoForward, &document.jumps.forward)]
                 {
                     if ui.available_width() > 200.0 {
                         ui.add_enabled_ui(!places.is_empty(), |ui| {

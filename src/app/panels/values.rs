@@ -7,9 +7,12 @@ use itertools::Itertools;
 
 use crate::{
     app::{
-        document::Document,
-        theme,
-        widgets::{Row, card_ui, section_ui},
+        state::Document,
+        style::{
+            row::Row,
+            theme,
+            widgets::{card_ui, section_ui},
+        },
     },
     base::words,
     engine::ir::{Constant, NodeId, Number},
@@ -69,10 +72,10 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId) {
     }
 
     type Kept = ((u64, NodeId), Arc<Statistics>);
-    let (slot, key) = (Id::new("statistics"), (document.analysis.serial, id));
-    let kept = ui.data(|data| data.get_temp::<Kept>(slot)).filter(|kept| kept.0 == key);
+    let (entry, key) = (Id::new("statistics"), (document.analysis.serial, id));
+    let kept = ui.data(|data| data.get_temp::<Kept>(entry)).filter(|kept| kept.0 == key);
     let kept = kept.unwrap_or_else(|| (key, Arc::new(Statistics::of(&constant).unwrap_or_default())));
-    ui.data_mut(|data| data.insert_temp(slot, kept.clone()));
+    ui.data_mut(|data| data.insert_temp(entry, kept.clone()));
     let Statistics { count: read, zeros, not_finite, range, mean, deviation, ref bins } = *kept.1;
 
     let counted = match words::grouped(count as usize) {

@@ -3,14 +3,17 @@
 use egui::{Id, ScrollArea, Ui};
 use itertools::Itertools;
 
-use super::{chart, outcome, plugins, recording, strategies, trial};
+use super::{chart, edits, outcome, plugins, recording, strategies};
 use crate::{
     app::{
-        analysis,
-        command::Command,
-        document::{Document, Selection},
-        theme,
-        widgets::{Mark, Outbox, Row, list_ui, node_name, section_ui, short_name},
+        commands::{Command, Outbox},
+        state::{Document, Selection, analysis},
+        style::{
+            names::{node_name, short_name},
+            row::{Mark, Row},
+            theme,
+            widgets::{list_ui, section_ui},
+        },
     },
     base::words,
     engine::{
@@ -73,7 +76,7 @@ impl Walk {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes_ui(ui, document, outbox);
-            trial::made_ui(ui, document, outbox);
+            edits::made_ui(ui, document, outbox);
             recording::ui(ui, document, outbox);
             plugins::unconfirmed_ui(ui, document, outbox);
             plugins::questions_ui(ui, document, outbox);
@@ -168,7 +171,7 @@ impl Walk {
             Mark::Blank
         };
         let (row, counts) =
-            (Row::new(phase.info.title).indent(1).mark(mark).bold(is_current), document.analysis.counts[index]);
+            (Row::new(phase.info.title).indent(1).mark(mark).bold(is_current), document.analysis.phase_counts[index]);
         let row = match phase.rewrites.len() {
             0 => row.figure(&phase.idle_note),
             count if only_marks(phase, counts) => row.figure(words::grouped(count)),
@@ -185,7 +188,7 @@ impl Walk {
 
     fn rewrites_ui(&mut self, ui: &mut Ui, document: &Document, phase: &Phase, outbox: &mut Outbox) {
         let trace = document.trace();
-        let place = (document.step(), document.is_at_phase);
+        let place = (document.step(), document.is_at_phase());
         let has_moved = self.followed.replace(place) != Some(place);
         let follow = has_moved.then(|| document.rewrite().map_or(0, |rewrite| rewrite - phase.rewrites.start));
         // A row that says "1 more" might as well be that one.
@@ -218,7 +221,7 @@ impl Walk {
     }
 
     fn missed_ui(&mut self, ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-        let mut costs = document.analysis.costs.iter();
+        let mut costs = document.analysis.notable_costs.iter();
         for groups in document.analysis.notable.chunk_by(|a, b| a.0.weight == b.0.weight) {
             let (title, color) = if groups[0].0.weight == Weight::Warning {
                 ("Warnings", theme::changed())

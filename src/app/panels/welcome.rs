@@ -12,10 +12,12 @@ use egui::{
 
 use crate::{
     app::{
-        command::Command,
-        dialogs::Purpose,
-        theme,
-        widgets::{Outbox, command_ui, one_line, primary_button},
+        commands::{Command, Outbox, command_ui},
+        state::Purpose,
+        style::{
+            theme,
+            widgets::{one_line, primary_button},
+        },
     },
     formats::workspace::{Lesson, Workspace},
 };

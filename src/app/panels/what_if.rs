@@ -5,10 +5,13 @@ use itertools::Itertools;
 
 use crate::{
     app::{
-        command::Command,
-        document::Document,
-        theme,
-        widgets::{Outbox, Row, padded_ui, section_ui},
+        commands::{Command, Outbox},
+        state::Document,
+        style::{
+            row::Row,
+            theme,
+            widgets::{padded_ui, section_ui},
+        },
     },
     engine::{driver::WhatIf, ir::NodeId, trace::PassInfo},
 };

@@ -1,0 +1,92 @@
+//! What is done with a path that the user has typed, picked or dropped.
+
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+};
+
+use super::controller::{Controller, Handoff};
+use crate::{
+    app::state::{Notice, Purpose},
+    engine::driver::{ConfigError, Source},
+    external::plugin::Library,
+    formats::{
+        FileError, config_file,
+        workspace::{Origin, Workspace},
+    },
+};
+
+#[derive(Debug, thiserror::Error)]
+enum PathError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Plugin(Box<dyn Error + Send + Sync>),
+}
+
+impl Controller<'_> {
+    pub(super) fn use_path(&mut self, purpose: Purpose, path: PathBuf) -> Option<Handoff> {
+        match self.try_path(purpose, path) {
+            Ok(handoff) => handoff,
+            Err(error) => {
+                self.state.fail(error);
+                None
+            }
+        }
+    }
+
+    fn try_path(&mut self, purpose: Purpose, path: PathBuf) -> Result<Option<Handoff>, PathError> {
+        // An export of the model may replace the model, and has its own guard.
+        let must_spare_inputs = purpose.writes() && purpose != Purpose::Export;
+        if must_spare_inputs && let Some(document) = &self.state.document {
+            document.analysis.inputs().guard(&path)?;
+        }
+        match purpose {
+            Purpose::OpenModel => self.open(Workspace::open(&path, self.state.session.config.clone())?),
+            Purpose::LocateModel => self.open_with_located_model(path),
+            Purpose::Compare => self.compare_with(&path),
+            Purpose::SaveWorkspace => self.save_workspace(path),
+            Purpose::Export => {
+                // The prompt holds the choice of device, and stays open until the export has succeeded.
+                if let Some(prompt) = &self.state.dialogs.prompt {
+                    self.export_model(path, prompt.device.clone());
+                }
+            }
+            Purpose::ExportPicture | Purpose::ExportWalk => return Ok(Some(Handoff::ExportPicture(path))),
+            Purpose::Verify => self.verify(path),
+            Purpose::AddPlugin => self.add_plugin(&path)?,
+            Purpose::LoadConfig => self.rerun(config_file::read(&path)?),
+            Purpose::SaveConfig => {
+                config_file::write(self.state.config(), &path)?;
+                self.state.succeed(Some(Notice::saved(&path)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn open_with_located_model(&mut self, model: PathBuf) {
+        if let Some(workspace) = self.state.session.workspace_without_model.clone() {
+            self.open(Workspace { origin: Origin::File(model), ..workspace });
+        }
+    }
+
+    fn compare_with(&mut self, other_model: &Path) {
+        let Some(document) = &self.state.document else { return };
+        let config = document.analysis.config.clone();
+        let source = Source { compare: Some(other_model.to_string_lossy().into_owned()), ..config.source() };
+        self.rerun(config.reading(source));
+    }
+
+    fn add_plugin(&mut self, library: &Path) -> Result<(), PathError> {
+        let plugin = Library::named(library, self.state.session.plugin_host.as_deref())
+            .map_err(|error| PathError::Plugin(error.into()))?;
+        let mut config = self.state.config().clone();
+        config.add_plugin(plugin)?;
+        // The prompt would hide the button that cancels a plugin that hangs.
+        self.state.dialogs.prompt = None;
+        self.rerun(config);
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! A model with its run, and all that is worked out once for that run.
+
+use std::{
+    cmp::Reverse,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+};
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use smol_str::SmolStr;
+
+use super::link::Link;
+use crate::{
+    app::style::theme::CATEGORIES,
+    engine::{
+        driver::{Config, ConfigError, Run, run},
+        infer::{Size, functions::Callers},
+        ir::{BodyId, Graph, Model, NodeId, Problem, RolesError},
+        trace::{Code, Counts, Halt},
+    },
+    formats::{FileError, Inputs, workspace::Origin},
+    scene::Hierarchy,
+};
+
+/// Why there is no run to look at.
+#[derive(Debug, thiserror::Error)]
+pub enum AnalysisError {
+    #[error(transparent)]
+    Read(#[from] FileError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Roles(#[from] RolesError),
+    /// One of the user's edits cannot be made, which is a mistake in the config.
+    #[error(transparent)]
+    Edit(Halt),
+}
+
+/// The remarks that share a code, as indices into the trace's remarks.
+type RemarkGroup = (&'static Code, Vec<usize>);
+
+/// An analysis is made off the UI thread, and never changes.
+pub struct Analysis {
+    pub origin: Origin,
+    pub model: Arc<Model>,
+    pub config: Config,
+    pub run: Run,
+    /// No other analysis has the same number.
+    pub serial: u64,
+    /// Whether the passes have not run yet. A large graph is shown while they do.
+    pub is_preview: bool,
+    pub hierarchy: Hierarchy,
+    /// The devices that most nodes name, as many as there are colours.
+    pub common_devices: Vec<SmolStr>,
+    pub callers: Callers,
+    /// By phase: how many nodes it adds, removes and changes.
+    pub phase_counts: Vec<Counts>,
+    /// By cluster: the bytes that enter and leave it.
+    pub bytes_crossing: Vec<Size>,
+    /// The remarks that are not routine. Warnings come first, then the costliest groups, each with its costliest
+    /// remarks first.
+    pub notable: Vec<RemarkGroup>,
+    /// By group of `notable`: the sum of its remarks' [`cost`].
+    pub notable_costs: Vec<Size>,
+    /// Why passes left the whole graph alone, as indices of remarks.
+    pub whole_graph_misses: Vec<usize>,
+    /// What is odd about the graph, and blocks nothing.
+    pub notes: Vec<Problem>,
+    pub checkpoint_fault: Option<String>,
+    /// The nodes that have a part in a problem.
+    pub faulty: HashSet<NodeId>,
+}
+
+impl Analysis {
+    pub fn read(origin: &Origin, config: &Config) -> Result<Arc<Model>, AnalysisError> {
+        Ok(Arc::new(origin.read(&config.source())?))
+    }
+
+    /// Runs the passes. `announce` is told as each begins.
+    pub fn new(
+        origin: Origin,
+        model: Arc<Model>,
+        config: Config,
+        cancelled: &AtomicBool,
+        announce: impl Fn(String),
+    ) -> Result<Self, AnalysisError> {
+        config.check()?;
+        let run = run::run_announcing(&model, &config, cancelled, announce)?;
+        if let Some(halt) = &run.halt
+            && run.trace.passes.last().is_some_and(|last| last.pass.is_edit())
+        {
+            return Err(AnalysisError::Edit(halt.clone()));
+        }
+        Ok(Self::of(origin, model, config, run))
+    }
+
+    /// The graph with its shapes, before any pass.
+    pub fn preview(origin: Origin, model: Arc<Model>, config: Config) -> Result<Self, AnalysisError> {
+        config.check()?;
+        let run = run::survey(&model, &config)?;
+        // No pass would run on a graph with problems, so its analysis is complete.
+        let is_preview = run.problems.is_empty();
+        Ok(Self { is_preview, ..Self::of(origin, model, config, run) })
+    }
+
+    fn of(origin: Origin, model: Arc<Model>, config: Config, mut run: Run) -> Self {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+        let callers = run.open_functions(&model);
+        let hierarchy = Hierarchy::of_model(&model, &run);
+        let (notable, notable_costs) = notable_by_cost(&run);
+        let trace = &run.trace;
+        let clusters = &run.clustering().all;
+        let faulty = run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node]));
+        Self {
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+            is_preview: false,
+            hierarchy,
+            common_devices: common_devices(&model.graph),
+            callers,
+            phase_counts: trace.phases.iter().map(|phase| Counts::of(trace.edits(phase.rewrites.clone()))).collect(),
+            bytes_crossing: clusters.iter().map(|cluster| run.cursor.bytes_crossing(&cluster.function)).collect(),
+            notable,
+            notable_costs,
+            whole_graph_misses: trace.whole_graph_misses().collect(),
+            notes: run.notes(&model),
+            checkpoint_fault: model.checkpoint_fault(),
+            faulty: faulty.copied().collect(),
+            origin,
+            model,
+            config,
+            run,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match &self.config.compare {
+            Some(second) => format!("{} → {}", self.origin.name(), Origin::File(second.into()).name()),
+            None => self.origin.name(),
+        }
+    }
+
+    /// [`Self::name`], with the target if that is only assumed and decides anything.
+    pub fn heading(&self) -> String {
+        let trace = &self.run.trace;
+        let target_decides = self.config.place
+            && trace.passes.iter().any(|record| record.pass.assumes_gpu && !trace.is_irrelevant(record));
+        if self.config.target.is_none() && target_decides {
+            return format!("{} · {} assumed", self.name(), self.config.target().title());
+        }
+        self.name()
+    }
+
+    /// The files that nothing may be saved over.
+    pub fn inputs(&self) -> Inputs {
+        Inputs::of(self.origin.path(), &self.model, &self.config)
+    }
+
+    /// Whether the steps are the differences between graphs that another program made.
+    pub fn is_recorded(&self) -> bool {
+        self.model.recording.is_some()
+    }
+
+    /// Whether a body has a scene for each phase. A body that no pass can edit has only one.
+    pub fn has_scene_per_phase(&self, body: Option<BodyId>) -> bool {
+        body.is_none_or(|body| self.run.cursor.graph.body(body).is_editable())
+    }
+
+    /// The first phase that has the same scene as `phase`, where `None` is the original. Phases that change no node,
+    /// one after the other, share a scene.
+    pub fn first_phase_alike(&self, phase: Option<usize>) -> Option<usize> {
+        let is_idle = |phase: usize| {
+            self.phase_counts[phase] == Counts::default() && !self.run.trace.phases[phase].pass.makes_clusters()
+        };
+        let phase = phase?;
+        if !is_idle(phase) {
+            return Some(phase);
+        }
+        let last_busy = (0..phase).rfind(|&earlier| !is_idle(earlier))?;
+        Some(last_busy + 1)
+    }
+}
+
+fn common_devices(graph: &Graph) -> Vec<SmolStr> {
+    let counts = graph.ids().map(|id| &graph[id].device).filter(|device| !device.is_empty()).counts();
+    let commonest_first = counts.into_iter().sorted_by_key(|&(device, count)| (Reverse(count), device));
+    commonest_first.take(CATEGORIES).map(|(device, _)| device.clone()).collect()
+}
+
+/// The groups of [`Analysis::notable`], and the cost of each.
+fn notable_by_cost(run: &Run) -> (Vec<RemarkGroup>, Vec<Size>) {
+    let mut groups = Vec::new();
+    for (code, mut remarks) in run.trace.notable_remarks() {
+        remarks.sort_by_cached_key(|&remark| Reverse(cost(run, remark).map(|size| size.bytes)));
+        let total: Size = remarks.iter().filter_map(|&remark| cost(run, remark)).sum();
+        groups.push(((code, remarks), total));
+    }
+    groups.sort_by_key(|((code, _), total)| (code.weight, Reverse(total.bytes)));
+    groups.into_iter().unzip()
+}
+
+/// What a miss costs each time that the model runs: the bytes that a transpose copies, or that cross a cut.
+pub fn cost(run: &Run, remark: usize) -> Option<Size> {
+    let remark = &run.trace.remarks[remark];
+    let graph = &run.cursor.graph;
+    let tensor = match remark.cut() {
+        Some(cut) => Link::across(graph, cut).from,
+        None => remark.subject.node().filter(|&id| graph[id].is("Transpose"))?.output(0),
+    };
+    if tensor.is_control() {
+        return None;
+    }
+    Some(run.cursor.shapes[tensor].size())
+}

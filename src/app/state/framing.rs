@@ -1,0 +1,201 @@
+//! Points the camera at what matters. A command only sets an [`Aim`], since its scene may not be placed yet.
+
+use egui::{Rect, Vec2, vec2};
+
+use super::{
+    camera::{COMFORTABLE_SHARE, Camera},
+    document::Document,
+    viewport::Viewport,
+};
+use crate::{
+    engine::ir::NodeId,
+    scene::{Filter, Scene, Tile},
+};
+
+/// The room round a scene that is kept in view whole.
+const WHOLE_MARGIN: Vec2 = vec2(60.0, 26.0);
+/// The titles of a split canvas cover this much of its top.
+const SPLIT_TITLES_HEIGHT: f32 = 110.0;
+/// This many of the nodes that a rewrite's reason names are shown with its subject, if they fit.
+const REASON_NODES_SHOWN: usize = 4;
+/// A folded scope is large if the largest has at most this many times its nodes.
+const LARGE_SCOPE_RATIO: usize = 4;
+
+/// What the camera should do once the scene is there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aim {
+    /// Jump to the node, or to where the graph starts, at a readable zoom.
+    Start(Option<NodeId>),
+    /// Move to where `Start` would jump.
+    Follow(NodeId),
+    /// Move to the node, unless it is in view.
+    Node(NodeId),
+    /// Move to the selected edge, with as much of its evidence as can be read.
+    Evidence,
+    /// Move to the phase's first change, unless a change is in view.
+    AnyChange,
+    Fit,
+    /// Show all of a focus if it can be read then, else this node.
+    Focus(NodeId),
+    /// Move to where the camera once was.
+    Pose(Camera),
+}
+
+impl Aim {
+    /// The one node that must be unfolded for this aim.
+    pub(super) fn node(self) -> Option<NodeId> {
+        match self {
+            Self::Node(id) | Self::Follow(id) | Self::Start(Some(id)) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl Viewport {
+    /// A selected node that a smaller canvas would lose is brought back.
+    pub fn resize(&mut self, document: &Document, canvas_size: Vec2) {
+        let earlier_view = self.camera.view();
+        self.camera.size = pane_size(document, canvas_size);
+        if self.aim.is_none()
+            && let Some(id) = document.selected_node()
+            && let Some(rect) = self.scene(document).and_then(|scene| scene.node_rect(id))
+            && earlier_view.contains_rect(rect)
+            && !self.camera.view().contains_rect(rect)
+        {
+            self.aim = Some(Aim::Node(id));
+        }
+    }
+
+    /// Enters the function and opens the scopes that hold the nodes aimed at.
+    pub fn reveal_aim(&mut self, document: &mut Document, canvas_size: Vec2) {
+        let wanted = match self.aim {
+            Some(Aim::Evidence) => edge_ends_and_evidence(document),
+            aim => Vec::from_iter(aim.and_then(Aim::node)),
+        };
+        if let Some(&first) = wanted.first()
+            && !document.is_in_body_on_show(first)
+        {
+            document.enter(document.cursor.graph.body_of(first));
+        }
+        // Entering a function can split the canvas.
+        self.camera.size = pane_size(document, canvas_size);
+        let is_shown = |id: NodeId| self.scene(document).is_some_and(|scene| scene.shows(id));
+        if !wanted.iter().all(|&id| is_shown(id)) {
+            document.options.folds.reveal(wanted);
+        }
+    }
+
+    /// Carries out the aim, once the scene is current.
+    pub fn move_camera(&mut self, document: &mut Document) {
+        let Some(scene) = self.scene(document).cloned() else { return };
+        let is_start = matches!(self.aim, Some(Aim::Start(_)));
+        if let Some(aim) = self.aim.take() {
+            self.take_aim(aim, document, &scene);
+        }
+        if self.keeps_whole && !self.camera.is_steered {
+            let room = scene.bounds.expand2(WHOLE_MARGIN);
+            let titles = if document.is_split() { SPLIT_TITLES_HEIGHT } else { 0.0 };
+            self.camera.fill(room.with_min_y(room.top() - titles));
+        }
+        if is_start {
+            self.camera.jump_to_goal();
+        }
+    }
+
+    fn take_aim(&mut self, aim: Aim, document: &mut Document, scene: &Scene) {
+        let camera = &mut self.camera;
+        match aim {
+            Aim::Start(_) | Aim::Follow(_) if document.is_split() => {
+                camera.frame_width(aim.node().and_then(|id| scene.node_rect(id)), scene.bounds);
+            }
+            Aim::Start(id) => match id.and_then(|id| scene.node_rect(id)) {
+                Some(rect) => camera.frame(Some(rect), scene.bounds),
+                None if document.options.folds.open_by_default => camera.frame(largest_tile(scene), scene.bounds),
+                None => camera.overview(model_tile(scene), scene.bounds),
+            },
+            Aim::Follow(id) => camera.frame(scene.node_rect(id), scene.bounds),
+            Aim::Node(id) => match scene.node_rect(id) {
+                Some(rect) => {
+                    // A rewrite is read best with all the nodes that it speaks of.
+                    let with_reason = widen_to_reason(rect, id, document, scene);
+                    let fits = (camera.view().size() * COMFORTABLE_SHARE - with_reason.size()).min_elem() > 0.0;
+                    camera.bring_into_view(if fits { with_reason } else { rect });
+                }
+                None => self.retry_unfiltered(aim, document),
+            },
+            Aim::Evidence => {
+                let mut rects = edge_ends_and_evidence(document).into_iter().filter_map(|id| scene.node_rect(id));
+                match rects.next() {
+                    Some(first) => camera.show_all(rects.fold(first, Rect::union), first),
+                    None => self.retry_unfiltered(aim, document),
+                }
+            }
+            Aim::AnyChange => {
+                if let Some(tile) = change_to_show(scene, camera.view()) {
+                    camera.bring_into_view(tile.rect);
+                }
+            }
+            Aim::Focus(id) => camera.overview(scene.node_rect(id), scene.bounds),
+            Aim::Pose(earlier) => camera.return_to(earlier),
+            Aim::Fit => {
+                camera.fit(scene.bounds);
+                camera.is_steered = !self.keeps_whole;
+            }
+        }
+    }
+
+    /// A filter may be what hides the nodes aimed at.
+    fn retry_unfiltered(&mut self, aim: Aim, document: &mut Document) {
+        if document.options.filter != Filter::All {
+            document.options.filter = Filter::All;
+            self.aim = Some(aim);
+        }
+    }
+}
+
+/// The two sides of a split canvas show the same part of the scene.
+fn pane_size(document: &Document, canvas_size: Vec2) -> Vec2 {
+    if document.is_split() { canvas_size * vec2(0.5, 1.0) } else { canvas_size }
+}
+
+/// The selected edge's consumer comes first.
+fn edge_ends_and_evidence(document: &Document) -> Vec<NodeId> {
+    let Some(link) = document.selected_edge() else { return Vec::new() };
+    [link.to, link.from.node].into_iter().chain(document.evidence()).collect()
+}
+
+fn largest_tile(scene: &Scene) -> Option<Rect> {
+    scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect)
+}
+
+/// The topmost of the large tiles. In a training graph that is the model, which comes before its gradients and its
+/// optimizer, though these are larger.
+fn model_tile(scene: &Scene) -> Option<Rect> {
+    let largest = scene.tiles.iter().map(|tile| tile.members.len()).max()?;
+    let computes = |tile: &Tile| scene.outline.scopes.aside(tile.members[0]).is_none();
+    let large = scene.tiles.iter().filter(|tile| computes(tile) && LARGE_SCOPE_RATIO * tile.members.len() >= largest);
+    large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
+}
+
+/// If `id` is the subject of the current rewrite, adds the nodes that the reason names to its `rect`.
+fn widen_to_reason(rect: Rect, id: NodeId, document: &Document, scene: &Scene) -> Rect {
+    match document.rewrite() {
+        Some(rewrite) if document.subject() == Some(id) => {
+            let named = document.trace().reason_for(rewrite).nodes();
+            named.into_iter().take(REASON_NODES_SHOWN).filter_map(|id| scene.node_rect(id)).fold(rect, Rect::union)
+        }
+        _ => rect,
+    }
+}
+
+/// The first changed tile, unless a change is in view. Without changes, the first tile, unless any tile is in view.
+fn change_to_show(scene: &Scene, view: Rect) -> Option<&Tile> {
+    let is_in_view = |tile: &Tile| view.intersects(tile.rect);
+    let mut changed = scene.tiles.iter().filter(|tile| tile.members.iter().any(|&id| scene.outline.ever_changes(id)));
+    match changed.next() {
+        Some(first) if is_in_view(first) || changed.any(is_in_view) => None,
+        Some(first) => Some(first),
+        None if scene.tiles.iter().any(is_in_view) => None,
+        None => scene.tiles.first(),
+    }
+}

@@ -1,0 +1,60 @@
+//! Runs the graph at one step and the original in the user's TensorFlow, and compares their outputs.
+
+use std::{error::Error, io, path::PathBuf, sync::atomic::AtomicBool};
+
+use itertools::Itertools;
+
+use crate::{
+    app::state::{Analysis, Notice},
+    base::words,
+    engine::{ir::Model, trace::Step},
+    external::{
+        verification,
+        verification::{Request, Side},
+    },
+    formats,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum VerifyError {
+    #[error(transparent)]
+    Encode(#[from] io::Error),
+    #[error(transparent)]
+    ReadBack(Box<dyn Error + Send + Sync>),
+    #[error(transparent)]
+    Run(Box<dyn Error + Send + Sync>),
+}
+
+pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &AtomicBool) -> Result<Notice, VerifyError> {
+    let exported = export_in_memory(analysis, step)?;
+    let folder = analysis.origin.path().and_then(formats::folder_holding);
+    let sides = [
+        Side { name: "the original".to_owned(), model: &analysis.model, folder },
+        Side { name: "this step".to_owned(), model: &exported, folder: None },
+    ];
+    let request =
+        Request { python, inputs: None, seed: 0, tolerance: None, target: Some(analysis.config.target().clone()) };
+    let verdict = verification::verify(sides.each_ref(), &analysis.config, &request, cancelled)
+        .map_err(|error| VerifyError::Run(error.into()))?;
+
+    let warnings = verdict.warnings();
+    let report = verdict.to_string();
+    let lines = report.lines().chain(warnings.iter().map(String::as_str));
+    let message = lines.map(words::sentence).join("\n");
+    Ok(if !verdict.agrees() {
+        Notice::error(message)
+    } else if warnings.is_empty() {
+        Notice::result(message)
+    } else {
+        Notice::warning(message)
+    })
+}
+
+/// What is verified is the export, read back as anyone else would read it.
+fn export_in_memory(analysis: &Analysis, step: Step) -> Result<Model, VerifyError> {
+    let mut cursor = analysis.run.cursor.clone();
+    cursor.seek(&analysis.run.trace, step);
+    let mut bytes = Vec::new();
+    formats::encode_graph(&analysis.model, &cursor.graph, formats::Encoding::Binary, &mut bytes)?;
+    formats::parse_model(bytes.into()).map_err(|error| VerifyError::ReadBack(error.into()))
+}
