@@ -1,72 +1,119 @@
 //! An acyclic graph whose vertices merge along edges, as long as it stays acyclic.
 //!
-//! The groups are kept in a topological order, so a search for another path between two of them only looks at those
-//! in between. No search is wasted: one that finds no path improves the order, and a long one that does leaves
-//! shortcuts.
+//! A *group* is a set of vertices that have merged. Edges point down, from an *upper* group to a *lower* one. The two
+//! ends of an edge may merge unless another path joins them, because that path would become a cycle:
+//!
+//! ```text
+//! a ──────→ c                           ┌───────┐
+//! │         ↑     merging a and c:      ↓       │
+//! └──→ b ───┘                         {a,c} ──→ b
+//! ```
+//!
+//! Searching the whole graph for such a path before each merge would take quadratic time. Three things keep the total
+//! close to linear:
+//!
+//! 1. The groups are kept in a topological [`order`]. Any path between two groups runs through groups that lie between
+//!    them in that order, so the [`search`] looks at no others, and neighbours in the order need no search at all.
+//! 2. A search that finds no path makes the two groups neighbours, by moving the groups that it visited out of the way.
+//!    The merged group can then take their place, and the order stays topological.
+//! 3. A long search that does find a path leaves [`shortcuts`] along it, for the next search that meets that path.
+//!
+//! A *wall* is a vertex that never merges, such as a node that the backend does not support. Walls make no difference
+//! to the answer, but a wall on a path is the best evidence for the user, so a shortened path keeps one.
 
 mod order;
 mod search;
 mod shortcuts;
 
-use std::mem;
+use std::{
+    mem,
+    ops::{Index, IndexMut},
+};
 
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
 use self::{
     order::Order,
-    search::{Outcome, Reordering, Step},
+    search::{Reordering, SearchResult, Step},
 };
 use crate::engine::trace::{Path, Stop};
 
-const DOWN: usize = 0;
-const UP: usize = 1;
-
-/// A path is remembered if it took more turns than this to find.
+/// A path gets shortcuts if its search took more turns than this.
 const LONG_SEARCH: usize = 64;
 
-type Edges = SmallVec<[(usize, usize); 2]>;
+#[derive(Clone, Copy)]
+enum Direction {
+    /// Along the edges.
+    Down,
+    /// Against the edges.
+    Up,
+}
+
+#[derive(Clone, Default)]
+struct ByDirection<T>([T; 2]);
+
+impl<T> Index<Direction> for ByDirection<T> {
+    type Output = T;
+
+    fn index(&self, direction: Direction) -> &T {
+        &self.0[direction as usize]
+    }
+}
+
+impl<T> IndexMut<Direction> for ByDirection<T> {
+    fn index_mut(&mut self, direction: Direction) -> &mut T {
+        &mut self.0[direction as usize]
+    }
+}
+
+/// An edge as one of its groups sees it. Its ends are the original vertices, so a merge need not touch it.
+#[derive(Clone, Copy)]
+struct IncidentEdge {
+    own_end: usize,
+    far_end: usize,
+}
 
 #[derive(Clone)]
 pub struct Contraction {
     groups: UnionFind<usize>,
-    /// By group, going down and going up: edges as (own end, far end). Those that became internal go when next seen.
-    edges: Vec<[Edges; 2]>,
-    /// By group, going down and going up.
-    shortcuts: Vec<[Option<Step>; 2]>,
+    /// By group. An edge that a merge has made internal is removed when it is next seen.
+    edges: Vec<ByDirection<SmallVec<[IncidentEdge; 2]>>>,
+    /// By group.
+    shortcuts: Vec<ByDirection<Option<Step>>>,
     order: Order,
 }
 
 impl Contraction {
-    /// Every edge must lead from a lower vertex to a higher one.
+    /// The vertices must be numbered in a topological order: every edge leads to a greater number.
     pub fn new(vertices: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let mut graph = Self {
             groups: UnionFind::new(vertices),
-            edges: vec![Default::default(); vertices],
-            shortcuts: vec![[None; 2]; vertices],
+            edges: vec![ByDirection::default(); vertices],
+            shortcuts: vec![ByDirection::default(); vertices],
             order: Order::new(vertices),
         };
         for (from, to) in edges {
-            graph.edges[from][DOWN].push((from, to));
-            graph.edges[to][UP].push((to, from));
+            graph.edges[from][Direction::Down].push(IncidentEdge { own_end: from, far_end: to });
+            graph.edges[to][Direction::Up].push(IncidentEdge { own_end: to, far_end: from });
         }
         graph
     }
 
-    /// The vertex that stands for this one's group. It may change with each merge.
+    /// The vertex that represents the group of `vertex`. Each merge may choose another.
     pub fn group(&self, vertex: usize) -> usize {
         self.groups.find(vertex)
     }
 
     /// Whether `test` holds for every other group that an edge of `group` leads to.
     pub fn all_successors(&mut self, group: usize, test: impl Fn(usize) -> bool) -> bool {
-        let edges = &mut self.edges[group][DOWN];
+        let edges = &mut self.edges[group][Direction::Down];
         for index in (0..edges.len()).rev() {
-            let successor = self.groups.find_mut(edges[index].1);
+            let successor = self.groups.find_mut(edges[index].far_end);
             if successor == group {
                 edges.swap_remove(index);
             } else if !test(successor) {
-                // The next call starts with this edge, since it will probably fail again.
+                // This edge will probably fail the next call too, so that call starts with it.
                 let last = edges.len() - 1;
                 edges.swap(index, last);
                 return false;
@@ -75,29 +122,31 @@ impl Contraction {
         true
     }
 
-    /// What would become a cycle if the two groups that an edge joins were merged. It lists the two ends of each edge.
+    /// A path that would become a cycle if the groups at the ends of the edge `from → to` merged. The path lists both
+    /// vertices of each of its edges.
     ///
-    /// `is_wall` tells the vertices that never merge. They are the best evidence, so a shortened path keeps one.
+    /// If there is no such path, the two groups are neighbours in the order afterwards.
     pub fn other_path(&mut self, from: usize, to: usize, is_wall: impl Fn(usize) -> bool) -> Option<Path<usize>> {
         let (upper, lower) = (self.group(from), self.group(to));
         if self.order.previous(lower) == upper {
             return None;
         }
         match self.search(upper, lower) {
-            Outcome::NoPath(reordering) => {
+            SearchResult::NoPath(reordering) => {
                 self.make_neighbours(upper, lower, reordering);
                 None
             }
-            Outcome::Path { steps, turns } => {
+            SearchResult::Path { steps, turns } => {
                 if turns > LONG_SEARCH {
-                    self.remember(&steps, &is_wall);
+                    self.remember_path(&steps, &is_wall);
                 }
                 Some(Path::new(&stops(&steps), is_wall))
             }
         }
     }
 
-    /// Merges the two groups that an edge joins, and returns the result. The error is [`Self::other_path`].
+    /// Merges the groups at the ends of the edge `from → to`, and returns the merged group. The error is the path that
+    /// [`Self::other_path`] finds.
     pub fn merge(&mut self, from: usize, to: usize, is_wall: impl Fn(usize) -> bool) -> Result<usize, Path<usize>> {
         if let Some(path) = self.other_path(from, to, is_wall) {
             return Err(path);
@@ -105,33 +154,39 @@ impl Contraction {
         let (upper, lower) = (self.group(from), self.group(to));
         self.groups.union(upper, lower);
         let merged = self.group(upper);
-        // The two are neighbours by now, so the place of either will do.
+        // The two groups are neighbours by now, so the place of either will do for the merged one.
         self.order.remove(if merged == upper { lower } else { upper });
-        for way in [DOWN, UP] {
-            let [a, b] = [upper, lower].map(|end| mem::take(&mut self.edges[end][way]));
-            let (mut longer, shorter) = if a.len() < b.len() { (b, a) } else { (a, b) };
+        for direction in [Direction::Down, Direction::Up] {
+            let mut longer = mem::take(&mut self.edges[upper][direction]);
+            let mut shorter = mem::take(&mut self.edges[lower][direction]);
+            // Copying only the shorter list keeps a cluster that grows node by node from taking quadratic time.
+            if longer.len() < shorter.len() {
+                mem::swap(&mut longer, &mut shorter);
+            }
             longer.extend(shorter);
-            self.edges[merged][way] = longer;
+            self.edges[merged][direction] = longer;
         }
         Ok(merged)
     }
 
     fn make_neighbours(&mut self, upper: usize, lower: usize, Reordering { pivot, before, after }: Reordering) {
         let moved = before.iter().chain([&upper, &lower]).chain(&after).copied();
-        let mut previous = self.order.previous(pivot);
+        // The groups go back in after the last group before the pivot that does not move itself.
+        let mut anchor = self.order.previous(pivot);
         for group in moved.clone() {
-            if group == previous {
-                previous = self.order.previous(group);
+            if group == anchor {
+                anchor = self.order.previous(group);
             }
             self.order.remove(group);
         }
         for group in moved {
-            self.order.insert_after(previous, group);
-            previous = group;
+            self.order.insert_after(anchor, group);
+            anchor = group;
         }
     }
 }
 
+/// The vertices along a path. A shortcut does not know the vertices that it skips, and so shows as a gap.
 fn stops(steps: &[Step]) -> Vec<Stop<usize>> {
     let mut stops = Vec::with_capacity(2 * steps.len());
     for step in steps {
@@ -174,7 +229,8 @@ mod tests {
                 successors[from].push(to);
             }
         }
-        let (mut reached, mut waiting) = (vec![false; successors.len()], successors[start].clone());
+        let mut reached = vec![false; successors.len()];
+        let mut waiting = successors[start].clone();
         while let Some(group) = waiting.pop() {
             for &next in &successors[group] {
                 if !mem::replace(&mut reached[next], true) {
@@ -215,9 +271,10 @@ mod tests {
                     continue;
                 }
                 let would_cycle = reached_indirectly(&graph, &edges, upper)[lower];
-                let path = match is_wall(from) || is_wall(to) {
-                    true => graph.other_path(from, to, is_wall),
-                    false => graph.merge(from, to, is_wall).err(),
+                let path = if is_wall(from) || is_wall(to) {
+                    graph.other_path(from, to, is_wall)
+                } else {
+                    graph.merge(from, to, is_wall).err()
                 };
                 assert_eq!(path.is_some(), would_cycle, "seed {seed}");
                 if let Some(path) = path {
@@ -226,7 +283,7 @@ mod tests {
                 let position = |vertex| graph.order.position(graph.group(vertex));
                 assert!(edges.iter().all(|&(from, to)| position(from) <= position(to)), "seed {seed}");
             }
-            shortcuts += graph.shortcuts.iter().flatten().flatten().count();
+            shortcuts += graph.shortcuts.iter().flat_map(|both| both.0).flatten().count();
         }
         assert!(shortcuts > 1000, "only {shortcuts} shortcuts were made");
     }

@@ -1,25 +1,32 @@
 //! Looks for another path between two groups that an edge joins.
 //!
 //! This is the ordered two-way search of Haeupler, Kavitha, Mathew, Sen and Tarjan. One side goes down from the upper
-//! group and the other up from the lower, an edge each in turn, and each takes its nearest group first. If they meet,
-//! there is a path. If they pass each other in the topological order, there is none.
+//! group, and the other up from the lower group. They take turns, one edge each, so a search costs at most about twice
+//! what its cheaper side costs, even if the other side starts at a group with thousands of edges.
+//!
+//! Each side takes the groups that it has reached in topological order, the nearest to its start first. So the two
+//! sides move towards each other through the order, and the search ends in one of two ways:
+//!
+//! - A group is reached by both sides. Then a path runs through that group.
+//! - The sides pass each other. Then there is no path, because each side has followed every edge of the groups that it
+//!   reached up to that point, and any path would have led the two to a common group.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::BinaryHeap, iter};
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Contraction, DOWN, UP};
+use super::{Contraction, Direction, IncidentEdge};
 
 /// A side takes at most this many shortcuts in a row, so that neither side runs ahead of the other.
 const MOST_SHORTCUTS: usize = 4;
 
-/// From a vertex of one group to a vertex of another.
+/// An edge or a shortcut, from a vertex of one group to a vertex of another.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub from: usize,
     pub to: usize,
-    /// How many edges it stands for. A shortcut stands for several.
+    /// How many edges the step stands for. A shortcut stands for several.
     pub length: usize,
 }
 
@@ -33,16 +40,25 @@ impl Step {
     }
 }
 
-pub enum Outcome {
-    /// `steps` lead from the upper group to the lower. `turns` is what finding them cost.
+pub enum SearchResult {
     Path {
+        /// From the upper group to the lower.
         steps: Vec<Step>,
+        /// What the search cost.
         turns: usize,
     },
     NoPath(Reordering),
 }
 
-/// How the two groups become neighbours in the order. `before`, the two, and `after` all move to where `pivot` is.
+/// How the two groups can become neighbours in the order.
+///
+/// The pivot is where the two sides passed each other. Both groups move there. The groups that would then be on the
+/// wrong side of them move along, and the search has visited just those:
+///
+/// ```text
+/// old order:   upper … after … │ pivot … before … lower
+/// new order:                 … │ before, upper, lower, after, pivot …
+/// ```
 pub struct Reordering {
     pub pivot: usize,
     /// The groups past the pivot that lead to the lower group, in order.
@@ -51,29 +67,41 @@ pub struct Reordering {
     pub after: Vec<usize>,
 }
 
+impl Reordering {
+    /// No other group has to move.
+    fn at(pivot: usize) -> Self {
+        Self { pivot, before: Vec::new(), after: Vec::new() }
+    }
+}
+
+/// One half of the search.
 struct Side {
-    way: usize,
+    direction: Direction,
     start: usize,
+    /// The other side's start.
     goal: usize,
-    /// The group whose edges are being followed, last to first. It is the goal once no other is left.
+    /// The group whose edges are being followed, last to first. It is the goal once no other group is left.
     current: usize,
     edges_left: usize,
-    /// The groups that come after `current`, with their ranks.
-    waiting: BinaryHeap<Reverse<(u64, usize)>>,
+    /// The reached groups whose edges are still to be followed, each after its rank.
+    frontier: BinaryHeap<Reverse<(u64, usize)>>,
     /// By group: the step that led there.
     reached: HashMap<usize, Step>,
 }
 
 impl Contraction {
-    pub(super) fn search(&mut self, upper: usize, lower: usize) -> Outcome {
-        // Most nodes have one reader, or one input. No other path can then leave, or arrive.
-        for (way, end, pivot) in [(DOWN, upper, lower), (UP, lower, upper)] {
-            if self.edges[end][way].len() == 1 {
-                return Outcome::NoPath(Reordering { pivot, before: Vec::new(), after: Vec::new() });
-            }
+    pub(super) fn search(&mut self, upper: usize, lower: usize) -> SearchResult {
+        // Most nodes have one reader, or one input. No other path can then leave the upper group, or enter the lower,
+        // and that group can simply move to the other.
+        if self.edges[upper][Direction::Down].len() == 1 {
+            return SearchResult::NoPath(Reordering::at(lower));
+        }
+        if self.edges[lower][Direction::Up].len() == 1 {
+            return SearchResult::NoPath(Reordering::at(upper));
         }
 
-        let (mut down, mut up) = (self.side(DOWN, upper, lower), self.side(UP, lower, upper));
+        let mut down = self.new_side(Direction::Down, upper, lower);
+        let mut up = self.new_side(Direction::Up, lower, upper);
         let mut turns = 0;
         while self.order.position(down.current) < self.order.position(up.current) {
             let meeting = if turns % 2 == 0 { self.advance(&mut up, &down) } else { self.advance(&mut down, &up) };
@@ -82,56 +110,78 @@ impl Contraction {
                 let mut steps = self.steps_back(&down, meeting).collect_vec();
                 steps.reverse();
                 steps.extend(self.steps_back(&up, meeting).map(Step::reversed));
-                return Outcome::Path { steps, turns };
+                return SearchResult::Path { steps, turns };
             }
         }
         let pivot = down.current;
-        Outcome::NoPath(Reordering { pivot, before: self.passed(&up, pivot), after: self.passed(&down, pivot) })
+        SearchResult::NoPath(Reordering {
+            pivot,
+            before: self.reached_before(&up, pivot),
+            after: self.reached_before(&down, pivot),
+        })
     }
 
-    fn side(&self, way: usize, start: usize, goal: usize) -> Side {
-        let (edges_left, waiting, reached) = (self.edges[start][way].len(), BinaryHeap::new(), HashMap::default());
-        Side { way, start, goal, current: start, edges_left, waiting, reached }
+    fn new_side(&self, direction: Direction, start: usize, goal: usize) -> Side {
+        Side {
+            direction,
+            start,
+            goal,
+            current: start,
+            edges_left: self.edges[start][direction].len(),
+            frontier: BinaryHeap::new(),
+            reached: HashMap::default(),
+        }
     }
 
-    /// Grows in the direction of `way`.
-    fn rank(&self, way: usize, group: usize) -> u64 {
+    /// A group's position in the order as one side sees it: the rank grows as that side advances.
+    fn rank(&self, direction: Direction, group: usize) -> u64 {
         let position = self.order.position(group);
-        if way == DOWN { position } else { u64::MAX - position }
+        match direction {
+            Direction::Down => position,
+            Direction::Up => u64::MAX - position,
+        }
     }
 
-    /// Follows one edge. Returns the group where `side` has met `other`, if it has.
+    /// One turn: follows an edge, or moves on to the next group. Returns the group where the sides meet, if they do.
     fn advance(&mut self, side: &mut Side, other: &Side) -> Option<usize> {
         if side.edges_left == 0 {
-            side.current = side.waiting.pop().map_or(side.goal, |Reverse((_, group))| group);
-            side.edges_left = self.edges[side.current][side.way].len();
+            side.current = match side.frontier.pop() {
+                Some(Reverse((_, group))) => group,
+                None => side.goal,
+            };
+            side.edges_left = self.edges[side.current][side.direction].len();
             return None;
         }
         side.edges_left -= 1;
-        let (from, to) = self.edges[side.current][side.way][side.edges_left];
-        let next = self.groups.find_mut(to);
+        let IncidentEdge { own_end, far_end } = self.edges[side.current][side.direction][side.edges_left];
+        let next = self.groups.find_mut(far_end);
         if next == side.current {
-            self.edges[next][side.way].swap_remove(side.edges_left);
+            // A merge has made this edge internal.
+            self.edges[next][side.direction].swap_remove(side.edges_left);
             return None;
         }
-        let is_direct = side.current == side.start && next == side.goal;
-        if is_direct { None } else { self.take(side, other, Step { from, to, length: 1 }) }
+        if side.current == side.start && next == side.goal {
+            // A direct edge between the two groups becomes internal, and so closes no cycle.
+            return None;
+        }
+        self.take_step(side, other, Step { from: own_end, to: far_end, length: 1 })
     }
 
-    /// Takes a step, and then the shortcuts from where it ends. Returns what [`Self::advance`] does.
-    fn take(&self, side: &mut Side, other: &Side, mut step: Step) -> Option<usize> {
+    /// Takes a step, and then the shortcuts from where it ends. Returns the group where the sides meet, if they do.
+    fn take_step(&self, side: &mut Side, other: &Side, mut step: Step) -> Option<usize> {
         for _ in 0..=MOST_SHORTCUTS {
             let group = self.group(step.to);
-            let rank = self.rank(side.way, group);
-            if rank > self.rank(side.way, side.goal) || side.reached.contains_key(&group) {
+            let rank = self.rank(side.direction, group);
+            let is_past_goal = rank > self.rank(side.direction, side.goal);
+            if is_past_goal || side.reached.contains_key(&group) {
                 break;
             }
             side.reached.insert(group, step);
             if group == side.goal || other.reached.contains_key(&group) {
                 return Some(group);
             }
-            side.waiting.push(Reverse((rank, group)));
-            step = self.shortcuts[group][side.way]?;
+            side.frontier.push(Reverse((rank, group)));
+            step = self.shortcuts[group][side.direction]?;
         }
         None
     }
@@ -139,13 +189,13 @@ impl Contraction {
     /// The steps by which `side` came to `group`, the last one first.
     fn steps_back(&self, side: &Side, group: usize) -> impl Iterator<Item = Step> {
         let step_to = |group: usize| side.reached.get(&group).copied();
-        std::iter::successors(step_to(group), move |step| step_to(self.group(step.from)))
+        iter::successors(step_to(group), move |step| step_to(self.group(step.from)))
     }
 
-    /// The groups that `side` reached on its own side of `pivot`, in order. It has followed all their edges.
-    fn passed(&self, side: &Side, pivot: usize) -> Vec<usize> {
-        let is_passed = |&group: &usize| self.rank(side.way, group) < self.rank(side.way, pivot);
-        let mut groups = side.reached.keys().copied().filter(is_passed).collect_vec();
+    /// The groups that `side` reached between its start and `pivot`, in order. It has followed all their edges.
+    fn reached_before(&self, side: &Side, pivot: usize) -> Vec<usize> {
+        let is_before_pivot = |&group: &usize| self.rank(side.direction, group) < self.rank(side.direction, pivot);
+        let mut groups = side.reached.keys().copied().filter(is_before_pivot).collect_vec();
         groups.sort_unstable_by_key(|&group| self.order.position(group));
         groups
     }
