@@ -1,56 +1,108 @@
-//! What is said of an edge: that two clusters merged along it, or why they did not.
+//! The edges that enter and leave a cluster. They become the inputs and outputs of its node.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::codes;
-use crate::{
-    base::words,
-    engine::{
-        ir::{Graph, Input, NodeId},
-        passes::refusal::Refusal,
-        trace::{Edge, Evidence, Halt, Mark, Path, Recorder, Remark, Stop},
-    },
+use crate::engine::{
+    infer::State,
+    ir::{Graph, Input, NodeId, Output, Roles},
 };
 
-/// `size` is that of the cluster that results.
-pub fn record_merge(edge: Input, size: usize, recorder: &mut Recorder) -> Result<(), Halt> {
-    recorder.rewrite(|patch| {
-        let edge @ Edge { producer, consumer } = Edge::at(&patch.graph, edge);
-        patch.mark(Mark::Merge(producer, consumer));
-        let (from, to, size) = (&patch.graph[producer].name, &patch.graph[consumer].name, words::count(size, "node"));
-        let message = ["`", from, "` and `", to, "` are now in one cluster, of ", &size, "."].concat();
-        Remark::applied(&codes::MERGED, edge, message)
-    })
+/// What a backend does with a `Const` outside a cluster that a member reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OutsideConstants {
+    /// The constant is an input like any other.
+    Passed,
+    /// The cluster's function gets a copy. No control edge that starts at a `Const` crosses the boundary, either way.
+    Copied,
 }
 
-/// The first few nodes, with arrows between them.
-pub fn spell_path(graph: &Graph, path: &Path<NodeId>) -> String {
-    const SHOWN: usize = 6;
-    let mut stops = path.stops().iter().take(SHOWN).collect_vec();
-    if path.stops().len() > SHOWN {
-        stops.push(&Stop::Gap);
+pub struct Boundary {
+    /// The outside tensors that members read.
+    pub inputs: Vec<Output>,
+    /// The members' tensors that are read from outside, or preserved.
+    pub outputs: Vec<Output>,
+    /// The outside nodes that members wait for, sorted by name.
+    pub control_inputs: Vec<NodeId>,
+    /// For each of `inputs`, the first member's input that reads it.
+    pub(super) first_uses: Vec<Input>,
+    /// The outside constants that the function gets copies of, sorted by name.
+    pub(super) copied_constants: Vec<NodeId>,
+    /// The inputs of outside nodes that read a member.
+    pub(super) data_readers: Vec<Input>,
+    /// The control inputs of outside nodes that name a member.
+    pub(super) control_readers: Vec<Input>,
+    pub(super) preserved_members: Vec<NodeId>,
+    constants: OutsideConstants,
+}
+
+impl Boundary {
+    /// `members` has each node after its inputs. `reader_order` sorts the edges that leave the cluster, and so numbers
+    /// its outputs.
+    pub fn new<Key: Ord>(
+        State { graph, shapes }: &State,
+        roles: &Roles,
+        members: &[NodeId],
+        constants: OutsideConstants,
+        reader_order: impl Fn(Input) -> Key,
+    ) -> Self {
+        let member_set: HashSet<_> = members.iter().copied().collect();
+        let is_outside = |id: NodeId| !member_set.contains(&id);
+        let is_copied =
+            |id: NodeId| constants == OutsideConstants::Copied && graph[id].is("Const") && !roles.is_fed(id);
+
+        let mut first_uses = Vec::new();
+        let mut copied_constants = Vec::new();
+        let mut control_inputs = Vec::new();
+        let member_inputs = members.iter().flat_map(|&id| graph.inputs_of(id));
+        let entering = member_inputs.filter(|&input| is_outside(graph.source(input).node));
+        for input in entering.unique_by(|&input| graph.source(input)) {
+            let source = graph.source(input);
+            if is_copied(source.node) {
+                if !source.is_control() {
+                    copied_constants.push(source.node);
+                }
+            } else if source.is_control() {
+                control_inputs.push(source.node);
+            } else {
+                first_uses.push(input);
+            }
+        }
+        copied_constants.sort_by_key(|&id| &graph[id].name);
+        control_inputs.sort_by_key(|&id| &graph[id].name);
+        let inputs = first_uses.iter().map(|&input| graph.source(input)).collect();
+
+        let (control_readers, data_readers): (Vec<_>, Vec<_>) = members
+            .iter()
+            .flat_map(|&id| graph.readers(id))
+            .copied()
+            .filter(|reader| is_outside(reader.node))
+            .sorted_by_key(|&reader| (reader_order(reader), reader))
+            .partition(|&reader| graph.source(reader).is_control());
+
+        let preserved_members = members.iter().copied().filter(|&id| roles.of(id).is_some()).collect_vec();
+        let outputs_of = |id: NodeId| (0..shapes.outputs(id).len()).map(move |port| id.output(port));
+        let read_outputs = data_readers.iter().map(|&reader| graph.source(reader));
+        let preserved_outputs = preserved_members.iter().flat_map(|&id| outputs_of(id));
+        let outputs = read_outputs.chain(preserved_outputs).unique().collect();
+
+        Self {
+            inputs,
+            outputs,
+            control_inputs,
+            first_uses,
+            copied_constants,
+            data_readers,
+            control_readers,
+            preserved_members,
+            constants,
+        }
     }
-    let spell = |stop: &Stop<NodeId>| match *stop {
-        Stop::At(id) => format!("`{}`", graph[id].name),
-        Stop::Gap => "…".to_owned(),
-    };
-    stops.into_iter().dedup().map(spell).join(" → ")
-}
 
-pub fn cycle_refusal(graph: &Graph, path: &Path<NodeId>) -> Refusal {
-    let because =
-        format!("the path {} leaves the one and enters the other, and would become a cycle", spell_path(graph, path));
-    Refusal::new(&codes::WOULD_CYCLE, because)
-        .evidence(Evidence::Path(path.clone()))
-        .hint("The cut goes once all of that path can join the cluster.")
-}
-
-pub fn device_refusal(upper: &str, lower: &str) -> Refusal {
-    Refusal::new(&codes::DEVICE, format!("they are placed on {upper} and on {lower}")).hint("Place both on one device.")
-}
-
-/// Says why two clusters did not merge along an edge.
-pub fn cut_remark(graph: &Graph, edge: Edge, refusal: &Refusal) -> Remark {
-    let (producer, consumer) = (&graph[edge.producer].name, &graph[edge.consumer].name);
-    refusal.remark(edge, &format!("`{producer}` and `{consumer}` stay in different clusters"))
+    /// The members whose control edges to the outside will start at the cluster's node.
+    pub(super) fn control_outputs(&self, graph: &Graph) -> Vec<NodeId> {
+        let is_dropped = |id: NodeId| self.constants == OutsideConstants::Copied && graph[id].is("Const");
+        let members = self.control_readers.iter().map(|&reader| graph.source(reader).node);
+        members.filter(|&id| !is_dropped(id)).unique().collect()
+    }
 }

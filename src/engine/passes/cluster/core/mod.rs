@@ -1,44 +1,41 @@
-//! What the clustering passes share. They differ in which nodes they take, and along which edges they merge.
+//! What the clustering passes share. Nothing here knows a particular backend.
+//!
+//! A clustering pass takes four steps. It brings the policy for each, and finds the mechanism here:
+//!
+//! 1. It decides which nodes are *candidates*, mostly from a [`BackendProfile`]. [`NodeRefusals`] keeps the reason for
+//!    each of the others.
+//! 2. It starts with one cluster for each candidate, and merges clusters along edges. A cluster will be one node, so no
+//!    path may leave it and come back. [`Contraction`] tests that.
+//! 3. It drops the clusters that are not worth a call, and reports its [`findings()`].
+//! 4. It calls [`encapsulate()`] on each cluster: one node takes the place of the members, which become a function.
 
 mod boundary;
+mod candidates;
+pub mod codes;
+mod colocation;
+mod constraints;
 mod contraction;
 mod controls;
 mod encapsulate;
 mod findings;
+mod membership;
+mod merges;
 mod prepared;
 mod profile;
 mod settings;
-mod support;
 
 pub use self::{
-    boundary::{cut_remark, cycle_refusal, device_refusal, record_merge, spell_path},
+    boundary::{Boundary, OutsideConstants},
+    candidates::{NodeRefusals, check_works_in_function, profile_refusal},
+    colocation::drop_colocation,
+    constraints::AttrConstraints,
     contraction::Contraction,
     controls::{drop_constant_controls, drop_repeated_controls},
-    encapsulate::{Capsule, Native, Ports, drop_colocation, encapsulate},
-    findings::{Verdicts, assess},
+    encapsulate::{ClusterOp, Encapsulation, encapsulate},
+    findings::findings,
+    membership::cluster_by_node,
+    merges::{Merge, cut_remark, cycle_refusal, device_refusal, record_merges, spell_path},
     prepared::remark_if_unprepared,
-    profile::{Form, Profile, Reader},
-    settings::{ASSUME_SUPPORTED, Backend, EXCLUDE, Emit},
-    support::{by_profile, can_enclose},
+    profile::{AttrValues, BackendProfile, BuiltInProfile, DtypeLists, ListsByAttr, Name, ProfileReader},
+    settings::{ASSUME_SUPPORTED, CommonSettings, EXCLUDE, Emit},
 };
-
-/// The remark codes that both passes use. `docs/clusters.md` explains each.
-pub mod codes {
-    crate::engine::trace::codes! {
-        MERGED "merged" Routine "Clusters merged",
-        UNCOLOCATED "colocation-dropped" Routine "Colocation dropped",
-        CONTROLS_DROPPED "controls-dropped" Routine "Control inputs dropped",
-        ENCAPSULATED "encapsulated" Routine "Encapsulated",
-
-        UNPREPARED "not-prepared" Costly "Graph not frozen and folded",
-        PRESERVED "preserved" Routine "Fed, fetched or kept",
-        EXCLUDED "excluded" Routine "Excluded",
-        NOT_SUPPORTED "not-supported" Costly "Op not supported",
-        FAILED_CONFIRMATION "failed-confirmation" Costly "Form not supported",
-        FAILED_TYPE "failed-type-constraint" Costly "Dtype not supported",
-        DEADNESS "deadness" Costly "Cut between branches",
-        DEVICE "device" Costly "Cut between devices",
-        WOULD_CYCLE "would-cycle" Costly "Cut to avoid a cycle",
-        TRIVIAL "trivial" Routine "Cluster too small",
-    }
-}

@@ -1,94 +1,82 @@
-//! The parts that the backends' profiles have in common.
+//! Reads the keys that the profiles of all backends have.
+//!
+//! Each backend still lists those keys in its own structs. With serde's `flatten` they could be listed once, but an
+//! unknown key would then pass, and a mistake would lose its line.
 
 use std::{collections::BTreeMap, fmt::Display};
 
 use serde::de::DeserializeOwned;
 use toml::{Spanned, Value};
 
-use super::{by_profile, codes};
+use super::constraints::AttrConstraints;
 use crate::{
     base::{line_error::LineError, words},
-    engine::{
-        ir::{Attr, DType, Node, Op},
-        passes::refusal::Refusal,
-    },
+    engine::ir::{DType, Op},
 };
 
 /// What a backend supports, as a TOML file says it.
-pub trait Profile: Sized {
-    /// Names and texts. The first is the default.
-    const BUILT_IN: [(&'static str, &'static str); 2];
+pub trait BackendProfile: Sized {
+    /// The first is the default.
+    const BUILT_IN: &'static [BuiltInProfile];
 
     fn parse(text: &str) -> Result<Self, LineError>;
 }
 
-/// What a node's attributes must be.
-#[derive(Debug)]
-pub struct Form {
-    /// By type attribute.
-    types: Vec<(String, Vec<DType>)>,
-    /// Each with whether the attribute must have that value, or must not.
-    values: Vec<(String, Value, bool)>,
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltInProfile {
+    pub name: &'static str,
+    pub text: &'static str,
 }
 
-impl Form {
-    pub fn check(&self, node: &Node) -> Result<(), Refusal> {
-        for (key, value, wanted) in &self.values {
-            if node.attr(key).is_some_and(|attr| equals(attr, value)) != *wanted {
-                let verb = if *wanted { "is not" } else { "is" };
-                return Err(by_profile(&codes::FAILED_CONFIRMATION, format!("its {key} {verb} {value}")));
-            }
-        }
-        for (key, allowed) in &self.types {
-            let dtype = node.dtype_attr(key).unwrap_or_default();
-            if !allowed.contains(&dtype) {
-                let because = format!("its {key} is {dtype}, and the backend takes {}", words::list(allowed));
-                return Err(by_profile(&codes::FAILED_TYPE, because));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn equals(attr: Attr, value: &Value) -> bool {
-    match value {
-        Value::Boolean(flag) => attr.bool() == Some(*flag),
-        Value::Integer(number) => attr.int() == Some(*number),
-        other => other.as_str().is_some_and(|text| attr.text() == Some(text)),
-    }
-}
+/// A name in a profile, with its place in the text.
+pub type Name = Spanned<String>;
+/// The table `[dtypes]`: named lists of dtypes.
+pub type DtypeLists = BTreeMap<String, Vec<Name>>;
+/// A row's `types`: for each type attribute, the name of a list of dtypes.
+pub type ListsByAttr = BTreeMap<String, Name>;
+/// A row's `require` or `forbid`.
+pub type AttrValues = BTreeMap<String, Spanned<Value>>;
 
 /// Checks the names in a profile, and gives each mistake its line.
-pub struct Reader<'a> {
+pub struct ProfileReader<'a> {
     text: &'a str,
     dtype_lists: BTreeMap<String, Vec<DType>>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new<File: DeserializeOwned>(text: &'a str) -> Result<(Self, File), LineError> {
-        let file = toml::from_str(text).map_err(|error| LineError::of_toml(text, &error))?;
-        Ok((Self { text, dtype_lists: BTreeMap::new() }, file))
+impl<'a> ProfileReader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, dtype_lists: BTreeMap::new() }
     }
 
-    pub fn mistake<T>(&self, place: &Spanned<T>, cause: impl Display) -> LineError {
+    pub fn deserialize<File: DeserializeOwned>(&self) -> Result<File, LineError> {
+        toml::from_str(self.text).map_err(|error| LineError::of_toml(self.text, &error))
+    }
+
+    fn mistake<T>(&self, place: &Spanned<T>, cause: impl Display) -> LineError {
         LineError::at(self.text, place.span().start, cause)
     }
 
-    /// The value that goes with `name`. `what` completes "it is not …".
+    pub fn listed_twice(&self, op: &Name) -> LineError {
+        self.mistake(op, format!("{} is listed twice", op.get_ref()))
+    }
+
+    /// The value that `known` has for `name`. `what` completes "it is not …".
     pub fn look_up<'k, T>(
         &self,
-        name: &Spanned<String>,
+        name: &Name,
         what: &str,
         known: impl Iterator<Item = (&'k str, T)> + Clone,
     ) -> Result<T, LineError> {
-        known.clone().find(|(key, _)| key == name.get_ref()).map(|(_, value)| value).ok_or_else(|| {
-            let hint = words::did_you_mean(words::closest(name.get_ref(), known.map(|(key, _)| key)));
-            self.mistake(name, &format!("`{}` is not {what}{hint}", name.get_ref()))
-        })
+        let typed = name.get_ref();
+        if let Some((_, value)) = known.clone().find(|(key, _)| key == typed) {
+            return Ok(value);
+        }
+        let hint = words::did_you_mean(words::closest(typed, known.map(|(key, _)| key)));
+        Err(self.mistake(name, format!("`{typed}` is not {what}{hint}")))
     }
 
-    /// Reads the table `[dtypes]`.
-    pub fn learn_dtypes(&mut self, lists: BTreeMap<String, Vec<Spanned<String>>>) -> Result<(), LineError> {
+    /// Call this first, since the rest of a profile refers to these lists by name.
+    pub fn define_dtype_lists(&mut self, lists: DtypeLists) -> Result<(), LineError> {
         for (list, names) in lists {
             let dtype = |name| self.look_up(name, "a dtype", DType::all().map(|dtype| (dtype.name(), dtype)));
             let dtypes = names.iter().map(dtype).collect::<Result<_, _>>()?;
@@ -97,29 +85,37 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub fn dtypes(&self, list: &Spanned<String>) -> Result<Vec<DType>, LineError> {
+    pub fn dtype_list(&self, list: &Name) -> Result<Vec<DType>, LineError> {
         let known = self.dtype_lists.iter().map(|(name, dtypes)| (name.as_str(), dtypes));
         self.look_up(list, "a list under [dtypes]", known).cloned()
     }
 
     /// A misspelt op would silently match no node.
-    pub fn check_op(&self, op: &Spanned<String>) -> Result<(), LineError> {
-        Op::check_spelling(op.get_ref()).map_err(|cause| self.mistake(op, &cause))
+    pub fn check_op(&self, op: &Name) -> Result<(), LineError> {
+        Op::check_spelling(op.get_ref()).map_err(|cause| self.mistake(op, cause))
     }
 
-    pub fn form(
+    pub fn constraints(
         &self,
-        types: BTreeMap<String, Spanned<String>>,
-        require: BTreeMap<String, Spanned<Value>>,
-        forbid: BTreeMap<String, Spanned<Value>>,
-    ) -> Result<Form, LineError> {
-        let types = types.into_iter().map(|(key, list)| Ok((key, self.dtypes(&list)?)));
-        let values =
-            require.into_iter().map(|entry| (entry, true)).chain(forbid.into_iter().map(|entry| (entry, false)));
-        let values = values.map(|((key, value), wanted)| match value.get_ref() {
-            Value::Boolean(_) | Value::Integer(_) | Value::String(_) => Ok((key, value.into_inner(), wanted)),
-            _ => Err(self.mistake(&value, &format!("{key} must be a string, an integer, true or false"))),
-        });
-        Ok(Form { types: types.collect::<Result<_, LineError>>()?, values: values.collect::<Result<_, _>>()? })
+        lists: ListsByAttr,
+        require: AttrValues,
+        forbid: AttrValues,
+    ) -> Result<AttrConstraints, LineError> {
+        let mut types = Vec::new();
+        for (key, list) in lists {
+            types.push((key, self.dtype_list(&list)?));
+        }
+        Ok(AttrConstraints { types, required: self.attr_values(require)?, forbidden: self.attr_values(forbid)? })
+    }
+
+    fn attr_values(&self, table: AttrValues) -> Result<Vec<(String, Value)>, LineError> {
+        let mut values = Vec::new();
+        for (key, value) in table {
+            if !matches!(value.get_ref(), Value::Boolean(_) | Value::Integer(_) | Value::String(_)) {
+                return Err(self.mistake(&value, format!("{key} must be a string, an integer, true or false")));
+            }
+            values.push((key, value.into_inner()));
+        }
+        Ok(values)
     }
 }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use itertools::Itertools;
 
-use super::Profile;
+use super::profile::{BackendProfile, BuiltInProfile};
 use crate::{
     base::{
         line_error::LineError,
         typed::{Expected, ValueError, choose},
     },
     engine::{
-        ir::{Graph, NodeId},
+        ir::{Graph, NameError, NodeId},
         passes::settings::{Field, ProfileSlot},
         trace::{Halt, PassInfo},
     },
@@ -25,44 +26,53 @@ pub enum Emit {
     Native,
     /// A function call, which stock TensorFlow runs.
     Call,
-    /// A call that XLA must compile.
-    Xla,
+    /// A call that stock TensorFlow must compile, as for `jit_compile=True`.
+    CompiledCall,
 }
 
-const EMITS: [(&str, Emit); 3] = [("native", Emit::Native), ("call", Emit::Call), ("xla", Emit::Xla)];
+const EMITS: [(&str, Emit); 3] = [("native", Emit::Native), ("call", Emit::Call), ("xla", Emit::CompiledCall)];
 
 /// The keys of the two lists with which a user asks "what if".
 pub const EXCLUDE: &str = "exclude";
 pub const ASSUME_SUPPORTED: &str = "assume_supported";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Backend {
+pub struct CommonSettings {
     profile: ProfileText,
     pub emit: Emit,
     /// Names of nodes to leave out.
-    pub exclude: Vec<String>,
+    exclude: Vec<String>,
     /// Op types to take in any form, whatever the profile says.
-    pub assume_supported: Vec<String>,
+    assume_supported: Vec<String>,
 }
 
-impl Backend {
-    pub fn new<P: Profile>() -> Self {
-        let (name, text) = P::BUILT_IN[0];
-        let check = |text: &str| P::parse(text).map(drop);
+/// A name in the setting `exclude` means no node, or several.
+#[derive(Debug, thiserror::Error)]
+#[error("{pass}.exclude: {cause}")]
+struct ExcludeError {
+    pass: &'static str,
+    cause: NameError,
+}
+
+impl CommonSettings {
+    pub fn new<P: BackendProfile>() -> Self {
+        let BuiltInProfile { name, text } = P::BUILT_IN[0];
+        let check = |text: &str| P::parse(text).map(|_| ());
         let profile = ProfileText { name: name.to_owned(), text: text.into(), built_in: P::BUILT_IN, check };
         Self { profile, emit: Emit::default(), exclude: Vec::new(), assume_supported: Vec::new() }
     }
 
     pub fn fields(&mut self) -> Vec<Field<'_>> {
-        let (name, built_in) = (self.profile.name.clone(), self.profile.built_in.map(|(name, _)| name));
+        let profile_name = self.profile.name.clone();
+        let built_in_names = self.profile.built_in_names();
         vec![
             Field::profile(
                 "profile",
-                name,
+                profile_name,
                 &mut self.profile,
                 "The backend's version, or the path of your own profile",
             )
-            .suggesting(built_in),
+            .suggesting(built_in_names),
             Field::choice(
                 "emit",
                 &mut self.emit,
@@ -74,28 +84,38 @@ impl Backend {
         ]
     }
 
-    pub fn profile<P: Profile>(&self) -> Result<P, Halt> {
+    pub fn parse_profile<P: BackendProfile>(&self) -> Result<P, Halt> {
         P::parse(&self.profile.text).map_err(Halt::failed)
     }
 
-    pub fn excluded(&self, pass: &PassInfo, graph: &Graph) -> Result<HashSet<NodeId>, Halt> {
-        let failed = |cause| Halt::failed(format!("{}.exclude: {cause}", pass.name));
-        self.exclude.iter().map(|name| Ok(graph.resolve(name).map_err(failed)?.node)).collect()
+    pub fn excluded_nodes(&self, pass: &PassInfo, graph: &Graph) -> Result<HashSet<NodeId>, Halt> {
+        let mut nodes = HashSet::default();
+        for name in &self.exclude {
+            let tensor = graph.resolve(name).map_err(|cause| Halt::failed(ExcludeError { pass: pass.name, cause }))?;
+            nodes.insert(tensor.node);
+        }
+        Ok(nodes)
     }
 
-    pub fn assumes(&self, op: &str) -> bool {
+    pub fn assumes_supported(&self, op: &str) -> bool {
         self.assume_supported.iter().any(|assumed| assumed == op)
     }
 }
 
-/// A profile that is known to parse.
+/// The text of a profile that is known to parse.
 #[derive(Clone, Debug)]
 struct ProfileText {
-    /// That of a built-in profile, or the path of a file.
+    /// The name of a built-in profile, or the path of a file.
     name: String,
     text: Arc<str>,
-    built_in: [(&'static str, &'static str); 2],
+    built_in: &'static [BuiltInProfile],
     check: fn(&str) -> Result<(), LineError>,
+}
+
+impl ProfileText {
+    fn built_in_names(&self) -> Vec<&'static str> {
+        self.built_in.iter().map(|profile| profile.name).collect()
+    }
 }
 
 impl PartialEq for ProfileText {
@@ -106,18 +126,21 @@ impl PartialEq for ProfileText {
 
 impl ProfileSlot for ProfileText {
     fn set_built_in(&mut self, typed: &str) -> Result<(), ValueError> {
-        let Ok((name, text)) = choose(typed, &self.built_in.map(|profile| (profile.0, profile))) else {
-            let mut choices = self.built_in.map(|(name, _)| name).to_vec();
+        let by_name = self.built_in.iter().map(|&profile| (profile.name, profile)).collect_vec();
+        let Ok(profile) = choose(typed, &by_name) else {
+            let mut choices = self.built_in_names();
             choices.push("or the path of a .toml file");
             return Err(ValueError::new(typed.trim(), Expected::OneOf(choices)));
         };
-        (self.name, self.text) = (name.to_owned(), text.into());
+        self.name = profile.name.to_owned();
+        self.text = profile.text.into();
         Ok(())
     }
 
     fn set_file(&mut self, path: &str, text: &str) -> Result<(), LineError> {
         (self.check)(text)?;
-        (self.name, self.text) = (path.to_owned(), text.into());
+        self.name = path.to_owned();
+        self.text = text.into();
         Ok(())
     }
 }

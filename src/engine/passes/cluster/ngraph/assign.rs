@@ -1,224 +1,317 @@
 //! Grows clusters by merging along edges, greedily and in the bridge's order.
+//!
+//! The cycle test runs on the bridge's *constraint graph*. That has all data and control edges except a loop's back
+//! edges. It also has a *detour* beside each static input that is computed:
+//!
+//! ```text
+//! Shape ───────────→ Reshape
+//!   └──→ detour ───────↑
+//! ```
+//!
+//! A detour never merges. So any cluster with both its ends would close a cycle, and the cycle test alone keeps the two
+//! apart, by whatever route their clusters meet.
 
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{codes, mark::static_inputs, profile::Support};
+use super::{clusters::Cluster, codes, profile::Profile};
 use crate::engine::{
     infer::deadness::{Condition, Deadness},
     ir::{Graph, Input, NodeId, Role, Roles, shared_device},
     passes::{
         cluster::{
             core,
-            core::{Contraction, cycle_refusal, device_refusal},
+            core::{Contraction, Merge, cycle_refusal, device_refusal},
         },
         refusal::Refusal,
     },
-    trace::{Edge, Evidence, Halt, Path, Recorder, Remark},
+    trace::{Edge, Evidence, Halt, Path, Recorder},
 };
 
-/// What a cluster's members have in common.
-#[derive(Clone)]
-struct Traits {
-    condition: Condition,
-    device: SmolStr,
-    has_fetch: bool,
-    size: usize,
-    /// The condition that all its readers have been found to run under, if they have.
-    readers_condition: Option<Condition>,
-}
+const MAKE_CONSTANT: &str = "Make that input a Const.";
 
-pub struct Cluster {
-    /// In node order.
-    pub members: Vec<NodeId>,
-    pub device: SmolStr,
-}
-
-enum Objection {
-    Deadness,
-    Device,
-    Path(Path<usize>),
-}
-
-/// What does not depend on which nodes are marked.
-pub struct Ground<'a> {
+/// What an assignment needs that does not depend on which nodes are marked. The findings reuse it for each op they try.
+pub struct AssignContext<'a> {
     pub roles: &'a Roles,
-    pub profile: &'a Support,
-    /// The nodes that the fetches need.
+    pub profile: &'a Profile,
+    /// The needed nodes, each after its inputs.
     pub order: &'a [NodeId],
     pub deadness: Deadness,
 }
 
-pub struct Assignment<'a> {
-    ground: &'a Ground<'a>,
-    contraction: Contraction,
-    /// By vertex. A detour has the input that it guards.
-    vertices: Vec<Result<NodeId, Input>>,
+#[derive(Clone, Copy)]
+enum Vertex {
+    Node(NodeId),
+    /// It stands beside this static input.
+    Detour(Input),
+}
+
+impl Vertex {
+    fn node(self) -> Option<NodeId> {
+        match self {
+            Self::Node(id) => Some(id),
+            Self::Detour(_) => None,
+        }
+    }
+
+    fn static_input(self) -> Option<Input> {
+        match self {
+            Self::Node(_) => None,
+            Self::Detour(input) => Some(input),
+        }
+    }
+}
+
+struct ConstraintGraph {
+    /// In topological order. A node's detours stand right before it.
+    vertices: Vec<Vertex>,
     vertex_by_node: Vec<usize>,
-    /// By vertex: whether it never merges.
-    is_wall: Vec<bool>,
-    /// By group.
-    traits: Vec<Traits>,
-    /// Each edge with the size of the cluster that it made.
-    merges: Vec<(Input, usize)>,
-    cuts: Vec<(Input, Objection)>,
-    pub clusters: Vec<Cluster>,
+    edges: Vec<(usize, usize)>,
+}
+
+impl ConstraintGraph {
+    fn new(context: &AssignContext, graph: &Graph, is_marked: &[bool]) -> Self {
+        let mut vertices = Vec::new();
+        let mut vertex_by_node = vec![0; graph.id_bound()];
+        let mut edges = Vec::new();
+        for &id in context.order {
+            let first_detour = vertices.len();
+            if is_marked[id.index()] {
+                for index in context.profile.static_inputs(&graph[id]) {
+                    let producer = graph[id].inputs()[index].node;
+                    if !graph[producer].is("Const") && !graph[producer].op.is_next_iteration() {
+                        edges.push((vertex_by_node[producer.index()], vertices.len()));
+                        vertices.push(Vertex::Detour(Input::new(id, index)));
+                    }
+                }
+            }
+            let vertex = vertices.len();
+            for detour in first_detour..vertex {
+                edges.push((detour, vertex));
+            }
+            for input in graph[id].inputs() {
+                if !graph[input.node].op.is_next_iteration() {
+                    edges.push((vertex_by_node[input.node.index()], vertex));
+                }
+            }
+            vertex_by_node[id.index()] = vertex;
+            vertices.push(Vertex::Node(id));
+        }
+        Self { vertices, vertex_by_node, edges }
+    }
+}
+
+/// A cluster while it grows.
+struct Group {
+    /// When the members run.
+    condition: Condition,
+    device: SmolStr,
+    has_fetch: bool,
+    size: usize,
+    /// The condition under which all of the group's consumers run, once that has been found to be one and the same.
+    consumers_condition: Option<Condition>,
+}
+
+impl Group {
+    fn of_vertex(context: &AssignContext, graph: &Graph, vertex: Vertex) -> Self {
+        let id = match vertex {
+            Vertex::Node(id) => id,
+            Vertex::Detour(input) => input.node,
+        };
+        Self {
+            condition: context.deadness.of(graph, id),
+            device: graph[id].device.clone(),
+            has_fetch: context.roles.of(id) == Some(Role::Fetch),
+            size: 1,
+            consumers_condition: None,
+        }
+    }
+}
+
+/// Why the groups at the ends of an edge did not merge.
+enum CutReason {
+    Deadness,
+    Device,
+    /// The path consists of vertices.
+    OtherPath(Path<usize>),
+}
+
+pub struct Assignment<'a> {
+    context: &'a AssignContext<'a>,
+    /// By node.
+    is_marked: &'a [bool],
+    contraction: Contraction,
+    vertices: Vec<Vertex>,
+    vertex_by_node: Vec<usize>,
+    /// By the vertex that represents the group.
+    groups: Vec<Group>,
+    merges: Vec<Merge>,
+    cuts: Vec<(Input, CutReason)>,
 }
 
 impl<'a> Assignment<'a> {
-    pub fn new(ground: &'a Ground, graph: &Graph, is_marked: impl Fn(NodeId) -> bool) -> Self {
-        let mut assignment = Self::of_singletons(ground, graph, &is_marked);
-        let marked = || ground.order.iter().copied().filter(|&id| is_marked(id));
-        let mut open = marked()
-            .flat_map(|id| graph.inputs_of(id))
-            .filter(|&edge| is_marked(graph.source(edge).node))
-            .collect_vec();
-        // A merge can lift the objection to an earlier edge, so the sweep repeats until nothing happens.
-        while assignment.sweep(graph, open) {
-            open = assignment.cuts.drain(..).map(|(edge, _)| edge).collect();
-        }
-
-        let mut cluster_by_group = vec![None; assignment.vertices.len()];
-        for id in marked() {
-            let group = assignment.group(id);
-            let Self { clusters, traits, .. } = &mut assignment;
-            let cluster = *cluster_by_group[group].get_or_insert_with(|| {
-                clusters.push(Cluster { members: Vec::new(), device: traits[group].device.clone() });
-                clusters.len() - 1
-            });
-            clusters[cluster].members.push(id);
-        }
+    pub fn new(context: &'a AssignContext, graph: &Graph, is_marked: &'a [bool]) -> Self {
+        let ConstraintGraph { vertices, vertex_by_node, edges } = ConstraintGraph::new(context, graph, is_marked);
+        let mut assignment = Self {
+            context,
+            is_marked,
+            groups: vertices.iter().map(|&vertex| Group::of_vertex(context, graph, vertex)).collect(),
+            contraction: Contraction::new(vertices.len(), edges),
+            vertices,
+            vertex_by_node,
+            merges: Vec::new(),
+            cuts: Vec::new(),
+        };
+        assignment.merge_all(graph);
         assignment
     }
 
-    fn of_singletons(ground: &'a Ground, graph: &Graph, is_marked: impl Fn(NodeId) -> bool) -> Self {
-        let (mut vertices, mut edges, mut vertex_by_node) = (Vec::new(), Vec::new(), vec![0; graph.id_bound()]);
-        let mut sources = Vec::new();
-        for &id in ground.order {
-            // A computed static input gets a detour that never merges, so its two ends can never share a cluster.
-            for index in is_marked(id).then(|| static_inputs(ground.profile, &graph[id])).into_iter().flatten() {
-                let producer = graph[id].inputs()[index].node;
-                if !graph[producer].is("Const") && !graph[producer].op.is_next_iteration() {
-                    edges.push((vertex_by_node[producer.index()], vertices.len()));
-                    sources.push(vertices.len());
-                    vertices.push(Err(Input::new(id, index)));
-                }
-            }
-            let inputs = graph[id].inputs().iter().filter(|input| !graph[input.node].op.is_next_iteration());
-            sources.extend(inputs.map(|input| vertex_by_node[input.node.index()]));
-            edges.extend(sources.drain(..).map(|source| (source, vertices.len())));
-            vertex_by_node[id.index()] = vertices.len();
-            vertices.push(Ok(id));
-        }
-
-        let traits = |vertex: &Result<NodeId, Input>| {
-            let id = vertex.unwrap_or_else(|guarded| guarded.node);
-            let has_fetch = ground.roles.of(id) == Some(Role::Fetch);
-            let (condition, device) = (ground.deadness.of(graph, id), graph[id].device.clone());
-            Traits { condition, device, has_fetch, size: 1, readers_condition: None }
-        };
-        let (traits, contraction) = (vertices.iter().map(traits).collect(), Contraction::new(vertices.len(), edges));
-        let is_wall = vertices.iter().map(|vertex| !vertex.is_ok_and(&is_marked)).collect();
-        let (merges, cuts, clusters) = Default::default();
-        Self { ground, contraction, vertices, vertex_by_node, is_wall, traits, merges, cuts, clusters }
+    fn marked_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.context.order.iter().copied().filter(|id| self.is_marked[id.index()])
     }
 
-    fn group(&self, id: NodeId) -> usize {
+    fn group_of(&self, id: NodeId) -> usize {
         self.contraction.group(self.vertex_by_node[id.index()])
     }
 
-    /// Returns whether anything merged.
-    fn sweep(&mut self, graph: &Graph, edges: Vec<Input>) -> bool {
-        let merges_before = self.merges.len();
+    /// A merge can remove the reason for an earlier cut, so the cuts are swept again until a sweep merges nothing.
+    fn merge_all(&mut self, graph: &Graph) {
+        let inputs = self.marked_nodes().flat_map(|id| graph.inputs_of(id));
+        let mut edges = inputs.filter(|&edge| self.is_marked[graph.source(edge).node.index()]).collect_vec();
+        loop {
+            let merges_before = self.merges.len();
+            self.sweep(graph, edges);
+            if self.merges.len() == merges_before {
+                return;
+            }
+            edges = self.cuts.drain(..).map(|(edge, _)| edge).collect();
+        }
+    }
+
+    fn sweep(&mut self, graph: &Graph, edges: Vec<Input>) {
         for edge in edges {
-            let (from, to) = (self.group(graph.source(edge).node), self.group(edge.node));
-            match (from != to).then(|| self.try_merge(from, to)) {
-                None => {}
-                Some(Ok(size)) => self.merges.push((edge, size)),
-                Some(Err(objection)) => self.cuts.push((edge, objection)),
+            let (from, to) = (self.group_of(graph.source(edge).node), self.group_of(edge.node));
+            if from == to {
+                continue;
+            }
+            match self.try_merge(from, to) {
+                Ok(merged) => self.merges.push(Merge { edge, size: self.groups[merged].size }),
+                Err(reason) => self.cuts.push((edge, reason)),
             }
         }
-        self.merges.len() > merges_before
     }
 
-    /// Returns the new cluster's size.
-    fn try_merge(&mut self, from: usize, to: usize) -> Result<usize, Objection> {
-        let (upper, lower) = (self.traits[from].clone(), self.traits[to].clone());
-        if upper.condition != lower.condition && !self.may_join_branch(from, lower.condition) {
-            return Err(Objection::Deadness);
+    /// Returns the merged group.
+    fn try_merge(&mut self, from: usize, to: usize) -> Result<usize, CutReason> {
+        let condition = self.groups[to].condition;
+        if self.groups[from].condition != condition && !self.may_join_branch(from, condition) {
+            return Err(CutReason::Deadness);
         }
-        let device = shared_device(&upper.device, &lower.device).ok_or(Objection::Device)?;
-        let merged = self.contraction.merge(from, to, |vertex| self.is_wall[vertex]).map_err(Objection::Path)?;
-        let (has_fetch, size) = (upper.has_fetch || lower.has_fetch, upper.size + lower.size);
-        self.traits[merged] = Traits { condition: lower.condition, device, has_fetch, size, readers_condition: None };
-        Ok(size)
+        let (producer, consumer) = (&self.groups[from], &self.groups[to]);
+        let device = shared_device(&producer.device, &consumer.device).ok_or(CutReason::Device)?;
+        let is_wall = |vertex: usize| match self.vertices[vertex] {
+            Vertex::Node(id) => !self.is_marked[id.index()],
+            Vertex::Detour(_) => true,
+        };
+        let merged = self.contraction.merge(from, to, is_wall).map_err(CutReason::OtherPath)?;
+        self.groups[merged] = Group {
+            condition,
+            device,
+            has_fetch: producer.has_fetch || consumer.has_fetch,
+            size: producer.size + consumer.size,
+            consumers_condition: None,
+        };
+        Ok(merged)
     }
 
-    /// What always runs may join a branch, if nothing off that branch reads it.
+    /// A group that always runs may join a branch if only that branch reads it. Nothing then misses its outputs when
+    /// the branch is not taken.
     fn may_join_branch(&mut self, group: usize, branch: Condition) -> bool {
-        let Traits { condition, has_fetch, readers_condition, .. } = self.traits[group];
+        let Group { condition, has_fetch, consumers_condition, .. } = self.groups[group];
         if condition != Condition::ALWAYS || has_fetch {
             return false;
         }
-        // A reader that is on a branch stays there, so the answer holds until the group itself merges.
-        if readers_condition == Some(branch) {
+        // A consumer that is on a branch stays there, so an earlier answer holds until the group itself merges.
+        if consumers_condition == Some(branch) {
             return true;
         }
-        let shares_fate = |reader: usize| self.vertices[reader].is_err() || self.traits[reader].condition == branch;
-        let may_join = self.contraction.all_successors(group, shares_fate);
+        let is_on_branch = |consumer: usize| match self.vertices[consumer] {
+            Vertex::Node(_) => self.groups[consumer].condition == branch,
+            Vertex::Detour(_) => true,
+        };
+        let may_join = self.contraction.all_successors(group, is_on_branch);
         if may_join {
-            self.traits[group].readers_condition = Some(branch);
+            self.groups[group].consumers_condition = Some(branch);
         }
         may_join
     }
 
+    /// The clusters are numbered in the order of their first members.
+    pub fn clusters(&self) -> Vec<Cluster> {
+        let mut clusters = Vec::new();
+        let mut number_by_group = vec![None; self.groups.len()];
+        for id in self.marked_nodes() {
+            let group = self.group_of(id);
+            let number = *number_by_group[group].get_or_insert(clusters.len());
+            if number == clusters.len() {
+                clusters.push(Cluster { number, members: Vec::new(), device: self.groups[group].device.clone() });
+            }
+            clusters[number].members.push(id);
+        }
+        clusters
+    }
+
+    /// Records each merge as a rewrite, and each cut as a remark.
     pub fn record(&self, recorder: &mut Recorder) -> Result<(), Halt> {
-        self.merges.iter().try_for_each(|&(edge, size)| core::record_merge(edge, size, recorder))?;
-        for (edge, objection) in &self.cuts {
-            recorder.remark(self.explain(&recorder.graph, *edge, objection));
+        core::record_merges(&self.merges, recorder)?;
+        for (edge, reason) in &self.cuts {
+            let graph = &recorder.graph;
+            let refusal = self.cut_refusal(graph, *edge, reason);
+            recorder.remark(core::cut_remark(graph, Edge::at(graph, *edge), &refusal));
         }
         Ok(())
     }
 
-    fn explain(&self, graph: &Graph, edge: Input, objection: &Objection) -> Remark {
-        let (cut, deadness) = (Edge::at(graph, edge), &self.ground.deadness);
-        let [upper, lower] = [cut.producer, cut.consumer].map(|id| &self.traits[self.group(id)]);
-        let refusal = match objection {
-            Objection::Deadness => {
-                let [first, second] = [upper, lower].map(|traits| deadness.spell(graph, traits.condition));
-                let tests = [upper, lower].into_iter().flat_map(|traits| deadness.tests_in(traits.condition));
-                let because = format!("the first runs {first}, and the second {second}");
-                Refusal::new(&core::codes::DEADNESS, because).evidence(Evidence::related("condition", tests))
+    fn cut_refusal(&self, graph: &Graph, edge: Input, reason: &CutReason) -> Refusal {
+        let producer = &self.groups[self.group_of(graph.source(edge).node)];
+        let consumer = &self.groups[self.group_of(edge.node)];
+        match reason {
+            CutReason::Deadness => {
+                deadness_refusal(graph, &self.context.deadness, producer.condition, consumer.condition)
             }
-            Objection::Device => device_refusal(&upper.device, &lower.device),
-            Objection::Path(path) => {
-                let nodes = path.filter_map(|vertex| self.vertices[vertex].ok());
-                match self.static_input_between(edge, path) {
-                    Some(guarded) if guarded == edge => static_input_refusal(graph, edge, guarded),
-                    Some(guarded) => static_input_refusal(graph, edge, guarded).evidence(Evidence::Path(nodes)),
-                    None => cycle_refusal(graph, &nodes),
-                }
-            }
-        };
-        core::cut_remark(graph, cut, &refusal)
+            CutReason::Device => device_refusal(&producer.device, &consumer.device),
+            CutReason::OtherPath(path) => self.path_refusal(graph, edge, path),
+        }
     }
 
-    /// The edge itself if it has a detour, else the first input on the path that has one.
-    fn static_input_between(&self, edge: Input, path: &Path<usize>) -> Option<Input> {
-        let before_consumer = self.vertices[..self.vertex_by_node[edge.node.index()]].iter().rev();
-        let own = before_consumer.map_while(|vertex| vertex.err()).find(|&guarded| guarded == edge);
-        own.or(path.nodes().find_map(|vertex| self.vertices[vertex].err()))
+    /// A detour is no node that the user could look at, so a path through one is explained by its static input.
+    fn path_refusal(&self, graph: &Graph, edge: Input, path: &Path<usize>) -> Refusal {
+        if self.has_detour(edge) {
+            return Refusal::new(&codes::STATIC_INPUT, spell_static_input(graph, edge)).hint(MAKE_CONSTANT);
+        }
+        let nodes = path.filter_map(|vertex| self.vertices[vertex].node());
+        let Some(static_input) = path.nodes().find_map(|vertex| self.vertices[vertex].static_input()) else {
+            return cycle_refusal(graph, &nodes);
+        };
+        let because = spell_static_input(graph, static_input) + ", and one cluster would have to wait for itself";
+        Refusal::new(&core::codes::WOULD_CYCLE, because).evidence(Evidence::Path(nodes)).hint(MAKE_CONSTANT)
+    }
+
+    fn has_detour(&self, edge: Input) -> bool {
+        let before_consumer = &self.vertices[..self.vertex_by_node[edge.node.index()]];
+        before_consumer.iter().rev().map_while(|vertex| vertex.static_input()).contains(&edge)
     }
 }
 
-fn static_input_refusal(graph: &Graph, edge: Input, guarded: Input) -> Refusal {
-    let (needs, computes) = (&graph[guarded.node].name, &graph[graph.source(guarded).node].name);
-    let index = guarded.index();
-    let because =
-        format!("compiling `{needs}` needs the value of its input {index}, which `{computes}` must compute first");
-    let refusal = match guarded == edge {
-        true => Refusal::new(&codes::STATIC_INPUT, because),
-        false => Refusal::new(&core::codes::WOULD_CYCLE, because + ", and one cluster would have to wait for itself"),
-    };
-    refusal.hint("Make that input a Const.")
+fn deadness_refusal(graph: &Graph, deadness: &Deadness, producer: Condition, consumer: Condition) -> Refusal {
+    let (first, second) = (deadness.spell(graph, producer), deadness.spell(graph, consumer));
+    let predicates = deadness.tests_in(producer).into_iter().chain(deadness.tests_in(consumer));
+    Refusal::new(&core::codes::DEADNESS, format!("the first runs {first}, and the second {second}"))
+        .evidence(Evidence::related("condition", predicates))
+}
+
+fn spell_static_input(graph: &Graph, input: Input) -> String {
+    let (producer, consumer) = (&graph[graph.source(input).node].name, &graph[input.node].name);
+    let index = input.index();
+    format!("compiling `{consumer}` needs the value of its input {index}, which `{producer}` must compute first")
 }

@@ -1,36 +1,39 @@
-//! The nodes that a fetched or kept node depends on. The bridge sees no others.
+//! The nodes that a fetched or kept node depends on. TensorFlow prunes all others before the bridge sees the graph.
 
 use itertools::Itertools;
 
 use crate::engine::ir::{Graph, NodeId, Role, Roles, sorted_earliest_first};
 
+/// The position of a node that is not needed.
 const UNNEEDED: usize = usize::MAX;
 
-#[derive(Default)]
-pub struct Needed {
-    /// In the bridge's order.
+pub struct NeededNodes {
+    /// In the order in which the bridge takes them, which has each node after its inputs.
     pub order: Vec<NodeId>,
-    /// By node, for those that existed when this was made.
+    /// By node: its position in `order`. Nodes that were added later have no entry.
     positions: Vec<usize>,
 }
 
-impl Needed {
+impl NeededNodes {
     pub fn new(graph: &Graph, roles: &Roles) -> Self {
         let mut pending =
             graph.ids().filter(|&id| matches!(roles.of(id), Some(Role::Fetch | Role::Kept))).collect_vec();
-        let mut is_reached = vec![false; graph.id_bound()];
+        let mut is_needed = vec![false; graph.id_bound()];
         while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut is_reached[id.index()], true) {
+            if !is_needed[id.index()] {
+                is_needed[id.index()] = true;
                 pending.extend(graph[id].inputs().iter().map(|input| input.node));
             }
         }
-        let order = sorted_earliest_first(graph).into_iter().filter(|id| is_reached[id.index()]).collect_vec();
+        let order = sorted_earliest_first(graph).into_iter().filter(|id| is_needed[id.index()]).collect_vec();
         let mut positions = vec![UNNEEDED; graph.id_bound()];
-        order.iter().enumerate().for_each(|(position, id)| positions[id.index()] = position);
+        for (position, id) in order.iter().enumerate() {
+            positions[id.index()] = position;
+        }
         Self { order, positions }
     }
 
-    /// A node that was added since stands for needed ones, and so counts.
+    /// A node that was added later, such as a cluster's node, has replaced needed nodes, and so is needed too.
     pub fn contains(&self, id: NodeId) -> bool {
         self.positions.get(id.index()) != Some(&UNNEEDED)
     }

@@ -1,28 +1,28 @@
 //! The `ngraph.*` settings.
 
-use super::profile::Support;
+use super::profile::Profile;
 use crate::{
     base::typed::parse_number,
     engine::passes::{
-        cluster::core::Backend,
+        cluster::core::CommonSettings,
         settings::{Field, PassSettings, Variable},
     },
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    pub backend: Backend,
+    pub common: CommonSettings,
     pub disable: bool,
     pub disable_deassign_clusters: bool,
     pub disabled_ops: Vec<String>,
-    /// Of the process, in a distributed build. It only names the dumps.
+    /// The rank of the process, in a distributed build. It only names the dumps.
     pub rank: Option<i64>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            backend: Backend::new::<Support>(),
+            common: CommonSettings::new::<Profile>(),
             disable: false,
             disable_deassign_clusters: false,
             disabled_ops: Vec::new(),
@@ -33,7 +33,7 @@ impl Default for Settings {
 
 impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
-        let mut fields = self.backend.fields();
+        let mut fields = self.common.fields();
         fields.extend([
             Field::ops("disabled_ops", &mut self.disabled_ops, "Op types to leave on the host")
                 .or_variable(Variable::Value("NGRAPH_TF_DISABLED_OPS")),

@@ -1,22 +1,25 @@
-//! Batch sizes. With an implicit batch, all members of an engine must have the same.
+//! The batch size of each node. With an implicit batch, all members of an engine must have the same.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use petgraph::unionfind::UnionFind;
 
+use super::batch_origins::unknown_batch_origins;
 use crate::engine::{
-    infer::{Shapes, View, infer},
+    infer::{Shapes, View},
     ir::{Graph, Node, NodeId, Output, Shape, shape::UNKNOWN},
     passes::pass::Job,
 };
 
-/// Grappler's, which knows more than TensorFlow's import does.
-pub const VIEW: View = View::Grappler { trust_feeds: true };
-const OWN_MAXIMUM: &str = "_tftrt_op_max_batch_size";
+/// TF-TRT uses Grappler's shape inference, which knows more than TensorFlow's import does.
+pub const SHAPE_VIEW: View = View::Grappler { trust_feeds: true };
 
-fn broadcasts(node: &Node) -> bool {
+/// With this attribute a user gives one node a maximum batch size of its own.
+const MAX_BATCH_SIZE_ATTR: &str = "_tftrt_op_max_batch_size";
+
+/// Whether TF-TRT counts the op among those that broadcast their inputs.
+pub fn broadcasts(node: &Node) -> bool {
     matches!(
         node.op.name(),
         "Add"
@@ -36,123 +39,121 @@ fn broadcasts(node: &Node) -> bool {
     )
 }
 
-/// The input whose first dimension is the node's batch. The error completes "…, because …".
-pub fn leading_input(node: &Node, shapes: &Shapes) -> Result<Output, &'static str> {
-    let inputs = node.data_inputs();
-    let deciding = match node.op.name() {
-        _ if broadcasts(node) => inputs,
-        "Conv2DBackpropInput" | "Conv3DBackpropInputV2" => inputs.get(2..3).unwrap_or_default(),
-        _ => inputs.get(..1).unwrap_or_default(),
-    };
-    let shape = |input: &Output| &shapes[*input].shape;
-    let rank = deciding
-        .iter()
-        .map(|input| shape(input).rank())
-        .collect::<Option<Vec<_>>>()
-        .and_then(|ranks| ranks.into_iter().max());
-    match rank.ok_or("the rank of its input is not known")? {
-        ..2 => Err("the input that gives its batch has a rank below 2"),
-        rank => {
-            let highest = deciding.iter().filter(|input| shape(input).rank() == Some(rank));
-            let largest = highest.clone().rev().max_by_key(|input| shape(input).dim(0));
-            match highest.into_iter().find(|input| shape(input).dim(0) == UNKNOWN) {
-                Some(_) if largest.is_some_and(|input| shape(input).dim(0) > 1) => {
-                    Err("one input has a known batch, and another an unknown one")
-                }
-                unknown => unknown.or(largest).copied().ok_or("it has no input"),
-            }
-        }
+/// A static engine needs the rank, and every size after the first.
+pub fn is_known_beyond_batch(shape: &Shape) -> bool {
+    shape.dims().is_some_and(|dims| !dims.iter().skip(1).contains(&UNKNOWN))
+}
+
+/// The indices of the inputs that a node's batch can come from.
+pub fn deciding_inputs(node: &Node) -> Range<usize> {
+    let count = node.data_inputs().len();
+    if broadcasts(node) {
+        return 0..count;
+    }
+    // A transposed convolution has its image last.
+    let index = if matches!(node.op.name(), "Conv2DBackpropInput" | "Conv3DBackpropInputV2") { 2 } else { 0 };
+    if index < count { index..index + 1 } else { 0..0 }
+}
+
+/// Why a node has no batch. The text completes "…, because …".
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum NoBatch {
+    #[error("the rank of its input is not known")]
+    UnknownRank,
+    #[error("the input that gives its batch has a rank below 2")]
+    LowRank,
+    #[error("one input has a known batch, and another an unknown one")]
+    KnownAndUnknown,
+}
+
+/// The input whose first dimension is the node's batch. TF-TRT calls its shape the node's *leading shape*.
+///
+/// Broadcasting aligns the last axes, so only the inputs of the highest rank have a batch. Among those, a batch of 1
+/// gives way to any other.
+pub fn leading_input(node: &Node, shapes: &Shapes) -> Result<Output, NoBatch> {
+    let mut inputs = node.data_inputs()[deciding_inputs(node)].iter().copied();
+    let rank = |input: Output| shapes[input].shape.rank();
+    let batch = |input: Output| shapes[input].shape.dim(0);
+    if inputs.clone().any(|input| rank(input).is_none()) {
+        return Err(NoBatch::UnknownRank);
+    }
+    // `max_by_key` returns the last of equals, and the first is wanted.
+    let largest = inputs.clone().rev().max_by_key(|&input| (rank(input), batch(input))).ok_or(NoBatch::UnknownRank)?;
+    if matches!(rank(largest), Some(0 | 1)) {
+        return Err(NoBatch::LowRank);
+    }
+    match inputs.find(|&input| rank(input) == rank(largest) && batch(input) == UNKNOWN) {
+        None => Ok(largest),
+        Some(_) if batch(largest) > 1 => Err(NoBatch::KnownAndUnknown),
+        Some(unknown) => Ok(unknown),
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Size {
+enum BatchSize {
     Known(i64),
     /// Whatever the first dimension of this node's output turns out to be.
     Like(NodeId),
 }
 
+/// The batch of a node or of a segment. A part that is `None` goes with any other.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Batch {
-    pub size: Option<Size>,
+    size: Option<BatchSize>,
     pub maximum: Option<i64>,
 }
 
 impl Batch {
-    /// `None` if they differ.
-    pub fn shared_with(self, other: Self) -> Option<Self> {
-        fn both<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
-            (a.is_none() || b.is_none() || a == b).then(|| a.or(b))
+    fn of_node(node: &Node, shapes: &Shapes, origins: &HashMap<Output, NodeId>) -> Self {
+        let Ok(input) = leading_input(node, shapes) else { return Self::default() };
+        let own_maximum = node.int_attr(MAX_BATCH_SIZE_ATTR);
+        match shapes[input].shape.dim(0) {
+            UNKNOWN => {
+                let origin = origins.get(&input).copied().unwrap_or(input.node);
+                Self { size: Some(BatchSize::Like(origin)), maximum: own_maximum }
+            }
+            size => Self { size: Some(BatchSize::Known(size)), maximum: Some(own_maximum.unwrap_or(size)) },
         }
-        Some(Self { size: both(self.size, other.size)?, maximum: both(self.maximum, other.maximum)? })
+    }
+
+    /// The batch of a segment that holds both. `None` if the two differ.
+    pub fn shared_with(self, other: Self) -> Option<Self> {
+        fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.is_some() && b.is_some() && a != b
+        }
+        if differ(self.size, other.size) || differ(self.maximum, other.maximum) {
+            return None;
+        }
+        Some(Self { size: self.size.or(other.size), maximum: self.maximum.or(other.maximum) })
     }
 
     pub fn spell(self, graph: &Graph) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             match self.size {
-                Some(Size::Known(size)) => write!(f, "a batch of {size}")?,
-                Some(Size::Like(id)) => write!(f, "the unknown batch of `{}`", graph[id].name)?,
+                Some(BatchSize::Known(size)) => write!(f, "a batch of {size}")?,
+                Some(BatchSize::Like(id)) => write!(f, "the unknown batch of `{}`", graph[id].name)?,
                 None => f.write_str("any batch")?,
             }
-            let own = self.maximum.filter(|&maximum| self.size != Some(Size::Known(maximum)));
-            own.iter().try_for_each(|maximum| write!(f, " (at most {maximum})"))
+            if let Some(maximum) = self.maximum
+                && self.size != Some(BatchSize::Known(maximum))
+            {
+                write!(f, " (at most {maximum})")?;
+            }
+            Ok(())
         })
     }
 
+    /// The node where an unknown batch first appears.
     pub fn origin(self) -> Option<NodeId> {
-        if let Some(Size::Like(id)) = self.size { Some(id) } else { None }
-    }
-}
-
-/// By node. `order` has each after its inputs.
-pub fn batches(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> Vec<Batch> {
-    let origins = origins(job, graph, shapes, order);
-    let batch = |id: NodeId| {
-        let size = leading_input(&graph[id], shapes).ok().map(|input| match shapes[input].shape.dim(0) {
-            UNKNOWN => Size::Like(origins.get(&input).copied().unwrap_or(input.node)),
-            size => Size::Known(size),
-        });
-        let known = if let Some(Size::Known(size)) = size { Some(size) } else { None };
-        Batch { size, maximum: graph[id].int_attr(OWN_MAXIMUM).filter(|_| size.is_some()).or(known) }
-    };
-    graph.all_ids().map(batch).collect()
-}
-
-/// For each tensor whose first dimension is unknown, the node where that unknown first appears.
-///
-/// Grappler names its unknowns, and our inference does not. So it runs again with a size for the feeds' batches:
-/// a tensor has the unknown of an input if both then come out the same.
-fn origins(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> HashMap<Output, NodeId> {
-    const PROBE: i64 = 7919;
-    let is_open = |tensor: &Output| shapes[*tensor].shape.dims().is_some_and(|dims| dims.first() == Some(&UNKNOWN));
-    let mut roles = job.roles.clone();
-    for feed in job.roles.inputs.iter().map(|id| id.output(0)).filter(is_open) {
-        let rest = shapes[feed].shape.dims().unwrap_or_default().iter().skip(1).copied();
-        roles.feed_shapes.insert(feed, [PROBE].into_iter().chain(rest).collect::<Shape>());
-    }
-    let probed = (roles.feed_shapes != job.roles.feed_shapes).then(|| infer(job.model, graph, &roles, VIEW).shapes);
-    let probe = |tensor: Output| probed.as_ref().map(|probed| probed[tensor].shape.dim(0));
-
-    let (mut origins, mut same) = (HashMap::<Output, NodeId>::default(), UnionFind::new(graph.id_bound()));
-    for &id in order {
-        let node = &graph[id];
-        let is_computed = |index| node.input(index).is_some_and(|input| graph.constant_behind(input.node).is_none());
-        // TensorFlow's shape functions for these forget which unknown they were given.
-        let forgets = node.is("StridedSlice") || node.is("Reshape") && is_computed(1) || job.roles.is_fed(id);
-        for output in (0..shapes.outputs(id).len()).map(|port| id.output(port)).filter(is_open) {
-            let alike = node.data_inputs().iter().filter(|&&input| !forgets && probe(input) == probe(output));
-            let sources = alike.filter_map(|input| origins.get(input).copied()).collect_vec();
-            let agree = sources.iter().map(|source| same.find(source.index())).all_equal();
-            // Either of two that broadcast may be 1. Other ops need theirs to be equal.
-            let origin = sources.first().copied().filter(|_| agree || !broadcasts(node) && !node.op.is_merge());
-            for (origin, source) in origin.iter().cartesian_product(&sources) {
-                same.union(origin.index(), source.index());
-            }
-            origins.insert(output, origin.unwrap_or(id));
+        match self.size {
+            Some(BatchSize::Like(id)) => Some(id),
+            _ => None,
         }
     }
-    // Of equal keys, the last one stays.
-    let first: HashMap<_, _> = order.iter().rev().map(|&id| (same.find(id.index()), id)).collect();
-    origins.values_mut().for_each(|origin| *origin = first[&same.find(origin.index())]);
-    origins
+}
+
+/// `order` has each node after its inputs.
+pub fn batch_by_node(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> Vec<Batch> {
+    let origins = unknown_batch_origins(job, graph, shapes, order);
+    graph.all_ids().map(|id| Batch::of_node(&graph[id], shapes, &origins)).collect()
 }

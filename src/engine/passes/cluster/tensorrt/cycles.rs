@@ -1,7 +1,15 @@
 //! TF-TRT's cycle test: a merge is refused if the producer reaches another input of the consumer.
 //!
-//! A loop's back edges count, so each node of a loop reaches every other. Each loop is therefore one vertex of the
-//! contraction, and inside it a merge is refused as soon as the consumer has a second input from the loop.
+//! TF-TRT follows a loop's back edges too, so each node of a loop reaches every other. A [`Contraction`] needs a graph
+//! without cycles, and so has each loop as one vertex. That makes two levels:
+//!
+//! - Between vertices, the contraction looks for another path.
+//! - Inside a loop no search is needed. A merge is refused as soon as the consumer has a second input from the loop,
+//!   because the producer reaches that input by way of the next iteration.
+//!
+//! So a *group*, which is a growing segment, is not the same as a vertex: a loop's vertex may hold many groups.
+
+use std::mem;
 
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
@@ -9,106 +17,136 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
 use crate::engine::{
     ir::{Graph, NodeId},
     passes::cluster::core::Contraction,
-    trace::Path,
+    trace::{Edge, Path},
 };
 
 pub enum Cycle {
-    /// From the producer's group to the consumer's.
+    /// Another path from the producer's group to the consumer's.
     Path(Path<NodeId>),
-    /// The consumer's other input, and the `NextIteration` of its loop.
-    Loop([NodeId; 2]),
+    /// The consumer has another input in a loop that the producer is in, or feeds.
+    Loop { other_input: NodeId, next_iteration: NodeId },
 }
 
 #[derive(Clone)]
-pub struct Cycles {
+pub struct CycleTest {
+    /// Over the indices of nodes.
     groups: UnionFind<usize>,
     contraction: Contraction,
     vertex_by_node: Vec<usize>,
     /// By vertex: its node, or its loop's `NextIteration`.
-    nodes: Vec<NodeId>,
+    node_by_vertex: Vec<NodeId>,
     /// By the contraction's group: the `NextIteration` of the loop that it is, or has joined.
     loops: Vec<Option<NodeId>>,
-    /// By group, in a graph with loops: the nodes that it reads. Those that no longer matter go when next seen.
+    /// By group: the nodes that it reads. An input that no longer matters is removed when it is next seen. All lists
+    /// are empty in a graph without loops.
     inputs: Vec<Vec<NodeId>>,
 }
 
-/// The loops and the other nodes, each after its inputs.
-fn components(graph: &Graph, order: &[NodeId]) -> Option<Vec<Vec<NodeId>>> {
-    order.iter().find(|&&id| graph[id].op.is_next_iteration())?;
-    let ids = graph.all_ids().collect_vec();
-    let mut whole = DiGraph::<(), (), usize>::default();
-    for _ in &ids {
-        whole.add_node(());
-    }
-    whole.extend_with_edges(
-        order.iter().flat_map(|&id| graph[id].inputs().iter().map(move |input| (input.node.index(), id.index()))),
-    );
-    let components = kosaraju_scc(&whole).into_iter().rev();
-    Some(components.map(|component| component.into_iter().map(|vertex| ids[vertex.index()]).collect()).collect())
+/// All data and control edges as producer and consumer, back edges included.
+fn edges(graph: &Graph, order: &[NodeId]) -> impl Iterator<Item = (NodeId, NodeId)> {
+    order.iter().flat_map(|&id| graph[id].inputs().iter().map(move |input| (input.node, id)))
 }
 
-impl Cycles {
+/// Each loop, and each other node on its own, in topological order.
+fn strongly_connected_components(graph: &Graph, order: &[NodeId]) -> Vec<Vec<NodeId>> {
+    let ids = graph.all_ids().collect_vec();
+    let mut digraph = DiGraph::<(), (), usize>::default();
+    for _ in &ids {
+        digraph.add_node(());
+    }
+    digraph.extend_with_edges(edges(graph, order).map(|(producer, consumer)| (producer.index(), consumer.index())));
+    let components = kosaraju_scc(&digraph).into_iter().rev();
+    components.map(|component| component.into_iter().map(|vertex| ids[vertex.index()]).collect()).collect()
+}
+
+/// The node that stands for a component which is a loop.
+fn first_next_iteration(graph: &Graph, component: &[NodeId]) -> Option<NodeId> {
+    if component.len() < 2 {
+        return None;
+    }
+    component.iter().copied().filter(|&id| graph[id].op.is_next_iteration()).min()
+}
+
+impl CycleTest {
     /// `order` has each node after its inputs.
     pub fn new(graph: &Graph, order: &[NodeId]) -> Self {
-        let components = components(graph, order);
-        let components = match &components {
-            Some(components) => components.iter().map(Vec::as_slice).collect_vec(),
-            None => order.chunks(1).collect(),
-        };
-        let (mut vertex_by_node, mut nodes, mut loops) = (vec![0; graph.id_bound()], Vec::new(), Vec::new());
-        for (vertex, component) in components.into_iter().enumerate() {
-            component.iter().for_each(|id| vertex_by_node[id.index()] = vertex);
-            let turns = component.iter().copied().filter(|&id| graph[id].op.is_next_iteration());
-            loops.push(turns.min().filter(|_| component.len() > 1));
-            nodes.push(loops[vertex].unwrap_or(component[0]));
+        if order.iter().any(|&id| graph[id].op.is_next_iteration()) {
+            let components = strongly_connected_components(graph, order);
+            Self::of_components(graph, order, components.iter().map(Vec::as_slice))
+        } else {
+            Self::of_components(graph, order, order.chunks(1))
         }
-        let vertex = |id: NodeId| vertex_by_node[id.index()];
-        let edges = order.iter().flat_map(|&id| graph[id].inputs().iter().map(move |input| (input.node, id)));
-        let edges = edges.map(|(from, to)| (vertex(from), vertex(to))).filter(|(from, to)| from != to);
-        let has_loops = loops.iter().any(Option::is_some);
-        let inputs = |id: NodeId| graph[id].inputs().iter().filter(|_| has_loops).map(|input| input.node).collect();
-        let (contraction, inputs) = (Contraction::new(nodes.len(), edges), graph.all_ids().map(inputs).collect());
-        Self { groups: UnionFind::new(graph.id_bound()), contraction, vertex_by_node, nodes, loops, inputs }
     }
 
-    /// The index of a node that stands for this one's group. It may change with each merge.
+    /// Each component becomes one vertex.
+    fn of_components<'a>(graph: &Graph, order: &[NodeId], components: impl Iterator<Item = &'a [NodeId]>) -> Self {
+        let mut vertex_by_node = vec![0; graph.id_bound()];
+        let mut node_by_vertex = Vec::new();
+        let mut loops = Vec::new();
+        for (vertex, component) in components.enumerate() {
+            for id in component {
+                vertex_by_node[id.index()] = vertex;
+            }
+            let next_iteration = first_next_iteration(graph, component);
+            loops.push(next_iteration);
+            node_by_vertex.push(next_iteration.unwrap_or(component[0]));
+        }
+
+        let vertex = |id: NodeId| vertex_by_node[id.index()];
+        let vertex_edges = edges(graph, order).map(|(producer, consumer)| (vertex(producer), vertex(consumer)));
+        let contraction = Contraction::new(node_by_vertex.len(), vertex_edges.filter(|(from, to)| from != to));
+
+        let inputs = if loops.iter().any(Option::is_some) {
+            graph.all_ids().map(|id| graph[id].inputs().iter().map(|input| input.node).collect()).collect()
+        } else {
+            vec![Vec::new(); graph.id_bound()]
+        };
+        Self { groups: UnionFind::new(graph.id_bound()), contraction, vertex_by_node, node_by_vertex, loops, inputs }
+    }
+
+    /// The index of the node that represents the group of `id`. Each merge may choose another.
     pub fn group(&self, id: NodeId) -> usize {
         self.groups.find(id.index())
     }
 
+    /// The contraction's group that holds the node.
     fn vertex(&self, id: NodeId) -> usize {
         self.contraction.group(self.vertex_by_node[id.index()])
     }
 
-    /// `is_candidate` is by node.
-    pub fn objection(&mut self, producer: NodeId, consumer: NodeId, is_candidate: &[bool]) -> Option<Cycle> {
-        let (from, to) = (self.vertex(producer), self.vertex(consumer));
-        // The loop that the consumer is in, or else the producer.
-        if let Some((vertex, turn)) = [to, from].into_iter().find_map(|vertex| Some((vertex, self.loops[vertex]?)))
-            && let Some(other) = self.other_input_from_loop(producer, consumer, vertex)
+    /// What forbids a merge along the edge, if anything does. `is_candidate` is by node.
+    pub fn find_cycle(&mut self, edge: Edge, is_candidate: &[bool]) -> Option<Cycle> {
+        let (from, to) = (self.vertex(edge.producer), self.vertex(edge.consumer));
+        // The consumer's loop counts if it is in one, and otherwise the producer's.
+        let loop_vertex = if self.loops[to].is_some() { to } else { from };
+        if let Some(next_iteration) = self.loops[loop_vertex]
+            && let Some(other_input) = self.other_input_from_loop(edge, loop_vertex)
         {
-            return Some(Cycle::Loop([other, turn]));
+            return Some(Cycle::Loop { other_input, next_iteration });
         }
         if from == to {
             return None;
         }
-        let path = self.contraction.other_path(from, to, |vertex| !is_candidate[self.nodes[vertex].index()])?;
-        Some(Cycle::Path(path.filter_map(|vertex| Some(self.nodes[vertex]))))
+        let is_wall = |vertex: usize| !is_candidate[self.node_by_vertex[vertex].index()];
+        let path = self.contraction.other_path(from, to, is_wall)?;
+        Some(Cycle::Path(path.filter_map(|vertex| Some(self.node_by_vertex[vertex]))))
     }
 
-    /// A node of the loop at `vertex` that the consumer's group reads, and that is not in the producer's group.
-    fn other_input_from_loop(&mut self, producer: NodeId, consumer: NodeId, vertex: usize) -> Option<NodeId> {
-        let (upper, lower) = (self.group(producer), self.group(consumer));
-        let is_consumer_inside = self.vertex(consumer) == vertex;
+    /// A node of the loop that the consumer's group reads, and that is not in the producer's group.
+    fn other_input_from_loop(&mut self, edge: Edge, loop_vertex: usize) -> Option<NodeId> {
+        let (producer_group, consumer_group) = (self.group(edge.producer), self.group(edge.consumer));
+        let is_consumer_in_loop = self.vertex(edge.consumer) == loop_vertex;
         let mut index = 0;
-        while let Some(&input) = self.inputs[lower].get(index) {
-            let (group, is_inside) = (self.group(input), self.vertex(input) == vertex);
+        while let Some(&input) = self.inputs[consumer_group].get(index) {
+            let input_group = self.group(input);
+            let is_input_in_loop = self.vertex(input) == loop_vertex;
             // What feeds a loop from outside can never join it.
-            if group == lower || is_consumer_inside && !is_inside {
-                self.inputs[lower].swap_remove(index);
-            } else if is_inside && group != upper {
-                // The next call starts with this input, since it will probably be the answer again.
-                self.inputs[lower].swap(0, index);
+            let never_matters_again = input_group == consumer_group || (is_consumer_in_loop && !is_input_in_loop);
+            if never_matters_again {
+                self.inputs[consumer_group].swap_remove(index);
+            } else if is_input_in_loop && input_group != producer_group {
+                // This input will probably be the answer of the next call too, so that call starts with it.
+                self.inputs[consumer_group].swap(0, index);
                 return Some(input);
             } else {
                 index += 1;
@@ -117,28 +155,30 @@ impl Cycles {
         None
     }
 
-    /// The nodes on `path` that have joined neither of its ends. It closes a cycle for as long as there is one.
-    pub fn between(&self, path: &Path<NodeId>, ends: [NodeId; 2]) -> impl Iterator<Item = NodeId> {
-        let ends = ends.map(|id| self.vertex(id));
+    /// The nodes on `path` that have joined neither end of `edge`. The path closes a cycle as long as there is any.
+    pub fn nodes_between(&self, path: &Path<NodeId>, edge: Edge) -> impl Iterator<Item = NodeId> {
+        let ends = [self.vertex(edge.producer), self.vertex(edge.consumer)];
         path.nodes().filter(move |&id| !ends.contains(&self.vertex(id)))
     }
 
-    /// For an edge that has no objection. Returns the new group.
-    pub fn merge(&mut self, producer: NodeId, consumer: NodeId) -> usize {
+    /// Merges two groups between which [`Self::find_cycle`] has found none.
+    pub fn merge(&mut self, producer: NodeId, consumer: NodeId) {
         let (from, to) = (self.vertex(producer), self.vertex(consumer));
         if from != to
             && let Ok(merged) = self.contraction.merge(from, to, |_| false)
         {
             self.loops[merged] = self.loops[from];
         }
-        let [upper, lower] = [producer, consumer].map(|id| self.group(id));
-        let mut inputs = [upper, lower].map(|group| std::mem::take(&mut self.inputs[group]));
-        inputs.sort_by_key(Vec::len);
-        let [shorter, mut longer] = inputs;
+
+        let (producer_group, consumer_group) = (self.group(producer), self.group(consumer));
+        let mut shorter = mem::take(&mut self.inputs[producer_group]);
+        let mut longer = mem::take(&mut self.inputs[consumer_group]);
+        if longer.len() < shorter.len() {
+            mem::swap(&mut longer, &mut shorter);
+        }
         longer.extend(shorter);
-        self.groups.union(upper, lower);
+        self.groups.union(producer_group, consumer_group);
         let merged = self.group(producer);
         self.inputs[merged] = longer;
-        merged
     }
 }

@@ -3,111 +3,147 @@
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::{
-    codes,
-    grow::{Ground, Segment},
-    prepare::Mode,
-    profile::Support,
-    settings::Settings,
+    batch, codes, grow::GrowContext, hints, mode::EngineMode, profile::Profile, segment::Segment, settings::Settings,
 };
 use crate::engine::{
     infer::{Shapes, State, deadness::Deadness, stored_clusters::TENSORRT_SUFFIX},
-    ir::{AttrBuf, Device, NodeId, Output, Target, shape::UNKNOWN, shared_device},
+    ir::{AttrBuf, Device, Graph, Input, NodeId, Output, Target, shared_device},
     passes::{
         cluster::{
             core,
-            core::{Capsule, Emit, Native, Ports},
+            core::{Boundary, ClusterOp, Emit, Encapsulation, OutsideConstants},
         },
         pass::Job,
         prepare::PREPARE_FIRST,
         refusal::Refusal,
     },
-    trace::{Fix, Halt, Hint, Recorder, Remark},
+    trace::{Evidence, Halt, Hint, Recorder, Remark},
 };
 
-pub struct Builder<'a> {
+pub struct EngineBuilder<'a> {
     pub job: Job<'a>,
-    pub profile: &'a Support,
-    pub mode: Mode,
-    pub ground: &'a Ground,
+    pub profile: &'a Profile,
+    pub mode: EngineMode,
+    pub context: &'a GrowContext,
     /// As TF-TRT infers them.
     pub shapes: &'a Shapes,
-    /// Made when first needed; `None` in a graph without branches.
+    /// Made when first needed. It is `None` in a graph without branches.
     pub deadness: OnceLock<Option<Deadness>>,
 }
 
-impl Builder<'_> {
-    fn ports(&self, state: &State, segment: &Segment) -> Ports {
-        let position = |id: NodeId| self.ground.positions.get(id.index()).copied().unwrap_or(usize::MAX);
-        Ports::new(self.job, state, &segment.members, true, |reader| {
-            (position(state.graph.source(reader).node), position(reader.node))
-        })
+impl EngineBuilder<'_> {
+    fn settings(&self) -> &Settings {
+        self.job.settings()
     }
 
-    /// `state` is before any segment is replaced. `Ok` may hold a warning.
-    pub fn check(&self, state: &State, segment: &Segment) -> Result<Option<Remark>, Refusal> {
-        let ports = self.ports(state, segment);
-        let refuse = |because: String| Refusal::new(&codes::NO_ENGINE, because);
-        if ports.inputs.is_empty() {
-            return Err(refuse("it reads only constants".to_owned())
-                .hint(Hint::with_fix("Fold the graph's constants first.", &PREPARE_FIRST)));
-        }
-        if ports.outputs.is_empty() {
-            return Err(refuse("nothing reads it".to_owned()));
-        }
-        let is_open = |input: &&Output| {
-            self.shapes[**input].shape.dims().is_none_or(|dims| dims.iter().skip(1).contains(&UNKNOWN))
+    fn boundary(&self, state: &State, segment: &Segment) -> Boundary {
+        let by_member_then_reader = |reader: Input| {
+            let member = state.graph.source(reader).node;
+            (self.context.position(member), self.context.position(reader.node))
         };
-        // Where shapes are tested, such a node was no candidate.
-        let needs_shapes = self.mode.is_static && self.mode.has_implicit_batch && !self.profile.segmenter.tests_shapes;
-        if let Some(&input) = ports.inputs.iter().find(is_open).filter(|_| needs_shapes) {
-            let because =
-                format!("a static engine must know the shape of `{}` beyond the batch", state.graph.spell(input));
-            return Err(refuse(because).hint(Hint::with_fix(
-                "Set tensorrt.is_dynamic_op=true, or give the feeds their shapes.",
-                &Fix::Set { key: "tensorrt.is_dynamic_op", value: "true" },
-            )));
-        }
+        Boundary::new(state, self.job.roles, &segment.members, OutsideConstants::Copied, by_member_then_reader)
+    }
 
-        let Some((member, because)) = self.stray_member(state, &ports) else { return Ok(None) };
-        if self.job.settings::<Settings>().backend.emit != Emit::Native {
+    /// Whether the segment can have an engine. `Ok` may hold a warning. Call this before any segment is replaced.
+    pub fn check(&self, state: &State, segment: &Segment) -> Result<Option<Remark>, Refusal> {
+        let boundary = self.boundary(state, segment);
+        if boundary.inputs.is_empty() {
+            let hint = Hint::with_fix("Fold the graph's constants first.", &PREPARE_FIRST);
+            return Err(Refusal::new(&codes::NO_ENGINE, "it reads only constants").hint(hint));
+        }
+        if boundary.outputs.is_empty() {
+            return Err(Refusal::new(&codes::NO_ENGINE, "nothing reads it"));
+        }
+        // A profile that tests shapes has refused the nodes with such shapes already.
+        if self.mode.is_static && self.mode.has_implicit_batch && !self.profile.segmenter.tests_shapes {
+            self.check_static_inputs(&state.graph, &boundary)?;
+        }
+        self.check_deadness(&state.graph, &boundary)
+    }
+
+    fn check_static_inputs(&self, graph: &Graph, boundary: &Boundary) -> Result<(), Refusal> {
+        for &input in &boundary.inputs {
+            let shape = &self.shapes[input].shape;
+            if !batch::is_known_beyond_batch(shape) {
+                let name = graph.spell(input).to_string();
+                let because = format!("a static engine must know the shape of `{name}` beyond the batch");
+                return Err(Refusal::new(&codes::NO_ENGINE, because)
+                    .evidence(Evidence::shape(&name, shape))
+                    .hint(hints::USE_DYNAMIC_ENGINES));
+            }
+        }
+        Ok(())
+    }
+
+    /// An engine's outputs are live exactly when all its inputs are. TF-TRT does not ask whether that held for the
+    /// members too. So a native engine is made all the same, with a warning, while a call is refused.
+    fn check_deadness(&self, graph: &Graph, boundary: &Boundary) -> Result<Option<Remark>, Refusal> {
+        let Some(deadness) = self.deadness(graph) else { return Ok(None) };
+        let Some(member) = member_on_other_branch(graph, deadness, boundary) else { return Ok(None) };
+        let when = deadness.spell(graph, deadness.of(graph, member));
+        let because = format!("`{}` runs {when}, and the engine's inputs are live at other times", graph[member].name);
+        if self.settings().common.emit != Emit::Native {
             return Err(Refusal::new(&core::codes::DEADNESS, because));
         }
         let message = format!("TF-TRT makes this engine, and it may give wrong results, because {because}.");
         Ok(Some(Remark::applied(&codes::MAY_BE_DEAD, member, message).with_hint("Name that node in tensorrt.exclude.")))
     }
 
-    /// An engine runs when all its inputs are live. TF-TRT does not ask whether its outputs used to.
-    fn stray_member(&self, State { graph, .. }: &State, ports: &Ports) -> Option<(NodeId, String)> {
-        let has_branches = || graph.ids().any(|id| graph[id].op.is_switch());
-        let deadness =
-            self.deadness.get_or_init(|| has_branches().then(|| Deadness::new(graph, &self.ground.order))).as_ref()?;
-        let arriving = ports.inputs.iter().copied().chain(ports.awaited.iter().map(|id| id.control())).collect_vec();
-        let branches = deadness.branches(graph, &arriving);
-        let member = ports.outputs.iter().find(|&&output| deadness.branches(graph, &[output]) != branches)?.node;
-        let when = deadness.spell(graph, deadness.of(graph, member));
-        Some((member, format!("`{}` runs {when}, and the engine's inputs are live at other times", graph[member].name)))
+    fn deadness(&self, graph: &Graph) -> Option<&Deadness> {
+        let analyse = || {
+            let has_branches = graph.ids().any(|id| graph[id].op.is_switch());
+            if has_branches { Some(Deadness::new(graph, &self.context.order)) } else { None }
+        };
+        self.deadness.get_or_init(analyse).as_ref()
     }
 
     pub fn encapsulate(&self, number: usize, segment: &Segment, recorder: &mut Recorder) -> Result<(), Halt> {
-        let (settings, mode, ports) = (self.job.settings::<Settings>(), self.mode, self.ports(recorder, segment));
-        // An earlier engine's output has the shape of the member's that it replaced.
+        let boundary = self.boundary(recorder, segment);
+        let native_op = ClusterOp {
+            name: "TRTEngineOp",
+            input_dtypes_attr: "InT",
+            output_dtypes_attr: "OutT",
+            function_attr: Some("segment_func"),
+            other_attrs: self.engine_attrs(recorder, segment, &boundary),
+        };
+        let encapsulation = Encapsulation {
+            name: format_smolstr!("TRTEngineOp_000_{number:03}"),
+            function_suffix: TENSORRT_SUFFIX,
+            argument_prefix: "tensorrtinputph_",
+            result_prefix: "tensorrtoutputph_",
+            device: self.engine_device(&segment.shared.device),
+            members: &segment.members,
+            boundary,
+            emit: self.settings().common.emit,
+            native_op,
+        };
+        core::encapsulate(self.job, encapsulation, recorder)
+    }
+
+    fn engine_attrs(&self, state: &State, segment: &Segment, boundary: &Boundary) -> Vec<(&'static str, AttrBuf)> {
+        let settings = self.settings();
+        let mode = self.mode;
+        // TF-TRT's shapes lack the earlier engines. An engine's output has the shape of the member's that it replaced.
         let shape = |&tensor: &Output| match self.shapes.outputs(tensor.node) {
-            [] => &recorder.shapes[tensor].shape,
+            [] => &state.shapes[tensor].shape,
             _ => &self.shapes[tensor].shape,
         };
-        let maximum = segment.traits.batch.maximum.filter(|_| mode.has_implicit_batch).unwrap_or(mode.max_batch_size);
+        let max_batch_size = match segment.shared.batch.maximum {
+            Some(maximum) if mode.has_implicit_batch => maximum,
+            _ => mode.max_batch_size,
+        };
         let workspace = settings.max_workspace_size_bytes.unwrap_or(self.profile.segmenter.workspace_size());
         let mut attrs = vec![
-            ("input_shapes", AttrBuf::shapes(ports.inputs.iter().map(shape))),
-            ("output_shapes", AttrBuf::shapes(ports.outputs.iter().map(shape))),
+            ("input_shapes", AttrBuf::shapes(boundary.inputs.iter().map(shape))),
+            ("output_shapes", AttrBuf::shapes(boundary.outputs.iter().map(shape))),
             // Nothing is built here, so the engine must be built at run time.
             ("static_engine", AttrBuf::flag(false)),
             ("serialized_segment", AttrBuf::text("")),
             ("calibration_data", AttrBuf::text("")),
-            ("max_batch_size", AttrBuf::int(maximum)),
+            ("max_batch_size", AttrBuf::int(max_batch_size)),
             ("max_cached_engines_count", AttrBuf::int(settings.maximum_cached_engines)),
             ("workspace_size_bytes", AttrBuf::int(workspace)),
             ("precision_mode", AttrBuf::text(mode.precision.name())),
@@ -116,31 +152,36 @@ impl Builder<'_> {
             ("_use_implicit_batch", AttrBuf::flag(mode.has_implicit_batch)),
             ("_allow_build_at_runtime", AttrBuf::flag(settings.allow_build_at_runtime)),
         ];
+        if !mode.has_implicit_batch {
+            attrs.push(("profile_strategy", AttrBuf::text(settings.profile_strategy)));
+        }
+        if !settings.cached_engine_batches.is_empty() && !mode.is_static {
+            attrs.push(("cached_engine_batches", AttrBuf::ints(settings.cached_engine_batches.iter().copied())));
+        }
         attrs
-            .extend((!mode.has_implicit_batch).then(|| ("profile_strategy", AttrBuf::text(settings.profile_strategy))));
-        let batches = Some(&settings.cached_engine_batches).filter(|batches| !batches.is_empty() && !mode.is_static);
-        attrs.extend(batches.map(|batches| ("cached_engine_batches", AttrBuf::ints(batches.iter().copied()))));
-
-        // A call must run wherever its members could, so only a real engine is sent to the GPU.
-        let (own, emit) = (&segment.traits.device, settings.backend.emit);
-        let is_free = Device::parse(own).is_some_and(|device| device.kind.is_none());
-        let goes_to_gpu = is_free && emit == Emit::Native && matches!(self.job.devices.target(), Target::Gpus(_));
-        let device = goes_to_gpu.then(|| shared_device(own, &"/device:GPU:0".into())).flatten();
-        let capsule = Capsule {
-            name: format_smolstr!("TRTEngineOp_000_{number:03}"),
-            function_suffix: TENSORRT_SUFFIX,
-            device: device.unwrap_or_else(|| own.clone()),
-            members: &segment.members,
-            ports,
-            port_names: ["tensorrtinputph_", "tensorrtoutputph_"],
-            emit,
-            native: Native {
-                op: "TRTEngineOp",
-                dtype_attrs: ["InT", "OutT"],
-                function_attr: Some("segment_func"),
-                attrs,
-            },
-        };
-        core::encapsulate(self.job, capsule, recorder)
     }
+
+    /// A real engine goes to the first GPU if its members name no type of device. A call does not, since it must run
+    /// wherever its members could.
+    fn engine_device(&self, members_device: &SmolStr) -> SmolStr {
+        let names_no_type = Device::parse(members_device).is_some_and(|device| device.kind.is_none());
+        let is_native = self.settings().common.emit == Emit::Native;
+        if names_no_type
+            && is_native
+            && matches!(self.job.devices.target(), Target::Gpus(_))
+            && let Some(gpu) = shared_device(members_device, &"/device:GPU:0".into())
+        {
+            return gpu;
+        }
+        members_device.clone()
+    }
+}
+
+/// A member with an output that is live on other branches than the engine's inputs together are.
+fn member_on_other_branch(graph: &Graph, deadness: &Deadness, boundary: &Boundary) -> Option<NodeId> {
+    let controls = boundary.control_inputs.iter().map(|id| id.control());
+    let inputs = boundary.inputs.iter().copied().chain(controls).collect_vec();
+    let engine_branches = deadness.branches(graph, &inputs);
+    let output = boundary.outputs.iter().find(|&&output| deadness.branches(graph, &[output]) != engine_branches)?;
+    Some(output.node)
 }

@@ -1,322 +1,286 @@
 //! Grows segments from the outputs upwards, greedily and in TF-TRT's order.
+//!
+//! Each candidate starts as a *group* of its own. The candidates are visited consumers first. A visit has rounds: the
+//! group tests its outgoing data edges, and then absorbs the groups behind all edges that passed. It inherits their
+//! edges, and the next round tests those. The visited node is now the group's *root*.
 
 use std::mem;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use smol_str::SmolStr;
 
 use super::{
     batch::Batch,
     codes,
-    cycles::{Cycle, Cycles},
+    cuts::CutReason,
+    cycles::{Cycle, CycleTest},
+    segment::{BatchAndDevice, MergeTests, Segment},
+    worklist::Worklist,
 };
 use crate::engine::{
-    ir::{Graph, Input, NodeId, shared_device},
+    ir::{Graph, Input, NodeId},
     passes::{
-        cluster::{
-            core,
-            core::{cycle_refusal, device_refusal, spell_path},
-        },
+        cluster::{core, core::Merge},
         refusal::Refusal,
     },
-    trace::{Edge, Evidence, Fix, Halt, Hint, Path, Recorder, Remark},
+    trace::{Edge, Halt, Path, Recorder},
 };
 
-/// What a segment's members have in common.
-#[derive(Clone, Debug)]
-pub struct Traits {
-    pub batch: Batch,
-    pub device: SmolStr,
-}
-
-#[derive(Clone, Debug)]
-pub struct Segment {
-    /// The last producer to absorb the rest. Segments are ordered by its name.
-    pub root: NodeId,
-    /// Each after its inputs.
-    pub members: Vec<NodeId>,
-    pub traits: Traits,
-}
-
-/// What does not depend on which nodes are candidates.
-pub struct Ground {
+/// What growing needs that does not depend on which nodes are candidates. The findings reuse it for each op they try.
+pub struct GrowContext {
     /// Each node after its inputs.
     pub order: Vec<NodeId>,
-    /// By node, in `order`.
-    pub positions: Vec<usize>,
-    visits: Vec<NodeId>,
-    cycles: Cycles,
+    /// By node: its position in `order`.
+    positions: Vec<usize>,
+    visiting_order: Vec<NodeId>,
+    /// As it is before any merge.
+    cycle_test: CycleTest,
     /// By node.
     batches: Vec<Batch>,
-    compares_batches: bool,
-    compares_devices: bool,
+    tests: MergeTests,
 }
 
-impl Ground {
+impl GrowContext {
     pub fn new(
         graph: &Graph,
         order: Vec<NodeId>,
-        visits: Vec<NodeId>,
+        visiting_order: Vec<NodeId>,
         batches: Vec<Batch>,
-        [compares_batches, compares_devices]: [bool; 2],
+        tests: MergeTests,
     ) -> Self {
         let mut positions = vec![0; graph.id_bound()];
-        order.iter().enumerate().for_each(|(position, id)| positions[id.index()] = position);
-        let cycles = Cycles::new(graph, &order);
-        Self { order, positions, visits, cycles, batches, compares_batches, compares_devices }
+        for (position, id) in order.iter().enumerate() {
+            positions[id.index()] = position;
+        }
+        let cycle_test = CycleTest::new(graph, &order);
+        Self { order, positions, visiting_order, cycle_test, batches, tests }
     }
 
-    fn shared(&self, upper: &Traits, lower: &Traits) -> Result<Traits, Objection> {
-        let batch = upper.batch.shared_with(lower.batch).or((!self.compares_batches).then_some(upper.batch));
-        let device =
-            shared_device(&upper.device, &lower.device).or((!self.compares_devices).then(|| upper.device.clone()));
-        Ok(Traits {
-            batch: batch.ok_or(Objection::Batch([upper.batch, lower.batch]))?,
-            device: device.ok_or_else(|| Objection::Device([upper.device.clone(), lower.device.clone()]))?,
-        })
+    /// A node that was added later, such as an engine, comes last.
+    pub fn position(&self, id: NodeId) -> usize {
+        self.positions.get(id.index()).copied().unwrap_or(usize::MAX)
     }
 }
 
-enum Objection {
-    Batch([Batch; 2]),
-    Device([SmolStr; 2]),
-    Cycle(Cycle),
-    /// The consumer's segment absorbed this path only after the last test of the edge.
-    FormerCycle(Path<NodeId>),
-}
-
+/// A segment while it grows.
 struct Group {
     root: NodeId,
     size: usize,
-    traits: Traits,
-    /// The data edges from it to candidates, but for those that can never merge.
-    open: Vec<Input>,
+    shared: BatchAndDevice,
+    /// The data edges from this group to candidates, without those that are known never to merge.
+    outgoing: Vec<Input>,
 }
 
-/// The open edges of the group that is being visited.
-///
-/// TF-TRT tests them all again after each round of merges, which takes quadratic time. Here a refused edge waits until
-/// the group that blocks it has been absorbed. Each edge has a rank, so that the tests keep TF-TRT's order.
-#[derive(Default)]
-struct Agenda {
-    due: Vec<(usize, Input)>,
-    /// By the group that blocks them.
-    waiting: HashMap<usize, Vec<(usize, Input)>>,
-    next_rank: usize,
+/// The outcome of testing a group's edges once.
+struct Round {
+    /// One edge to each group that may be absorbed.
+    passing: Vec<Input>,
+    /// What the group will have once it has absorbed them all.
+    shared: BatchAndDevice,
 }
 
-impl Agenda {
-    fn add(&mut self, edges: Vec<Input>) {
-        for edge in edges {
-            self.due.push((self.next_rank, edge));
-            self.next_rank += 1;
-        }
-    }
-
-    fn wake(&mut self, absorbed: usize) {
-        self.due.extend(self.waiting.remove(&absorbed).unwrap_or_default());
-    }
-
-    fn take_due(&mut self) -> Vec<(usize, Input)> {
-        self.due.sort_unstable();
-        mem::take(&mut self.due)
-    }
-
-    fn into_waiting(self) -> Vec<Input> {
-        self.waiting.into_values().flatten().sorted_unstable().map(|(_, edge)| edge).collect()
-    }
-}
-
-pub struct Growth<'a> {
-    ground: &'a Ground,
+pub struct Segmentation<'a> {
+    context: &'a GrowContext,
+    /// By node.
     is_candidate: &'a [bool],
-    cycles: Cycles,
-    /// By the index that `cycles` gives.
+    /// It also knows which group each node is in.
+    cycle_test: CycleTest,
+    /// By the index that [`CycleTest::group`] gives.
     groups: Vec<Group>,
-    /// Each edge with the size of the segment that it made.
-    merges: Vec<(Input, usize)>,
-    /// The last one at each edge.
-    objections: HashMap<Input, Objection>,
+    merges: Vec<Merge>,
+    /// Why each edge failed its latest test.
+    cut_reasons: HashMap<Input, CutReason>,
     /// The edges whose ends can never be in one segment.
     final_cuts: HashSet<Edge>,
 }
 
-impl<'a> Growth<'a> {
-    pub fn new(ground: &'a Ground, graph: &Graph, is_candidate: &'a [bool]) -> Self {
+impl<'a> Segmentation<'a> {
+    pub fn new(context: &'a GrowContext, graph: &Graph, is_candidate: &'a [bool]) -> Self {
         let singleton = |id: NodeId| {
-            let traits = Traits { batch: ground.batches[id.index()], device: graph[id].device.clone() };
-            Group { root: id, size: 1, traits, open: Vec::new() }
+            let shared = BatchAndDevice { batch: context.batches[id.index()], device: graph[id].device.clone() };
+            Group { root: id, size: 1, shared, outgoing: Vec::new() }
         };
-        let (groups, cycles) = (graph.all_ids().map(singleton).collect(), ground.cycles.clone());
-        let (merges, objections, final_cuts) = Default::default();
-        let mut growth = Self { ground, is_candidate, cycles, groups, merges, objections, final_cuts };
-        for edge in growth.edges(graph).filter(|&edge| !graph.source(edge).is_control()) {
-            growth.groups[graph.source(edge).node.index()].open.push(edge);
-        }
-        for &id in ground.visits.iter().filter(|id| is_candidate[id.index()]) {
-            if growth.group(id).root == id {
-                growth.visit(graph, id);
+        let mut groups = graph.all_ids().map(singleton).collect_vec();
+        for edge in edges_between_candidates(graph, &context.order, is_candidate) {
+            let source = graph.source(edge);
+            if !source.is_control() {
+                groups[source.node.index()].outgoing.push(edge);
             }
         }
-        growth
+        let mut segmentation = Self {
+            context,
+            is_candidate,
+            cycle_test: context.cycle_test.clone(),
+            groups,
+            merges: Vec::new(),
+            cut_reasons: HashMap::default(),
+            final_cuts: HashSet::default(),
+        };
+        for &id in &context.visiting_order {
+            // Only in a loop can a node be absorbed before its visit. It is then no longer a root.
+            if is_candidate[id.index()] && segmentation.group_of(id).root == id {
+                segmentation.visit(graph, id);
+            }
+        }
+        segmentation
     }
 
-    /// Those between two candidates, by consumer.
-    fn edges<'g>(&self, graph: &'g Graph) -> impl Iterator<Item = Input> + use<'a, 'g> {
-        let is_candidate = self.is_candidate;
-        let consumers = self.ground.order.iter().filter(|id| is_candidate[id.index()]);
-        consumers.flat_map(|&id| graph.inputs_of(id)).filter(|&edge| is_candidate[graph.source(edge).node.index()])
+    fn group_of(&self, id: NodeId) -> &Group {
+        &self.groups[self.cycle_test.group(id)]
     }
 
-    fn group(&self, id: NodeId) -> &Group {
-        &self.groups[self.cycles.group(id)]
+    fn group_of_mut(&mut self, id: NodeId) -> &mut Group {
+        &mut self.groups[self.cycle_test.group(id)]
     }
 
     /// The root's group absorbs its consumers, round after round, until no edge passes.
     fn visit(&mut self, graph: &Graph, root: NodeId) {
-        let mut agenda = Agenda::default();
-        agenda.add(mem::take(&mut self.groups[self.cycles.group(root)].open));
-        while !agenda.due.is_empty() {
-            let (passing, traits) = self.test_due(graph, root, &mut agenda);
-            let mut size = self.group(root).size;
+        let mut worklist = Worklist::default();
+        worklist.add(mem::take(&mut self.group_of_mut(root).outgoing));
+        while worklist.has_due() {
+            let Round { passing, shared } = self.test_due_edges(graph, root, &mut worklist);
+            let mut size = self.group_of(root).size;
             for edge in passing {
-                let lower = self.cycles.group(edge.node);
-                size += self.groups[lower].size;
-                agenda.wake(lower);
-                agenda.add(mem::take(&mut self.groups[lower].open));
-                self.cycles.merge(root, edge.node);
-                self.merges.push((edge, size));
+                let absorbed = self.cycle_test.group(edge.node);
+                size += self.groups[absorbed].size;
+                worklist.unblock(absorbed);
+                worklist.add(mem::take(&mut self.groups[absorbed].outgoing));
+                self.cycle_test.merge(root, edge.node);
+                self.merges.push(Merge { edge, size });
             }
-            self.groups[self.cycles.group(root)] = Group { root, size, traits, open: Vec::new() };
+            *self.group_of_mut(root) = Group { root, size, shared, outgoing: Vec::new() };
         }
-        self.groups[self.cycles.group(root)].open = agenda.into_waiting();
+        self.group_of_mut(root).outgoing = worklist.into_blocked();
     }
 
-    /// Returns one edge to each group that the root may absorb, and the traits that it will then have.
-    fn test_due(&mut self, graph: &Graph, root: NodeId, agenda: &mut Agenda) -> (Vec<Input>, Traits) {
-        let own = self.cycles.group(root);
-        let (mut traits, mut passing) = (self.groups[own].traits.clone(), Vec::new());
+    /// Each edge that passes adds its consumer's batch and device before the next edge is tested.
+    fn test_due_edges(&mut self, graph: &Graph, root: NodeId, worklist: &mut Worklist) -> Round {
+        let own_group = self.cycle_test.group(root);
+        let mut round = Round { passing: Vec::new(), shared: self.groups[own_group].shared.clone() };
         let mut passed_groups = HashSet::default();
-        for (rank, edge) in agenda.take_due() {
-            let lower = self.cycles.group(edge.node);
-            if lower == own || passed_groups.contains(&lower) {
+        for queued in worklist.take_due() {
+            let consumer_group = self.cycle_test.group(queued.edge.node);
+            if consumer_group == own_group || passed_groups.contains(&consumer_group) {
                 continue;
             }
-            let cut = Edge::at(graph, edge);
-            match self.test(cut, &traits) {
+            let ends = Edge::at(graph, queued.edge);
+            match self.test(ends, &round.shared) {
                 Ok(shared) => {
-                    traits = shared;
-                    passing.push(edge);
-                    passed_groups.insert(lower);
+                    round.shared = shared;
+                    round.passing.push(queued.edge);
+                    passed_groups.insert(consumer_group);
                 }
-                Err(objection) => {
-                    match self.blocker(cut, &objection, &traits) {
-                        Some(id) => agenda.waiting.entry(self.cycles.group(id)).or_default().push((rank, edge)),
-                        None => _ = self.final_cuts.insert(cut),
+                Err(reason) => {
+                    if let Some(blocker) = self.blocker(ends, &reason, &round.shared) {
+                        worklist.block(queued, self.cycle_test.group(blocker));
+                    } else {
+                        self.final_cuts.insert(ends);
                     }
-                    self.objections.insert(edge, objection);
+                    self.cut_reasons.insert(queued.edge, reason);
                 }
             }
         }
-        (passing, traits)
+        round
     }
 
-    /// `traits` are the producer's. Returns those that a merge would give.
-    fn test(&mut self, Edge { producer, consumer }: Edge, traits: &Traits) -> Result<Traits, Objection> {
-        let shared = self.ground.shared(traits, &self.group(consumer).traits)?;
-        match self.cycles.objection(producer, consumer, self.is_candidate) {
-            Some(cycle) => Err(Objection::Cycle(cycle)),
+    /// Returns the batch and the device that a merge along the edge would give.
+    fn test(&mut self, edge: Edge, producer: &BatchAndDevice) -> Result<BatchAndDevice, CutReason> {
+        let shared = self.context.tests.combine(producer, &self.group_of(edge.consumer).shared)?;
+        match self.cycle_test.find_cycle(edge, self.is_candidate) {
+            Some(cycle) => Err(CutReason::Cycle(cycle)),
             None => Ok(shared),
         }
     }
 
     /// A node that must be absorbed before a refused edge can pass. `None` if the edge never can.
-    fn blocker(&self, cut: Edge, objection: &Objection, traits: &Traits) -> Option<NodeId> {
-        match objection {
-            Objection::Batch(_) | Objection::Device(_) | Objection::FormerCycle(_) => None,
-            Objection::Cycle(Cycle::Loop([other, _])) => self.is_candidate[other.index()].then_some(*other),
-            // The two ends can only merge together with the whole path.
-            Objection::Cycle(Cycle::Path(path)) => {
-                let is_final = |(producer, consumer)| self.final_cuts.contains(&Edge { producer, consumer });
-                let mut last = None;
-                for id in self.cycles.between(path, [cut.producer, cut.consumer]) {
-                    if !self.is_candidate[id.index()] || self.ground.shared(traits, &self.group(id).traits).is_err() {
-                        return None;
-                    }
-                    last = Some(id);
-                }
-                if path.nodes().tuple_windows().any(is_final) { None } else { last }
+    fn blocker(&self, edge: Edge, reason: &CutReason, producer: &BatchAndDevice) -> Option<NodeId> {
+        match reason {
+            CutReason::Cycle(Cycle::Path(path)) => self.blocker_on_path(edge, path, producer),
+            CutReason::Cycle(Cycle::Loop { other_input, .. }) if self.is_candidate[other_input.index()] => {
+                Some(*other_input)
             }
+            CutReason::Cycle(Cycle::Loop { .. })
+            | CutReason::Batch { .. }
+            | CutReason::Device { .. }
+            | CutReason::FormerCycle(_) => None,
         }
+    }
+
+    /// The two ends of the edge can only merge together with the whole path. So the edge waits for the path's last
+    /// node, unless some part of the path can never join.
+    fn blocker_on_path(&self, edge: Edge, path: &Path<NodeId>, producer: &BatchAndDevice) -> Option<NodeId> {
+        let mut last = None;
+        for id in self.cycle_test.nodes_between(path, edge) {
+            let may_join = self.is_candidate[id.index()]
+                && self.context.tests.combine(producer, &self.group_of(id).shared).is_ok();
+            if !may_join {
+                return None;
+            }
+            last = Some(id);
+        }
+        let is_final_cut = |(producer, consumer)| self.final_cuts.contains(&Edge { producer, consumer });
+        if path.nodes().tuple_windows().any(is_final_cut) { None } else { last }
     }
 
     /// In the order of their first members.
     pub fn segments(&self) -> Vec<Segment> {
-        let (mut segments, mut segment_by_group) = (Vec::new(), vec![None; self.groups.len()]);
-        for &id in self.ground.order.iter().filter(|id| self.is_candidate[id.index()]) {
-            let index = *segment_by_group[self.cycles.group(id)].get_or_insert_with(|| {
-                let Group { root, traits, .. } = self.group(id);
-                segments.push(Segment { root: *root, members: Vec::new(), traits: traits.clone() });
-                segments.len() - 1
-            });
+        let mut segments = Vec::new();
+        let mut segment_by_group = vec![None; self.groups.len()];
+        for &id in self.context.order.iter().filter(|id| self.is_candidate[id.index()]) {
+            let group = self.cycle_test.group(id);
+            let index = *segment_by_group[group].get_or_insert(segments.len());
+            if index == segments.len() {
+                let Group { root, shared, .. } = &self.groups[group];
+                segments.push(Segment { root: *root, members: Vec::new(), shared: shared.clone() });
+            }
             segments[index].members.push(id);
         }
         segments
     }
 
+    /// Records each merge as a rewrite, and each cut as a remark.
     pub fn record(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
-        self.merges.iter().try_for_each(|&(edge, size)| core::record_merge(edge, size, recorder))?;
-        let graph = &recorder.graph;
-        let is_cut = |&edge: &Input| self.cycles.group(edge.node) != self.cycles.group(graph.source(edge).node);
-        // A node's data inputs come first, so a control edge beside a data edge adds nothing.
-        for edge in self.edges(graph).filter(is_cut).unique_by(|&edge| Edge::at(graph, edge)).collect_vec() {
-            self.renew_objection(&recorder.graph, edge);
-            recorder.remark(self.explain(&recorder.graph, edge));
+        core::record_merges(&self.merges, recorder)?;
+        for edge in self.cut_edges(&recorder.graph) {
+            let graph = &recorder.graph;
+            self.renew_cut_reason(graph, edge);
+            let refusal = match self.cut_reasons.get(&edge) {
+                Some(reason) => reason.refusal(graph),
+                None => Refusal::new(&codes::CONTROL_EDGE, "TF-TRT merges only along data edges"),
+            };
+            recorder.remark(core::cut_remark(graph, Edge::at(graph, edge), &refusal));
         }
         Ok(())
     }
 
-    /// The two ends of an edge may have absorbed all of its path since its last test. The reason is then another.
-    fn renew_objection(&mut self, graph: &Graph, edge: Input) {
-        let Some(Objection::Cycle(Cycle::Path(path))) = self.objections.get(&edge) else { return };
-        let cut = Edge::at(graph, edge);
-        if self.cycles.between(path, [cut.producer, cut.consumer]).next().is_some() {
-            return;
-        }
-        let (path, traits) = (path.clone(), self.group(cut.producer).traits.clone());
-        let objection = self.test(cut, &traits).err().unwrap_or(Objection::FormerCycle(path));
-        self.objections.insert(edge, objection);
+    /// The first edge between each two candidates in different groups. A node's data inputs come first, so that is a
+    /// control edge only if there is no data edge.
+    fn cut_edges(&self, graph: &Graph) -> Vec<Input> {
+        let is_cut = |&edge: &Input| self.cycle_test.group(edge.node) != self.cycle_test.group(graph.source(edge).node);
+        let edges = edges_between_candidates(graph, &self.context.order, self.is_candidate);
+        edges.filter(is_cut).unique_by(|&edge| Edge::at(graph, edge)).collect()
     }
 
-    fn explain(&self, graph: &Graph, edge: Input) -> Remark {
-        let refusal = match self.objections.get(&edge) {
-            None => Refusal::new(&codes::CONTROL_EDGE, "TF-TRT merges only along data edges"),
-            Some(Objection::Device([upper, lower])) => device_refusal(upper, lower),
-            Some(Objection::Batch(batches @ [upper, lower])) => {
-                let because = format!("the first has {}, and the second {}", upper.spell(graph), lower.spell(graph));
-                let origins = Evidence::related("batch from", batches.iter().filter_map(|batch| batch.origin()));
-                let hint = Hint::with_fix(
-                    "Give the feeds their shapes, or set tensorrt.use_implicit_batch=false.",
-                    &Fix::Set { key: "tensorrt.use_implicit_batch", value: "false" },
-                );
-                Refusal::new(&codes::BATCH, because).evidence(origins).hint(hint)
-            }
-            Some(Objection::Cycle(Cycle::Path(path))) => cycle_refusal(graph, path),
-            Some(Objection::FormerCycle(path)) => {
-                let because = format!(
-                    "the path {} would have become a cycle when the first had its turn, and TF-TRT does not come back",
-                    spell_path(graph, path)
-                );
-                Refusal::new(&core::codes::WOULD_CYCLE, because).evidence(Evidence::Path(path.clone()))
-            }
-            Some(Objection::Cycle(Cycle::Loop(nodes @ [other, turn]))) => {
-                let (other, turn) = (&graph[*other].name, &graph[*turn].name);
-                let because =
-                    format!("the first reaches `{other}`, another input of the second, round the loop of `{turn}`");
-                Refusal::new(&codes::LOOP, because).evidence(Evidence::Pair(*nodes))
-            }
+    /// The two ends of an edge may have absorbed all of the path that blocked it since its last test. That path is then
+    /// no reason any more, so the edge is tested again.
+    fn renew_cut_reason(&mut self, graph: &Graph, edge: Input) {
+        let Some(CutReason::Cycle(Cycle::Path(path))) = self.cut_reasons.get(&edge) else { return };
+        let ends = Edge::at(graph, edge);
+        if self.cycle_test.nodes_between(path, ends).next().is_some() {
+            return;
+        }
+        let path = path.clone();
+        let producer = self.group_of(ends.producer).shared.clone();
+        let reason = match self.test(ends, &producer) {
+            Err(reason) => reason,
+            Ok(_) => CutReason::FormerCycle(path),
         };
-        core::cut_remark(graph, Edge::at(graph, edge), &refusal)
+        self.cut_reasons.insert(edge, reason);
     }
+}
+
+/// The data and control edges between two candidates, in the order of their consumers.
+fn edges_between_candidates(graph: &Graph, order: &[NodeId], is_candidate: &[bool]) -> impl Iterator<Item = Input> {
+    let consumers = order.iter().filter(|id| is_candidate[id.index()]);
+    consumers.flat_map(|&id| graph.inputs_of(id)).filter(|&edge| is_candidate[graph.source(edge).node.index()])
 }

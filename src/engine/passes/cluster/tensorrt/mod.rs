@@ -1,27 +1,54 @@
 //! Groups the nodes that TensorRT can run into segments, and makes an engine node of each, as TF-TRT does.
 //!
-//! It decides and rewrites, and builds no engine: neither TensorRT nor a GPU has to be there.
+//! A *segment* is TF-TRT's word for a cluster. Each segment that is large enough becomes a `TRTEngineOp`, and its
+//! members become the function that TensorFlow falls back on. With a `Lgamma`, which is not supported:
+//!
+//! ```text
+//! before:   x → Conv2D → BiasAdd → Relu → Lgamma → …
+//!        filter ──↑   bias ──↑
+//! after:    x → TRTEngineOp_000_000 → Lgamma → …
+//! ```
+//!
+//! An engine runs as one node, so a merge is safe only if no path leaves the segment and comes back to it, and if the
+//! members can share a device. With an *implicit batch*, TensorRT sees one example at a time: axis 0 of every tensor is
+//! the batch, no op may touch that axis, and all members must have the same batch size.
+//!
+//! The pass decides and rewrites, and builds no engine, so it needs neither TensorRT nor a GPU.
 
 mod batch;
+mod batch_origins;
 mod candidates;
+mod casts;
 pub mod codes;
 mod conditions;
+mod cuts;
 mod cycles;
 mod engine;
 mod grow;
-mod operands;
-mod prepare;
+mod hints;
+mod inputs;
+mod mode;
 mod profile;
+mod segment;
 mod select;
 mod settings;
+mod summary;
+mod trim;
+mod validator;
+mod worklist;
+
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 
 pub use self::settings::Settings;
 use self::{
-    engine::Builder,
-    grow::{Ground, Growth},
-    profile::Support,
+    engine::EngineBuilder,
+    grow::{GrowContext, Segmentation},
+    mode::EngineMode,
+    profile::Profile,
+    segment::MergeTests,
+    select::{Limits, SelectedSegment},
     settings::Precision,
 };
 use super::{core, core::Emit};
@@ -29,7 +56,7 @@ use crate::{
     base::{parallel::both_on, words},
     engine::{
         infer::{State, infer},
-        ir::{sorted_earliest_first, sorted_like_tensorrt},
+        ir::{NodeId, sorted_earliest_first, sorted_like_tensorrt},
         passes::{
             feeds,
             feeds::Assumption,
@@ -92,85 +119,94 @@ static ENCAPSULATE: PhaseInfo = PhaseInfo {
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let settings = job.settings::<Settings>();
     // An engine's node records the sizes of its inputs.
-    if settings.backend.emit == Emit::Native {
+    if settings.common.emit == Emit::Native {
         feeds::phase(job, Assumption::Sizes, recorder)?;
     }
-    let Ok(least) = usize::try_from(settings.minimum_segment_size) else { return stay_idle(recorder) };
-    let profile = &settings.backend.profile::<Support>()?;
-    let segmenter = &profile.segmenter;
-    let mode = recorder.phase_giving(&PREPARE, "no change", |recorder| {
-        prepare::summarize(job, recorder);
-        let mode = prepare::settle(job, profile, recorder);
-        // TF-TRT splits before INT8 can fall back to FP16.
-        let was_fp16 = settings.precision_mode == Precision::Fp16;
-        if was_fp16 && mode.precision == Precision::Fp16 && segmenter.splits_casts {
-            prepare::split_casts(job, recorder)?;
-        }
-        Ok(mode)
-    })?;
+    let Ok(minimum_size) = usize::try_from(settings.minimum_segment_size) else { return record_skipped(recorder) };
+    let profile = &settings.common.parse_profile::<Profile>()?;
+    let mode = recorder.phase_giving(&PREPARE, "no change", |recorder| prepare(job, profile, recorder))?;
 
     let graph = &recorder.graph;
-    let (shapes, (order, visits)) = both_on(
+    let (shapes, (order, visiting_order)) = both_on(
         graph.node_count(),
-        || infer(job.model, graph, job.roles, batch::VIEW).shapes,
+        || infer(job.model, graph, job.roles, batch::SHAPE_VIEW).shapes,
         || (sorted_earliest_first(graph), sorted_like_tensorrt(graph)),
     );
-    let shapes = &shapes;
-    let verdicts = recorder.phase_giving(&CANDIDATES, "none supported", |recorder| {
-        candidates::find(job, profile, mode, shapes, &order, recorder)
+    let refusals = recorder.phase_giving(&CANDIDATES, "none supported", |recorder| {
+        candidates::find(job, profile, mode, &shapes, &order, recorder)
     })?;
 
-    let batches = batch::batches(job, &recorder.graph, shapes, &order);
-    let compares = [segmenter.compares_batches && mode.has_implicit_batch, segmenter.tests_devices];
-    let ground = &Ground::new(&recorder.graph, order, visits, batches, compares);
+    let batches = batch::batch_by_node(job, &recorder.graph, &shapes, &order);
+    let tests = MergeTests {
+        compares_batches: profile.segmenter.compares_batches && mode.has_implicit_batch,
+        compares_devices: profile.segmenter.tests_devices,
+    };
+    let context = &GrowContext::new(&recorder.graph, order, visiting_order, batches, tests);
     let mut segments = recorder.phase_giving(&GROW, "nothing merges", |recorder| {
-        let is_candidate = verdicts.iter().map(Option::is_none).collect_vec();
-        let mut growth = Growth::new(ground, &recorder.graph, &is_candidate);
-        growth.record(recorder).map(|()| growth.segments())
+        let is_candidate = refusals.candidates();
+        let mut segmentation = Segmentation::new(context, &recorder.graph, &is_candidate);
+        segmentation.record(recorder)?;
+        Ok(segmentation.segments())
     })?;
+
     recorder.phase_giving(&TRIM, "nothing to trim", |recorder| {
-        select::trim(&recorder.graph, &mut segments).into_iter().try_for_each(|trimmed| trimmed.record(recorder))
-    })?;
-
-    let builder = Builder { job, profile, mode, ground, shapes, deadness: Default::default() };
-    let cap = usize::try_from(settings.max_allowed_engines.unwrap_or(segmenter.max_allowed_engines)).unwrap_or(0);
-    let engines = recorder.phase_giving(&SELECT, "no segment", |recorder| {
-        let mut engines = Vec::new();
-        for (segment, verdict) in select::select(&recorder.graph, segments, least, cap) {
-            match verdict.and_then(|number| Ok((number, builder.check(recorder, &segment)?))) {
-                Err(refusal) => select::record_dropped(&segment, &refusal, recorder)?,
-                Ok((number, warning)) => {
-                    select::record_kept(&segment, number, recorder)?;
-                    warning.into_iter().for_each(|warning| recorder.remark(warning));
-                    engines.push((number, segment));
-                }
-            }
+        for trimmed in trim::trim(&recorder.graph, &mut segments) {
+            trimmed.record(recorder)?;
         }
-        Ok(engines)
+        Ok(())
     })?;
 
-    let members = engines.iter().map(|(_, segment)| segment.members.clone()).collect_vec();
-    let state @ State { graph, .. } = &**recorder;
-    let findings = core::assess(recorder, job.roles, &verdicts, &members, |is_candidate| {
-        let mut segments = Growth::new(ground, graph, is_candidate).segments();
-        select::trim(graph, &mut segments);
-        let selected = select::select(graph, segments, least, cap).into_iter();
-        let built = selected.filter(|(segment, verdict)| verdict.is_ok() && builder.check(state, segment).is_ok());
-        built.map(|(segment, _)| segment.members).collect()
+    let builder = EngineBuilder { job, profile, mode, context, shapes: &shapes, deadness: OnceLock::new() };
+    let limits =
+        Limits::new(minimum_size, settings.max_allowed_engines.unwrap_or(profile.segmenter.max_allowed_engines));
+    let selected = recorder
+        .phase_giving(&SELECT, "no segment", |recorder| select::select(segments, limits, &builder, recorder))?;
+
+    let members = selected.iter().map(|selected| selected.segment.members.clone()).collect_vec();
+    let state: &State = recorder;
+    let findings = core::findings(recorder, job.roles, &refusals, &members, |is_candidate| {
+        segment_again(state, &builder, limits, is_candidate)
     })?;
     recorder.report(findings);
-    recorder.summarize_pass(words::count(engines.len(), "engine"));
+    recorder.summarize_pass(words::count(selected.len(), "engine"));
+
     recorder.phase_giving(&ENCAPSULATE, "no segment", |recorder| {
-        core::drop_colocation(members.iter().flatten(), recorder)?;
+        core::drop_colocation(&members, recorder)?;
         core::drop_constant_controls(&members, recorder)?;
-        for (number, segment) in &engines {
+        for SelectedSegment { number, segment } in &selected {
             builder.encapsulate(*number, segment, recorder)?;
         }
         core::drop_repeated_controls(recorder)
     })
 }
 
-fn stay_idle(recorder: &mut Recorder) -> Result<(), Halt> {
+fn prepare(job: Job, profile: &Profile, recorder: &mut Recorder) -> Result<EngineMode, Halt> {
+    summary::record(job, recorder);
+    core::remark_if_unprepared(job, recorder);
+    let mode = mode::settle(job, profile, recorder);
+    // TF-TRT splits casts before INT8 can fall back to FP16, so that fallback splits none.
+    let asked_for_fp16 = job.settings::<Settings>().precision_mode == Precision::Fp16;
+    if asked_for_fp16 && mode.precision == Precision::Fp16 && profile.segmenter.splits_casts {
+        casts::split_casts(job.roles, recorder)?;
+    }
+    Ok(mode)
+}
+
+/// Grows, trims and selects for other candidates, and records nothing. Returns the members of each engine.
+fn segment_again(state: &State, builder: &EngineBuilder, limits: Limits, is_candidate: &[bool]) -> Vec<Vec<NodeId>> {
+    let graph = &state.graph;
+    let mut segments = Segmentation::new(builder.context, graph, is_candidate).segments();
+    trim::trim(graph, &mut segments);
+    let mut engines = Vec::new();
+    for (segment, number) in select::number_segments(graph, segments, limits) {
+        if number.is_ok() && builder.check(state, &segment).is_ok() {
+            engines.push(segment.members);
+        }
+    }
+    engines
+}
+
+fn record_skipped(recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.summarize_pass("skipped".to_owned());
     recorder.phase_giving(&PREPARE, "skipped", |recorder| {
         let message = "The graph is not segmented, because tensorrt.minimum_segment_size is -1.";

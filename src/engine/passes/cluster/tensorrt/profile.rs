@@ -3,19 +3,20 @@
 use std::{collections::BTreeMap, num::NonZeroU64};
 
 use serde::Deserialize;
-use toml::{Spanned, Value};
 
 use super::conditions::{CONDITIONS, Condition};
 use crate::{
     base::line_error::LineError,
     engine::{
         ir::DType,
-        passes::cluster::core::{Form, Profile, Reader},
+        passes::cluster::core::{
+            AttrConstraints, AttrValues, BackendProfile, BuiltInProfile, DtypeLists, ListsByAttr, Name, ProfileReader,
+        },
     },
 };
 
 #[derive(Debug)]
-pub struct Support {
+pub struct Profile {
     pub segmenter: Segmenter,
     pub tensor_dtypes: Vec<DType>,
     pub weight_dtypes: Vec<DType>,
@@ -23,7 +24,15 @@ pub struct Support {
     rows_by_op: BTreeMap<String, Vec<usize>>,
 }
 
-/// Which of its tests and modes the version has. `docs/profiles.md` explains each.
+impl Profile {
+    /// An op may have a row for each mode. The first row whose mode is on counts.
+    pub fn rows(&self, op: &str) -> impl Iterator<Item = &Row> {
+        let rows = self.rows_by_op.get(op).map(Vec::as_slice).unwrap_or_default();
+        rows.iter().map(|&row| &self.rows[row])
+    }
+}
+
+/// Which tests and modes this version of the segmenter has. `docs/profiles.md` explains each key.
 ///
 /// The first release's profiles end at `splits_casts`. A later key needs a default that leaves their meaning alone.
 #[derive(Debug, Deserialize)]
@@ -56,9 +65,10 @@ impl Segmenter {
     }
 }
 
+/// A row's `when`: the mode in which the row holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum When {
+pub enum RequiredMode {
     #[default]
     Always,
     ImplicitBatch,
@@ -70,39 +80,44 @@ pub enum When {
     ExplicitPrecision,
 }
 
-/// What an input must be.
+/// What an input must be. A weight is known when the engine is built, and a tensor only when it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum InputKind {
     Tensor,
     Weight,
     Either,
 }
 
+/// One `[[supported]]` table, which holds for several ops.
 #[derive(Debug)]
 pub struct Row {
-    pub when: When,
-    pub form: Form,
-    inputs: Vec<Kind>,
-    last_input: Option<Kind>,
+    pub when: RequiredMode,
+    pub constraints: AttrConstraints,
+    inputs: Vec<InputKind>,
+    last_input: Option<InputKind>,
     pub conditions: Vec<Condition>,
 }
 
 impl Row {
-    /// The last kind listed holds for all further inputs.
-    pub fn kind_of(&self, index: usize, count: usize) -> Kind {
-        let listed = self.inputs.get(index).or(self.inputs.last()).copied();
-        self.last_input.filter(|_| index + 1 == count).or(listed).unwrap_or(Kind::Tensor)
+    pub fn input_kind(&self, index: usize, input_count: usize) -> InputKind {
+        if let Some(kind) = self.last_input
+            && index + 1 == input_count
+        {
+            return kind;
+        }
+        // The last kind that is listed holds for all further inputs.
+        self.inputs.get(index).or(self.inputs.last()).copied().unwrap_or(InputKind::Tensor)
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    tensors: Spanned<String>,
-    weights: Spanned<String>,
+    tensors: Name,
+    weights: Name,
     segmenter: Segmenter,
-    dtypes: BTreeMap<String, Vec<Spanned<String>>>,
+    dtypes: DtypeLists,
     #[serde(default)]
     supported: Vec<FileRow>,
 }
@@ -110,53 +125,58 @@ struct File {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FileRow {
-    ops: Vec<Spanned<String>>,
+    ops: Vec<Name>,
     #[serde(default)]
-    when: When,
+    when: RequiredMode,
     #[serde(default)]
-    types: BTreeMap<String, Spanned<String>>,
+    types: ListsByAttr,
     #[serde(default)]
-    inputs: Vec<Kind>,
-    last_input: Option<Kind>,
+    inputs: Vec<InputKind>,
+    last_input: Option<InputKind>,
     #[serde(default)]
-    require: BTreeMap<String, Spanned<Value>>,
+    require: AttrValues,
     #[serde(default)]
-    forbid: BTreeMap<String, Spanned<Value>>,
+    forbid: AttrValues,
     #[serde(default)]
-    conditions: Vec<Spanned<String>>,
+    conditions: Vec<Name>,
 }
 
-impl Profile for Support {
-    const BUILT_IN: [(&str, &str); 2] = [
-        ("2", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/tensorrt-2.toml"))),
-        ("1.15", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/tensorrt-1.15.toml"))),
+impl BackendProfile for Profile {
+    const BUILT_IN: &[BuiltInProfile] = &[
+        BuiltInProfile {
+            name: "2",
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/tensorrt-2.toml")),
+        },
+        BuiltInProfile {
+            name: "1.15",
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/profiles/tensorrt-1.15.toml")),
+        },
     ];
 
     fn parse(text: &str) -> Result<Self, LineError> {
-        let (mut reader, File { tensors, weights, segmenter, dtypes, supported }) = Reader::new(text)?;
-        reader.learn_dtypes(dtypes)?;
-        let (mut rows, mut rows_by_op) = (Vec::<Row>::new(), BTreeMap::<_, Vec<usize>>::new());
+        let mut reader = ProfileReader::new(text);
+        let File { tensors, weights, segmenter, dtypes, supported } = reader.deserialize()?;
+        reader.define_dtype_lists(dtypes)?;
+        let mut rows: Vec<Row> = Vec::new();
+        let mut rows_by_op: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for FileRow { ops, when, types, inputs, last_input, require, forbid, conditions } in supported {
             let condition = |name| reader.look_up(name, "a condition", CONDITIONS.iter().copied());
             let conditions = conditions.iter().map(condition).collect::<Result<_, _>>()?;
-            rows.push(Row { when, form: reader.form(types, require, forbid)?, inputs, last_input, conditions });
+            let constraints = reader.constraints(types, require, forbid)?;
+            let new_row = rows.len();
+            rows.push(Row { when, constraints, inputs, last_input, conditions });
             for op in ops {
                 reader.check_op(&op)?;
-                let earlier = rows_by_op.entry(op.get_ref().clone()).or_default();
-                if earlier.iter().any(|&row| [When::Always, when].contains(&rows[row].when)) {
-                    return Err(reader.mistake(&op, &format!("{} is listed twice", op.get_ref())));
+                let op_rows = rows_by_op.entry(op.get_ref().clone()).or_default();
+                let hides_new_row = |&row: &usize| rows[row].when == RequiredMode::Always || rows[row].when == when;
+                if op_rows.iter().any(hides_new_row) {
+                    return Err(reader.listed_twice(&op));
                 }
-                earlier.push(rows.len() - 1);
+                op_rows.push(new_row);
             }
         }
-        let (tensor_dtypes, weight_dtypes) = (reader.dtypes(&tensors)?, reader.dtypes(&weights)?);
+        let tensor_dtypes = reader.dtype_list(&tensors)?;
+        let weight_dtypes = reader.dtype_list(&weights)?;
         Ok(Self { segmenter, tensor_dtypes, weight_dtypes, rows, rows_by_op })
-    }
-}
-
-impl Support {
-    /// The first whose mode is on counts.
-    pub fn rows(&self, op: &str) -> impl Iterator<Item = &Row> + Clone {
-        self.rows_by_op.get(op).into_iter().flatten().map(|&row| &self.rows[row])
     }
 }

@@ -1,10 +1,10 @@
-//! Trims the segments, and chooses those that become engines.
+//! Chooses the segments that become engines, and numbers them.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, iter};
 
 use itertools::Itertools;
 
-use super::{codes, grow::Segment};
+use super::{codes, engine::EngineBuilder, segment::Segment};
 use crate::{
     base::words,
     engine::{
@@ -14,132 +14,131 @@ use crate::{
     },
 };
 
-/// A `Const` that left its segment.
-pub struct Trimmed {
-    constant: NodeId,
-    /// The outside node that reads it.
-    reader: NodeId,
-    /// The members that it waits for, and those that they feed.
-    taken_along: Vec<NodeId>,
+#[derive(Clone, Copy)]
+pub struct Limits {
+    minimum_size: usize,
+    max_engines: usize,
 }
 
-/// An engine cannot give out a constant.
-pub fn trim(graph: &Graph, segments: &mut Vec<Segment>) -> Vec<Trimmed> {
-    let mut segment_of = vec![None; graph.id_bound()];
-    for (index, segment) in segments.iter().enumerate() {
-        segment.members.iter().for_each(|id| segment_of[id.index()] = Some(index));
-    }
-    let is_constant = |id: &NodeId| graph[*id].is("Const");
-    let mut suspects =
-        segments.iter().flat_map(|segment| &segment.members).copied().filter(is_constant).rev().collect_vec();
-    let mut trimmed = Vec::new();
-    while let Some(constant) = suspects.pop() {
-        let own @ Some(_) = segment_of[constant.index()] else { continue };
-        let readers = graph.data_readers(constant).map(|reader| reader.node);
-        let Some(reader) = readers.filter(|reader| segment_of[reader.index()] != own).min() else { continue };
-        let (mut leaving, mut taken_along) = (vec![constant], Vec::new());
-        segment_of[constant.index()] = None;
-        while let Some(id) = leaving.pop() {
-            let inputs = graph[id].inputs().iter().map(|input| input.node);
-            let followers = match is_constant(&id) {
-                true => inputs.collect_vec(),
-                false => {
-                    suspects.extend(inputs.filter(is_constant));
-                    graph.readers(id).iter().map(|reader| reader.node).sorted().collect()
-                }
-            };
-            for follower in followers {
-                if segment_of[follower.index()].take_if(|segment| Some(*segment) == own).is_some() {
-                    leaving.push(follower);
-                    taken_along.push(follower);
-                }
-            }
-        }
-        trimmed.push(Trimmed { constant, reader, taken_along });
-    }
-    segments.retain_mut(|segment| {
-        segment.members.retain(|id| segment_of[id.index()].is_some());
-        !segment.members.is_empty()
-    });
-    trimmed
-}
-
-impl Trimmed {
-    pub fn record(self, recorder: &mut Recorder) -> Result<(), Halt> {
-        recorder.rewrite(|patch| {
-            let (constant, reader) = (&patch.graph[self.constant].name, &patch.graph[self.reader].name);
-            let along = match self.taken_along.len() {
-                0 => "any engine that reads it gets a copy".to_owned(),
-                count => {
-                    format!("it takes along {} that it waits for, or that those feed", words::count(count, "node"))
-                }
-            };
-            let message =
-                format!("`{constant}` leaves its segment, because `{reader}` reads it from outside; {along}.");
-            let leaving = [self.constant].into_iter().chain(self.taken_along);
-            leaving.clone().for_each(|id| patch.mark(Mark::Expel(id)));
-            Remark::missed(&codes::TRIMMED, Subject::unclustered(leaving), message)
-        })
+impl Limits {
+    /// A `max_allowed_engines` of 0 or less means no cap.
+    pub fn new(minimum_size: usize, max_allowed_engines: i64) -> Self {
+        let max_engines = match usize::try_from(max_allowed_engines) {
+            Ok(0) | Err(_) => usize::MAX,
+            Ok(cap) => cap,
+        };
+        Self { minimum_size, max_engines }
     }
 }
 
-fn effective_size(graph: &Graph, segment: &Segment) -> usize {
-    let works = |id: &&NodeId| !matches!(graph[**id].op.name(), "Identity" | "Snapshot" | "StopGradient");
-    segment.members.iter().filter(works).count()
+pub struct SelectedSegment {
+    /// The number in its engine's name.
+    pub number: usize,
+    pub segment: Segment,
 }
 
-/// Sorts the segments, and gives each its engine's number or the reason why it has none. A `cap` of 0 is none.
+/// Records the decision on each segment. A segment that can have no engine leaves its number unused, as in TF-TRT.
 pub fn select(
+    segments: Vec<Segment>,
+    limits: Limits,
+    builder: &EngineBuilder,
+    recorder: &mut Recorder,
+) -> Result<Vec<SelectedSegment>, Halt> {
+    let mut selected = Vec::new();
+    for (segment, number) in number_segments(&recorder.graph, segments, limits) {
+        let number = match number {
+            Ok(number) => number,
+            Err(refusal) => {
+                record_dropped(&segment, &refusal, recorder)?;
+                continue;
+            }
+        };
+        match builder.check(recorder, &segment) {
+            Ok(warning) => {
+                record_selected(&segment, number, recorder)?;
+                if let Some(warning) = warning {
+                    recorder.remark(warning);
+                }
+                selected.push(SelectedSegment { number, segment });
+            }
+            Err(refusal) => record_dropped(&segment, &refusal, recorder)?,
+        }
+    }
+    Ok(selected)
+}
+
+/// Sorts the segments by the names of their roots, and gives each its number or the limit that it fails.
+pub fn number_segments(
     graph: &Graph,
     mut segments: Vec<Segment>,
-    least: usize,
-    cap: usize,
+    limits: Limits,
 ) -> Vec<(Segment, Result<usize, Refusal>)> {
     segments.sort_by_key(|segment| &graph[segment.root].name);
     let sizes = segments.iter().map(|segment| effective_size(graph, segment)).collect_vec();
-    let large = sizes.iter().positions(|&size| size >= least.max(1)).sorted_by_key(|&index| Reverse(sizes[index]));
-    let mut is_kept = vec![false; sizes.len()];
-    let contenders = large.len();
-    large.take(if cap == 0 { contenders } else { cap }).for_each(|index| is_kept[index] = true);
 
-    let mut numbers = 0..;
-    let verdict = |(size, is_kept): (usize, bool)| match size {
-        _ if is_kept => Ok(numbers.next().unwrap_or_default()),
-        0 => Err(Refusal::new(&core::codes::TRIVIAL, "it only passes tensors on")),
-        _ if size < least => {
-            let because = format!("its effective size is {size}, and tensorrt.minimum_segment_size is {least}");
-            Err(Refusal::new(&core::codes::TRIVIAL, because))
+    // Under a cap the largest are kept. The sort is stable, so the earlier wins a tie.
+    let mut large_enough = sizes.iter().positions(|&size| size >= limits.minimum_size.max(1)).collect_vec();
+    large_enough.sort_by_key(|&index| Reverse(sizes[index]));
+    let mut is_kept = vec![false; segments.len()];
+    for &index in large_enough.iter().take(limits.max_engines) {
+        is_kept[index] = true;
+    }
+
+    let mut numbered = Vec::with_capacity(segments.len());
+    let mut next_number = 0;
+    for (index, segment) in segments.into_iter().enumerate() {
+        if is_kept[index] {
+            numbered.push((segment, Ok(next_number)));
+            next_number += 1;
+        } else {
+            numbered.push((segment, Err(limit_refusal(sizes[index], large_enough.len(), limits))));
         }
-        _ => {
-            let because = format!("only the {cap} largest of {} segments become engines", words::grouped(contenders));
-            Err(Refusal::new(&codes::TOO_MANY, because).hint("Raise tensorrt.max_allowed_engines, or set it to 0."))
-        }
-    };
-    segments.into_iter().zip(sizes.into_iter().zip(is_kept).map(verdict)).collect()
+    }
+    numbered
 }
 
-/// The node that a segment is called after: its root, unless that is only a weight.
-fn namesake(graph: &Graph, segment: &Segment) -> NodeId {
+/// The number of members, without those that only pass a tensor on.
+fn effective_size(graph: &Graph, segment: &Segment) -> usize {
+    let passes_on = |id: NodeId| matches!(graph[id].op.name(), "Identity" | "Snapshot" | "StopGradient");
+    segment.members.iter().filter(|&&id| !passes_on(id)).count()
+}
+
+/// `contenders` is the number of segments that are large enough.
+fn limit_refusal(size: usize, contenders: usize, Limits { minimum_size, max_engines }: Limits) -> Refusal {
+    if size == 0 {
+        return Refusal::new(&core::codes::TRIVIAL, "it only passes tensors on");
+    }
+    if size < minimum_size {
+        let because = format!("its effective size is {size}, and tensorrt.minimum_segment_size is {minimum_size}");
+        return Refusal::new(&core::codes::TRIVIAL, because);
+    }
+    let because = format!("only the {max_engines} largest of {} segments become engines", words::grouped(contenders));
+    Refusal::new(&codes::TOO_MANY, because).hint("Raise tensorrt.max_allowed_engines, or set it to 0.")
+}
+
+/// The member by which remarks name a segment: the first that is not a constant, if there is one.
+fn representative(graph: &Graph, segment: &Segment) -> NodeId {
     segment.members.iter().copied().find(|&id| graph.constant_behind(id).is_none()).unwrap_or(segment.members[0])
 }
 
-pub fn record_kept(segment: &Segment, number: usize, recorder: &mut Recorder) -> Result<(), Halt> {
+fn record_selected(segment: &Segment, number: usize, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.rewrite(|patch| {
-        let (first, size) = (namesake(&patch.graph, segment), words::count(segment.members.len(), "node"));
-        let message =
-            format!("The segment of `{}` is selected as number {number}, with {size}.", patch.graph[first].name);
+        let first = representative(&patch.graph, segment);
+        let name = &patch.graph[first].name;
+        let size = words::count(segment.members.len(), "node");
+        let message = format!("The segment of `{name}` is selected as number {number}, with {size}.");
         Remark::applied(&codes::SELECTED, first, message)
     })
 }
 
-pub fn record_dropped(segment: &Segment, refusal: &Refusal, recorder: &mut Recorder) -> Result<(), Halt> {
+fn record_dropped(segment: &Segment, refusal: &Refusal, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.rewrite(|patch| {
-        segment.members.iter().for_each(|&id| patch.mark(Mark::Expel(id)));
-        let first = namesake(&patch.graph, segment);
-        let nodes = [first].into_iter().chain(segment.members.iter().copied().filter(|&id| id != first));
-        refusal.remark(
-            Subject::unclustered(nodes),
-            &format!("The segment of `{}` stays in TensorFlow", patch.graph[first].name),
-        )
+        for &id in &segment.members {
+            patch.mark(Mark::Expel(id));
+        }
+        let first = representative(&patch.graph, segment);
+        let others = segment.members.iter().copied().filter(|&id| id != first);
+        let outcome = format!("The segment of `{}` stays in TensorFlow", patch.graph[first].name);
+        refusal.remark(Subject::unclustered(iter::once(first).chain(others)), &outcome)
     })
 }

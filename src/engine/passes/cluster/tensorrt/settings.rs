@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::profile::Support;
+use super::profile::Profile;
 use crate::{
     base::typed::{ValueError, name_of, parse_number},
     engine::passes::{
-        cluster::core::Backend,
+        cluster::core::CommonSettings,
         settings::{Field, PassSettings, Variable},
     },
 };
@@ -35,23 +35,23 @@ impl Precision {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    pub backend: Backend,
+    pub common: CommonSettings,
     /// -1 skips the graph.
     pub minimum_segment_size: i64,
-    /// Negative for the feeds' largest.
+    /// If this is negative, the largest batch of any feed is used.
     pub max_batch_size: i64,
     /// A profile with `always_dynamic` overrules `false`.
     pub is_dynamic_op: bool,
     pub cached_engine_batches: Vec<i64>,
     pub maximum_cached_engines: i64,
-    /// Overrides the profile's.
+    /// Overrides the profile's value.
     pub max_workspace_size_bytes: Option<i64>,
     pub precision_mode: Precision,
     pub use_calibration: bool,
     pub use_implicit_batch: bool,
     pub allow_build_at_runtime: bool,
     pub profile_strategy: &'static str,
-    /// Overrides the profile's. 0 or less is no cap.
+    /// Overrides the profile's value. 0 or less means no cap.
     pub max_allowed_engines: Option<i64>,
     pub op_denylist: Vec<String>,
 }
@@ -59,7 +59,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            backend: Backend::new::<Support>(),
+            common: CommonSettings::new::<Profile>(),
             minimum_segment_size: 3,
             max_batch_size: -1,
             is_dynamic_op: false,
@@ -77,12 +77,12 @@ impl Default for Settings {
     }
 }
 
-fn any_number(typed: &str) -> Result<i64, ValueError> {
+fn parse_whole_number(typed: &str) -> Result<i64, ValueError> {
     parse_number(typed, i64::MIN).map_err(|_| ValueError::not(typed.trim(), "a whole number"))
 }
 
 fn parse_batch_size(typed: &str) -> Result<i64, ValueError> {
-    match any_number(typed) {
+    match parse_whole_number(typed) {
         Ok(size) if size != 0 => Ok(size),
         _ => Err(ValueError::not(typed.trim(), "a batch size; write 1 or more, or -1 for the feeds' largest")),
     }
@@ -95,7 +95,7 @@ fn parse_batches(typed: &str) -> Result<Vec<i64>, ValueError> {
 
 impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
-        let mut fields = self.backend.fields();
+        let mut fields = self.common.fields();
         fields.extend([
             Field::ops("op_denylist", &mut self.op_denylist, "Op types to leave out")
                 .or_variable(Variable::Value("TF_TRT_OP_DENYLIST")),
@@ -103,7 +103,7 @@ impl PassSettings for Settings {
             Field::optional(
                 "max_allowed_engines",
                 &mut self.max_allowed_engines,
-                any_number,
+                parse_whole_number,
                 "The profile's if empty; 0 for no cap",
             )
             .or_variable(Variable::Value("TF_TRT_MAX_ALLOWED_ENGINES")),

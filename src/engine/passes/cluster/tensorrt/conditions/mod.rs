@@ -1,13 +1,16 @@
 //! The conditions that a profile can put on an op, by name. `docs/profiles.md` lists them.
+//!
+//! Each mirrors a test in one of TF-TRT's op converters. A profile combines them as its version of TF-TRT does.
 
 mod arithmetic;
 mod movement;
+mod operands;
 mod slices;
 mod windows;
 
-use super::operands::{Objection, Operands};
+pub use self::operands::{MAX_RANK, Operand, Operands, Unmet};
 
-pub type Condition = fn(&Operands) -> Result<(), Objection>;
+pub type Condition = fn(&Operands) -> Result<(), Unmet>;
 
 pub const CONDITIONS: &[(&str, Condition)] = &[
     ("axis-beside-batch", arithmetic::axis_beside_batch),
