@@ -1,8 +1,6 @@
-//! Which layout the graph should adopt.
+//! The phase `direction`: chooses the new layout, from the target and from a vote of the convolutions.
 
-use itertools::Itertools;
-
-use super::{codes, course::is_on_target, cpu, settings::Settings};
+use super::{codes, cpu, eligibility::is_on_target, ranks::IMAGE_RANK, settings::Settings, unvisited};
 use crate::{
     base::words,
     engine::{
@@ -11,125 +9,207 @@ use crate::{
             Layout::{ChannelsFirst, ChannelsLast},
             OpFacts, calls,
         },
-        ir::{DType, Devices, Graph, Node, Target},
+        ir::{DType, Devices, Graph, Target},
         passes::pass::Job,
-        trace::{Fix, Hint, Remark, Subject},
+        trace::{Fix, Halt, Hint, PhaseInfo, Recorder, Remark, Subject},
     },
 };
 
+pub static DIRECTION: PhaseInfo = PhaseInfo {
+    name: "direction",
+    title: "Choose direction",
+    short_title: "Direction",
+    purpose: "The target and the convolutions' dtypes decide which layout the graph adopts.",
+};
+
+const VOTING_CONVOLUTIONS: [&str; 2] = ["Conv2D", "Conv3D"];
 const BACKPROP_CONVOLUTIONS: [&str; 4] =
     ["Conv2DBackpropFilter", "Conv2DBackpropInput", "Conv3DBackpropFilterV2", "Conv3DBackpropInputV2"];
 
-pub fn choose(job: Job, graph: &Graph) -> (Option<Layout>, Vec<Remark>) {
-    let (layout, reason) = for_target(job, graph);
-    if !job.devices.follows_file() {
-        return (layout, vec![reason]);
-    }
-    let mut no_target = what_a_target_would_do(job, graph);
-    if !calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.devices)) {
-        return (layout, vec![no_target]);
-    }
-    no_target.message += " Those nodes then need their GPU: if soft placement runs them on a CPU, use --target cpu.";
-    (layout, vec![reason, no_target])
+/// The first compute capability with tensor cores, which take float16.
+const VOLTA: f64 = 7.0;
+/// The first compute capability whose tensor cores take bfloat16 and TensorFloat-32.
+const AMPERE: f64 = 8.0;
+
+/// Returns the new layout, or `None` if the graph is to stay as it is.
+pub fn phase(job: Job, recorder: &mut Recorder) -> Result<Option<Layout>, Halt> {
+    let mut new_layout = None;
+    recorder.phase(&DIRECTION, |recorder| {
+        let Decision { layout, reason } = decide(job, &recorder.graph);
+        new_layout = layout;
+        if job.devices.follows_file() {
+            explain_without_target(job, recorder, reason);
+        } else {
+            recorder.remark(reason);
+        }
+        for remark in unvisited::in_datasets(job, &recorder.graph) {
+            recorder.remark(remark);
+        }
+        Ok(layout.map_or("none", |layout| layout.name(IMAGE_RANK)).to_owned())
+    })?;
+    Ok(new_layout)
 }
 
-fn what_a_target_would_do(job: Job, graph: &Graph) -> Remark {
-    let gpu = Target::assumed();
-    let devices = Devices { named: Some(gpu), place: true };
-    let on_gpu = for_target(Job { devices, ..job }, graph).0.unwrap_or(ChannelsFirst);
-    let nodes = calls::running(graph, job.roles)
+struct Decision {
+    layout: Option<Layout>,
+    reason: Remark,
+}
+
+impl Decision {
+    fn convert_to(layout: Layout, because: &str, hint: &'static str) -> Self {
+        let message = format!("The layout to aim for is {}, because {because}.", layout.name(IMAGE_RANK));
+        let reason = Remark::applied(&codes::DIRECTION, Subject::Graph, message).with_hint(hint);
+        Self { layout: Some(layout), reason }
+    }
+
+    fn no_conversion(because: &str) -> Self {
+        const HINT: Hint = Hint::with_fix(
+            "Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU.",
+            &Fix::Set { key: "layout.cpu_layout_conversion", value: "NCHW_TO_NHWC" },
+        );
+        let message = format!("The graph stays as it is, because {because}.");
+        let reason = Remark::missed(&codes::NO_CONVERSION, Subject::Graph, message).with_hint(HINT);
+        Self { layout: None, reason }
+    }
+}
+
+fn decide(job: Job, graph: &Graph) -> Decision {
+    let settings = job.settings::<Settings>();
+    match job.devices.target() {
+        Target::Other(_) => Decision::no_conversion("TensorFlow converts layouts only for a CPU or a GPU"),
+        Target::Cpu => match settings.cpu_layout_conversion {
+            None => Decision::no_conversion("conversion on a CPU is switched off"),
+            Some(ChannelsFirst) => Decision::no_conversion("TensorFlow offers no conversion to NCHW on a CPU"),
+            Some(ChannelsLast) => Decision::convert_to(ChannelsLast, "the target is a CPU", "Target a GPU for NCHW."),
+        },
+        Target::Gpus(capabilities) => match settings.enforced_layout {
+            Some(layout) => Decision::convert_to(
+                layout,
+                "layout.enforced_layout says so",
+                "Unset layout.enforced_layout to let the convolutions vote.",
+            ),
+            None => vote(job, graph, capabilities),
+        },
+    }
+}
+
+/// Tensor cores are fastest in NHWC, so NHWC wins if at least half of the convolutions can use them.
+fn vote(job: Job, graph: &Graph, capabilities: &[f64]) -> Decision {
+    const HINT: &str = "Set layout.enforced_layout to overrule the vote.";
+    let voters = dtypes_on_target(job, graph, &VOTING_CONVOLUTIONS);
+    if voters.is_empty() {
+        let because = "that is the default on a GPU, and no convolution is there to vote";
+        return Decision::convert_to(ChannelsFirst, because, HINT);
+    }
+    let tensor_cores = TensorCores {
+        capabilities,
+        allows_tf32: job.settings::<Settings>().tf32,
+        trains_in_float32: dtypes_on_target(job, graph, &BACKPROP_CONVOLUTIONS).contains(&Some(DType::FLOAT32)),
+    };
+    let in_favour = voters.iter().filter(|&&dtype| tensor_cores.why_not_for(dtype).is_none()).count();
+    let tally = if in_favour == 0 {
+        "NHWC pays only on tensor cores, and no convolution can use them".to_owned()
+    } else {
+        let all = words::count(voters.len(), "convolution");
+        format!("NHWC pays on tensor cores, and {in_favour} of {all} can use them")
+    };
+    if !is_at_least_half(in_favour, voters.len())
+        && let Some(objection) = voters.iter().find_map(|&dtype| tensor_cores.why_not_for(dtype))
+    {
+        return Decision::convert_to(ChannelsFirst, &format!("{tally} ({objection})"), HINT);
+    }
+    Decision::convert_to(ChannelsLast, &tally, HINT)
+}
+
+fn is_at_least_half(part: usize, whole: usize) -> bool {
+    2 * part >= whole
+}
+
+/// The attribute `T` of each node that has one of these ops and runs on the target.
+fn dtypes_on_target(job: Job, graph: &Graph, ops: &[&str]) -> Vec<Option<DType>> {
+    calls::running(graph, job.roles)
         .map(|id| &graph[id])
-        .filter(|node| node.op.is_layout_sensitive())
-        .collect_vec();
-    let for_gpu =
-        nodes.iter().filter(|node| node.device.is_empty() && Layout::of(node) == Some(on_gpu.other())).count();
-    let for_cpu = nodes.iter().filter(|node| cpu::needs_conversion(node)).count();
+        .filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.devices))
+        .map(|node| node.dtype_attr("T"))
+        .collect()
+}
+
+/// The facts that decide whether a convolution can use tensor cores.
+struct TensorCores<'a> {
+    /// The compute capability of each GPU.
+    capabilities: &'a [f64],
+    allows_tf32: bool,
+    trains_in_float32: bool,
+}
+
+impl TensorCores<'_> {
+    fn most_gpus_have(&self, capability: f64) -> bool {
+        let capable = self.capabilities.iter().filter(|&&own| own >= capability).count();
+        is_at_least_half(capable, self.capabilities.len())
+    }
+
+    /// Why a convolution of this dtype cannot use tensor cores. `None` if it can.
+    fn why_not_for(&self, dtype: Option<DType>) -> Option<&'static str> {
+        match dtype {
+            Some(DType::FLOAT16) if !self.most_gpus_have(VOLTA) => Some("float16 needs compute capability 7.0"),
+            Some(DType::BFLOAT16) if !self.most_gpus_have(AMPERE) => Some("bfloat16 needs compute capability 8.0"),
+            Some(DType::FLOAT32) if !self.most_gpus_have(AMPERE) => Some("float32 needs compute capability 8.0"),
+            Some(DType::FLOAT32) if !self.allows_tf32 => Some("float32 needs TensorFloat-32, which is off"),
+            Some(DType::FLOAT32) if self.trains_in_float32 => {
+                Some("float32 does not count beside a float32 backprop convolution")
+            }
+            Some(DType::FLOAT16 | DType::BFLOAT16 | DType::FLOAT32) => None,
+            _ => Some("their dtype never does"),
+        }
+    }
+}
+
+/// With no target named, the `reason` for the direction matters only if the file places some node on a GPU.
+fn explain_without_target(job: Job, recorder: &mut Recorder, reason: Remark) {
+    let graph = &recorder.graph;
+    let mut message = format!(
+        "No target is named, so only nodes that the file places on a GPU change layout; {}.",
+        what_a_target_would_do(job, graph)
+    );
+    let has_node_on_gpu = calls::running(graph, job.roles).any(|id| is_on_target(&graph[id], job.devices));
+    if has_node_on_gpu {
+        recorder.remark(reason);
+        message += " Those nodes then need their GPU: if soft placement runs them on a CPU, use --target cpu.";
+    }
+    recorder.remark(Remark::missed(&codes::NO_TARGET, Subject::Graph, message));
+}
+
+fn what_a_target_would_do(job: Job, graph: &Graph) -> String {
+    let gpu = Target::assumed();
+    let job_on_gpu = Job { devices: Devices { named: Some(gpu), place: true }, ..job };
+    let gpu_layout = decide(job_on_gpu, graph).layout.unwrap_or(ChannelsFirst);
+
+    let mut converted_for_gpu = 0;
+    let mut converted_for_cpu = 0;
+    for id in calls::running(graph, job.roles) {
+        let node = &graph[id];
+        if !node.op.is_layout_sensitive() {
+            continue;
+        }
+        if node.device.is_empty() && Layout::of(node) == Some(gpu_layout.other()) {
+            converted_for_gpu += 1;
+        }
+        if cpu::needs_conversion(node) {
+            converted_for_cpu += 1;
+        }
+    }
 
     let mut effects = Vec::new();
-    if for_gpu > 0 {
-        effects.push(format!("--target {gpu} would aim for {} in {}", on_gpu.name(4), words::count(for_gpu, "op")));
+    if converted_for_gpu > 0 {
+        let ops = words::count(converted_for_gpu, "op");
+        effects.push(format!("--target {gpu} would aim for {} in {ops}", gpu_layout.name(IMAGE_RANK)));
     }
-    if for_cpu > 0 {
-        effects.push(format!("--target cpu would convert {} that a stock CPU cannot run", words::count(for_cpu, "op")));
+    if converted_for_cpu > 0 {
+        let ops = words::count(converted_for_cpu, "op");
+        effects.push(format!("--target cpu would convert {ops} that a stock CPU cannot run"));
     }
     if effects.is_empty() {
-        effects.push(format!("--target {gpu} would convert no other"));
+        return format!("--target {gpu} would convert no other");
     }
-    let message = format!(
-        "No target is named, so only nodes that the file places on a GPU change layout; {}.",
-        effects.join(", and ")
-    );
-    Remark::missed(&codes::NO_TARGET, Subject::Graph, message)
-}
-
-fn for_target(job: Job, graph: &Graph) -> (Option<Layout>, Remark) {
-    let settings = job.settings::<Settings>();
-    let adopt = |layout: Layout, because: &str, hint| {
-        let message = format!("The layout to aim for is {}, because {because}.", layout.name(4));
-        (Some(layout), Remark::applied(&codes::DIRECTION, Subject::Graph, message).with_hint(hint))
-    };
-    let keep = |because: &str| {
-        let remark = Remark::missed(
-            &codes::NO_CONVERSION,
-            Subject::Graph,
-            format!("The graph stays as it is, because {because}."),
-        );
-        (
-            None,
-            remark.with_hint(Hint::with_fix(
-                "Set layout.cpu_layout_conversion=NCHW_TO_NHWC, or target a GPU.",
-                &Fix::Set { key: "layout.cpu_layout_conversion", value: "NCHW_TO_NHWC" },
-            )),
-        )
-    };
-    match (job.devices.target(), settings.cpu_layout_conversion, settings.enforced_layout) {
-        (Target::Other(_), ..) => keep("TensorFlow converts layouts only for a CPU or a GPU"),
-        (Target::Cpu, None, _) => keep("conversion on a CPU is switched off"),
-        (Target::Cpu, Some(ChannelsFirst), _) => keep("TensorFlow offers no conversion to NCHW on a CPU"),
-        (Target::Cpu, Some(ChannelsLast), _) => adopt(ChannelsLast, "the target is a CPU", "Target a GPU for NCHW."),
-        (Target::Gpus(_), _, Some(layout)) => adopt(
-            layout,
-            "layout.enforced_layout says so",
-            "Unset layout.enforced_layout to let the convolutions vote.",
-        ),
-        (Target::Gpus(gpus), _, None) => {
-            let (layout, because) = vote(job, graph, gpus);
-            adopt(layout, &because, "Set layout.enforced_layout to overrule the vote.")
-        }
-    }
-}
-
-/// Tensor cores are fastest in NHWC. It wins if at least half of the convolutions can use them.
-fn vote(job: Job, graph: &Graph, gpus: &[f64]) -> (Layout, String) {
-    let mostly = |architecture: f64| 2 * gpus.iter().filter(|&&gpu| gpu >= architecture).count() >= gpus.len();
-    let dtype = |node: &Node| node.dtype_attr("T");
-    let dtypes_on_gpu = |ops: &[&str]| -> Vec<_> {
-        let nodes = calls::running(graph, job.roles).map(|id| &graph[id]);
-        nodes.filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.devices)).map(dtype).collect()
-    };
-    let trains_in_float = dtypes_on_gpu(&BACKPROP_CONVOLUTIONS).contains(&Some(DType::FLOAT32));
-    let objection = |dtype: &Option<DType>| match *dtype {
-        Some(DType::FLOAT16) => (!mostly(7.0)).then_some("float16 needs compute capability 7.0"),
-        Some(DType::BFLOAT16) => (!mostly(8.0)).then_some("bfloat16 needs compute capability 8.0"),
-        Some(DType::FLOAT32) if !mostly(8.0) => Some("float32 needs compute capability 8.0"),
-        Some(DType::FLOAT32) if !job.settings::<Settings>().tf32 => Some("float32 needs TensorFloat-32, which is off"),
-        Some(DType::FLOAT32) => {
-            trains_in_float.then_some("float32 does not count beside a float32 backprop convolution")
-        }
-        _ => Some("their dtype never does"),
-    };
-
-    let voters = dtypes_on_gpu(&["Conv2D", "Conv3D"]);
-    if voters.is_empty() {
-        return (ChannelsFirst, "that is the default on a GPU, and no convolution is there to vote".to_owned());
-    }
-    let in_favour = voters.iter().filter(|dtype| objection(dtype).is_none()).count();
-    let tally = match (in_favour, words::count(voters.len(), "convolution")) {
-        (0, _) => "NHWC pays only on tensor cores, and no convolution can use them".to_owned(),
-        (_, all) => format!("NHWC pays on tensor cores, and {in_favour} of {all} can use them"),
-    };
-    match voters.iter().find_map(objection) {
-        Some(objection) if 2 * in_favour < voters.len() => (ChannelsFirst, format!("{tally} ({objection})")),
-        _ => (ChannelsLast, tally),
-    }
+    effects.join(", and ")
 }

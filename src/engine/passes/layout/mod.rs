@@ -1,18 +1,35 @@
-//! Switches convolutions and their neighbours between channels-last and channels-first.
+//! Switches convolutions and their neighbours between channels-last (NHWC) and channels-first (NCHW).
+//!
+//! A device runs a convolution faster in one of the two layouts, or only in that one. The pass chooses the new layout
+//! for the target, rewrites the `data_format` and the per-axis attributes of such ops, and inserts transposes so that
+//! the rest of the graph still sees the old layout.
+//!
+//! ```text
+//! before:  x → Conv (NHWC) → Relu → Conv (NHWC) → y
+//! after:   x → Transpose → Conv (NCHW) → Relu → Conv (NCHW) → Transpose → y
+//! ```
+//!
+//! An op with a `data_format` is *layout-sensitive*. An op such as `Relu` or `Concat` is *layout-agnostic*: it works in
+//! any layout once its axis arguments are adjusted, so it can join its neighbours and spare the transposes between
+//! them. Converting a node is safe if its op has a layout rule, its rank is known, and it is not fed, fetched or kept.
 //!
 //! Two strategies place the transposes: [`grappler`] predicts TensorFlow, and [`optimal`] moves the fewest bytes.
 
+mod attrs;
 pub mod codes;
-mod course;
+mod context;
 mod cpu;
 mod direction;
+mod eligibility;
 mod finish;
 mod grappler;
+mod hints;
 mod optimal;
+mod ranks;
 mod settings;
 mod unvisited;
 
-use self::course::Course;
+use self::{context::Context, ranks::IMAGE_RANK};
 pub use self::{
     cpu::caveat as cpu_caveat,
     settings::{Settings, Strategy},
@@ -21,36 +38,29 @@ use super::{
     feeds,
     feeds::Assumption,
     pass::{Job, Pass},
-    prepare::inline,
     settings::defaults,
     specialize,
-    specialize::enter_functions,
 };
 use crate::engine::{
     infer::OpFacts,
-    ir::Node,
-    trace::{Domain, Fix, Halt, Hint, PassInfo, PhaseInfo, Recorder, Stage},
+    ir::{BodyId, Node},
+    trace::{Domain, Halt, PassInfo, Recorder, Stage},
 };
-
-static INLINE_FIRST: Fix = Fix::RunFirst(&[&inline::PASS.info]);
-const SEE_ACROSS_CALLS: Hint =
-    Hint::with_fix("Run the inline pass first: it may then meet another transpose across the call.", &INLINE_FIRST);
 
 pub static PASS: Pass = Pass {
     phases: &[
-        &DIRECTION,
-        &cpu::MOVE,
+        &direction::DIRECTION,
+        &cpu::MOVE_TO_CPU,
         &feeds::FEEDS,
         &specialize::FUNCTIONS,
         &grappler::WRAP,
         &grappler::PUSH,
         &grappler::CANCEL_PAIRS,
         &grappler::CANCEL_PAD,
-        &grappler::TIDY,
         &optimal::CUT,
         &optimal::CONVERT,
         &optimal::PLACE,
-        &optimal::TIDY,
+        &finish::TIDY,
     ],
     codes: &[codes::ALL, feeds::codes::ALL, specialize::codes::ALL],
     settings: Some(defaults::<Settings>),
@@ -62,69 +72,71 @@ pub static PASS: Pass = Pass {
     )
 };
 
-static DIRECTION: PhaseInfo = PhaseInfo {
-    name: "direction",
-    title: "Choose direction",
-    short_title: "Direction",
-    purpose: "The target and the convolutions' dtypes decide which layout the graph adopts.",
-};
-
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let mut adopted = None;
-    recorder.phase(&DIRECTION, |recorder| {
-        let (chosen, remarks) = direction::choose(job, &recorder.graph);
-        for remark in remarks.into_iter().chain(unvisited::in_datasets(job, &recorder.graph)) {
-            recorder.remark(remark);
-        }
-        adopted = chosen;
-        Ok(adopted.map_or("none", |layout| layout.name(4)).to_owned())
-    })?;
-    let Some(layout) = adopted else {
+    let Some(new_layout) = direction::phase(job, recorder)? else {
         recorder.summarize_pass("no conversion".to_owned());
         return Ok(());
     };
-    let (devices, settings) = (job.devices, job.settings::<Settings>());
-    if devices.moves_to_cpu() {
+    if job.devices.moves_to_cpu() {
         cpu::prepare(job, recorder)?;
     }
+    let settings = job.settings::<Settings>();
     let trusts_sizes = settings.strategy == Strategy::Grappler && settings.aggressive;
-    feeds::phase(job, if trusts_sizes { Assumption::Sizes } else { Assumption::Rank }, recorder)?;
+    let assumption = if trusts_sizes { Assumption::Sizes } else { Assumption::Rank };
+    feeds::phase(job, assumption, recorder)?;
+    let functions = enter_functions(job, recorder)?;
 
-    let is_candidate = |node: &Node| {
-        if devices.follows_file() {
-            // No function is copied for the sake of nodes that cannot change.
-            let merges_transposes = settings.strategy == Strategy::Optimal && node.is("Transpose");
-            return merges_transposes || node.op.is_layout_sensitive() && course::is_on_target(node, devices);
-        }
-        node.is("Transpose") || node.op.is_layout_sensitive()
-    };
-    // A function's nodes run where their caller does.
-    let may_enter =
-        |caller: &Node| if caller.device.is_empty() { Ok(()) } else { course::on_target(caller, job.devices) };
-    let functions = enter_functions(job, recorder, is_candidate, may_enter)?;
-    let course = Course::new(job, &recorder.graph, layout, functions);
-    let (direction, earlier) = (format!("{} → {}", course.left(4), course.adopted(4)), recorder.rewrite_count());
-    match job.settings::<Settings>().strategy {
-        Strategy::Grappler => grappler::run(course, recorder)?,
-        Strategy::Optimal => optimal::run(&course, recorder)?,
+    let context = Context::new(job, &recorder.graph, new_layout, functions);
+    let first_rewrite = recorder.rewrite_count();
+    match settings.strategy {
+        Strategy::Grappler => grappler::run(&context, recorder)?,
+        Strategy::Optimal => optimal::run(&context, recorder)?,
     }
-    if devices.moves_to_cpu() {
+    if job.devices.moves_to_cpu() {
         cpu::check(job, recorder)?;
     }
-    let summary = if recorder.changed_nodes_since(earlier) {
-        direction
-    } else if recorder.rewrite_count() > earlier {
-        "nothing converted".to_owned()
-    } else {
-        "no change".to_owned()
-    };
+    let summary = summary(&context, recorder, first_rewrite);
     recorder.summarize_pass(summary);
     Ok(())
 }
 
+/// Opens the functions that hold a node which the strategy may change, and returns their bodies.
+fn enter_functions(job: Job, recorder: &mut Recorder) -> Result<Vec<BodyId>, Halt> {
+    let devices = job.devices;
+    let strategy = job.settings::<Settings>().strategy;
+    let is_candidate = |node: &Node| {
+        if !devices.follows_file() {
+            return node.is("Transpose") || node.op.is_layout_sensitive();
+        }
+        // No function is copied for the sake of nodes that cannot change.
+        let may_merge = strategy == Strategy::Optimal && node.is("Transpose");
+        may_merge || (node.op.is_layout_sensitive() && eligibility::is_on_target(node, devices))
+    };
+    // A function's nodes run where their caller does.
+    let may_enter = |caller: &Node| {
+        if caller.device.is_empty() {
+            return Ok(());
+        }
+        eligibility::check_on_target(caller, devices)
+    };
+    specialize::enter_functions(job, recorder, is_candidate, may_enter)
+}
+
+/// `first_rewrite` is the number of the strategy's first rewrite.
+fn summary(context: &Context, recorder: &Recorder, first_rewrite: usize) -> String {
+    if recorder.changed_nodes_since(first_rewrite) {
+        format!("{} → {}", context.old_format(IMAGE_RANK), context.new_format(IMAGE_RANK))
+    } else if recorder.rewrite_count() > first_rewrite {
+        "nothing converted".to_owned()
+    } else {
+        "no change".to_owned()
+    }
+}
+
 fn why_untouched(Node { op, .. }: &Node) -> Option<String> {
-    Some(match op.layout_rule() {
+    let reason = match op.layout_rule() {
         None => format!("{op} is no candidate for the layout pass, and no transpose is put on this node's edges."),
         Some(_) => format!("{op} changes layout only to spare a transpose, and none comes near this node."),
-    })
+    };
+    Some(reason)
 }

@@ -41,10 +41,12 @@ impl Default for Settings {
     }
 }
 
-type Choices = [(&'static str, Option<Layout>); 3];
+/// The values of a setting, each with the layout that it asks for.
+type LayoutChoices = [(&'static str, Option<Layout>); 3];
 
-const ENFORCED: Choices = [("none", None), ("NHWC", Some(Layout::ChannelsLast)), ("NCHW", Some(Layout::ChannelsFirst))];
-const CONVERSIONS: Choices = [
+const ENFORCED: LayoutChoices =
+    [("none", None), ("NHWC", Some(Layout::ChannelsLast)), ("NCHW", Some(Layout::ChannelsFirst))];
+const CONVERSIONS: LayoutChoices = [
     ("NO_CONVERSION_ON_CPU", None),
     ("NCHW_TO_NHWC", Some(Layout::ChannelsLast)),
     ("NHWC_TO_NCHW", Some(Layout::ChannelsFirst)),

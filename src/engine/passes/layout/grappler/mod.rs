@@ -1,43 +1,48 @@
-//! The strategy that places transposes greedily, as Grappler does.
+//! The strategy that places transposes greedily, as Grappler's layout optimizer does.
+//!
+//! It converts one node at a time and surrounds the node with *converters*: an entry converter on each input goes into
+//! the new layout, and an exit converter on each output edge goes back. So the graph is right after every step,
+//! whatever the neighbours do. Where an exit then feeds an entry, the two cancel.
 //!
 //! ```text
-//! Conv → Relu → Conv    wrap:   T → Conv → T → Relu → T → Conv → T
-//!                       push:   T → Conv → T → T → Relu → T → T → Conv → T
-//!                       cancel: T → Conv → Relu → Conv → T
+//! before:        x → Conv → Relu → Conv → y
+//! wrap:          x → T → Conv → T⁻¹ → Relu → T → Conv → T⁻¹ → y
+//! push:          x → T → Conv → T⁻¹ → T → Relu → T⁻¹ → T → Conv → T⁻¹ → y
+//! cancel-pairs:  x → T → Conv → Relu → Conv → T⁻¹ → y
 //! ```
 //!
-//! The result has Grappler's nodes, names and wiring, except where Grappler would fail or go wrong. There it is
+//! Converting a node is safe if its op has a layout rule, its rank is known, and it is not fed, fetched or kept.
+//! [`sensitive`] and [`agnostic`] test that and return a plan, which [`convert`] carries out.
+//!
+//! The result has Grappler's nodes, names and wiring, except where Grappler would fail or go wrong. There the result is
 //! correct instead, and carries a warning.
 
 mod agnostic;
-mod cancel;
+mod cancel_pad;
+mod cancel_pairs;
+mod candidate;
 mod convert;
-mod pad;
+mod converters;
+mod insert;
+mod optimizer;
 mod plan;
+mod push;
 mod reach;
+mod remaining;
 mod sensitive;
-mod survey;
-mod tidy;
+mod shapes;
+mod wrap;
 
-use itertools::Itertools;
-
-use self::{convert::Converters, plan::Plan, reach::Reach, survey::Survey};
-use super::{codes, course::Course, settings::Settings, unvisited};
-use crate::{
-    base::words,
-    engine::{
-        infer::{Agnostic, LayoutRule, OpFacts},
-        ir::NodeId,
-        passes::refusal::Refusal,
-        trace::{Halt, PhaseInfo, Recorder, Remark, Subject},
-    },
-};
+use self::{optimizer::Optimizer, shapes::GrapplerShapes};
+use super::{context::Context, finish, settings::Settings};
+use crate::engine::trace::{Halt, PhaseInfo, Recorder};
 
 pub static WRAP: PhaseInfo = PhaseInfo {
     name: "wrap",
     title: "Wrap sensitive ops",
     short_title: "Wrap",
-    purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph right.",
+    purpose: "Each op with a data_format adopts the new layout. A transpose on each of its edges keeps the graph \
+              right.",
 };
 pub static PUSH: PhaseInfo = PhaseInfo {
     name: "push",
@@ -57,116 +62,43 @@ pub static CANCEL_PAD: PhaseInfo = PhaseInfo {
     short_title: "Pad",
     purpose: "A transpose and its inverse with only a Pad between them go too, once the paddings are permuted.",
 };
-pub static TIDY: PhaseInfo = PhaseInfo {
-    name: "tidy",
-    title: "Tidy up",
-    short_title: "Tidy",
-    purpose: "The nodes are sorted and recorded shapes are dropped. Each transpose that is left has its reason.",
-};
 
-pub(super) fn run(course: Course, recorder: &mut Recorder) -> Result<(), Halt> {
-    let (survey, conflict) = Survey::new(course, recorder);
-    let mut walk = Walk { converters: Converters::new(&recorder.graph), refusals: Vec::new(), survey };
+/// What a phase says if it has looked and made no rewrite.
+const NO_MATCH: &str = "no match";
+/// What a phase says if it was skipped.
+const NOT_NEEDED: &str = "not needed";
+
+pub(super) fn run(context: &Context, recorder: &mut Recorder) -> Result<(), Halt> {
+    let (shapes, shape_warning) = GrapplerShapes::infer(context, recorder);
+    let mut optimizer = Optimizer::new(context, &shapes, &recorder.graph);
     recorder.phase(&WRAP, |recorder| {
-        conflict.into_iter().for_each(|remark| recorder.remark(remark));
-        walk.wrap(recorder)
+        if let Some(warning) = shape_warning {
+            recorder.remark(warning);
+        }
+        wrap::run(&mut optimizer, recorder)
     })?;
 
-    let goes_on = !walk.converters.is_empty() || walk.survey.job.settings::<Settings>().aggressive;
-    let clean_up = |recorder: &mut Recorder, about, work: &mut dyn FnMut(&mut Recorder) -> Result<(), Halt>| {
-        recorder.phase(about, |recorder| {
-            Ok(if goes_on { work(recorder).map(|()| "no match")? } else { "not needed" }.to_owned())
-        })
-    };
-    clean_up(recorder, &PUSH, &mut |recorder| walk.push(recorder))?;
-    clean_up(recorder, &CANCEL_PAIRS, &mut |recorder| cancel::pairs(&walk, recorder))?;
-    clean_up(recorder, &CANCEL_PAD, &mut |recorder| pad::cancel_around(&walk.survey, recorder))?;
-    recorder.phase(&TIDY, |recorder| tidy::run(&mut walk, recorder, goes_on).map(|()| "not needed".to_owned()))
-}
-
-/// What the phases hand on to each other.
-struct Walk<'a> {
-    survey: Survey<'a>,
-    converters: Converters,
-    /// Kept to say why the transposes beside these nodes stay.
-    refusals: Vec<(NodeId, Refusal)>,
-}
-
-impl Walk<'_> {
-    fn wrap(&mut self, recorder: &mut Recorder) -> Result<String, Halt> {
-        for position in 0..self.survey.order.len() {
-            let id = self.survey.order[position];
-            let node = &recorder.graph[id];
-            let rule = if self.survey.must_convert(node) { node.op.layout_rule() } else { node.op.grappler_rule() };
-            if let Some(LayoutRule::Sensitive(rule)) = rule {
-                let plan = sensitive::plan(self.survey.candidate(recorder, &self.converters, id), rule);
-                self.carry_out(recorder, id, plan)?;
-            }
+    // Grappler goes on only if it has inserted a node, or if its level is aggressive.
+    let goes_on = !optimizer.converters.is_empty() || context.job.settings::<Settings>().aggressive;
+    if goes_on {
+        recorder.phase_giving(&PUSH, NO_MATCH, |recorder| push::run(&mut optimizer, recorder))?;
+        recorder.phase_giving(&CANCEL_PAIRS, NO_MATCH, |recorder| cancel_pairs::run(&optimizer, recorder))?;
+        recorder.phase_giving(&CANCEL_PAD, NO_MATCH, |recorder| cancel_pad::run(context, recorder))?;
+    } else {
+        for skipped in [&PUSH, &CANCEL_PAIRS, &CANCEL_PAD] {
+            recorder.phase_giving(skipped, NOT_NEEDED, |_| Ok(()))?;
         }
-        let (left, adopted) = (self.survey.left(4), self.survey.adopted(4));
-        let by_code = self.refusals.iter().counts_by(|(_, refusal)| refusal.code.id);
-        let commonest = self.refusals.iter().rev().max_by_key(|(_, refusal)| by_code[refusal.code.id]);
-        // The pass has said once already that no node is on a GPU.
-        let is_unplaced = self.survey.job.devices.follows_file()
-            && self.refusals.iter().all(|(_, refusal)| refusal.code == &codes::NOT_PLACED);
-        if is_unplaced && self.converters.is_empty() {
-            return Ok("none on a GPU".to_owned());
-        }
-        if self.converters.is_empty() {
-            let (because, hint) = match commonest {
-                Some((id, refusal)) => {
-                    let (ops, name) = (words::count(self.refusals.len(), "op"), &recorder.graph[*id].name);
-                    (
-                        format!(
-                            "of its {ops} with a data_format none converts, and `{name}` is left alone because {}",
-                            refusal.because
-                        ),
-                        refusal.hint,
-                    )
-                }
-                None => (unvisited::why_none_was_met(self.survey.job, &recorder.graph), None),
-            };
-            let message = format!("Nothing in the graph goes from {left} to {adopted}: {because}.");
-            recorder.remark(Remark::missed(&codes::NOTHING_WRAPPED, Subject::Graph, message).with_optional_hint(hint));
-        }
-        Ok(match commonest {
-            None => "no such op".to_owned(),
-            Some((_, refusal)) if refusal.code == &codes::ALREADY_CONVERTED => format!("already {adopted}"),
-            Some(_) => "none eligible".to_owned(),
-        })
     }
 
-    fn push(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
-        let mut reach = Reach::new(&recorder.graph, &self.converters);
-        // A transpose and its permutation, on each edge of a node that is reached.
-        let graph = &recorder.graph;
-        let reached = self.survey.order.iter().filter(|&&id| [4, 5].iter().any(|&rank| reach.is_after_exit(id, rank)));
-        let edges: usize = reached.map(|&id| graph[id].data_inputs().len() + graph.readers(id).len()).sum();
-        recorder.make_room(2 * edges);
-        // A NextIteration is converted with its Merge or not at all, so its own turn comes last.
-        let (back_edges, others): (Vec<NodeId>, Vec<NodeId>) =
-            self.survey.order.iter().partition(|&&id| recorder.graph[id].op.is_next_iteration());
-        for id in others.into_iter().chain(back_edges) {
-            let Some(&LayoutRule::Agnostic(rule)) = recorder.graph[id].op.grappler_rule() else { continue };
-            if rule == Agnostic::NextIteration && self.converters.is_converted(id) {
-                continue;
-            }
-            reach.update(&recorder.graph, &self.converters, id);
-            let plan = agnostic::plan(self.survey.candidate(recorder, &self.converters, id), rule, &reach);
-            self.carry_out(recorder, id, plan)?;
-            reach.update(&recorder.graph, &self.converters, id);
+    recorder.phase_giving(&finish::TIDY, NOT_NEEDED, |recorder| {
+        if goes_on {
+            finish::sort(recorder)?;
         }
+        // Grappler drops the shapes from any graph. But an export for no target in particular stays as it is.
+        if goes_on || !context.job.devices.follows_file() {
+            finish::drop_recorded_shapes(recorder)?;
+        }
+        remaining::explain_transposes(optimizer, recorder);
         Ok(())
-    }
-
-    fn carry_out(&mut self, recorder: &mut Recorder, id: NodeId, plan: Result<Plan, Refusal>) -> Result<(), Halt> {
-        match plan {
-            Ok(plan) => self.converters.convert(recorder, &self.survey, plan)?,
-            Err(refusal) => {
-                recorder.remark(refusal.remark(id, &["`", &recorder.graph[id].name, "` is left alone"].concat()));
-                self.refusals.push((id, refusal));
-            }
-        }
-        Ok(())
-    }
+    })
 }

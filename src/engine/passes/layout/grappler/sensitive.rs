@@ -1,58 +1,73 @@
-//! Decides about the ops that have a `data_format`.
+//! Decides about the layout-sensitive ops: those that have a `data_format`.
 
 use super::{
-    plan::{Kind, Plan, supported},
-    survey::Candidate,
+    candidate::Candidate,
+    converters::ConverterOp::{Transpose, VecPermute},
+    plan::Decision,
 };
 use crate::engine::{
     infer::{Need, Sensitive},
     passes::{
-        layout::{codes, course::rank_by_format},
+        layout::{attrs, codes, eligibility, eligibility::unsupported},
         refusal::Refusal,
     },
 };
 
-pub fn plan(candidate: Candidate, rule: &Sensitive) -> Result<Plan, Refusal> {
-    let Candidate { node, survey, .. } = candidate;
-    candidate.well_formed()?;
-    survey.not_adopted_yet(node)?;
-    let is_forced = survey.must_convert(node);
-    let rank = if is_forced { rank_by_format(node, rule)? } else { candidate.rank(rule.deciding, rule.ranks)? };
-    let spelled_rank = if rule.spelled_4d { 4 } else { rank };
-    survey.in_left_format(node, spelled_rank)?;
-    let mut plan = candidate.eligible(rank)?;
+pub fn decide(candidate: Candidate, rule: &Sensitive) -> Decision {
+    let Candidate { node, context, .. } = candidate;
+    candidate.check_well_formed()?;
+    eligibility::check_not_converted_yet(context, node)?;
+
+    // A node that the CPU could not run is converted even where Grappler's own conditions fail.
+    let is_forced = context.must_convert(node);
+    let rank = if is_forced {
+        eligibility::rank_by_format(node, rule)?
+    } else {
+        let rank = candidate.deciding_rank(rule.deciding, rule.ranks);
+        rank.map_err(|problem| candidate.rank_refusal(rule.deciding, problem))?
+    };
+    eligibility::check_old_format(context, node, attrs::spelled_rank(rule, rank))?;
+    let mut plan = candidate.start_plan(rank)?;
     if !is_forced {
         for &need in rule.needs {
-            meets(candidate, need)?;
+            check_need(candidate, need)?;
         }
     }
 
-    plan.attrs = survey.format_attrs(node, rank, spelled_rank)?;
-    let side_input = rule.side_input.filter(|&index| {
-        index < candidate.input_count() && candidate.known(index).rank().is_none_or(|known| known == rank)
-    });
-    plan.on_inputs(Kind::VecPermute, rule.vectors.iter().copied())
-        .on_inputs(Kind::Transpose, rule.tensors.iter().copied().chain(side_input))
-        .on_outputs(Kind::Transpose, rule.output.then_some(0))
-        .checked(candidate)
+    plan.attrs = attrs::in_new_layout(context, node, rule, rank)?;
+    plan = plan.on_inputs(VecPermute, rule.vectors.iter().copied()).on_inputs(Transpose, rule.tensors.iter().copied());
+    if let Some(side_input) = rule.side_input
+        && side_input < candidate.input_count()
+        && candidate.known_shape(side_input).rank().is_none_or(|known| known == rank)
+    {
+        plan = plan.on_inputs(Transpose, [side_input]);
+    }
+    if rule.output {
+        plan = plan.on_outputs(Transpose, [0]);
+    }
+    candidate.complete(plan)
 }
 
-fn meets(candidate: Candidate, need: Need) -> Result<(), Refusal> {
+fn check_need(candidate: Candidate, need: Need) -> Result<(), Refusal> {
     let node = candidate.node;
-    match need {
-        Need::Floating => {
-            let is_floating = node.dtype_attr("T").is_some_and(|dtype| dtype.is_floating());
-            supported(is_floating, "Grappler converts only convolutions of floating-point numbers")
+    let refusal = match need {
+        Need::Floating if !node.dtype_attr("T").is_some_and(|dtype| dtype.is_floating()) => {
+            unsupported("Grappler converts only convolutions of floating-point numbers")
+                .evidence(candidate.attr_evidence("T"))
         }
-        Need::Training => {
-            supported(node.flag("is_training"), "Grappler converts this gradient only when is_training is true")
+        Need::Training if !node.flag("is_training") => {
+            unsupported("Grappler converts this gradient only when is_training is true")
+                .evidence(candidate.attr_evidence("is_training"))
         }
-        Need::SizesVector => {
-            supported(candidate.seen_rank(0) == Some(1), "its input sizes are not known to be a vector")
+        Need::SizesVector if candidate.grappler_rank(0) != Some(1) => {
+            unsupported("its input sizes are not known to be a vector").evidence(candidate.input_shape_evidence(0))
         }
-        Need::UpstreamFix => Err(Refusal::new(
+        Need::UpstreamFix => Refusal::new(
             &codes::GRAPPLER_MISSES,
             "Grappler compares its 5-D data_format with the 4-D name, and so never converts it",
-        )),
-    }
+        )
+        .evidence(candidate.attr_evidence("data_format")),
+        Need::Floating | Need::Training | Need::SizesVector => return Ok(()),
+    };
+    Err(refusal)
 }

@@ -1,184 +1,296 @@
-//! The transposes that the cut leaves, each with the two ops that force it and why it is cheapest there.
+//! The transposes that the cut leaves, each with the two nodes that force it and why it is cheapest where it is.
 
 use std::borrow::Cow;
 
 use itertools::Itertools;
 
 use super::{
-    cut::{Cut, Pull},
-    survey::{Survey, Use},
+    cut::{Cut, FlowPath},
+    dataflow::{Dataflow, OpIndex, RootTensor, TensorIndex, Use},
 };
 use crate::{
     base::words,
     engine::{
         infer::{Layout, OpFacts, State, cost::order_in_memory},
         ir::{NodeId, Permutation},
-        passes::layout::{SEE_ACROSS_CALLS, codes, course::Course},
+        passes::layout::{codes, context::Context, hints, ranks::IMAGE_RANK},
         trace::{Code, Hint},
     },
 };
 
-/// A value that is wanted in an order in which it is not made.
+/// A tensor that is wanted in an order in which it is not produced.
 pub struct Crossing {
-    pub value: usize,
-    /// What must be done to it as it is made.
-    pub order: Permutation,
-    /// Whether it copies anything.
+    pub tensor: TensorIndex,
+    /// What the transpose does to the tensor as it is produced after the conversion.
+    pub permutation: Permutation,
+    /// Whether the transpose copies anything in a run.
     pub copies: bool,
     /// Whether the file has no such transpose.
     pub is_new: bool,
     pub code: &'static Code,
-    /// The op that keeps its layout comes first.
-    pub forcers: [NodeId; 2],
+    /// The two nodes that force the transpose. The one that keeps its layout comes first.
+    pub forced_by: [NodeId; 2],
     /// Follows "A transpose stays on `x`".
     pub reason: String,
     pub hint: Option<Hint>,
 }
 
-const NO_HELP: &str = "the other layout would not help";
-
-/// One of the two ops.
-struct Forcer {
-    op: NodeId,
-    pull: Option<Pull>,
-    /// `None` for one that the layout is adopted for.
-    because: Option<(&'static Code, Cow<'static, str>, Option<Hint>)>,
+/// `state` is the graph as the strategy found it.
+pub fn find_all(context: &Context, dataflow: &Dataflow, cut: &Cut, state: &State) -> Vec<Crossing> {
+    let explainer = Explainer { context, dataflow, cut, state };
+    let mut crossings = Vec::new();
+    for tensor in 0..dataflow.tensors.len() {
+        explainer.add_crossings_of(tensor, &mut crossings);
+    }
+    crossings
 }
 
-pub struct Explainer<'a> {
-    pub course: &'a Course<'a>,
-    pub survey: &'a Survey,
-    pub cut: &'a Cut,
-    /// As the pass found it.
-    pub state: &'a State,
+/// The uses of a tensor that want it in one order, which is not the order in which it is produced.
+struct Demand<'a> {
+    tensor: TensorIndex,
+    permutation: Permutation,
+    /// The use that says most about why the transpose is there.
+    example: &'a Use,
+    use_count: usize,
+    copies: bool,
+}
+
+/// One of the two nodes that force a transpose: the end of a flow path, or the tensor's own producer or consumer.
+struct End {
+    node: NodeId,
+    /// The way from the tensor to `node`. `None` if `node` is at the tensor itself.
+    path: Option<FlowPath>,
+    /// `None` for a node that works in the new layout.
+    keeps_order: Option<KeepsOrder>,
+}
+
+/// Why a node keeps its order of axes.
+struct KeepsOrder {
+    /// The code for a transpose that stays because of the node.
+    code: &'static Code,
+    because: Cow<'static, str>,
+    hint: Option<Hint>,
+    /// A free op ends up as an [`End`] only if neither of its layouts would spare the transpose.
+    is_free_op: bool,
+}
+
+impl KeepsOrder {
+    fn new(code: &'static Code, because: impl Into<Cow<'static, str>>) -> Self {
+        Self { code, because: because.into(), hint: None, is_free_op: false }
+    }
+}
+
+/// How much an end has to do with a transpose staying, from least to most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Blame {
+    InNewLayout,
+    /// A feed, a fetch or a function's port, which the user cannot avoid.
+    Preserved,
+    Obstacle,
+}
+
+impl End {
+    fn blame(&self) -> Blame {
+        match &self.keeps_order {
+            None => Blame::InNewLayout,
+            Some(reason) if reason.code == &codes::STAYS_PRESERVED => Blame::Preserved,
+            Some(_) => Blame::Obstacle,
+        }
+    }
+
+    fn is_free_op(&self) -> bool {
+        self.keeps_order.as_ref().is_some_and(|reason| reason.is_free_op)
+    }
+}
+
+struct Explainer<'a> {
+    context: &'a Context<'a>,
+    dataflow: &'a Dataflow,
+    cut: &'a Cut,
+    state: &'a State,
 }
 
 impl Explainer<'_> {
-    pub fn crossings(&self) -> Vec<Crossing> {
-        let (survey, order) = (self.survey, |unit: usize| self.cut.orders[unit]);
-        let mut crossings = Vec::new();
-        for (index, value) in survey.values.iter().enumerate() {
-            let (made, shape) = (survey.made(value, order), &self.state.shapes[value.root].shape);
-            let other = value
-                .uses
-                .iter()
-                .map(|found| (survey.wanted(found, order), found))
-                .filter(|&(wanted, _)| wanted != made);
-            // The reader that says most about it comes first.
-            let is_idle = |found: &Use| {
-                found.taker.is_some_and(|unit| self.cut.is_adopted[unit].is_some() && self.cut.pulls[unit].is_none())
-            };
-            let other =
-                other.sorted_by_key(|&(wanted, found)| (wanted, !found.is_needed, is_idle(found))).collect_vec();
-            let mut had = vec![order_in_memory(made, shape)];
-            for alike in other.chunk_by(|a, b| a.0 == b.0) {
-                let (wanted, found) = alike[0];
-                let copies = found.is_needed && !value.is_constant && !had.contains(&order_in_memory(wanted, shape));
-                had.extend(copies.then(|| order_in_memory(wanted, shape)));
-                crossings.push(self.explain(index, made.inverse().then(wanted), found, alike.len(), copies));
+    fn add_crossings_of(&self, index: TensorIndex, crossings: &mut Vec<Crossing>) {
+        let tensor = &self.dataflow.tensors[index];
+        let shape = &self.state.shapes[tensor.output].shape;
+        let order_of = |op: OpIndex| self.cut.orders[op];
+        let produced = self.dataflow.produced_order(tensor, order_of);
+
+        let wanted_orders = tensor.uses.iter().map(|usage| (self.dataflow.wanted_order(usage, order_of), usage));
+        let mut mismatches = wanted_orders.filter(|&(wanted, _)| wanted != produced).collect_vec();
+        // Among the uses of one order, the one that says most about the transpose comes first.
+        mismatches.sort_by_key(|&(wanted, usage)| (wanted, !usage.is_needed, self.is_indifferent(usage)));
+
+        // An order that is in memory already can be had by a reshape, which copies nothing.
+        let mut orders_in_memory = vec![order_in_memory(produced, shape)];
+        for of_one_order in mismatches.chunk_by(|(left, _), (right, _)| left == right) {
+            let (wanted, example) = of_one_order[0];
+            let in_memory = order_in_memory(wanted, shape);
+            let copies = example.is_needed && !tensor.is_constant && !orders_in_memory.contains(&in_memory);
+            if copies {
+                orders_in_memory.push(in_memory);
             }
+            let permutation = produced.inverse().then(wanted);
+            let demand = Demand { tensor: index, permutation, example, use_count: of_one_order.len(), copies };
+            crossings.push(self.explain(&demand));
         }
-        crossings
     }
 
-    /// `node` makes or reads the value, as part of `unit`.
-    fn forcer(&self, unit: Option<usize>, node: NodeId, value: usize) -> Forcer {
-        let pull = unit
-            .and_then(|unit| self.cut.pulls[unit])
-            .filter(|pull| pull.length > 1 || pull.nearest != value || pull.op != node);
-        let op = pull.map_or(node, |pull| pull.op);
-        let (graph, survey) = (&self.state.graph, self.survey);
-        let unit = graph.inputs_of(op).find_map(|input| survey.takers.get(&input)).or(survey.givers.get(&op.output(0)));
-        let because =
-            match (self.course.job.roles.of(op), survey.refusals.get(&op), unit.map(|&unit| &survey.units[unit])) {
-                (Some(role), ..) => {
-                    Some((&codes::STAYS_PRESERVED, format!("it is {}", role.participle()).into(), None))
-                }
-                (_, Some(refusal), _) if refusal.code == &codes::ALREADY_CONVERTED => None,
-                (_, Some(refusal), _) => Some((&codes::STAYS_LEFT_ALONE, refusal.because.clone(), refusal.hint)),
-                (.., Some(unit)) if unit.is_bound => None,
-                (.., Some(_)) => Some((&codes::STAYS_ORIGINAL, NO_HELP.into(), None)),
-                _ if graph[op].op.layout_rule().is_some() || graph[op].is("Const") => {
-                    Some((&codes::STAYS_NO_RULE, "it is a constant".into(), None))
-                }
-                _ if graph[op].is("Transpose") => {
-                    Some((&codes::STAYS_ORIGINAL, "it is a transpose that cannot move".into(), None))
-                }
-                _ if graph[op].is_port() => {
-                    Some((&codes::STAYS_PRESERVED, "the function's callers rely on it".into(), Some(SEE_ACROSS_CALLS)))
-                }
-                _ => {
-                    Some((&codes::STAYS_NO_RULE, format!("there is no layout rule for {}", graph[op].op).into(), None))
-                }
-            };
-        Forcer { op, pull, because }
+    /// Whether the consumer is a free op that no flow holds on its side.
+    fn is_indifferent(&self, usage: &Use) -> bool {
+        usage.consumer.is_some_and(|op| self.cut.sides[op].is_some() && self.cut.flow_paths[op].is_none())
     }
 
-    fn explain(&self, index: usize, order: Permutation, found: &Use, readers: usize, copies: bool) -> Crossing {
-        let (value, graph) = (&self.survey.values[index], &self.state.graph);
-        let ends =
-            [self.forcer(value.giver, value.root.node, index), self.forcer(found.taker, found.reader.node, index)];
-        let is_image = self.state.shapes[value.root].layout.is_some() || ends.iter().any(|end| end.because.is_none());
-        let from = Layout::left_by(order).filter(|_| is_image);
-        let layouts = [from, from.map(Layout::other)].map(|layout| layout.map(|layout| layout.name(value.rank)));
-        let name = |op: NodeId| {
-            if op == value.root.node { "its producer".to_owned() } else { format!("`{}`", graph[op].name) }
-        };
-        let described = ends.iter().zip(layouts).map(|(end, layout)| match (&end.because, layout) {
-            (None, layout) => format!("{}, which works in {}", name(end.op), layout.unwrap_or(self.course.adopted(4))),
-            (Some((_, because, _)), layout) => {
-                format!("{}, which keeps {} because {because}", name(end.op), layout.unwrap_or("its order of axes"))
-            }
-        });
-        let shared = if readers > 1 { format!(" for its {}", words::count(readers, "reader")) } else { String::new() };
-        let place = match copies {
-            true => self.why_here(index, &ends),
-            false if value.is_constant => "it is of a constant, which TensorFlow transposes ahead of time".to_owned(),
-            false if !found.is_needed => "no fetch needs it".to_owned(),
-            false => "it moves only axes of size 1, and so copies nothing".to_owned(),
-        };
-        let is_new = order != found.path;
-        // A free op is only ever at an end because neither of its layouts helps.
-        let is_beyond_layouts =
-            ends.iter().any(|end| end.because.as_ref().is_some_and(|(.., because, _)| because == NO_HELP));
-        let reason = match is_beyond_layouts {
-            true => format!(
-                "{shared}, because `{}` reads it in the order {order}, which no choice of layouts gives; {place}",
-                graph[found.reader.node].name
-            ),
-            false => format!("{shared}, between {}; {place}", described.format(", and ")),
-        };
-        let keeper = ends
-            .iter()
-            .position_max_by_key(|end| end.because.as_ref().map(|(code, ..)| *code != &codes::STAYS_PRESERVED));
-        let [keeper, other] = if keeper == Some(0) { [&ends[0], &ends[1]] } else { [&ends[1], &ends[0]] };
-        let (code, hint) = match &keeper.because {
+    fn explain(&self, demand: &Demand) -> Crossing {
+        let &Demand { tensor: index, permutation, example, copies, .. } = demand;
+        let tensor = &self.dataflow.tensors[index];
+        let above = self.end(tensor.producer, tensor.output.node, index);
+        let below = self.end(example.consumer, example.reader.node, index);
+
+        // A permutation may look like a change of layout by chance, so it counts as one only for a known image.
+        let is_image = self.state.shapes[tensor.output].layout.is_some()
+            || above.keeps_order.is_none()
+            || below.keeps_order.is_none();
+        let layout_above = if is_image { Layout::left_by(permutation) } else { None };
+        let is_new = permutation != example.permutation;
+
+        let (blocker, other) = if above.blame() > below.blame() { (&above, &below) } else { (&below, &above) };
+        let (code, hint) = match &blocker.keeps_order {
             _ if !copies => (&codes::STAYS_FOR_FREE, None),
-            Some((code, _, hint)) if is_new || from.is_some() => (*code, *hint),
+            Some(reason) if is_new || layout_above.is_some() => (reason.code, reason.hint),
             _ => (&codes::STAYS_ORIGINAL, None),
         };
-        Crossing { value: index, order, copies, is_new, code, forcers: [keeper.op, other.op], reason, hint }
+        let reason = self.reason(demand, [&above, &below], layout_above);
+        let forced_by = [blocker.node, other.node];
+        Crossing { tensor: index, permutation, copies, is_new, code, forced_by, reason, hint }
     }
 
-    fn why_here(&self, index: usize, ends: &[Forcer; 2]) -> String {
-        let (values, pulls) = (&self.survey.values, ends.iter().filter_map(|end| end.pull));
-        let own = values[index].size;
-        let length = 1 + pulls.clone().map(|pull| pull.length - usize::from(pull.nearest == index)).sum::<usize>();
-        let smallest = pulls.clone().map(|pull| &values[pull.smallest]).min_by_key(|value| value.size.bytes);
-        let largest = pulls.map(|pull| values[pull.largest].size).max().unwrap_or(own);
-        let tensors = words::count(length, "tensor");
-        let [least, any] = if length == 2 { ["smaller", "either"] } else { ["smallest", "any"] };
-        match smallest.filter(|smallest| smallest.size.bytes < own.bytes) {
-            Some(smaller) => format!(
-                "it copies {own}, and though `{}` on the way has only {}, a transpose there needs more on other branches, which is no cheaper in all",
-                self.state.graph.spell(smaller.root),
-                smaller.size
-            ),
-            None if length == 1 => format!("it copies {own}, and no other tensor lies between them"),
-            None if largest.bytes > own.bytes => {
-                format!("at {own} this is the {least} of the {tensors} between them, which go up to {largest}")
+    /// The end on the side of `node`, which produces or consumes `tensor`. `op` is `None` if `node` is fixed.
+    fn end(&self, op: Option<OpIndex>, node: NodeId, tensor: TensorIndex) -> End {
+        let leads_nowhere = |path: &FlowPath| path.tensor_count == 1 && path.nearest == tensor && path.anchor == node;
+        let path = op.and_then(|op| self.cut.flow_paths[op]).filter(|path| !leads_nowhere(path));
+        let node = path.map_or(node, |path| path.anchor);
+        End { node, path, keeps_order: self.why_it_keeps_its_order(node) }
+    }
+
+    /// `None` if the node works in the new layout.
+    fn why_it_keeps_its_order(&self, id: NodeId) -> Option<KeepsOrder> {
+        if let Some(role) = self.context.job.roles.of(id) {
+            return Some(KeepsOrder::new(&codes::STAYS_PRESERVED, format!("it is {}", role.participle())));
+        }
+        if let Some(refusal) = self.dataflow.refusals.get(&id) {
+            if refusal.code == &codes::ALREADY_CONVERTED {
+                return None;
             }
-            None => format!("it copies {own}, as it would on {any} of the {tensors} between them"),
+            let reason = KeepsOrder::new(&codes::STAYS_LEFT_ALONE, refusal.because.clone());
+            return Some(KeepsOrder { hint: refusal.hint, ..reason });
+        }
+        if let Some(op) = self.op_of(id) {
+            if self.dataflow.ops[op].is_bound {
+                return None;
+            }
+            let reason = KeepsOrder::new(&codes::STAYS_ORIGINAL, "the other layout would not help");
+            return Some(KeepsOrder { is_free_op: true, ..reason });
+        }
+
+        let node = &self.state.graph[id];
+        // A node with a rule that is neither refused nor convertible follows from constants alone.
+        let reason = if node.op.layout_rule().is_some() || node.is("Const") {
+            KeepsOrder::new(&codes::STAYS_NO_RULE, "it is a constant")
+        } else if node.is("Transpose") {
+            KeepsOrder::new(&codes::STAYS_ORIGINAL, "it is a transpose that cannot move")
+        } else if node.is_port() {
+            let reason = KeepsOrder::new(&codes::STAYS_PRESERVED, "the function's callers rely on it");
+            KeepsOrder { hint: Some(hints::SEE_ACROSS_CALLS), ..reason }
+        } else {
+            KeepsOrder::new(&codes::STAYS_NO_RULE, format!("there is no layout rule for {}", node.op))
+        };
+        Some(reason)
+    }
+
+    /// The first convertible op of a node.
+    fn op_of(&self, id: NodeId) -> Option<OpIndex> {
+        let by_operand = self.state.graph.inputs_of(id).find_map(|input| self.dataflow.consumers.get(&input));
+        by_operand.or_else(|| self.dataflow.producers.get(&id.output(0))).copied()
+    }
+
+    /// Follows "A transpose stays on `x`". `layout_above` is `None` if the transpose is no change of layout.
+    fn reason(&self, demand: &Demand, [above, below]: [&End; 2], layout_above: Option<Layout>) -> String {
+        let tensor = &self.dataflow.tensors[demand.tensor];
+        let for_readers = match demand.use_count {
+            1 => String::new(),
+            count => format!(" for its {}", words::count(count, "reader")),
+        };
+        let cost = if demand.copies {
+            self.why_cheapest_here(demand.tensor, [above, below])
+        } else if tensor.is_constant {
+            "it is of a constant, which TensorFlow transposes ahead of time".to_owned()
+        } else if !demand.example.is_needed {
+            "no fetch needs it".to_owned()
+        } else {
+            "it moves only axes of size 1, and so copies nothing".to_owned()
+        };
+
+        if above.is_free_op() || below.is_free_op() {
+            let consumer = &self.state.graph[demand.example.reader.node].name;
+            return format!(
+                "{for_readers}, because `{consumer}` reads it in the order {}, which no choice of layouts gives; \
+                 {cost}",
+                demand.permutation
+            );
+        }
+        let above = self.describe(above, tensor, layout_above);
+        let below = self.describe(below, tensor, layout_above.map(Layout::other));
+        format!("{for_readers}, between {above}, and {below}; {cost}")
+    }
+
+    /// Such as "`conv`, which works in NCHW".
+    fn describe(&self, end: &End, tensor: &RootTensor, layout: Option<Layout>) -> String {
+        let name = if end.node == tensor.output.node {
+            "its producer".to_owned()
+        } else {
+            format!("`{}`", self.state.graph[end.node].name)
+        };
+        let format = layout.map(|layout| layout.name(tensor.rank));
+        match &end.keeps_order {
+            None => format!("{name}, which works in {}", format.unwrap_or(self.context.new_format(IMAGE_RANK))),
+            Some(reason) => {
+                format!("{name}, which keeps {} because {}", format.unwrap_or("its order of axes"), reason.because)
+            }
+        }
+    }
+
+    /// Compares a tensor with the others on the flow's way between the two ends.
+    fn why_cheapest_here(&self, index: TensorIndex, ends: [&End; 2]) -> String {
+        let tensors = &self.dataflow.tensors;
+        let size = tensors[index].size;
+        let paths = ends.into_iter().filter_map(|end| end.path);
+
+        let smallest = paths.clone().map(|path| &tensors[path.smallest]).min_by_key(|tensor| tensor.size.bytes);
+        if let Some(smallest) = smallest
+            && smallest.size.bytes < size.bytes
+        {
+            return format!(
+                "it copies {size}, and though `{}` on the way has only {}, a transpose there needs more on other \
+                 branches, which is no cheaper in all",
+                self.state.graph.spell(smallest.output),
+                smallest.size
+            );
+        }
+
+        // A path may end with the tensor itself.
+        let others: usize = paths.clone().map(|path| path.tensor_count - usize::from(path.nearest == index)).sum();
+        if others == 0 {
+            return format!("it copies {size}, and no other tensor lies between them");
+        }
+        let all = words::count(others + 1, "tensor");
+        let (least, any) = if others == 1 { ("smaller", "either") } else { ("smallest", "any") };
+        let largest = paths.map(|path| tensors[path.largest].size).max().unwrap_or(size);
+        if largest.bytes > size.bytes {
+            format!("at {size} this is the {least} of the {all} between them, which go up to {largest}")
+        } else {
+            format!("it copies {size}, as it would on {any} of the {all} between them")
         }
     }
 }

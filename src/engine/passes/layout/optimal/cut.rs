@@ -1,236 +1,161 @@
-//! Chooses an order for each unit, as a minimum cut. The source's side adopts the layout.
-//!
-//! A value costs its bytes once for each order in which it is wanted and not made. For one order that is: "some reader
-//! is on this side, and the producer is not". One helper vertex says exactly that, so a value has two.
+//! Finds a minimum cut, and reads off it each op's side, its order of axes, and the reason for that side.
 
-use itertools::Itertools;
-use smallvec::SmallVec;
+use std::collections::VecDeque;
 
 use super::{
-    flow::{Network, SINK, SOURCE, UNCUTTABLE},
-    options::Options,
-    survey::{Survey, Value},
+    choices::{Choice, Side},
+    dataflow::{Dataflow, OpIndex, TensorIndex},
+    max_flow::{Direction, SINK, SOURCE, Vertex},
+    network::{ArcLabel, LayoutNetwork},
 };
 use crate::engine::{
-    infer::{Agnostic, LayoutRule, OpFacts, State, cost::order_in_memory},
-    ir::{NodeId, Permutation},
-    passes::layout::course::Course,
+    infer::{Agnostic, LayoutRule, OpFacts},
+    ir::{Graph, NodeId, Permutation},
+    passes::layout::context::Context,
     trace::{Halt, Recorder},
 };
 
-/// Bytes come first. Among equally cheap cuts, the one with the fewest transposes wins, and those outside loops.
-const WEIGHT_OF_A_BYTE: u128 = 1 << 32;
-
+/// Each list is indexed by [`OpIndex`].
 pub struct Cut {
-    /// By unit.
+    /// The order in which the op is to work.
     pub orders: Vec<Permutation>,
-    /// By unit; `None` if it had no choice.
-    pub is_adopted: Vec<Option<bool>>,
-    /// By unit: what pulls it to its side. `None` if nothing does.
-    pub pulls: Vec<Option<Pull>>,
+    /// `None` for an op that had no choice.
+    pub sides: Vec<Option<Side>>,
+    /// What holds the op on its side. `None` if no flow passes the op.
+    pub flow_paths: Vec<Option<FlowPath>>,
 }
 
-/// A chain of tensors from a unit to an op that has no choice. The flow along it is what proves the cut minimal.
+/// A chain of tensors that carries flow between a free op and a node that has no choice, all on one side of the cut.
+/// To move the op to the other side, one of these tensors would need a transpose.
 #[derive(Clone, Copy, Debug)]
-pub struct Pull {
-    pub op: NodeId,
-    pub length: usize,
-    /// The smallest value on the way, the largest, and the one nearest to the unit.
-    pub smallest: usize,
-    pub largest: usize,
-    pub nearest: usize,
+pub struct FlowPath {
+    /// The bound or fixed node at the far end.
+    pub anchor: NodeId,
+    pub tensor_count: usize,
+    pub smallest: TensorIndex,
+    pub largest: TensorIndex,
+    /// The tensor at the free op's end.
+    pub nearest: TensorIndex,
 }
 
-/// When a value is made or wanted in some order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum When {
-    Never,
-    /// For the sake of this node.
-    Always(NodeId),
-    /// If this vertex is on the source's side, or if it is not.
-    Side(bool, usize),
-}
+impl FlowPath {
+    fn starting_with(ArcLabel { tensor, node }: ArcLabel) -> Self {
+        Self { anchor: node, tensor_count: 1, smallest: tensor, largest: tensor, nearest: tensor }
+    }
 
-/// One order of one value: it costs `weight` if it is wanted and not made.
-#[derive(PartialEq)]
-struct Term {
-    made: When,
-    wanted: SmallVec<[When; 2]>,
-}
-
-struct Builder<'a> {
-    survey: &'a Survey,
-    options: &'a [Options],
-    vertices: Vec<Option<usize>>,
-    network: Network,
-    /// By arc: its value, and the op that it stands for if it ends at the source or the sink.
-    labels: Vec<(usize, NodeId)>,
-}
-
-pub fn choose(course: &Course, survey: &Survey, options: &[Options], recorder: &Recorder) -> Result<Cut, Halt> {
-    let mut network = Network::new();
-    let vertices = options.iter().map(|own| matches!(own, Options::Two { .. }).then(|| network.add_vertex())).collect();
-    let mut builder = Builder { survey, options, vertices, network, labels: Vec::new() };
-    (0..survey.values.len()).for_each(|value| builder.add_value(course, recorder, value));
-    builder.network.saturate(|| recorder.go_on())?;
-
-    let sides = builder.sides(recorder);
-    let pulls = builder.pulls(&sides);
-    let is_adopted = builder.vertices.iter().map(|vertex| vertex.map(|vertex| sides[vertex])).collect_vec();
-    let orders = options.iter().zip(&is_adopted).map(|(own, side)| own.on(*side == Some(true))).collect();
-    Ok(Cut { orders, is_adopted, pulls: builder.vertices.iter().map(|&vertex| pulls[vertex?]).collect() })
-}
-
-impl Options {
-    fn on(self, is_adopted: bool) -> Permutation {
-        match self {
-            Self::One(only) => only,
-            Self::Two { left, adopted } => {
-                if is_adopted {
-                    adopted
-                } else {
-                    left
-                }
-            }
+    fn extended_by(mut self, tensor: TensorIndex, dataflow: &Dataflow) -> Self {
+        let bytes = |tensor: TensorIndex| dataflow.tensors[tensor].size.bytes;
+        // Two arcs in a row stand for the same tensor if a helper vertex is between them.
+        if tensor != self.nearest {
+            self.tensor_count += 1;
         }
+        if bytes(tensor) < bytes(self.smallest) {
+            self.smallest = tensor;
+        }
+        if bytes(tensor) > bytes(self.largest) {
+            self.largest = tensor;
+        }
+        self.nearest = tensor;
+        self
     }
 }
 
-impl Builder<'_> {
-    fn add_value(&mut self, course: &Course, State { graph, shapes }: &State, index: usize) {
-        let value = &self.survey.values[index];
-        if value.is_literal {
-            return;
-        }
-        let shape = &shapes[value.root].shape;
-        let in_memory = |order: Permutation| order_in_memory(order, shape);
-        let copies = self.terms(value, in_memory, true).filter(|_| !value.is_constant);
-        let mut weighted = copies.map(|term| (term, u128::from(value.size.bytes) * WEIGHT_OF_A_BYTE)).collect_vec();
-        // Nothing may stand on a loop's back edge.
-        let is_back_edge = value.uses.iter().any(|found| graph.is_back_edge(value.root.node, found.reader.node));
-        let loops = course.loop_depth(value.root.node).saturating_sub(graph[value.root.node].op.is_exit().into());
-        let weight = if is_back_edge { UNCUTTABLE } else { 1 + u128::from(loops.min(8)) };
-        for term in self.terms(value, |order| order, false).collect_vec() {
-            match weighted.iter_mut().take(2).find(|(known, _)| *known == term) {
-                Some((_, known)) => *known += weight,
-                None => weighted.push((term, weight)),
+impl Cut {
+    pub fn minimum(
+        context: &Context,
+        dataflow: &Dataflow,
+        choices: &[Choice],
+        recorder: &Recorder,
+    ) -> Result<Self, Halt> {
+        let mut network = LayoutNetwork::new(context, dataflow, choices, recorder);
+        network.flow.maximize_flow(|| recorder.go_on())?;
+
+        let solved = SolvedNetwork { network: &network, dataflow, choices };
+        let side_of_vertex = solved.sides(&recorder.graph);
+        let path_of_vertex = solved.flow_paths(&side_of_vertex);
+
+        let vertices = network.vertex_of_op.iter();
+        let sides: Vec<_> = vertices.clone().map(|&vertex| Some(side_of_vertex[vertex?])).collect();
+        let flow_paths = vertices.map(|&vertex| path_of_vertex[vertex?]).collect();
+        // An op without a side has the same order on both.
+        let orders =
+            choices.iter().zip(&sides).map(|(choice, side)| choice.order_on(side.unwrap_or(Side::Old))).collect();
+        Ok(Self { orders, sides, flow_paths })
+    }
+}
+
+/// A network whose flow is maximal.
+struct SolvedNetwork<'a> {
+    network: &'a LayoutNetwork,
+    dataflow: &'a Dataflow,
+    choices: &'a [Choice],
+}
+
+impl SolvedNetwork<'_> {
+    /// By vertex. The flow settles most vertices. The rest can be on either side at the same cost, and stay in the old
+    /// layout unless [`Self::prefers_new_layout`] says otherwise.
+    fn sides(&self, graph: &Graph) -> Vec<Side> {
+        let flow = &self.network.flow;
+        let mut is_new = vec![false; flow.vertex_count()];
+        flow.mark_reachable(SOURCE, Direction::Downstream, &mut is_new);
+        let mut must_be_old = vec![false; flow.vertex_count()];
+        flow.mark_reachable(SINK, Direction::Upstream, &mut must_be_old);
+
+        for (op, &vertex) in self.network.vertex_of_op.iter().enumerate() {
+            let Some(vertex) = vertex else { continue };
+            let is_undecided = !is_new[vertex] && !must_be_old[vertex];
+            if is_undecided && self.prefers_new_layout(graph, op, &is_new) {
+                // The cut stays minimal only if all that the vertex can still send flow to goes with it.
+                flow.mark_reachable(vertex, Direction::Downstream, &mut is_new);
             }
         }
-        weighted.into_iter().for_each(|(term, weight)| self.add_term(index, &term, weight));
+        is_new.into_iter().map(|is_new| if is_new { Side::New } else { Side::Old }).collect()
     }
 
-    /// One for each class of orders that may be wanted.
-    fn terms<C: Fn(Permutation) -> Permutation>(
-        &self,
-        value: &Value,
-        class: C,
-        needed_only: bool,
-    ) -> impl Iterator<Item = Term> + use<C> {
-        let both = |unit: Option<usize>, node: NodeId, order: &dyn Fn(bool) -> Permutation| {
-            let [left, adopted] = [false, true].map(|side| class(order(side)));
-            match unit.and_then(|unit| self.vertices[unit]).filter(|_| left != adopted) {
-                Some(vertex) => [(left, When::Side(false, vertex)), (adopted, When::Side(true, vertex))],
-                None => [(left, When::Always(node)); 2],
-            }
-        };
-        let made =
-            both(value.giver, value.root.node, &|side| self.survey.made(value, |unit| self.options[unit].on(side)));
-        let wanted = value.uses.iter().filter(|found| found.is_needed || !needed_only).flat_map(|found| {
-            both(found.taker, found.reader.node, &|side| self.survey.wanted(found, |unit| self.options[unit].on(side)))
-        });
-        let wanted: SmallVec<[_; 4]> = wanted.sorted().dedup().collect();
-        let term = |alike: &[(Permutation, When)]| Term {
-            made: made.iter().find(|(class, _)| *class == alike[0].0).map_or(When::Never, |&(_, when)| when),
-            wanted: alike.iter().map(|&(_, when)| when).collect(),
-        };
-        wanted.chunk_by(|a, b| a.0 == b.0).map(term).collect::<SmallVec<[_; 2]>>().into_iter()
+    /// Breaks a tie. An op that is in the new layout already stays there, which changes the graph least. An activation
+    /// or a bias goes with its producer, because kernels fuse the two.
+    fn prefers_new_layout(&self, graph: &Graph, index: OpIndex, is_new: &[bool]) -> bool {
+        let changes_for_new_layout = |op: OpIndex| !self.choices[op].order_on(Side::New).is_identity();
+        if !changes_for_new_layout(index) {
+            return true;
+        }
+        let op = &self.dataflow.ops[index];
+        let node = &graph[op.node];
+        let is_unary = node.op.layout_rule() == Some(&LayoutRule::Agnostic(Agnostic::Unary));
+        let may_fuse = (is_unary && !node.op.is_control_flow()) || op.has_data_format();
+        if !may_fuse {
+            return false;
+        }
+        let Some(&producer) = self.dataflow.producers.get(&node.inputs()[0]) else { return false };
+        let is_producer_new = self.network.vertex_of_op[producer].is_none_or(|vertex| is_new[vertex]);
+        is_producer_new && changes_for_new_layout(producer)
     }
 
-    fn add_term(&mut self, value: usize, Term { made, wanted }: &Term, weight: u128) {
-        let (root, mut helpers) = (self.survey.values[value].root.node, [None; 2]);
-        let terminal = |side: bool| if side { SOURCE } else { SINK };
-        // The arc is cut if `near` is on `side` and `far` is not.
-        let mut join = |network: &mut Network, side: bool, near: usize, far: usize, weight: u128, op: NodeId| {
-            let (from, to) = if side { (near, far) } else { (far, near) };
-            network.add_arc(from, to, weight);
-            self.labels.push((value, op));
-        };
-        match (*made, wanted[0]) {
-            (When::Always(_), _) | (When::Never, When::Always(_)) => return,
-            (When::Side(side, giver), When::Always(reader)) => {
-                return join(&mut self.network, side, terminal(side), giver, weight, reader);
-            }
-            _ => {}
-        }
-        for &when in wanted {
-            let When::Side(side, taker) = when else { continue };
-            // Where the two ends disagree on which order is which layout, the cost is overrated.
-            let giver = match *made {
-                When::Side(made_on, giver) if made_on == side => giver,
-                _ => terminal(!side),
-            };
-            if wanted.len() == 1 {
-                return join(&mut self.network, side, taker, giver, weight, root);
-            }
-            let helper = *helpers[usize::from(side)].get_or_insert_with(|| {
-                let helper = self.network.add_vertex();
-                join(&mut self.network, side, helper, giver, weight, root);
-                helper
-            });
-            join(&mut self.network, side, taker, helper, UNCUTTABLE, root);
-        }
-    }
-
-    /// By vertex, whether it is on the source's side. Of the minimum cuts this one changes little, and leaves an
-    /// activation with its producer, since kernels fuse the two.
-    fn sides(&self, State { graph, .. }: &State) -> Vec<bool> {
-        let (mut adopted, mut left) =
-            (vec![false; self.network.vertex_count()], vec![false; self.network.vertex_count()]);
-        self.network.flood(SOURCE, true, &mut adopted);
-        self.network.flood(SINK, false, &mut left);
-        for (index, unit) in self.survey.units.iter().enumerate() {
-            let Some(vertex) = self.vertices[index].filter(|&vertex| !left[vertex] && !adopted[vertex]) else {
-                continue;
-            };
-            let node = &graph[unit.node];
-            let is_moved = |&giver: &usize| {
-                let side = self.vertices[giver].is_none_or(|vertex| adopted[vertex]);
-                side && !self.options[giver].on(side).is_identity()
-            };
-            let follows = node.op.layout_rule() == Some(&LayoutRule::Agnostic(Agnostic::Unary))
-                && !node.op.is_control_flow()
-                || unit.has_format();
-            if self.options[index].on(true).is_identity()
-                || follows && self.survey.givers.get(&node.inputs()[0]).is_some_and(is_moved)
-            {
-                self.network.flood(vertex, true, &mut adopted);
-            }
-        }
-        adopted
-    }
-
-    /// By vertex. Follows the flow away from the source and back from the sink, as far as the cut.
-    fn pulls(&self, sides: &[bool]) -> Vec<Option<Pull>> {
-        let bytes = |value: usize| self.survey.values[value].size.bytes;
-        let mut pulls: Vec<Option<Pull>> = vec![None; sides.len()];
-        let mut waiting = std::collections::VecDeque::from([SOURCE, SINK]);
+    /// By vertex. Follows the flow downstream from the source and upstream from the sink, each as far as the cut.
+    fn flow_paths(&self, sides: &[Side]) -> Vec<Option<FlowPath>> {
+        let mut paths: Vec<Option<FlowPath>> = vec![None; sides.len()];
+        let mut waiting = VecDeque::from([SOURCE, SINK]);
         while let Some(vertex) = waiting.pop_front() {
-            for (arc, other) in self.network.carrying(vertex, sides[vertex]) {
-                if other <= SINK || sides[other] != sides[vertex] || pulls[other].is_some() {
+            let towards_cut = match sides[vertex] {
+                Side::New => Direction::Downstream,
+                Side::Old => Direction::Upstream,
+            };
+            for (arc, next) in self.network.flow.arcs_with_flow(vertex, towards_cut) {
+                if is_terminal(next) || sides[next] != sides[vertex] || paths[next].is_some() {
                     continue;
                 }
-                let (value, op) = self.labels[arc];
-                let start = Pull { op, length: 1, smallest: value, largest: value, nearest: value };
-                pulls[other] = Some(pulls[vertex].map_or(start, |pull| Pull {
-                    op: pull.op,
-                    length: pull.length + usize::from(value != pull.nearest),
-                    smallest: std::cmp::min_by_key(pull.smallest, value, |&value| bytes(value)),
-                    largest: std::cmp::max_by_key(value, pull.largest, |&value| bytes(value)),
-                    nearest: value,
-                }));
-                waiting.push_back(other);
+                let label = self.network.labels[arc];
+                paths[next] = Some(match paths[vertex] {
+                    Some(path) => path.extended_by(label.tensor, self.dataflow),
+                    None => FlowPath::starting_with(label),
+                });
+                waiting.push_back(next);
             }
         }
-        pulls
+        paths
     }
+}
+
+fn is_terminal(vertex: Vertex) -> bool {
+    vertex == SOURCE || vertex == SINK
 }

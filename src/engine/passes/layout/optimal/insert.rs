@@ -1,166 +1,215 @@
-//! Makes the nodes that the strategy adds, under names like Grappler's.
+//! Adds the strategy's new nodes, under names like Grappler's.
 
 use foldhash::HashMap;
 
-use super::unit::{Ints, Meaning};
+use super::convertible::{ArgumentKind, IndexTensor};
 use crate::engine::{
     infer::{Layout, Tensor},
-    ir::{AttrBuf, DType, LAYOUT_SUFFIX, Node, NodeId, Op, Output, Permutation, Shape},
-    passes::layout::course::Course,
+    ir::{AttrBuf, DType, Graph, LAYOUT_SUFFIX, Node, NodeId, Op, Output, Permutation, Shape},
+    passes::layout::{attrs, context::Context},
     trace::Patch,
 };
 
-/// The edge that a node is added for. It gives the node its name, its device and its function.
+/// The input or output that a node is added for. It gives that node its name, device, function and origin.
 #[derive(Clone, Copy)]
 pub struct Site {
-    pub owner: NodeId,
-    pub port: usize,
-    pub is_output: bool,
+    owner: NodeId,
+    port: Port,
+    /// The change of order that the node serves. If that is a change of layout, the name says so.
+    order: Permutation,
 }
 
-pub struct Inserter<'a> {
-    pub course: &'a Course<'a>,
-    /// Every transpose that may merge with others, ours and the file's.
-    pub transposes: HashMap<NodeId, Permutation>,
-    /// The `DataFormatVecPermute` nodes.
-    pub vector_converters: HashMap<NodeId, Permutation>,
-}
-
-/// What a tensor is after a transpose.
-pub fn turned(tensor: &Tensor, order: Permutation) -> Tensor {
-    let fits = |left: &Layout| tensor.layout == Some(*left) || tensor.shape.rank().is_none();
-    let layout =
-        if order.is_identity() { tensor.layout } else { Layout::left_by(order).filter(fits).map(Layout::other) };
-    Tensor { dtype: tensor.dtype, shape: tensor.shape.transposed(order), layout }
-}
-
-/// `NHWCToNCHW`, or nothing.
-fn direction(order: Permutation) -> String {
-    let named = |left: Layout| [left.name(order.rank()), "To", left.other().name(order.rank())].concat();
-    Layout::left_by(order).map(named).unwrap_or_default()
+#[derive(Clone, Copy)]
+enum Port {
+    Input(usize),
+    Output(usize),
 }
 
 impl Site {
-    pub fn node(self, patch: &Patch, op: &str, order: Permutation, inputs: impl IntoIterator<Item = Output>) -> Node {
-        let (graph, edge) = (&patch.graph, if self.is_output { "-0" } else { "" });
-        let name = format!("{}-{}{edge}-{op}{}{LAYOUT_SUFFIX}", graph[self.owner].name, self.port, direction(order));
-        Node::new(
-            graph.free_name(graph.body_of(self.owner), &name),
-            Op::named(op),
-            graph[self.owner].device.clone(),
-            inputs,
-        )
+    pub fn input(owner: NodeId, index: usize, order: Permutation) -> Self {
+        Self { owner, port: Port::Input(index), order }
     }
 
-    pub fn constant(
-        self,
-        patch: &mut Patch,
-        order: Permutation,
-        value: AttrBuf,
-        tensor: Tensor,
-        awaited: &[Output],
-    ) -> Output {
-        let node = self.node(patch, "Const", order, awaited.iter().copied());
-        patch.add_beside(
-            self.owner,
-            node.with_attr("dtype", AttrBuf::dtype(tensor.dtype)).with_attr("value", value),
-            tensor,
-        )
+    pub fn output(output: Output, order: Permutation) -> Self {
+        Self { owner: output.node, port: Port::Output(output.port()), order }
     }
 
-    pub fn ints(self, patch: &mut Patch, order: Permutation, dtype: DType, ints: &Ints, awaited: &[Output]) -> Output {
-        let value = AttrBuf::index_tensor(dtype, &ints.dims, &ints.values);
-        self.constant(patch, order, value, Tensor::new(dtype, ints.dims.clone()), awaited)
-    }
-}
-
-impl Inserter<'_> {
-    /// An int32 argument for a node that reads `source`.
-    fn argument(&self, patch: &mut Patch, site: Site, order: Permutation, source: Output, ints: &Ints) -> Output {
-        // A node without inputs would lie outside the loop. A transpose may go, so it is no anchor.
-        let above = |id: &NodeId| self.transposes.contains_key(id).then(|| patch.graph[*id].inputs()[0].node);
-        let anchor = || std::iter::successors(Some(source.node), above).last().map(NodeId::control);
-        let anchor = self.course.is_in_loop(site.owner).then(anchor).flatten();
-        site.ints(patch, order, DType::INT32, ints, anchor.as_slice())
+    /// A node that is not in the graph yet, with a name such as `conv-0-TransposeNHWCToNCHW-LayoutOptimizer`.
+    fn node(self, graph: &Graph, op: &str, inputs: impl IntoIterator<Item = Output>) -> Node {
+        let owner = &graph[self.owner];
+        // Grappler numbers the edges of an output. Here they share one node, which takes the first number.
+        let (port, edge_number) = match self.port {
+            Port::Input(index) => (index, ""),
+            Port::Output(port) => (port, "-0"),
+        };
+        let name = format!("{}-{port}{edge_number}-{op}{}{LAYOUT_SUFFIX}", owner.name, layout_change(self.order));
+        let name = graph.free_name(graph.body_of(self.owner), &name);
+        Node::new(name, Op::named(op), owner.device.clone(), inputs)
     }
 
-    pub fn permutation(&self, patch: &mut Patch, site: Site, source: Output, order: Permutation) -> Output {
-        let ints =
-            Ints { dims: [order.rank() as i64][..].into(), values: order.axes().map(|axis| axis as i64).collect() };
-        self.argument(patch, site, order, source, &ints)
-    }
-
-    pub fn transpose(
-        &mut self,
-        patch: &mut Patch,
-        site: Site,
-        source: Output,
-        order: Permutation,
-        result: Tensor,
-    ) -> Output {
-        let permutation = self.permutation(patch, site, source, order);
-        let node = site.node(patch, "Transpose", order, [source, permutation]);
-        let node = node.with_attr("T", AttrBuf::dtype(result.dtype)).with_attr("Tperm", AttrBuf::dtype(DType::INT32));
-        let output = patch.add_beside(site.owner, node, result);
-        self.transposes.insert(output.node, order);
+    fn add(self, patch: &mut Patch, node: Node, tensor: Tensor) -> Output {
+        let output = patch.add_beside(self.owner, node, tensor);
+        // The subject of the rewrite may be a whole region, but the new node is for this one node.
+        patch.note_source(output.node, self.owner);
         output
     }
 
-    /// Gives a broadcast operand an axis of size 1 wherever `is_new`, without relying on any size.
-    pub fn widen(
+    pub fn add_constant(self, patch: &mut Patch, value: AttrBuf, tensor: Tensor, control_inputs: &[Output]) -> Output {
+        let constant = self
+            .node(&patch.graph, "Const", control_inputs.iter().copied())
+            .with_attr("dtype", AttrBuf::dtype(tensor.dtype))
+            .with_attr("value", value);
+        self.add(patch, constant, tensor)
+    }
+
+    pub fn add_index_constant(
+        self,
+        patch: &mut Patch,
+        dtype: DType,
+        contents: &IndexTensor,
+        control_inputs: &[Output],
+    ) -> Output {
+        let value = AttrBuf::index_tensor(dtype, &contents.dims, &contents.values);
+        self.add_constant(patch, value, Tensor::new(dtype, contents.dims.clone()), control_inputs)
+    }
+}
+
+/// Such as `NHWCToNCHW`. Empty if `order` is no change of layout.
+fn layout_change(order: Permutation) -> String {
+    match Layout::left_by(order) {
+        Some(from) => [from.name(order.rank()), "To", from.other().name(order.rank())].concat(),
+        None => String::new(),
+    }
+}
+
+/// What is known of a tensor after a transpose.
+pub fn after_transpose(tensor: &Tensor, order: Permutation) -> Tensor {
+    let layout = match Layout::left_by(order) {
+        Some(from) if tensor.layout == Some(from) || tensor.shape.rank().is_none() => Some(from.other()),
+        None if order.is_identity() => tensor.layout,
+        _ => None,
+    };
+    Tensor { dtype: tensor.dtype, shape: tensor.shape.transposed(order), layout }
+}
+
+/// An op that changes a tensor's shape by an int32 argument.
+struct ShapeOp {
+    name: &'static str,
+    /// The attribute with the argument's dtype.
+    argument_dtype_attr: &'static str,
+}
+
+const RESHAPE: ShapeOp = ShapeOp { name: "Reshape", argument_dtype_attr: "Tshape" };
+const EXPAND_DIMS: ShapeOp = ShapeOp { name: "ExpandDims", argument_dtype_attr: "Tdim" };
+
+/// Adds converters, and keeps track of those that the phase `place` may merge or cancel.
+pub struct Inserter<'a> {
+    pub context: &'a Context<'a>,
+    /// Every transpose that may merge with others, whether inserted or from the file.
+    pub transposes: HashMap<NodeId, Permutation>,
+    /// The inserted `DataFormatVecPermute` nodes.
+    pub vector_converters: HashMap<NodeId, Permutation>,
+}
+
+impl<'a> Inserter<'a> {
+    pub fn new(context: &'a Context<'a>, transposes_of_file: &[(NodeId, Permutation)]) -> Self {
+        Self {
+            context,
+            transposes: transposes_of_file.iter().copied().collect(),
+            vector_converters: HashMap::default(),
+        }
+    }
+
+    /// Transposes `source` by the site's order. `result` is what is known of the transposed tensor.
+    pub fn add_transpose(&mut self, patch: &mut Patch, site: Site, source: Output, result: Tensor) -> Output {
+        let permutation = self.add_permutation(patch, site, source);
+        let transpose = site
+            .node(&patch.graph, "Transpose", [source, permutation])
+            .with_attr("T", AttrBuf::dtype(result.dtype))
+            .with_attr("Tperm", AttrBuf::dtype(DType::INT32));
+        let output = site.add(patch, transpose, result);
+        self.transposes.insert(output.node, site.order);
+        output
+    }
+
+    /// A constant with the site's order, for a transpose that reads `source`.
+    pub fn add_permutation(&self, patch: &mut Patch, site: Site, source: Output) -> Output {
+        let axes = IndexTensor::vector(site.order.axes().map(|axis| axis as i64).collect());
+        self.add_argument(patch, site, source, &axes)
+    }
+
+    /// An int32 constant for a node that reads `source`.
+    fn add_argument(&self, patch: &mut Patch, site: Site, source: Output, contents: &IndexTensor) -> Output {
+        if !self.context.is_in_loop(site.owner) {
+            return site.add_index_constant(patch, DType::INT32, contents, &[]);
+        }
+        // A node without inputs would lie outside the loop's frame, so the constant waits for a node inside. That
+        // cannot be a transpose, which may be merged away.
+        let mut anchor = source.node;
+        while self.transposes.contains_key(&anchor) {
+            anchor = patch.graph[anchor].inputs()[0].node;
+        }
+        site.add_index_constant(patch, DType::INT32, contents, &[anchor.control()])
+    }
+
+    /// Gives a broadcast operand an axis of size 1 at each position that `is_missing`, without relying on any size.
+    pub fn add_missing_axes(&self, patch: &mut Patch, site: Site, source: Output, is_missing: &[bool]) -> Output {
+        if patch.shapes[source].shape.rank() == Some(1) {
+            /// Lets `Reshape` work out the size.
+            const INFERRED_SIZE: i64 = -1;
+            let sizes = |length: i64| is_missing.iter().map(move |&is_missing| if is_missing { 1 } else { length });
+            let new_shape = IndexTensor::vector(sizes(INFERRED_SIZE).collect());
+            let result = sizes(patch.shapes[source].shape.dim(0)).collect();
+            return self.add_shape_op(patch, site, RESHAPE, source, &new_shape, result);
+        }
+
+        // Broadcasting adds the leading axes by itself.
+        let leading = is_missing.iter().take_while(|&&is_missing| is_missing).count();
+        let mut expanded = source;
+        for (axis, &is_missing) in is_missing[leading..].iter().enumerate() {
+            if is_missing {
+                let mut dims = patch.shapes[expanded].shape.dims().unwrap_or_default().to_vec();
+                dims.insert(axis.min(dims.len()), 1);
+                let axis = IndexTensor::scalar(axis as i64);
+                expanded = self.add_shape_op(patch, site, EXPAND_DIMS, expanded, &axis, dims[..].into());
+            }
+        }
+        expanded
+    }
+
+    fn add_shape_op(
         &self,
         patch: &mut Patch,
         site: Site,
-        mut source: Output,
-        order: Permutation,
-        is_new: &[bool],
+        op: ShapeOp,
+        source: Output,
+        argument: &IndexTensor,
+        result: Shape,
     ) -> Output {
         let dtype = patch.shapes[source].dtype;
-        let add = |patch: &mut Patch, source, op, index_type, ints: Ints, shape: Shape| {
-            let argument = self.argument(patch, site, order, source, &ints);
-            let node = site.node(patch, op, order, [source, argument]).with_attr("T", AttrBuf::dtype(dtype));
-            patch.add_beside(
-                site.owner,
-                node.with_attr(index_type, AttrBuf::dtype(DType::INT32)),
-                Tensor::new(dtype, shape),
-            )
-        };
-        if patch.shapes[source].shape.rank() == Some(1) {
-            let sizes = |length: i64| is_new.iter().map(move |&is_new| if is_new { 1 } else { length });
-            let ints = Ints { dims: [is_new.len() as i64][..].into(), values: sizes(-1).collect() };
-            return add(patch, source, "Reshape", "Tshape", ints, sizes(patch.shapes[source].shape.dim(0)).collect());
-        }
-        // Broadcasting adds the leading ones.
-        for (axis, _) in is_new.iter().skip_while(|&&is_new| is_new).enumerate().filter(|&(_, &is_new)| is_new) {
-            let mut dims = patch.shapes[source].shape.dims().unwrap_or_default().to_vec();
-            dims.insert(axis.min(dims.len()), 1);
-            source = add(
-                patch,
-                source,
-                "ExpandDims",
-                "Tdim",
-                Ints { dims: Default::default(), values: vec![axis as i64] },
-                dims[..].into(),
-            );
-        }
-        source
+        let argument = self.add_argument(patch, site, source, argument);
+        let node = site
+            .node(&patch.graph, op.name, [source, argument])
+            .with_attr("T", AttrBuf::dtype(dtype))
+            .with_attr(op.argument_dtype_attr, AttrBuf::dtype(DType::INT32));
+        site.add(patch, node, Tensor::new(dtype, result))
     }
 
-    /// For an argument or a shape that is known only in a run. `order` is a change of layout.
-    pub fn converter(
-        &mut self,
-        patch: &mut Patch,
-        site: Site,
-        source: Output,
-        order: Permutation,
-        meaning: Meaning,
-    ) -> Output {
-        let op = if meaning == Meaning::Axes { "DataFormatDimMap" } else { "DataFormatVecPermute" };
-        let (tensor, from) = (patch.shapes[source].clone(), Layout::left_by(order).unwrap_or(self.course.layout));
-        let node = site.node(patch, op, order, [source]).with_attr("T", AttrBuf::dtype(tensor.dtype));
-        let node = self.course.with_formats(node, &patch.graph[source.node], tensor.dtype, from, order.rank());
-        let output = patch.add_beside(site.owner, node, tensor);
-        self.vector_converters.extend((meaning == Meaning::PerAxis).then_some((output.node, order)));
+    /// Converts an argument or a shape that is known only in a run. The site's order is a change of layout.
+    pub fn add_data_format_op(&mut self, patch: &mut Patch, site: Site, source: Output, kind: ArgumentKind) -> Output {
+        let op = match kind {
+            ArgumentKind::AxisNumbers => "DataFormatDimMap",
+            ArgumentKind::PerAxis => "DataFormatVecPermute",
+        };
+        let tensor = patch.shapes[source].clone();
+        let from = Layout::left_by(site.order).unwrap_or(self.context.new_layout);
+        let node = site.node(&patch.graph, op, [source]).with_attr("T", AttrBuf::dtype(tensor.dtype));
+        let producer = &patch.graph[source.node];
+        let node = attrs::with_formats(self.context, node, producer, tensor.dtype, from, site.order.rank());
+        let output = site.add(patch, node, tensor);
+        if kind == ArgumentKind::PerAxis {
+            self.vector_converters.insert(output.node, site.order);
+        }
         output
     }
 }

@@ -1,4 +1,4 @@
-//! Replaces all the transposes that hang on one tensor, ours and the file's, by one for each order that is read.
+//! Replaces all the transposes that hang on one tensor, inserted or from the file, by one for each order that is read.
 //!
 //! ```text
 //! x → T → T⁻¹ → a                x → a
@@ -10,168 +10,212 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
+    dataflow::Dataflow,
     insert::{Inserter, Site},
-    survey::Survey,
+    orphans,
 };
 use crate::engine::{
     infer::{State, cost::order_in_memory},
-    ir::{AttrBuf, DType, Input, NodeId, Op, Output, Permutation},
+    ir::{AttrBuf, DType, Graph, Input, NodeId, Op, Output, Permutation, Shape},
     trace::Patch,
 };
 
-/// A transpose that leads from the root, through others or not.
+/// The transposes that read a root tensor, directly or through each other.
+pub struct TransposeTree {
+    root: Output,
+    /// Each member comes before those that read it.
+    members: Vec<Member>,
+    /// What is to be left after the merge.
+    variants: Vec<Variant>,
+}
+
+/// A transpose of the tree.
 #[derive(Clone, Copy)]
 struct Member {
     id: NodeId,
-    /// All that is done to the root up to its output.
-    total: Permutation,
-    /// Whether its node must stay.
+    /// The order of its output, relative to the root.
+    order: Permutation,
+    /// Whether its node must stay, if only as an `Identity`.
     is_pinned: bool,
+    /// Whether a node outside the tree reads its output.
     is_read: bool,
 }
 
-/// One order in which the root is read.
-struct Version {
-    total: Permutation,
-    /// The version that it is made from, if not from the root. The two differ by a reshape.
-    base: Option<usize>,
-    /// From there.
+/// The root in one of the other orders in which it is read.
+struct Variant {
+    /// Relative to the root.
     order: Permutation,
-    /// The member that is to make it; `None` if none suits.
-    maker: Option<NodeId>,
-    /// One that makes it now.
+    /// The earlier variant that this one is made from, because the two differ only by a reshape. `None` for the root.
+    base: Option<usize>,
+    /// What its transpose does to the base, or to the root.
+    permutation: Permutation,
+    /// The transpose that produces it. Before the merge, `None` if no member can be reused for that.
+    transpose: Option<NodeId>,
+    /// A member that produces it before the merge.
     example: NodeId,
 }
 
-pub struct Tree {
-    pub root: Output,
-    members: Vec<Member>,
-    versions: Vec<Version>,
-}
-
-impl Tree {
-    pub fn new(survey: &Survey, inserter: &Inserter, state: &State, root: Output, tops: &[NodeId]) -> Self {
-        let (graph, own) = (&state.graph, &inserter.transposes);
-        let is_link = |reader: &Input| reader.index() == 0 && own.contains_key(&reader.node);
-        let mut waiting = tops.iter().rev().map(|id| (*id, own[id])).collect_vec();
-        let mut members = Vec::new();
-        while let Some((id, total)) = waiting.pop() {
-            let is_pinned = survey.pinned.contains(&id) || graph.readers(id).is_empty();
-            members.push(Member {
-                id,
-                total,
-                is_pinned,
-                is_read: graph.data_readers(id).any(|reader| !is_link(&reader)),
-            });
-            let below = graph.data_readers(id).filter(is_link).map(|reader| reader.node).sorted().rev();
-            waiting.extend(below.map(|next| (next, total.then(own[&next]))));
-        }
-
-        let mut tree = Self { root, members, versions: Vec::new() };
-        let shape = &state.shapes[root].shape;
-        let by_total = tree
-            .members
-            .iter()
-            .filter(|member| !member.total.is_identity())
-            .sorted_by_key(|member| member.total)
-            .collect_vec();
-        let mut first_in_memory = HashMap::default();
-        for alike in by_total
-            .chunk_by(|a, b| a.total == b.total)
-            .filter(|alike| alike.iter().any(|member| member.is_pinned || member.is_read))
-        {
-            let (total, in_memory) = (alike[0].total, order_in_memory(alike[0].total, shape));
-            let first = *first_in_memory.entry(in_memory).or_insert(tree.versions.len());
-            let base = Some(first).filter(|&first| first < tree.versions.len() && !in_memory.is_identity());
-            let order = base.map_or(total, |base| tree.versions[base].total.inverse().then(total));
-            // One of ours has its permutation in its name.
-            let suitable =
-                alike.iter().filter(|member| own[&member.id] == order || inserter.course.is_original(member.id));
-            let maker = suitable
-                .min_by_key(|member| (!member.is_pinned, own[&member.id] != order, member.id))
-                .map(|member| member.id);
-            tree.versions.push(Version { total, base, order, maker, example: alike[0].id });
-        }
-        tree
+impl TransposeTree {
+    /// `tops` are the transposes that read `root` directly.
+    pub fn new(dataflow: &Dataflow, inserter: &Inserter, state: &State, root: Output, tops: &[NodeId]) -> Self {
+        let members = find_members(dataflow, inserter, &state.graph, tops);
+        let variants = plan_variants(inserter, &members, &state.shapes[root].shape);
+        Self { root, members, variants }
     }
 
-    /// How many transposes there are, and how many there will be.
-    pub fn counts(&self) -> (usize, usize) {
-        (self.members.len(), self.versions.len())
+    pub fn count_before(&self) -> usize {
+        self.members.len()
     }
 
+    pub fn count_after(&self) -> usize {
+        self.variants.len()
+    }
+
+    /// Whether a member came with the file.
     pub fn has_originals(&self, inserter: &Inserter) -> bool {
-        self.members.iter().any(|member| inserter.course.is_original(member.id))
+        self.members.iter().any(|member| inserter.context.is_original(member.id))
     }
 
-    /// Whether there is nothing to gain.
-    pub fn is_minimal(&self, State { graph, .. }: &State) -> bool {
-        let source =
-            |version: &Version| version.base.map_or(Some(self.root), |base| Some(self.versions[base].maker?.output(0)));
-        let is_in_place =
-            |version: &Version| version.maker.is_some_and(|maker| graph[maker].input(0) == source(version));
-        self.members.len() == self.versions.len() && self.versions.iter().all(is_in_place)
+    /// Whether a merge would change nothing.
+    pub fn is_minimal(&self, graph: &Graph) -> bool {
+        self.members.len() == self.variants.len()
+            && self.variants.iter().all(|variant| self.is_in_place(graph, variant))
     }
 
-    /// The transposes, with all that each does to the root.
-    pub fn makers(&self) -> impl Iterator<Item = (NodeId, Permutation)> {
-        self.versions.iter().filter_map(|version| Some((version.maker?, version.total)))
+    /// Whether a variant has its transpose, and that reads what it is to read.
+    fn is_in_place(&self, graph: &Graph, variant: &Variant) -> bool {
+        let Some(transpose) = variant.transpose else { return false };
+        let source = match variant.base {
+            Some(base) => self.variants[base].transpose.map(|base| base.output(0)),
+            None => Some(self.root),
+        };
+        graph[transpose].input(0) == source
+    }
+
+    /// The transposes that stay, each with the order of its output relative to the root.
+    pub fn remaining(&self) -> impl Iterator<Item = (NodeId, Permutation)> {
+        self.variants.iter().filter_map(|variant| Some((variant.transpose?, variant.order)))
     }
 
     pub fn merge(&mut self, patch: &mut Patch, inserter: &mut Inserter) {
-        let site = Site { owner: self.root.node, port: self.root.port(), is_output: true };
-        let mut made: Vec<Output> = Vec::new();
-        for version in &mut self.versions {
-            let source = version.base.map_or(self.root, |base| made[base]);
-            let maker = match version.maker {
-                Some(maker) => remake(patch, inserter, maker, source, version.order),
+        self.produce_variants(patch, inserter);
+        let by_order: HashMap<_, _> = self.remaining().map(|(transpose, order)| (order, transpose.output(0))).collect();
+        // The lowest members go first, so that by a member's turn only readers from outside the tree are left.
+        for member in self.members.iter().rev() {
+            let replacement = by_order.get(&member.order).copied().unwrap_or(self.root);
+            if replacement.node != member.id {
+                self.retire(patch, inserter, member, replacement);
+            }
+        }
+    }
+
+    /// Gives every variant its transpose, by reusing a member or adding a node.
+    fn produce_variants(&mut self, patch: &mut Patch, inserter: &mut Inserter) {
+        let mut outputs: Vec<Output> = Vec::new();
+        for variant in &mut self.variants {
+            let source = variant.base.map_or(self.root, |base| outputs[base]);
+            let transpose = match variant.transpose {
+                Some(member) => {
+                    reuse(patch, inserter, member, source, variant.permutation);
+                    member
+                }
                 None => {
-                    inserter
-                        .transpose(patch, site, source, version.order, patch.shapes[version.example.output(0)].clone())
-                        .node
+                    let site = Site::output(self.root, variant.permutation);
+                    let result = patch.shapes[variant.example.output(0)].clone();
+                    inserter.add_transpose(patch, site, source, result).node
                 }
             };
-            version.maker = Some(maker);
-            made.push(maker.output(0));
+            variant.transpose = Some(transpose);
+            outputs.push(transpose.output(0));
         }
+    }
 
-        let by_total: HashMap<_, _> = self.makers().map(|(maker, total)| (total, maker.output(0))).collect();
-        // Those below go first, so that only readers from outside are left.
-        for member in self.members.iter().rev() {
-            let (id, tensor) = (member.id, by_total.get(&member.total).copied().unwrap_or(self.root));
-            if tensor.node == id {
-                continue;
-            }
-            inserter.transposes.remove(&id);
-            if member.is_pinned {
-                patch.set_op(id, Op::named("Identity"), [tensor][..].into());
-                patch.set_attr(id, "Tperm", None);
-                continue;
-            }
-            for reader in patch.graph.readers(id).iter().copied().sorted() {
-                let is_control = patch.graph.source(reader).is_control();
-                patch.rewire(reader, if is_control { self.root.node.control() } else { tensor });
-            }
-            let permutation = patch.graph[id].inputs()[1].node;
-            patch.remove(id);
-            super::tidy::remove_if_orphaned(patch, inserter.course, permutation);
+    /// Lets `replacement` stand for a member's output. The member becomes an `Identity` if it is pinned, and else goes.
+    fn retire(&self, patch: &mut Patch, inserter: &mut Inserter, member: &Member, replacement: Output) {
+        let id = member.id;
+        inserter.transposes.remove(&id);
+        if member.is_pinned {
+            patch.set_op(id, Op::named("Identity"), [replacement][..].into());
+            patch.set_attr(id, "Tperm", None);
+            return;
         }
+        for reader in patch.graph.readers(id).iter().copied().sorted() {
+            let is_control = patch.graph.source(reader).is_control();
+            patch.rewire(reader, if is_control { self.root.node.control() } else { replacement });
+        }
+        let permutation = patch.graph[id].inputs()[1].node;
+        patch.remove(id);
+        orphans::remove_if_unread(patch, inserter.context, permutation);
     }
 }
 
-/// Lets a transpose read `source`, by `order`.
-fn remake(patch: &mut Patch, inserter: &mut Inserter, id: NodeId, source: Output, order: Permutation) -> NodeId {
-    if patch.graph[id].inputs()[0] != source {
-        patch.rewire(Input::new(id, 0), source);
+/// Searches depth first from the tops, in the order of the nodes' ids.
+fn find_members(dataflow: &Dataflow, inserter: &Inserter, graph: &Graph, tops: &[NodeId]) -> Vec<Member> {
+    let permutations = &inserter.transposes;
+    let is_in_tree = |reader: &Input| reader.index() == 0 && permutations.contains_key(&reader.node);
+    let mut waiting = tops.iter().rev().map(|&id| (id, permutations[&id])).collect_vec();
+    let mut members = Vec::new();
+    while let Some((id, order)) = waiting.pop() {
+        let is_pinned = dataflow.pinned_transposes.contains(&id) || graph.readers(id).is_empty();
+        let is_read = graph.data_readers(id).any(|reader| !is_in_tree(&reader));
+        members.push(Member { id, order, is_pinned, is_read });
+        for child in graph.data_readers(id).filter(is_in_tree).map(|reader| reader.node).sorted().rev() {
+            waiting.push((child, order.then(permutations[&child])));
+        }
     }
-    let old = patch.graph[id].inputs()[1].node;
-    // The file's constant may wait for a node that now comes after this one.
-    let may_wait = inserter.course.is_original(id) && !patch.graph[old].inputs().is_empty();
-    if inserter.transposes.insert(id, order) != Some(order) || may_wait {
-        let permutation = inserter.permutation(patch, Site { owner: id, port: 1, is_output: false }, source, order);
-        patch.rewire(Input::new(id, 1), permutation);
-        patch.set_attr(id, "Tperm", Some(AttrBuf::dtype(DType::INT32)));
-        super::tidy::remove_if_orphaned(patch, inserter.course, old);
+    members
+}
+
+fn plan_variants(inserter: &Inserter, members: &[Member], root_shape: &Shape) -> Vec<Variant> {
+    let mut transposed = members.iter().filter(|member| !member.order.is_identity()).collect_vec();
+    transposed.sort_by_key(|member| member.order);
+
+    let mut variants: Vec<Variant> = Vec::new();
+    // For each order in memory, the first variant that has it.
+    let mut first_in_memory = HashMap::default();
+    for equivalent in transposed.chunk_by(|left, right| left.order == right.order) {
+        if !equivalent.iter().any(|member| member.is_pinned || member.is_read) {
+            continue;
+        }
+        let order = equivalent[0].order;
+        let in_memory = order_in_memory(order, root_shape);
+        let first = *first_in_memory.entry(in_memory).or_insert(variants.len());
+        // If an earlier variant has made this copy already, going on from there copies nothing.
+        let (base, permutation) = match variants.get(first) {
+            Some(earlier) if !in_memory.is_identity() => (Some(first), earlier.order.inverse().then(order)),
+            _ => (None, order),
+        };
+        let transpose = best_to_reuse(inserter, equivalent, permutation);
+        variants.push(Variant { order, base, permutation, transpose, example: equivalent[0].id });
     }
-    id
+    variants
+}
+
+/// Which of the members that give one order is to stay, as a transpose by `permutation`. A pinned one is best, since
+/// its node stays anyway, and then one that has this permutation already.
+fn best_to_reuse(inserter: &Inserter, equivalent: &[&Member], permutation: Permutation) -> Option<NodeId> {
+    let has_permutation = |member: &Member| inserter.transposes[&member.id] == permutation;
+    // An inserted transpose has its permutation in its name, so it cannot take another.
+    let reusable =
+        equivalent.iter().filter(|member| has_permutation(member) || inserter.context.is_original(member.id));
+    let best = reusable.min_by_key(|member| (!member.is_pinned, !has_permutation(member), member.id))?;
+    Some(best.id)
+}
+
+/// Makes an existing transpose read `source`, and transpose it by `permutation`.
+fn reuse(patch: &mut Patch, inserter: &mut Inserter, transpose: NodeId, source: Output, permutation: Permutation) {
+    if patch.graph[transpose].inputs()[0] != source {
+        patch.rewire(Input::new(transpose, 0), source);
+    }
+    let old_permutation = inserter.transposes.insert(transpose, permutation);
+    let old_constant = patch.graph[transpose].inputs()[1].node;
+    // The file's constant may wait for a node that now comes after the transpose.
+    let may_wait = inserter.context.is_original(transpose) && !patch.graph[old_constant].inputs().is_empty();
+    if old_permutation == Some(permutation) && !may_wait {
+        return;
+    }
+    let constant = inserter.add_permutation(patch, Site::input(transpose, 1, permutation), source);
+    patch.rewire(Input::new(transpose, 1), constant);
+    patch.set_attr(transpose, "Tperm", Some(AttrBuf::dtype(DType::INT32)));
+    orphans::remove_if_unread(patch, inserter.context, old_constant);
 }
