@@ -1,18 +1,19 @@
 //! Which functions the nodes call, and which of those the fetches reach.
 //!
-//! A function that a dataset runs is no call in this sense: it runs on the CPU, whatever the target.
+//! A function that a dataset runs does not count as called: it runs on the CPU, whatever the target.
 
 use foldhash::{HashMap, HashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::engine::ir::{BodyId, Graph, Node, NodeId, Roles, ancestors};
 
 /// Where a node names a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
-    /// As its op, which TensorFlow 1 did.
+    /// As the node's op, which TensorFlow 1 did.
     Op,
     Attr(&'static str),
+    /// At this position in the `branches` of a `Case`.
     Branch(usize),
 }
 
@@ -25,7 +26,7 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Whether it runs once, whenever its node does.
+    /// Whether the function runs exactly once each time the node runs.
     pub fn is_plain(self) -> bool {
         matches!(self.slot, Slot::Op | Slot::Attr("f"))
     }
@@ -41,26 +42,26 @@ impl Call<'_> {
 }
 
 pub fn calls_of(node: &Node) -> SmallVec<[Call<'_>; 2]> {
-    let named = |keys: &[&'static str], first_argument| {
-        let call = |&key: &&'static str| {
-            Some(Call { function: node.attr(key)?.function_name()?, slot: Slot::Attr(key), first_argument })
-        };
-        keys.iter().filter_map(call).collect()
-    };
     match node.op.name() {
-        "PartitionedCall" | "StatefulPartitionedCall" => named(&["f"], 0),
-        "If" | "StatelessIf" => named(&["then_branch", "else_branch"], 1),
-        "While" | "StatelessWhile" => named(&["cond", "body"], 0),
+        "PartitionedCall" | "StatefulPartitionedCall" => calls_in_attrs(node, &["f"], 0),
+        "If" | "StatelessIf" => calls_in_attrs(node, &["then_branch", "else_branch"], 1),
+        "While" | "StatelessWhile" => calls_in_attrs(node, &["cond", "body"], 0),
         "Case" | "StatelessCase" => {
-            let branches = node.attr("branches").into_iter().flat_map(|attr| attr.function_names()).enumerate();
-            branches.map(|(index, function)| Call { function, slot: Slot::Branch(index), first_argument: 1 }).collect()
+            let Some(branches) = node.attr("branches") else { return SmallVec::new() };
+            let call = |(index, function)| Call { function, slot: Slot::Branch(index), first_argument: 1 };
+            branches.function_names().enumerate().map(call).collect()
         }
-        function if node.op.signature().is_none() => [Call { function, slot: Slot::Op, first_argument: 0 }][..].into(),
+        function if node.op.signature().is_none() => smallvec![Call { function, slot: Slot::Op, first_argument: 0 }],
         _ => SmallVec::new(),
     }
 }
 
-/// The nodes of the graph proper that the fetches need, in file order.
+fn calls_in_attrs<'a>(node: &'a Node, keys: &[&'static str], first_argument: usize) -> SmallVec<[Call<'a>; 2]> {
+    let call = |key| Some(Call { function: node.attr(key)?.function_name()?, slot: Slot::Attr(key), first_argument });
+    keys.iter().copied().filter_map(call).collect()
+}
+
+/// The nodes of the main graph that the fetches need, in file order.
 pub fn fetched(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
     let needed = ancestors(graph, roles.wanted(graph));
     graph.ids().filter(move |id| needed[id.index()])
@@ -76,19 +77,19 @@ pub fn served(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
 /// Deeper calls are not expanded.
 pub const MAX_EXPANDED_DEPTH: usize = 100;
 
-/// Counts the nodes that a function stands for once each call in it has a copy of its own, without making them.
+/// Counts the nodes that a function would have with each of its calls inlined, without making those nodes.
 pub struct ExpandedSizes<F> {
     /// Whether a node's call is expanded.
     expands: F,
-    known: HashMap<BodyId, usize>,
+    size_by_body: HashMap<BodyId, usize>,
 }
 
 impl<F: Fn(&Graph, &Node, Call) -> bool> ExpandedSizes<F> {
     pub fn new(expands: F) -> Self {
-        Self { expands, known: HashMap::default() }
+        Self { expands, size_by_body: HashMap::default() }
     }
 
-    /// Of all that a node calls.
+    /// The expanded size of all functions that a node calls.
     pub fn below(&mut self, graph: &Graph, id: NodeId) -> usize {
         self.below_at(graph, id, 0)
     }
@@ -100,51 +101,75 @@ impl<F: Fn(&Graph, &Node, Call) -> bool> ExpandedSizes<F> {
             if depth == MAX_EXPANDED_DEPTH || !(self.expands)(graph, &graph[id], call) {
                 continue;
             }
-            if !self.known.contains_key(&body) {
-                // A function that calls itself is not expanded again.
-                self.known.insert(body, 0);
-                let mut size = 0usize;
-                for inner in graph.ids_in(Some(body)).filter(|&inner| !graph[inner].is_port()) {
-                    size = size.saturating_add(self.below_at(graph, inner, depth + 1)).saturating_add(1);
-                }
-                self.known.insert(body, size);
-            }
-            total = total.saturating_add(self.known[&body]);
+            total = total.saturating_add(self.size_of(graph, body, depth + 1));
         }
         total
     }
+
+    fn size_of(&mut self, graph: &Graph, body: BodyId, depth: usize) -> usize {
+        if let Some(&size) = self.size_by_body.get(&body) {
+            return size;
+        }
+        // A function that calls itself finds this 0, and is not expanded again.
+        self.size_by_body.insert(body, 0);
+        let mut size = 0usize;
+        for id in graph.ids_in(Some(body)).filter(|&id| !graph[id].is_port()) {
+            size = size.saturating_add(self.below_at(graph, id, depth)).saturating_add(1);
+        }
+        self.size_by_body.insert(body, size);
+        size
+    }
 }
 
-/// The functions that the fetches reach, each with the first node that calls it. A caller's own comes earlier.
+/// The functions that the fetches reach, each with the first node that calls it. A function comes after the function
+/// that holds this caller.
 pub fn reached(graph: &Graph, roles: &Roles) -> Vec<(BodyId, NodeId)> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    let mut nodes: Vec<_> = graph.bodies().take(1).flat_map(|_| served(graph, roles)).collect();
-    for next in 0.. {
-        for &id in &nodes {
-            let callees = calls_of(&graph[id]).into_iter().filter_map(|call| call.body(graph));
-            found.extend(callees.filter(|&body| seen.insert(body)).map(|body| (body, id)));
+    let mut found = Vec::new();
+    if graph.bodies().next().is_none() {
+        return found;
+    }
+    let mut seen = HashSet::default();
+    let mut add_callees = |caller: NodeId, found: &mut Vec<(BodyId, NodeId)>| {
+        for call in calls_of(&graph[caller]) {
+            if let Some(body) = call.body(graph)
+                && seen.insert(body)
+            {
+                found.push((body, caller));
+            }
         }
-        let Some(&(body, _)) = found.get(next) else { break };
-        nodes = graph.ids_in(Some(body)).collect();
+    };
+    for id in served(graph, roles) {
+        add_callees(id, &mut found);
+    }
+    // The list is also the queue of a breadth-first search.
+    let mut searched = 0;
+    while let Some(&(body, _)) = found.get(searched) {
+        for id in graph.ids_in(Some(body)) {
+            add_callees(id, &mut found);
+        }
+        searched += 1;
     }
     found
 }
 
-/// The nodes of the graph proper, then those of the functions that the fetches reach.
+/// The nodes of the main graph, and then the nodes of the functions that the fetches reach.
 pub fn running(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
     graph.ids().chain(reached(graph, roles).into_iter().flat_map(|(body, _)| graph.ids_in(Some(body))))
 }
 
-/// The function that does the work, if that is not the graph proper.
+/// The first of the functions in which most nodes compute, if more do there than in the main graph.
 pub fn busiest(graph: &Graph, roles: &Roles) -> Option<BodyId> {
-    let works = |&id: &NodeId| {
-        let is_plumbing =
-            ["_Arg", "_Retval", "Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "VarHandleOp"];
-        !is_plumbing.contains(&graph[id].op.name())
-            && calls_of(&graph[id]).iter().all(|call| call.body(graph).is_none())
-    };
-    let bodies =
-        reached(graph, roles).into_iter().map(|(body, _)| (graph.ids_in(Some(body)).filter(works).count(), body));
-    let (most, body) = bodies.rev().max_by_key(|&(count, _)| count)?;
-    (most > fetched(graph, roles).filter(works).count()).then_some(body)
+    let count_in = |body| graph.ids_in(Some(body)).filter(|&id| computes(graph, id)).count();
+    let counts = reached(graph, roles).into_iter().map(|(body, _)| (count_in(body), body));
+    let (most, body) = counts.rev().max_by_key(|&(count, _)| count)?;
+    let in_main_graph = fetched(graph, roles).filter(|&id| computes(graph, id)).count();
+    (most > in_main_graph).then_some(body)
+}
+
+/// False for a node that only holds a tensor, passes it on, or calls a function.
+fn computes(graph: &Graph, id: NodeId) -> bool {
+    const PASSIVE_OPS: [&str; 8] =
+        ["_Arg", "_Retval", "Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "VarHandleOp"];
+    let node = &graph[id];
+    !PASSIVE_OPS.contains(&node.op.name()) && calls_of(node).iter().all(|call| call.body(graph).is_none())
 }

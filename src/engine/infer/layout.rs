@@ -34,7 +34,7 @@ impl Layout {
         }
     }
 
-    /// The permutation of the `Transpose` that leaves this layout for the other.
+    /// The permutation of the `Transpose` that turns this layout into the other.
     pub fn leaving(self, rank: usize) -> &'static [usize] {
         match (self, rank) {
             (Self::ChannelsLast, 5) => &[0, 4, 1, 2, 3],
@@ -44,14 +44,14 @@ impl Layout {
         }
     }
 
-    /// [`Self::leaving`], as a permutation.
+    /// [`Self::leaving`], as a [`Permutation`].
     pub fn change(self, rank: usize) -> Permutation {
         Permutation::new(self.leaving(rank)).unwrap_or(Permutation::identity(rank))
     }
 
-    /// The layout that a `Transpose` by `order` leaves for the other, if it is such a one.
+    /// The layout that a `Transpose` by `order` turns into the other layout. `None` for any other permutation.
     pub fn left_by(order: Permutation) -> Option<Self> {
-        [Self::ChannelsLast, Self::ChannelsFirst].into_iter().find(|left| left.change(order.rank()) == order)
+        [Self::ChannelsLast, Self::ChannelsFirst].into_iter().find(|from| from.change(order.rank()) == order)
     }
 
     pub fn channel_axis(self, rank: usize) -> usize {

@@ -2,16 +2,16 @@
 
 use std::{fmt::Display, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{State, View, infer};
-use crate::engine::ir::{Graph, Model, Node, NodeId, Op, Outlined, Output, Roles};
+use crate::engine::ir::{DType, Graph, Model, Node, NodeId, Op, Outlined, Output, Roles};
 
-/// An nGraph cluster's name is this and its number.
+/// The name of an nGraph cluster is this prefix and the cluster's number.
 const NGRAPH_PREFIX: &str = "ngraph_cluster_";
-/// The function of a TensorRT engine has its name, and then this.
+/// The name of a TensorRT engine's function is the engine's name and this suffix.
 pub const TENSORRT_SUFFIX: &str = "_native_segment";
 
 /// The attribute with which the nGraph bridge marks a candidate.
@@ -50,47 +50,67 @@ pub fn stored_function(node: &Node) -> Option<&str> {
     }
 }
 
-/// Gives their members ids and shapes, as nodes that have left the graph. They are then like those of a pass.
+/// Gives the members of the file's clusters ids and shapes, as nodes that have left the graph. The clusters are then
+/// like those that a pass makes.
 pub fn graft_stored_clusters(model: &Model, roles: &Roles, state: &mut State) -> Vec<Arc<Outlined>> {
-    // Several nodes can name one function. It is grafted once, or a small file could fill the memory.
-    let callers = model.graph.ids().filter_map(|id| Some((id, SmolStr::new(stored_function(&model.graph[id])?))));
-    let callers = callers.unique_by(|(_, name)| name.clone());
-    let clusters =
-        callers.filter_map(|(id, name)| graft(model, id, name, &mut state.graph).map(Arc::new)).collect_vec();
+    let mut clusters = Vec::new();
+    // Several nodes can name one function. The function is grafted once, or a small file could fill the memory.
+    let mut seen = HashSet::default();
+    for id in model.graph.ids() {
+        if let Some(name) = stored_function(&model.graph[id])
+            && seen.insert(name)
+            && let Some(cluster) = graft_cluster(model, id, name, &mut state.graph)
+        {
+            clusters.push(Arc::new(cluster));
+        }
+    }
     if clusters.is_empty() {
         return clusters;
     }
+
     let members = || clusters.iter().flat_map(|cluster| cluster.members.iter().copied());
     let shapes = infer(model, &state.graph.with_present(members()), roles, View::Declared).shapes;
-    members().for_each(|id| state.shapes.adopt(&shapes, id));
+    for id in members() {
+        state.shapes.adopt(&shapes, id);
+    }
     clusters
 }
 
-fn graft(model: &Model, node: NodeId, name: SmolStr, graph: &mut Graph) -> Option<Outlined> {
-    let (function, given) = (model.library.get(&name)?, model.graph[node].data_inputs());
-    let body = model.library.body(function).filter(|body| body.arguments.len() == given.len())?;
-    let results = body.results.iter().copied().collect::<Option<Vec<_>>>()?;
-    let inner = body.graph.ids().skip(given.len()).collect_vec();
-    if inner.is_empty() || body.graph.all_ids().any(|id| body.graph.is_missing(id)) {
+/// `None` if the cluster's function is missing, empty or damaged.
+fn graft_cluster(model: &Model, cluster_node: NodeId, function_name: &str, graph: &mut Graph) -> Option<Outlined> {
+    let arguments = model.graph[cluster_node].data_inputs();
+    let definition = model.library.body(model.library.get(function_name)?)?;
+    if definition.arguments.len() != arguments.len() {
+        return None;
+    }
+    let source = &definition.graph;
+    let results = definition.results.iter().copied().collect::<Option<Vec<_>>>()?;
+    // The first nodes of a function are its arguments.
+    let source_ids = source.ids().skip(arguments.len()).collect_vec();
+    if source_ids.is_empty() || source.all_ids().any(|id| source.is_missing(id)) {
         return None;
     }
 
-    let members = inner.iter().map(|&id| graph.graft(body.graph[id].without_inputs())).collect_vec();
-    let member_of: HashMap<_, _> = inner.iter().copied().zip(members.iter().copied()).collect();
-    let outer = |tensor: Output| match member_of.get(&tensor.node) {
-        Some(&member) => tensor.of(member),
-        None if tensor.is_control() => given[tensor.node.index()].node.control(),
-        None => given[tensor.node.index()],
-    };
-    for (&id, &member) in inner.iter().zip(&members) {
-        graph.wire_grafted(member, body.graph[id].inputs().iter().copied().map(outer).collect());
+    let mut members = Vec::with_capacity(source_ids.len());
+    for &id in &source_ids {
+        members.push(graph.graft(source[id].without_inputs()));
     }
-    let port = |tensor| (tensor, Default::default());
+    let member_of: HashMap<_, _> = source_ids.iter().copied().zip(members.iter().copied()).collect();
+    let in_graph = |tensor: Output| match member_of.get(&tensor.node) {
+        Some(&member) => tensor.of(member),
+        None if tensor.is_control() => arguments[tensor.node.index()].node.control(),
+        None => arguments[tensor.node.index()],
+    };
+    for (&id, &member) in source_ids.iter().zip(&members) {
+        graph.wire_grafted(member, source[id].inputs().iter().copied().map(in_graph).collect());
+    }
+
+    let as_port = |tensor| (tensor, DType::default());
     Some(Outlined {
-        name,
+        name: function_name.into(),
         members,
-        arguments: given.iter().copied().map(port).collect(),
-        results: results.into_iter().map(outer).map(port).collect(),
-        ..Outlined::empty(node)
+        arguments: arguments.iter().copied().map(as_port).collect(),
+        results: results.into_iter().map(in_graph).map(as_port).collect(),
+        ..Outlined::empty(cluster_node)
     })
 }

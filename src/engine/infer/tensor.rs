@@ -25,9 +25,9 @@ impl Tensor {
     }
 
     pub fn size(&self) -> Size {
-        let known = self.shape.dims().unwrap_or_default().iter().map(|&size| u64::try_from(size).unwrap_or(1));
+        let sizes = self.shape.dims().unwrap_or_default().iter().map(|&size| u64::try_from(size).unwrap_or(1));
         let width = self.dtype.width();
-        let bytes = known.fold(width.unwrap_or(0), u64::saturating_mul);
+        let bytes = sizes.fold(width.unwrap_or(0), u64::saturating_mul);
         Size { bytes, exact: width.is_some() && self.shape.elements().is_some() }
     }
 
@@ -44,7 +44,10 @@ impl fmt::Display for Tensor {
             write!(f, "{} ", self.dtype)?;
         }
         write!(f, "{}", self.shape)?;
-        self.layout_name().iter().try_for_each(|layout| write!(f, " {layout}"))
+        if let Some(layout) = self.layout_name() {
+            write!(f, " {layout}")?;
+        }
+        Ok(())
     }
 }
 
@@ -73,7 +76,7 @@ impl fmt::Display for Size {
     }
 }
 
-/// The tensors of a graph, as a table beside it.
+/// The tensors of a graph, in a side table by node and port.
 #[derive(Clone, Debug, Default)]
 pub struct Shapes(pub(super) Vec<SmallVec<[Tensor; 1]>>);
 
@@ -88,7 +91,9 @@ impl Shapes {
             self.0.resize_with(output.node.index() + 1, SmallVec::new);
         }
         let outputs = &mut self.0[output.node.index()];
-        (outputs.len()..=output.port()).for_each(|_| outputs.push(Tensor::default()));
+        if outputs.len() <= output.port() {
+            outputs.resize_with(output.port() + 1, Tensor::default);
+        }
         outputs[output.port()] = tensor;
     }
 
@@ -96,9 +101,11 @@ impl Shapes {
         self.0.reserve_exact(nodes);
     }
 
-    /// Takes over what another table says of one node.
+    /// Copies what another table says of one node.
     pub(in crate::engine) fn adopt(&mut self, other: &Self, id: NodeId) {
-        other.outputs(id).iter().enumerate().for_each(|(port, tensor)| self.set(id.output(port), tensor.clone()));
+        for (port, tensor) in other.outputs(id).iter().enumerate() {
+            self.set(id.output(port), tensor.clone());
+        }
     }
 
     pub(super) fn get_mut(&mut self, output: Output) -> Option<&mut Tensor> {
@@ -122,7 +129,7 @@ pub struct State {
 }
 
 impl State {
-    /// What goes in and out through a cluster's ports in one run, without the constants.
+    /// The bytes that go in and out through a cluster's ports in one run, without the constants.
     pub fn bytes_crossing(&self, cluster: &Outlined) -> Size {
         let tensors = cluster.arguments.iter().chain(&cluster.results).map(|&(tensor, _)| tensor);
         tensors.filter(|tensor| !self.graph[tensor.node].is("Const")).map(|tensor| self.shapes[tensor].size()).sum()

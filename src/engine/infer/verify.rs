@@ -28,15 +28,16 @@ pub enum Violation {
 pub struct Verifier<'a> {
     model: &'a Model,
     pub roles: &'a Roles,
-    /// Of the graph at the last check. It is inferred here, and owes nothing to the shapes that passes record.
+    /// The shapes at the last check. The verifier infers them itself, and does not trust those that passes record.
     shapes: IncrementalShapes,
+    /// Each preserved node, with the outputs that it must keep.
     preserved: Vec<(NodeId, Vec<Tensor>)>,
-    /// The nodes at which a shape conflict of the input can surface. One there is not held against a pass.
+    /// The nodes at which a shape conflict of the input can surface. A conflict there is not blamed on a pass.
     excused: HashSet<NodeId>,
 }
 
-/// The nodes that have these conflicts, and all that get a tensor from them, also through calls.
-fn reached_by(graph: &Graph, conflicts: &[Problem]) -> HashSet<NodeId> {
+/// The nodes that have these conflicts, and all nodes that get a tensor from them, also through calls.
+fn downstream_of(graph: &Graph, conflicts: &[Problem]) -> HashSet<NodeId> {
     let mut reached = HashSet::default();
     if conflicts.is_empty() {
         return reached;
@@ -49,6 +50,7 @@ fn reached_by(graph: &Graph, conflicts: &[Problem]) -> HashSet<NodeId> {
         if !reached.insert(id) {
             continue;
         }
+        // A conflict inside a function can surface at each of the function's callers.
         if let Some(body) = graph.body_of(id) {
             waiting.extend(callers.remove(&body).unwrap_or_default());
         }
@@ -77,25 +79,27 @@ impl<'a> Verifier<'a> {
         verifier
     }
 
-    /// Takes the graph as it is now for the original.
+    /// Makes the graph as it is now the original, which later checks compare with.
     pub fn restart(&mut self, graph: &Graph, now: &Inferred) {
         let preserved = self.model.graph.ids().filter(|&id| self.roles.of(id).is_some());
         self.preserved = preserved.map(|id| (id, now.shapes.outputs(id).to_vec())).collect();
-        self.excused = reached_by(graph, &now.conflicts);
+        self.excused = downstream_of(graph, &now.conflicts);
     }
 
-    /// Takes in one rewrite. If it edits a node with an excused conflict, the conflict may move to a node that it adds.
+    /// Follows one rewrite. If that edits a node with an excused conflict, the conflict may move to an added node.
     pub fn follow(&mut self, mut edited: impl Iterator<Item = NodeId>, added: impl Iterator<Item = NodeId>) {
         if !self.excused.is_empty() && edited.any(|id| self.excused.contains(&id)) {
             self.excused.extend(added);
         }
     }
 
-    /// Inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave. `is_touched` says by node
-    /// whether an edit since the last check can have changed it. Once the graph `is_pruned`, the nodes that only the MetaGraph names may be gone.
+    /// Checks that inputs resolve, there is no cycle, shapes fit, and preserved nodes give what they gave.
+    ///
+    /// `is_touched` says by node whether an edit since the last check can have changed the node. Once the graph
+    /// `is_pruned`, the nodes that only the MetaGraph names may be gone.
     pub fn check(&mut self, graph: &Graph, is_touched: Vec<bool>, is_pruned: bool) -> Result<(), Violation> {
         let sorted = sorted_near_file_order(graph);
-        // A touched node may have fewer outputs now.
+        // A touched node may have fewer outputs now, so its readers are checked too.
         let is_suspect = |&id: &NodeId| {
             is_touched[id.index()] || graph[id].inputs().iter().any(|input| is_touched[input.node.index()])
         };
@@ -105,16 +109,17 @@ impl<'a> Verifier<'a> {
         }
         check_functions(graph)?;
         self.shapes.update(self.model, graph, self.roles, &sorted.order, is_touched);
-        debug_assert!(self.agrees_with_fresh_look(graph));
+        debug_assert!(self.agrees_with_full_check(graph));
         if let Some(conflict) = self.shapes.conflicts(graph).find(|conflict| !self.excused.contains(&conflict.node)) {
             return Err(Violation::Problem(conflict));
         }
         self.check_preserved(graph, is_pruned)
     }
 
-    fn agrees_with_fresh_look(&self, graph: &Graph) -> bool {
-        let fresh = IncrementalShapes::new(self.model, graph, self.roles);
-        let [kept, fresh] = [&self.shapes, &fresh].map(|shapes| shapes.inferred(graph));
+    /// Whether the incremental check has found what a check from scratch finds.
+    fn agrees_with_full_check(&self, graph: &Graph) -> bool {
+        let kept = self.shapes.inferred(graph);
+        let fresh = IncrementalShapes::new(self.model, graph, self.roles).inferred(graph);
         problems(graph, &self.model.library).is_empty()
             && kept.conflicts == fresh.conflicts
             && graph.ids().all(|id| kept.shapes.outputs(id) == fresh.shapes.outputs(id))
@@ -131,11 +136,16 @@ impl<'a> Verifier<'a> {
             for (port, was) in tensors.iter().enumerate() {
                 let now = self.shapes.tensor(id.output(port));
                 // Only a plugin can know what an op of its own gives.
-                let is_foreign = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
+                let is_unknown_op = !now.dtype.is_known() && self.model.library.signature(&graph[id].op).is_none();
+                let has_other_dtype = now.dtype != was.dtype && !is_unknown_op;
                 let has_other_shape = now.shape.merge(&was.shape).is_none() && !self.excused.contains(&id);
-                if now.dtype != was.dtype && !is_foreign || has_other_shape {
-                    let (name, was, now) = (name.clone(), Box::new(was.clone()), Box::new(now));
-                    return Err(Violation::PreservedTensorChanged { name, port, was, now });
+                if has_other_dtype || has_other_shape {
+                    return Err(Violation::PreservedTensorChanged {
+                        name: name.clone(),
+                        port,
+                        was: Box::new(was.clone()),
+                        now: Box::new(now),
+                    });
                 }
             }
         }
@@ -143,6 +153,7 @@ impl<'a> Verifier<'a> {
     }
 }
 
+/// Checks that in each function that a pass has made or edited, inputs resolve and there is no cycle.
 fn check_functions(graph: &Graph) -> Result<(), Violation> {
     let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
     for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {

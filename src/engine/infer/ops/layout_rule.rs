@@ -1,4 +1,4 @@
-//! How an op follows a change of layout. This is data; `passes::layout` acts on it.
+//! How an op follows a change of layout. The rules are data, which `passes::layout` acts on.
 
 use std::ops::Range;
 
@@ -17,19 +17,21 @@ pub enum Deciding {
     Input(usize),
 }
 
+/// What must be converted, and what must hold, to change the `data_format` of a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sensitive {
     pub deciding: Deciding,
+    /// The ranks of the deciding tensor at which the op can be converted.
     pub ranks: &'static [usize],
     /// The inputs that are in the layout.
     pub tensors: &'static [usize],
     /// The inputs that hold a number for each axis.
     pub vectors: &'static [usize],
-    /// An input that is in the layout if it is there at all, and has the rank.
+    /// An optional input, which is in the layout if it has the deciding tensor's rank.
     pub side_input: Option<usize>,
     /// Whether output 0 is in the layout.
     pub output: bool,
-    /// `data_format` says NHWC or NCHW at rank 5 too.
+    /// Whether `data_format` says NHWC or NCHW at rank 5 too.
     pub spelled_4d: bool,
     pub needs: &'static [Need],
     pub freedom: Freedom,
@@ -50,20 +52,24 @@ pub enum CpuKernel {
 /// Whether the optimal strategy may leave an op that has a `data_format` in the layout that it has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Freedom {
-    /// The layout is chosen for its sake.
+    /// The op must be converted: the target layout is chosen for the sake of such ops.
     Bound,
+    /// The op may stay in either layout.
     Free,
-    /// A CPU has only the channels-last kernel.
+    /// Free on a GPU, but bound on a CPU, which has only the channels-last kernel.
     FreeOnGpu,
 }
 
+/// A condition that a node must meet to be converted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Need {
+    /// The dtype `T` is a floating-point type.
     Floating,
+    /// `is_training` is true.
     Training,
     /// Input 0 is known to be a vector.
     SizesVector,
-    /// Grappler lists the op, and by a slip never converts it.
+    /// Grappler lists the op, but a bug keeps Grappler from ever converting it.
     UpstreamFix,
 }
 
@@ -89,6 +95,7 @@ impl Sensitive {
     pub const INPUT_GRADIENT: Self = Self { tensors: &[2], vectors: &[0], ..Self::IMAGE_4D };
 }
 
+/// A family of ops that are converted alike. Most are named after their best-known op.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Agnostic {
     Unary,
@@ -102,7 +109,7 @@ pub enum Agnostic {
     Betainc,
     Select,
     SelectV2,
-    /// The axis comes first.
+    /// The axis is the first input.
     Concat,
     ConcatV2,
     Split,
@@ -127,7 +134,7 @@ pub enum Agnostic {
 }
 
 impl Agnostic {
-    /// Of a node's `count` inputs, those through which a layout can reach it.
+    /// The inputs through which a layout can reach a node that has `count` inputs.
     pub fn data_inputs(self, count: usize) -> Range<usize> {
         let range = match self {
             Self::Binary | Self::UnaryGradient => 0..2,
@@ -152,9 +159,8 @@ impl Agnostic {
 
     /// The ranks at which Grappler converts the op.
     pub fn ranks(self) -> &'static [usize] {
-        use Agnostic::*;
         match self {
-            Select | SelectV2 | Pad | Tile | Reverse | Squeeze | Fill => &[4],
+            Self::Select | Self::SelectV2 | Self::Pad | Self::Tile | Self::Reverse | Self::Squeeze | Self::Fill => &[4],
             _ => &[4, 5],
         }
     }

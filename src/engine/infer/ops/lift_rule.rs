@@ -2,22 +2,22 @@
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LiftRule {
-    /// It acts on this many last axes of input 0. Any other inputs are settings.
+    /// The op acts on this many last axes of input 0. Any other inputs are settings.
     LastAxes(usize),
     /// As `LastAxes(0)`, if the settings are scalars.
     ScalarSettings,
-    /// Its inputs broadcast against each other, but for this many last axes.
+    /// The inputs broadcast against each other, except in this many last axes.
     Broadcast(usize),
-    /// All of its inputs have one shape, or one number of matrices.
+    /// All inputs have the same shape, or the same number of matrices.
     Alike,
-    /// As `Alike`, and scalars may stand among them.
+    /// As `Alike`, but any input may also be a scalar.
     AlikeOrScalar,
-    /// As `LastAxes(0)`, if its result does not depend on how many values there are.
+    /// As `LastAxes(0)`, if the result does not depend on how many values there are.
     Cast,
     Select,
     Clip,
     BiasAdd,
-    /// This input holds axes of input 0. The kernel takes tensors up to this rank.
+    /// `input` holds axes of input 0. The kernel takes tensors up to `max_rank`.
     Axes {
         input: usize,
         max_rank: usize,
@@ -28,7 +28,7 @@ pub enum LiftRule {
         value: usize,
         axis: usize,
     },
-    /// Its first `stacked` inputs are data, and the attribute `axis` counts their axes.
+    /// The first `stacked` inputs are data, and the attribute `axis` counts their axes.
     AxisAttr {
         stacked: usize,
     },
@@ -45,11 +45,11 @@ pub enum LiftRule {
     BroadcastTo,
     Fill,
     Gather,
-    /// Input 0 is a table, and input 1 says what to take from it.
+    /// Input 0 is a table, and input 1 says what to take from the table.
     Lookup,
     MatMul,
     Einsum,
-    /// Its input has a batch axis of its own, which it treats as we treat ours.
+    /// The input already has a batch axis, and the op treats each image on its own.
     Images,
     Shape,
     Size,
