@@ -4,26 +4,28 @@ use std::mem;
 
 use super::{
     Fact, Inference, Inferred, Tensor, View,
-    inference::{Propagation, Revision},
+    propagation::{Changes, Propagation},
 };
 use crate::engine::ir::{Graph, Model, NodeId, Output, Problem, Roles};
 
-/// The declared view of a graph.
+/// The shapes of a graph in the declared view.
 pub struct IncrementalShapes(Propagation);
 
 impl IncrementalShapes {
     pub fn new(model: &Model, graph: &Graph, roles: &Roles) -> Self {
-        Self(Inference::resume(model, graph, roles, View::Declared, Propagation::new(graph), None).finish(roles))
+        Self(Inference::new(model, graph, roles, View::Declared).finish(roles))
     }
 
-    /// `order` has each node of the graph proper after its inputs, and `is_stale` is by node. Functions are entered anew.
+    /// `order` has each node of the main graph after its inputs, and `is_stale` is by node.
+    /// Functions are inferred anew.
     pub fn update(&mut self, model: &Model, graph: &Graph, roles: &Roles, order: &[NodeId], is_stale: Vec<bool>) {
-        // What has widened round a loop cannot be narrowed again.
+        // A shape that has widened round a loop cannot be narrowed again, so a graph with a loop starts over.
         if order.iter().any(|&id| graph[id].op.is_next_iteration()) {
-            return *self = Self::new(model, graph, roles);
+            *self = Self::new(model, graph, roles);
+            return;
         }
-        let (propagation, revision) = (mem::take(&mut self.0).fitted(graph), Revision { order, is_stale });
-        self.0 = Inference::resume(model, graph, roles, View::Declared, propagation, Some(revision)).finish(roles);
+        let earlier = mem::take(&mut self.0);
+        self.0 = Inference::resume(model, graph, roles, earlier, Changes { order, is_stale }).finish(roles);
     }
 
     pub fn inferred(&self, graph: &Graph) -> Inferred {
@@ -35,7 +37,6 @@ impl IncrementalShapes {
     }
 
     pub fn tensor(&self, output: Output) -> Tensor {
-        let facts = self.0.known[output.node.index()].as_deref().unwrap_or_default();
-        facts.get(output.port()).map(Fact::tensor).unwrap_or_default()
+        self.0.fact(output).map(Fact::tensor).unwrap_or_default()
     }
 }

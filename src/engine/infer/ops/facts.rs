@@ -4,19 +4,26 @@ use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{LayoutRule, LiftRule, table, table::Entry};
-use crate::engine::{infer::site::Rule, ir::Op};
+use super::{LayoutRule, LiftRule, OpCategory, entry::Entry, fallback, table};
+use crate::engine::{
+    infer::{FoldRule, ShapeRule},
+    ir::Op,
+};
 
-/// What passlens knows of an op beyond its signature. It knows nothing of a custom op.
+/// What passlens knows of an op beyond its signature. A custom op has no rules, and at most a category.
 pub trait OpFacts {
-    fn shape_rule(&self) -> Option<Rule>;
+    fn shape_rule(&self) -> Option<ShapeRule>;
 
     fn layout_rule(&self) -> Option<&'static LayoutRule>;
 
-    /// The layout rule, if Grappler has one too.
+    /// The layout rule, if Grappler has that rule too.
     fn grappler_rule(&self) -> Option<&'static LayoutRule>;
 
     fn lift_rule(&self) -> Option<LiftRule>;
+
+    fn fold_rule(&self) -> Option<&'static FoldRule>;
+
+    fn category(&self) -> Option<OpCategory>;
 
     /// Whether the op's `data_format` says which layout it works in.
     fn is_layout_sensitive(&self) -> bool {
@@ -43,23 +50,34 @@ fn entry(op: &Op) -> Option<&'static Entry> {
 }
 
 impl OpFacts for Op {
-    fn shape_rule(&self) -> Option<Rule> {
+    fn shape_rule(&self) -> Option<ShapeRule> {
         match entry(self) {
-            Some(entry) => Some(entry.shape),
-            None => table::rule_by_signature(self.signature()?),
+            Some(entry) => Some(entry.shape_rule),
+            None => fallback::rule_by_signature(self.signature()?),
         }
     }
 
     fn layout_rule(&self) -> Option<&'static LayoutRule> {
-        entry(self)?.layout.as_ref()
+        entry(self)?.layout_rule.as_ref()
     }
 
     fn grappler_rule(&self) -> Option<&'static LayoutRule> {
-        entry(self).filter(|entry| !entry.is_beyond_grappler)?.layout.as_ref()
+        entry(self).filter(|entry| !entry.is_beyond_grappler)?.layout_rule.as_ref()
     }
 
     fn lift_rule(&self) -> Option<LiftRule> {
-        entry(self)?.lift
+        entry(self)?.lift_rule
+    }
+
+    fn fold_rule(&self) -> Option<&'static FoldRule> {
+        entry(self)?.fold_rule.as_ref()
+    }
+
+    fn category(&self) -> Option<OpCategory> {
+        match entry(self) {
+            Some(entry) => entry.category,
+            None => fallback::category_by_name(self),
+        }
     }
 }
 
@@ -74,5 +92,14 @@ mod tests {
         let names = || table::ENTRIES.iter().flat_map(Entry::names);
         assert_eq!(names().filter(|name| Op::named(name).signature().is_none()).collect_vec(), [""; 0]);
         assert_eq!(names().duplicates().collect_vec(), [""; 0]);
+    }
+
+    #[test]
+    fn a_category_comes_from_the_entry_or_else_from_the_name() {
+        assert_eq!(Op::named("BiasAdd").category(), Some(OpCategory::Elementwise));
+        assert_eq!(Op::named("Identity").category(), None);
+        assert_eq!(Op::named("NoOp").category(), Some(OpCategory::Control));
+        assert_eq!(Op::named("MyCustomConv").category(), Some(OpCategory::Convolution));
+        assert_eq!(Op::named("MyCustomOp").category(), None);
     }
 }

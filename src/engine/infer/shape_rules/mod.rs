@@ -1,11 +1,10 @@
 //! Shape rules, by family. `ops::table` says which op has which.
 //!
-//! Rules for the ops that do shape arithmetic also fold the values of small tensors.
+//! Rules for the ops that do shape arithmetic also compute the values of small tensors.
 
 pub mod control;
 pub mod convolution;
 pub mod elementwise;
-pub mod fold;
 pub mod gathering;
 pub mod image;
 pub mod joining;
@@ -15,3 +14,4 @@ pub mod reshaping;
 pub mod sequences;
 pub mod slicing;
 pub mod state;
+mod values;

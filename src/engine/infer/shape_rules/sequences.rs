@@ -5,40 +5,74 @@ use crate::engine::{
     ir::{shape, shape::UNKNOWN},
 };
 
-pub fn block_lstm(site: &Site) -> Option<()> {
-    let ([steps, batch, _], [gates]) = (site.ranked(1)?, site.ranked(8)?);
-    site.set_all([steps, batch, if gates == UNKNOWN { UNKNOWN } else { gates / 4 }])
+/// An LSTM's weights and bias have this many values for each cell.
+const LSTM_GATES: i64 = 4;
+
+/// Every output has a row for each example, as wide as the state in input 1.
+pub fn block_cell(site: &Site) -> Option<()> {
+    let [batch, _] = site.ranked(0)?;
+    let [_, cells] = site.ranked(1)?;
+    site.set_all([batch, cells])
 }
 
-/// A gradient for each input after the sequence's length.
+pub fn block_lstm(site: &Site) -> Option<()> {
+    let [steps, batch, _] = site.ranked(1)?;
+    let [bias_length] = site.ranked(8)?;
+    let cells = if bias_length == UNKNOWN { UNKNOWN } else { bias_length / LSTM_GATES };
+    site.set_all([steps, batch, cells])
+}
+
+/// There is a gradient for each of the eight inputs after input 0, which is the sequence's length.
 pub fn block_lstm_gradient(site: &Site) -> Option<()> {
-    [3, 2, 2, 2, 1, 1, 1, 1]
-        .into_iter()
-        .enumerate()
-        .try_for_each(|(port, rank)| site.set(port, site.with_rank(port + 1, rank)?))
+    // The sequence; the two states and the weights; the three peephole weights and the bias.
+    const RANKS: [usize; 8] = [3, 2, 2, 2, 1, 1, 1, 1];
+    for (port, rank) in RANKS.into_iter().enumerate() {
+        site.set(port, site.with_rank(port + 1, rank)?)?;
+    }
+    Some(())
 }
 
 pub fn lstm_cell_gradient(site: &Site) -> Option<()> {
-    let ([batch, _], [_, cells]) = (site.ranked(0)?, site.ranked(1)?);
-    site.set_each(&[&[batch, cells], &[batch, shape::product(&[cells, 4])], &[cells], &[cells], &[cells]])
+    let [batch, _] = site.ranked(0)?;
+    let [_, cells] = site.ranked(1)?;
+    let gates = shape::product(&[cells, LSTM_GATES]);
+    site.set_each(&[&[batch, cells], &[batch, gates], &[cells], &[cells], &[cells]])
 }
 
 pub fn cudnn(site: &Site) -> Option<()> {
-    let ([first, second, _], state) = (site.ranked(0)?, site.ranked::<3>(1)?);
+    // The first two axes are time and batch, in either order.
+    let [first, second, _] = site.ranked(0)?;
+    let state @ [_, _, units] = site.ranked(1)?;
     let directions = if site.node.text_attr("direction")? == "bidirectional" { 2 } else { 1 };
-    site.set_each(&[&[first, second, shape::product(&[state[2], directions])], &state])?;
-    if site.node.text_attr("rnn_mode")? == "lstm" { site.alias(2, 2) } else { Some(()) }
+    site.set_each(&[&[first, second, shape::product(&[units, directions])], &state])?;
+    if site.node.text_attr("rnn_mode")? == "lstm" {
+        site.copy_shape(2, 2)?;
+    }
+    Some(())
 }
 
-/// A sparse tensor for each path, as indices, values and shapes; then the paths' scores.
+/// The outputs are the loss of each example, and the gradient.
+pub fn ctc_loss(site: &Site) -> Option<()> {
+    let logits @ [_, batch, _] = site.ranked(0)?;
+    site.set_each(&[&[batch], &logits])
+}
+
+/// The outputs are a sparse tensor for each path, as indices, values and shapes, and then the paths' scores.
 pub fn beam_search(site: &Site) -> Option<()> {
-    let paths = site.output_count() / 3;
-    let parts: [&[i64]; 3] = [&[UNKNOWN, 2], &[UNKNOWN], &[2]];
-    (0..3 * paths).try_for_each(|port| site.set(port, parts[port / paths]))?;
-    site.set(3 * paths, [site.merge_dim(site.ranked::<3>(0)?[1], site.ranked::<1>(1)?[0])?, paths as i64])
+    const SPARSE_PARTS: [&[i64]; 3] = [&[UNKNOWN, 2], &[UNKNOWN], &[2]];
+    let paths = site.output_count() / SPARSE_PARTS.len();
+    let scores_port = SPARSE_PARTS.len() * paths;
+    for port in 0..scores_port {
+        site.set(port, SPARSE_PARTS[port / paths])?;
+    }
+    let [_, batch, _] = site.ranked(0)?;
+    let [lengths] = site.ranked(1)?;
+    site.set(scores_port, [site.merge_dim(batch, lengths)?, paths as i64])
 }
 
 pub fn candidates(site: &Site) -> Option<()> {
-    let (sampled, true_classes) = (site.node.int_attr("num_sampled")?, site.node.int_attr("num_true")?);
-    site.set_each(&[&[sampled], &[site.ranked::<2>(0)?[0], true_classes], &[sampled]])
+    let sampled = site.node.int_attr("num_sampled")?;
+    let true_classes = site.node.int_attr("num_true")?;
+    let [batch, _] = site.ranked(0)?;
+    site.set_each(&[&[sampled], &[batch, true_classes], &[sampled]])
 }

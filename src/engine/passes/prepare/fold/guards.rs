@@ -1,7 +1,7 @@
-//! Makes a run fail where a feed has another shape than was folded for.
+//! Makes a run fail if a feed has another shape than the one that the graph was folded for.
 //!
 //! Only a Python `Session` checks a placeholder's shape. TensorFlow Serving and `tf.saved_model.load` do not, and would
-//! compute with the folded sizes. So the graph checks it:
+//! compute with the folded sizes. So the graph itself checks the shape:
 //!
 //! ```text
 //! x → Sum    with --feed x=1x2 becomes    x → EnsureShape(1×2) → Sum
@@ -23,14 +23,15 @@ use crate::engine::{
 /// An EnsureShape that reads a feed.
 pub struct Guard {
     id: NodeId,
-    /// The nodes that depended on it before any was folded.
-    below: HashSet<NodeId>,
+    /// The nodes that depended on the guard before any node was folded.
+    dependents: HashSet<NodeId>,
 }
 
-/// Guards each placeholder that now demands more than it did in the input.
+/// Guards each placeholder whose shape is now narrower than in the input.
 pub fn insert(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     for &feed in job.roles.feed_shapes.keys() {
-        let (graph, node) = (&recorder.graph, &recorder.graph[feed.node]);
+        let graph = &recorder.graph;
+        let node = &graph[feed.node];
         if !graph.contains(feed.node) || !node.op.name().starts_with("Placeholder") {
             continue;
         }
@@ -73,42 +74,25 @@ pub fn is_guard(job: Job, graph: &Graph, id: NodeId) -> bool {
 
 pub fn find(job: Job, graph: &Graph) -> Vec<Guard> {
     let guards = graph.ids().filter(|&id| is_guard(job, graph, id));
-    guards.map(|id| Guard { id, below: descendants(graph, id) }).collect()
+    guards.map(|id| Guard { id, dependents: descendants(graph, id) }).collect()
 }
 
+/// `top`, and every node that depends on it.
 fn descendants(graph: &Graph, top: NodeId) -> HashSet<NodeId> {
-    let (mut below, mut waiting) = (HashSet::default(), vec![top]);
+    let mut found = HashSet::default();
+    let mut waiting = vec![top];
     while let Some(id) = waiting.pop() {
-        if below.insert(id) {
+        if found.insert(id) {
             waiting.extend(graph.readers(id).iter().map(|reader| reader.node));
         }
     }
-    below
+    found
 }
 
 impl Guard {
     /// A result that needed only the feed's size no longer reads the feed, so its constants wait for the check.
     pub fn reattach(&self, job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-        let graph = &recorder.graph;
-        let still_below = descendants(graph, self.id);
-        let is_result = |id: NodeId| graph.contains(id) && job.roles.of(id).is_some();
-        let unguarded = self.below.difference(&still_below).copied().filter(|&id| is_result(id)).collect_vec();
-        if unguarded.is_empty() {
-            return Ok(());
-        }
-
-        // A node with several outputs is folded into new nodes, which only their readers tell from others.
-        let stands_for_one_below = |id: NodeId| {
-            let is_new = id.index() >= job.model.graph.id_bound();
-            self.below.contains(&id) || is_new && graph.readers(id).iter().all(|by| self.below.contains(&by.node))
-        };
-        let is_needed = ancestors(graph, unguarded);
-        let mut constants = Vec::new();
-        for id in graph.ids().filter(|id| is_needed[id.index()]) {
-            if graph[id].is("Const") && graph[id].inputs().is_empty() && stands_for_one_below(id) {
-                constants.push(id);
-            }
-        }
+        let constants = self.unguarded_constants(job, &recorder.graph);
         let Some(&first) = constants.first() else { return Ok(()) };
         recorder.rewrite(|patch| {
             let anchor = self.add_anchor(patch);
@@ -121,9 +105,35 @@ impl Guard {
         })
     }
 
-    /// An Assert that always holds, and reads the guard. Grappler would remove a guard that is only waited for.
+    /// The folded constants behind the preserved nodes that depended on the guard, and no longer do.
+    fn unguarded_constants(&self, job: Job, graph: &Graph) -> Vec<NodeId> {
+        let still_dependent = descendants(graph, self.id);
+        let is_preserved = |id: &NodeId| graph.contains(*id) && job.roles.of(*id).is_some();
+        let unguarded = self.dependents.difference(&still_dependent).copied().filter(is_preserved).collect_vec();
+        if unguarded.is_empty() {
+            return Vec::new();
+        }
+
+        let is_needed = ancestors(graph, unguarded);
+        let is_source_constant = |id: NodeId| graph[id].is("Const") && graph[id].inputs().is_empty();
+        let candidates = graph.ids().filter(|&id| is_needed[id.index()] && is_source_constant(id));
+        candidates.filter(|&id| self.was_dependent(job, graph, id)).collect()
+    }
+
+    /// Whether a constant is a folded dependent of the guard. A node with several outputs is folded into new nodes,
+    /// which can only be recognised by their readers.
+    fn was_dependent(&self, job: Job, graph: &Graph, constant: NodeId) -> bool {
+        if self.dependents.contains(&constant) {
+            return true;
+        }
+        let is_new = constant.index() >= job.model.graph.id_bound();
+        is_new && graph.readers(constant).iter().all(|reader| self.dependents.contains(&reader.node))
+    }
+
+    /// Adds an Assert that always holds, and reads the guard. Grappler would remove a guard that is only waited for.
     fn add_anchor(&self, patch: &mut Patch) -> NodeId {
-        let (guard, dtype) = (patch.graph[self.id].clone(), patch.shapes[self.id.output(0)].dtype);
+        let guard = patch.graph[self.id].clone();
+        let dtype = patch.shapes[self.id.output(0)].dtype;
         let name = patch.graph.free_name(None, &format!("{}/true", guard.name));
         let value = Dense { dtype: DType::BOOL, dims: Dims::new(), bytes: vec![1] };
         let condition = Node::new(name, Op::named("Const"), guard.device.clone(), [])
@@ -134,6 +144,10 @@ impl Guard {
         let name = patch.graph.free_name(None, &format!("{}/done", guard.name));
         let anchor = Node::new(name, Op::named("Assert"), guard.device, [condition, self.id.output(0)])
             .with_attr("T", AttrBuf::dtypes([dtype]));
-        patch.add_with_outputs(anchor, [])
+        let anchor = patch.add_with_outputs(anchor, []);
+
+        patch.note_source(condition.node, self.id);
+        patch.note_source(anchor, self.id);
+        anchor
     }
 }

@@ -3,118 +3,160 @@
 use itertools::Itertools;
 
 use crate::engine::{
-    infer::{Fact, shape_rules::slicing},
-    ir::{Dense, Dims, Node, Permutation},
+    infer::{
+        Fact,
+        fold_rule::{Movement, Splitting},
+        resolve_axis,
+        shape_rules::slicing::{AxisSlice, StridedBounds, StridedSlice},
+    },
+    ir::{DType, Dense, Dims, Node, Permutation},
 };
 
-fn axis_in(axis: i64, rank: usize) -> Option<usize> {
-    usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok().filter(|&axis| axis < rank)
-}
-
-fn scalar(input: &Dense) -> Option<i64> {
-    input.ints()?.into_iter().exactly_one().ok()
-}
-
-/// For each axis, where a run of positions starts, its step and its length.
-fn sliced(input: &Dense, runs: impl Iterator<Item = (i64, i64, i64)>) -> Option<Dense> {
-    let (mut dims, mut steps, mut first) = (Dims::new(), Vec::new(), 0i64);
-    for ((start, step, length), (&size, stride)) in runs.zip(input.dims.iter().zip(input.strides())) {
-        let last = start.checked_add(step.checked_mul(length.checked_sub(1)?)?)?;
-        (length == 0 || length > 0 && [start, last].iter().all(|at| (0..size).contains(at))).then_some(())?;
-        dims.push(length);
-        steps.push(if length > 1 { stride.checked_mul(step)? } else { 0 });
-        first = first.checked_add(stride.checked_mul(start)?)?;
-    }
-    (dims.len() == input.dims.len()).then(|| input.view(dims, &steps, first))?
-}
-
-/// The positions from `start` on along one axis, and all along the others.
-fn part(input: &Dense, axis: usize, start: i64, length: i64) -> Option<Dense> {
-    sliced(
-        input,
-        input.dims.iter().enumerate().map(|(own, &size)| if own == axis { (start, 1, length) } else { (0, 1, size) }),
-    )
-}
-
-fn joined(result: &Fact, dims: &Dims, axis: usize, parts: impl Iterator<Item = Option<Dense>>) -> Option<Dense> {
-    let (mut whole, mut offsets) = (Dense::zeros(result.dtype, dims.clone())?, vec![0; dims.len()]);
-    for part in parts {
-        whole.paste(part.as_ref()?, &offsets)?;
-        offsets[axis] += part?.dims[axis];
-    }
-    (offsets[axis] == dims[axis]).then_some(whole)
-}
-
-/// `None` for another op, or for inputs that do not fit.
-pub fn evaluate(node: &Node, inputs: &[Dense], result: &Fact) -> Option<Dense> {
-    let dims: Dims = result.shape.dims()?.into();
-    let moved = match (node.op.name(), inputs) {
-        ("Reshape" | "Squeeze" | "ExpandDims" | "StopGradient" | "Snapshot" | "EnsureShape", [input, ..]) => {
-            input.clone()
+/// `None` for inputs that do not fit the op.
+pub fn evaluate(movement: Movement, node: &Node, inputs: &[Dense], output: &Fact) -> Option<Dense> {
+    let dims: Dims = output.shape.dims()?.into();
+    // Each arm only puts the elements in order. The dimensions are set at the end.
+    let moved = match (movement, inputs) {
+        (Movement::Reshape, [input, ..]) => input.clone(),
+        (Movement::Transpose, [input, order]) => input.transposed(Permutation::new(&order.ints()?)?)?,
+        (Movement::Fill, [_, input]) | (Movement::BroadcastTo, [input, _]) => input.broadcast(&dims)?,
+        (Movement::Tile, [input, multiples]) => tile(input, multiples)?,
+        (Movement::Slice, [input, starts, _]) => {
+            let starts_and_lengths = starts.ints()?.into_iter().zip(&dims);
+            slice(input, starts_and_lengths.map(|(start, &length)| AxisSlice::contiguous(start, length)))?
         }
-        ("Transpose", [input, order]) => input.transposed(Permutation::new(&order.ints()?)?)?,
-        ("Fill", [_, input]) | ("BroadcastTo", [input, _]) => input.broadcast(&dims)?,
-        ("Tile", [input, multiples]) => {
-            let multiples = multiples.ints().filter(|multiples| multiples.len() == input.dims.len())?;
-            let steps = input.strides().into_iter().flat_map(|stride| [0, stride]).collect_vec();
-            input.view(multiples.into_iter().interleave(input.dims.iter().copied()).collect(), &steps, 0)?
+        (Movement::StridedSlice, [input, begins, ends, steps]) => strided_slice(node, input, [begins, ends, steps])?,
+        (Movement::Reverse, [input, axes]) => reverse(input, axes, &dims)?,
+        (Movement::Pad, [input, paddings, filler @ ..]) => pad(input, paddings, filler.first(), output.dtype, &dims)?,
+        (Movement::ConcatV2, [parts @ .., axis]) | (Movement::Concat, [axis, parts @ ..]) => {
+            let axis = resolve_axis(scalar(axis)?, dims.len())?;
+            concatenate(output.dtype, &dims, axis, parts.iter().cloned().map(Some))?
         }
-        ("Slice", [input, starts, _]) => {
-            sliced(input, starts.ints()?.into_iter().zip(&dims).map(|(start, &length)| (start, 1, length)))?
-        }
-        ("StridedSlice", [input, begins, ends, steps]) => {
-            let [begins, ends, steps] = [begins, ends, steps]
-                .map(|bounds| bounds.ints().unwrap_or_default().into_iter().map(Some).collect_vec());
-            let (runs, _) = slicing::strided_runs(node, &input.dims, begins.len(), [&begins, &ends, &steps])?;
-            sliced(input, runs.iter().map_while(|run| Some((run.start?, run.step, run.length))))?
-        }
-        ("ReverseV2", [input, axes]) => {
-            let axes: Vec<_> = axes.ints()?.into_iter().map(|axis| axis_in(axis, dims.len())).collect::<Option<_>>()?;
-            sliced(
-                input,
-                dims.iter()
-                    .enumerate()
-                    .map(|(axis, &size)| if axes.contains(&axis) { (size - 1, -1, size) } else { (0, 1, size) }),
-            )?
-        }
-        ("Pad" | "PadV2", [input, paddings, filler @ ..]) => {
-            let mut padded = filler
-                .first()
-                .map_or_else(|| Dense::zeros(result.dtype, dims.clone()), |filler| filler.broadcast(&dims))?;
-            padded.paste(input, &paddings.ints()?.into_iter().step_by(2).collect_vec())?;
-            padded
-        }
-        ("ConcatV2", [parts @ .., axis]) | ("Concat", [axis, parts @ ..]) => {
-            joined(result, &dims, axis_in(scalar(axis)?, dims.len())?, parts.iter().cloned().map(Some))?
-        }
-        ("Pack", parts) => {
-            let axis = axis_in(node.int_attr("axis")?, dims.len())?;
-            let one: Dims = dims.iter().enumerate().map(|(own, &size)| if own == axis { 1 } else { size }).collect();
-            joined(result, &dims, axis, parts.iter().map(|part| part.clone().reshaped(one.clone())))?
-        }
-        ("GatherV2", [input, indices, axis]) if node.int_attr("batch_dims").unwrap_or(0) == 0 => {
-            let (axis, indices) = (axis_in(scalar(axis)?, input.dims.len())?, indices.ints()?);
-            let mut flat = input.dims.clone();
-            flat[axis] = indices.len() as i64;
-            joined(result, &flat, axis, indices.into_iter().map(|index| part(input, axis, index, 1)))?
+        (Movement::Pack, parts) => pack(node, parts, output.dtype, &dims)?,
+        (Movement::Gather, [input, indices, axis]) if node.int_attr("batch_dims").unwrap_or(0) == 0 => {
+            gather(input, indices, axis, output.dtype)?
         }
         _ => return None,
     };
     moved.reshaped(dims)
 }
 
-/// The ops with several outputs.
-pub fn split(node: &Node, inputs: &[Dense], results: &[Fact]) -> Option<Vec<Dense>> {
-    let (input, axis) = match (node.op.name(), inputs) {
-        ("Split", [axis, input]) | ("SplitV", [input, _, axis]) => (input, scalar(axis)?),
-        ("Unpack", [input]) => (input, node.int_attr("axis")?),
+/// The value of each output. `None` for inputs that do not fit the op.
+pub fn split(splitting: Splitting, node: &Node, inputs: &[Dense], outputs: &[Fact]) -> Option<Vec<Dense>> {
+    let (input, axis) = match (splitting, inputs) {
+        (Splitting::Split, [axis, input]) | (Splitting::SplitV, [input, _, axis]) => (input, scalar(axis)?),
+        (Splitting::Unpack, [input]) => (input, node.int_attr("axis")?),
         _ => return None,
     };
-    let (axis, mut start) = (axis_in(axis, input.dims.len())?, 0i64);
-    let next = |result: &Fact| {
-        let length = if node.is("Unpack") { 1 } else { result.shape.dim(axis) };
-        start = start.checked_add(length)?;
-        part(input, axis, start - length, length)?.reshaped(result.shape.dims()?.into())
+    let axis = resolve_axis(axis, input.dims.len())?;
+    let mut parts = Vec::with_capacity(outputs.len());
+    let mut start = 0i64;
+    for output in outputs {
+        let length = if splitting == Splitting::Unpack { 1 } else { output.shape.dim(axis) };
+        let end = start.checked_add(length)?;
+        parts.push(slice_along(input, axis, start, length)?.reshaped(output.shape.dims()?.into())?);
+        start = end;
+    }
+    Some(parts)
+}
+
+fn scalar(input: &Dense) -> Option<i64> {
+    input.ints()?.into_iter().exactly_one().ok()
+}
+
+/// `slices` has an entry for each axis. `None` if a slice reaches outside the input.
+fn slice(input: &Dense, slices: impl Iterator<Item = AxisSlice>) -> Option<Dense> {
+    let mut dims = Dims::new();
+    let mut strides = Vec::new();
+    let mut offset = 0i64;
+    for (AxisSlice { start, step, length }, &size, stride) in itertools::izip!(slices, &input.dims, input.strides()) {
+        let start = start?;
+        let last = start.checked_add(step.checked_mul(length.checked_sub(1)?)?)?;
+        let is_inside = (0..size).contains(&start) && (0..size).contains(&last);
+        if length < 0 || (length > 0 && !is_inside) {
+            return None;
+        }
+        dims.push(length);
+        strides.push(if length > 1 { stride.checked_mul(step)? } else { 0 });
+        offset = offset.checked_add(stride.checked_mul(start)?)?;
+    }
+    if dims.len() != input.dims.len() {
+        return None;
+    }
+    input.view(dims, &strides, offset)
+}
+
+/// `length` positions from `start` on along one axis, and all positions along the other axes.
+fn slice_along(input: &Dense, sliced_axis: usize, start: i64, length: i64) -> Option<Dense> {
+    let slices = input.dims.iter().enumerate().map(|(axis, &size)| {
+        if axis == sliced_axis { AxisSlice::contiguous(start, length) } else { AxisSlice::whole(size) }
+    });
+    slice(input, slices)
+}
+
+/// `bounds` are the begins, the ends and the steps.
+fn strided_slice(node: &Node, input: &Dense, bounds: [&Dense; 3]) -> Option<Dense> {
+    let [begins, ends, steps] =
+        bounds.map(|bound| bound.ints().unwrap_or_default().into_iter().map(Some).collect_vec());
+    let bounds = StridedBounds { count: begins.len(), begins: &begins, ends: &ends, steps: &steps };
+    slice(input, StridedSlice::new(node, &input.dims, &bounds)?.slices.into_iter())
+}
+
+fn reverse(input: &Dense, axes: &Dense, dims: &[i64]) -> Option<Dense> {
+    let axes: Vec<_> = axes.ints()?.into_iter().map(|axis| resolve_axis(axis, dims.len())).collect::<Option<_>>()?;
+    let slices = dims
+        .iter()
+        .enumerate()
+        .map(|(axis, &size)| if axes.contains(&axis) { AxisSlice::reversed(size) } else { AxisSlice::whole(size) });
+    slice(input, slices)
+}
+
+/// Puts a new axis with a stride of 0 before each axis, which repeats the elements along that axis.
+fn tile(input: &Dense, multiples: &Dense) -> Option<Dense> {
+    let multiples = multiples.ints()?;
+    if multiples.len() != input.dims.len() {
+        return None;
+    }
+    let dims = multiples.into_iter().interleave(input.dims.iter().copied()).collect();
+    let strides = input.strides().into_iter().flat_map(|stride| [0, stride]).collect_vec();
+    input.view(dims, &strides, 0)
+}
+
+/// Without a `filler`, the padding is zeros.
+fn pad(input: &Dense, paddings: &Dense, filler: Option<&Dense>, dtype: DType, dims: &Dims) -> Option<Dense> {
+    let mut padded = match filler {
+        Some(filler) => filler.broadcast(dims)?,
+        None => Dense::zeros(dtype, dims.clone())?,
     };
-    results.iter().map(next).collect()
+    let leading_paddings = paddings.ints()?.into_iter().step_by(2).collect_vec();
+    padded.paste(input, &leading_paddings)?;
+    Some(padded)
+}
+
+/// `None` if a part is missing, or if the parts do not fill `dims`.
+fn concatenate(dtype: DType, dims: &Dims, axis: usize, parts: impl Iterator<Item = Option<Dense>>) -> Option<Dense> {
+    let mut whole = Dense::zeros(dtype, dims.clone())?;
+    let mut offsets = vec![0; dims.len()];
+    for part in parts {
+        let part = part?;
+        whole.paste(&part, &offsets)?;
+        offsets[axis] += part.dims[axis];
+    }
+    (offsets[axis] == dims[axis]).then_some(whole)
+}
+
+fn pack(node: &Node, parts: &[Dense], dtype: DType, dims: &Dims) -> Option<Dense> {
+    let axis = resolve_axis(node.int_attr("axis")?, dims.len())?;
+    let mut part_dims = dims.clone();
+    part_dims[axis] = 1;
+    concatenate(dtype, dims, axis, parts.iter().map(|part| part.clone().reshaped(part_dims.clone())))
+}
+
+/// Treats the indices as one vector, whatever their shape.
+fn gather(input: &Dense, indices: &Dense, axis: &Dense, dtype: DType) -> Option<Dense> {
+    let axis = resolve_axis(scalar(axis)?, input.dims.len())?;
+    let indices = indices.ints()?;
+    let mut dims = input.dims.clone();
+    dims[axis] = indices.len() as i64;
+    concatenate(dtype, &dims, axis, indices.into_iter().map(|index| slice_along(input, axis, index, 1)))
 }

@@ -1,0 +1,61 @@
+//! What inference carries along an edge: a tensor's dtype and shape, and the value of a small tensor.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::Tensor;
+use crate::engine::ir::{DType, Number, Output, Shape};
+
+/// Inference tracks the value of a tensor with at most this many elements.
+pub const MAX_VALUE_ELEMENTS: i64 = 256;
+
+/// An element that may be unknown, as in the shape of a tensor with an unknown batch.
+pub type Element = Option<Number>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fact {
+    pub dtype: DType,
+    pub shape: Shape,
+    /// Row-major, and as long as the shape says.
+    pub value: Option<Rc<[Element]>>,
+    /// Whether the value is a constant's own, and not the result of folding.
+    pub is_literal: bool,
+    /// For the handle of a variable, list or queue: the shapes of the tensors behind the handle.
+    pub held: Option<Rc<[Shape]>>,
+}
+
+/// The facts of one node, by output port.
+pub type Facts = SmallVec<[Fact; 1]>;
+
+impl Fact {
+    pub(super) fn of_dtype(dtype: DType) -> Self {
+        Self { dtype, ..Self::default() }
+    }
+
+    pub fn tensor(&self) -> Tensor {
+        Tensor::new(self.dtype, self.shape.clone())
+    }
+
+    /// What holds for a tensor that is either of the two.
+    pub fn relax(&self, other: &Self) -> Self {
+        let held = match (&self.held, &other.held) {
+            (Some(own), Some(others)) if own.len() == others.len() => {
+                Some(own.iter().zip(others.iter()).map(|(a, b)| a.relax(b)).collect())
+            }
+            _ => None,
+        };
+        Self { dtype: self.dtype, shape: self.shape.relax(&other.shape), value: None, is_literal: false, held }
+    }
+}
+
+/// Looks a tensor up in a table by node, in which a node that inference has not reached is `None`.
+#[inline]
+pub(super) fn fact_of(by_node: &[Option<Facts>], tensor: Output) -> Option<&Fact> {
+    by_node[tensor.node.index()].as_ref()?.get(tensor.port())
+}
+
+/// All that two shapes say about one tensor. If they disagree, `preferred` wins.
+pub(super) fn merge_preferring(preferred: &Shape, other: &Shape) -> Shape {
+    preferred.merge(other).unwrap_or_else(|| preferred.clone())
+}
