@@ -1,0 +1,14 @@
+//! The functions of a model's library: bringing them into a run's graph, and finding out which are in use.
+
+mod graft;
+mod shown;
+mod usage;
+
+pub(in crate::engine) use self::{
+    graft::{graft_every, graft_reached},
+    shown::graft_all,
+};
+pub use self::{
+    shown::Callers,
+    usage::{Usage, nodes_below, nodes_from},
+};
