@@ -15,17 +15,25 @@ pub enum Look {
     Clustered(usize),
 }
 
-/// For a quoted label. Graphviz reads backslash escapes and HTML entities in one.
+/// For a quoted label, in which Graphviz reads backslash escapes and HTML entities.
 pub fn escaped(text: &str) -> String {
     // Graphviz refuses a string of more than 16,384 bytes.
     const LONGEST: usize = 1000;
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        '&' => "&amp;".to_owned(),
-        c if c.is_control() => char::REPLACEMENT_CHARACTER.to_string(),
-        c => c.to_string(),
-    };
-    text.chars().take(LONGEST).map(escape).collect()
+    let mut escaped = String::new();
+    for character in text.chars().take(LONGEST) {
+        match character {
+            '"' | '\\' => escaped.extend(['\\', character]),
+            '&' => escaped.push_str("&amp;"),
+            _ if character.is_control() => escaped.push(char::REPLACEMENT_CHARACTER),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// Steps of the golden ratio keep the hues of any run of clusters far apart.
+fn hue(cluster: usize) -> f64 {
+    (cluster as f64 * 0.618_034).fract()
 }
 
 pub fn write(graph: &Graph, title: &str, look: impl Fn(NodeId) -> Look, out: &mut dyn Write) -> io::Result<()> {
@@ -41,10 +49,7 @@ pub fn write(graph: &Graph, title: &str, look: impl Fn(NodeId) -> Look, out: &mu
             Look::Changed => write!(out, ", fillcolor=khaki")?,
             Look::Unmarked => write!(out, ", style=\"dashed,filled\", fillcolor=\"#f2f2f2\"")?,
             Look::Marked => write!(out, ", fillcolor=lightskyblue")?,
-            // Steps of the golden ratio keep any run of hues far apart.
-            Look::Clustered(number) => {
-                write!(out, ", fillcolor=\"{:.5} 0.45 1\"", (number as f64 * 0.618_034).fract())?
-            }
+            Look::Clustered(number) => write!(out, ", fillcolor=\"{:.5} 0.45 1\"", hue(number))?,
         }
         writeln!(out, "];")?;
     }

@@ -1,51 +1,23 @@
-//! A folder with the graph after each phase, as `.pbtxt` and `.dot`. The nGraph pass's have the bridge's names.
+//! A folder with the graph after each phase, as `.pbtxt` and `.dot`. The nGraph pass's dumps have the
+//! bridge's names.
 
 use std::{fs, path::PathBuf};
 
 use foldhash::HashMap;
-use itertools::Itertools;
 
-use super::{Encoding, FileError, Inputs, Staged, dot, dot::Look, encode_graph};
+use super::{
+    bridge_dumps::BRIDGE_DUMPS,
+    dot,
+    dot::Look,
+    encode::{Encoding, encode_graph},
+    files::{FileError, Staged},
+    inputs::Inputs,
+};
 use crate::engine::{
     driver::{Config, Run},
     ir::{Graph, Model, NodeId},
     passes::cluster::ngraph,
-    trace::{Change, Edit, Mark, Membership, PassRecord, Phase, Step},
-};
-
-pub struct BridgeDump {
-    pub name: &'static str,
-    title: &'static str,
-    /// The environment variable that asks for it.
-    pub variable: &'static str,
-    /// How many of the pass's phases come before it.
-    phases: usize,
-    serial: i64,
-}
-
-const fn bridge(
-    name: &'static str,
-    phases: usize,
-    serial: i64,
-    title: &'static str,
-    variable: &'static str,
-) -> BridgeDump {
-    BridgeDump { name, title, variable, phases, serial }
-}
-
-#[rustfmt::skip]
-pub const BRIDGE_DUMPS: [BridgeDump; 8] = {
-    use ngraph::SERIAL;
-    [
-        bridge("precapture", 0, 0, "Pre-Capture Graph", "NGRAPH_TF_DUMP_PRE_CAPTURED_GRAPHS"),
-        bridge("captured", 1, 0, "Graph With Variables Captured", "NGRAPH_TF_DUMP_CAPTURED_GRAPHS"),
-        bridge("unmarked", 1, SERIAL, "Unmarked Graph", "NGRAPH_TF_DUMP_UNMARKED_GRAPHS"),
-        bridge("marked", 2, SERIAL, "Graph Marked for Clustering", "NGRAPH_TF_DUMP_MARKED_GRAPHS"),
-        bridge("clustered", 3, SERIAL, "Graph with Clusters Assigned", "NGRAPH_TF_DUMP_CLUSTERED_GRAPHS"),
-        bridge("declustered", 4, SERIAL, "Graph with Trivial Clusters De-Assigned", "NGRAPH_TF_DUMP_DECLUSTERED_GRAPHS"),
-        bridge("encapsulated", 5, SERIAL, "Graph with Clusters Encapsulated", "NGRAPH_TF_DUMP_ENCAPSULATED_GRAPHS"),
-        bridge("tracked", 6, SERIAL, "Graph with Variables Rewritten for Tracking", "NGRAPH_TF_DUMP_TRACKED_GRAPHS"),
-    ]
+    trace::{Change, Edit, Mark, Membership, Phase, Step},
 };
 
 #[derive(Default)]
@@ -54,12 +26,23 @@ pub struct Request {
     pub folder: PathBuf,
     /// The original, and each phase of each pass.
     pub everything: bool,
-    /// By name.
+    /// The names of those of the bridge's dumps that are wanted.
     pub bridge_dumps: Vec<&'static str>,
     /// The body of each nGraph cluster.
     pub clusters: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("this dump would overwrite the input; dump into another folder")]
+struct OverwritesInput;
+
+/// The two files of one dumped graph.
+pub struct Dumped {
+    pub text: PathBuf,
+    pub picture: PathBuf,
+}
+
+/// A step whose graph is dumped.
 struct Snapshot {
     stem: String,
     title: String,
@@ -69,18 +52,24 @@ struct Snapshot {
 fn bridge_snapshots(request: &Request, config: &Config, phases: &[Phase]) -> Vec<Snapshot> {
     let settings = config.settings.get::<ngraph::Settings>();
     let rank = settings.rank.map(|rank| format!("_{rank:04}")).unwrap_or_default();
-    let snapshot = |dump: &BridgeDump| {
-        // A disabled bridge still writes what each of its two passes was given.
-        let is_given = matches!(dump.name, "precapture" | "unmarked");
+    let mut snapshots = Vec::new();
+    for dump in &BRIDGE_DUMPS {
         let is_wanted = request.everything || request.bridge_dumps.contains(&dump.name);
-        let step = match dump.phases.checked_sub(1) {
-            _ if !is_wanted || settings.disable && !is_given => return None,
-            None => phases.first()?.step_before(),
-            Some(last) => phases.get(last)?.last_step(),
+        // A disabled bridge still writes what each of its two passes was given.
+        let is_written = !settings.disable || matches!(dump.name, "precapture" | "unmarked");
+        if !is_wanted || !is_written {
+            continue;
+        }
+        let step = match dump.phases_before {
+            0 => phases.first().map(Phase::step_before),
+            count => phases.get(count - 1).map(Phase::last_step),
         };
-        Some(Snapshot { stem: format!("{}_{:04}{rank}", dump.name, dump.serial), title: dump.title.to_owned(), step })
-    };
-    BRIDGE_DUMPS.iter().filter_map(snapshot).collect()
+        if let Some(step) = step {
+            let stem = format!("{}_{:04}{rank}", dump.name, dump.serial);
+            snapshots.push(Snapshot { stem, title: dump.title.to_owned(), step });
+        }
+    }
+    snapshots
 }
 
 fn snapshots(request: &Request, config: &Config, run: &Run) -> Vec<Snapshot> {
@@ -103,69 +92,113 @@ fn snapshots(request: &Request, config: &Config, run: &Run) -> Vec<Snapshot> {
     snapshots
 }
 
-/// By node, at the end of a phase.
+/// How to draw each node, by its index, at the end of a phase.
 fn looks(run: &Run, step: Step) -> Vec<Look> {
-    let (trace, graph) = (&run.trace, &run.cursor.graph);
-    let mut looks = vec![Look::Plain; graph.id_bound()];
-    let Some((phase, pass)) = trace.phase_at(step).zip(trace.pass_index_at(step)) else { return looks };
+    let trace = &run.trace;
+    let mut looks = vec![Look::Plain; run.cursor.graph.id_bound()];
+    let (Some(phase), Some(pass_index)) = (trace.phase_at(step), trace.pass_index_at(step)) else { return looks };
     let edits = trace.edits(phase.rewrites.clone());
-    if !phase.pass.makes_clusters() {
-        for (id, change) in edits.iter().rev().filter_map(Edit::change) {
-            looks[id.index()] = if change == Change::Added { Look::Added } else { Look::Changed };
-        }
-        return looks;
+    if phase.pass.makes_clusters() {
+        return cluster_looks(run, step, pass_index, edits);
     }
-    let membership = Membership::new(trace, trace.rewrites_of(&trace.passes[pass]), graph.id_bound());
-    let only_marks = edits.iter().any(|edit| matches!(edit, Edit::Mark(Mark::Admit(_))));
-    let members: HashMap<_, _> = run.clusters().map(|cluster| (cluster.node, cluster.members[0])).collect();
-    let mut numbers = HashMap::<NodeId, usize>::default();
-    let mut look = |id: NodeId| match membership.cluster_of(*members.get(&id).unwrap_or(&id), trace.applied_at(step)) {
-        None => Look::Unmarked,
-        Some(_) if only_marks => Look::Marked,
-        Some(cluster) => {
-            let next = numbers.len();
-            Look::Clustered(*numbers.entry(cluster).or_insert(next))
-        }
-    };
-    graph.all_ids().map(&mut look).collect()
+    // Backwards, so that a node's first change decides.
+    for (id, change) in edits.iter().rev().filter_map(Edit::change) {
+        looks[id.index()] = if change == Change::Added { Look::Added } else { Look::Changed };
+    }
+    looks
 }
 
-/// Dumps the run of a model as far as `until`, and returns the files.
+fn cluster_looks(run: &Run, step: Step, pass_index: usize, edits_of_phase: &[Edit]) -> Vec<Look> {
+    let trace = &run.trace;
+    let graph = &run.cursor.graph;
+    let membership = Membership::new(trace, trace.rewrites_of(&trace.passes[pass_index]), graph.id_bound());
+    let is_marking_phase = edits_of_phase.iter().any(|edit| matches!(edit, Edit::Mark(Mark::Admit(_))));
+    // The node that replaces a cluster has the colour of the cluster's members.
+    let first_members: HashMap<_, _> = run.clusters().map(|cluster| (cluster.node, cluster.members[0])).collect();
+    let mut cluster_numbers = HashMap::<NodeId, usize>::default();
+    let mut looks = Vec::with_capacity(graph.id_bound());
+    for id in graph.all_ids() {
+        let member = first_members.get(&id).copied().unwrap_or(id);
+        looks.push(match membership.cluster_of(member, trace.applied_at(step)) {
+            None => Look::Unmarked,
+            Some(_) if is_marking_phase => Look::Marked,
+            Some(cluster) => {
+                let next_number = cluster_numbers.len();
+                Look::Clustered(*cluster_numbers.entry(cluster).or_insert(next_number))
+            }
+        });
+    }
+    looks
+}
+
+/// Dumps the run of a model as far as `until`.
 pub fn write(
     request: &Request,
-    (inputs, model): (&Inputs, &Model),
+    inputs: &Inputs,
+    model: &Model,
     config: &Config,
     run: &Run,
     until: Step,
-) -> Result<Vec<PathBuf>, FileError> {
-    let mut written = Vec::new();
-    let mut write_pair = |stem: &str, title: &str, model: &Model, graph: &Graph, look: &dyn Fn(NodeId) -> Look| {
-        let [text, picture] = ["pbtxt", "dot"].map(|ending| request.folder.join(format!("{stem}.{ending}")));
-        if inputs.guard(&text).and_then(|()| inputs.guard(&picture)).is_err() {
-            return Err(FileError::new(&text, "this dump would overwrite the input; dump into another folder"));
-        }
-        fs::create_dir_all(&request.folder).map_err(|error| FileError::io(&request.folder, "create", &error))?;
-        Staged::write_like(&text, inputs.graph_file().as_deref(), |out| {
-            encode_graph(model, graph, Encoding::Text, out).map(drop)
-        })?
-        .commit()?;
-        Staged::write(&picture, |out| dot::write(graph, title, look, out))?.commit()?;
-        written.extend([text, picture]);
-        Ok(())
-    };
-
-    let snapshots = snapshots(request, config, run).into_iter().filter(|snapshot| snapshot.step <= until).collect_vec();
+) -> Result<Vec<Dumped>, FileError> {
+    let mut writer = Writer { request, inputs, written: Vec::new() };
+    // A cursor is costly to copy, and most runs dump nothing.
     let mut cursor = None;
-    for Snapshot { stem, title, step } in snapshots {
-        let (cursor, looks) = (cursor.get_or_insert_with(|| run.cursor.clone()), looks(run, step));
+    for Snapshot { stem, title, step } in snapshots(request, config, run) {
+        if step > until {
+            continue;
+        }
+        let cursor = cursor.get_or_insert_with(|| run.cursor.clone());
         cursor.seek(&run.trace, step);
-        write_pair(&stem, &title, model, &cursor.graph, &|id| looks[id.index()])?;
+        let looks = looks(run, step);
+        writer.write_graph(&stem, &title, model, &cursor.graph, |id| looks[id.index()])?;
     }
-    let bridged = run.trace.passes.iter().filter(|record| request.clusters && *record.pass == ngraph::PASS.info);
-    let phases = bridged.flat_map(|PassRecord { phases, .. }| &run.trace.phases[phases.clone()]);
-    for cluster in phases.flat_map(|phase| run.trace.functions_made(phase, until)) {
-        let title = format!("nGraph Cluster Dump: {}", cluster.name);
-        write_pair(&cluster.name, &title, &Model::default(), &cluster.body(&run.cursor.graph), &|_| Look::Marked)?;
+    if request.clusters {
+        writer.write_clusters(run, until)?;
     }
-    Ok(written)
+    Ok(writer.written)
+}
+
+struct Writer<'a> {
+    request: &'a Request,
+    inputs: &'a Inputs,
+    written: Vec<Dumped>,
+}
+
+impl Writer<'_> {
+    fn write_clusters(&mut self, run: &Run, until: Step) -> Result<(), FileError> {
+        let records = run.trace.passes.iter().filter(|record| *record.pass == ngraph::PASS.info);
+        for phase in records.flat_map(|record| &run.trace.phases[record.phases.clone()]) {
+            for cluster in run.trace.functions_made(phase, until) {
+                let title = format!("nGraph Cluster Dump: {}", cluster.name);
+                let body = cluster.body(&run.cursor.graph);
+                self.write_graph(&cluster.name, &title, &Model::default(), &body, |_| Look::Marked)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_graph(
+        &mut self,
+        stem: &str,
+        title: &str,
+        model: &Model,
+        graph: &Graph,
+        look: impl Fn(NodeId) -> Look,
+    ) -> Result<(), FileError> {
+        let folder = &self.request.folder;
+        let text = folder.join(format!("{stem}.pbtxt"));
+        let picture = folder.join(format!("{stem}.dot"));
+        if self.inputs.guard(&text).is_err() || self.inputs.guard(&picture).is_err() {
+            return Err(FileError::new(&text, OverwritesInput));
+        }
+        fs::create_dir_all(folder).map_err(|error| FileError::creating(folder, error))?;
+        let staged_text = Staged::write_like(&text, self.inputs.graph_file().as_deref(), |out| {
+            encode_graph(model, graph, Encoding::Text, out)?;
+            Ok(())
+        })?;
+        staged_text.commit()?;
+        Staged::write(&picture, |out| dot::write(graph, title, look, out))?.commit()?;
+        self.written.push(Dumped { text, picture });
+        Ok(())
+    }
 }

@@ -1,4 +1,4 @@
-//! The files that a run reads. No output may take the place of one.
+//! The files that a run reads. No output may replace any of them.
 
 use std::{
     fs,
@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    FileError, folder,
-    folder::{parent, parts},
-    is_same_file,
-    read::file_in_folder,
-    staged::real_path,
+    files::{
+        FileError,
+        paths::{is_same_file, parent},
+    },
+    saved_model_files::{Links, files_of, folder_holding, graph_file_of, is_part_of_model},
 };
 use crate::engine::{
     driver::Config,
@@ -18,12 +18,16 @@ use crate::engine::{
     passes::registry,
 };
 
+#[derive(Debug, thiserror::Error)]
+#[error("this would overwrite a part of the input; name another file")]
+struct OverwritesInput;
+
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// The path by which the model was opened. `None` for one that is no file.
+    /// The path by which the model was opened. `None` for a model that is no file.
     pub source: Option<PathBuf>,
     files: Vec<PathBuf>,
-    /// Those of SavedModels, in which a new file could pass for a part of the model.
+    /// The folders of SavedModels, in which a new file could pass for a part of the model.
     folders: Vec<PathBuf>,
 }
 
@@ -31,10 +35,16 @@ impl Inputs {
     pub fn of(source: Option<&Path>, model: &Model, config: &Config) -> Self {
         let mut inputs = Self { source: source.map(Path::to_owned), ..Self::default() };
         if let Some(source) = source {
-            inputs.add_model(source, model.container == Container::SavedModel);
+            inputs.add(source);
+            if model.container == Container::SavedModel {
+                inputs.add_saved_model(source);
+            }
         }
         if let Some(second) = config.compare.as_ref().map(Path::new) {
-            inputs.add_model(second, second.is_dir());
+            inputs.add(second);
+            if second.is_dir() {
+                inputs.add_saved_model(second);
+            }
         }
         if let Some(checkpoint) = &model.checkpoint {
             inputs.add_checkpoint(checkpoint.prefix());
@@ -51,15 +61,14 @@ impl Inputs {
         inputs
     }
 
-    /// Such as the config file.
+    /// Adds another input, such as the config file.
     pub fn add(&mut self, file: &Path) {
         self.files.push(file.to_owned());
     }
 
-    fn add_model(&mut self, path: &Path, is_saved_model: bool) {
-        self.add(path);
-        if is_saved_model && let Some(folder) = folder::holding(path) {
-            let files = parts::files_of(&folder, parts::Links::Follow).unwrap_or_default();
+    fn add_saved_model(&mut self, path: &Path) {
+        if let Some(folder) = folder_holding(path) {
+            let files = files_of(&folder, Links::Follow).unwrap_or_default();
             self.files.extend(files.into_iter().map(|file| folder.join(file)));
             self.folders.push(folder);
         }
@@ -67,10 +76,11 @@ impl Inputs {
 
     fn add_checkpoint(&mut self, prefix: &Path) {
         let stem = prefix.file_name().unwrap_or_default().to_string_lossy();
-        for entry in fs::read_dir(parent(prefix)).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let ending = name.to_string_lossy().strip_prefix(&*stem).map(str::to_owned);
-            if ending.is_some_and(|ending| ending == ".index" || ending.starts_with(".data-")) {
+        let Ok(entries) = fs::read_dir(parent(prefix)) else { return };
+        for entry in entries.flatten() {
+            if let Some(ending) = entry.file_name().to_string_lossy().strip_prefix(&*stem)
+                && (ending == ".index" || ending.starts_with(".data-"))
+            {
                 self.add(&entry.path());
             }
         }
@@ -78,27 +88,19 @@ impl Inputs {
 
     /// The file that holds the model's graph.
     pub fn graph_file(&self) -> Option<PathBuf> {
-        let source = self.source.as_ref()?;
-        if source.is_dir() { file_in_folder(source).ok() } else { Some(source.clone()) }
+        graph_file_of(self.source.as_ref()?)
     }
 
     pub(super) fn existing(&self) -> Vec<PathBuf> {
         self.files.iter().filter(|file| file.exists()).cloned().collect()
     }
 
-    /// Fails if writing a file at `output` would change any of them.
+    /// Fails if writing a file at `output` would change any input.
     pub fn guard(&self, output: &Path) -> Result<(), FileError> {
         let is_input = output.exists() && self.files.iter().any(|file| is_same_file(file, output));
         if is_input || self.folders.iter().any(|folder| is_part_of_model(folder, output)) {
-            return Err(FileError::new(output, "this would overwrite a part of the input; name another file"));
+            return Err(FileError::new(output, OverwritesInput));
         }
         Ok(())
     }
-}
-
-/// Whether a loader would take the file at `path` for a part of a SavedModel in `folder`.
-pub fn is_part_of_model(folder: &Path, path: &Path) -> bool {
-    let real = real_path(path);
-    let Ok(below) = real.strip_prefix(real_path(folder)) else { return false };
-    parts::is_reserved(below) || below.starts_with("assets")
 }

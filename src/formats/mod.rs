@@ -1,60 +1,47 @@
 //! Bytes to models and back.
+//!
+//! From the bottom up:
+//! - `files` reads and writes any file safely, and knows no model.
+//! - `schema`, `fields` and `text` know protobuf.
+//! - `parse` makes a model of bytes, `model_file` of one file, and `read` of whatever path the user names.
+//! - `encode` makes bytes of a model, and `export` puts them in a file or a folder.
+//! - `config_file`, `workspace`, `report` and `dump` are passlens's own files.
 
-mod bounded;
+pub mod bridge_dumps;
 mod checkpoint;
 pub mod config_file;
 mod containers;
 pub mod dot;
 pub mod dump;
 mod dump_folder;
-mod folder;
+mod encode;
+mod export;
+pub mod fields;
+mod files;
 mod foreign;
 mod inputs;
 mod meta_graph;
-mod permissions;
+mod model_file;
+mod parse;
+mod parse_error;
 mod read;
+pub mod rejections;
 pub mod report;
+mod saved_model_files;
 pub mod schema;
-mod staged;
 pub mod text;
-pub mod unfinished;
 mod validate;
-mod windows_paths;
 pub mod workspace;
-mod write;
-
-use std::{
-    fmt, io,
-    path::{Path, PathBuf},
-};
 
 pub use self::{
     checkpoint::Bundle,
-    containers::{LIBRARY, NODE},
-    folder::{OtherModel, holding as folder_holding, parts::holds_model},
-    inputs::{Inputs, is_part_of_model},
-    read::{parse_graph, parse_model, read_model, read_source},
-    staged::{Staged, is_same_file},
-    write::{Encoding, Exported, encode_graph, export, output_format},
+    containers::parse_library,
+    encode::{Encoding, encode_graph},
+    export::{Exported, Format, OtherModel, RunOutput, export, export_run, output_format},
+    files::{FileError, Staged, paths::is_same_file, unfinished},
+    inputs::Inputs,
+    parse::{parse_graph, parse_model},
+    parse_error::ParseError,
+    read::{read_model, read_source},
+    saved_model_files::{folder_holding, holds_model, is_part_of_model},
 };
-
-/// Protobuf's own limit on a message, and so on a graph and on any tensor in it.
-const MAX_BYTES: u64 = 2 << 30;
-
-/// A failure, with the file that it is about.
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
-pub struct FileError {
-    pub path: PathBuf,
-    pub cause: String,
-}
-
-impl FileError {
-    pub fn new(path: &Path, cause: impl fmt::Display) -> Self {
-        Self { path: path.to_owned(), cause: cause.to_string() }
-    }
-
-    fn io(path: &Path, doing: &str, error: &io::Error) -> Self {
-        Self::new(path, format_args!("cannot {doing} it: {error}"))
-    }
-}

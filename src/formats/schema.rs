@@ -59,30 +59,16 @@ impl Schema {
     fn load() -> Self {
         let files = FileDescriptorSet::decode(DESCRIPTORS).expect("the build script wrote a valid schema").file;
         let mut declared = Declarations::default();
-        files.iter().for_each(|file| declared.collect(file.package(), &file.message_type, &file.enum_type));
-        let message_names = declared.messages.iter().map(|(name, _)| name.as_str()).zip(0..);
-        let indices: BTreeMap<_, _> =
-            message_names.chain(declared.enums.iter().map(|(name, _)| name.as_str()).zip(0..)).collect();
-
-        let message = |(full_name, message): &(String, &DescriptorProto)| {
-            let fields = message.field.iter().map(|field| Field {
-                name: field.name().to_owned(),
-                number: field.number() as u32,
-                kind: field.r#type(),
-                repeated: field.label() == Label::Repeated,
-                oneof: field.oneof_index,
-                type_index: indices.get(field.type_name().trim_start_matches('.')).copied().unwrap_or(0),
-            });
-            let is_map_entry = message.options.as_ref().is_some_and(|options| options.map_entry());
-            Message { full_name: full_name.clone(), fields: fields.collect(), is_map_entry }
-        };
-        let values = |(_, declared): &(String, &EnumDescriptorProto)| {
-            declared.value.iter().map(|value| (value.name().to_owned(), value.number())).collect()
-        };
-        Self {
-            messages: declared.messages.iter().map(message).collect(),
-            enums: declared.enums.iter().map(values).collect(),
+        for file in &files {
+            declared.collect(file.package(), &file.message_type, &file.enum_type);
         }
+        let message_indices = declared.messages.iter().map(|(name, _)| name.as_str()).zip(0..);
+        let enum_indices = declared.enums.iter().map(|(name, _)| name.as_str()).zip(0..);
+        let type_indices = message_indices.chain(enum_indices).collect();
+
+        let messages = declared.messages.iter().map(|(name, message)| Message::new(name, message, &type_indices));
+        let enums = declared.enums.iter().map(|(_, declared)| enum_values(declared));
+        Self { messages: messages.collect(), enums: enums.collect() }
     }
 
     pub fn find(&self, full_name: &str) -> Option<&Message> {
@@ -94,7 +80,32 @@ impl Schema {
     }
 }
 
+fn enum_values(declared: &EnumDescriptorProto) -> Vec<(String, i32)> {
+    declared.value.iter().map(|value| (value.name().to_owned(), value.number())).collect()
+}
+
 impl Message {
+    fn new(full_name: &str, declared: &DescriptorProto, type_indices: &BTreeMap<&str, usize>) -> Self {
+        let fields = declared.field.iter().map(|field| Field {
+            name: field.name().to_owned(),
+            number: field.number() as u32,
+            kind: field.r#type(),
+            repeated: field.label() == Label::Repeated,
+            oneof: field.oneof_index,
+            type_index: type_indices.get(field.type_name().trim_start_matches('.')).copied().unwrap_or(0),
+        });
+        let is_map_entry = declared.options.as_ref().is_some_and(|options| options.map_entry());
+        Self { full_name: full_name.to_owned(), fields: fields.collect(), is_map_entry }
+    }
+
+    pub fn field_named(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
     pub fn name(&self) -> &str {
         self.full_name.rsplit('.').next().unwrap_or_default()
     }
@@ -102,7 +113,7 @@ impl Message {
 
 impl Field {
     pub fn message(&self) -> Option<&'static Message> {
-        (self.kind == Type::Message).then(|| &SCHEMA.messages[self.type_index])
+        if self.kind == Type::Message { Some(&SCHEMA.messages[self.type_index]) } else { None }
     }
 
     pub fn enum_values(&self) -> &'static [(String, i32)] {

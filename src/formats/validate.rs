@@ -5,61 +5,93 @@ use super::schema::{MAX_NESTING, Message, SCHEMA, Type};
 use crate::{
     base::words,
     engine::ir::{
-        wire,
+        node_field, wire,
         wire::{Value, WireError},
     },
 };
 
-/// Both count what is inside functions too. Without them a small gzip could ask for any amount of memory.
+/// Both limits count what is inside functions too. Without them a small gzip could ask for any amount of memory.
 const MAX_NODES: usize = 4_000_000;
 const MAX_INPUTS: usize = 16_000_000;
 
-pub fn validate(parts: &[&[u8]]) -> Result<(), String> {
-    let mut walk = Walk { node_def: SCHEMA.declared("tensorflow.NodeDef"), nodes: 0, inputs: 0, node: None };
-    parts.iter().try_for_each(|part| walk.message(SCHEMA.declared("tensorflow.GraphDef"), part, 0))
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidGraph {
+    #[error("{} has messages nested deeper than the limit of {MAX_NESTING}", node_or_file(node))]
+    TooDeep { node: Option<String> },
+    #[error("{} is damaged: {cause}", node_or_file(node))]
+    Damaged { node: Option<String>, cause: WireError },
+    #[error("it exceeds the limit of {}", words::count(MAX_NODES, "node"))]
+    TooManyNodes,
+    #[error("it exceeds the limit of {}", words::count(MAX_INPUTS, "edge"))]
+    TooManyInputs,
 }
 
-struct Walk<'a> {
+fn node_or_file(node: &Option<String>) -> String {
+    match node {
+        Some(name) => format!("node `{name}`"),
+        None => "it".to_owned(),
+    }
+}
+
+/// `parts` together are one GraphDef.
+pub fn validate(parts: &[&[u8]]) -> Result<(), InvalidGraph> {
+    let node_def = SCHEMA.declared("tensorflow.NodeDef");
+    let mut validator = Validator { node_def, nodes: 0, inputs: 0, current_node: None };
+    for part in parts {
+        validator.check_message(SCHEMA.declared("tensorflow.GraphDef"), part, 0)?;
+    }
+    Ok(())
+}
+
+struct Validator<'a> {
     node_def: &'static Message,
     nodes: usize,
     inputs: usize,
-    /// The `NodeDef` that the walk is in.
-    node: Option<&'a [u8]>,
+    /// The `NodeDef` that is being checked, for an error to name.
+    current_node: Option<&'a [u8]>,
 }
 
-impl<'a> Walk<'a> {
-    fn fault(&self, cause: &str) -> String {
-        match self.node.and_then(|node| wire::all(node, 1).next()?.bytes()) {
-            Some(name) => format!("node `{}` {cause}", String::from_utf8_lossy(name)),
-            None => format!("it {cause}"),
-        }
+impl<'a> Validator<'a> {
+    fn node_name(&self) -> Option<String> {
+        let name = wire::all(self.current_node?, node_field::NAME).next()?.bytes()?;
+        Some(String::from_utf8_lossy(name).into_owned())
     }
 
-    fn message(&mut self, message: &'static Message, bytes: &'a [u8], depth: usize) -> Result<(), String> {
+    fn damaged(&self, cause: WireError) -> InvalidGraph {
+        InvalidGraph::Damaged { node: self.node_name(), cause }
+    }
+
+    fn check_message(&mut self, message: &'static Message, bytes: &'a [u8], depth: usize) -> Result<(), InvalidGraph> {
         if depth > MAX_NESTING {
-            return Err(self.fault(&format!("has messages nested deeper than the limit of {MAX_NESTING}")));
+            return Err(InvalidGraph::TooDeep { node: self.node_name() });
         }
         let is_node = std::ptr::eq(message, self.node_def);
         if is_node {
-            (self.nodes, self.node) = (self.nodes + 1, Some(bytes));
+            self.nodes += 1;
+            self.current_node = Some(bytes);
         }
-        for item in wire::try_fields(bytes) {
-            let item = item.map_err(|error| self.fault(&format!("is damaged: {error}")))?;
-            let field = message.fields.iter().find(|field| field.number == item.number);
-            let (Some(field), Value::Bytes(content)) = (field, item.value) else { continue };
+        for stored in wire::try_fields(bytes) {
+            let stored = stored.map_err(|error| self.damaged(error))?;
+            let field = message.fields.iter().find(|field| field.number == stored.number);
+            let (Some(field), Value::Bytes(content)) = (field, stored.value) else { continue };
             if let Some(inner) = field.message() {
-                self.message(inner, content, depth + 1)?;
+                self.check_message(inner, content, depth + 1)?;
             } else if field.kind == Type::String && !content.is_ascii() && str::from_utf8(content).is_err() {
-                return Err(self.fault(&format!("is damaged: {}", WireError::NotUtf8)));
+                return Err(self.damaged(WireError::NotUtf8));
             }
-            self.inputs += usize::from(is_node && field.name == "input");
-            for (count, most, noun) in [(self.nodes, MAX_NODES, "node"), (self.inputs, MAX_INPUTS, "edge")] {
-                if count > most {
-                    return Err(format!("it exceeds the limit of {}", words::count(most, noun)));
-                }
+            if is_node && field.number == node_field::INPUT {
+                self.inputs += 1;
+            }
+            if self.nodes > MAX_NODES {
+                return Err(InvalidGraph::TooManyNodes);
+            }
+            if self.inputs > MAX_INPUTS {
+                return Err(InvalidGraph::TooManyInputs);
             }
         }
-        self.node.take_if(|_| is_node);
+        if is_node {
+            self.current_node = None;
+        }
         Ok(())
     }
 }

@@ -65,7 +65,7 @@ pub fn graph(bytes: &[u8]) -> bool {
 
 pub fn config(bytes: &[u8]) -> bool {
     let Ok(config) = config_file::parse(&String::from_utf8_lossy(bytes)) else { return false };
-    assert_eq!(config_file::parse(&config_file::to_toml(&config)).err(), None, "what is saved opens again");
+    config_file::parse(&config_file::to_toml(&config)).expect("what is saved opens again");
     optimize(&example(), &config)
 }
 

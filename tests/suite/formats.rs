@@ -34,7 +34,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn refusal(bytes: impl Into<Vec<u8>>) -> String {
-    formats::parse_model(bytes.into().into()).unwrap_err()
+    formats::parse_model(bytes.into().into()).unwrap_err().to_string()
 }
 
 #[test]
@@ -259,8 +259,8 @@ fn a_config_survives_a_round_trip_and_loose_typing() {
         .replace("[\"out:0\"]", "'out:0'")
         .replace("NCHW", "nchw")
         .replace('\n', "\r\n");
-    assert_eq!(config_file::parse(&loose), Ok(config));
-    assert_eq!(config_file::parse(""), Ok(Config::default()));
+    assert_eq!(config_file::parse(&loose).unwrap(), config);
+    assert_eq!(config_file::parse("").unwrap(), Config::default());
 }
 
 #[test]
@@ -280,7 +280,7 @@ fn a_mistake_in_a_config_has_its_line() {
         line 2: `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         line 1: unclosed array, expected `]`
         line 2: this passlens reads configs of version 1, not 2
-    "#]].assert_eq(&mistakes.map(|text| config_file::parse(text).unwrap_err() + "\n").concat());
+    "#]].assert_eq(&mistakes.map(|text| config_file::parse(text).unwrap_err().to_string() + "\n").concat());
 }
 
 #[test]

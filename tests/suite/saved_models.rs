@@ -70,16 +70,17 @@ fn export(folder: &TempDir, config: &Config, output: &str) -> Result<Vec<String>
     let model = formats::read_model(&source).unwrap();
     let (graph, inputs) = (&run(&model, config).cursor.graph, Inputs::of(Some(&source), &model, config));
     let exported = formats::export(&model, graph, &inputs, &folder.path().join(output), OtherModel::Keep);
-    let exported = exported.map_err(|error| error.cause)?;
-    exported.commit().map_err(|error| error.cause)
+    let exported = exported.map_err(|error| error.cause.to_string())?;
+    exported.commit().map_err(|error| error.cause.to_string())
 }
 
 #[test]
 fn tags_and_signatures_give_the_feeds_and_fetches() {
     let folder = saved();
     let ends = |config: &Config| {
-        let model = formats::read_source(&folder.path().join("in"), &config.source()).map_err(|error| error.cause)?;
-        let roles = Roles::new(&model, config.endpoints())?;
+        let model = formats::read_source(&folder.path().join("in"), &config.source())
+            .map_err(|error| error.cause.to_string())?;
+        let roles = Roles::new(&model, config.endpoints()).map_err(|error| error.to_string())?;
         Ok::<_, String>(roles.inputs.iter().chain(&roles.fetches).map(|&id| &model.graph[id].name).join(" "))
     };
     let with = |text: &str| {
@@ -152,7 +153,7 @@ fn variables_that_were_written_since_opening_are_not_mixed_in() {
     let inputs = Inputs::of(Some(&source), &model, &Config::default());
     let error =
         formats::export(&model, &model.graph, &inputs, &folder.path().join("out"), OtherModel::Keep).err().unwrap();
-    assert!(error.cause.contains("has been written since the model was opened"));
+    assert!(error.cause.to_string().contains("has been written since the model was opened"));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_config_of_version_1_opens_whole() {
         (config.passes.len(), config.edits().len(), config.target().to_string()),
         (8, 4, "gpu:7.0,gpu:8.0".into())
     );
-    assert_eq!(config_file::parse(&config_file::to_toml(&config)), Ok(config));
+    assert_eq!(config_file::parse(&config_file::to_toml(&config)).unwrap(), config);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_moved_or_changed_model_is_noticed() {
     folder.write("in.pbtxt", EXAMPLE.replace("Relu", "Elu"));
     assert_eq!(warnings(&open(&folder, "w.passlens")), "in.pbtxt has changed since the workspace was saved");
     fs::remove_file(folder.path("in.pbtxt")).unwrap();
-    assert!(open(&folder, "w.passlens").lost().unwrap().contains("has moved or is gone"));
+    assert!(open(&folder, "w.passlens").check_model_exists().unwrap_err().to_string().contains("has moved or is gone"));
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_mistake_is_named() {
         "model = 'a'\n[config]\npasses = ['lay']",
         "model = a",
     ];
-    let errors = texts.map(|text| Workspace::parse(text, "w.passlens".as_ref()).unwrap_err() + "\n");
+    let errors = texts.map(|text| Workspace::parse(text, "w.passlens".as_ref()).unwrap_err().to_string() + "\n");
     expect![[r#"
         this passlens reads workspaces of version 1, not 2
         a workspace has either `model`, a path, or `graph`, a graph as text
@@ -132,6 +132,6 @@ fn a_windows_path_finds_the_model_beside_the_workspace() {
         assert_eq!(found(typed), Origin::File(folder.path("in.pbtxt")), "{typed}");
     }
     assert_eq!(found(r#"".\nets\in.pbtxt""#), Origin::File(folder.path("nets/in.pbtxt")));
-    let error = config_file::parse(r#"fetch = ["C:\Users"]"#).unwrap_err();
+    let error = config_file::parse(r#"fetch = ["C:\Users"]"#).unwrap_err().to_string();
     assert!(error.ends_with("put a Windows path in single quotes"), "{error}");
 }

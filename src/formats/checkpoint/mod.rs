@@ -1,38 +1,41 @@
 //! Reads a checkpoint: `PREFIX.index` says where in the files `PREFIX.data-00000-of-00001` and so on each tensor is.
 //!
-//! The index is read when the model is opened, and a tensor when it is asked for. Its checksum then shows if the files
-//! have been written meanwhile.
+//! The index is read when the model is opened, and a tensor when it is asked for. The tensor's checksum then shows if
+//! the files have been written meanwhile.
 
+mod error;
+mod slices;
 mod table;
 
 use std::{
     fs::File,
     io,
     io::{Read, Seek, SeekFrom},
-    ops::Range,
     path::{Path, PathBuf},
 };
 
 use bytes::Bytes;
-use itertools::Itertools;
 use prost::{Message, encoding::decode_varint};
 
-use self::table::{Table, is_checksum};
-use super::MAX_BYTES;
+use self::{
+    error::{CheckpointError, Fault},
+    slices::{Region, extents_of, slice_key},
+    table::{Table, is_checksum},
+};
+use super::files::bounded::MAX_MESSAGE_BYTES;
 use crate::engine::{
     infer::Tensor,
     ir::{
         AttrBuf, Checkpoint, DType, Dense, Dims, Extents, ReadError, Shape, Stored,
-        proto::{BundleEntryProto as Entry, BundleHeaderProto as Header, tensor_slice_proto::extent::HasLength},
+        proto::{BundleEntryProto as Entry, BundleHeaderProto as Header},
     },
 };
 
-const TOO_LARGE: &str = "it exceeds the limit of 2 GiB, which is the most that a graph can hold";
-
+/// A checkpoint in TensorFlow's "tensor bundle" format.
 #[derive(Debug)]
 pub struct Bundle {
     prefix: PathBuf,
-    index: Result<Index, String>,
+    index: Result<Index, CheckpointError>,
 }
 
 #[derive(Debug)]
@@ -42,138 +45,128 @@ struct Index {
     shards: i32,
 }
 
-fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
-    let mut path = prefix.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
-}
-
-fn unreadable(path: &Path, error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::NotFound => format!("{} is missing", path.display()),
-        _ => format!("{} cannot be read: {error}", path.display()),
+impl Index {
+    fn read(prefix: &Path) -> Result<Self, CheckpointError> {
+        const HEADER_KEY: &[u8] = b"";
+        const LITTLE_ENDIAN: i32 = 0;
+        let path = with_suffix(prefix, ".index");
+        let file = match table::read(&path) {
+            Ok(bytes) => Bytes::from(bytes),
+            Err(_) if prefix.is_file() => return Err(Fault::SingleFile.in_file(prefix)),
+            Err(error) => return Err(Fault::from(error).in_file(&path)),
+        };
+        let table = table::parse(&file).map_err(|fault| fault.in_file(&path))?;
+        match table.get(HEADER_KEY).and_then(|header| Header::decode(header.clone()).ok()) {
+            Some(Header { num_shards: shards, endianness: LITTLE_ENDIAN }) => Ok(Self { file, table, shards }),
+            Some(_) => Err(Fault::BigEndian.in_file(&path)),
+            None => Err(Fault::NoHeader.in_file(&path)),
+        }
     }
 }
 
 impl Bundle {
     /// Takes the prefix, or any of the checkpoint's files. A fault shows only once a tensor is asked for.
     pub fn open(path: &Path) -> Self {
-        let is_a_part = |ending: &str| ["index", "meta"].contains(&ending) || ending.starts_with("data-");
-        let prefix = if path.extension().and_then(|ending| ending.to_str()).is_some_and(is_a_part) {
-            path.with_extension("")
-        } else {
-            path.to_owned()
+        let prefix = match path.extension().and_then(|ending| ending.to_str()) {
+            Some(ending) if matches!(ending, "index" | "meta") || ending.starts_with("data-") => {
+                path.with_extension("")
+            }
+            _ => path.to_owned(),
         };
         Self { index: Index::read(&prefix), prefix }
+    }
+
+    fn index(&self) -> Result<&Index, CheckpointError> {
+        self.index.as_ref().map_err(CheckpointError::clone)
     }
 
     fn index_path(&self) -> PathBuf {
         with_suffix(&self.prefix, ".index")
     }
 
-    fn damaged(&self) -> String {
-        format!("{} is damaged", self.index_path().display())
+    fn in_index(&self, fault: Fault) -> CheckpointError {
+        fault.in_file(&self.index_path())
     }
 
-    fn entry(&self, key: &[u8], name: &str) -> Result<Entry, String> {
-        let stored = self.index.as_ref()?.table.get(key).filter(|_| !key.is_empty());
-        let stored = stored.ok_or_else(|| format!("{} has no tensor {name}", self.index_path().display()))?;
-        Entry::decode(stored.clone()).map_err(|_| self.damaged())
+    fn damaged(&self) -> CheckpointError {
+        self.in_index(Fault::Damaged)
     }
 
-    /// The bytes of one entry, and a test of their checksum.
-    fn content(&self, entry: &Entry, crc: impl Fn(&[u8]) -> Option<u32>) -> Result<Vec<u8>, String> {
-        let path =
-            with_suffix(&self.prefix, &format!(".data-{:05}-of-{:05}", entry.shard_id, self.index.as_ref()?.shards));
-        let (offset, size) =
-            u64::try_from(entry.offset).ok().zip(u64::try_from(entry.size).ok()).ok_or_else(|| self.damaged())?;
-        let mut bytes = Vec::new();
-        let read = File::open(&path).and_then(|mut file| {
-            bytes.try_reserve_exact(size.min(file.metadata()?.len()).min(MAX_BYTES) as usize)?;
-            file.seek(SeekFrom::Start(offset))?;
-            file.take(size.min(MAX_BYTES)).read_to_end(&mut bytes)
-        });
-        match read.map_err(|error| unreadable(&path, &error))? as u64 {
-            MAX_BYTES => Err(TOO_LARGE.to_owned()),
-            length if length < size => Err(format!("{} is cut short", path.display())),
-            _ if !crc(&bytes).is_some_and(|crc| is_checksum(entry.crc32c, crc)) => {
-                Err(format!("{} is damaged: the checksum does not match", path.display()))
-            }
-            _ => Ok(bytes),
+    /// `key` is the tensor's name, or the key of one of its slices.
+    fn entry(&self, key: &[u8], tensor: &str) -> Result<Entry, CheckpointError> {
+        match self.index()?.table.get(key) {
+            // The empty key is the header's.
+            Some(stored) if !key.is_empty() => Entry::decode(stored.clone()).map_err(|_| self.damaged()),
+            _ => Err(self.in_index(Fault::NoTensor(tensor.to_owned()))),
         }
     }
 
-    fn dense(&self, entry: &Entry) -> Result<Dense, String> {
-        let bytes = self.content(entry, |bytes| Some(crc32c::crc32c(bytes)))?;
-        let dense = Dense { dtype: DType::from_number(entry.dtype.into()), dims: dims_of(entry), bytes };
-        Some(dense).filter(|dense| dense.dtype.width().is_some() && dense.is_whole()).ok_or_else(|| self.damaged())
-    }
-
-    /// Puts a part together from the slices that a tensor is stored in, or cuts it out of the whole.
-    fn part(&self, name: &str, whole: &Entry, wanted: &[Range<i64>]) -> Result<Dense, String> {
-        let (dtype, all) = (DType::from_number(whole.dtype.into()), dims_of(whole));
-        let lengths = |runs: &[Range<i64>]| runs.iter().map(|run| run.end - run.start).collect::<Dims>();
-        if Tensor::new(dtype, lengths(wanted)).size().bytes > MAX_BYTES {
-            return Err(TOO_LARGE.to_owned());
-        }
-        let mut part = Dense::zeros(dtype, lengths(wanted)).ok_or_else(|| self.damaged())?;
-        let slices = whole.slices.iter().map(|slice| {
-            let extents = slice.extent.iter().map(|extent| {
-                extent.has_length.map(|HasLength::Length(length)| extent.start..extent.start.saturating_add(length))
-            });
-            Some(extents.collect::<Extents>())
-        });
-        let mut filled = 0;
-        for extents in slices.chain(whole.slices.is_empty().then_some(None)) {
-            let own = resolved(extents.as_ref().unwrap_or(&Vec::new()), &all).ok_or_else(|| self.damaged())?;
-            let shared = own.iter().zip(wanted).map(|(a, b)| a.start.max(b.start)..a.end.min(b.end)).collect_vec();
-            if shared.iter().any(Range::is_empty) {
-                continue;
-            }
-            let entry = extents.map_or(Ok(whole.clone()), |extents| self.entry(&slice_key(name, &extents), name))?;
-            let stored = Some(self.dense(&entry)?)
-                .filter(|stored| stored.dims == lengths(&own))
-                .ok_or_else(|| self.damaged())?;
-            let from = |runs: &[Range<i64>]| {
-                shared.iter().zip(runs).map(|(shared, run)| shared.start - run.start).collect_vec()
-            };
-            let (strides, corner) = (stored.strides(), from(wanted));
-            let piece = stored.view(
-                lengths(&shared),
-                &strides,
-                from(&own).iter().zip(&strides).map(|(at, stride)| at * stride).sum(),
-            );
-            filled += piece
-                .and_then(|piece| part.paste(&piece, &corner).map(|()| piece.bytes.len()))
-                .ok_or_else(|| self.damaged())?;
-        }
-        if filled == part.bytes.len() {
-            Ok(part)
-        } else {
-            Err(format!("{} lacks a part of {name}", self.index_path().display()))
-        }
-    }
-}
-
-impl Index {
-    fn read(prefix: &Path) -> Result<Self, String> {
-        let path = with_suffix(prefix, ".index");
-        let file: Bytes = match table::read(&path) {
-            Err(_) if prefix.is_file() => {
-                return Err(format!(
-                    "{} has no index beside it; a checkpoint of one file, from before TensorFlow 0.12, is not read",
-                    prefix.display()
-                ));
-            }
-            read => read.map_err(|error| unreadable(&path, &error))?.into(),
+    /// The bytes of one entry. `checksum_of` computes their checksum, which depends on the dtype.
+    fn content(&self, entry: &Entry, checksum_of: impl Fn(&[u8]) -> Option<u32>) -> Result<Vec<u8>, CheckpointError> {
+        let path = with_suffix(&self.prefix, &format!(".data-{:05}-of-{:05}", entry.shard_id, self.index()?.shards));
+        let (Ok(offset), Ok(size)) = (u64::try_from(entry.offset), u64::try_from(entry.size)) else {
+            return Err(self.damaged());
         };
-        let fault = |cause| format!("{} {cause}", path.display());
-        let table = table::parse(&file).map_err(fault)?;
-        match table.get(&[][..]).and_then(|header| Header::decode(header.clone()).ok()) {
-            Some(Header { num_shards: shards, endianness: 0 }) => Ok(Self { file, table, shards }),
-            Some(_) => Err(fault("is big-endian, which is not read")),
-            None => Err(fault("is damaged: it has no header")),
+        let bytes = read_range(&path, offset, size.min(MAX_MESSAGE_BYTES))
+            .map_err(|error| Fault::from(error).in_file(&path))?;
+        if bytes.len() as u64 == MAX_MESSAGE_BYTES {
+            return Err(CheckpointError::TooLarge);
         }
+        if (bytes.len() as u64) < size {
+            return Err(Fault::CutShort.in_file(&path));
+        }
+        match checksum_of(&bytes) {
+            Some(checksum) if is_checksum(entry.crc32c, checksum) => Ok(bytes),
+            _ => Err(Fault::WrongChecksum.in_file(&path)),
+        }
+    }
+
+    fn read_dense(&self, entry: &Entry) -> Result<Dense, CheckpointError> {
+        let bytes = self.content(entry, |bytes| Some(crc32c::crc32c(bytes)))?;
+        let dense = Dense { dtype: dtype_of(entry), dims: dims_of(entry), bytes };
+        if dense.dtype.width().is_none() || !dense.is_whole() {
+            return Err(self.damaged());
+        }
+        Ok(dense)
+    }
+
+    fn read_strings(&self, entry: &Entry) -> Result<Stored, CheckpointError> {
+        let dims = dims_of(entry);
+        let shape = Shape::from(dims.clone());
+        let count = shape.elements().unwrap_or(-1);
+        let bytes = self.content(entry, |bytes| Some(Strings::split(bytes, count)?.checksum))?;
+        let strings = Strings::split(&bytes, count).ok_or_else(|| self.damaged())?;
+        Ok(Stored { dtype: DType::STRING, shape, value: AttrBuf::string_tensor(&dims, &strings.values) })
+    }
+
+    /// Puts a region together from the slices that a tensor is stored in, or cuts the region out of the whole tensor.
+    fn read_region(&self, tensor: &str, whole: &Entry, wanted: &Region) -> Result<Dense, CheckpointError> {
+        let dtype = dtype_of(whole);
+        if Tensor::new(dtype, wanted.dims()).size().bytes > MAX_MESSAGE_BYTES {
+            return Err(CheckpointError::TooLarge);
+        }
+        let mut result = Dense::zeros(dtype, wanted.dims()).ok_or_else(|| self.damaged())?;
+        let is_sliced = !whole.slices.is_empty();
+        let pieces = if is_sliced { whole.slices.iter().map(extents_of).collect() } else { vec![Extents::new()] };
+        let dims = dims_of(whole);
+        let mut filled_bytes = 0;
+        for extents in pieces {
+            let region = Region::new(&extents, &dims).ok_or_else(|| self.damaged())?;
+            let Some(overlap) = region.overlap(wanted) else { continue };
+            let piece = if is_sliced {
+                self.read_dense(&self.entry(&slice_key(tensor, &extents), tensor)?)?
+            } else {
+                self.read_dense(whole)?
+            };
+            if piece.dims != region.dims() {
+                return Err(self.damaged());
+            }
+            filled_bytes += overlap.copy(&piece, &region, &mut result, wanted).ok_or_else(|| self.damaged())?;
+        }
+        if filled_bytes != result.bytes.len() {
+            return Err(self.in_index(Fault::MissingSlice(tensor.to_owned())));
+        }
+        Ok(result)
     }
 }
 
@@ -183,11 +176,12 @@ impl Checkpoint for Bundle {
     }
 
     fn check(&self) -> Result<(), ReadError> {
-        let (path, index) = (self.index_path(), self.index.as_ref().map_err(String::clone)?);
-        let is_same = table::read(&path).map_err(|error| unreadable(&path, &error))? == index.file;
-        is_same
-            .then_some(())
-            .ok_or_else(|| format!("{} has been written since the model was opened", path.display()).into())
+        let opened = self.index()?;
+        let current = table::read(&self.index_path()).map_err(|error| self.in_index(error.into()))?;
+        if current != opened.file {
+            return Err(self.in_index(Fault::Overwritten).into());
+        }
+        Ok(())
     }
 
     fn is_outdated(&self) -> bool {
@@ -196,63 +190,65 @@ impl Checkpoint for Bundle {
 
     fn read(&self, key: &str, extents: &Extents) -> Result<Stored, ReadError> {
         let entry = self.entry(key.as_bytes(), key)?;
-        let (dtype, dims) = (DType::from_number(entry.dtype.into()), dims_of(&entry));
-        let wanted = resolved(extents, &dims)
-            .ok_or_else(|| format!("{} has {key} in another shape", self.index_path().display()))?;
-        let is_whole = entry.slices.is_empty() && wanted.iter().zip(&dims).all(|(run, &size)| *run == (0..size));
+        let dtype = dtype_of(&entry);
+        let dims = dims_of(&entry);
+        let wanted = Region::new(extents, &dims).ok_or_else(|| self.in_index(Fault::OtherShape(key.to_owned())))?;
+        let is_whole = entry.slices.is_empty() && wanted.is_all_of(&dims);
         if dtype == DType::STRING && is_whole {
-            let shape = Shape::from(dims.clone());
-            let count = shape.elements().unwrap_or(-1);
-            let bytes = self.content(&entry, |bytes| Some(split_strings(bytes, count)?.1))?;
-            let (strings, _) = split_strings(&bytes, count).ok_or_else(|| self.damaged())?;
-            return Ok(Stored { dtype, shape, value: AttrBuf::string_tensor(&dims, &strings) });
+            return Ok(self.read_strings(&entry)?);
         }
-        let dense = match dtype.width() {
-            None => return Err(format!("{key} is stored as a {dtype}, in a form that is not read").into()),
-            Some(_) if is_whole => self.dense(&entry)?,
-            Some(_) => self.part(key, &entry, &wanted)?,
-        };
+        if dtype.width().is_none() {
+            return Err(CheckpointError::UnsupportedDType { tensor: key.to_owned(), dtype }.into());
+        }
+        let dense = if is_whole { self.read_dense(&entry)? } else { self.read_region(key, &entry, &wanted)? };
         Ok(Stored { dtype, value: AttrBuf::dense_tensor(&dense), shape: dense.dims.into() })
     }
+}
+
+fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
+    let mut path = prefix.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+/// Returns fewer than `size` bytes if the file ends first.
+fn read_range(path: &Path, offset: u64, size: u64) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size.min(file.metadata()?.len()) as usize)?;
+    file.seek(SeekFrom::Start(offset))?;
+    file.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn dtype_of(entry: &Entry) -> DType {
+    DType::from_number(entry.dtype.into())
 }
 
 fn dims_of(entry: &Entry) -> Dims {
     entry.shape.iter().flat_map(|shape| &shape.dim).map(|dim| dim.size).collect()
 }
 
-/// A run for each axis; `None` if they do not lie in the tensor.
-fn resolved(extents: &Extents, dims: &[i64]) -> Option<Vec<Range<i64>>> {
-    (extents.is_empty() || extents.len() == dims.len()).then_some(())?;
-    let run = |(axis, &size): (usize, &i64)| {
-        Some(extents.get(axis).cloned().flatten().unwrap_or(0..size))
-            .filter(|run| 0 <= run.start && run.start <= run.end && run.end <= size)
-    };
-    dims.iter().enumerate().map(run).collect()
+/// The content of a tensor of strings.
+struct Strings<'a> {
+    values: Vec<&'a [u8]>,
+    checksum: u32,
 }
 
-/// The lengths come first, then their own checksum, then the strings. The whole's takes each length as four bytes.
-fn split_strings(mut rest: &[u8], count: i64) -> Option<(Vec<&[u8]>, u32)> {
-    let lengths: Vec<u32> =
-        (0..count).map(|_| decode_varint(&mut rest).ok()?.try_into().ok()).collect::<Option<_>>()?;
-    let crc = lengths.iter().fold(0, |crc, length| crc32c::crc32c_append(crc, &length.to_le_bytes()));
-    let crc = crc32c::crc32c_append(crc, rest);
-    rest.split_off(..4)?;
-    Some((lengths.into_iter().map(|length| rest.split_off(..length as usize)).collect::<Option<_>>()?, crc))
-}
-
-/// The key of one slice: its tensor's name and its extents, in a code that sorts as they do.
-fn slice_key(name: &str, extents: &Extents) -> Vec<u8> {
-    let mut key = vec![0];
-    key.extend(name.bytes().flat_map(|byte| [byte].into_iter().chain((byte == 0).then_some(0xff))));
-    key.extend([0, 1]);
-    key.extend(if extents.is_empty() { vec![0] } else { vec![1, extents.len() as u8] });
-    for number in
-        extents.iter().flat_map(|extent| extent.as_ref().map_or([0, -1], |run| [run.start, run.end - run.start]))
-    {
-        // As many leading ones as it takes bytes, then the number with its sign.
-        let length = (64 - (number ^ number >> 63).leading_zeros() as usize) / 7 + 1;
-        let marked = i128::from(number) ^ ((1 << length) - 1) << (7 * length);
-        key.extend(&marked.to_be_bytes()[16 - length..]);
+impl<'a> Strings<'a> {
+    /// The lengths come first, then a checksum of the lengths, then the strings.
+    fn split(mut rest: &'a [u8], count: i64) -> Option<Self> {
+        let mut lengths = Vec::new();
+        let mut checksum = 0;
+        for _ in 0..count {
+            let length = u32::try_from(decode_varint(&mut rest).ok()?).ok()?;
+            // The entry's checksum takes each length as four bytes, and not as the varint that is stored.
+            checksum = crc32c::crc32c_append(checksum, &length.to_le_bytes());
+            lengths.push(length as usize);
+        }
+        checksum = crc32c::crc32c_append(checksum, rest);
+        let _checksum_of_lengths = rest.split_off(..size_of::<u32>())?;
+        let values = lengths.into_iter().map(|length| rest.split_off(..length)).collect::<Option<_>>()?;
+        Some(Self { values, checksum })
     }
-    key
 }

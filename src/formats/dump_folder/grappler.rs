@@ -1,9 +1,11 @@
 //! Puts Grappler's dumps in order. Their names give only the iteration, the address of the item, which is used again,
 //! and how often that very name has been written. The times of the files tell the rest, unless a copy has lost them.
 
+use std::time::SystemTime;
+
 use itertools::Itertools;
 
-use super::{Dump, Series};
+use super::dump::{Dump, Series, take_sorted};
 
 /// The order in which TensorFlow 2.21 runs its optimizers. Others count as coming last.
 const OPTIMIZERS: &str = "model_pruner tfg_optimizer implementation_selector function_optimizer \
@@ -11,22 +13,24 @@ const OPTIMIZERS: &str = "model_pruner tfg_optimizer implementation_selector fun
     arithmetic_optimizer layout remapper loop_optimizer dependency_optimizer memory_optimizer autoparallel \
     scoped_allocator_optimizer";
 
+/// When in the meta-optimizer's run a dump was written.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    Start,
-    Optimizer(String),
-    End,
+enum Moment {
+    IterationStart,
+    AfterOptimizer(String),
+    IterationEnd,
     /// After all iterations, and after the functions.
     Result,
 }
 
-/// In the order in which they sort.
+/// The fields are in the order in which dumps sort.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Name {
     address: u64,
     iteration: u64,
-    kind: Kind,
-    count: u64,
+    moment: Moment,
+    /// How often the rest of the name had been written before.
+    repetition: u64,
 }
 
 /// `after_MetaOptimizer_iteration_0_remapper_140728304091936_1`
@@ -34,16 +38,22 @@ fn parse(stem: &str) -> Option<Name> {
     const LEAST_ADDRESS: u64 = 1_000_000;
     let (when, rest) = stem.split_once("_MetaOptimizer_")?;
     let mut parts = rest.split('_').collect_vec();
-    let count = parts.pop_if(|last| last.parse().is_ok_and(|count: u64| count < LEAST_ADDRESS));
-    let (count, address) = (count.map_or(Some(0), |count| count.parse().ok())?, parts.pop()?.parse().ok()?);
-    let (iteration, kind) = match (when, &parts[..]) {
-        ("after", []) => (&"0", Kind::Result),
-        ("before", ["iteration", number]) => (number, Kind::Start),
-        ("after", ["iteration", number]) => (number, Kind::End),
-        ("after", ["iteration", number, optimizer @ ..]) => (number, Kind::Optimizer(optimizer.join("_"))),
+    let repetition = match parts.last()?.parse() {
+        Ok(number) if number < LEAST_ADDRESS => {
+            parts.pop();
+            number
+        }
+        _ => 0,
+    };
+    let address = parts.pop()?.parse().ok()?;
+    let (iteration, moment) = match (when, &parts[..]) {
+        ("after", []) => (&"0", Moment::Result),
+        ("before", ["iteration", number]) => (number, Moment::IterationStart),
+        ("after", ["iteration", number]) => (number, Moment::IterationEnd),
+        ("after", ["iteration", number, optimizer @ ..]) => (number, Moment::AfterOptimizer(optimizer.join("_"))),
         _ => return None,
     };
-    Some(Name { address, iteration: iteration.parse().ok()?, kind, count })
+    Some(Name { address, iteration: iteration.parse().ok()?, moment, repetition })
 }
 
 /// One iteration over one graph.
@@ -60,68 +70,124 @@ impl Round<'_> {
     }
 }
 
-pub fn series(dumps: &mut Vec<Dump>) -> Vec<Series> {
-    let named =
-        dumps.extract_if(.., |dump| parse(&dump.stem).is_some()).filter_map(|dump| Some((parse(&dump.stem)?, dump)));
-    let named = named.sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
-    let items = named.chunk_by(|a, b| a.0.address == b.0.address).flat_map(of_address);
-    let items = items.sorted_by_key(|dumps| dumps[0].written);
-    items.map(|dumps| Series { title: "Grappler".to_owned(), dumps }).collect()
+/// Whether the times of the files are still those at which Grappler wrote them.
+#[derive(Clone, Copy, PartialEq)]
+enum FileTimes {
+    Intact,
+    Lost,
 }
 
-fn of_address(named: &[(Name, Dump)]) -> Vec<Vec<Dump>> {
-    let of_kind = |kind: Kind| named.iter().filter(move |(name, _)| name.kind == kind);
-    let end_of = |start: &Name| {
-        let end = Name { kind: Kind::End, ..start.clone() };
-        named.binary_search_by(|(name, _)| name.cmp(&end)).ok().map(|index| &named[index].1)
-    };
-    let starts = of_kind(Kind::Start);
-    let mut rounds =
-        starts.map(|(name, start)| Round { name, start, end: end_of(name), optimizers: Vec::new() }).collect_vec();
-    let was_running = |(name, dump): &(Name, Dump)| {
-        !matches!(name.kind, Kind::Optimizer(_))
-            || rounds.iter().any(|round| round.name.iteration == name.iteration && round.was_running_at(dump))
-    };
-    let follow = |[a, b]: &[Round; 2]| {
-        a.name.iteration != b.name.iteration || a.end.unwrap_or(a.start).written <= b.start.written
-    };
-    let has_times = rounds.iter().all(|round| round.was_running_at(round.start))
-        && rounds.array_windows().all(follow)
-        && named.iter().all(was_running);
+impl FileTimes {
+    fn of(self, dump: &Dump) -> Option<SystemTime> {
+        match self {
+            Self::Intact => Some(dump.written),
+            Self::Lost => None,
+        }
+    }
+}
 
-    for namesakes in named.chunk_by(|a, b| (a.0.iteration, &a.0.kind) == (b.0.iteration, &b.0.kind)) {
-        let Name { kind: Kind::Optimizer(optimizer), iteration, .. } = &namesakes[0].0 else { continue };
-        let mut own = rounds.iter_mut().filter(|round| round.name.iteration == *iteration).collect_vec();
-        for (index, (_, dump)) in namesakes.iter().enumerate() {
+pub fn take_series(dumps: &mut Vec<Dump>) -> Vec<Series> {
+    let named = take_sorted(dumps, parse);
+    let graphs = named.chunk_by(|(a, _), (b, _)| a.address == b.address).flat_map(graphs_at_address);
+    let graphs = graphs.sorted_by_key(|dumps| dumps[0].written);
+    graphs.map(|dumps| Series { title: "Grappler".to_owned(), dumps }).collect()
+}
+
+/// The dumps of each graph whose item had this one address.
+fn graphs_at_address(named: &[(Name, Dump)]) -> Vec<Vec<Dump>> {
+    let mut rounds = find_rounds(named);
+    let times = judge_file_times(named, &rounds);
+    assign_optimizers(named, &mut rounds, times);
+    let mut graphs = group_by_graph(rounds, times);
+    append_results(named, &mut graphs, times);
+    graphs
+}
+
+/// The rounds, still without their optimizers.
+fn find_rounds(named: &[(Name, Dump)]) -> Vec<Round<'_>> {
+    let mut rounds = Vec::new();
+    for (name, start) in named.iter().filter(|(name, _)| name.moment == Moment::IterationStart) {
+        let name_of_end = Name { moment: Moment::IterationEnd, ..name.clone() };
+        let end = named.binary_search_by(|(other, _)| other.cmp(&name_of_end)).ok().map(|index| &named[index].1);
+        rounds.push(Round { name, start, end, optimizers: Vec::new() });
+    }
+    rounds
+}
+
+/// The times count as intact if they agree with everything that the names say.
+fn judge_file_times(named: &[(Name, Dump)], rounds: &[Round]) -> FileTimes {
+    let starts_before_end = |round: &Round| round.was_running_at(round.start);
+    let are_in_order = |[earlier, later]: &[Round; 2]| {
+        earlier.name.iteration != later.name.iteration
+            || earlier.end.unwrap_or(earlier.start).written <= later.start.written
+    };
+    let falls_in_a_round = |(name, dump): &(Name, Dump)| {
+        rounds.iter().any(|round| round.name.iteration == name.iteration && round.was_running_at(dump))
+    };
+    let mut of_optimizers = named.iter().filter(|(name, _)| matches!(name.moment, Moment::AfterOptimizer(_)));
+    let agree = rounds.iter().all(starts_before_end)
+        && rounds.array_windows().all(are_in_order)
+        && of_optimizers.all(falls_in_a_round);
+    if agree { FileTimes::Intact } else { FileTimes::Lost }
+}
+
+/// Gives the dump after each optimizer to the round that it is likeliest to be from.
+fn assign_optimizers(named: &[(Name, Dump)], rounds: &mut [Round], times: FileTimes) {
+    for repetitions in named.chunk_by(|(a, _), (b, _)| a.iteration == b.iteration && a.moment == b.moment) {
+        let (Name { moment: Moment::AfterOptimizer(optimizer), iteration, .. }, _) = &repetitions[0] else { continue };
+        let title = optimizer.split('{').next().unwrap_or(optimizer);
+        let mut candidates = rounds.iter_mut().filter(|round| round.name.iteration == *iteration).collect_vec();
+        for (index, (_, dump)) in repetitions.iter().enumerate() {
             // Each graph gets as many rounds as any other, and its optimizers run in the first of them.
-            let likeliest = index * own.len() / namesakes.len();
-            let possible = own.iter_mut().enumerate().filter(|(_, round)| !has_times || round.was_running_at(dump));
-            if let Some((_, round)) = possible.min_by_key(|(place, _)| place.abs_diff(likeliest)) {
-                round.optimizers.push(dump.titled(optimizer.split('{').next().unwrap_or(optimizer)));
+            let likeliest = index * candidates.len() / repetitions.len();
+            let possible = candidates
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, round)| times == FileTimes::Lost || round.was_running_at(dump));
+            if let Some((_, round)) = possible.min_by_key(|(position, _)| position.abs_diff(likeliest)) {
+                round.optimizers.push(dump.titled(title));
             }
         }
     }
+}
 
-    let time = |dump: &Dump| has_times.then_some(dump.written);
-    let usual_place =
-        |dump: &Dump| OPTIMIZERS.split_whitespace().take_while(|known| !dump.title.starts_with(known)).count();
+fn group_by_graph(mut rounds: Vec<Round>, times: FileTimes) -> Vec<Vec<Dump>> {
+    const BETWEEN: &str = "between iterations";
+    rounds.sort_by_key(|round| (times.of(round.start), round.name.repetition, round.name.iteration));
     let mut graphs: Vec<Vec<Dump>> = Vec::new();
-    for round in rounds.into_iter().sorted_by_key(|round| (time(round.start), round.name.count, round.name.iteration)) {
+    for Round { name, start, end, mut optimizers } in rounds {
         // A round without optimizers is TFG's turn at the same graph.
-        if graphs.is_empty() || round.name.iteration == 0 && !round.optimizers.is_empty() {
-            graphs.push(Vec::new());
+        let starts_new_graph = name.iteration == 0 && !optimizers.is_empty();
+        optimizers.sort_by_key(|dump| (times.of(dump), usual_position(dump)));
+        let mut dumps = vec![start.between_passes(BETWEEN)];
+        dumps.extend(optimizers);
+        if let Some(end) = end {
+            dumps.push(end.between_passes(BETWEEN));
         }
-        let optimizers = round.optimizers.into_iter().sorted_by_key(|dump| (time(dump), usual_place(dump)));
-        let [start, end] =
-            [Some(round.start), round.end].map(|dump| dump.map(|dump| dump.interlude("between iterations")));
-        if let Some(graph) = graphs.last_mut() {
-            graph.extend(start.into_iter().chain(optimizers).chain(end));
+        match graphs.last_mut() {
+            Some(graph) if !starts_new_graph => graph.extend(dumps),
+            _ => graphs.push(dumps),
         }
-    }
-    for (index, (_, result)) in of_kind(Kind::Result).enumerate() {
-        let by_time = || graphs.iter().rposition(|dumps| has_times && dumps[0].written <= result.written);
-        let place = if of_kind(Kind::Result).count() == graphs.len() { Some(index) } else { by_time() };
-        place.into_iter().for_each(|place| graphs[place].push(result.interlude("result")));
     }
     graphs
+}
+
+fn usual_position(dump: &Dump) -> usize {
+    OPTIMIZERS.split_whitespace().take_while(|known| !dump.title.starts_with(known)).count()
+}
+
+fn append_results(named: &[(Name, Dump)], graphs: &mut [Vec<Dump>], times: FileTimes) {
+    let results = named.iter().filter(|(name, _)| name.moment == Moment::Result).map(|(_, dump)| dump).collect_vec();
+    for (index, result) in results.iter().enumerate() {
+        let owner = if results.len() == graphs.len() {
+            Some(index)
+        } else if times == FileTimes::Intact {
+            graphs.iter().rposition(|dumps| dumps[0].written <= result.written)
+        } else {
+            None
+        };
+        if let Some(owner) = owner {
+            graphs[owner].push(result.between_passes("result"));
+        }
+    }
 }

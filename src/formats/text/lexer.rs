@@ -1,8 +1,9 @@
 //! The tokens of the text format.
 
-use super::TextError;
+use super::error::{Expected, Mistake, TextError};
 use crate::base::line_error::line_at;
 
+/// A position in the text. A copy looks ahead, or remembers where something began.
 #[derive(Clone, Copy)]
 pub struct Lexer<'a> {
     text: &'a [u8],
@@ -18,19 +19,24 @@ impl<'a> Lexer<'a> {
         line_at(self.text, self.text.len() - self.rest.len())
     }
 
-    pub fn error(&self, cause: impl Into<String>) -> TextError {
-        TextError { line: self.line(), cause: cause.into() }
+    pub fn error(&self, mistake: Mistake) -> TextError {
+        TextError { line: self.line(), mistake: Box::new(mistake) }
     }
 
-    pub fn unexpected(&mut self, wanted: &str) -> TextError {
+    pub fn unexpected(&mut self, expected: Expected) -> TextError {
+        const MOST_QUOTED: usize = 40;
+        const LONGEST_CHARACTER: usize = 4;
         if self.peek().is_none() {
-            return self.error(format!("the file is cut short: it ends where {wanted} belongs"));
+            return self.error(Mistake::EndsEarly(expected));
         }
-        let found = match self.next_word() {
-            "" => String::from_utf8_lossy(&self.rest[..self.rest.len().min(4)]).chars().take(1).collect(),
-            word => word.chars().take(40).collect::<String>(),
+        let found = match self.peek_word() {
+            "" => {
+                let start = &self.rest[..self.rest.len().min(LONGEST_CHARACTER)];
+                String::from_utf8_lossy(start).chars().take(1).collect()
+            }
+            word => word.chars().take(MOST_QUOTED).collect(),
         };
-        self.error(format!("expected {wanted}, and found `{}`", found.escape_debug().to_string().replace("\\\"", "\"")))
+        self.error(Mistake::Unexpected { expected, found })
     }
 
     /// The first byte of the next token.
@@ -41,35 +47,39 @@ impl<'a> Lexer<'a> {
                 // A no-break space comes with text copied from a web page, and Ctrl-Z ends some Windows files.
                 [0xc2, 0xa0, tail @ ..] | [0x1a, tail @ ..] => self.rest = tail,
                 [b'#', ..] => {
-                    self.rest = &self.rest[memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len())..]
+                    let end_of_line = memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len());
+                    self.rest = &self.rest[end_of_line..];
                 }
                 _ => return self.rest.first().copied(),
             }
         }
     }
 
+    /// Passes over the next token if it is `token`.
     pub fn eat(&mut self, token: u8) -> bool {
         let found = self.peek() == Some(token);
-        self.rest = &self.rest[usize::from(found)..];
+        if found {
+            self.rest = &self.rest[1..];
+        }
         found
     }
 
     pub fn expect(&mut self, token: u8) -> Result<(), TextError> {
-        if self.eat(token) { Ok(()) } else { Err(self.unexpected(&format!("`{}`", char::from(token)))) }
+        if self.eat(token) { Ok(()) } else { Err(self.unexpected(Expected::Token(token))) }
     }
 
     /// A name, a number or a type's URL; empty if none is next.
     pub fn word(&mut self) -> &'a str {
         self.peek();
         let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b'+' | b'-');
-        let (word, rest) =
-            self.rest.split_at(self.rest.iter().position(|byte| !is_part(byte)).unwrap_or(self.rest.len()));
+        let length = self.rest.iter().position(|byte| !is_part(byte)).unwrap_or(self.rest.len());
+        let (word, rest) = self.rest.split_at(length);
         self.rest = rest;
         str::from_utf8(word).unwrap_or_default()
     }
 
     /// What [`Self::word`] would give.
-    pub fn next_word(mut self) -> &'a str {
+    pub fn peek_word(mut self) -> &'a str {
         self.word()
     }
 
@@ -80,29 +90,29 @@ impl<'a> Lexer<'a> {
     /// Appends the bytes of one or more adjacent strings.
     pub fn strings(&mut self, out: &mut Vec<u8>) -> Result<(), TextError> {
         if !self.at_string() {
-            return Err(self.unexpected("a string in quotes"));
+            return Err(self.unexpected(Expected::String));
         }
         while self.at_string() {
-            let quote = self.next().unwrap_or_default();
+            let quote = self.next_byte().unwrap_or_default();
             loop {
-                match self.rest.first() {
-                    None => return Err(self.error("the file is cut short: it ends inside a string")),
-                    Some(b'\n' | b'\r') => return Err(self.error("a string is not closed before the end of the line")),
-                    _ => {}
+                let Some((&byte, rest)) = self.rest.split_first() else {
+                    return Err(self.error(Mistake::EndsInString));
+                };
+                if matches!(byte, b'\n' | b'\r') {
+                    return Err(self.error(Mistake::UnclosedString));
                 }
-                match self.next().unwrap_or_default() {
-                    b'\\' => {
-                        self.escape(out).ok_or_else(|| self.error("a string has a backslash that starts no escape"))?
-                    }
-                    byte if byte == quote => break,
-                    byte => out.push(byte),
+                self.rest = rest;
+                match byte {
+                    b'\\' => self.escape(out).ok_or_else(|| self.error(Mistake::BadEscape))?,
+                    _ if byte == quote => break,
+                    _ => out.push(byte),
                 }
             }
         }
         Ok(())
     }
 
-    fn next(&mut self) -> Option<u8> {
+    fn next_byte(&mut self) -> Option<u8> {
         self.rest.split_off_first().copied()
     }
 
@@ -112,24 +122,34 @@ impl<'a> Lexer<'a> {
         for _ in 0..most {
             let Some(digit) = self.rest.first().and_then(|&byte| char::from(byte).to_digit(radix)) else { break };
             value = Some(value.unwrap_or(0) * radix + digit);
-            self.next();
+            self.next_byte();
         }
         value
     }
 
+    /// Appends what the text after a backslash stands for. `None` if that text is no escape.
     fn escape(&mut self, out: &mut Vec<u8>) -> Option<()> {
-        let byte = match self.digits(8, 3) {
-            Some(octal) => octal.try_into().ok()?,
-            None => match self.next()? {
-                b'x' | b'X' => self.digits(16, 2)? as u8,
-                letter @ (b'u' | b'U') => {
-                    let character = char::from_u32(self.digits(16, if letter == b'u' { 4 } else { 8 })?)?;
-                    out.extend(character.encode_utf8(&mut [0; 4]).bytes());
-                    return Some(());
-                }
-                letter @ (b'\\' | b'\'' | b'"' | b'?') => letter,
-                letter => 7 + b"abtnvfr".iter().position(|&known| known == letter)? as u8,
-            },
+        if let Some(octal) = self.digits(8, 3) {
+            out.push(octal.try_into().ok()?);
+            return Some(());
+        }
+        let byte = match self.next_byte()? {
+            b'x' | b'X' => self.digits(16, 2)? as u8,
+            letter @ (b'u' | b'U') => {
+                let most_digits = if letter == b'u' { 4 } else { 8 };
+                let character = char::from_u32(self.digits(16, most_digits)?)?;
+                out.extend(character.encode_utf8(&mut [0; 4]).bytes());
+                return Some(());
+            }
+            literal @ (b'\\' | b'\'' | b'"' | b'?') => literal,
+            b'a' => 0x07,
+            b'b' => 0x08,
+            b't' => b'\t',
+            b'n' => b'\n',
+            b'v' => 0x0b,
+            b'f' => 0x0c,
+            b'r' => b'\r',
+            _ => return None,
         };
         out.push(byte);
         Some(())

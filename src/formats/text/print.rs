@@ -9,7 +9,10 @@ use crate::{
         wire,
         wire::{Value, WireType},
     },
-    formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
+    formats::{
+        fields::map_entry,
+        schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
+    },
 };
 
 /// For a graph that was validated when it was read, which bounds its nesting.
@@ -28,7 +31,7 @@ impl<'a> Printer<'a> {
         self.nested("node", SCHEMA.declared("tensorflow.NodeDef"), &pieces.collect_vec())
     }
 
-    /// Prints the `GraphDef`'s other fields, and returns how many unknown ones were left out in all.
+    /// Prints the `GraphDef`'s other fields, and returns how many unknown fields were left out in all.
     pub fn rest_of_graph<'b>(mut self, pieces: impl Iterator<Item = &'b [u8]>) -> io::Result<usize> {
         self.fields(SCHEMA.declared("tensorflow.GraphDef"), &pieces.collect_vec())?;
         Ok(self.unknown_fields)
@@ -54,6 +57,7 @@ impl<'a> Printer<'a> {
         for item in pieces.iter().flat_map(|piece| wire::fields(piece)) {
             match message.fields.iter().find(|field| field.number == item.number && fits(field, item.value)) {
                 Some(field) => {
+                    // Of a `oneof`, only the field that comes last counts.
                     if field.oneof.is_some() {
                         stored.retain(|(other, _)| other.oneof != field.oneof || other.number == field.number);
                     }
@@ -63,56 +67,71 @@ impl<'a> Printer<'a> {
             }
         }
         stored.sort_by_key(|(field, _)| field.number);
-        stored
-            .chunk_by(|a, b| a.0.number == b.0.number)
-            .try_for_each(|occurrences| self.field(occurrences[0].0, occurrences.iter().map(|&(_, value)| value)))
+        for occurrences in stored.chunk_by(|(a, _), (b, _)| a.number == b.number) {
+            let (field, _) = occurrences[0];
+            let values = occurrences.iter().map(|&(_, value)| value);
+            match field.message() {
+                Some(inner) => self.message_field(field, inner, values.filter_map(Value::bytes).collect())?,
+                None => self.scalar_field(field, values)?,
+            }
+        }
+        Ok(())
     }
 
-    /// Of a singular field that comes twice, the last scalar counts, and messages merge.
-    fn field<'b>(&mut self, field: &Field, values: impl ExactSizeIterator<Item = Value<'b>> + Clone) -> io::Result<()> {
-        let Some(message) = field.message() else {
-            let overridden = if field.repeated { 0 } else { values.len() - 1 };
-            return values.skip(overridden).try_for_each(|value| self.scalars(field, value));
-        };
-        let mut messages = values.filter_map(Value::bytes).collect_vec();
+    fn message_field<'b>(&mut self, field: &Field, message: &Message, mut values: Vec<&'b [u8]>) -> io::Result<()> {
         if message.is_map_entry {
-            let key = |entry: &&'b [u8]| wire::last(entry, 1).map(|key| (key.bits(), key.bytes()));
-            messages.reverse();
-            messages.sort_by_key(key);
-            messages.dedup_by_key(|entry| key(entry));
+            // Of the entries with the same key, the last counts.
+            let key = |entry: &&'b [u8]| wire::last(entry, map_entry::KEY).map(|key| (key.bits(), key.bytes()));
+            values.reverse();
+            values.sort_by_key(key);
+            values.dedup_by_key(|entry| key(entry));
         }
-        messages
-            .chunks(if field.repeated { 1 } else { usize::MAX })
-            .try_for_each(|pieces| self.nested(&field.name, message, pieces))
+        // The occurrences of a singular field merge into one message.
+        let pieces_per_message = if field.repeated { 1 } else { usize::MAX };
+        for pieces in values.chunks(pieces_per_message) {
+            self.nested(&field.name, message, pieces)?;
+        }
+        Ok(())
     }
 
-    fn scalars(&mut self, field: &Field, value: Value) -> io::Result<()> {
-        if let (WireType::Bytes, Value::Bytes(bytes)) = (field.wire_type(), value) {
-            self.indent()?;
-            write!(self.out, "{}: \"", field.name)?;
-            self.escaped(bytes)?;
-            return self.out.write_all(b"\"\n");
+    fn scalar_field<'b>(&mut self, field: &Field, values: impl ExactSizeIterator<Item = Value<'b>>) -> io::Result<()> {
+        // Of a singular field that comes twice, the last value counts.
+        let overridden = if field.repeated { 0 } else { values.len() - 1 };
+        for value in values.skip(overridden) {
+            if let (WireType::Bytes, Value::Bytes(bytes)) = (field.wire_type(), value) {
+                self.string(&field.name, bytes)?;
+                continue;
+            }
+            for bits in value.numbers(field.wire_type()) {
+                self.indent()?;
+                writeln!(self.out, "{}: {}", field.name, spell(field, bits))?;
+            }
         }
-        value.numbers(field.wire_type()).try_for_each(|bits| {
-            self.indent()?;
-            writeln!(self.out, "{}: {}", field.name, spell(field, bits))
-        })
+        Ok(())
     }
 
-    fn escaped(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn string(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        const CHUNK_BYTES: usize = 1 << 14;
+        self.indent()?;
+        write!(self.out, "{name}: \"")?;
         let mut escaped = Vec::new();
-        bytes.chunks(1 << 14).try_for_each(|chunk| {
+        for chunk in bytes.chunks(CHUNK_BYTES) {
             escaped.clear();
             for &byte in chunk {
                 match byte {
                     b'\n' | b'\r' | b'\t' | b'"' | b'\'' | b'\\' => escaped.extend(byte.escape_ascii()),
                     b' '..=b'~' => escaped.push(byte),
-                    _ => escaped.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+                    _ => escaped.extend(octal_escape(byte)),
                 }
             }
-            self.out.write_all(&escaped)
-        })
+            self.out.write_all(&escaped)?;
+        }
+        self.out.write_all(b"\"\n")
     }
+}
+
+fn octal_escape(byte: u8) -> [u8; 4] {
+    [b'\\', b'0' + (byte >> 6), b'0' + ((byte >> 3) & 7), b'0' + (byte & 7)]
 }
 
 /// Protobuf counts a field of the wrong wire type as unknown.
@@ -123,6 +142,10 @@ fn fits(field: &Field, value: Value) -> bool {
         Value::Fixed32(_) => field.wire_type() == WireType::Fixed32,
         Value::Fixed64(_) => field.wire_type() == WireType::Fixed64,
     }
+}
+
+fn from_zigzag(bits: u64) -> i64 {
+    ((bits >> 1) as i64) ^ -((bits & 1) as i64)
 }
 
 fn spell(field: &Field, bits: u64) -> String {
@@ -136,12 +159,12 @@ fn spell(field: &Field, bits: u64) -> String {
         }
         Type::Double => format!("{:?}", f64::from_bits(bits)).to_lowercase(),
         Type::Bool => (bits != 0).to_string(),
-        Type::Enum | Type::Int32 => {
-            let named = field.enum_values().iter().find(|&&(_, number)| number == bits as i32);
-            named.map_or_else(|| (bits as i32).to_string(), |(name, _)| name.clone())
-        }
+        Type::Enum | Type::Int32 => match field.enum_values().iter().find(|&&(_, number)| number == bits as i32) {
+            Some((name, _)) => name.clone(),
+            None => (bits as i32).to_string(),
+        },
         Type::Int64 => (bits as i64).to_string(),
-        Type::Sint64 => ((bits >> 1) as i64 ^ -((bits & 1) as i64)).to_string(),
+        Type::Sint64 => from_zigzag(bits).to_string(),
         _ => bits.to_string(),
     }
 }

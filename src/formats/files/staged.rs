@@ -8,11 +8,21 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{FileError, folder::parent, permissions, unfinished};
+use super::{FileError, paths::parent, permissions, unfinished};
 
-pub(super) const PREFIX: &str = ".passlens-";
+/// How the name of a temporary file or folder starts.
+pub const PREFIX: &str = ".passlens-";
+const BUFFER_BYTES: usize = 1 << 16;
 
-/// A finished file that is not in its place yet. Dropping it removes it.
+#[derive(Debug, thiserror::Error)]
+pub enum Unwritable {
+    #[error("cannot write it: it is not an ordinary file")]
+    NotAFile,
+    #[error("cannot write it: there is no folder {}", .0.display())]
+    NoFolder(PathBuf),
+}
+
+/// A finished file that is not in its place yet. Dropping this value removes the file.
 pub struct Staged {
     file: NamedTempFile,
     place: PathBuf,
@@ -23,7 +33,7 @@ impl Staged {
         Self::write_like(path, None, fill)
     }
 
-    /// [`Self::write`], for what holds the weights of `original`, and so should be as private as that.
+    /// [`Self::write`], for output that holds the weights of `original`, and so should be just as private.
     pub fn write_like(
         path: &Path,
         original: Option<&Path>,
@@ -33,11 +43,11 @@ impl Staged {
         let place = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&place).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(FileError::new(path, "cannot write it: it is not an ordinary file"));
+            return Err(FileError::new(path, Unwritable::NotAFile));
         }
         let folder = parent(&place);
         if !folder.is_dir() {
-            return Err(FileError::new(path, format!("cannot write it: there is no folder {}", folder.display())));
+            return Err(FileError::new(path, Unwritable::NoFolder(folder.to_owned())));
         }
         let stage = || {
             // A file that tempfile itself creates is always private.
@@ -54,36 +64,21 @@ impl Staged {
         };
         match stage() {
             Ok(file) => Ok(Self { file, place }),
-            Err(error) => Err(FileError::io(path, "write", &error)),
+            Err(error) => Err(FileError::writing(path, error)),
         }
     }
 
     pub fn commit(self) -> Result<(), FileError> {
-        unfinished::uninterrupted(|| self.file.persist(&self.place))
-            .map(drop)
-            .map_err(|failure| FileError::io(&self.place, "write", &failure.error))
+        match unfinished::uninterrupted(|| self.file.persist(&self.place)) {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(FileError::writing(&self.place, failure.error)),
+        }
     }
 }
 
 /// Returns once the content is on the disk.
-pub(super) fn fill_file(file: &mut fs::File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(1 << 16, file);
+pub fn fill_file(file: &mut fs::File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
     fill(&mut buffered)?;
     buffered.into_inner()?.sync_all()
-}
-
-/// An absolute path without links, as far as the path exists.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    for existing in absolute.ancestors() {
-        if let (Ok(real), Ok(rest)) = (existing.canonicalize(), absolute.strip_prefix(existing)) {
-            return real.join(rest).components().collect();
-        }
-    }
-    absolute
-}
-
-/// Either file may not exist yet.
-pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    real_path(a) == real_path(b)
 }

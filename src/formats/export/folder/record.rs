@@ -9,8 +9,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{GRAPH_FILE, RECORD};
-use crate::formats::{bounded, staged::real_path};
+use crate::formats::{
+    files::{bounded, paths::real_path},
+    saved_model_files::{GRAPH_FILE, RECORD},
+};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 256 << 20;
@@ -18,18 +20,18 @@ const MAX_BYTES: u64 = 256 << 20;
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     version: u32,
-    /// A checksum of the way from this folder to the input's. The path itself would tell others of the user's machine.
+    /// A checksum of the relative path from this folder to the input's. The path itself would tell others of the user's machine.
     input: u32,
-    /// A checksum of the graph and of the variables' index, which has one of each value.
+    /// A checksum of the graph and of the variables' index, which holds a checksum of each value.
     content: u32,
-    /// Below the folder.
+    /// Relative to the folder.
     files: Vec<String>,
 }
 
 fn input_checksum(source: &Path, place: &Path) -> u32 {
     let source = real_path(source);
-    let way = pathdiff::diff_paths(&source, real_path(place)).unwrap_or(source);
-    crc32c::crc32c(way.as_os_str().as_encoded_bytes())
+    let relative = pathdiff::diff_paths(&source, real_path(place)).unwrap_or(source);
+    crc32c::crc32c(relative.as_os_str().as_encoded_bytes())
 }
 
 fn content_checksum(folder: &Path) -> io::Result<u32> {
@@ -54,13 +56,16 @@ impl Record {
 
     /// `None` unless `place` holds an export of `source` that nothing has written over since.
     pub fn of_export(source: &Path, place: &Path) -> Option<Self> {
-        let mut record: Self =
-            serde_json::from_slice(&bounded::read_file(&place.join(RECORD), MAX_BYTES).ok()?).ok()?;
+        let stored = bounded::read_file(&place.join(RECORD), MAX_BYTES).ok()?;
+        let mut record: Self = serde_json::from_slice(&stored).ok()?;
         if record.version != VERSION || record.input != input_checksum(source, place) {
             return None;
         }
+        if record.content != content_checksum(place).ok()? {
+            return None;
+        }
         record.files.sort();
-        (record.content == content_checksum(place).ok()?).then_some(record)
+        Some(record)
     }
 
     pub fn lists(&self, file: &Path) -> bool {

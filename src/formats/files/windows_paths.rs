@@ -11,14 +11,18 @@ pub fn as_typed(toml: &str) -> String {
     toml.split_inclusive('\n').map(|line| requoted(line).unwrap_or_else(|| line.to_owned())).collect()
 }
 
+/// `None` if the line needs no change.
 fn requoted(line: &str) -> Option<String> {
     let (assignment, rest) = line.split_once('"')?;
     let (path, after) = rest.split_once('"')?;
     let key = assignment.trim_end().strip_suffix('=')?.trim().rsplit('.').next()?;
-    // Whoever doubles a backslash knows of escapes. Only a network path starts with two all the same.
+    // Whoever doubles a backslash knows of escapes. Two backslashes at the start are only a network path.
     let is_escaped = path.trim_start_matches('\\').contains(r"\\");
     let is_bare = path.contains('\\') && !is_escaped && !path.contains(['\'', '/']);
-    (PATH_KEYS.contains(&key) && is_bare).then(|| format!("{assignment}'{path}'{after}"))
+    if !PATH_KEYS.contains(&key) || !is_bare {
+        return None;
+    }
+    Some(format!("{assignment}'{path}'{after}"))
 }
 
 /// The same path with slashes, which every system reads.

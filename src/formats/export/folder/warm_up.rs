@@ -1,4 +1,4 @@
-//! TensorFlow Serving's warm-up requests. It refuses to load a model that fails one, so those that an export can no
+//! TensorFlow Serving's warm-up requests. It refuses to load a model that fails a request, so the requests that an export can no
 //! longer answer are left out.
 //!
 //! The file is a TFRecord of `PredictionLog` messages.
@@ -26,19 +26,26 @@ const TASKS: u32 = 1;
 const INPUTS: u32 = 2;
 const SIGNATURE_NAME: u32 = 3;
 
-/// The records that are still answered, and how many are not. What is no record stays as it is.
-pub fn answerable(mut file: &[u8], changes: &SignatureChanges) -> (Vec<u8>, usize) {
-    let (mut kept, mut dropped) = (Vec::new(), 0);
+#[derive(Default)]
+pub struct Requests {
+    /// The file, with only the requests that can still be answered.
+    pub kept: Vec<u8>,
+    pub dropped: usize,
+}
+
+/// Bytes at the end that are no whole record stay as they are.
+pub fn answerable(mut file: &[u8], changes: &SignatureChanges) -> Requests {
+    let mut requests = Requests::default();
     while let Some((record, rest)) = first_record(file) {
         if is_answered(&record[HEADER..record.len() - FOOTER], changes) {
-            kept.extend(record);
+            requests.kept.extend(record);
         } else {
-            dropped += 1;
+            requests.dropped += 1;
         }
         file = rest;
     }
-    kept.extend(file);
-    (kept, dropped)
+    requests.kept.extend(file);
+    requests
 }
 
 fn first_record(file: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -48,15 +55,17 @@ fn first_record(file: &[u8]) -> Option<(&[u8], &[u8])> {
 
 fn is_answered(log: &[u8], changes: &SignatureChanges) -> bool {
     let requests = |kind: u32| messages(log, kind).flat_map(|own| messages(own, REQUEST));
-    let is_there = |request: &[u8]| !changes.removed.iter().any(|name| name == signature_of(request));
+    // A session run names tensors, and so may need any part of the graph.
+    if requests(SESSION_RUN).next().is_some() {
+        return false;
+    }
+    let has_signature = |request: &[u8]| !changes.removed.iter().any(|name| name == signature_of(request));
     let tasks = requests(MULTI_INFERENCE).flat_map(|request| messages(request, TASKS));
-    // These feed a batch of examples, which a fixed shape may not take.
+    // These requests feed a batch of examples, which a fixed shape may not take.
     let mut of_examples = requests(CLASSIFY).chain(requests(REGRESS)).chain(tasks);
     let mut of_tensors = requests(PREDICT).chain(requests(PREDICT_STREAMED));
-    // One that names tensors may need any part of the graph.
-    requests(SESSION_RUN).next().is_none()
-        && of_examples.all(|request| is_there(request) && !changes.inputs.contains_key(signature_of(request)))
-        && of_tensors.all(|request| is_there(request) && inputs_fit(request, changes))
+    of_examples.all(|request| has_signature(request) && !changes.inputs.contains_key(signature_of(request)))
+        && of_tensors.all(|request| has_signature(request) && inputs_fit(request, changes))
 }
 
 fn signature_of(request: &[u8]) -> &str {
@@ -68,9 +77,9 @@ fn signature_of(request: &[u8]) -> &str {
 }
 
 fn inputs_fit(request: &[u8], changes: &SignatureChanges) -> bool {
-    let demands = changes.inputs.get(signature_of(request)).map_or(&[][..], Vec::as_slice);
-    demands.iter().all(|(key, demanded)| {
+    let Some(changed_inputs) = changes.inputs.get(signature_of(request)) else { return true };
+    changed_inputs.iter().all(|(key, wanted)| {
         let given = wire::map_value(request, INPUTS, key.as_bytes()).map(Constant::new);
-        given.is_some_and(|given| given.dtype == demanded.dtype && given.shape.merge(&demanded.shape).is_some())
+        given.is_some_and(|given| given.dtype == wanted.dtype && given.shape.merge(&wanted.shape).is_some())
     })
 }

@@ -42,7 +42,7 @@ pub fn restrict_like(file: &File, other: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes those of `root` and the folders from there to `below` that are missing, each like its twin under `original`.
+/// Creates `root/below` and any missing folder from `root` on, each with the permissions of the same folder in `original`.
 #[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
 pub fn create_folders_like(root: &Path, original: &Path, below: &Path) -> io::Result<()> {
     let levels: Vec<_> = below.ancestors().collect();

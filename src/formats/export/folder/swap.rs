@@ -7,22 +7,33 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::parent;
-use crate::formats::{FileError, permissions, unfinished};
+use crate::formats::files::{
+    FileError,
+    paths::{parent, relative_parent},
+    permissions, unfinished,
+};
 
 /// Below the staging folder: the new files, and the old ones while they could still be needed.
 pub const NEW: &str = "model";
 const OLD: &str = "replaced";
 
-/// Finished files that are not in their place yet. Dropping it removes them.
+#[derive(Debug, thiserror::Error)]
+enum SwapError {
+    #[error("the input's {} is kept in this folder, and would be lost", .0.display())]
+    InputInTheWay(PathBuf),
+    #[error("{cause}; the old files are in {}", kept_in.display())]
+    NotUndone { cause: io::Error, kept_in: PathBuf },
+}
+
+/// Finished files that are not in their place yet. Dropping this value removes them.
 pub struct StagedFolder {
     pub(super) staging: TempDir,
     pub(super) place: PathBuf,
-    /// Below both folders. The graph comes last.
+    /// Relative to either folder. The graph comes last.
     pub(super) files: Vec<PathBuf>,
     /// The files and links of the model that is replaced. The graph comes first.
     pub(super) stale: Vec<PathBuf>,
-    /// Those of the input, which may lie in the place or be reached through it.
+    /// The files of the input, which may lie in the place or be reached through it.
     pub(super) inputs: Vec<PathBuf>,
 }
 
@@ -40,7 +51,7 @@ impl Moves {
     fn undo(self) -> io::Result<()> {
         for (from, to) in self.0.into_iter().rev() {
             // A folder may have been made where a link was.
-            _ = fs::remove_dir(&from);
+            let _ = fs::remove_dir(&from);
             fs::rename(to, from)?;
         }
         Ok(())
@@ -48,10 +59,10 @@ impl Moves {
 }
 
 impl StagedFolder {
-    /// A new folder appears at once. In an old one each file is renamed into its place, and what is not the model's stays.
+    /// A new folder appears at once. In an existing folder each file is renamed into its place, and what is not the model's stays.
     pub fn commit(self) -> Result<(), FileError> {
         let place = self.place.clone();
-        unfinished::uninterrupted(|| self.swap()).map_err(|error| FileError::io(&place, "write", &error))
+        unfinished::uninterrupted(|| self.swap()).map_err(|error| FileError::writing(&place, error))
     }
 
     fn swap(self) -> io::Result<()> {
@@ -64,27 +75,24 @@ impl StagedFolder {
             return Ok(());
         };
         if moves.undo().is_err() {
-            let kept = self.staging.keep().join(OLD);
-            return Err(io::Error::other(format!("{error}; the old files are in {}", kept.display())));
+            let kept_in = self.staging.keep().join(OLD);
+            return Err(io::Error::other(SwapError::NotUndone { cause: error, kept_in }));
         }
         Err(error)
     }
 
     fn replace_files(&self, moves: &mut Moves) -> io::Result<()> {
         for file in &self.stale {
-            let aside = self.staging.path().join(OLD).join(file);
-            fs::create_dir_all(parent(&aside))?;
-            moves.make(self.place.join(file), aside)?;
+            let backup = self.staging.path().join(OLD).join(file);
+            fs::create_dir_all(parent(&backup))?;
+            moves.make(self.place.join(file), backup)?;
         }
         if let Some(lost) = self.inputs.iter().find(|input| !input.exists()) {
-            return Err(io::Error::other(format!(
-                "the input's {} is kept in this folder, and would be lost",
-                lost.display()
-            )));
+            return Err(io::Error::other(SwapError::InputInTheWay(lost.clone())));
         }
         let staged = self.staging.path().join(NEW);
         for file in &self.files {
-            permissions::create_folders_like(&self.place, &staged, parent_below(file))?;
+            permissions::create_folders_like(&self.place, &staged, relative_parent(file))?;
             moves.make(staged.join(file), self.place.join(file))?;
         }
         Ok(())
@@ -92,17 +100,13 @@ impl StagedFolder {
 
     fn remove_emptied_folders(&self) {
         for file in &self.stale {
-            // TensorFlow leaves `variables` there also when it is empty.
-            for folder in
-                parent_below(file).ancestors().filter(|folder| !["", "variables"].map(Path::new).contains(folder))
-            {
-                _ = fs::remove_dir(self.place.join(folder));
+            for folder in relative_parent(file).ancestors() {
+                // TensorFlow leaves `variables` there also when it is empty.
+                if folder != Path::new("") && folder != Path::new("variables") {
+                    // This fails for a folder that is not empty.
+                    let _ = fs::remove_dir(self.place.join(folder));
+                }
             }
         }
     }
-}
-
-/// The folder of a relative path, which is empty for a bare name.
-pub fn parent_below(file: &Path) -> &Path {
-    file.parent().unwrap_or(Path::new(""))
 }

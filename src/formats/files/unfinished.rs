@@ -12,10 +12,13 @@ fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Creates a temporary file or folder, and lists it.
 pub fn begin<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let mut paths = paths();
     paths.retain(|path| path.exists());
-    create().inspect(|made| paths.push(made.as_ref().to_owned()))
+    let created = create()?;
+    paths.push(created.as_ref().to_owned());
+    Ok(created)
 }
 
 /// For renames that must happen all or not at all.
@@ -24,9 +27,13 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Removes them all. Nothing is begun or put in its place while `end` runs.
+/// Removes every temporary file and folder. Nothing is begun or put in its place while `end` runs.
 pub fn abandon(end: impl FnOnce()) {
     let paths = paths();
-    paths.iter().for_each(|path| _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
+    for path in paths.iter() {
+        if fs::remove_file(path).is_err() {
+            let _ = fs::remove_dir_all(path);
+        }
+    }
     end();
 }

@@ -1,0 +1,29 @@
+//! The version of the format, and its top-level keys.
+
+use crate::engine::passes::registry;
+
+pub const VERSION: i64 = 1;
+const KEYS: [&str; 13] = [
+    "version",
+    "passes",
+    "signature",
+    "tags",
+    "fetch",
+    "keep",
+    "feed",
+    "target",
+    "place",
+    "edit",
+    "compare",
+    "series",
+    "ignore",
+];
+
+/// Each pass that has settings has a table too.
+pub fn all_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.into_iter().chain(registry::configurable().map(|pass| pass.name))
+}
+
+pub fn is_table(key: &str) -> bool {
+    key == "feed" || key == "edit" || registry::configurable().any(|pass| pass.name == key)
+}

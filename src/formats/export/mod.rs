@@ -1,0 +1,179 @@
+//! Writes a model at some step of its trace, as a file or as a SavedModel's folder.
+
+mod folder;
+mod format;
+mod warnings;
+
+use std::{io, io::Write, path::Path};
+
+use flate2::{Compression, write::GzEncoder};
+
+use self::folder::{Contents, StagedFolder};
+pub use self::{
+    folder::OtherModel,
+    format::{Format, output_format},
+};
+use super::{
+    encode::{encode_graph, encode_meta_graph, encode_saved_model},
+    files::{FileError, Staged, paths::is_same_file},
+    inputs::Inputs,
+    meta_graph::MetaFields,
+    saved_model_files::folder_holding,
+};
+use crate::{
+    base::words,
+    engine::{
+        driver::{Config, Run},
+        ir::{Container, Graph, Model},
+    },
+};
+
+#[derive(Debug, thiserror::Error)]
+enum ExportError {
+    #[error("the model's own folder is gone")]
+    SourceGone,
+    #[error("this would overwrite the input, and {loss}")]
+    LossInPlace { loss: String },
+}
+
+enum Output {
+    File(Staged),
+    Folder(StagedFolder),
+}
+
+/// A finished export that is not in its place yet. Dropping this value removes the export.
+pub struct Exported {
+    staged: Output,
+    warnings: Vec<String>,
+}
+
+impl Exported {
+    /// Puts the export in its place, and returns the warnings about it.
+    pub fn commit(self) -> Result<Vec<String>, FileError> {
+        match self.staged {
+            Output::File(file) => file.commit()?,
+            Output::Folder(folder) => folder.commit()?,
+        }
+        Ok(self.warnings)
+    }
+}
+
+/// The graph of a run at some step, with what that run was made of.
+#[derive(Clone, Copy)]
+pub struct RunOutput<'a> {
+    pub model: &'a Model,
+    pub config: &'a Config,
+    pub run: &'a Run,
+    pub graph: &'a Graph,
+}
+
+/// [`export`], with a last warning if the run was for a CPU and a CPU cannot run its graph.
+pub fn export_run(
+    RunOutput { model, config, run, graph }: RunOutput,
+    inputs: &Inputs,
+    path: &Path,
+    other_model: OtherModel,
+) -> Result<Exported, FileError> {
+    let mut exported = export(model, graph, inputs, path, other_model)?;
+    if let Some(caveat) = run.cpu_caveat(model, config, graph) {
+        exported.warnings.push(caveat);
+    }
+    Ok(exported)
+}
+
+/// `graph` is the model's, at any step of a trace. The model's own file is replaced only if nothing is lost, and no other
+/// input ever is.
+pub fn export(
+    model: &Model,
+    graph: &Graph,
+    inputs: &Inputs,
+    path: &Path,
+    other_model: OtherModel,
+) -> Result<Exported, FileError> {
+    let format = output_format(path)?;
+    format.suits(model, path)?;
+    let exporter = Exporter { model, graph, meta: MetaFields::new(model, graph), format, inputs, path };
+    match format.container {
+        Container::SavedModel => exporter.stage_folder(other_model),
+        Container::GraphDef | Container::MetaGraph => exporter.stage_file(),
+    }
+}
+
+struct Exporter<'a> {
+    model: &'a Model,
+    graph: &'a Graph,
+    meta: MetaFields,
+    format: Format,
+    inputs: &'a Inputs,
+    path: &'a Path,
+}
+
+impl Exporter<'_> {
+    fn stage_folder(&self, other_model: OtherModel) -> Result<Exported, FileError> {
+        let Self { model, graph, meta, inputs, path, .. } = self;
+        let Some(source) = inputs.source.as_deref().and_then(folder_holding) else {
+            return Err(FileError::new(path, ExportError::SourceGone));
+        };
+        let contents = Contents::of(model, meta, &source)?;
+        let mut losses = self.losses();
+        if contents.dropped_requests > 0 {
+            let requests = words::count(contents.dropped_requests, "warm-up request");
+            losses.push(format!("the output lacks {requests} that it could not answer"));
+        }
+        if is_same_file(&source, path) {
+            self.refuse_to_lose(losses.first())?;
+        }
+        let warnings = [losses, warnings::caveats_of_folder(model, graph, meta, &contents)].concat();
+        let staged = contents.stage(inputs, path, other_model, |out| encode_saved_model(model, graph, meta, out))?;
+        Ok(Exported { staged: Output::Folder(staged), warnings })
+    }
+
+    fn stage_file(&self) -> Result<Exported, FileError> {
+        let is_in_place = self.inputs.source.as_ref().is_some_and(|source| is_same_file(source, self.path));
+        if !is_in_place {
+            self.inputs.guard(self.path)?;
+        }
+        let mut dropped_fields = 0;
+        let file = Staged::write_like(self.path, self.inputs.graph_file().as_deref(), |out| {
+            dropped_fields = if self.format.is_gzipped { self.encode_gzipped(out)? } else { self.encode(out)? };
+            Ok(())
+        })?;
+        let mut losses = self.losses();
+        if dropped_fields > 0 {
+            let fields = words::count(dropped_fields, "field");
+            losses.insert(0, format!("text cannot hold unknown fields, so it lacks {fields}; .pb keeps them"));
+        }
+        if is_in_place {
+            // What reading has skipped would be gone too.
+            self.refuse_to_lose(losses.first().or(self.model.warnings.first()))?;
+        }
+        Ok(Exported { staged: Output::File(file), warnings: losses })
+    }
+
+    fn losses(&self) -> Vec<String> {
+        warnings::losses(self.model, self.graph, &self.meta, self.format.container)
+    }
+
+    fn refuse_to_lose(&self, loss: Option<&String>) -> Result<(), FileError> {
+        match loss {
+            Some(loss) => Err(FileError::new(self.path, ExportError::LossInPlace { loss: loss.clone() })),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes a GraphDef or a MetaGraph. Returns how many unknown fields had to be left out.
+    fn encode(&self, out: &mut dyn Write) -> io::Result<usize> {
+        if self.format.container == Container::GraphDef {
+            return encode_graph(self.model, self.graph, self.format.encoding, out);
+        }
+        encode_meta_graph(self.model, self.graph, &self.meta, out)?;
+        Ok(0)
+    }
+
+    fn encode_gzipped(&self, out: &mut dyn Write) -> io::Result<usize> {
+        let mut packed = io::BufWriter::new(GzEncoder::new(out, Compression::default()));
+        let dropped_fields = self.encode(&mut packed)?;
+        packed.into_inner()?.try_finish()?;
+        Ok(dropped_fields)
+    }
+}

@@ -1,0 +1,133 @@
+//! The JSON report of a run. Programs read it: keys may be added, and never changed.
+
+mod findings;
+mod remarks;
+
+use std::{io, io::Write};
+
+use serde::Serialize;
+
+use self::{findings::FindingsEntry, remarks::RemarkEntry};
+use crate::engine::{
+    infer::State,
+    ir::Graph,
+    trace::{Counts, PassRecord, Phase, Question, Step, Tally, Trace},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u32,
+    original: Totals,
+    passes: Vec<PassEntry<'a>>,
+    clusters: Vec<ClusterEntry<'a>>,
+    remarks: Vec<RemarkEntry<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Totals {
+    nodes: usize,
+    transposes: usize,
+    transposed_bytes: u64,
+    transposed_bytes_exact: bool,
+}
+
+impl From<Tally> for Totals {
+    fn from(Tally { nodes, transposes, transposed, .. }: Tally) -> Self {
+        Self { nodes, transposes, transposed_bytes: transposed.bytes, transposed_bytes_exact: transposed.exact }
+    }
+}
+
+#[derive(Serialize)]
+struct PassEntry<'a> {
+    name: &'static str,
+    phases: Vec<PhaseEntry>,
+    /// Of a pass that clusters, once it has ended.
+    #[serde(flatten)]
+    findings: Option<FindingsEntry<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    questions: &'a [Question],
+}
+
+#[derive(Serialize)]
+struct PhaseEntry {
+    name: &'static str,
+    rewrites: usize,
+    added: usize,
+    removed: usize,
+    changed: usize,
+    /// Null if the run stopped inside the phase.
+    result: Option<Totals>,
+}
+
+#[derive(Serialize)]
+struct ClusterEntry<'a> {
+    pass: &'static str,
+    name: &'a str,
+    nodes: Vec<&'a str>,
+    inputs: usize,
+    outputs: usize,
+    crossing_bytes: u64,
+}
+
+/// Reports the run as far as `until`.
+pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> io::Result<()> {
+    let report = Report {
+        version: VERSION,
+        original: trace.original.into(),
+        passes: trace.passes.iter().map(|record| pass_entry(trace, record, until)).collect(),
+        clusters: cluster_entries(trace, state, until),
+        remarks: remark_entries(trace, &state.graph, until),
+    };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    out.write_all(b"\n")
+}
+
+fn pass_entry<'a>(trace: &'a Trace, record: &'a PassRecord, until: Step) -> PassEntry<'a> {
+    let begun = trace.phases[record.phases.clone()].iter().filter(|phase| phase.first_step <= until);
+    PassEntry {
+        name: record.pass.name,
+        phases: begun.map(|phase| phase_entry(trace, phase, until)).collect(),
+        findings: trace.findings_by(record, until).map(Into::into),
+        questions: &record.questions,
+    }
+}
+
+fn phase_entry(trace: &Trace, phase: &Phase, until: Step) -> PhaseEntry {
+    let rewrites = trace.rewrites_made(phase, until);
+    let Counts { added, removed, changed } = Counts::of(trace.edits(rewrites.clone()));
+    let result = if phase.last_step() <= until { Some(phase.tally.into()) } else { None };
+    PhaseEntry { name: phase.info.name, rewrites: rewrites.len(), added, removed, changed, result }
+}
+
+fn cluster_entries<'a>(trace: &'a Trace, state: &'a State, until: Step) -> Vec<ClusterEntry<'a>> {
+    let graph = &state.graph;
+    let mut entries = Vec::new();
+    for phase in &trace.phases {
+        for function in trace.functions_made(phase, until) {
+            entries.push(ClusterEntry {
+                pass: phase.pass.name,
+                name: &graph[function.node].name,
+                nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
+                inputs: function.arguments.len(),
+                outputs: function.results.len(),
+                crossing_bytes: state.bytes_crossing(function).bytes,
+            });
+        }
+    }
+    entries
+}
+
+fn remark_entries<'a>(trace: &'a Trace, graph: &'a Graph, until: Step) -> Vec<RemarkEntry<'a>> {
+    let mut entries = Vec::new();
+    for phase in &trace.phases {
+        for index in phase.remarks.clone() {
+            if trace.step_of_remark(index) > until {
+                return entries;
+            }
+            entries.push(RemarkEntry::new(trace, graph, phase, index));
+        }
+    }
+    entries
+}
