@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // A new lesson is no change to any file that the compiler knows of.
     println!("cargo::rerun-if-changed=assets/lessons");
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
-        // All of `src/plugin/child/`, and not the library's `TF_InitGraph`, which would stand in for a plugin's own.
+        // All of `src/external/plugin/child/`, and not the library's `TF_InitGraph`, which would stand in for a plugin's own.
         for names in ["New*", "Delete*", "Get*", "Set*", "Message", "ForEachPayload", "InferStatically", "LookUpOpDef"]
         {
             println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=TF_{names}");

@@ -1,8 +1,10 @@
+//! The `passlens` binary: the command line, or the child process in which a plugin runs.
+
 #[cfg(target_os = "linux")]
 #[path = "external/plugin/child/mod.rs"]
 mod plugin_child;
 
-/// The library leaves the choice to its host.
+/// Only the binary chooses an allocator. The library uses that of the program that loads it.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -27,7 +27,7 @@ pub const CODES: [&str; 17] = [
 pub const OK: c_int = 0;
 pub const INVALID_ARGUMENT: c_int = 3;
 pub const NOT_FOUND: c_int = 5;
-/// From `optimize_func` it means that nothing changed.
+/// From `optimize_func`, this code means that nothing changed.
 pub const ABORTED: c_int = 10;
 pub const INTERNAL: c_int = 13;
 
@@ -111,9 +111,10 @@ impl Configs {
     pub fn fields(struct_size: usize) -> impl Iterator<Item = (&'static str, c_int)> {
         const OFF: c_int = 1;
         const ON: c_int = 2;
-        let has =
-            move |toggle: &&str| struct_size != Self::SIZE_IN_2021 || *toggle != "auto_mixed_precision_onednn_bfloat16";
-        TOGGLES.into_iter().filter(has).map(|toggle| (toggle, if toggle.starts_with("disable_") { ON } else { OFF }))
+        const ADDED_AFTER_2021: &str = "auto_mixed_precision_onednn_bfloat16";
+        let is_from_2021 = struct_size == Self::SIZE_IN_2021;
+        let toggles = TOGGLES.into_iter().filter(move |&toggle| !(is_from_2021 && toggle == ADDED_AFTER_2021));
+        toggles.map(|toggle| (toggle, if toggle.starts_with("disable_") { ON } else { OFF }))
     }
 }
 

@@ -16,7 +16,7 @@ pub const RESULT: &str = "result.pb";
 
 #[derive(Serialize, Deserialize)]
 pub enum Event {
-    /// Where the plugin's code is from now on, as in `in optimize_func`.
+    /// What the child does from now on, in words that complete "it crashed …", such as `in optimize_func`.
     Entered(String),
     Registered(Registration),
     Asked(Question),

@@ -6,43 +6,6 @@ use serde::Deserialize;
 
 use crate::base::words;
 
-/// How the script runs the two sides.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    /// In the user's TensorFlow with no switch set, and on the devices that the graphs name.
-    AsItIs,
-    /// With oneDNN, and on any device.
-    StandIn,
-}
-
-impl Mode {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AsItIs => "as-it-is",
-            Self::StandIn => "stand-in",
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply {
-    Answer(Answer),
-    NoTensorflow(String),
-    Failed(String),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Compared(Outcome),
-    /// For each side that does not run, the cause. It names the node if TensorFlow does.
-    Stuck {
-        causes: [Option<String>; 2],
-        has_gpu: bool,
-    },
-}
-
 #[derive(Debug)]
 pub enum Verdict {
     /// With a note on what stood in for which device, if anything did.
@@ -62,7 +25,7 @@ impl Verdict {
 
     pub fn warnings(&self) -> Vec<String> {
         match self {
-            Self::Compared(outcome, _) => outcome.warnings().collect(),
+            Self::Compared(outcome, _) => outcome.warnings(),
             Self::DoesNotRun { .. } => Vec::new(),
         }
     }
@@ -91,21 +54,21 @@ pub struct Outcome {
     version: String,
     /// How the inputs were made.
     inputs: String,
-    outputs: Vec<Compared>,
+    outputs: Vec<TensorDifference>,
     /// The median time of a run, for each side.
     seconds: [f64; 2],
     /// Whether other inputs hardly move any output.
     is_insensitive: bool,
     /// Whether the first side differs from itself.
     is_random: bool,
-    first_difference: Option<Compared>,
+    first_difference: Option<TensorDifference>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Compared {
+struct TensorDifference {
     name: String,
     agrees: bool,
-    /// Set if the two cannot be subtracted.
+    /// Set if the two tensors cannot be subtracted.
     mismatch: Option<String>,
     difference: f64,
     /// As a share of the largest value.
@@ -113,7 +76,7 @@ struct Compared {
     tolerance: f64,
 }
 
-impl fmt::Display for Compared {
+impl fmt::Display for TensorDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, difference, relative, tolerance, .. } = self;
         match &self.mismatch {
@@ -132,32 +95,41 @@ impl Outcome {
         self.outputs.iter().all(|output| output.agrees)
     }
 
-    fn warnings(&self) -> impl Iterator<Item = String> {
-        let insensitive = "the outputs hardly depend on the inputs, so their agreement proves little; try real inputs";
-        let random =
-            format!("{} gives other values each time it runs, so the two cannot be expected to agree", self.names[0]);
-        (self.is_insensitive && self.agrees())
-            .then(|| insensitive.to_owned())
-            .into_iter()
-            .chain(self.is_random.then_some(random))
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.is_insensitive && self.agrees() {
+            let warning = "the outputs hardly depend on the inputs, so their agreement proves little; try real inputs";
+            warnings.push(warning.to_owned());
+        }
+        if self.is_random {
+            let [first, _] = &self.names;
+            warnings
+                .push(format!("{first} gives other values each time it runs, so the two cannot be expected to agree"));
+        }
+        warnings
+    }
+
+    /// Of several that are equally bad, the first.
+    fn worst_output(&self) -> Option<&TensorDifference> {
+        let outputs = self.outputs.iter().rev();
+        outputs.max_by_key(|output| (!output.agrees, output.mismatch.is_some(), output.relative.to_bits()))
     }
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([a, b], outputs) = (&self.names, words::count(self.outputs.len(), "output"));
+        let [a, b] = &self.names;
+        let outputs = words::count(self.outputs.len(), "output");
         match self.outputs.iter().filter(|output| !output.agrees).count() {
             0 => writeln!(f, "{a} and {b} agree in {outputs}, on {}", self.inputs)?,
             count => writeln!(f, "{a} and {b} differ in {count} of {outputs}, on {}", self.inputs)?,
         }
-        let rank = |output: &&Compared| (!output.agrees, output.mismatch.is_some(), output.relative.to_bits());
-        self.outputs
-            .iter()
-            .rev()
-            .max_by_key(rank)
-            .iter()
-            .try_for_each(|worst| writeln!(f, "largest difference: {worst}"))?;
-        self.first_difference.iter().try_for_each(|first| writeln!(f, "first tensor that differs: {first}"))?;
+        if let Some(worst) = self.worst_output() {
+            writeln!(f, "largest difference: {worst}")?;
+        }
+        if let Some(first) = &self.first_difference {
+            writeln!(f, "first tensor that differs: {first}")?;
+        }
         let [first, second] = self.seconds.map(|seconds| seconds * 1e3);
         write!(
             f,

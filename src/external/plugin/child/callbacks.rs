@@ -7,27 +7,39 @@ use std::ffi::{c_char, c_int};
 use passlens::unstable::{
     base::words,
     engine::ir::{Library, Op},
-    external::plugin::abi::{Buffer, INVALID_ARGUMENT, NOT_FOUND},
+    external::plugin::abi::Buffer,
     formats,
 };
 
 use super::{
-    answers::{End, GrapplerItem, Properties},
-    asked,
-    status::{Error, Status, Text},
+    answers::{Direction, Feeds, GrapplerItem, Properties},
+    error::{CallError, MOST_LISTED},
+    events::note_question,
+    status::{Status, Text},
 };
 
-/// Notes the question with what it was told, and sets the status.
-fn answer(function: &str, subject: Option<&str>, status: &mut Status, outcome: Result<String, Error>) {
-    asked(function, subject, || outcome.clone().unwrap_or_else(|(_, message)| format!("error: {message}")));
-    status.set(outcome.map(drop));
+/// Sets the status, and notes the question for the parent. A good `outcome` describes the answer in words.
+fn answer(function: &str, subject: Option<&str>, status: &mut Status, outcome: Result<String, CallError>) {
+    match outcome {
+        Ok(description) => {
+            note_question(function, subject, description);
+            *status = Status::default();
+        }
+        Err(error) => {
+            note_question(function, subject, format!("error: {error}"));
+            *status = Status::new(error.code(), error.to_string());
+        }
+    }
 }
 
 fn measure(function: &str, names: &[String], count: &mut c_int, bytes: &mut usize, status: &mut Status) {
-    (*count, *bytes) = (names.len() as c_int, names.iter().map(String::len).sum());
+    *count = names.len() as c_int;
+    *bytes = names.iter().map(String::len).sum();
     answer(function, None, status, Ok(words::count(names.len(), "name")));
 }
 
+/// Copies names into the plugin's arrays.
+///
 /// # Safety
 /// `values` and `lengths` have room for `count` entries, and `storage` for `bytes`.
 unsafe fn pack(
@@ -37,11 +49,12 @@ unsafe fn pack(
     count: c_int,
     storage: *mut c_char,
     bytes: usize,
-) -> Result<String, Error> {
-    let (names, mut used) = (&names[..names.len().min(count.max(0) as usize)], 0);
+) -> Result<String, CallError> {
+    let names = &names[..names.len().min(count.max(0) as usize)];
+    let mut used = 0;
     for (index, name) in names.iter().enumerate() {
         if name.len() > bytes - used {
-            return Err((INVALID_ARGUMENT, format!("{bytes} bytes of storage do not hold the names")));
+            return Err(CallError::StorageTooSmall(bytes));
         }
         // SAFETY: `index` is below `count`, and the name has just been found to fit.
         unsafe {
@@ -51,12 +64,12 @@ unsafe fn pack(
         }
         used += name.len();
     }
-    Ok(words::first_of(names, 20))
+    Ok(words::first_of(names, MOST_LISTED))
 }
 
-fn fill(buffer: &mut Buffer, bytes: Vec<u8>) -> Result<(), Error> {
+fn fill(buffer: &mut Buffer, bytes: Vec<u8>) -> Result<(), CallError> {
     if !buffer.data.is_null() {
-        return Err((INVALID_ARGUMENT, "the buffer to fill is not empty".to_owned()));
+        return Err(CallError::BufferInUse);
     }
     *buffer = Buffer::owning(bytes);
     Ok(())
@@ -83,9 +96,8 @@ unsafe extern "C" fn TF_GetNodesToPreserveList(
     status: &mut Status,
 ) {
     // SAFETY: the interface asks the same of the plugin as `pack` does of us.
-    answer("TF_GetNodesToPreserveList", None, status, unsafe {
-        pack(&item.names.preserved, values, lengths, count, storage, bytes)
-    });
+    let outcome = unsafe { pack(&item.names.preserved, values, lengths, count, storage, bytes) };
+    answer("TF_GetNodesToPreserveList", None, status, outcome);
 }
 
 #[unsafe(no_mangle)]
@@ -104,9 +116,8 @@ unsafe extern "C" fn TF_GetFetchNodesList(
     status: &mut Status,
 ) {
     // SAFETY: the interface asks the same of the plugin as `pack` does of us.
-    answer("TF_GetFetchNodesList", None, status, unsafe {
-        pack(&item.names.fetches, values, lengths, count, storage, bytes)
-    });
+    let outcome = unsafe { pack(&item.names.fetches, values, lengths, count, storage, bytes) };
+    answer("TF_GetFetchNodesList", None, status, outcome);
 }
 
 #[unsafe(no_mangle)]
@@ -127,43 +138,52 @@ extern "C" fn TF_InferStatically(
     output_values: u8,
     status: &mut Status,
 ) {
-    let with_values =
-        [(End::Inputs, input_values), (End::Outputs, output_values)].into_iter().filter(|&(_, flag)| flag != 0);
-    let outcome = properties.infer(assume_valid_feeds != 0, with_values.map(|(end, _)| end).collect());
-    let done = if assume_valid_feeds != 0 { "from the feeds' shapes" } else { "without the feeds' shapes" };
-    answer(
-        "TF_InferStatically",
-        None,
-        status,
-        outcome.map(|()| done.to_owned()).map_err(|cause| (INVALID_ARGUMENT, cause)),
-    );
+    let mut with_values = Vec::new();
+    if input_values != 0 {
+        with_values.push(Direction::Inputs);
+    }
+    if output_values != 0 {
+        with_values.push(Direction::Outputs);
+    }
+    let (feeds, description) = match assume_valid_feeds {
+        0 => (Feeds::Unknown, "without the feeds' shapes"),
+        _ => (Feeds::AsDeclared, "from the feeds' shapes"),
+    };
+    let outcome = match properties.infer(feeds, with_values) {
+        Ok(()) => Ok(description.to_owned()),
+        Err(error) => Err(error.into()),
+    };
+    answer("TF_InferStatically", None, status, outcome);
 }
 
-fn count_ports(function: &str, properties: &Properties, node: &str, end: End, count: &mut c_int, status: &mut Status) {
-    *count = properties.ports(node, end).len() as c_int;
+fn count_ports(
+    function: &str,
+    properties: &Properties,
+    node: &str,
+    direction: Direction,
+    count: &mut c_int,
+    status: &mut Status,
+) {
+    *count = properties.ports(node, direction).len() as c_int;
     answer(function, Some(node), status, Ok(count.to_string()));
 }
 
 /// # Safety
 /// `buffers` points to `count` distinct buffers.
 unsafe fn describe_ports(
-    function: &str,
     properties: &Properties,
     node: &str,
-    end: End,
+    direction: Direction,
     buffers: *const *mut Buffer,
     count: c_int,
-    status: &mut Status,
-) {
-    let ports = properties.ports(node, end).into_iter().take(count.max(0) as usize).enumerate();
-    let described = ports.map(|(index, port)| {
+) -> Result<String, CallError> {
+    let mut tensors = Vec::new();
+    for (index, port) in properties.ports(node, direction).into_iter().take(count.max(0) as usize).enumerate() {
         // SAFETY: `index` is below `count`.
-        fill(unsafe { &mut **buffers.add(index) }, properties.encode(port, end)).map(|()| properties.tensor(port))
-    });
-    let outcome = described
-        .collect::<Result<Vec<_>, _>>()
-        .map(|tensors| if tensors.is_empty() { "none".to_owned() } else { words::first_of(tensors, 20) });
-    answer(function, Some(node), status, outcome);
+        fill(unsafe { &mut **buffers.add(index) }, properties.encode(port, direction))?;
+        tensors.push(properties.tensor(port));
+    }
+    Ok(if tensors.is_empty() { "none".to_owned() } else { words::first_of(tensors, MOST_LISTED) })
 }
 
 #[unsafe(no_mangle)]
@@ -173,7 +193,7 @@ extern "C" fn TF_GetInputPropertiesListSize(
     count: &mut c_int,
     status: &mut Status,
 ) {
-    count_ports("TF_GetInputPropertiesListSize", properties, &node.read(), End::Inputs, count, status);
+    count_ports("TF_GetInputPropertiesListSize", properties, &node.read(), Direction::Inputs, count, status);
 }
 
 #[unsafe(no_mangle)]
@@ -183,7 +203,7 @@ extern "C" fn TF_GetOutputPropertiesListSize(
     count: &mut c_int,
     status: &mut Status,
 ) {
-    count_ports("TF_GetOutputPropertiesListSize", properties, &node.read(), End::Outputs, count, status);
+    count_ports("TF_GetOutputPropertiesListSize", properties, &node.read(), Direction::Outputs, count, status);
 }
 
 #[unsafe(no_mangle)]
@@ -194,10 +214,10 @@ unsafe extern "C" fn TF_GetInputPropertiesList(
     count: c_int,
     status: &mut Status,
 ) {
+    let node = node.read();
     // SAFETY: the interface has the plugin pass that many buffers.
-    unsafe {
-        describe_ports("TF_GetInputPropertiesList", properties, &node.read(), End::Inputs, buffers, count, status)
-    }
+    let outcome = unsafe { describe_ports(properties, &node, Direction::Inputs, buffers, count) };
+    answer("TF_GetInputPropertiesList", Some(&node), status, outcome);
 }
 
 #[unsafe(no_mangle)]
@@ -208,24 +228,22 @@ unsafe extern "C" fn TF_GetOutputPropertiesList(
     count: c_int,
     status: &mut Status,
 ) {
+    let node = node.read();
     // SAFETY: the interface has the plugin pass that many buffers.
-    unsafe {
-        describe_ports("TF_GetOutputPropertiesList", properties, &node.read(), End::Outputs, buffers, count, status)
-    }
+    let outcome = unsafe { describe_ports(properties, &node, Direction::Outputs, buffers, count) };
+    answer("TF_GetOutputPropertiesList", Some(&node), status, outcome);
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TF_NewFunctionLibraryDefinition(graph: &Buffer, status: &mut Status) -> Option<Box<Library>> {
     // SAFETY: the plugin passes a filled buffer, and the bytes are copied at once.
-    let parsed = formats::parse_graph(&unsafe { graph.bytes() }.to_vec().into());
-    let outcome = parsed.as_ref().map(|model| words::count(model.library.function_count(), "function"));
-    answer(
-        "TF_NewFunctionLibraryDefinition",
-        None,
-        status,
-        outcome.map_err(|cause| (INVALID_ARGUMENT, format!("the buffer is no GraphDef: {cause}"))),
-    );
-    parsed.ok().map(|model| Box::new(model.library))
+    let bytes = unsafe { graph.bytes() }.to_vec();
+    let (outcome, library) = match formats::parse_graph(&bytes.into()) {
+        Ok(model) => (Ok(words::count(model.library.function_count(), "function")), Some(Box::new(model.library))),
+        Err(cause) => (Err(CallError::NoGraph(cause)), None),
+    };
+    answer("TF_NewFunctionLibraryDefinition", None, status, outcome);
+    library
 }
 
 #[unsafe(no_mangle)]
@@ -234,10 +252,17 @@ extern "C" fn TF_DeleteFunctionLibraryDefinition(_: Option<Box<Library>>) {}
 #[unsafe(no_mangle)]
 extern "C" fn TF_LookUpOpDef(library: &Library, name: Text, buffer: &mut Buffer, status: &mut Status) {
     let name = name.read();
-    let function = library.get(&name).map(|function| (function.encoded_signature(), "a function"));
-    let outcome = match function.or_else(|| Some((Op::named(&name).encoded_signature()?, "a registered op"))) {
-        Some((signature, kind)) => fill(buffer, signature.to_vec()).map(|()| kind.to_owned()),
-        None => Err((NOT_FOUND, format!("no op or function is named {name}"))),
+    answer("TF_LookUpOpDef", Some(&name), status, look_up_op(library, &name, buffer));
+}
+
+fn look_up_op(library: &Library, name: &str, buffer: &mut Buffer) -> Result<String, CallError> {
+    let (signature, description) = if let Some(function) = library.get(name) {
+        (function.encoded_signature(), "a function")
+    } else if let Some(signature) = Op::named(name).encoded_signature() {
+        (signature, "a registered op")
+    } else {
+        return Err(CallError::UnknownOp(name.to_owned()));
     };
-    answer("TF_LookUpOpDef", Some(&name), status, outcome);
+    fill(buffer, signature.to_vec())?;
+    Ok(description.to_owned())
 }

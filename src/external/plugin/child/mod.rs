@@ -1,32 +1,28 @@
 //! The process in which a plugin runs. It plays TensorFlow's part, and notes each step for its parent.
 //!
-//! Whatever is sound here is so only if the plugin keeps to the interface. If it does not, this process is all that it
-//! can break.
+//! The `unsafe` code here is sound only if the plugin keeps to the interface. A plugin that does not can break nothing
+//! but this process.
 
 #![allow(unsafe_code)]
 
 mod answers;
 mod callbacks;
+mod error;
+mod events;
 mod loading;
 mod status;
+mod stub_library;
 
 use std::{
     ffi::{CStr, c_void},
-    fs,
-    fs::File,
-    io,
-    io::Write,
+    fs, io,
     path::Path,
     process::ExitCode,
     ptr,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
 };
 
 use passlens::unstable::{
-    engine::{passes::plugin::Registration, trace::Question},
+    engine::passes::plugin::Registration,
     external::plugin::{
         abi,
         abi::{Buffer, Configs, Optimize, Optimizer, Params},
@@ -36,69 +32,57 @@ use passlens::unstable::{
     formats,
 };
 
-use self::{answers::GrapplerItem, status::Status};
-
-/// A plugin that asks without end must not fill the disk.
-const MAX_QUESTIONS: usize = 100_000;
-
-static EVENTS: OnceLock<File> = OnceLock::new();
-
-/// In one write, so that threads do not mix their lines and a crash loses none.
-fn note(event: &Event) {
-    if let (Some(mut file), Ok(line)) = (EVENTS.get(), serde_json::to_string(event)) {
-        let _ = file.write_all((line + "\n").as_bytes());
-    }
-}
-
-fn enter(place: &str) {
-    note(&Event::Entered(place.to_owned()));
-}
-
-fn asked(function: &str, subject: Option<&str>, answer: impl FnOnce() -> String) {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    if COUNT.fetch_add(1, Ordering::Relaxed) < MAX_QUESTIONS {
-        note(&Event::Asked(Question {
-            function: function.to_owned(),
-            subject: subject.map(str::to_owned),
-            answer: answer(),
-        }));
-    }
-}
+use self::{
+    answers::GrapplerItem,
+    error::ChildError,
+    events::{enter, note},
+    status::Status,
+};
 
 pub fn main(library: &Path, folder: &Path) -> ExitCode {
-    let Ok(events) = File::create(folder.join(protocol::EVENTS)) else { return ExitCode::FAILURE };
-    EVENTS.get_or_init(|| events);
+    if events::open(folder).is_err() {
+        return ExitCode::FAILURE;
+    }
     std::thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         // The parent is gone.
         std::process::exit(1);
     });
-    let outcome =
-        register(library, folder).and_then(|(optimizer, optimize)| match folder.join(protocol::ITEM).exists() {
-            true => run(&optimizer, optimize, folder),
-            false => Ok(()),
-        });
-    note(&outcome.map_or_else(Event::Failed, |()| Event::Finished));
+    match register_and_run(library, folder) {
+        Ok(()) => note(&Event::Finished),
+        Err(error) => note(&Event::Failed(error.to_string())),
+    }
     ExitCode::SUCCESS
 }
 
-/// Zeroed, with room for the fields that a later header may add. It is never freed, as a plugin may keep the address.
-fn roomy<T>() -> *mut T {
+fn register_and_run(library: &Path, folder: &Path) -> Result<(), ChildError> {
+    let (optimizer, optimize) = register(library, folder)?;
+    if folder.join(protocol::ITEM).exists() {
+        run(&optimizer, optimize, folder)?;
+    }
+    Ok(())
+}
+
+/// A zeroed struct, with room for the fields that a later header may add. It is never freed, as a plugin may keep the address.
+fn allocate_with_room<T>() -> *mut T {
     const WORDS: usize = 512;
     const { assert!(size_of::<T>() <= WORDS && align_of::<T>() <= align_of::<u64>()) };
     Box::into_raw(Box::new([0_u64; WORDS])).cast()
 }
 
-fn register(library: &Path, folder: &Path) -> Result<(Optimizer, Optimize), String> {
+fn register(library: &Path, folder: &Path) -> Result<(Optimizer, Optimize), ChildError> {
     enter("as it was loaded");
-    let (init, unresolved) = loading::load(library, folder)?;
-    let (params, configs, optimizer, mut status) =
-        (roomy::<Params>(), roomy::<Configs>(), roomy::<Optimizer>(), Status::default());
+    let loading::Loaded { init, unresolved } = loading::load(library, folder)?;
+    let params = allocate_with_room::<Params>();
+    let configs = allocate_with_room::<Configs>();
+    let optimizer = allocate_with_room::<Optimizer>();
+    let mut status = Status::default();
     enter("in TF_InitGraph");
     // SAFETY: the three are large enough, aligned and zeroed, and any bits are a value of their fields. They are read
     // from our own addresses, whatever the plugin does to the pointers in `params`.
     let (params, configs, optimizer) = unsafe {
-        ((*configs).struct_size, (*optimizer).struct_size) = (Configs::SIZE, size_of::<Optimizer>());
+        (*configs).struct_size = Configs::SIZE;
+        (*optimizer).struct_size = size_of::<Optimizer>();
         params.write(Params {
             struct_size: size_of::<Params>(),
             ext: ptr::null_mut(),
@@ -111,40 +95,65 @@ fn register(library: &Path, folder: &Path) -> Result<(Optimizer, Optimize), Stri
         (params.read(), configs.read(), optimizer.read())
     };
     status.check("TF_InitGraph")?;
-    let sized = |size: usize, name: &str, constant: &str| match size {
-        0 => Err(format!("struct_size in {name} is 0; set it to {constant}")),
-        _ => Ok(()),
-    };
-    sized(params.struct_size, "TP_OptimizerRegistrationParams", "TP_OPTIMIZER_REGISTRATION_PARAMS_STRUCT_SIZE")?;
-    if params.device_type.is_null() {
-        return Err("device_type in TP_OptimizerRegistrationParams is not set".to_owned());
-    }
-    sized(optimizer.struct_size, "TP_Optimizer", "TP_OPTIMIZER_STRUCT_SIZE")?;
-    let optimize = optimizer.optimize.ok_or("optimize_func in TP_Optimizer is not set")?;
-    sized(configs.struct_size, "TP_OptimizerConfigs", "TP_OPTIMIZER_CONFIGS_STRUCT_SIZE")?;
+    let optimize = check_registration(&params, &optimizer, &configs)?;
 
-    // SAFETY: it is not null, and the interface has it be a C string.
+    // SAFETY: the pointer has just been found not to be null, and the interface has it be a C string.
     let device_type = unsafe { CStr::from_ptr(params.device_type) }.to_string_lossy().into_owned();
-    let vetoes = Configs::fields(configs.struct_size).zip(configs.toggles).filter(|((_, veto), state)| state == veto);
-    let vetoes = vetoes.map(|((toggle, _), _)| toggle.to_owned()).collect();
-    note(&Event::Registered(Registration { device_type, vetoes, unresolved }));
+    note(&Event::Registered(Registration { device_type, vetoes: vetoes(&configs), unresolved }));
     Ok((optimizer, optimize))
 }
 
-fn run(optimizer: &Optimizer, optimize: Optimize, folder: &Path) -> Result<(), String> {
-    enter("before it was given the graph");
-    let read = |name| fs::read(folder.join(name)).map_err(|error| format!("cannot give it the graph: {error}"));
-    let model = formats::parse_graph(&read(protocol::GRAPH)?.into())?;
-    let item = GrapplerItem {
-        names: serde_json::from_slice(&read(protocol::ITEM)?).map_err(|error| error.to_string())?,
-        model,
+/// Fails if `TF_InitGraph` has left out what TensorFlow needs. Returns the plugin's `optimize_func`.
+fn check_registration(params: &Params, optimizer: &Optimizer, configs: &Configs) -> Result<Optimize, ChildError> {
+    const PARAMS: &str = "TP_OptimizerRegistrationParams";
+    const OPTIMIZER: &str = "TP_Optimizer";
+    const CONFIGS: &str = "TP_OptimizerConfigs";
+    if params.struct_size == 0 {
+        return Err(ChildError::ZeroSize {
+            structure: PARAMS,
+            constant: "TP_OPTIMIZER_REGISTRATION_PARAMS_STRUCT_SIZE",
+        });
+    }
+    if params.device_type.is_null() {
+        return Err(ChildError::Unset { structure: PARAMS, field: "device_type" });
+    }
+    if optimizer.struct_size == 0 {
+        return Err(ChildError::ZeroSize { structure: OPTIMIZER, constant: "TP_OPTIMIZER_STRUCT_SIZE" });
+    }
+    let Some(optimize) = optimizer.optimize else {
+        return Err(ChildError::Unset { structure: OPTIMIZER, field: "optimize_func" });
     };
+    if configs.struct_size == 0 {
+        return Err(ChildError::ZeroSize { structure: CONFIGS, constant: "TP_OPTIMIZER_CONFIGS_STRUCT_SIZE" });
+    }
+    Ok(optimize)
+}
+
+/// The toggles by which the plugin switches one of Grappler's passes off.
+fn vetoes(configs: &Configs) -> Vec<String> {
+    let mut vetoes = Vec::new();
+    for ((toggle, vetoing_state), state) in Configs::fields(configs.struct_size).zip(configs.toggles) {
+        if state == vetoing_state {
+            vetoes.push(toggle.to_owned());
+        }
+    }
+    vetoes
+}
+
+fn read_item(folder: &Path) -> Result<GrapplerItem, ChildError> {
+    let read = |name| fs::read(folder.join(name)).map_err(ChildError::RequestUnreadable);
+    let model = formats::parse_graph(&read(protocol::GRAPH)?.into())?;
+    let names = serde_json::from_slice(&read(protocol::ITEM)?)?;
+    Ok(GrapplerItem { model, names })
+}
+
+fn run(optimizer: &Optimizer, optimize: Optimize, folder: &Path) -> Result<(), ChildError> {
+    enter("before it was given the graph");
+    let item = read_item(folder)?;
     let given = graphs::for_plugin(&item.model, item.names.default_device.as_deref());
-    let (input, mut output, mut status) = (
-        Buffer { data: given.as_ptr().cast(), length: given.len(), deallocator: None },
-        Buffer::EMPTY,
-        Status::default(),
-    );
+    let input = Buffer { data: given.as_ptr().cast(), length: given.len(), deallocator: None };
+    let mut output = Buffer::EMPTY;
+    let mut status = Status::default();
 
     enter("in create_func");
     // SAFETY: the plugin registered it with this signature.
@@ -153,14 +162,15 @@ fn run(optimizer: &Optimizer, optimize: Optimize, folder: &Path) -> Result<(), S
     // SAFETY: all outlive the call, and our callbacks take the item and the status for the types that they have here.
     unsafe { optimize(state, &input, (&raw const item).cast(), &mut output, (&raw mut status).cast()) };
     enter("over the buffer that it returned");
-    let outcome = if status.code == abi::ABORTED {
-        Ok(())
-    } else {
-        status.check("optimize_func").and_then(|()| {
+    let outcome = match status.code {
+        // The plugin has changed nothing.
+        abi::ABORTED => Ok(()),
+        abi::OK => {
             // SAFETY: with OK the plugin has filled the buffer or left it empty, and it is released only below.
             let bytes = unsafe { output.bytes() };
-            fs::write(folder.join(protocol::RESULT), bytes).map_err(|error| format!("cannot take its result: {error}"))
-        })
+            fs::write(folder.join(protocol::RESULT), bytes).map_err(ChildError::ResultUnwritable)
+        }
+        _ => status.check("optimize_func"),
     };
     // SAFETY: the plugin set both fields, and the bytes are not read again.
     unsafe { output.release() };

@@ -14,6 +14,8 @@ use passlens::unstable::external::plugin::{
     abi::{Buffer, CODES},
 };
 
+use super::error::ChildError;
+
 #[derive(Default)]
 pub struct Status {
     pub code: c_int,
@@ -21,25 +23,21 @@ pub struct Status {
     payloads: BTreeMap<CString, CString>,
 }
 
-/// A code that is not OK, and its message.
-pub type Error = (c_int, String);
-
 impl Status {
-    pub fn set(&mut self, outcome: Result<(), Error>) {
-        let (code, message) = outcome.err().filter(|&(code, _)| code != abi::OK).unwrap_or_default();
-        *self = Self { code, message: CString::new(message).unwrap_or_default(), payloads: BTreeMap::new() };
+    /// An OK status has no message.
+    pub fn new(code: c_int, message: String) -> Self {
+        if code == abi::OK {
+            return Self::default();
+        }
+        Self { code, message: CString::new(message).unwrap_or_default(), payloads: BTreeMap::new() }
     }
 
-    pub fn check(&self, function: &str) -> Result<(), String> {
-        let name = usize::try_from(self.code)
-            .ok()
-            .and_then(|code| CODES.get(code))
-            .map_or_else(|| format!("code {}", self.code), |&name| name.to_owned());
+    /// Fails unless the plugin's `function` has left this status OK.
+    pub fn check(&self, function: &'static str) -> Result<(), ChildError> {
         if self.code == abi::OK {
-            Ok(())
-        } else {
-            Err(format!("{function} answered {name}: {}", self.message.to_string_lossy()))
+            return Ok(());
         }
+        Err(ChildError::Answered { function, code: self.code, message: self.message.to_string_lossy().into_owned() })
     }
 }
 
@@ -49,7 +47,7 @@ pub struct Text(*const c_char);
 
 impl Text {
     fn as_c(&self) -> &CStr {
-        // SAFETY: see above.
+        // SAFETY: only C makes a `Text`, and a pointer that is not null is to a string that outlasts the call.
         if self.0.is_null() { c"" } else { unsafe { CStr::from_ptr(self.0) } }
     }
 
@@ -71,7 +69,8 @@ unsafe extern "C" fn TF_SetStatus(status: *mut Status, code: c_int, message: Tex
     // The message may be the status's own, so it is copied first.
     let message = message.read();
     // SAFETY: the plugin got the status from us, and nothing else refers to it during the call.
-    unsafe { &mut *status }.set(Err((code, message)));
+    let status = unsafe { &mut *status };
+    *status = Status::new(code, message);
 }
 
 #[unsafe(no_mangle)]
@@ -106,7 +105,7 @@ extern "C" fn TF_SetStatusFromIOError(status: &mut Status, errno: c_int, context
         _ => "UNKNOWN",
     };
     let code = CODES.iter().position(|&own| own == name).unwrap_or_default() as c_int;
-    status.set(Err((code, format!("{}; {error}", context.read()))));
+    *status = Status::new(code, format!("{}; {error}", context.read()));
 }
 
 #[unsafe(no_mangle)]
@@ -122,7 +121,9 @@ extern "C" fn TF_ForEachPayload(
     visit: extern "C" fn(*const c_char, *const c_char, *mut c_void),
     capture: *mut c_void,
 ) {
-    status.payloads.iter().for_each(|(key, value)| visit(key.as_ptr(), value.as_ptr(), capture));
+    for (key, value) in &status.payloads {
+        visit(key.as_ptr(), value.as_ptr(), capture);
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -139,8 +140,10 @@ unsafe extern "C" fn TF_NewBufferFromString(data: *const c_void, length: usize) 
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TF_DeleteBuffer(buffer: Option<Box<Buffer>>) {
-    // SAFETY: whoever filled it set the deallocator that goes with the data, and the plugin gives it up here.
-    buffer.into_iter().for_each(|buffer| unsafe { buffer.release() });
+    if let Some(buffer) = buffer {
+        // SAFETY: whoever filled it set the deallocator that goes with the data, and the plugin gives it up here.
+        unsafe { buffer.release() };
+    }
 }
 
 #[unsafe(no_mangle)]

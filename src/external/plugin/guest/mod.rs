@@ -2,13 +2,13 @@
 
 #![allow(unsafe_code)]
 
+mod dump;
+mod error;
 mod live;
 
 use std::{
     ffi::{CString, c_char, c_int, c_void},
-    io,
-    io::Write,
-    panic,
+    fmt, panic,
     panic::AssertUnwindSafe,
     ptr,
     sync::LazyLock,
@@ -16,7 +16,10 @@ use std::{
 
 use libloading::os::unix::Library;
 
-use self::live::Setup;
+use self::{
+    error::{GuestError, tell},
+    live::Setup,
+};
 use super::{
     abi,
     abi::{Buffer, Configs, Optimizer, Params},
@@ -25,12 +28,20 @@ use super::{
 type ListSize = unsafe extern "C" fn(*const c_void, *mut c_int, *mut usize, *mut c_void);
 type List = unsafe extern "C" fn(*const c_void, *mut *mut c_char, *mut usize, c_int, *mut c_char, usize, *mut c_void);
 
-/// What we call in TensorFlow. It is looked up and not linked, so that the binary and the tests need none of it.
+/// The two functions by which TensorFlow hands out one list of node names.
+#[derive(Clone, Copy)]
+struct NodeList {
+    size: ListSize,
+    list: List,
+}
+
+/// The functions that we call in TensorFlow. They are looked up and not linked, so that the binary and the tests need no
+/// TensorFlow.
 struct Host {
     set_status: unsafe extern "C" fn(*mut c_void, c_int, *const c_char),
     get_code: unsafe extern "C" fn(*const c_void) -> c_int,
-    fetches: (ListSize, List),
-    preserved: (ListSize, List),
+    fetches: NodeList,
+    preserved: NodeList,
 }
 
 static HOST: LazyLock<Result<Host, libloading::Error>> = LazyLock::new(|| {
@@ -40,27 +51,37 @@ static HOST: LazyLock<Result<Host, libloading::Error>> = LazyLock::new(|| {
         Ok(Host {
             set_status: *process.get(b"TF_SetStatus")?,
             get_code: *process.get(b"TF_GetCode")?,
-            fetches: (*process.get(b"TF_GetFetchNodesListSize")?, *process.get(b"TF_GetFetchNodesList")?),
-            preserved: (*process.get(b"TF_GetNodesToPreserveListSize")?, *process.get(b"TF_GetNodesToPreserveList")?),
+            fetches: NodeList {
+                size: *process.get(b"TF_GetFetchNodesListSize")?,
+                list: *process.get(b"TF_GetFetchNodesList")?,
+            },
+            preserved: NodeList {
+                size: *process.get(b"TF_GetNodesToPreserveListSize")?,
+                list: *process.get(b"TF_GetNodesToPreserveList")?,
+            },
         })
     }
 });
 
-/// `None` if it cannot be read. Then we stay loaded, and do nothing.
-static SETUP: LazyLock<Option<Setup>> = LazyLock::new(|| {
-    guarded(Setup::from_environment).inspect_err(|cause| tell(&format!("{cause}; every graph stays as it is"))).ok()
+/// `None` if the config cannot be read. Then we stay loaded, and do nothing.
+static SETUP: LazyLock<Option<Setup>> = LazyLock::new(|| match catching_panics(Setup::from_environment) {
+    Ok(setup) => Some(setup),
+    Err(error) => {
+        tell_that_we_do_nothing(error);
+        None
+    }
 });
 
-fn tell(message: &str) {
-    let _ = writeln!(io::stderr(), "passlens: {message}");
+fn tell_that_we_do_nothing(cause: impl fmt::Display) {
+    tell(format!("{cause}; every graph stays as it is"));
 }
 
-fn guarded<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err("it crashed, which is a bug in passlens".to_owned()))
+/// A panic must not unwind into TensorFlow.
+fn catching_panics<T>(work: impl FnOnce() -> Result<T, GuestError>) -> Result<T, GuestError> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(GuestError::Panicked))
 }
 
-/// It reports no failure, since TensorFlow would abort the process over one.
+/// Registers the plugin. No failure is reported, since TensorFlow would abort the process over any.
 ///
 /// # Safety
 /// `params` and the two structs that it points to are valid, and as large as their `struct_size` says.
@@ -77,7 +98,8 @@ unsafe extern "C" fn TF_InitGraph(params: *mut Params, _status: *mut c_void) {
                 (&raw mut (*configs).toggles).cast::<c_int>().add(field).write(veto);
             }
         }
-        ((*params).struct_size, (*params).device_type) = (size_of::<Params>(), device_type.as_ptr());
+        (*params).struct_size = size_of::<Params>();
+        (*params).device_type = device_type.as_ptr();
         // Without a host to tell of a failure, an empty result would replace the graph.
         let optimize = if HOST.is_ok() { optimize as abi::Optimize } else { copy };
         (*params).optimizer.write(Optimizer {
@@ -88,7 +110,9 @@ unsafe extern "C" fn TF_InitGraph(params: *mut Params, _status: *mut c_void) {
             destroy: None,
         });
     }
-    HOST.as_ref().err().into_iter().for_each(|error| tell(&format!("{error}; every graph stays as it is")));
+    if let Err(error) = &*HOST {
+        tell_that_we_do_nothing(error);
+    }
 }
 
 unsafe extern "C" fn copy(_: *mut c_void, graph: *const Buffer, _: *const c_void, result: *mut Buffer, _: *mut c_void) {
@@ -101,27 +125,31 @@ impl Host {
     /// `item` and `status` are the host's, of the call that is under way.
     unsafe fn names(
         &self,
-        (size, list): (ListSize, List),
+        NodeList { size, list }: NodeList,
         item: *const c_void,
         status: *mut c_void,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Vec<String>, GuestError> {
         let (mut count, mut bytes) = (0, 0);
         // SAFETY: the caller's promise, and both numbers are ours to write.
         unsafe { size(item, &mut count, &mut bytes, status) };
         let entries = count.max(0) as usize;
-        let (mut starts, mut lengths, mut storage) =
-            (vec![ptr::null_mut(); entries], vec![0; entries], vec![0_u8; bytes]);
+        let mut starts = vec![ptr::null_mut(); entries];
+        let mut lengths = vec![0; entries];
+        let mut storage = vec![0_u8; bytes];
         // SAFETY: the three arrays have the sizes that are passed with them.
         let code = unsafe {
             list(item, starts.as_mut_ptr(), lengths.as_mut_ptr(), count, storage.as_mut_ptr().cast(), bytes, status);
             (self.get_code)(status)
         };
+        if code != abi::OK {
+            return Err(GuestError::NoNodeList);
+        }
         let name = |(start, length): (*mut c_char, usize)| {
             let bytes = storage.get(start.addr().checked_sub(storage.as_ptr().addr())?..)?.get(..length)?;
             Some(String::from_utf8_lossy(bytes).into_owned())
         };
-        let names = (code == abi::OK).then(|| starts.into_iter().zip(lengths).map(name).collect()).flatten();
-        names.ok_or_else(|| "TensorFlow does not say which nodes to preserve".to_owned())
+        let names: Option<_> = starts.into_iter().zip(lengths).map(name).collect();
+        names.ok_or(GuestError::NoNodeList)
     }
 }
 
@@ -133,7 +161,7 @@ unsafe extern "C" fn optimize(
     status: *mut c_void,
 ) {
     let Ok(host) = &*HOST else { return };
-    let outcome = guarded(|| {
+    let outcome = catching_panics(|| {
         let Some(setup) = &*SETUP else { return Ok(None) };
         // SAFETY: the host passes all three for the length of this call, and the bytes are copied at once.
         let (bytes, fetches, preserved) = unsafe {
