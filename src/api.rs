@@ -1,6 +1,12 @@
 //! All that the library promises to keep.
 
-use std::{fmt, io, path::Path, str::FromStr, sync::atomic::AtomicBool};
+use std::{
+    fmt, io,
+    panic::{RefUnwindSafe, UnwindSafe},
+    path::Path,
+    str::FromStr,
+    sync::atomic::AtomicBool,
+};
 
 use crate::{
     engine::{
@@ -9,17 +15,34 @@ use crate::{
         trace::Weight,
     },
     formats,
-    formats::{FileError, Inputs, OtherModel, config_file, report},
+    formats::{FileError, Inputs, OtherModel, RunOutput, config_file, report},
 };
 
 /// A failure, in the words that the command line would print.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[error("{0}")]
-pub struct Error(String);
+pub struct Error(Box<dyn std::error::Error + Send + Sync>);
 
-fn failure(cause: impl fmt::Display) -> Error {
-    Error(cause.to_string())
+impl Error {
+    fn new(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self(Box::new(cause))
+    }
 }
+
+/// Shows only the message, since the type of the cause is not promised.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Error").field(&self.to_string()).finish()
+    }
+}
+
+// The cause is only ever printed, so a panic cannot leave it half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a comparison or a folder of dumps cannot be optimized")]
+struct SeveralGraphs;
 
 /// What to run. It parses from the text of a config file, and the default is that of the command line.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +51,7 @@ pub struct Options(Config);
 impl Options {
     /// As `--set KEY=VALUE`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
-        config_file::set(&mut self.0, key, value).map_err(failure)
+        config_file::set(&mut self.0, key, value).map_err(Error::new)
     }
 }
 
@@ -36,7 +59,7 @@ impl FromStr for Options {
     type Err = Error;
 
     fn from_str(toml: &str) -> Result<Self, Error> {
-        config_file::parse(toml).map(Self).map_err(failure)
+        config_file::parse(toml).map(Self).map_err(Error::new)
     }
 }
 
@@ -72,21 +95,22 @@ pub struct Optimized {
 ///
 /// It fails if the file cannot be read, if the options name what the model lacks, or if a pass cannot finish.
 pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, Error> {
-    let source = path.as_ref().to_owned();
-    let in_file = |cause: String| failure(FileError::new(&source, cause));
+    let path = path.as_ref();
     let config = options.0.clone().for_export();
-    config.check().map_err(failure)?;
-    let model = formats::read_source(&source, &config.source()).map_err(failure)?;
+    config.check().map_err(Error::new)?;
+    let model = formats::read_source(path, &config.source()).map_err(Error::new)?;
     if model.recording.is_some() {
-        return Err(in_file("a comparison or a folder of dumps cannot be optimized".to_owned()));
+        return Err(Error::new(FileError::new(path, SeveralGraphs)));
     }
-    let run = run::run(&model, &config, &AtomicBool::new(false))
-        .map_err(RunError::from)
-        .and_then(Run::without_problems)
-        .map_err(|error| in_file(error.to_string()))?;
-    match &run.halt {
-        Some(halt) => Err(in_file(halt.to_string())),
-        None => Ok(Optimized { inputs: Inputs::of(Some(&source), &model, &config), config, model, run }),
+    let run = run_to_the_end(&model, &config).map_err(|cause| Error::new(FileError::new(path, cause)))?;
+    Ok(Optimized { inputs: Inputs::of(Some(path), &model, &config), config, model, run })
+}
+
+fn run_to_the_end(model: &Model, config: &Config) -> Result<Run, RunError> {
+    let run = run::run(model, config, &AtomicBool::new(false))?.without_problems()?;
+    match run.halt {
+        Some(halt) => Err(halt.into()),
+        None => Ok(run),
     }
 }
 
@@ -120,11 +144,11 @@ impl Optimized {
     }
 
     fn write(&self, path: &Path, other_model: OtherModel) -> Result<Vec<String>, Error> {
-        let staged = formats::export(&self.model, &self.run.cursor.graph, &self.inputs, path, other_model);
-        let losses = staged.and_then(formats::Exported::commit).map_err(failure)?;
-        let mut warnings = [self.model.warnings.clone(), losses].concat();
-        warnings.extend(self.run.cpu_caveat(&self.model, &self.config, &self.run.cursor.graph));
-        Ok(warnings)
+        let Self { config, inputs, model, run } = self;
+        let output = RunOutput { model, config, run, graph: &run.cursor.graph };
+        let exported = formats::export_run(output, inputs, path, other_model).map_err(Error::new)?;
+        let export_warnings = exported.commit().map_err(Error::new)?;
+        Ok([model.warnings.clone(), export_warnings].concat())
     }
 
     /// Writes the JSON of `--report`.

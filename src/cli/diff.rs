@@ -1,11 +1,17 @@
 //! `passlens diff`
 
-use std::{collections::BTreeMap, io, io::Write, path::PathBuf};
+use std::{io, io::Write, path::PathBuf};
 
 use itertools::Itertools;
-use serde::Serialize;
 
-use super::{Failure, options::Selection, plain, printable, progress::Progress, warn};
+use super::{
+    diff_json,
+    failure::Failure,
+    models::require_single_graph,
+    options::Selection,
+    progress::Progress,
+    terminal::{printable, warn_about},
+};
 use crate::{
     base::{parallel::both, typed::parse_names, words},
     engine::{
@@ -16,7 +22,6 @@ use crate::{
     formats::read_source,
 };
 
-const VERSION: u32 = 1;
 /// Longer lists end in a count.
 const SHOWN: usize = 50;
 
@@ -41,23 +46,30 @@ pub struct Arguments {
     selection: Selection,
 }
 
-/// Returns whether the two are the same.
+/// Returns whether the two graphs are the same.
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
     let mut config = Config::default();
     arguments.selection.apply(&mut config);
-    let (paths, progress) = ([&arguments.first, &arguments.second], Progress::of("Reading both graphs".to_owned()));
-    let (first, second) = both(|| read_source(paths[0], &config.source()), || read_source(paths[1], &config.source()));
-    let models = [plain(paths[0], first?)?, plain(paths[1], second?)?];
+    let progress = Progress::of("Reading both graphs".to_owned());
+    let read = |path| read_source(path, &config.source());
+    let (first, second) = both(|| read(&arguments.first), || read(&arguments.second));
+    let first = require_single_graph(&arguments.first, first?)?;
+    let second = require_single_graph(&arguments.second, second?)?;
+
     progress.set("Comparing them".to_owned());
-    let [before, after] = models.each_ref().map(|model| Side::whole(model, config.endpoints()));
+    let before = Side::whole(&first, config.endpoints());
+    let after = Side::whole(&second, config.endpoints());
     let ignored = &arguments.ignore.iter().flat_map(|typed| parse_names(typed)).collect_vec();
     let difference = Difference::between(&before, &after, Leniency { ignored, ..Leniency::default() });
     let summaries = Swap { before: Summary::of(&before), after: Summary::of(&after) };
     drop(progress);
-    paths.iter().zip(&models).for_each(|(path, model)| warn(path, &model.warnings));
-    let printed = match arguments.json {
-        true => print_json(&difference, &summaries, out),
-        false => print(&difference, &summaries, if arguments.all { usize::MAX } else { SHOWN }, out),
+
+    warn_about(&arguments.first, &first.warnings);
+    warn_about(&arguments.second, &second.warnings);
+    let printed = if arguments.json {
+        diff_json::print(&difference, &summaries, out)
+    } else {
+        print(&difference, &summaries, if arguments.all { usize::MAX } else { SHOWN }, out)
     };
     match printed.and_then(|()| out.flush()) {
         // The exit status is the answer, also for a reader that has gone.
@@ -67,127 +79,68 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
 }
 
 fn print(difference: &Difference, summaries: &Swap<Summary>, most: usize, out: &mut impl Write) -> io::Result<()> {
-    let listed = |sign: char, nodes: &[Listed]| {
-        nodes.iter().map(|node| format!("{sign} {} ({})", node.name, node.op)).collect_vec()
-    };
-    let renamed =
-        |names: &[Swap<String>]| names.iter().map(|name| format!("  {} → {}", name.before, name.after)).collect_vec();
-    let named = |sign: char, names: &[String]| names.iter().map(|name| format!("{sign} {name}")).collect_vec();
-    let changed = |changed: &&Changed| {
-        let parts = changed.parts.iter().map(|(part, Swap { before, after })| {
-            let [old, new] = [before, after].map(|value| value.as_deref().unwrap_or("(none)"));
-            if old == new {
-                format!("\n      {part}: other values")
-            } else {
-                format!("\n      {part}: {old} → {new}")
-            }
-        });
-        format!("~ {} ({}){}", changed.node.name, changed.node.op, parts.format(""))
-    };
-    let (only_rewired, others): (Vec<_>, Vec<_>) = difference.changed.iter().partition(|node| node.is_only_rewired);
-    for (title, lines) in [
-        ("Removed", listed('-', &difference.removed)),
-        ("Added", listed('+', &difference.added)),
-        ("Changed", others.iter().map(changed).collect()),
-        ("Rewired", only_rewired.iter().map(changed).collect()),
-        ("Renamed", renamed(&difference.renamed)),
-        ("Functions removed", named('-', &difference.removed_functions)),
-        ("Functions added", named('+', &difference.added_functions)),
-        ("Functions renamed", renamed(&difference.renamed_functions)),
-        ("Also", named('~', &difference.others)),
+    let (only_rewired, changed): (Vec<_>, Vec<_>) = difference.changed.iter().partition(|node| node.is_only_rewired);
+    for (title, entries) in [
+        ("Removed", node_lines('-', &difference.removed)),
+        ("Added", node_lines('+', &difference.added)),
+        ("Changed", changed.into_iter().map(describe_change).collect()),
+        ("Rewired", only_rewired.into_iter().map(describe_change).collect()),
+        ("Renamed", rename_lines(&difference.renamed)),
+        ("Functions removed", name_lines('-', &difference.removed_functions)),
+        ("Functions added", name_lines('+', &difference.added_functions)),
+        ("Functions renamed", rename_lines(&difference.renamed_functions)),
+        ("Also", name_lines('~', &difference.others)),
     ] {
-        if !lines.is_empty() {
-            writeln!(out, "{title}: {}", words::grouped(lines.len()))?;
-            lines.iter().take(most).try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
-            if lines.len() > most {
-                writeln!(out, "  and {} more (--all lists them)", words::grouped(lines.len() - most))?;
-            }
-            writeln!(out)?;
-        }
+        print_section(title, &entries, most, out)?;
     }
-    let is_only_placed = |node: &&Changed| node.parts.iter().map(|(part, _)| part).eq([&Part::Device.name()]);
-    if let count @ 2.. = difference.changed.iter().filter(is_only_placed).count() {
-        writeln!(
-            out,
-            "{} differ only in their device; `--ignore device` leaves that out.",
-            words::count(count, "node")
-        )?;
+    let only_moved = difference.changed.iter().filter(|node| differs_only_in_device(node)).count();
+    if only_moved > 1 {
+        let nodes = words::count(only_moved, "node");
+        writeln!(out, "{nodes} differ only in their device; `--ignore device` leaves that out.")?;
     }
     writeln!(out, "The graphs {}: {summaries}.", if difference.is_empty() { "are the same" } else { "differ" })
 }
 
-/// Programs read this: keys may be added, and never changed.
-#[derive(Serialize)]
-struct Json<'a> {
-    version: u32,
-    same: bool,
-    #[serde(flatten)]
-    nodes: Names<'a>,
-    changed: Vec<&'a str>,
-    rewired: Vec<&'a str>,
-    details: BTreeMap<&'a str, Vec<Detail<'a>>>,
-    functions: Names<'a>,
-    others: &'a [String],
-    before: Totals,
-    after: Totals,
-}
-
-#[derive(Serialize)]
-struct Names<'a> {
-    added: Vec<&'a str>,
-    removed: Vec<&'a str>,
-    /// By the old name.
-    renamed: BTreeMap<&'a str, &'a str>,
-}
-
-#[derive(Serialize)]
-struct Detail<'a> {
-    part: &'a str,
-    before: Option<&'a str>,
-    after: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-struct Totals {
-    #[serde(flatten)]
-    tally: crate::formats::report::Totals,
-    clusters: usize,
-    clustered_nodes: usize,
-}
-
-fn print_json<'a>(difference: &'a Difference, summaries: &Swap<Summary>, out: &mut impl Write) -> io::Result<()> {
-    let nodes = |nodes: &'a [Listed]| nodes.iter().map(|node| node.name.as_str()).collect();
-    let names = |names: &'a [String]| names.iter().map(String::as_str).collect();
-    let renamed =
-        |names: &'a [Swap<String>]| names.iter().map(|name| (name.before.as_str(), name.after.as_str())).collect();
-    let name = |changed: &'a Changed| changed.node.name.as_str();
-    let detail = |(part, values): &'a (String, Swap<Option<String>>)| Detail {
-        part,
-        before: values.before.as_deref(),
-        after: values.after.as_deref(),
-    };
-    let totals =
-        |Summary { tally, clusters, clustered_nodes }| Totals { tally: tally.into(), clusters, clustered_nodes };
-    let json = Json {
-        version: VERSION,
-        same: difference.is_empty(),
-        nodes: Names {
-            added: nodes(&difference.added),
-            removed: nodes(&difference.removed),
-            renamed: renamed(&difference.renamed),
-        },
-        changed: difference.changed.iter().map(name).collect(),
-        rewired: difference.changed.iter().filter(|node| node.is_rewired).map(name).collect(),
-        details: difference.changed.iter().map(|node| (name(node), node.parts.iter().map(detail).collect())).collect(),
-        functions: Names {
-            added: names(&difference.added_functions),
-            removed: names(&difference.removed_functions),
-            renamed: renamed(&difference.renamed_functions),
-        },
-        others: &difference.others,
-        before: totals(summaries.before),
-        after: totals(summaries.after),
-    };
-    serde_json::to_writer(&mut *out, &json)?;
+fn print_section(title: &str, entries: &[String], most: usize, out: &mut impl Write) -> io::Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{title}: {}", words::grouped(entries.len()))?;
+    for entry in entries.iter().take(most) {
+        writeln!(out, "  {}", printable(entry))?;
+    }
+    if entries.len() > most {
+        writeln!(out, "  and {} more (--all lists them)", words::grouped(entries.len() - most))?;
+    }
     writeln!(out)
+}
+
+fn node_lines(sign: char, nodes: &[Listed]) -> Vec<String> {
+    nodes.iter().map(|node| format!("{sign} {} ({})", node.name, node.op)).collect()
+}
+
+fn name_lines(sign: char, names: &[String]) -> Vec<String> {
+    names.iter().map(|name| format!("{sign} {name}")).collect()
+}
+
+fn rename_lines(names: &[Swap<String>]) -> Vec<String> {
+    names.iter().map(|name| format!("  {} → {}", name.before, name.after)).collect()
+}
+
+/// The node, and below it a line for each part that has changed.
+fn describe_change(changed: &Changed) -> String {
+    let mut text = format!("~ {} ({})", changed.node.name, changed.node.op);
+    for (part, Swap { before, after }) in &changed.parts {
+        let [old, new] = [before, after].map(|value| value.as_deref().unwrap_or("(none)"));
+        if old == new {
+            text += &format!("\n      {part}: other values");
+        } else {
+            text += &format!("\n      {part}: {old} → {new}");
+        }
+    }
+    text
+}
+
+fn differs_only_in_device(changed: &Changed) -> bool {
+    matches!(&changed.parts[..], [(part, _)] if *part == Part::Device.name())
 }

@@ -2,21 +2,21 @@
 
 use std::{env, path::PathBuf};
 
-use super::Failure;
+use super::failure::UsageError;
 use crate::{
     engine::{
         driver::Config,
         passes::{registry, settings::Variable},
         trace::{Findings, PassInfo, Trace},
     },
-    formats::{dump, dump::BRIDGE_DUMPS},
+    formats::{bridge_dumps::BRIDGE_DUMPS, dump},
 };
 
 fn is_set(variable: &str) -> bool {
     env::var_os(variable).is_some()
 }
 
-pub fn apply(config: &mut Config) -> Result<(), Failure> {
+pub fn apply(config: &mut Config) -> Result<(), UsageError> {
     for pass in registry::configurable() {
         for setting in config.settings_of(pass) {
             let (variable, value) = match setting.variable {
@@ -24,8 +24,8 @@ pub fn apply(config: &mut Config) -> Result<(), Failure> {
                 Some(Variable::Switch(name)) if is_set(name) => (name, "true".into()),
                 _ => continue,
             };
-            let outcome = config.set(&format!("{}.{}", pass.name, setting.key), &value.to_string_lossy());
-            outcome.map_err(|cause| Failure::Usage(format!("{variable}: {cause}")))?;
+            let key = format!("{}.{}", pass.name, setting.key);
+            config.set(&key, &value.to_string_lossy()).map_err(|cause| UsageError::Variable { variable, cause })?;
         }
     }
     Ok(())

@@ -1,15 +1,20 @@
 //! `passlens explain`
 
-use std::{fmt::Write as _, io::Write, path::PathBuf};
+use std::{fmt, fmt::Write as _, io, io::Write, path::PathBuf};
 
-use super::{Failure, options::Options, printable, read, run_checked, tell};
+use super::{
+    failure::Failure,
+    models::{read, run_passes},
+    options::Options,
+    terminal::{printable, warn_about},
+};
 use crate::{
     engine::{
         driver::Run,
         infer::functions::Callers,
-        ir::NodeId,
+        ir::{NameError, NodeId},
         trace,
-        trace::{Change, Phase, Remark, Step},
+        trace::{Change, Event, Phase, Remark, Step, Trace},
     },
     formats::FileError,
 };
@@ -24,24 +29,31 @@ pub struct Arguments {
     options: Options,
 }
 
-pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let config = arguments.options.config()?;
-    let model = read(&arguments.file, &config.source())?;
-    let mut run = run_checked(&arguments.file, &model, &config)?;
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}\nIt may be in another of the {series_count} series: `passlens info` lists them, for --series.")]
+struct NotInThisSeries {
+    cause: NameError,
+    series_count: usize,
+}
+
+pub(super) fn run(Arguments { file, node, options }: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    let config = options.config()?;
+    let model = read(file, &config.source())?;
+    let mut run = run_passes(file, &model, &config)?;
     let callers = run.open_functions(&model);
     if let Some(halt) = &run.halt {
-        tell("warning", &FileError::new(&arguments.file, halt));
+        warn_about(file, &[halt]);
     }
-    let elsewhere = match model.recording.as_ref().map(|recording| recording.series.0.len()) {
-        Some(count @ 2..) => {
-            format!("\nIt may be in another of the {count} series: `passlens info` lists them, for --series.")
+    let series_count = model.recording.as_ref().map_or(0, |recording| recording.series.0.len());
+    let id = match run.cursor.graph.resolve(node) {
+        Ok(output) => output.node,
+        Err(cause) if series_count > 1 => {
+            return Err(FileError::new(file, NotInThisSeries { cause, series_count }).into());
         }
-        _ => String::new(),
+        Err(cause) => return Err(FileError::new(file, cause).into()),
     };
-    let found = run.cursor.graph.resolve(&arguments.node);
-    let id = found.map_err(|cause| FileError::new(&arguments.file, format!("{cause}{elsewhere}")))?.node;
     let mut text = String::new();
-    explain(&run, &callers, id, &mut text).map_err(std::io::Error::other)?;
+    explain(&run, &callers, id, &mut text).map_err(io::Error::other)?;
     if config.target.is_none() && config.place && config.planned(&model).iter().any(|pass| pass.assumes_gpu) {
         text += &format!(
             "\nThis is for --target {}, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.\n",
@@ -51,49 +63,68 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     Ok(out.write_all(printable(&text).as_bytes())?)
 }
 
-fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> std::fmt::Result {
-    let Run { trace, cursor, roles, .. } = run;
+fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> fmt::Result {
+    write_node(run, id, out)?;
+    let events = trace::history(&run.trace, id);
+    if events.is_empty() {
+        write_why_untouched(run, callers, id, out)?;
+    }
+    for event in &events {
+        write_event(run, event, out)?;
+    }
+    Ok(())
+}
+
+fn write_node(Run { cursor, roles, .. }: &Run, id: NodeId, out: &mut String) -> fmt::Result {
     let graph = &cursor.graph;
     let role = roles.of(id).map(|role| format!(", {}", role.participle())).unwrap_or_default();
-    let home = graph.body_of(id).map(|body| format!(" in {}", graph.body(body).name)).unwrap_or_default();
-    writeln!(out, "{} ({}{role}){home}", graph[id].name, graph[id].op)?;
+    let function = graph.body_of(id).map(|body| format!(" in {}", graph.body(body).name)).unwrap_or_default();
+    writeln!(out, "{} ({}{role}){function}", graph[id].name, graph[id].op)?;
     for (port, tensor) in cursor.shapes.outputs(id).iter().enumerate() {
         writeln!(out, "  output {port}: {tensor}")?;
     }
+    Ok(())
+}
 
-    let decision = |out: &mut String, step: Step, remark: &Remark| {
-        let phase = trace.phase_at(step).map(Phase::path).unwrap_or_default();
-        writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.outcome.name(), remark.code.id, remark.message)?;
-        remark.hint.iter().try_for_each(|hint| writeln!(out, "  {}", hint.text))
-    };
-    let events = trace::history(trace, id);
-    for event in &events {
-        decision(out, event.step, event.remark)?;
-        if let (Some(change), Some(rewrite)) = (event.change(), trace.rewrite_at(event.step)) {
-            let verb = match change {
-                Change::Added => "adds",
-                Change::Removed => "removes",
-                Change::Changed => "changes",
-            };
-            writeln!(out, "  Rewrite {} {verb} this node.", rewrite + 1)?;
-        }
-        for (part, swap) in event.edits.iter().filter_map(|edit| trace::describe(edit, graph)) {
-            let [before, after] =
-                [swap.before, swap.after].map(|value| value.unwrap_or_else(|| "(not set)".to_owned()));
-            writeln!(out, "    {part}: {before} → {after}")?;
-        }
+fn write_event(Run { trace, cursor, .. }: &Run, event: &Event, out: &mut String) -> fmt::Result {
+    write_remark(trace, event.step, event.remark, out)?;
+    if let (Some(change), Some(rewrite)) = (event.change(), trace.rewrite_at(event.step)) {
+        let verb = match change {
+            Change::Added => "adds",
+            Change::Removed => "removes",
+            Change::Changed => "changes",
+        };
+        writeln!(out, "  Rewrite {} {verb} this node.", rewrite + 1)?;
     }
-    if events.is_empty() {
-        writeln!(out, "\n{}", run.why_untouched(id, callers))?;
-        // What was decided about its caller was decided about it too.
-        for event in run.closed_by(id, callers).into_iter().flat_map(|caller| trace::history(trace, caller)) {
+    for (part, swap) in event.edits.iter().filter_map(|edit| trace::describe(edit, &cursor.graph)) {
+        let [before, after] = [swap.before, swap.after].map(|value| value.unwrap_or_else(|| "(not set)".to_owned()));
+        writeln!(out, "    {part}: {before} → {after}")?;
+    }
+    Ok(())
+}
+
+fn write_why_untouched(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> fmt::Result {
+    let trace = &run.trace;
+    writeln!(out, "\n{}", run.why_untouched(id, callers))?;
+    // What was decided about the caller of a node's function was decided about the node too.
+    if let Some(caller) = run.closed_by(id, callers) {
+        for event in trace::history(trace, caller) {
             if event.remark.is_missed() {
-                decision(out, event.step, event.remark)?;
+                write_remark(trace, event.step, event.remark, out)?;
             }
         }
-        for index in trace.whole_graph_misses() {
-            decision(out, trace.step_of_remark(index), &trace.remarks[index])?;
-        }
+    }
+    for index in trace.whole_graph_misses() {
+        write_remark(trace, trace.step_of_remark(index), &trace.remarks[index], out)?;
+    }
+    Ok(())
+}
+
+fn write_remark(trace: &Trace, step: Step, remark: &Remark, out: &mut String) -> fmt::Result {
+    let phase = trace.phase_at(step).map(Phase::path).unwrap_or_default();
+    writeln!(out, "\n{phase}: {} [{}]\n  {}", remark.outcome.name(), remark.code.id, remark.message)?;
+    if let Some(hint) = remark.hint {
+        writeln!(out, "  {}", hint.text)?;
     }
     Ok(())
 }

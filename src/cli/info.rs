@@ -1,11 +1,16 @@
 //! `passlens info`
 
-use std::{cmp::Reverse, collections::BTreeMap, io::Write, path::PathBuf};
+use std::{cmp::Reverse, collections::BTreeMap, io, io::Write, path::PathBuf};
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Failure, options::Selection, printable, progress::Progress};
+use super::{
+    failure::Failure,
+    options::{Selection, SeriesChoice},
+    progress::Progress,
+    terminal::printable,
+};
 use crate::{
     base::words,
     engine::{
@@ -17,7 +22,15 @@ use crate::{
     formats::FileError,
 };
 
+// Longer lists end in a count.
+const SHORT_LIST: usize = 12;
+const LONG_LIST: usize = 20;
+const WHOLE_LIST: usize = usize::MAX;
+
+const SERIES_HELP: &str = "In a folder of dumps: the series whose first dump is described [default: 1]";
+
 #[derive(clap::Args)]
+#[command(mut_arg("series", |series| series.help(SERIES_HELP)))]
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel, or a folder of dumps
     file: PathBuf,
@@ -32,9 +45,8 @@ pub struct Arguments {
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
-    /// In a folder of dumps: the series whose first dump is described [default: 1]
-    #[arg(long, value_name = "N")]
-    series: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    series: SeriesChoice,
 }
 
 /// Programs read this: keys may be added, and never changed.
@@ -56,55 +68,99 @@ struct Info<'a> {
     tensors: Option<BTreeMap<String, TensorInfo<'a>>>,
 }
 
+impl<'a> Info<'a> {
+    fn new(model: &'a Model, run: &'a Run) -> Self {
+        let graph = &model.graph;
+        let names = |ids: &[NodeId]| ids.iter().map(|&id| graph[id].name.as_str()).collect();
+        let mut notes = model.warnings.clone();
+        if let Some(fault) = model.checkpoint_fault() {
+            notes.push(fault);
+        }
+        notes.extend(run.notes(model).into_iter().map(|note| note.message));
+        Self {
+            format: model.container.to_string(),
+            nodes: graph.node_count(),
+            functions: model.library.function_count(),
+            tag_sets: &model.meta.tag_sets,
+            signatures: model.meta.signatures.keys().map(String::as_str).collect(),
+            series: model.recording.as_ref().map_or(&[], |recording| &recording.series.0),
+            feeds: names(&run.roles.inputs),
+            fetches: names(&run.roles.fetches),
+            ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),
+            problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
+            notes,
+            tensors: None,
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct TensorInfo<'a> {
     dtype: Option<&'static str>,
     shape: Option<&'a [i64]>,
 }
 
+impl<'a> From<&'a Tensor> for TensorInfo<'a> {
+    fn from(Tensor { dtype, shape, .. }: &'a Tensor) -> Self {
+        Self { dtype: if dtype.is_known() { Some(dtype.name()) } else { None }, shape: shape.dims() }
+    }
+}
+
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
-    config.series = arguments.series.map(usize::from);
+    arguments.series.apply(&mut config);
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
     let model = formats::read_source(&arguments.file, &config.source())?;
     let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
-    let info = gather(&model, &run, arguments.shapes && arguments.json);
-    drop(progress);
-    if arguments.json {
-        serde_json::to_writer(&mut *out, &info).map_err(std::io::Error::from)?;
-        return Ok(writeln!(out)?);
+    let mut info = Info::new(&model, &run);
+    if arguments.json && arguments.shapes {
+        info.tensors = Some(tensors(&model, &run).map(|(name, tensor)| (name, tensor.into())).collect());
     }
+    drop(progress);
 
-    let (nodes, functions) = (words::count(info.nodes, "node"), words::count(info.functions, "function"));
+    if arguments.json {
+        serde_json::to_writer(&mut *out, &info).map_err(io::Error::from)?;
+        writeln!(out)?;
+    } else {
+        print(arguments, &info, config.series.unwrap_or(1), &model, &run, out)?;
+    }
+    Ok(())
+}
+
+fn print(
+    arguments: &Arguments,
+    info: &Info,
+    chosen_series: usize,
+    model: &Model,
+    run: &Run,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let nodes = words::count(info.nodes, "node");
+    let functions = words::count(info.functions, "function");
     writeln!(out, "{}: {}, {nodes}, {functions}", arguments.file.display(), info.format)?;
-    let described = |ids: &[NodeId]| {
-        let describe = |&id: &NodeId| match run.cursor.shapes.outputs(id) {
-            [tensor, ..] => format!("{}  {tensor}", model.graph[id].name),
-            [] => model.graph[id].name.to_string(),
-        };
-        ids.iter().map(describe).collect_vec()
-    };
-    let ops =
-        info.ops.iter().sorted_by_key(|&(_, &count)| Reverse(count)).map(|(op, count)| format!("{count:>6}  {op}"));
-    section(
-        out,
-        "Tag sets",
-        &info.tag_sets.iter().filter(|_| info.tag_sets.len() > 1).map(|tags| tags.join(",")).collect_vec(),
-        12,
-    )?;
+    if info.tag_sets.len() > 1 {
+        section(out, "Tag sets", &info.tag_sets.iter().map(|tags| tags.join(",")).collect_vec(), SHORT_LIST)?;
+    }
     let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
-    let title = format!("Series, for --series (the rest describes how series {} starts)", config.series.unwrap_or(1));
-    section(out, &title, &series.collect_vec(), 20)?;
-    section(out, "Signatures", &info.signatures, 12)?;
-    section(out, "Feeds", &described(&run.roles.inputs), 12)?;
-    section(out, "Fetches", &described(&run.roles.fetches), 12)?;
-    section(out, "Ops", &ops.collect_vec(), 12)?;
-    section(out, "Problems", &info.problems, usize::MAX)?;
-    section(out, "Notes", &info.notes, 20)?;
+    let title = format!("Series, for --series (the rest describes how series {chosen_series} starts)");
+    section(out, &title, &series.collect_vec(), LONG_LIST)?;
+    section(out, "Signatures", &info.signatures, SHORT_LIST)?;
+
+    let with_first_output = |&id: &NodeId| match run.cursor.shapes.outputs(id) {
+        [tensor, ..] => format!("{}  {tensor}", model.graph[id].name),
+        [] => model.graph[id].name.to_string(),
+    };
+    section(out, "Feeds", &run.roles.inputs.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
+    section(out, "Fetches", &run.roles.fetches.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
+
+    let ops = info.ops.iter().sorted_by_key(|&(_, &count)| Reverse(count));
+    section(out, "Ops", &ops.map(|(op, count)| format!("{count:>6}  {op}")).collect_vec(), SHORT_LIST)?;
+    section(out, "Problems", &info.problems, WHOLE_LIST)?;
+    section(out, "Notes", &info.notes, LONG_LIST)?;
     if arguments.shapes {
-        let lines = tensors(&model, &run).map(|(name, tensor)| format!("{name}  {tensor}"));
-        section(out, "Tensors", &lines.collect_vec(), usize::MAX)?;
+        let lines = tensors(model, run).map(|(name, tensor)| format!("{name}  {tensor}"));
+        section(out, "Tensors", &lines.collect_vec(), WHOLE_LIST)?;
     }
     Ok(())
 }
@@ -116,34 +172,13 @@ fn tensors<'a>(model: &'a Model, run: &'a Run) -> impl Iterator<Item = (String, 
     })
 }
 
-fn gather<'a>(model: &'a Model, run: &'a Run, with_tensors: bool) -> Info<'a> {
-    let graph = &model.graph;
-    let names = |ids: &[NodeId]| ids.iter().map(|&id| graph[id].name.as_str()).collect();
-    let odd = run.notes(model).into_iter().map(|note| note.message);
-    let tensor = |(name, Tensor { dtype, shape, .. }): (String, &'a Tensor)| {
-        (name, TensorInfo { dtype: dtype.is_known().then(|| dtype.name()), shape: shape.dims() })
-    };
-    Info {
-        format: model.container.to_string(),
-        nodes: graph.node_count(),
-        functions: model.library.function_count(),
-        tag_sets: &model.meta.tag_sets,
-        signatures: model.meta.signatures.keys().map(String::as_str).collect(),
-        series: model.recording.as_ref().map_or(&[], |recording| &recording.series.0),
-        feeds: names(&run.roles.inputs),
-        fetches: names(&run.roles.fetches),
-        ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),
-        problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
-        notes: model.warnings.iter().cloned().chain(model.checkpoint_fault()).chain(odd).collect(),
-        tensors: with_tensors.then(|| tensors(model, run).map(tensor).collect()),
-    }
-}
-
-fn section(out: &mut impl Write, title: &str, lines: &[impl AsRef<str>], most: usize) -> std::io::Result<()> {
+fn section(out: &mut impl Write, title: &str, lines: &[impl AsRef<str>], most: usize) -> io::Result<()> {
     if !lines.is_empty() {
         writeln!(out, "\n{title}")?;
     }
-    lines.iter().take(most).try_for_each(|line| writeln!(out, "  {}", printable(line.as_ref())))?;
+    for line in lines.iter().take(most) {
+        writeln!(out, "  {}", printable(line.as_ref()))?;
+    }
     if lines.len() > most {
         writeln!(out, "  and {} more (--json lists all)", words::grouped(lines.len() - most))?;
     }

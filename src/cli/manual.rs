@@ -2,10 +2,10 @@
 
 use std::{fs, io::Write, path::PathBuf};
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use super::Failure;
+use super::failure::Failure;
 use crate::formats::FileError;
 
 #[derive(clap::Args)]
@@ -20,15 +20,19 @@ pub struct Pages {
     folder: PathBuf,
 }
 
-pub(super) fn completions(Completions { shell }: &Completions, out: &mut impl Write) -> Result<(), Failure> {
+pub(super) fn completions(
+    Completions { shell }: &Completions,
+    mut command: Command,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
     // The generator panics if a write fails.
     let mut script = Vec::new();
-    clap_complete::generate(*shell, &mut super::Arguments::command(), "passlens", &mut script);
+    clap_complete::generate(*shell, &mut command, "passlens", &mut script);
     Ok(out.write_all(&script)?)
 }
 
-pub(super) fn pages(Pages { folder }: &Pages) -> Result<(), Failure> {
-    let outcome =
-        fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(super::Arguments::command(), folder));
-    Ok(outcome.map_err(|error| FileError::new(folder, error))?)
+pub(super) fn pages(Pages { folder }: &Pages, command: Command) -> Result<(), Failure> {
+    fs::create_dir_all(folder).map_err(|error| FileError::new(folder, error))?;
+    clap_mangen::generate_to(command, folder).map_err(|error| FileError::new(folder, error))?;
+    Ok(())
 }

@@ -1,10 +1,13 @@
 //! The command line.
 
 mod diff;
+mod diff_json;
 mod environment;
 mod explain;
+mod failure;
 mod info;
 mod manual;
+mod models;
 mod optimize;
 mod options;
 mod progress;
@@ -12,21 +15,20 @@ mod render;
 #[cfg(unix)]
 mod signals;
 mod summary;
+mod terminal;
 mod verify;
 
-use std::{io, io::Write, path::Path, process::ExitCode, sync::atomic::AtomicBool};
+use std::{io, io::Write, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::{options::Subject, progress::Progress};
-use crate::{
-    engine::{
-        driver::{Config, Run, RunError, Source, run},
-        ir::{Model, RecordingKind},
-    },
-    formats,
-    formats::FileError,
-};
+use self::{failure::Failure, options::Subject};
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+// As with the Unix `diff`, a command that compares has 1 for an answer, and so 2 for any failure.
+const DIFFERENT: u8 = 1;
+const COMPARISON_FAILED: u8 = 2;
 
 /// A debugger for TensorFlow graph optimizers: what changed, why, and why not here.
 ///
@@ -69,18 +71,6 @@ enum Command {
     Manual(manual::Pages),
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("cannot print: {0}")]
-    Output(#[from] io::Error),
-    #[error("{0}")]
-    Usage(String),
-    #[error("{0}")]
-    Other(String),
-}
-
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     #[cfg(unix)]
@@ -91,91 +81,56 @@ pub fn main() -> ExitCode {
         Some(Command::Optimize(arguments)) => optimize::run(arguments, out),
         Some(Command::Explain(arguments)) => explain::run(arguments, out),
         Some(Command::Render(arguments)) => render::run(arguments),
-        Some(Command::Diff(arguments)) => return answer(diff::run(arguments, out)),
-        Some(Command::Verify(arguments)) => return answer(verify::run(arguments, out)),
-        Some(Command::Completions(arguments)) => manual::completions(arguments, out),
-        Some(Command::Manual(arguments)) => manual::pages(arguments),
-        // The window may be closed in the middle of an export.
-        None => open_window(arguments).inspect(|()| formats::unfinished::abandon(|| {})),
+        Some(Command::Diff(arguments)) => return status_of_comparison(diff::run(arguments, out)),
+        Some(Command::Verify(arguments)) => return status_of_comparison(verify::run(arguments, out)),
+        Some(Command::Completions(arguments)) => manual::completions(arguments, Arguments::command(), out),
+        Some(Command::Manual(arguments)) => manual::pages(arguments, Arguments::command()),
+        None => open_window(arguments),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has seen enough.
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(failure) => ExitCode::from(report(&failure, if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })),
+        Err(failure @ Failure::Usage(_)) => fail(failure, WRONG_USAGE),
+        Err(failure) => fail(failure, FAILED),
     }
 }
 
-/// As with diff, 1 is an answer, and 2 a failure.
-fn answer(is_same: Result<bool, Failure>) -> ExitCode {
-    ExitCode::from(is_same.map_or_else(|failure| report(&failure, 2), |is_same| u8::from(!is_same)))
+fn status_of_comparison(are_same: Result<bool, Failure>) -> ExitCode {
+    match are_same {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(DIFFERENT),
+        Err(failure) => fail(failure, COMPARISON_FAILED),
+    }
 }
 
-fn report(failure: &Failure, status: u8) -> u8 {
-    tell("error", failure);
-    status
+fn fail(failure: Failure, status: u8) -> ExitCode {
+    terminal::tell("error", failure);
+    ExitCode::from(status)
 }
 
 #[cfg(feature = "gui")]
 fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> Result<(), Failure> {
+    use crate::{
+        app,
+        engine::driver::Config,
+        formats::{unfinished, workspace::View},
+    };
     let mut workspace = subject.workspace()?;
-    if let Some(view) =
-        workspace.as_mut().map(|workspace| &mut workspace.view).filter(|_| step.is_some() || select.is_some())
+    if let Some(workspace) = &mut workspace
+        && (step.is_some() || select.is_some())
     {
-        *view = formats::workspace::View { step, select, ..Default::default() };
+        workspace.view = View { step, select, ..View::default() };
     }
     let config = if workspace.is_none() { subject.options.config()? } else { Config::default() };
-    let launch = crate::app::Launch { workspace, config, is_presenting: present, ..Default::default() };
-    crate::app::run(launch).map_err(|cause| {
-        Failure::Other(format!(
-            "cannot open the window: {cause}\nThe commands, such as `passlens info` and `passlens render`, need no display."
-        ))
-    })
+    let launch = app::Launch { workspace, config, is_presenting: present, ..Default::default() };
+    app::run(launch).map_err(|cause| Failure::Window(cause.into()))?;
+    // The window may have been closed in the middle of an export.
+    unfinished::abandon(|| {});
+    Ok(())
 }
 
 #[cfg(not(feature = "gui"))]
 fn open_window(_: Arguments) -> Result<(), Failure> {
-    Err(Failure::Other("this build has no window; use `passlens info`, `optimize` or `explain`".to_owned()))
-}
-
-/// Writes to stderr. If even that fails, there is nobody left to tell.
-fn tell(level: &str, message: &dyn std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{level}: {}", printable(&message.to_string()));
-}
-
-/// Names come from the file, and must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
-}
-
-fn read(file: &Path, source: &Source) -> Result<Model, Failure> {
-    let model = progress::during(format!("Reading {}", file.display()), || formats::read_source(file, source))?;
-    warn(file, &model.warnings);
-    Ok(model)
-}
-
-fn warn(file: &Path, warnings: &[String]) {
-    warnings.iter().for_each(|warning| tell("warning", &FileError::new(file, warning)));
-}
-
-/// One graph, with none after it.
-fn read_plain(file: &Path, source: &Source) -> Result<Model, Failure> {
-    plain(file, read(file, source)?)
-}
-
-fn plain(file: &Path, model: Model) -> Result<Model, Failure> {
-    match model.recording.as_ref().map(|recording| recording.kind) {
-        None => Ok(model),
-        Some(RecordingKind::Comparison) => {
-            Err(Failure::Usage("a comparison is for the window, `render` and `explain`".to_owned()))
-        }
-        Some(_) => Err(FileError::new(file, "this is a folder of dumps; name one of its files").into()),
-    }
-}
-
-/// Runs the passes, which a graph with problems does not allow.
-fn run_checked(file: &Path, model: &Model, config: &Config) -> Result<Run, Failure> {
-    let progress = Progress::of("Inferring shapes".to_owned());
-    let run = run::run_announcing(model, config, &AtomicBool::new(false), |activity| progress.set(activity));
-    Ok(run.map_err(RunError::from).and_then(Run::without_problems).map_err(|cause| FileError::new(file, cause))?)
+    Err(Failure::NoWindow)
 }

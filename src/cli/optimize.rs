@@ -7,20 +7,30 @@ use std::{
 };
 
 use super::{
-    Failure, environment, options::Options, progress, progress::Progress, read_plain, run_checked, summary, tell, warn,
+    environment,
+    environment::DetailedReport,
+    failure::{Failure, UsageError},
+    models::{read_single_graph, run_passes},
+    options::Options,
+    progress,
+    progress::Progress,
+    summary,
+    terminal::{tell, warn_about},
 };
 use crate::{
     base::parallel,
     engine::{
         driver::{
-            Run, strategies,
+            Config, Run, strategies,
             strategies::{Comparison, Copies, Strategy},
         },
         ir::Model,
         trace::{Step, StepKind, Tally},
     },
     formats,
-    formats::{FileError, Inputs, OtherModel, Staged, dump, is_part_of_model, is_same_file, report},
+    formats::{
+        FileError, Inputs, OtherModel, RunOutput, Staged, dump, is_part_of_model, is_same_file, rejections, report,
+    },
 };
 
 #[derive(clap::Args)]
@@ -47,95 +57,151 @@ pub struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let Arguments { file, output, report: report_path, .. } = arguments;
+    let Arguments { file, output, .. } = arguments;
+    let bad_name = |error: FileError| UsageError::OutputName(error.into());
     let config = arguments.options.config()?.for_export();
-    let format = formats::output_format(output).map_err(|error| Failure::Usage(error.to_string()))?;
-    let model = read_plain(file, &config.source())?;
+    let format = formats::output_format(output).map_err(bad_name)?;
+    let model = read_single_graph(file, &config.source())?;
     let mut inputs = Inputs::of(Some(file), &model, &config);
     if let Some(config_file) = arguments.options.config_file() {
         inputs.add(config_file);
     }
-    let detailed = environment::detailed_report();
-    for (asker, path) in [("--report", report_path), (detailed.variable, &detailed.path)] {
-        if let Some(path) = path {
-            guard_side_output(asker, path, &inputs, output)?;
-        }
-    }
-    let (run, rival) = match strategies::runs_optimal(&config) {
-        true => parallel::both(
-            || run_checked(file, &model, &config),
-            || Copies::with(Strategy::Grappler, &model, &config, &AtomicBool::new(false)).ok(),
-        ),
-        false => (run_checked(file, &model, &config), None),
-    };
-    let mut run = run?;
-    format.suits(&model, output).map_err(|error| Failure::Usage(error.to_string()))?;
-    let stop = last_step(arguments, &run);
-    // The phases before a failure are the ones that its cause is looked for in.
-    if !matches!(stop, Err(Failure::Usage(_))) {
-        let (request, until) = (environment::dump_request(arguments.dump.as_ref()), stop.as_ref().ok().copied());
-        let write = || dump::write(&request, (&inputs, &model), &config, &run, until.unwrap_or(run.trace.last_step()));
-        let dumps = progress::during("Writing the dumps".to_owned(), write)?;
-        dumps
-            .chunks(2)
-            .for_each(|pair| tell("dumped", &format_args!("{} and {}", pair[0].display(), pair[1].display())));
-    }
-    let step = stop?;
-    let progress = Progress::of(format!("Writing {}", output.display()));
-    let comparison = rival.and_then(|grappler| against_grappler(&grappler, &model, &mut run, step));
-    run.cursor.seek(&run.trace, step);
+    let job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
+    job.guard_side_outputs()?;
 
-    let (trace, state) = (&run.trace, &*run.cursor);
-    let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
-    let exported = formats::export(&model, &state.graph, &inputs, output, other_model)?;
-    let report = report_path.as_ref().map(|path| Staged::write(path, |out| report::write(trace, state, step, out)));
-    let rejections = detailed.path.as_ref().zip(detailed.findings(trace));
-    let rejections =
-        rejections.map(|(path, findings)| Staged::write(path, |out| report::write_rejections(findings, out)));
-    let staged = report.into_iter().chain(rejections).collect::<Result<Vec<_>, _>>()?;
-    let mut warnings = exported.commit()?;
-    warnings.extend(run.cpu_caveat(&model, &config, &state.graph));
-    for file in staged {
-        file.commit()?;
-    }
+    let (mut run, grappler) = job.run_with_baseline()?;
+    format.suits(&job.model, output).map_err(bad_name)?;
+    let step = match step_to_write(arguments, &run)? {
+        Stop::At(step) => step,
+        Stop::Failed(error) => {
+            // The phases before a failure are where the user looks for its cause.
+            job.write_dumps(&run, run.trace.last_step())?;
+            return Err(error.into());
+        }
+    };
+    job.write_dumps(&run, step)?;
+
+    let progress = Progress::of(format!("Writing {}", output.display()));
+    let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
+    run.cursor.seek(&run.trace, step);
+    let warnings = job.write_outputs(&run, step)?;
     drop(progress);
 
-    warn(output, &warnings);
-    summary::warn(trace, step);
-    summary::print(trace, step, detailed.pass, out)?;
-    comparison.iter().try_for_each(|comparison| summary::print_comparison(comparison, out))?;
-    let outcome = writeln!(out, "wrote {}: {}", output.display(), summary::describe(Tally::of(state, &run.roles)));
-    // The process ends here, and freeing a large graph node by node takes a while.
-    std::mem::forget((model, run));
-    Ok(outcome?)
-}
-
-/// Fails if a file that `asker` names would take the place of an input, or of a part of the export.
-fn guard_side_output(asker: &str, path: &Path, inputs: &Inputs, output: &Path) -> Result<(), Failure> {
-    if is_same_file(path, output) || is_part_of_model(output, path) {
-        return Err(Failure::Usage(format!("{asker} would overwrite a part of the output, {}", path.display())));
+    warn_about(output, &warnings);
+    summary::print_warnings(&run.trace, step);
+    summary::print(&run.trace, step, job.detailed.pass, out)?;
+    if let Some(comparison) = &comparison {
+        summary::print_comparison(comparison, out)?;
     }
-    inputs
-        .guard(path)
-        .map_err(|_| Failure::Usage(format!("{asker} would overwrite a part of the input, {}", path.display())))
+    let result = summary::describe(Tally::of(&run.cursor, &run.roles));
+    // The process ends here, and freeing a large graph node by node takes a while.
+    std::mem::forget((job, run));
+    Ok(writeln!(out, "wrote {}: {result}", output.display())?)
 }
 
-/// What TensorFlow leaves on the table, if the optimal strategy has run by `until`. This moves the cursor.
+/// What the command has been asked, and what it has read.
+struct Job<'a> {
+    arguments: &'a Arguments,
+    config: Config,
+    model: Model,
+    inputs: Inputs,
+    detailed: DetailedReport,
+}
+
+impl Job<'_> {
+    fn guard_side_outputs(&self) -> Result<(), UsageError> {
+        if let Some(path) = &self.arguments.report {
+            self.guard_side_output("--report", path)?;
+        }
+        if let Some(path) = &self.detailed.path {
+            self.guard_side_output(self.detailed.variable, path)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the file that `option` names would take the place of an input, or of a part of the export.
+    fn guard_side_output(&self, option: &'static str, path: &Path) -> Result<(), UsageError> {
+        let output = &self.arguments.output;
+        if is_same_file(path, output) || is_part_of_model(output, path) {
+            return Err(UsageError::OverwritesOutput { option, path: path.to_owned() });
+        }
+        self.inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option, path: path.to_owned() })
+    }
+
+    /// Runs the passes. With the optimal layout strategy, Grappler's runs on a second thread, to be compared with.
+    fn run_with_baseline(&self) -> Result<(Run, Option<Copies>), FileError> {
+        let Self { arguments, config, model, .. } = self;
+        if !strategies::runs_optimal(config) {
+            return Ok((run_passes(&arguments.file, model, config)?, None));
+        }
+        let (run, grappler) = parallel::both(
+            || run_passes(&arguments.file, model, config),
+            || Copies::with(Strategy::Grappler, model, config, &AtomicBool::new(false)).ok(),
+        );
+        Ok((run?, grappler))
+    }
+
+    fn write_dumps(&self, run: &Run, until: Step) -> Result<(), FileError> {
+        let request = environment::dump_request(self.arguments.dump.as_ref());
+        let write = || dump::write(&request, &self.inputs, &self.model, &self.config, run, until);
+        for dumped in progress::during("Writing the dumps".to_owned(), write)? {
+            tell("dumped", format_args!("{} and {}", dumped.text.display(), dumped.picture.display()));
+        }
+        Ok(())
+    }
+
+    /// Writes the export and the reports, for a run whose cursor is at `step`. No file is put in its place until all are
+    /// finished. Returns the export's warnings.
+    fn write_outputs(&self, run: &Run, step: Step) -> Result<Vec<String>, FileError> {
+        let Self { arguments, config, model, inputs, detailed } = self;
+        let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
+        let output = RunOutput { model, config, run, graph: &run.cursor.graph };
+        let exported = formats::export_run(output, inputs, &arguments.output, other_model)?;
+        let mut reports = Vec::new();
+        if let Some(path) = &arguments.report {
+            reports.push(Staged::write(path, |out| report::write(&run.trace, &run.cursor, step, out))?);
+        }
+        if let (Some(path), Some(findings)) = (&detailed.path, detailed.findings(&run.trace)) {
+            reports.push(Staged::write(path, |out| rejections::write(findings, out))?);
+        }
+        let warnings = exported.commit()?;
+        for report in reports {
+            report.commit()?;
+        }
+        Ok(warnings)
+    }
+}
+
+/// Compares the optimal strategy with Grappler's, if it has run by `until` and either has left a transpose. This moves
+/// the cursor.
 fn against_grappler(grappler: &Copies, model: &Model, run: &mut Run, until: Step) -> Option<Comparison> {
     let record = run.trace.passes.iter().find(|record| record.regions.is_some())?;
-    let end = Some(run.trace.last_step_of(record)).filter(|&end| end <= until)?;
+    let end = run.trace.last_step_of(record);
+    if end > until {
+        return None;
+    }
     run.cursor.seek(&run.trace, end);
     let comparison = Comparison::new(grappler, &Copies::at(model, run));
-    (comparison.grappler.transposes + comparison.optimal.transposes > 0).then_some(comparison)
+    if comparison.grappler.transposes == 0 && comparison.optimal.transposes == 0 {
+        return None;
+    }
+    Some(comparison)
 }
 
-fn last_step(Arguments { file, stop_after, .. }: &Arguments, Run { trace, halt, .. }: &Run) -> Result<Step, Failure> {
-    match (stop_after.as_ref().map(|typed| trace.find_step(typed)), halt) {
-        (Some(Ok(named)), None) => Ok(named.step),
-        // A step that came before a failure is still good. The end of the pass that failed is none.
-        (Some(Ok(named)), Some(_)) if named.kind != StepKind::Pass(trace.passes.len() - 1) => Ok(named.step),
-        (_, Some(halt)) => Err(FileError::new(file, halt).into()),
-        (Some(Err(cause)), None) => Err(Failure::Usage(format!("--stop-after: {cause}"))),
-        (None, None) => Ok(trace.last_step()),
+enum Stop {
+    At(Step),
+    /// A pass has failed before the step that is asked for.
+    Failed(FileError),
+}
+
+fn step_to_write(arguments: &Arguments, Run { trace, halt, .. }: &Run) -> Result<Stop, UsageError> {
+    let named = arguments.stop_after.as_ref().map(|typed| trace.find_step(typed));
+    match (named, halt) {
+        (None, None) => Ok(Stop::At(trace.last_step())),
+        (Some(Ok(named)), None) => Ok(Stop::At(named.step)),
+        (Some(Err(cause)), None) => Err(UsageError::StopAfter(cause)),
+        // A step that came before a failure is still good, but the pass that failed has no end.
+        (Some(Ok(named)), Some(_)) if named.kind != StepKind::Pass(trace.passes.len() - 1) => Ok(Stop::At(named.step)),
+        (_, Some(halt)) => Ok(Stop::Failed(FileError::new(&arguments.file, halt.clone()))),
     }
 }

@@ -1,10 +1,17 @@
 //! The options that make up a [`Config`].
 
-use std::path::{Path, PathBuf};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
 
 use itertools::Itertools;
 
-use super::{Failure, environment, tell};
+use super::{
+    environment,
+    failure::{Failure, UsageError},
+    terminal::warn,
+};
 use crate::{
     base::typed::parse_names,
     engine::{
@@ -29,8 +36,29 @@ pub struct Selection {
 
 impl Selection {
     pub(super) fn apply(&self, config: &mut Config) {
-        config.signature = self.signature.clone().or(config.signature.take());
-        self.tags.iter().for_each(|typed| config.tags = parse_names(typed));
+        if let Some(signature) = &self.signature {
+            config.signature = Some(signature.clone());
+        }
+        if let Some(typed) = &self.tags {
+            config.tags = parse_names(typed);
+        }
+    }
+}
+
+/// Which part of a folder of dumps is meant.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct SeriesChoice {
+    /// In a folder of dumps: the series to walk, as `info` numbers them [default: 1]
+    #[arg(long, value_name = "N")]
+    series: Option<NonZeroUsize>,
+}
+
+impl SeriesChoice {
+    pub(super) fn apply(&self, config: &mut Config) {
+        if let Some(number) = self.series {
+            config.series = Some(number.get());
+        }
     }
 }
 
@@ -67,9 +95,8 @@ pub struct Options {
     /// Show how this model differs, in place of any pass
     #[arg(long, value_name = "B")]
     compare: Option<String>,
-    /// In a folder of dumps: the series to walk, as `info` numbers them [default: 1]
-    #[arg(long, value_name = "N")]
-    series: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    series: SeriesChoice,
     /// Attributes that count for no difference between two graphs or dumps, or `device`; repeatable
     #[arg(long, value_name = "A,B")]
     ignore: Vec<String>,
@@ -97,7 +124,7 @@ impl Subject {
         use crate::formats::workspace::Workspace;
         let mut workspace = match (&self.file, &self.lesson) {
             (Some(file), _) => Workspace::open(file, Config::default())?,
-            (None, Some(name)) => Workspace::lesson(name).map_err(Failure::Usage)?,
+            (None, Some(name)) => Workspace::lesson(name).map_err(UsageError::Lesson)?,
             (None, None) => return Ok(None),
         };
         workspace.config = self.options.over(workspace.config)?;
@@ -114,48 +141,75 @@ impl Options {
         self.config.as_deref()
     }
 
+    /// The config file overrides `defaults`, the environment overrides that file, and the flags override all.
     fn over(&self, defaults: Config) -> Result<Config, Failure> {
         let mut config = match &self.config {
             Some(path) => config_file::read_over(defaults, path)?,
             None => defaults,
         };
-        config.compare = self.compare.clone().or(config.compare);
-        config.series = self.series.map(usize::from).or(config.series);
-        config.ignored_mut().extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
+        self.apply_comparison(&mut config);
         environment::apply(&mut config)?;
-        self.selection.apply(&mut config);
         if let Some(passes) = &self.passes {
-            config.passes = parse_passes(passes).map_err(|cause| Failure::Usage(format!("--passes: {cause}")))?;
+            config.passes = parse_passes(passes).map_err(UsageError::Passes)?;
         }
-        for (given, names) in [(&self.fetch, &mut config.fetch), (&self.keep, &mut config.keep)] {
-            if !given.is_empty() {
-                names.clone_from(given);
-            }
+        self.apply_endpoints(&mut config);
+        self.apply_devices(&mut config);
+        self.apply_settings(&mut config)?;
+        self.add_plugins(&mut config)?;
+        config.check().map_err(UsageError::Config)?;
+        Ok(config)
+    }
+
+    fn apply_comparison(&self, config: &mut Config) {
+        if let Some(path) = &self.compare {
+            config.compare = Some(path.clone());
+        }
+        self.series.apply(config);
+        config.ignored_mut().extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
+    }
+
+    fn apply_endpoints(&self, config: &mut Config) {
+        self.selection.apply(config);
+        if !self.fetch.is_empty() {
+            config.fetch.clone_from(&self.fetch);
+        }
+        if !self.keep.is_empty() {
+            config.keep.clone_from(&self.keep);
         }
         config.feed.extend(self.feed.iter().cloned());
-        config.target = self.target.clone().or(config.target);
-        config.place &= !self.no_place;
+    }
+
+    fn apply_devices(&self, config: &mut Config) {
+        if let Some(target) = &self.target {
+            config.target = Some(target.clone());
+        }
+        if self.no_place {
+            config.place = false;
+        }
+    }
+
+    fn apply_settings(&self, config: &mut Config) -> Result<(), UsageError> {
         for setting in &self.set {
-            let pair = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not PASS.KEY=VALUE"));
-            pair.and_then(|(key, value)| config_file::set(&mut config, key, value))
-                .map_err(|cause| Failure::Usage(format!("--set: {cause}")))?;
+            let Some((key, value)) = setting.split_once('=') else {
+                return Err(UsageError::SetWithoutValue(setting.clone()));
+            };
+            config_file::set(config, key, value).map_err(UsageError::Set)?;
         }
         if let Some(seconds) = &self.plugin_timeout {
-            config.set("plugin.timeout", seconds).map_err(|error| Failure::Usage(error.to_string()))?;
+            config.set("plugin.timeout", seconds)?;
         }
+        Ok(())
+    }
+
+    fn add_plugins(&self, config: &mut Config) -> Result<(), Failure> {
         for path in &self.plugin {
-            config
-                .add_plugin(Library::named(path, None).map_err(Failure::Other)?)
-                .map_err(|error| Failure::Usage(error.to_string()))?;
+            config.add_plugin(Library::open(path, None)?).map_err(UsageError::Config)?;
         }
-        for path in config.unconfirmed_plugins().map(|path| path.display()) {
-            tell(
-                "warning",
-                &format_args!("the config names the plugin {path}, which is native code and loads only with --plugin"),
-            );
+        for path in config.unconfirmed_plugins() {
+            let path = path.display();
+            warn(format_args!("the config names the plugin {path}, which is native code and loads only with --plugin"));
         }
-        config.check().map_err(|error| Failure::Usage(error.to_string()))?;
-        Ok(config)
+        Ok(())
     }
 }
 

@@ -1,19 +1,21 @@
-//! What is being done, while it is done. Only a terminal gets it.
+//! Shows what is being done, if stderr is a terminal.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Its line is cleared when it is dropped. Nothing else may be printed until then.
+use super::terminal::printable;
+
+/// A line on the terminal, which is cleared when this value is dropped. Nothing else may be printed until then.
 pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn of(activity: String) -> Self {
         let progress = Self(ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
         if !progress.0.is_hidden() {
-            ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
-                .into_iter()
-                .for_each(|style| progress.0.set_style(style));
+            if let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}") {
+                progress.0.set_style(style);
+            }
             progress.0.enable_steady_tick(Duration::from_millis(100));
         }
         progress.set(activity);
@@ -21,7 +23,7 @@ impl Progress {
     }
 
     pub fn set(&self, activity: String) {
-        self.0.set_message(super::printable(&activity));
+        self.0.set_message(printable(&activity));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, options::Subject};
+use super::{failure::Failure, options::Subject};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").args(["file", "lesson"]).required(true)))]
@@ -35,18 +35,19 @@ pub struct Arguments {
 
 #[cfg(feature = "gui")]
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    use super::{Progress, tell};
+    use super::{failure::UsageError, progress::Progress, terminal::warn};
     use crate::{
-        app::export::{
-            Format, Request, {self},
+        app::{
+            export,
+            export::{Format, Request},
         },
         formats::is_same_file,
     };
     let Arguments { subject, output, step, around, function, unfold, open, dark } = arguments;
-    Format::of(output).map_err(Failure::Usage)?;
-    let workspace = subject.workspace()?.ok_or_else(|| Failure::Usage("name a file".to_owned()))?;
+    Format::of(output).map_err(|cause| UsageError::OutputName(cause.into()))?;
+    let workspace = subject.workspace()?.ok_or(UsageError::NoFile)?;
     if workspace.origin.path().is_some_and(|model| is_same_file(model, output)) {
-        return Err(Failure::Usage(format!("-o would overwrite the graph {}", output.display())));
+        return Err(UsageError::OverwritesGraph(output.clone()).into());
     }
     let request = Request {
         step: step.as_deref(),
@@ -58,13 +59,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let warnings = {
         let progress = Progress::of(format!("Reading {}", workspace.origin.name()));
-        export::render(workspace, &request, output, |activity| progress.set(activity)).map_err(Failure::Other)?
+        export::render(workspace, &request, output, |activity| progress.set(activity))
+            .map_err(|cause| Failure::Render(cause.into()))?
     };
-    warnings.iter().for_each(|warning| tell("warning", warning));
+    for warning in warnings {
+        warn(warning);
+    }
     Ok(())
 }
 
 #[cfg(not(feature = "gui"))]
 pub(super) fn run(_: &Arguments) -> Result<(), Failure> {
-    Err(Failure::Other("this build has no window, and `render` draws as the window does".to_owned()))
+    Err(Failure::NoRender)
 }

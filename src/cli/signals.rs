@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin: they end the process as ever, once no output is half in its place and no temporary file is left.
+//! Ctrl-C and similar signals end the process as usual, but only once no output is half in its place and no temporary file is left.
 
 use std::{ffi::c_int, mem::MaybeUninit, ptr};
 
@@ -14,11 +14,13 @@ use crate::formats::unfinished;
 pub fn watch() {
     // `nohup` and a shell's background jobs ask the process to outlive a signal, by ignoring it.
     let ending = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
-    // Caught, a limit on the size of files becomes an error of the write that hits it.
+    // With SIGXFSZ caught, a limit on the size of files becomes an error of the write that hits the limit.
     let Ok(mut signals) = Signals::new(ending.chain([SIGXFSZ])) else { return };
-    _ = std::thread::Builder::new().spawn(move || {
+    let _ = std::thread::Builder::new().spawn(move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            unfinished::abandon(|| _ = emulate_default_handler(signal));
+            unfinished::abandon(|| {
+                let _ = emulate_default_handler(signal);
+            });
         }
     });
 }

@@ -1,39 +1,42 @@
 //! What `optimize` prints about a run.
 
-use std::{io, io::Write};
+use std::{cmp::Reverse, fmt::Display, io, io::Write};
 
 use itertools::Itertools;
 
-use super::{printable, tell};
+use super::terminal::{printable, warn};
 use crate::{
     base::words,
     engine::{
         driver::strategies::Comparison,
         infer::cost,
-        trace::{Counts, Findings, PassInfo, Phase, Step, Tally, Trace, Weight},
+        trace::{Counts, Findings, PassInfo, Phase, Rejection, Step, Tally, Trace, Weight},
     },
 };
 
 /// Longer lists end in a count.
 const SHOWN: usize = 5;
+const SHOWN_OPS: usize = 10;
 
-pub fn warn(trace: &Trace, until: Step) {
+pub fn print_warnings(trace: &Trace, until: Step) {
     let warnings = trace.remarks.iter().enumerate().filter(|(_, remark)| remark.code.weight == Weight::Warning);
     let mut warnings = warnings.take_while(|&(index, _)| trace.step_of_remark(index) <= until);
-    warnings.by_ref().take(SHOWN).for_each(|(_, remark)| tell("warning", &remark.message));
+    for (_, remark) in warnings.by_ref().take(SHOWN) {
+        warn(&remark.message);
+    }
     if let more @ 1.. = warnings.count() {
-        tell("warning", &format_args!("and {more} more; --report lists them"));
+        warn(format_args!("and {more} more; --report lists them"));
     }
 }
 
 pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> String {
-    let some = if copying < transposes { format!(", {} of them", words::grouped(copying)) } else { String::new() };
-    // With sizes unknown the figure would say little, and disagree with the one that assumes them.
+    let of_them = if copying < transposes { format!(", {} of them", words::grouped(copying)) } else { String::new() };
+    // With sizes unknown the figure would say little, and disagree with the figure that assumes sizes.
     let moved = match (transposes, copying) {
         (0, _) => String::new(),
         (_, 0) => " copying nothing".to_owned(),
-        _ if transposed.exact => format!("{some} copying {transposed} per run (a cost model, not a measured time)"),
-        _ => format!("{some} copying tensors of unknown sizes"),
+        _ if transposed.exact => format!("{of_them} copying {transposed} per run (a cost model, not a measured time)"),
+        _ => format!("{of_them} copying tensors of unknown sizes"),
     };
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
 }
@@ -41,12 +44,8 @@ pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> Stri
 pub fn print_comparison(comparison: &Comparison, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "against Grappler's layout pass:")?;
     for (name, placement) in [("grappler", &comparison.grappler), ("optimal", &comparison.optimal)] {
-        writeln!(
-            out,
-            "  {name:<14}{} copying {} per run",
-            words::count(placement.transposes, "transpose"),
-            placement.bytes
-        )?;
+        let transposes = words::count(placement.transposes, "transpose");
+        print_row(out, name, format_args!("{transposes} copying {} per run", placement.bytes))?;
     }
     writeln!(out, "  {} {}", comparison.verdict(), cost::DISCLAIMER)
 }
@@ -67,26 +66,42 @@ pub fn print(trace: &Trace, until: Step, in_detail: Option<&PassInfo>, out: &mut
             print_first_refusal(trace, phases, until, out)?;
         }
         if let Some(findings) = trace.findings_by(record, until) {
-            writeln!(out, "  {:<14}{}", "covered", findings.coverage)?;
-            print_rejections(findings, in_detail == Some(record.pass), out)?;
+            print_row(out, "covered", findings.coverage)?;
+            if in_detail == Some(record.pass) {
+                print_rejections(findings, out)?;
+            } else {
+                print_rejected_ops(findings, out)?;
+            }
             print_blockers(findings, record.pass, out)?;
         }
     }
     let missed = trace.notable_remarks();
     if until == trace.last_step() && !missed.is_empty() {
         writeln!(out, "missed (`passlens explain` and --report say more):")?;
-        missed.iter().try_for_each(|(code, remarks)| writeln!(out, "  {:>6}  {}", remarks.len(), code.title))?;
+        for (code, remarks) in &missed {
+            writeln!(out, "  {:>6}  {}", remarks.len(), code.title)?;
+        }
     }
     Ok(())
 }
 
+fn print_row(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<()> {
+    writeln!(out, "  {label:<14}{text}")
+}
+
 fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) -> io::Result<()> {
-    let made = trace.rewrites_made(phase, until);
-    let counts = Counts::of(trace.edits(made.clone())).signed().map(|(_, count)| format!(" {count}")).join("");
-    let outcome = if made.is_empty() { phase.idle_note.clone() } else { words::count(made.len(), "rewrite") + &counts };
-    writeln!(out, "  {:<14}{outcome}", phase.info.name)?;
-    let general = trace.remarks_on_whole_graph(phase).filter(|remark| remark.code.weight != Weight::Warning);
-    general.into_iter().try_for_each(|remark| writeln!(out, "  {:<14}{}", "", printable(&remark.message)))
+    let rewrites = trace.rewrites_made(phase, until);
+    if rewrites.is_empty() {
+        print_row(out, phase.info.name, &phase.idle_note)?;
+    } else {
+        let counts = Counts::of(trace.edits(rewrites.clone())).signed().map(|(_, count)| format!(" {count}")).join("");
+        print_row(out, phase.info.name, words::count(rewrites.len(), "rewrite") + &counts)?;
+    }
+    // Warnings go to stderr.
+    for remark in trace.remarks_on_whole_graph(phase).filter(|remark| remark.code.weight != Weight::Warning) {
+        print_row(out, "", printable(&remark.message))?;
+    }
+    Ok(())
 }
 
 /// For a pass that has changed nothing, the first thing in its way.
@@ -97,25 +112,45 @@ fn print_first_refusal(trace: &Trace, phases: &[Phase], until: Step, out: &mut i
     else {
         return Ok(());
     };
-    writeln!(out, "  {:<14}{}", "why not", printable(&refusal.message))?;
+    print_row(out, "why not", printable(&refusal.message))?;
     if let Some(hint) = refusal.hint {
-        writeln!(out, "  {:<14}{}", "", hint.text)?;
+        print_row(out, "", hint.text)?;
     }
     Ok(())
 }
 
-fn print_rejections(findings: &Findings, in_detail: bool, out: &mut impl Write) -> io::Result<()> {
-    let by_op = findings.rejections.iter().into_group_map_by(|rejection| &rejection.op).into_iter();
-    let by_op =
-        by_op.map(|(op, reasons)| (reasons.iter().map(|reason| reason.nodes.len()).sum::<usize>(), op, reasons));
-    let by_op = by_op.sorted_by_key(|&(count, op, _)| (std::cmp::Reverse(count), op)).collect_vec();
-    if !in_detail {
-        let more = (by_op.len() > 2 * SHOWN).then(|| words::count(by_op.len() - 2 * SHOWN, "other op"));
-        let listed = by_op.iter().take(2 * SHOWN).map(|(count, op, _)| format!("{op} ×{count}")).chain(more).join(", ");
-        return if by_op.is_empty() { Ok(()) } else { writeln!(out, "  {:<14}{}", "rejected", printable(&listed)) };
+struct RejectedOp<'a> {
+    op: &'a str,
+    nodes: usize,
+    reasons: Vec<&'a Rejection>,
+}
+
+/// The op with the most rejected nodes comes first.
+fn rejected_ops(findings: &Findings) -> Vec<RejectedOp<'_>> {
+    let mut ops = Vec::new();
+    for (op, reasons) in findings.rejections.iter().into_group_map_by(|rejection| rejection.op.as_str()) {
+        ops.push(RejectedOp { op, nodes: reasons.iter().map(|reason| reason.nodes.len()).sum(), reasons });
     }
+    ops.sort_by_key(|rejected| (Reverse(rejected.nodes), rejected.op));
+    ops
+}
+
+fn print_rejected_ops(findings: &Findings, out: &mut impl Write) -> io::Result<()> {
+    let ops = rejected_ops(findings);
+    if ops.is_empty() {
+        return Ok(());
+    }
+    let mut listed =
+        ops.iter().take(SHOWN_OPS).map(|RejectedOp { op, nodes, .. }| format!("{op} ×{nodes}")).collect_vec();
+    if ops.len() > SHOWN_OPS {
+        listed.push(words::count(ops.len() - SHOWN_OPS, "other op"));
+    }
+    print_row(out, "rejected", printable(&listed.join(", ")))
+}
+
+fn print_rejections(findings: &Findings, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "  rejected:")?;
-    for rejection in by_op.iter().flat_map(|(_, _, reasons)| reasons) {
+    for rejection in rejected_ops(findings).into_iter().flat_map(|rejected| rejected.reasons) {
         let line = format!("{:>8}  {}: {}", rejection.nodes.len(), rejection.op, rejection.because);
         writeln!(out, "{}", printable(&line))?;
     }
@@ -123,17 +158,18 @@ fn print_rejections(findings: &Findings, in_detail: bool, out: &mut impl Write) 
 }
 
 fn print_blockers(findings: &Findings, pass: &PassInfo, out: &mut impl Write) -> io::Result<()> {
-    let mut helpful = findings.blockers.iter().filter(|blocker| blocker.coverage != findings.coverage).peekable();
-    if helpful.peek().is_some() {
-        writeln!(out, "  what blocks most (--set {}.assume_supported=OP tries it):", pass.name)?;
+    let blockers = findings.blockers.iter().filter(|blocker| blocker.coverage != findings.coverage).collect_vec();
+    if blockers.is_empty() {
+        return Ok(());
     }
-    let shown = helpful.by_ref().take(SHOWN).collect_vec();
+    writeln!(out, "  what blocks most (--set {}.assume_supported=OP tries it):", pass.name)?;
+    let (shown, others) = blockers.split_at(blockers.len().min(SHOWN));
     let width = shown.iter().map(|blocker| blocker.op.len()).max().unwrap_or(0);
     for blocker in shown {
         writeln!(out, "    {:<width$}  {}", blocker.op, blocker.coverage.compared_with(findings.coverage))?;
     }
-    match helpful.count() {
-        0 => Ok(()),
-        more => writeln!(out, "    and {more} more; --report lists them"),
+    if !others.is_empty() {
+        writeln!(out, "    and {} more; --report lists them", others.len())?;
     }
+    Ok(())
 }

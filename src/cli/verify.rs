@@ -1,12 +1,22 @@
 //! `passlens verify`
 
-use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    sync::atomic::AtomicBool,
+};
 
-use super::{Failure, options::Selection, printable, progress, read_plain, tell};
+use super::{
+    failure::{Failure, UsageError},
+    models::read_single_graph,
+    options::Selection,
+    progress,
+    terminal::{printable, warn},
+};
 use crate::{
     engine::{
         driver::{Config, parse_feed},
-        ir::{Shape, Target},
+        ir::{Model, Shape, Target},
     },
     external::{
         verification,
@@ -48,39 +58,49 @@ pub struct Arguments {
     python: PathBuf,
 }
 
-fn parse_share(typed: &str) -> Result<f64, String> {
-    typed
-        .trim()
-        .parse()
-        .ok()
-        .filter(|share: &f64| (0.0..=1e9).contains(share))
-        .ok_or_else(|| "write a number such as 1e-3".to_owned())
+#[derive(Debug, thiserror::Error)]
+#[error("write a number such as 1e-3")]
+struct NotAShare;
+
+fn parse_share(typed: &str) -> Result<f64, NotAShare> {
+    const LARGEST: f64 = 1e9;
+    match typed.trim().parse() {
+        Ok(share) if (0.0..=LARGEST).contains(&share) => Ok(share),
+        _ => Err(NotAShare),
+    }
 }
 
-/// Returns whether the two agree.
+/// Returns whether the two models agree.
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
-    let mut config =
-        Config { fetch: arguments.fetch.clone(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
-    config.target.clone_from(&arguments.target);
-    config.check().map_err(|error| Failure::Usage(error.to_string()))?;
+    let mut config = Config {
+        fetch: arguments.fetch.clone(),
+        feed: arguments.feed.iter().cloned().collect(),
+        target: arguments.target.clone(),
+        ..Config::default()
+    };
+    config.check().map_err(UsageError::Config)?;
     arguments.selection.apply(&mut config);
-    let paths = [&arguments.first, &arguments.second];
-    let models = [read_plain(paths[0], &config.source())?, read_plain(paths[1], &config.source())?];
-    let sides = [0, 1].map(|side| Side {
-        name: paths[side].display().to_string(),
-        model: &models[side],
-        folder: formats::folder_holding(paths[side]),
-    });
-    let Arguments { python, inputs, seed, tolerance, .. } = arguments;
-    let target = config.target.take();
-    let request =
-        Request { python: python.clone(), inputs: inputs.clone(), seed: *seed, tolerance: *tolerance, target };
-    let verify = || verification::verify(sides.each_ref(), &config, &request, &AtomicBool::new(false));
-    let outcome = progress::during("Running both in TensorFlow".to_owned(), verify).map_err(Failure::Other)?;
-    for warning in outcome.warnings() {
-        tell("warning", &warning);
+    let first = read_single_graph(&arguments.first, &config.source())?;
+    let second = read_single_graph(&arguments.second, &config.source())?;
+    let sides = [&side(&arguments.first, &first), &side(&arguments.second, &second)];
+    let request = Request {
+        python: arguments.python.clone(),
+        inputs: arguments.inputs.clone(),
+        seed: arguments.seed,
+        tolerance: arguments.tolerance,
+        // The target says where the second model runs, and no pass plans for it.
+        target: config.target.take(),
+    };
+    let verify = || verification::verify(sides, &config, &request, &AtomicBool::new(false));
+    let verdict = progress::during("Running both in TensorFlow".to_owned(), verify)?;
+    for warning in verdict.warnings() {
+        warn(warning);
     }
     // The exit status is the answer, also for a reader that has gone.
-    let _ = writeln!(out, "{}", printable(&outcome.to_string())).and_then(|()| out.flush());
-    Ok(outcome.agrees())
+    let _ = writeln!(out, "{}", printable(&verdict.to_string())).and_then(|()| out.flush());
+    Ok(verdict.agrees())
+}
+
+fn side<'a>(path: &Path, model: &'a Model) -> Side<'a> {
+    Side { name: path.display().to_string(), model, folder: formats::folder_holding(path) }
 }
