@@ -27,7 +27,7 @@ pub enum Failure {
     #[error(
         "cannot open the window: {0}\nThe commands, such as `passlens info` and `passlens render`, need no display."
     )]
-    Window(Box<dyn Error>),
+    Window(eframe::Error),
     #[cfg(not(feature = "gui"))]
     #[error("this build has no window; use `passlens info`, `optimize` or `explain`")]
     NoWindow,

@@ -124,7 +124,7 @@ fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> R
     }
     let config = if workspace.is_none() { subject.options.config()? } else { Config::default() };
     let launch = app::Launch { workspace, config, is_presenting: present, ..Default::default() };
-    app::run(launch).map_err(|cause| Failure::Window(cause.into()))?;
+    app::run(launch).map_err(Failure::Window)?;
     // The window may have been closed in the middle of an export.
     unfinished::abandon(|| {});
     Ok(())

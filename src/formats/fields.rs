@@ -63,7 +63,3 @@ pub mod any {
     pub const TYPE_URL: u32 = 1;
     pub const VALUE: u32 = 2;
 }
-
-pub mod map_entry {
-    pub const KEY: u32 = 1;
-}

@@ -45,10 +45,3 @@ pub enum ParseError {
 fn list_tag_sets(tag_sets: &[Vec<String>]) -> String {
     tag_sets.iter().map(|tags| if tags.is_empty() { "none".to_owned() } else { tags.join(",") }).join("; ")
 }
-
-// BRIDGE
-impl From<ParseError> for String {
-    fn from(error: ParseError) -> Self {
-        error.to_string()
-    }
-}

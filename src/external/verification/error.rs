@@ -50,10 +50,3 @@ pub enum ModelFault {
     #[error("{0}")]
     DoesNotRun(String),
 }
-
-// BRIDGE
-impl From<VerifyError> for String {
-    fn from(error: VerifyError) -> Self {
-        error.to_string()
-    }
-}

@@ -44,10 +44,3 @@ pub enum Mistake {
     #[error(transparent)]
     Profile(#[from] FileError),
 }
-
-// BRIDGE
-impl From<Mistake> for String {
-    fn from(error: Mistake) -> Self {
-        error.to_string()
-    }
-}

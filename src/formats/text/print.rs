@@ -9,10 +9,7 @@ use crate::{
         wire,
         wire::{Value, WireType},
     },
-    formats::{
-        fields::map_entry,
-        schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
-    },
+    formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
 };
 
 /// For a graph that was validated when it was read, which bounds its nesting.
@@ -81,7 +78,7 @@ impl<'a> Printer<'a> {
     fn message_field<'b>(&mut self, field: &Field, message: &Message, mut values: Vec<&'b [u8]>) -> io::Result<()> {
         if message.is_map_entry {
             // Of the entries with the same key, the last counts.
-            let key = |entry: &&'b [u8]| wire::last(entry, map_entry::KEY).map(|key| (key.bits(), key.bytes()));
+            let key = |entry: &&'b [u8]| wire::last(entry, wire::MAP_KEY).map(|key| (key.bits(), key.bytes()));
             values.reverse();
             values.sort_by_key(key);
             values.dedup_by_key(|entry| key(entry));
