@@ -1,7 +1,9 @@
 //! One file a panel.
 
+mod arrows;
 mod chart;
 mod cluster;
+mod configure;
 mod edge;
 mod edits;
 pub mod findings;
@@ -16,8 +18,10 @@ pub mod palette;
 mod plugins;
 pub mod prompt;
 mod prose;
+mod recent;
 mod recording;
 mod remark;
+mod rows;
 pub mod search;
 pub mod settings;
 mod strategies;

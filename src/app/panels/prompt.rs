@@ -33,7 +33,9 @@ fn content_ui(ui: &mut Ui, prompt: &mut Prompt, open_model: Option<&Path>, outbo
     ui.add_space(6.0);
     ui.horizontal(|ui| {
         let verb = if prompt.may_replace { "Replace" } else { prompt.purpose.verb() };
-        is_confirmed |= ui.add(primary_button(verb)).clicked();
+        if ui.add(primary_button(verb)).clicked() {
+            is_confirmed = true;
+        }
         if ui.button("Browse…").clicked() {
             outbox.push(Command::Browse(prompt.purpose));
         }

@@ -1,11 +1,12 @@
-//! Finding a node by what [`query`] understands.
+//! The search field, which finds nodes by what [`query`] understands, and its list of matches.
 
-use egui::{Area, Frame, Id, Key, Modifiers, Order, TextEdit, Ui, vec2};
+use egui::{Area, Frame, Id, Key, Order, Response, TextEdit, Ui, vec2};
 
+use super::{arrows::Arrows, rows::faint_ui};
 use crate::{
     app::{
         commands::{Command, Outbox},
-        state::{Document, query, query::QueryError},
+        state::{Document, query},
         style::{
             names::{function_name, node_name},
             row::Row,
@@ -17,16 +18,60 @@ use crate::{
     engine::{ir::NodeId, trace::Step},
 };
 
-const SHOWN: usize = 12;
+const MATCHES_SHOWN: usize = 12;
 
 #[derive(Default)]
 pub struct Search {
     query: String,
-    /// For the graph at this step.
-    matches: Option<(Step, Result<Vec<NodeId>, QueryError>)>,
+    matches: Option<Matches>,
+    /// The index of the match that Enter goes to.
     chosen: usize,
     wants_focus: bool,
     is_active: bool,
+}
+
+/// What the query finds in the graph at one step.
+struct Matches {
+    step: Step,
+    nodes: Vec<NodeId>,
+    /// How many nodes were found, or what is wrong with the query. `None` while nothing is typed.
+    summary: Option<String>,
+}
+
+impl Matches {
+    fn find(document: &Document, typed: &str) -> Self {
+        let step = document.cursor.step();
+        if typed.trim().is_empty() {
+            return Self { step, nodes: Vec::new(), summary: None };
+        }
+        match query::find(document, typed) {
+            Ok(nodes) => Self { step, summary: Some(format!("{} found", words::count(nodes.len(), "node"))), nodes },
+            Err(error) => Self { step, nodes: Vec::new(), summary: Some(error.to_string()) },
+        }
+    }
+
+    /// Returns the node that was clicked.
+    fn ui(&self, ui: &mut Ui, document: &Document, chosen: usize, scroll_to: Option<usize>) -> Option<NodeId> {
+        ui.set_width(560.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let mut clicked = None;
+        list_ui(ui, Id::new("matches"), self.nodes.len(), MATCHES_SHOWN, scroll_to, |ui, index| {
+            let id = self.nodes[index];
+            let row = Row::new(node_name(&document.cursor.graph, id, 56)).figure(describe(document, id));
+            if row.current(index == chosen).show(ui).clicked() {
+                clicked = Some(id);
+            }
+        });
+        if let Some(summary) = &self.summary {
+            faint_ui(ui, summary);
+        }
+        if self.nodes.is_empty() {
+            for (form, meaning) in query::FORMS {
+                Row::new(meaning).color(theme::muted()).figure(form).inert().show(ui);
+            }
+        }
+        clicked
+    }
 }
 
 impl Search {
@@ -43,68 +88,63 @@ impl Search {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) {
-        let pressed = |key| self.is_active && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
-        let (down, up) = (pressed(Key::ArrowDown), pressed(Key::ArrowUp));
-        let hint = "Find a node (Ctrl+F)";
-        let field =
-            ui.add(TextEdit::singleline(&mut self.query).hint_text(hint).desired_width(width).margin(vec2(10.0, 5.0)));
+        let was_active = self.is_active;
+        let arrows = if was_active { Arrows::consume(ui) } else { Arrows::default() };
+        let field = self.field_ui(ui, width);
+        self.is_active = field.has_focus();
+        if !was_active && !self.is_active {
+            return;
+        }
+        if let Some(id) = self.popup_ui(ui, document, &field, arrows) {
+            outbox.push(Command::GoTo(id));
+        }
+    }
+
+    fn field_ui(&mut self, ui: &mut Ui, width: f32) -> Response {
+        let field = TextEdit::singleline(&mut self.query).hint_text("Find a node (Ctrl+F)");
+        let field = ui.add(field.desired_width(width).margin(vec2(10.0, 5.0)));
         if std::mem::take(&mut self.wants_focus) {
             field.request_focus();
         }
         if field.changed() {
-            (self.matches, self.chosen) = (None, 0);
+            self.matches = None;
+            self.chosen = 0;
         }
-        let was_active = self.is_active;
-        self.is_active = field.has_focus();
-        if !(was_active || self.is_active) {
-            return;
-        }
-
-        let is_blank = self.query.trim().is_empty();
-        self.matches.take_if(|(step, _)| *step != document.cursor.step());
-        let (_, matches) = self.matches.get_or_insert_with(|| {
-            (document.cursor.step(), if is_blank { Ok(Vec::new()) } else { query::find(document, &self.query) })
-        });
-        let (error, matches) = (matches.as_ref().err(), matches.as_deref().unwrap_or_default());
-        self.chosen = (self.chosen + usize::from(down)).saturating_sub(up.into()).min(matches.len().saturating_sub(1));
-        let mut picked = matches
-            .get(self.chosen)
-            .copied()
-            .filter(|_| field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)));
-        let list =
-            Area::new(Id::new("matches")).order(Order::Foreground).fixed_pos(field.rect.left_bottom() + vec2(0.0, 6.0));
-        let list = list.show(ui.ctx(), |ui| {
-            Frame::popup(ui.style()).inner_margin(vec2(0.0, 4.0)).show(ui, |ui| {
-                ui.set_width(560.0);
-                ui.spacing_mut().item_spacing.y = 0.0;
-                let follow = (down || up || field.changed()).then_some(self.chosen);
-                list_ui(ui, Id::new("matches"), matches.len(), SHOWN, follow, |ui, index| {
-                    let (graph, id) = (&document.cursor.graph, matches[index]);
-                    let home =
-                        graph.body_of(id).map(|body| format!(" in {}", function_name(&graph.body(body).name, 26)));
-                    let shape = document.cursor.shapes[id.output(0)]
-                        .shape
-                        .rank()
-                        .map(|_| format!(" {}", document.cursor.shapes[id.output(0)].shape));
-                    let figure = format!("{}{}", graph[id].op, home.or(shape).unwrap_or_default());
-                    let row = Row::new(node_name(graph, id, 56)).figure(figure).current(index == self.chosen);
-                    picked = row.show(ui).clicked().then_some(id).or(picked);
-                });
-                if !is_blank {
-                    let summary = match error {
-                        Some(error) => error.to_string(),
-                        None => format!("{} found", words::count(matches.len(), "node")),
-                    };
-                    Row::new(summary).color(theme::faint()).inert().show(ui);
-                }
-                for (form, meaning) in query::FORMS.into_iter().filter(|_| matches.is_empty()) {
-                    Row::new(meaning).color(theme::muted()).figure(form).inert().show(ui);
-                }
-            });
-        });
-        // Pressing on the list takes the focus from the field, and the click is not complete yet.
-        self.is_active |=
-            picked.is_none() && list.response.contains_pointer() && !ui.input(|input| input.key_pressed(Key::Escape));
-        outbox.extend(picked.map(Command::GoTo));
+        field
     }
+
+    /// The list under the field. Returns the node that the user picked, with a click or with Enter.
+    fn popup_ui(&mut self, ui: &Ui, document: &Document, field: &Response, arrows: Arrows) -> Option<NodeId> {
+        if self.matches.as_ref().is_some_and(|matches| matches.step != document.cursor.step()) {
+            self.matches = None;
+        }
+        let matches = self.matches.get_or_insert_with(|| Matches::find(document, &self.query));
+        self.chosen = arrows.moved(self.chosen, matches.nodes.len());
+        let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        let entered = if is_entered { matches.nodes.get(self.chosen).copied() } else { None };
+
+        let scroll_to = if arrows.is_any_pressed() || field.changed() { Some(self.chosen) } else { None };
+        let corner = field.rect.left_bottom() + vec2(0.0, 6.0);
+        let popup = Area::new(Id::new("matches")).order(Order::Foreground).fixed_pos(corner).show(ui.ctx(), |ui| {
+            let frame = Frame::popup(ui.style()).inner_margin(vec2(0.0, 4.0));
+            frame.show(ui, |ui| matches.ui(ui, document, self.chosen, scroll_to)).inner
+        });
+        let picked = popup.inner.or(entered);
+        // Pressing on the list takes the focus from the field, and the click is not complete yet.
+        if picked.is_none() && popup.response.contains_pointer() && !ui.input(|input| input.key_pressed(Key::Escape)) {
+            self.is_active = true;
+        }
+        picked
+    }
+}
+
+/// A node's op, with the function that it is in, or else its shape if the rank is known.
+fn describe(document: &Document, id: NodeId) -> String {
+    let graph = &document.cursor.graph;
+    let op = &graph[id].op;
+    if let Some(body) = graph.body_of(id) {
+        return format!("{op} in {}", function_name(&graph.body(body).name, 26));
+    }
+    let shape = &document.cursor.shapes[id.output(0)].shape;
+    if shape.rank().is_some() { format!("{op} {shape}") } else { op.to_string() }
 }

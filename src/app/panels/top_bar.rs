@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use egui::{Align, Button, Label, Layout, MenuBar, RichText, ScrollArea, Ui, containers::menu::MenuButton};
 
-use super::search::Search;
+use super::{configure::run_with, recent, search::Search};
 use crate::{
     app::{
         commands::{Command, Outbox, command_ui, menus},
@@ -15,8 +15,14 @@ use crate::{
     engine::driver::Config,
 };
 
+// A narrow bar leaves out these controls, unless it has this much width left when it comes to them.
+const ROOM_FOR_VERIFY: f32 = 700.0;
+const ROOM_FOR_SIGNATURE: f32 = 480.0;
+const ROOM_FOR_JUMP: f32 = 200.0;
+
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
-    let style = ui.style().clone();
+    // A menu bar restyles its buttons, which suits only the menus.
+    let plain_style = ui.style().clone();
     MenuBar::new().ui(ui, |ui| {
         ui.label(RichText::new("passlens").font(theme::bold(theme::BODY)));
         ui.add_space(4.0);
@@ -25,57 +31,15 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
                 menu_ui(ui, groups, document.is_some(), outbox);
                 if groups == menus::FILE_MENU && !recent.is_empty() {
                     ui.separator();
-                    recent_ui(ui, recent, outbox);
+                    recent::ui(ui, recent, outbox);
                 }
             });
         }
-        let Some(document) = document else { return };
-        ui.set_style(style);
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            let verify = (ui.available_width() > 700.0).then_some(Command::Ask(Purpose::Verify));
-            if document.analysis.is_recorded() {
-                let command = Command::Ask(Purpose::ExportPicture);
-                command_ui(ui, Button::new(command.label()), command, outbox);
-            } else {
-                for command in [Command::Ask(Purpose::Export)].into_iter().chain(verify).chain([Command::EditSettings])
-                {
-                    command_ui(ui, Button::new(command.label()), command, outbox);
-                }
-                target_ui(ui, &document.analysis.config, outbox);
-            }
-            if ui.available_width() > 480.0 {
-                signature_ui(ui, document, outbox);
-            }
-            search.ui(ui, document, (ui.available_width() * 0.5).min(330.0), outbox);
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                let nodes = words::count(document.cursor.graph.node_count(), "node");
-                for (text, command, places) in
-                    [("←", Command::GoBack, &document.jumps.back), ("→", Command::GoForward, &document.jumps.forward)]
-                {
-                    if ui.available_width() > 200.0 {
-                        ui.add_enabled_ui(!places.is_empty(), |ui| {
-                            command_ui(ui, Button::new(text).frame_when_inactive(false), command, outbox)
-                        });
-                    }
-                }
-                ui.add(Label::new(format!("{} · {nodes}", document.analysis.name())).truncate());
-            });
-        });
+        if let Some(document) = document {
+            ui.set_style(plain_style);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| controls_ui(ui, document, search, outbox));
+        }
     });
-}
-
-pub fn recent_ui(ui: &mut Ui, recent: &[PathBuf], outbox: &mut Outbox) {
-    for path in recent {
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-        let button =
-            ui.add(Button::new(RichText::new(name).color(theme::link())).frame_when_inactive(false).truncate());
-        outbox.extend(
-            button
-                .on_hover_text(path.display().to_string())
-                .clicked()
-                .then(|| Command::UsePath(Purpose::OpenModel, path.clone())),
-        );
-    }
 }
 
 fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut Outbox) {
@@ -86,60 +50,117 @@ fn menu_ui(ui: &mut Ui, groups: &[&[Command]], has_document: bool, outbox: &mut 
         for command in *group {
             let key = command.key(ui.ctx()).unwrap_or_default();
             let button = Button::new(command.label()).shortcut_text(key);
-            outbox.extend(
-                ui.add_enabled(has_document || !command.needs_document(), button).clicked().then(|| command.clone()),
-            );
+            if ui.add_enabled(has_document || !command.needs_document(), button).clicked() {
+                outbox.push(command.clone());
+            }
         }
     }
 }
 
-/// Only where there is a choice.
+/// From right to left.
+fn controls_ui(ui: &mut Ui, document: &Document, search: &mut Search, outbox: &mut Outbox) {
+    if document.analysis.is_recorded() {
+        button_ui(ui, Command::Ask(Purpose::ExportPicture), outbox);
+    } else {
+        let has_room_for_verify = ui.available_width() > ROOM_FOR_VERIFY;
+        button_ui(ui, Command::Ask(Purpose::Export), outbox);
+        if has_room_for_verify {
+            button_ui(ui, Command::Ask(Purpose::Verify), outbox);
+        }
+        button_ui(ui, Command::EditSettings, outbox);
+        target_ui(ui, document, outbox);
+    }
+    if ui.available_width() > ROOM_FOR_SIGNATURE {
+        signature_ui(ui, document, outbox);
+    }
+    search.ui(ui, document, (ui.available_width() * 0.5).min(330.0), outbox);
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        jump_ui(ui, "←", Command::GoBack, !document.jumps.back.is_empty(), outbox);
+        jump_ui(ui, "→", Command::GoForward, !document.jumps.forward.is_empty(), outbox);
+        let nodes = words::count(document.cursor.graph.node_count(), "node");
+        ui.add(Label::new(format!("{} · {nodes}", document.analysis.name())).truncate());
+    });
+}
+
+fn button_ui(ui: &mut Ui, command: Command, outbox: &mut Outbox) {
+    command_ui(ui, Button::new(command.label()), command, outbox);
+}
+
+fn jump_ui(ui: &mut Ui, arrow: &str, command: Command, is_possible: bool, outbox: &mut Outbox) {
+    if ui.available_width() > ROOM_FOR_JUMP {
+        let button = Button::new(arrow).frame_when_inactive(false);
+        ui.add_enabled_ui(is_possible, |ui| command_ui(ui, button, command, outbox));
+    }
+}
+
+fn drop_down(text: String) -> MenuButton<'static> {
+    MenuButton::from_button(Button::new(text).right_text(RichText::new("▼").size(8.0)))
+}
+
+/// The menu of signatures and tag sets, if the model offers a choice.
 fn signature_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    let (meta, config) = (&document.analysis.model.meta, &document.analysis.config);
+    let meta = &document.analysis.model.meta;
     if meta.signatures.len() < 2 && meta.tag_sets.len() < 2 {
         return;
     }
-    let chosen = meta.chosen_signatures(config.signature.as_deref()).unwrap_or_default();
-    let current = if let [(name, _)] = chosen[..] { name } else { "all" };
-    let button =
-        Button::new(format!("Signature: {}", function_name(current, 18))).right_text(RichText::new("▼").size(8.0));
-    MenuButton::from_button(button).ui(ui, |ui| {
-        // The nodes that were named belong to what was chosen before.
-        let (fetch, keep, feed) = Default::default();
-        let base = Config { fetch, keep, feed, ..config.clone() };
+    let chosen = meta.chosen_signatures(document.analysis.config.signature.as_deref()).unwrap_or_default();
+    let current = match chosen[..] {
+        [(name, _)] => name,
+        _ => "all",
+    };
+    drop_down(format!("Signature: {}", function_name(current, 18))).ui(ui, |ui| {
         ScrollArea::vertical().max_height(400.0).show(ui, |ui| {
-            for (name, signature) in &meta.signatures {
-                let ports = format!(
-                    "{} → {}",
-                    words::count(signature.inputs.len(), "input"),
-                    words::count(signature.outputs.len(), "output")
-                );
-                if ui.add(Button::selectable(name == current, name).shortcut_text(ports)).clicked() {
-                    outbox.push(Command::Configure(Config { signature: Some(name.clone()), ..base.clone() }.into()));
-                }
-            }
-            for tags in meta.tag_sets.iter().filter(|_| meta.tag_sets.len() > 1) {
-                if ui.add(Button::selectable(*tags == meta.tags, tags.join(", ")).shortcut_text("tag set")).clicked() {
-                    outbox.push(Command::Configure(
-                        Config { signature: None, tags: tags.clone(), ..base.clone() }.into(),
-                    ));
-                }
+            signatures_ui(ui, document, current, outbox);
+            if meta.tag_sets.len() > 1 {
+                tag_sets_ui(ui, document, outbox);
             }
         });
     });
 }
 
-fn target_ui(ui: &mut Ui, config: &Config, outbox: &mut Outbox) {
+fn signatures_ui(ui: &mut Ui, document: &Document, current: &str, outbox: &mut Outbox) {
+    for (name, signature) in &document.analysis.model.meta.signatures {
+        let inputs = words::count(signature.inputs.len(), "input");
+        let outputs = words::count(signature.outputs.len(), "output");
+        let button = Button::selectable(name == current, name).shortcut_text(format!("{inputs} → {outputs}"));
+        if ui.add(button).clicked() {
+            outbox.push(run_with(document, |config| choose_signature(config, Some(name.clone()))));
+        }
+    }
+}
+
+fn tag_sets_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let meta = &document.analysis.model.meta;
+    for tags in &meta.tag_sets {
+        if ui.add(Button::selectable(*tags == meta.tags, tags.join(", ")).shortcut_text("tag set")).clicked() {
+            outbox.push(run_with(document, |config| {
+                config.tags = tags.clone();
+                choose_signature(config, None);
+            }));
+        }
+    }
+}
+
+fn choose_signature(config: &mut Config, signature: Option<String>) {
+    config.signature = signature;
+    // The nodes that were named belong to what was chosen before.
+    config.fetch.clear();
+    config.keep.clear();
+    config.feed.clear();
+}
+
+fn target_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let config = &document.analysis.config;
     let assumed = if config.target.is_none() { " (assumed)" } else { "" };
-    let button =
-        Button::new(format!("Target: {}{assumed}", config.target().title())).right_text(RichText::new("▼").size(8.0));
-    MenuButton::from_button(button).ui(ui, |ui| {
+    drop_down(format!("Target: {}{assumed}", config.target().title())).ui(ui, |ui| {
         for (target, effect) in targets::offered() {
             let is_chosen = config.target.as_ref() == Some(&target);
             if ui.add(Button::selectable(is_chosen, target.title()).shortcut_text(effect)).clicked() {
-                outbox.push(Command::Configure(Config { target: Some(target), ..config.clone() }.into()));
+                outbox.push(run_with(document, |config| config.target = Some(target)));
             }
         }
-        outbox.extend(ui.button("Other…").clicked().then_some(Command::EditSettings));
+        if ui.button("Other…").clicked() {
+            outbox.push(Command::EditSettings);
+        }
     });
 }
