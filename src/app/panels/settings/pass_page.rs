@@ -1,0 +1,54 @@
+//! The page for one pass. It is built from the pass's own list of settings.
+
+use egui::{ComboBox, Label, Response, RichText, TextEdit, Ui};
+
+use super::switches::{checkbox_ui, pass_switch_ui};
+use crate::{
+    app::{state::SettingsForm, style::theme},
+    engine::passes::{
+        pass::Pass,
+        settings::{Setting, SettingKind},
+    },
+};
+
+const FIELD_WIDTH: f32 = 230.0;
+
+pub fn ui(ui: &mut Ui, form: &mut SettingsForm, pass: &'static Pass) {
+    if !pass.is_plugin() {
+        pass_switch_ui(ui, &mut form.config, pass, "Run this pass");
+        ui.end_row();
+    }
+    for (_, setting) in form.settings.iter_mut().filter(|(owner, _)| *owner == pass) {
+        let label = ui.label(setting.key);
+        let field = ui.horizontal(|ui| value_ui(ui, setting)).inner;
+        field.labelled_by(label.id);
+        ui.add(Label::new(RichText::new(setting.help).small().color(theme::muted())).wrap());
+        ui.end_row();
+    }
+}
+
+fn value_ui(ui: &mut Ui, Setting { key, value, kind, .. }: &mut Setting) -> Response {
+    ui.set_width(FIELD_WIDTH);
+    match kind {
+        SettingKind::Flag => {
+            let mut is_on = value == "true";
+            let response = checkbox_ui(ui, &mut is_on, "");
+            *value = is_on.to_string();
+            response
+        }
+        SettingKind::OneOf(choices) => {
+            let menu = ComboBox::from_id_salt(*key).selected_text(value.clone()).width(FIELD_WIDTH);
+            menu.show_ui(ui, |ui| choices_ui(ui, value, choices)).response
+        }
+        SettingKind::Text(suggestions) => {
+            choices_ui(ui, value, suggestions);
+            ui.add(TextEdit::singleline(value).desired_width(f32::INFINITY).margin(6))
+        }
+    }
+}
+
+fn choices_ui(ui: &mut Ui, value: &mut String, choices: &[&str]) {
+    for &choice in choices {
+        ui.selectable_value(value, choice.to_owned(), choice);
+    }
+}
