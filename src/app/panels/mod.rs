@@ -25,7 +25,6 @@ mod rows;
 pub mod search;
 pub mod settings;
 mod strategies;
-mod table;
 pub mod text_diff;
 pub mod timeline;
 pub mod top_bar;
