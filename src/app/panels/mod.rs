@@ -1,34 +1,31 @@
-//! One file a panel.
+//! The panels and the dialogs, one file or folder each. They read the state, and send commands for what the user does.
 
-mod arrows;
-mod chart;
-mod cluster;
-mod configure;
-mod edge;
-mod edits;
+// Panels.
 pub mod findings;
-mod functions;
 pub mod inspector;
-pub mod keys;
-pub mod lesson;
-pub mod notice;
-mod outcome;
-mod overview;
-pub mod palette;
-mod plugins;
-pub mod prompt;
-mod prose;
-mod recent;
-mod recording;
-mod remark;
-mod rows;
+pub mod presenter;
 pub mod search;
-pub mod settings;
-mod strategies;
 pub mod text_diff;
 pub mod timeline;
 pub mod top_bar;
-mod values;
 pub mod walk;
 pub mod welcome;
-mod what_if;
+
+// Dialogs, and the notice.
+pub mod keys;
+pub mod notice;
+pub mod palette;
+pub mod prompt;
+pub mod settings;
+
+// Parts that several of them use.
+mod arrows;
+mod cache;
+mod configure;
+mod prose;
+mod recent;
+mod remark;
+mod rows;
+
+// BRIDGE
+pub use self::presenter as lesson;

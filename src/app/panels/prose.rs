@@ -11,12 +11,19 @@ use crate::{
         style::{
             names::{PROSE_NAME, function_name, node_name},
             theme,
+            widgets::card_ui,
         },
     },
     engine::ir::{BodyId, Graph, split_port},
 };
 
 const LINE_SPACING: f32 = 1.4;
+
+#[derive(Clone, Copy)]
+pub struct TextStyle {
+    pub size: f32,
+    pub color: Color32,
+}
 
 /// A node or a function that a sentence names between backticks.
 struct Mention<'a> {
@@ -40,6 +47,11 @@ impl<'a> Mention<'a> {
     }
 }
 
+/// A card that holds one sentence about nodes of the main graph.
+pub fn prose_card_ui(ui: &mut Ui, message: &str, graph: &Graph, outbox: &mut Outbox) {
+    card_ui(ui, |ui| prose_ui(ui, message, theme::text(), graph, outbox));
+}
+
 /// A sentence about nodes of the main graph.
 pub fn prose_ui(ui: &mut Ui, message: &str, color: Color32, graph: &Graph, outbox: &mut Outbox) {
     prose_in_ui(ui, message, color, graph, None, outbox);
@@ -54,13 +66,13 @@ pub fn prose_in_ui(
     body: Option<BodyId>,
     outbox: &mut Outbox,
 ) {
-    sized_prose_ui(ui, message, (theme::BODY, color), graph, body, outbox);
+    styled_prose_ui(ui, message, TextStyle { size: theme::BODY, color }, graph, body, outbox);
 }
 
-pub fn sized_prose_ui(
+pub fn styled_prose_ui(
     ui: &mut Ui,
     message: &str,
-    (size, color): (f32, Color32),
+    TextStyle { size, color }: TextStyle,
     graph: &Graph,
     body: Option<BodyId>,
     outbox: &mut Outbox,

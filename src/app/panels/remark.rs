@@ -7,7 +7,7 @@ use super::prose::{prose_in_ui, prose_ui};
 use crate::{
     app::{
         commands::{Command, Outbox},
-        state::{Document, Selection},
+        state::Document,
         style::{theme, widgets::card_ui},
     },
     base::words,
@@ -43,7 +43,7 @@ pub fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut
             outbox.push(Command::Configure(config.into()));
         }
         if let Some(cut) = remark.cut() {
-            let is_selected = matches!(document.selection, Some(Selection::Edge(link)) if link.cut() == cut);
+            let is_selected = document.selected_edge().is_some_and(|link| link.cut() == cut);
             if !is_selected && ui.link("Show the cut").clicked() {
                 outbox.push(Command::GoToCut(cut));
             }
@@ -51,13 +51,13 @@ pub fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut
     });
 }
 
-/// Nodes that the sentence names are links there already.
+/// Evidence that only lists nodes which the sentence names adds nothing, since those are links there already.
 fn adds_to_message(graph: &Graph, remark: &Remark, evidence: &Evidence) -> bool {
     let is_named = |id: NodeId| remark.message.contains(&format!("`{}`", graph[id].name));
     evidence.nodes().next().is_none() || !evidence.nodes().take(NODES_SHOWN).all(is_named)
 }
 
-/// With node names in backticks.
+/// A line on a piece of evidence, with node names in backticks.
 fn evidence_in_words(graph: &Graph, evidence: &Evidence) -> String {
     let name = |id: NodeId| format!("`{}`", graph[id].name);
     match evidence {
