@@ -1,6 +1,6 @@
 //! The controls that float over the canvas.
 
-use egui::{Align2, Area, Button, Color32, Frame, Id, Order, Rect, RichText, Sense, Stroke, Ui, Vec2};
+use egui::{Align2, Area, Button, Color32, Frame, Id, Order, Rect, RichText, Sense, Stroke, TextWrapMode, Ui, Vec2};
 
 use crate::{
     app::{
@@ -15,119 +15,159 @@ use crate::{
     scene::Filter,
 };
 
-fn floating_ui(ui: &Ui, canvas: Rect, corner: Align2, name: &str, content: impl FnOnce(&mut Ui)) {
-    let at = corner.pos_in_rect(&canvas.shrink(12.0));
-    Area::new(Id::new(("overlay", name))).order(Order::Middle).pivot(corner).fixed_pos(at).fade_in(false).show(
-        ui.ctx(),
-        |ui| {
-            let frame =
-                Frame::new().fill(theme::card()).stroke(Stroke::new(1.0, theme::border())).corner_radius(theme::RADIUS);
-            frame.inner_margin(2).show(ui, |ui| {
-                ui.spacing_mut().item_spacing = Vec2::splat(2.0);
-                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-                ui.horizontal(content);
-            });
-        },
-    );
-}
+/// From the canvas's edges to what floats in its corners.
+pub(super) const CORNER_MARGIN: f32 = 12.0;
+/// On a narrower canvas the controls keep to what has no other place in sight.
+const NARROW_CANVAS: f32 = 620.0;
+/// On a wider canvas the status fits beside the top controls.
+const WIDE_CANVAS: f32 = 800.0;
+const CONTROLS_HEIGHT: f32 = 40.0;
+const CONTROLS_AND_PANE_TITLES_HEIGHT: f32 = 78.0;
+/// The width that the breadcrumb's names cannot use, in a row of its own and beside the top controls.
+const RESERVED_IN_OWN_ROW: f32 = 110.0;
+const RESERVED_BESIDE_CONTROLS: f32 = 490.0;
+const CHAR_WIDTH: f32 = 7.4;
+/// The breadcrumb names only as many calls as get this many characters each.
+const CHARS_PER_CALL: usize = 22;
+/// With room for fewer characters, the breadcrumb has only its first button.
+const MIN_BREADCRUMB_CHARS: usize = 5;
+const MAX_FOCUS_NAME_CHARS: usize = 24;
+/// Below this zoom the percentage has a decimal.
+const TINY_ZOOM: f32 = 0.02;
 
 pub fn ui(ui: &Ui, canvas: Rect, document: &Document, viewport: &Viewport, placement: &Placement, outbox: &mut Outbox) {
-    // On a narrow canvas the controls keep to what has no other place in sight.
-    let is_narrow = canvas.width() < 620.0;
+    let is_narrow = canvas.width() < NARROW_CANVAS;
     floating_ui(ui, canvas, Align2::RIGHT_TOP, "showing", |ui| showing_ui(ui, document, is_narrow, outbox));
     if document.showing() == Showing::Text {
         return;
     }
     floating_ui(ui, canvas, Align2::LEFT_BOTTOM, "zoom", |ui| view_ui(ui, document, viewport, is_narrow, outbox));
-    let below_controls = canvas.with_min_y(canvas.top() + if document.is_split() { 78.0 } else { 40.0 });
+
+    let top_height = if document.is_split() { CONTROLS_AND_PANE_TITLES_HEIGHT } else { CONTROLS_HEIGHT };
+    let below_controls = canvas.with_min_y(canvas.top() + top_height);
     let legend = document.legend();
     if !legend.is_empty() {
         floating_ui(ui, below_controls, Align2::RIGHT_TOP, "legend", |ui| legend_ui(ui, &legend));
     }
-    if !document.call_stack.is_empty() {
-        let (area, taken) = if is_narrow { (below_controls, 110.0) } else { (canvas, 490.0) };
-        floating_ui(ui, area, Align2::LEFT_TOP, "trail", |ui| {
-            breadcrumb_ui(ui, document, canvas.width() - taken, outbox)
-        });
+
+    let has_breadcrumb = !document.call_stack.is_empty();
+    if has_breadcrumb {
+        let area = if is_narrow { below_controls } else { canvas };
+        let width = canvas.width() - if is_narrow { RESERVED_IN_OWN_ROW } else { RESERVED_BESIDE_CONTROLS };
+        floating_ui(ui, area, Align2::LEFT_TOP, "trail", |ui| breadcrumb_ui(ui, document, width, outbox));
     }
-    let is_unchanged = || viewport.scene(document).is_some_and(|scene| !scene.outline.has_changes());
-    let status = match (placement.failure(), document.options.filter) {
-        (Some(crashed), _) => format!("Placing the graph: {crashed}"),
-        _ if placement.is_placing() => "Placing the graph…".to_owned(),
-        (_, Filter::Changes) if is_unchanged() => "No node changes here, so all are shown".to_owned(),
-        (_, Filter::Focus(id, reach)) => format!("{reach:?} of {}", node_name(&document.cursor.graph, id, 24)),
-        _ => return,
-    };
-    let area = match (document.call_stack.is_empty(), is_narrow) {
-        (false, true) => below_controls.with_min_y(below_controls.top() + 40.0),
-        (true, false) if canvas.width() > 800.0 => canvas,
-        _ => below_controls,
-    };
-    floating_ui(ui, area, Align2::LEFT_TOP, "status", |ui| {
-        ui.add_space(8.0);
-        ui.label(RichText::new(status).color(theme::muted()));
-        ui.add_space(8.0);
-        if matches!(document.options.filter, Filter::Focus(..)) && ui.button("Show all").clicked() {
-            outbox.push(Command::ShowAll);
-        }
+
+    if let Some(status) = status(document, viewport, placement) {
+        let area = if has_breadcrumb && is_narrow {
+            below_controls.with_min_y(below_controls.top() + CONTROLS_HEIGHT)
+        } else if !has_breadcrumb && canvas.width() > WIDE_CANVAS {
+            canvas
+        } else {
+            below_controls
+        };
+        floating_ui(ui, area, Align2::LEFT_TOP, "status", |ui| status_ui(ui, document, status, outbox));
+    }
+}
+
+fn floating_ui(ui: &Ui, canvas: Rect, corner: Align2, name: &str, content: impl FnOnce(&mut Ui)) {
+    let position = corner.pos_in_rect(&canvas.shrink(CORNER_MARGIN));
+    let area = Area::new(Id::new(("overlay", name))).order(Order::Middle).pivot(corner).fixed_pos(position);
+    let frame = Frame::new()
+        .fill(theme::card())
+        .stroke(Stroke::new(1.0, theme::border()))
+        .corner_radius(theme::RADIUS)
+        .inner_margin(2);
+    area.fade_in(false).show(ui.ctx(), |ui| {
+        frame.show(ui, |ui| {
+            ui.spacing_mut().item_spacing = Vec2::splat(2.0);
+            ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
+            ui.horizontal(content);
+        });
     });
+}
+
+fn status(document: &Document, viewport: &Viewport, placement: &Placement) -> Option<String> {
+    if let Some(failure) = placement.failure() {
+        return Some(format!("Placing the graph: {failure}"));
+    }
+    if placement.is_placing() {
+        return Some("Placing the graph…".to_owned());
+    }
+    match document.options.filter {
+        Filter::Changes if viewport.scene(document).is_some_and(|scene| !scene.outline.has_changes()) => {
+            Some("No node changes here, so all are shown".to_owned())
+        }
+        Filter::Focus(id, reach) => {
+            Some(format!("{reach:?} of {}", node_name(&document.cursor.graph, id, MAX_FOCUS_NAME_CHARS)))
+        }
+        _ => None,
+    }
+}
+
+fn status_ui(ui: &mut Ui, document: &Document, status: String, outbox: &mut Outbox) {
+    ui.add_space(8.0);
+    ui.label(RichText::new(status).color(theme::muted()));
+    ui.add_space(8.0);
+    if matches!(document.options.filter, Filter::Focus(..)) && ui.button("Show all").clicked() {
+        outbox.push(Command::ShowAll);
+    }
+}
+
+fn toggle_ui(ui: &mut Ui, command: Command, is_on: bool, outbox: &mut Outbox) {
+    command_ui(ui, Button::selectable(is_on, command.label()), command, outbox);
 }
 
 fn showing_ui(ui: &mut Ui, document: &Document, is_narrow: bool, outbox: &mut Outbox) {
     for showing in [Showing::Before, Showing::Diff, Showing::After, Showing::Text] {
-        let command = Command::Show(showing);
-        command_ui(ui, Button::selectable(document.showing() == showing, command.label()), command, outbox);
+        toggle_ui(ui, Command::Show(showing), document.showing() == showing, outbox);
     }
-    if !is_narrow || document.options.filter == Filter::Changes {
+    let is_changes_only = document.options.filter == Filter::Changes;
+    if !is_narrow || is_changes_only {
         ui.separator();
-        let command = Command::ToggleChangesOnly;
-        command_ui(
-            ui,
-            Button::selectable(document.options.filter == Filter::Changes, command.label()),
-            command,
-            outbox,
-        );
+        toggle_ui(ui, Command::ToggleChangesOnly, is_changes_only, outbox);
     }
 }
 
 fn view_ui(ui: &mut Ui, document: &Document, viewport: &Viewport, is_narrow: bool, outbox: &mut Outbox) {
-    let percent = format!("{:.*}%", usize::from(viewport.camera.zoom() < 0.02), viewport.camera.zoom() * 100.0);
-    for (text, command) in [
-        ("−", Command::ZoomOut),
-        (&percent, Command::ZoomToSelection),
-        ("+", Command::ZoomIn),
-        ("Fit", Command::ZoomToFit),
-    ] {
-        command_ui(ui, Button::new(text), command, outbox);
-    }
+    let zoom = viewport.camera.zoom();
+    let decimals = if zoom < TINY_ZOOM { 1 } else { 0 };
+    let percent = format!("{:.decimals$}%", zoom * 100.0);
+    command_ui(ui, Button::new("−"), Command::ZoomOut, outbox);
+    command_ui(ui, Button::new(percent), Command::ZoomToSelection, outbox);
+    command_ui(ui, Button::new("+"), Command::ZoomIn, outbox);
+    command_ui(ui, Button::new("Fit"), Command::ZoomToFit, outbox);
     ui.separator();
     if !is_narrow || !document.is_in_vectorized() {
-        ui.menu_button(format!("Colour: {}", document.options.colouring.title()), |ui| {
-            for colouring in Colouring::ALL {
-                let is_clicked = ui
-                    .add(Button::selectable(
-                        colouring == document.options.colouring,
-                        format!("By {}", colouring.title()),
-                    ))
-                    .clicked();
-                outbox.extend(is_clicked.then_some(Command::ColourBy(colouring)));
-            }
-        });
+        colouring_ui(ui, document.options.colouring, outbox);
     }
     if document.is_in_vectorized() {
-        let command = Command::ToggleSideBySide;
-        command_ui(ui, Button::selectable(document.options.side_by_side, command.label()), command, outbox);
+        toggle_ui(ui, Command::ToggleSideBySide, document.options.side_by_side, outbox);
     }
 }
 
+fn colouring_ui(ui: &mut Ui, current: Colouring, outbox: &mut Outbox) {
+    ui.menu_button(format!("Colour: {}", current.title()), |ui| {
+        for colouring in Colouring::ALL {
+            let button = Button::selectable(colouring == current, format!("By {}", colouring.title()));
+            if ui.add(button).clicked() {
+                outbox.push(Command::ColourBy(colouring));
+            }
+        }
+    });
+}
+
 fn legend_ui(ui: &mut Ui, legend: &[(String, Color32)]) {
+    const ROW_HEIGHT: f32 = 16.0;
+    const SWATCH_SIZE: f32 = 10.0;
+    const SWATCH_GAP: f32 = 6.0;
     Frame::new().inner_margin(6).show(ui, |ui| {
-        ui.spacing_mut().interact_size.y = 16.0;
+        ui.spacing_mut().interact_size.y = ROW_HEIGHT;
         ui.vertical(|ui| {
             for (name, color) in legend {
                 ui.horizontal(|ui| {
-                    let (swatch, _) = ui.allocate_exact_size(Vec2::new(16.0, 10.0), Sense::hover());
-                    ui.painter().rect_filled(swatch.with_max_x(swatch.left() + 10.0), 2.0, *color);
+                    let size = Vec2::new(SWATCH_SIZE + SWATCH_GAP, SWATCH_SIZE);
+                    let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
+                    ui.painter().rect_filled(rect.with_max_x(rect.left() + SWATCH_SIZE), 2.0, *color);
                     ui.label(RichText::new(name).small());
                 });
             }
@@ -135,21 +175,29 @@ fn legend_ui(ui: &mut Ui, legend: &[(String, Color32)]) {
     });
 }
 
-/// The graph, the caller and the function, as far as they fit beside the other controls.
+/// The graph, the callers and the function, as far as they fit in `width`.
 fn breadcrumb_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) {
-    let (calls, graph) = (&document.call_stack, &document.cursor.graph);
-    let room = (width / 7.4) as usize;
-    let first_shown = calls.len().saturating_sub((room / 22).max(1));
-    outbox.extend(ui.button("Graph").on_hover_text("Back to the graph").clicked().then_some(Command::Leave(0)));
-    for (index, call) in calls.iter().enumerate().skip(first_shown.saturating_sub(1)).filter(|_| room > 4) {
-        let name = &graph.body(call.body).name;
-        let text = if index < first_shown {
+    if ui.button("Graph").on_hover_text("Back to the graph").clicked() {
+        outbox.push(Command::Leave(0));
+    }
+    let chars = (width / CHAR_WIDTH) as usize;
+    if chars < MIN_BREADCRUMB_CHARS {
+        return;
+    }
+    let calls = &document.call_stack;
+    let first_named = calls.len().saturating_sub((chars / CHARS_PER_CALL).max(1));
+    // The call before the first named one is an ellipsis, which stands for all earlier calls.
+    for (index, call) in calls.iter().enumerate().skip(first_named.saturating_sub(1)) {
+        let name = &document.cursor.graph.body(call.body).name;
+        let text = if index < first_named {
             "…".to_owned()
         } else {
-            function_name(name, room / (calls.len() - first_shown))
+            function_name(name, chars / (calls.len() - first_named))
         };
+        let depth = index + 1;
         ui.label(RichText::new("›").color(theme::faint()));
-        let button = ui.add(Button::selectable(index + 1 == calls.len(), text)).on_hover_text(name.as_str());
-        outbox.extend(button.clicked().then_some(Command::Leave(index + 1)));
+        if ui.add(Button::selectable(depth == calls.len(), text)).on_hover_text(name.as_str()).clicked() {
+            outbox.push(Command::Leave(depth));
+        }
     }
 }

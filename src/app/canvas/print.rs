@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use egui::{
-    Align2, Color32, Context, Painter, Pos2, RawInput, Rect, Theme, Ui, Vec2, emath::TSTransform, epaint::ClippedShape,
-    pos2, text::LayoutJob, vec2,
+    Align2, Color32, Context, FontId, Painter, Pos2, RawInput, Rect, Shape, Theme, Ui, Vec2, emath::TSTransform,
+    epaint::ClippedShape, pos2, text::LayoutJob, vec2,
 };
-use itertools::Itertools;
 
-use super::{Canvas, Target, batch::PRINTED_TITLES_END, looks::Moment, panes, picture::Picture};
+use super::{
+    at_step::SceneAtStep, panes::PaneRects, picture::Picture, step_cache::StepCache, targets::Target,
+    vectorized::PRINTED_TITLE_BAND_HEIGHT,
+};
 use crate::{
     app::{
         state::{Document, Transition},
@@ -19,18 +21,34 @@ use crate::{
     scene::Scene,
 };
 
-/// All their shapes are in memory at once.
-const MOST_BOXES: usize = 100_000;
-const MARGIN: f32 = 20.0;
-/// A heading needs this width.
-const NARROWEST: f32 = 560.0;
-const LONGEST_LINE: f32 = 900.0;
+/// The shapes of all boxes are in memory at once.
+const MAX_BOXES: usize = 100_000;
+/// Room for the labels beside the outermost edges.
+const SCENE_MARGIN: Vec2 = vec2(44.0, 24.0);
+/// egui's screen is this much larger than two panes, so that it cuts nothing off.
+const SPARE_SCREEN: Vec2 = Vec2::splat(4000.0);
+
+const MIN_HEADING_WIDTH: f32 = 560.0;
+const HEADING_SIDE_MARGIN: f32 = 20.0;
+const HEADING_TOP_MARGIN: f32 = 14.0;
+const HEADING_BOTTOM_MARGIN: f32 = 8.0;
+const PARAGRAPH_GAP: f32 = 6.0;
+const MAX_LINE_WIDTH: f32 = 900.0;
+const MAX_PARAGRAPH_CHARS: usize = 2000;
+const MAX_PARAGRAPH_LINES: usize = 8;
+
+const LEGEND_ROW_HEIGHT: f32 = 18.0;
+const SWATCH_SIZE: Vec2 = Vec2::splat(10.0);
+/// From the left of a swatch to its name.
+const LEGEND_NAME_INDENT: f32 = 14.0;
+/// What an entry of the legend takes beside its name: the swatch and the gaps.
+const LEGEND_ENTRY_PADDING: f32 = 30.0;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
     "the picture would have {} boxes, and the limit is {}; fold scopes, show a node's neighbours, or write .dot",
     words::grouped(*count),
-    words::grouped(MOST_BOXES)
+    words::grouped(MAX_BOXES)
 )]
 pub struct TooManyBoxes {
     count: usize,
@@ -41,17 +59,18 @@ pub struct Heading {
     pub text: String,
 }
 
-/// A part of a picture that says more when it is pointed at.
+/// A part of a picture that has a tooltip.
 pub struct Hotspot {
     pub rect: Rect,
-    pub tip: String,
-    /// Empty for a folded scope.
+    pub tooltip: String,
+    /// Empty for a name scope or an edge.
     pub nodes: Vec<NodeId>,
 }
 
+/// A printed picture.
 pub struct Sheet {
     pub size: Vec2,
-    pub ground: Color32,
+    pub background: Color32,
     pub shapes: Vec<ClippedShape>,
     pub hotspots: Vec<Hotspot>,
     pub sheet_from_scene: TSTransform,
@@ -59,22 +78,22 @@ pub struct Sheet {
 
 pub struct Printer {
     ctx: Context,
-    canvas: Canvas,
+    step_cache: StepCache,
 }
 
-/// With room for the labels beside the outermost edges.
-pub fn whole(scene: &Scene) -> Rect {
-    scene.bounds.expand2(vec2(44.0, 24.0))
+/// The area that shows all of a scene.
+pub fn whole_area(scene: &Scene) -> Rect {
+    scene.bounds.expand2(SCENE_MARGIN)
 }
 
 impl Printer {
-    /// The theme then holds for this thread.
+    /// Also sets the theme of this thread.
     pub fn new(is_light: bool) -> Self {
         let ctx = Context::default();
         theme::install(&ctx);
         ctx.set_theme(if is_light { Theme::Light } else { Theme::Dark });
         theme::follow(&ctx);
-        Self { ctx, canvas: Canvas::default() }
+        Self { ctx, step_cache: StepCache::default() }
     }
 
     /// `area` is in the scene.
@@ -86,29 +105,29 @@ impl Printer {
         heading: Option<&Heading>,
     ) -> Result<Sheet, TooManyBoxes> {
         let count = scene.tiles_in(area).count();
-        if count >= MOST_BOXES {
+        if count >= MAX_BOXES {
             return Err(TooManyBoxes { count });
         }
         let mut sheet = Sheet {
             size: Vec2::ZERO,
-            ground: theme::canvas(),
+            background: theme::canvas(),
             shapes: Vec::new(),
             hotspots: Vec::new(),
             sheet_from_scene: TSTransform::IDENTITY,
         };
-        let input = RawInput {
-            screen_rect: Some(Rect::from_min_size(Pos2::ZERO, area.size() * 2.0 + Vec2::splat(4000.0))),
-            ..RawInput::default()
-        };
+        let screen = Rect::from_min_size(Pos2::ZERO, area.size() * 2.0 + SPARE_SCREEN);
+        let input = RawInput { screen_rect: Some(screen), ..RawInput::default() };
         let mut output =
-            self.ctx.run_ui(input, |ui| paint(&mut self.canvas, ui, document, scene, area, heading, &mut sheet));
+            self.ctx.run_ui(input, |ui| paint(&mut self.step_cache, ui, document, scene, area, heading, &mut sheet));
         output.textures_delta.clear();
-        Ok(Sheet { shapes: output.shapes, ..sheet })
+        sheet.shapes = output.shapes;
+        Ok(sheet)
     }
 }
 
+/// Fills in all of `sheet` but its shapes, which egui collects.
 fn paint(
-    canvas: &mut Canvas,
+    step_cache: &mut StepCache,
     ui: &mut Ui,
     document: &Document,
     scene: &Arc<Scene>,
@@ -116,79 +135,110 @@ fn paint(
     heading: Option<&Heading>,
     sheet: &mut Sheet,
 ) {
-    let (sides, titles) = if document.is_split() { (2.0, PRINTED_TITLES_END) } else { (1.0, 0.0) };
-    let width = (sides * area.width()).max(heading.map_or(0.0, |_| NARROWEST)).ceil();
-    let top = heading.map_or(0.0, |heading| paint_heading(ui.painter(), document, scene, heading, width));
-    let all = Rect::from_min_size(pos2(0.0, top), vec2(width, (area.height() + titles).ceil()));
-    let (left, right) = if document.is_split() { panes(all) } else { (all, all) };
-    let place = |pane: Rect| {
-        (pane, TSTransform::from_translation((pane.center_top() + vec2(0.0, titles) - area.center_top()).round()))
+    let pane_count = if document.is_split() { 2.0 } else { 1.0 };
+    let title_band = if document.is_split() { PRINTED_TITLE_BAND_HEIGHT } else { 0.0 };
+    let min_width = if heading.is_some() { MIN_HEADING_WIDTH } else { 0.0 };
+    let width = (pane_count * area.width()).max(min_width).ceil();
+    let top = match heading {
+        Some(heading) => paint_heading(ui.painter(), heading, legend(document, scene), width),
+        None => 0.0,
+    };
+    let canvas = Rect::from_min_size(pos2(0.0, top), vec2(width, (area.height() + title_band).ceil()));
+    let center_in_pane = |pane: Rect| {
+        TSTransform::from_translation((pane.center_top() + vec2(0.0, title_band) - area.center_top()).round())
     };
 
-    let (kept, transition) = (canvas.per_step(document, scene), Transition::default());
-    let now = Moment { is_printed: true, ..Moment::new(document, scene, &kept.digests) };
-    let picture = kept.picture(now, &transition, [left, right].map(place));
+    let step_data = step_cache.get(document, scene);
+    let at_rest = Transition::default();
+    let at_step = SceneAtStep { is_printed: true, ..SceneAtStep::new(document, scene, &step_data.scope_summaries) };
+    let picture = step_data.picture(at_step, &at_rest, PaneRects::new(canvas, document), center_in_pane);
     picture.paint(ui, None);
-    (sheet.size, sheet.sheet_from_scene, sheet.hotspots) =
-        (all.max.to_vec2(), picture.screen_from_scene, hotspots(&picture));
+    sheet.size = canvas.max.to_vec2();
+    sheet.sheet_from_scene = picture.screen_from_scene;
+    sheet.hotspots = picture.targets().filter_map(|(target, rect)| hotspot(&picture, target, rect)).collect();
 }
 
-fn hotspots(picture: &Picture) -> Vec<Hotspot> {
-    let Moment { scene, document, .. } = picture.moment;
-    let hotspot = |(target, rect)| {
-        let (tip, nodes) = match (target, picture.cluster_at(target), picture.scope_at(target)) {
-            (Target::Toggle(_), ..) => return None,
-            (_, Some((_, group)), _) => {
-                (picture.describe(target), picture.moment.spokesman(group).into_iter().collect())
+fn hotspot(picture: &Picture, target: Target, rect: Rect) -> Option<Hotspot> {
+    let SceneAtStep { scene, document, .. } = picture.at_step;
+    match target {
+        // Nothing opens or folds in a file.
+        Target::Toggle(_) => None,
+        Target::Edge(edge) => {
+            let link = picture.link_of(edge)?;
+            let mut tooltip = picture.describe(target);
+            for remark in document.reasons_at(link) {
+                tooltip.push('\n');
+                tooltip.push_str(&remark.message.replace('`', ""));
             }
-            (_, _, Some(scope)) => (scene.outline.scopes.all[scope].name.to_string(), Vec::new()),
-            (Target::Edge(edge), ..) => {
-                let link = picture.link_of(edge)?;
-                let reasons = document.reasons_at(link).into_iter().map(|remark| remark.message.replace('`', ""));
-                ([picture.describe(target)].into_iter().chain(reasons).join("\n"), Vec::new())
+            Some(Hotspot { rect, tooltip, nodes: Vec::new() })
+        }
+        Target::Tile(_) | Target::PerElementTile(_) | Target::FrameHeader(_) => {
+            if let Some(group) = picture.group_at(target) {
+                let nodes = Vec::from_iter(picture.at_step.representative(group));
+                Some(Hotspot { rect, tooltip: picture.describe(target), nodes })
+            } else if let Some(scope) = picture.scope_at(target) {
+                Some(Hotspot { rect, tooltip: scene.outline.scopes.all[scope].name.to_string(), nodes: Vec::new() })
+            } else {
+                let nodes = scene.tiles[target.tile()?].members.to_vec();
+                Some(Hotspot { rect, tooltip: picture.describe(target), nodes })
             }
-            (Target::Tile(tile) | Target::Twin(tile), ..) => {
-                (picture.describe(target), scene.tiles[tile].members.to_vec())
-            }
-            _ => return None,
-        };
-        Some(Hotspot { rect, tip, nodes })
-    };
-    picture.targets().filter_map(hotspot).collect()
-}
-
-/// Returns its height.
-fn paint_heading(painter: &Painter, document: &Document, scene: &Scene, heading: &Heading, width: f32) -> f32 {
-    let (ground, mut bottom) = (painter.add(egui::Shape::Noop), 14.0);
-    for (text, font, color) in
-        [(&heading.title, theme::bold(15.0), theme::text()), (&heading.text, theme::regular(12.5), theme::muted())]
-    {
-        let mut job =
-            LayoutJob::simple(text.chars().take(2000).collect(), font, color, (width - 2.0 * MARGIN).min(LONGEST_LINE));
-        job.wrap.max_rows = 8;
-        let galley = painter.layout_job(job);
-        let top = bottom;
-        bottom += galley.size().y + 6.0;
-        painter.galley(pos2(MARGIN, top), galley, color);
+        }
     }
-    let changes = [(Change::Added, "+ inserted"), (Change::Removed, "− removed"), (Change::Changed, "~ changed")];
-    let changes = changes.map(|(change, word)| (word.to_owned(), theme::of_change(change)));
-    let legend = changes.into_iter().filter(|_| scene.outline.has_changes()).chain(document.legend());
-    let mut left = width;
+}
+
+/// The window's legend, after the colours of changes if there are any.
+fn legend(document: &Document, scene: &Scene) -> Vec<(String, Color32)> {
+    let mut entries = Vec::new();
+    if scene.outline.has_changes() {
+        entries.push(("+ inserted".to_owned(), theme::of_change(Change::Added)));
+        entries.push(("− removed".to_owned(), theme::of_change(Change::Removed)));
+        entries.push(("~ changed".to_owned(), theme::of_change(Change::Changed)));
+    }
+    entries.extend(document.legend());
+    entries
+}
+
+/// Returns the heading's height.
+fn paint_heading(painter: &Painter, heading: &Heading, legend: Vec<(String, Color32)>, width: f32) -> f32 {
+    // The background lies behind the text, but its height is known only after the text.
+    let background = painter.add(Shape::Noop);
+    let mut bottom = HEADING_TOP_MARGIN;
+    bottom += paint_paragraph(painter, &heading.title, theme::bold(15.0), theme::text(), bottom, width);
+    bottom += paint_paragraph(painter, &heading.text, theme::regular(12.5), theme::muted(), bottom, width);
+    bottom = paint_legend(painter, legend, bottom, width);
+    let height = (bottom + HEADING_BOTTOM_MARGIN).round();
+    let rect = Rect::from_min_size(Pos2::ZERO, vec2(width, height));
+    painter.set(background, Shape::rect_filled(rect, 0.0, theme::panel()));
+    height
+}
+
+/// Returns the paragraph's height, with the gap below it.
+fn paint_paragraph(painter: &Painter, text: &str, font: FontId, color: Color32, top: f32, sheet_width: f32) -> f32 {
+    let line_width = (sheet_width - 2.0 * HEADING_SIDE_MARGIN).min(MAX_LINE_WIDTH);
+    let mut job = LayoutJob::simple(text.chars().take(MAX_PARAGRAPH_CHARS).collect(), font, color, line_width);
+    job.wrap.max_rows = MAX_PARAGRAPH_LINES;
+    let galley = painter.layout_job(job);
+    let height = galley.size().y + PARAGRAPH_GAP;
+    painter.galley(pos2(HEADING_SIDE_MARGIN, top), galley, color);
+    height
+}
+
+/// Returns the y of the legend's bottom.
+fn paint_legend(painter: &Painter, legend: Vec<(String, Color32)>, top: f32, sheet_width: f32) -> f32 {
+    let mut bottom = top;
+    // No room is left at the right edge, so the first entry starts a row.
+    let mut left = sheet_width;
     for (name, color) in legend {
         let galley = painter.layout_no_wrap(name, theme::regular(theme::SMALL), theme::muted());
-        if left + galley.size().x + 14.0 > width - MARGIN {
-            (left, bottom) = (MARGIN, bottom + 18.0);
+        if left + galley.size().x + LEGEND_NAME_INDENT > sheet_width - HEADING_SIDE_MARGIN {
+            left = HEADING_SIDE_MARGIN;
+            bottom += LEGEND_ROW_HEIGHT;
         }
-        let start = pos2(left, bottom - 9.0);
-        painter.rect_filled(Align2::LEFT_CENTER.anchor_size(start, Vec2::splat(10.0)), 2.0, color);
-        left += galley.size().x + 30.0;
-        painter.galley(Align2::LEFT_CENTER.anchor_size(start + vec2(14.0, 0.0), galley.size()).min, galley, color);
+        let start = pos2(left, bottom - LEGEND_ROW_HEIGHT / 2.0);
+        painter.rect_filled(Align2::LEFT_CENTER.anchor_size(start, SWATCH_SIZE), 2.0, color);
+        left += galley.size().x + LEGEND_ENTRY_PADDING;
+        let name_rect = Align2::LEFT_CENTER.anchor_size(start + vec2(LEGEND_NAME_INDENT, 0.0), galley.size());
+        painter.galley(name_rect.min, galley, color);
     }
-    let height = (bottom + 8.0).round();
-    painter.set(
-        ground,
-        egui::Shape::rect_filled(Rect::from_min_size(Pos2::ZERO, vec2(width, height)), 0.0, theme::panel()),
-    );
-    height
+    bottom
 }

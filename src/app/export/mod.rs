@@ -20,7 +20,7 @@ use self::error::PictureError;
 pub use self::png::icon;
 use super::{
     canvas::{
-        diagram, print,
+        dot, print,
         print::{Heading, Printer},
     },
     state::{Analysis, Document, Showing, saved_view},
@@ -132,7 +132,7 @@ pub fn render_workspace(
     {
         return Err(PictureError::NotAtStep { name: name.to_owned() });
     }
-    let (bytes, warning) = encode(&document, &scene, print::whole(&scene), &heading, format, request.is_light)?;
+    let (bytes, warning) = encode(&document, &scene, print::whole_area(&scene), &heading, format, request.is_light)?;
     save(output, &bytes)?;
     Ok(warnings.into_iter().chain(warning).collect())
 }
@@ -175,7 +175,7 @@ pub(super) fn view(
     output: &Path,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, PictureError> {
-    let area = Some(view.intersect(print::whole(scene))).filter(Rect::is_positive).unwrap_or(view);
+    let area = Some(view.intersect(print::whole_area(scene))).filter(Rect::is_positive).unwrap_or(view);
     let (bytes, warning) = match Format::from_ending(output)? {
         Format::Html => (walk::page(document, is_light, cancelled)?.into_bytes(), None),
         format => encode(&document, scene, area, &heading(&document), format, is_light)?,
@@ -201,7 +201,7 @@ fn encode(
 ) -> Result<(Vec<u8>, Option<String>), PictureError> {
     let (mut printer, mut bytes) = (Printer::new(is_light), Vec::new());
     if format == Format::Dot {
-        diagram::write(document, scene, heading, &mut bytes)?;
+        dot::write(document, scene, heading, &mut bytes)?;
         return Ok((bytes, None));
     }
     let mut sheet = printer.print(document, scene, area, Some(heading))?;

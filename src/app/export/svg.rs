@@ -139,7 +139,7 @@ fn add(shapes: &[Shape], elements: &mut Vec<String>) {
 /// What stands between `<svg>` and `</svg>`, in pieces that two similar sheets share.
 pub fn elements(sheet: Sheet) -> Vec<String> {
     let all = Rect::from_min_size(Pos2::ZERO, sheet.size);
-    let mut elements = vec![format!("<rect {}{}/>", place(all), paint("fill", sheet.ground))];
+    let mut elements = vec![format!("<rect {}{}/>", place(all), paint("fill", sheet.background))];
     for (clip, shapes) in &sheet.shapes.into_iter().chunk_by(|clipped| clipped.clip_rect.intersect(all)) {
         elements.push(format!(
             r#"<svg {} viewBox="{} {}">"#,
@@ -150,12 +150,12 @@ pub fn elements(sheet: Sheet) -> Vec<String> {
         add(&shapes.map(|clipped| clipped.shape).collect_vec(), &mut elements);
         elements.push("</svg>".to_owned());
     }
-    elements.extend(sheet.hotspots.iter().map(|Hotspot { rect, tip, nodes }| {
+    elements.extend(sheet.hotspots.iter().map(|Hotspot { rect, tooltip, nodes }| {
         let nodes = nodes.iter().map(|id| id.index()).format(" ");
         format!(
             r#"<rect {} rx="7" fill-opacity="0" data-nodes="{nodes}"><title>{}</title></rect>"#,
             place(*rect),
-            text(tip)
+            text(tooltip)
         )
     }));
     elements

@@ -115,7 +115,7 @@ impl Album {
             .scenes
             .entry(&document.analysis, document.phase_index(), document.body())
             .scene(&document.options.folds, document.options.filter);
-        let sheet = self.printer.print(document, &scene, print::whole(&scene), None)?;
+        let sheet = self.printer.print(document, &scene, print::whole_area(&scene), None)?;
         let (size, sheet_from_scene) = (sheet.size.into(), sheet.sheet_from_scene);
         let numbers = svg::elements(sheet).into_iter().map(|element| {
             let next = self.elements.len();

@@ -1,0 +1,100 @@
+//! The marks on the edges where a cluster ends.
+
+use egui::{Painter, Pos2, Rect, Stroke, Vec2, emath::TSTransform, vec2};
+use rstar::RTree;
+
+use super::at_step::SceneAtStep;
+use crate::{
+    app::{state::Link, style::theme},
+    engine::{ir::NodeId, trace::ClusterState},
+    scene::{RoutedEdge, Scene},
+};
+
+const RADIUS: f32 = 7.5;
+/// How far above a box or a frame a mark stands, clear of the arrowhead.
+const CLEARANCE: f32 = 20.0;
+/// A mark shrinks no further with the zoom.
+const MIN_SCALE: f32 = 0.55;
+/// From the middle of a mark to one end of each of its lines.
+const SLASH: Vec2 = vec2(3.0, -3.0);
+const BACKSLASH: Vec2 = vec2(3.0, 3.0);
+
+pub struct CutMark {
+    pub edge: usize,
+    pub link: Link,
+    /// In the scene.
+    pub center: Pos2,
+    /// Whether both ends are candidates for clustering. Otherwise one end was rejected.
+    pub is_refused_merge: bool,
+}
+
+impl CutMark {
+    /// `None` if the edge is not cut at this step.
+    pub fn on(at_step: SceneAtStep, index: usize, edge: &RoutedEdge) -> Option<Self> {
+        let cluster_state = at_step.cluster_state?;
+        let mut links = at_step.live_wires(edge).map(Link::of);
+        let refused_merge = links.clone().find(|link| cluster_state.refused_merge(link.cut()).is_some());
+        let link = refused_merge.or_else(|| links.find(|&link| is_boundary(at_step.scene, cluster_state, link)))?;
+        let center = position(at_step.scene, edge, link.to)?;
+        Some(Self { edge: index, link, center, is_refused_merge: refused_merge.is_some() })
+    }
+
+    /// Leaves out each mark that would overlap an earlier one.
+    pub fn without_overlaps(marks: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut centers = RTree::<[f32; 2]>::new();
+        let mut kept = Vec::new();
+        for mark in marks {
+            let diameter_squared = (2.0 * RADIUS).powi(2);
+            if centers.locate_within_distance(mark.center.into(), diameter_squared).next().is_none() {
+                centers.insert(mark.center.into());
+                kept.push(mark);
+            }
+        }
+        kept
+    }
+
+    pub fn rect(&self) -> Rect {
+        Rect::from_center_size(self.center, Vec2::splat(2.0 * RADIUS))
+    }
+
+    /// A circle with a cross for a refused merge, and with a slash otherwise.
+    pub fn paint(&self, painter: &Painter, screen_from_scene: TSTransform, is_highlighted: bool) {
+        let center = screen_from_scene * self.center;
+        let scale = screen_from_scene.scaling.max(MIN_SCALE);
+        let color = if is_highlighted {
+            theme::text()
+        } else if self.is_refused_merge {
+            theme::removed()
+        } else {
+            theme::muted()
+        };
+        let stroke = Stroke::new(1.3 * scale, color);
+        painter.circle(center, RADIUS * scale, theme::canvas(), stroke);
+        let lines: &[Vec2] = if self.is_refused_merge { &[SLASH, BACKSLASH] } else { &[SLASH] };
+        for &half in lines {
+            painter.line_segment([center - half * scale, center + half * scale], stroke);
+        }
+    }
+}
+
+/// Whether a data edge joins a clustered node and a rejected node, in either direction.
+fn is_boundary(scene: &Scene, cluster_state: ClusterState, Link { from, to }: Link) -> bool {
+    let is_clustered = |id| cluster_state.cluster_of(id).is_some() && scene.outline.groups.holding(id).is_some();
+    let leaves_cluster = |inside, outside| is_clustered(inside) && cluster_state.rejection(outside).is_some();
+    !from.is_control() && (leaves_cluster(from.node, to) || leaves_cluster(to, from.node))
+}
+
+/// Above the frame of the consumer's cluster if the edge enters that frame, or else above the edge's end.
+fn position(scene: &Scene, edge: &RoutedEdge, consumer: NodeId) -> Option<Pos2> {
+    let route = &edge.route;
+    let end = route.points().last()?.at;
+    if let Some(group) = scene.outline.groups.holding(consumer)
+        && let Some(scope) = scene.outline.scopes.of_group(group)
+        && let Some(frame) = scene.frame_of(scope)
+        && !frame.contains_rect(scene.tiles[edge.from].rect)
+        && let Some(entry) = route.at_height(frame.top() - CLEARANCE).or_else(|| route.at_height(frame.top()))
+    {
+        return Some(entry);
+    }
+    Some(route.at_height(end.y - CLEARANCE).unwrap_or(end))
+}
