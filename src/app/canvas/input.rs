@@ -3,11 +3,13 @@
 use egui::{CursorIcon, Id, PointerButton, Rect, Response, Sense, Ui, Vec2, WidgetInfo, WidgetType};
 
 use super::{panes::PaneRects, picture::Picture, targets::Target};
-use crate::app::{
-    commands::{Command, Outbox},
-    state::{Camera, Selection},
+use crate::{
+    app::{
+        commands::{Command, Outbox},
+        state::{Camera, Selection},
+    },
+    scene::TileSubject,
 };
-use crate::scene::TileSubject;
 
 /// Beyond this many boxes in view, none is large enough to be worth naming to a screen reader.
 const MAX_ACCESSIBLE_TARGETS: usize = 250;

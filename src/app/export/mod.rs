@@ -1,9 +1,12 @@
 //! Pictures as files, for `passlens render` and for the window.
 
 mod error;
+mod headings;
 mod png;
+mod request;
 mod svg;
-mod walk;
+mod web_page;
+mod whole_run;
 
 use std::{
     path::Path,
@@ -14,29 +17,20 @@ use std::{
 };
 
 use egui::Rect;
-use itertools::Itertools;
 
 use self::error::PictureError;
-pub use self::png::icon;
+pub use self::{png::icon, request::Request};
 use super::{
     canvas::{
         dot, print,
         print::{Heading, Printer},
     },
-    state::{Analysis, Document, Showing, saved_view},
+    state::{Analysis, Document, saved_view},
     tasks::SceneCache,
 };
 use crate::{
-    base::words,
-    engine::{
-        ir::BodyId,
-        trace::{Step, Swap, Tally},
-    },
-    formats::{
-        Staged,
-        workspace::{View, Workspace},
-    },
-    scene::{Filter, Folds, Outline, Scene},
+    formats::{Staged, workspace::Workspace},
+    scene::Scene,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,14 +58,21 @@ impl Format {
     }
 }
 
-/// What the command line asks for, over the workspace's view.
-pub struct Request<'a> {
-    pub step: Option<&'a str>,
-    pub around: Option<&'a str>,
-    pub function: Option<&'a str>,
-    pub is_unfolded: bool,
-    pub opened: &'a [String],
-    pub is_light: bool,
+/// The contents of a file.
+struct Encoded {
+    bytes: Vec<u8>,
+    warning: Option<String>,
+}
+
+impl Encoded {
+    fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        Self { bytes: bytes.into(), warning: None }
+    }
+
+    fn save(&self, path: &Path) -> Result<(), PictureError> {
+        let staged = Staged::write(path, |out| out.write_all(&self.bytes))?;
+        Ok(staged.commit()?)
+    }
 }
 
 // BRIDGE
@@ -84,7 +85,7 @@ pub fn render(
     render_workspace(workspace, request, output, announce).map_err(|error| error.to_string())
 }
 
-/// `announce` is told what is being done. Returns warnings.
+/// Runs the workspace's passes and writes the picture. `announce` is told what is being done. Returns warnings.
 pub fn render_workspace(
     workspace: Workspace,
     request: &Request,
@@ -96,77 +97,58 @@ pub fn render_workspace(
         return Err(PictureError::LostModel { cause });
     }
     let model = Analysis::read(&workspace.origin, &workspace.config)?;
-    let mut warnings = [model.warnings.clone(), workspace.warnings(workspace.has_changed(&model))].concat();
-    let (Workspace { origin, config, view, lesson, .. }, never) = (workspace, &AtomicBool::new(false));
-    let mut document = Document::new(Analysis::new(origin, model, config, never, &announce)?);
+    let mut warnings = model.warnings.clone();
+    warnings.extend(workspace.warnings(workspace.has_changed(&model)));
+
+    let Workspace { origin, config, view, lesson, .. } = workspace;
+    let never_cancelled = AtomicBool::new(false);
+    let mut document = Document::new(Analysis::new(origin, model, config, &never_cancelled, &announce)?);
     document.lesson = lesson;
     document.analysis.inputs().guard(output)?;
     announce(format!("Drawing {}", output.display()));
-    let run = &document.analysis.run;
-    warnings.extend(run.problems.first().map(|problem| format!("no pass has run: {}", problem.message)));
-    warnings.extend(run.halt.as_ref().map(|halt| format!("the walk ends early: {halt}")));
+    warnings.extend(run_warnings(&document.analysis));
 
-    let is_whole_run = request.step.is_none() && view.step.is_none() && format != Format::Html;
-    let misfits = saved_view::restore(&view, &mut document);
+    let view_errors = saved_view::restore(&view, &mut document);
     if request.step.is_none() {
-        warnings.extend(misfits.iter().map(ToString::to_string));
+        warnings.extend(view_errors.iter().map(ToString::to_string));
     }
+    let is_whole_run = request.step.is_none() && view.step.is_none() && format != Format::Html;
     if is_whole_run {
-        document.seek_phase(document.trace().last_step());
-        document.enter(busiest_body(&document));
+        whole_run::go_to_result(&mut document);
     }
-    follow(request, &mut document)?;
-    if format == Format::Html {
-        save(output, walk::page(document, request.is_light, never)?.as_bytes())?;
-        return Ok(warnings);
-    }
+    request.apply(&mut document)?;
 
-    let (scene, heading) = match is_whole_run {
-        true => scene_of_run(&mut document),
-        false => {
-            let entry = SceneCache::default().entry(&document.analysis, document.phase_index(), document.body());
-            (entry.scene(&document.options.folds, document.options.filter), heading(&document))
-        }
+    let encoded = if format == Format::Html {
+        Encoded::new(web_page::write(document, request.is_light, &never_cancelled)?)
+    } else {
+        let (scene, heading) = if is_whole_run {
+            (whole_run::scene(&mut document), headings::of_run(&document))
+        } else {
+            (current_scene(&mut SceneCache::default(), &document), headings::of_step(&document))
+        };
+        request.check_node_is_shown(&document, &scene)?;
+        encode_picture(&document, &scene, print::whole_area(&scene), &heading, format, request.is_light)?
     };
-    if let Some(name) = request.around.filter(|_| document.selected_node().and_then(|id| scene.node_rect(id)).is_none())
-    {
-        return Err(PictureError::NotAtStep { name: name.to_owned() });
+    encoded.save(output)?;
+    if let Some(warning) = encoded.warning {
+        warnings.push(warning);
     }
-    let (bytes, warning) = encode(&document, &scene, print::whole_area(&scene), &heading, format, request.is_light)?;
-    save(output, &bytes)?;
-    Ok(warnings.into_iter().chain(warning).collect())
+    Ok(warnings)
 }
 
-fn follow(request: &Request, document: &mut Document) -> Result<(), PictureError> {
-    let around = request.around.map(str::to_owned);
-    let wanted = View {
-        step: request.step.map(str::to_owned),
-        function: request.function.map(str::to_owned),
-        filter: around.as_ref().map(|_| "neighbours".to_owned()),
-        select: around,
-        ..View::default()
-    };
-    if let Some(misfit) = saved_view::restore(&wanted, document).into_iter().next() {
-        return Err(misfit.into());
+/// Says why the passes did not run, or did not run to the end.
+fn run_warnings(analysis: &Analysis) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(problem) = analysis.run.problems.first() {
+        warnings.push(format!("no pass has run: {}", problem.message));
     }
-    let (graph, mut revealed) = (&document.cursor.graph, Vec::from_iter(document.selected_node()));
-    for scope in request.opened {
-        let prefix = format!("{}/", scope.trim().trim_end_matches('/'));
-        let mut inside = graph.all_ids().filter(|&id| graph[id].name.starts_with(&prefix)).peekable();
-        if inside.peek().is_none() {
-            return Err(PictureError::NoSuchScope { prefix: prefix.clone() });
-        }
-        revealed.extend(inside);
+    if let Some(halt) = &analysis.run.halt {
+        warnings.push(format!("the walk ends early: {halt}"));
     }
-    if request.is_unfolded {
-        document.options.folds = Folds::all(true);
-    } else if !revealed.is_empty() {
-        document.options.folds.reveal(revealed);
-    }
-    Ok(())
+    warnings
 }
 
-/// The window's picture, as far as it is in `view`. Returns warnings.
+/// Writes the window's picture, as far as it is in `view`. Returns warnings.
 pub(super) fn view(
     document: Document,
     scene: &Arc<Scene>,
@@ -175,102 +157,44 @@ pub(super) fn view(
     output: &Path,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, PictureError> {
-    let area = Some(view.intersect(print::whole_area(scene))).filter(Rect::is_positive).unwrap_or(view);
-    let (bytes, warning) = match Format::from_ending(output)? {
-        Format::Html => (walk::page(document, is_light, cancelled)?.into_bytes(), None),
-        format => encode(&document, scene, area, &heading(&document), format, is_light)?,
+    let overlap = view.intersect(print::whole_area(scene));
+    let area = if overlap.is_positive() { overlap } else { view };
+    let encoded = match Format::from_ending(output)? {
+        Format::Html => Encoded::new(web_page::write(document, is_light, cancelled)?),
+        format => encode_picture(&document, scene, area, &headings::of_step(&document), format, is_light)?,
     };
     if !cancelled.load(Ordering::Relaxed) {
-        save(output, &bytes)?;
+        encoded.save(output)?;
     }
-    Ok(warning.into_iter().collect())
+    Ok(Vec::from_iter(encoded.warning))
 }
 
-fn save(path: &Path, bytes: &[u8]) -> Result<(), PictureError> {
-    Ok(Staged::write(path, |out| out.write_all(bytes))?.commit()?)
+/// The scene of the document's phase and body, as the document folds and filters it.
+fn current_scene(scenes: &mut SceneCache, document: &Document) -> Arc<Scene> {
+    let entry = scenes.entry(&document.analysis, document.phase_index(), document.body());
+    entry.scene(&document.options.folds, document.options.filter)
 }
 
-/// Also returns a warning.
-fn encode(
+/// One picture, as DOT, PNG or SVG.
+fn encode_picture(
     document: &Document,
     scene: &Arc<Scene>,
     area: Rect,
     heading: &Heading,
     format: Format,
     is_light: bool,
-) -> Result<(Vec<u8>, Option<String>), PictureError> {
-    let (mut printer, mut bytes) = (Printer::new(is_light), Vec::new());
+) -> Result<Encoded, PictureError> {
+    // DOT needs the printer too, since making one sets the theme.
+    let mut printer = Printer::new(is_light);
     if format == Format::Dot {
+        let mut bytes = Vec::new();
         dot::write(document, scene, heading, &mut bytes)?;
-        return Ok((bytes, None));
+        return Ok(Encoded::new(bytes));
     }
     let mut sheet = printer.print(document, scene, area, Some(heading))?;
     if format == Format::Png {
         sheet.hotspots.clear();
         return Ok(png::encode(&svg::document(sheet, &heading.title))?);
     }
-    Ok((svg::document(sheet, &heading.title).into_bytes(), None))
-}
-
-/// The body in which the run does most, of those that are left.
-fn busiest_body(document: &Document) -> Option<BodyId> {
-    let (trace, graph) = (document.trace(), &document.cursor.graph);
-    let subjects = (0..trace.rewrites.len()).filter_map(|rewrite| trace.reason_for(rewrite).subject.node());
-    let is_left = |body: &Option<BodyId>| {
-        body.is_none_or(|body| !graph.is_dropped(&graph.body(body).name)) && graph.ids_in(*body).next().is_some()
-    };
-    let counts = subjects.map(|id| graph.body_of(id)).counts().into_iter().filter(|(body, _)| is_left(body));
-    counts.max_by_key(|&(body, count)| (count, std::cmp::Reverse(body))).map_or(document.body(), |(body, _)| body)
-}
-
-fn title(document: &Document, position: &str) -> String {
-    let function = document.body().map(|body| format!(" · in {}", document.cursor.graph.body(body).name));
-    format!("{} · {position}{}", document.analysis.heading(), function.unwrap_or_default())
-}
-
-/// `12 → 20 nodes, 0 → 4 transposes`
-fn tallies(Swap { before, after }: Swap<Tally>) -> String {
-    let figure = |before: usize, after: usize, noun| match before == after {
-        true => words::count(after, noun),
-        false => format!("{} → {}", words::grouped(before), words::count(after, noun)),
-    };
-    format!(
-        "{}, {}",
-        figure(before.nodes, after.nodes, "node"),
-        figure(before.transposes, after.transposes, "transpose")
-    )
-}
-
-fn tally_at(document: &Document, step: Step) -> Tally {
-    document.trace().phase_at(step).map_or(document.trace().original, |phase| phase.tally)
-}
-
-fn heading(document: &Document) -> Heading {
-    let reason = document.rewrite().map(|rewrite| document.trace().reason_for(rewrite).message.as_str());
-    let text = reason.or(document.caption()).or(document.phase().map(|phase| phase.info.purpose));
-    let original = Swap { before: document.trace().original, after: document.trace().original };
-    let position =
-        document.describe_position() + if document.showing() == Showing::Before { " · before it" } else { "" };
-    Heading {
-        title: title(document, &position),
-        text: text.map_or_else(|| tallies(original), |text| text.replace('`', "")),
-    }
-}
-
-fn scene_of_run(document: &mut Document) -> (Arc<Scene>, Heading) {
-    let Analysis { run, hierarchy, .. } = &*document.analysis.clone();
-    let outline = Arc::new(Outline::of_run(run, &mut document.cursor.clone(), hierarchy, document.body()));
-    // A folded cluster would hide what the run has put into it.
-    for scope in (0..outline.groups.all.len()).filter_map(|group| outline.scopes.of_group(group)) {
-        let is_open = document.options.folds.open_by_default || matches!(document.options.filter, Filter::Focus(..));
-        document.options.folds.chosen.entry(outline.scopes.all[scope].path.clone()).or_insert(is_open);
-    }
-    let passes = run.trace.passes.iter().filter(|record| !run.trace.rewrites_of(record).is_empty());
-    let tallies = tallies(Swap { before: run.trace.original, after: tally_at(document, document.step()) });
-    let text = passes.map(|record| format!("{}: {}", record.pass.title, record.summary)).chain([tallies]).join(" · ");
-    let title = title(document, if run.trace.passes.is_empty() { "Original" } else { "The whole run" });
-    (
-        Arc::new(Scene::new(outline, &run.cursor.graph, &document.options.folds, document.options.filter)),
-        Heading { title, text },
-    )
+    Ok(Encoded::new(svg::document(sheet, &heading.title)))
 }

@@ -1,0 +1,52 @@
+//! The picture that is drawn when no step is named: all that the run changed, at once.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use itertools::Itertools;
+
+use crate::{
+    app::state::Document,
+    engine::ir::BodyId,
+    scene::{Filter, Outline, Scene},
+};
+
+/// Moves to the last step, and into the body with the most rewrites.
+pub fn go_to_result(document: &mut Document) {
+    document.seek_phase(document.trace().last_step());
+    document.enter(most_rewritten_body(document));
+}
+
+/// Only the bodies that still exist count. `None` is the main graph.
+fn most_rewritten_body(document: &Document) -> Option<BodyId> {
+    let trace = document.trace();
+    let graph = &document.cursor.graph;
+    let still_exists = |body: Option<BodyId>| {
+        let is_dropped = body.is_some_and(|body| graph.is_dropped(&graph.body(body).name));
+        !is_dropped && graph.ids_in(body).next().is_some()
+    };
+    let subjects = (0..trace.rewrites.len()).filter_map(|rewrite| trace.reason_for(rewrite).subject.node());
+    let rewrites_by_body = subjects.map(|id| graph.body_of(id)).counts();
+    let most_rewritten = rewrites_by_body
+        .into_iter()
+        .filter(|&(body, _)| still_exists(body))
+        .max_by_key(|&(body, count)| (count, Reverse(body)));
+    match most_rewritten {
+        Some((body, _)) => body,
+        None => document.body(),
+    }
+}
+
+/// Also records in the document's folds whether each cluster is open, unless the user has chosen.
+pub fn scene(document: &mut Document) -> Arc<Scene> {
+    let analysis = document.analysis.clone();
+    let outline = Outline::of_run(&analysis.run, &mut document.cursor.clone(), &analysis.hierarchy, document.body());
+    let options = &mut document.options;
+    // A folded cluster would hide what the run has put into it.
+    let is_open = options.folds.open_by_default || matches!(options.filter, Filter::Focus(..));
+    for group in 0..outline.groups.all.len() {
+        if let Some(scope) = outline.scopes.of_group(group) {
+            options.folds.chosen.entry(outline.scopes.all[scope].path.clone()).or_insert(is_open);
+        }
+    }
+    Arc::new(Scene::new(Arc::new(outline), &analysis.run.cursor.graph, &options.folds, options.filter))
+}
