@@ -6,8 +6,8 @@ use super::{
     canvas::{Canvas, overlay},
     commands::{NewDocument, Outbox},
     panels::{
-        findings::Tables, inspector, keys, lesson, notice, palette, prompt, search::Search, settings,
-        text_diff::TextDiff, timeline, top_bar, walk::Walk, welcome,
+        findings::Tables, inspector, keys, notice, palette, presenter, prompt, search::Search, settings,
+        text_diff::TextDiff, timeline, top_bar, walk::WalkPanel, welcome,
     },
     state::{Showing, Side, WindowState},
     style::theme,
@@ -25,7 +25,7 @@ const PRESENTER_SHARE: f32 = 0.36;
 pub struct Views {
     canvas: Canvas,
     text_diff: TextDiff,
-    walk: Walk,
+    walk: WalkPanel,
     tables: Tables,
     pub search: Search,
 }
@@ -36,11 +36,11 @@ impl Views {
         match new_document {
             NewDocument::OtherModel => {
                 self.canvas = Canvas::default();
-                self.walk = Walk::default();
+                self.walk = WalkPanel::default();
                 self.search = Search::default();
             }
             NewDocument::OtherRun => {
-                self.walk = Walk::default();
+                self.walk = WalkPanel::default();
                 self.search.forget_matches();
             }
             NewDocument::FirstRun => self.search.forget_matches(),
@@ -66,7 +66,7 @@ impl Views {
         if is_presenting {
             let width = (ui.available_width() * PRESENTER_SHARE).round();
             let panel = Panel::right("presenter").frame(panel_frame()).resizable(false).exact_size(width);
-            panel.show(ui, |ui| lesson::presenter_ui(ui, document, presentation.is_playing(), outbox));
+            panel.show(ui, |ui| presenter::presenter_ui(ui, document, presentation.is_playing(), outbox));
         } else {
             Panel::bottom("timeline").frame(bar).show(ui, |ui| timeline::ui(ui, document, outbox));
             side_ui(ui, Panel::left, "walk", &mut preferences.walk, |ui| self.walk.ui(ui, document, outbox));

@@ -96,10 +96,3 @@ pub fn is_identifier(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_alphabetic())
         && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
-
-// BRIDGE
-impl From<ValueError> for String {
-    fn from(error: ValueError) -> Self {
-        error.to_string()
-    }
-}

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     base::{parallel::both, typed::parse_names, words},
     engine::{
-        diff::{Changed, Difference, Leniency, Listed, Part, Side, Summary},
+        diff::{Changed, DiffOptions, Difference, Listed, Part, Side, Summary},
         driver::Config,
         trace::Swap,
     },
@@ -57,10 +57,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     let second = require_single_graph(&arguments.second, second?)?;
 
     progress.set("Comparing them".to_owned());
-    let before = Side::whole(&first, config.endpoints());
-    let after = Side::whole(&second, config.endpoints());
+    let before = Side::with_all_functions(&first, config.endpoints());
+    let after = Side::with_all_functions(&second, config.endpoints());
     let ignored = &arguments.ignore.iter().flat_map(|typed| parse_names(typed)).collect_vec();
-    let difference = Difference::between(&before, &after, Leniency { ignored, ..Leniency::default() });
+    let difference = Difference::between(&before, &after, DiffOptions { ignored, ..DiffOptions::default() });
     let summaries = Swap { before: Summary::of(&before), after: Summary::of(&after) };
     drop(progress);
 

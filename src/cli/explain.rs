@@ -44,7 +44,7 @@ pub(super) fn run(Arguments { file, node, options }: &Arguments, out: &mut impl 
     if let Some(halt) = &run.halt {
         warn_about(file, &[halt]);
     }
-    let series_count = model.recording.as_ref().map_or(0, |recording| recording.series.0.len());
+    let series_count = model.recording.as_ref().map_or(0, |recording| recording.series_titles.len());
     let id = match run.cursor.graph.resolve(node) {
         Ok(output) => output.node,
         Err(cause) if series_count > 1 => {

@@ -83,7 +83,7 @@ impl<'a> Info<'a> {
             functions: model.library.function_count(),
             tag_sets: &model.meta.tag_sets,
             signatures: model.meta.signatures.keys().map(String::as_str).collect(),
-            series: model.recording.as_ref().map_or(&[], |recording| &recording.series.0),
+            series: model.recording.as_ref().map_or(&[], |recording| &recording.series_titles),
             feeds: names(&run.roles.inputs),
             fetches: names(&run.roles.fetches),
             ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),

@@ -44,7 +44,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         formats::is_same_file,
     };
     let Arguments { subject, output, step, around, function, unfold, open, dark } = arguments;
-    Format::of(output).map_err(|cause| UsageError::OutputName(cause.into()))?;
+    Format::from_ending(output).map_err(|cause| UsageError::OutputName(cause.into()))?;
     let workspace = subject.workspace()?.ok_or(UsageError::NoFile)?;
     if workspace.origin.path().is_some_and(|model| is_same_file(model, output)) {
         return Err(UsageError::OverwritesGraph(output.clone()).into());

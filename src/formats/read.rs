@@ -67,6 +67,7 @@ pub fn with_comparison(model: Model, source: &Source) -> Result<Model, FileError
         return Err(FileError::new(&path, DumpsCompared));
     }
     let snapshots = vec![Box::new(ComparedModel { path, model: Arc::new(second) }) as _];
-    let recording = Recording { kind: RecordingKind::Comparison, snapshots, series: Default::default() };
+    let recording =
+        Recording { kind: RecordingKind::Comparison, snapshots, series_titles: Vec::new(), series_index: 0 };
     Ok(Model { recording: Some(recording), ..model })
 }

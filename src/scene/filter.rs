@@ -63,7 +63,7 @@ fn changes_and_neighbours(outline: &Outline, id_bound: usize) -> Vec<bool> {
 /// `None` if the node is not in this outline.
 fn focus(outline: &Outline, id: NodeId, reach: Reach, id_bound: usize) -> Option<Vec<bool>> {
     // A cluster's node is shown as its members.
-    let members = match outline.groups.stood_for_by(id) {
+    let members = match outline.groups.replaced_by(id) {
         Some(group) => &outline.groups.all[group].members[..],
         None => &[],
     };

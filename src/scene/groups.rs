@@ -154,7 +154,7 @@ impl Groups {
     }
 
     /// The group whose members this node replaces.
-    pub fn stood_for_by(&self, id: NodeId) -> Option<usize> {
+    pub fn replaced_by(&self, id: NodeId) -> Option<usize> {
         self.by_node.get(&id).copied()
     }
 

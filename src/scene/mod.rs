@@ -20,9 +20,6 @@ mod spatial_index;
 mod tiles;
 mod tints;
 
-// BRIDGE
-pub use self::{edges::RoutedEdge as Edge, tiles::TileSubject as Subject};
-
 pub use self::{
     edges::RoutedEdge,
     filter::{Filter, Reach},

@@ -240,11 +240,6 @@ impl Scopes {
         self.all.len() - 1
     }
 
-    // BRIDGE
-    pub fn aside(&self, id: NodeId) -> Option<Housekeeping> {
-        self.housekeeping(id)
-    }
-
     pub fn housekeeping(&self, id: NodeId) -> Option<Housekeeping> {
         self.all[self.of(id)?].housekeeping
     }

@@ -173,7 +173,7 @@ fn a_hub_waits_for_each_cluster_once_and_its_inputs_are_not_copied_for_each() {
         assert_eq!(awaited.len(), LAYERS, "seed {seed}");
         assert_eq!(awaited, run.clusters().map(|cluster| cluster.node).collect_vec(), "seed {seed}");
         let edits = run.trace.edits(0..run.trace.rewrites.len());
-        let copies = edits.iter().filter(|edit| matches!(edit, Edit::Become(id, _) if *id == hub));
+        let copies = edits.iter().filter(|edit| matches!(edit, Edit::SetOp(id, _) if *id == hub));
         assert!(copies.count() <= 2, "seed {seed}");
     }
 }

@@ -4,7 +4,7 @@ use expect_test::expect;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        diff::{Difference, Leniency, Side},
+        diff::{DiffOptions, Difference, Side},
         driver::{Config, Source, parse_passes},
         ir::{Model, problems},
         trace::Step,
@@ -20,8 +20,8 @@ use crate::{
 };
 
 fn difference(a: &Model, b: &Model) -> Difference {
-    let [before, after] = [a, b].map(|model| Side::whole(model, Config::default().endpoints()));
-    Difference::between(&before, &after, Leniency::default())
+    let [before, after] = [a, b].map(|model| Side::with_all_functions(model, Config::default().endpoints()));
+    Difference::between(&before, &after, DiffOptions::default())
 }
 
 fn pair(a: &str, b: &str) -> Folder {

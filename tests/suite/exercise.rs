@@ -6,7 +6,7 @@ use std::{io, sync::atomic::AtomicBool};
 
 use passlens::unstable::{
     engine::{
-        diff::{Difference, Leniency, Side},
+        diff::{DiffOptions, Difference, Side},
         driver::{Config, Run, parse_passes, run},
         ir::{Model, sorted_near_file_order},
         trace::Step,
@@ -39,9 +39,9 @@ fn optimize(model: &Model, config: &Config) -> bool {
     if run.problems.is_empty() && formats::encode_graph(model, graph, Encoding::Binary, &mut written).is_ok() {
         for result in formats::parse_graph(&written.into()).iter() {
             Difference::between(
-                &Side::whole(model, config.endpoints()),
-                &Side::whole(result, config.endpoints()),
-                Leniency::default(),
+                &Side::with_all_functions(model, config.endpoints()),
+                &Side::with_all_functions(result, config.endpoints()),
+                DiffOptions::default(),
             );
         }
     }

@@ -52,7 +52,7 @@ impl Bench {
     }
 
     fn add(mut self, library: &Path) -> Self {
-        self.1.add_plugin(Library::named(library, Some(Path::new(PROGRAM))).unwrap()).unwrap();
+        self.1.add_plugin(Library::open(library, Some(Path::new(PROGRAM))).unwrap()).unwrap();
         self
     }
 

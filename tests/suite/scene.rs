@@ -8,7 +8,7 @@ use passlens::unstable::{
         trace::Step,
     },
     formats::Encoding,
-    scene::{Filter, Folds, Reach, Scene, Subject, Tile},
+    scene::{Filter, Folds, Reach, Scene, Tile, TileSubject},
 };
 
 use crate::{
@@ -106,7 +106,11 @@ fn a_scope_folds_and_opens_to_show_a_node() {
     };
     let run = run(&model(&format!("x Placeholder\n{}\n{}", chain("a", "x"), chain("b", "a/4"))), &Config::default());
     let folded = |folds: &Folds| {
-        place(&run, None, folds, false).tiles.iter().filter(|tile| matches!(tile.subject, Subject::Scope(_))).count()
+        place(&run, None, folds, false)
+            .tiles
+            .iter()
+            .filter(|tile| matches!(tile.subject, TileSubject::Scope(_)))
+            .count()
     };
     let mut folds = Folds::all(false);
     assert_eq!(folded(&folds), 2);
@@ -178,8 +182,8 @@ fn a_cluster_can_hold_the_node_of_another() {
 /// The titles of the folded boxes, and the names of the others.
 fn boxes(run: &Run, scene: &Scene) -> String {
     let title = |subject| match subject {
-        Subject::Node(id) => run.cursor.graph[id].name.to_string(),
-        Subject::Scope(scope) => scene.outline.scopes.title(scope),
+        TileSubject::Node(id) => run.cursor.graph[id].name.to_string(),
+        TileSubject::Scope(scope) => scene.outline.scopes.title(scope),
     };
     scene.tiles.iter().map(|tile| title(tile.subject)).join(", ")
 }

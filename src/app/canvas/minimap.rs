@@ -127,7 +127,7 @@ fn mesh_of(marks: Vec<Mark>, map_from_scene: RectTransform) -> Mesh {
         let rect = map_from_scene.transform_rect(rect);
         if covered.insert((rect.left() as i32, rect.top() as i32, accent.is_some())) {
             let on_pixels = Rect::from_min_size(rect.min.floor(), rect.size().max(MIN_MARK_SIZE).round());
-            mesh.add_colored_rect(on_pixels, accent.unwrap_or(theme::distant()));
+            mesh.add_colored_rect(on_pixels, accent.unwrap_or(theme::zoomed_out_box()));
         }
     }
     mesh

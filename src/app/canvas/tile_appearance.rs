@@ -67,7 +67,7 @@ impl TileAppearance {
         let accent = at_step.accent_color(tile);
         let has_text = zoom >= MIN_DETAIL_ZOOM;
         let mut appearance = Self {
-            zoomed_out_color: accent.unwrap_or(theme::distant()),
+            zoomed_out_color: accent.unwrap_or(theme::zoomed_out_box()),
             stripe: accent,
             is_tinted: !at_step.colours_by_changes(),
             is_scope: tile.subject.scope().is_some(),

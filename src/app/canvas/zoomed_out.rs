@@ -70,7 +70,7 @@ impl<'a> Picture<'a> {
     }
 
     fn add_plain_tiles(&self, mesh: &mut Mesh) {
-        let plain = theme::distant();
+        let plain = theme::zoomed_out_box();
         let mut previous = None;
         for &index in &self.tiles {
             let tile = &self.at_step.scene.tiles[index];

@@ -243,7 +243,7 @@ impl Navigator<'_> {
         let applied = self.document.trace().applied_at(self.document.cursor.step());
         let wires = outline.wires.iter().filter(|wire| near_end(Link::of(wire)) == here && wire.life.holds_at(applied));
         let preference = |wire: &&Wire| {
-            let is_off_main_flow = outline.scopes.aside(far_end(Link::of(wire))).is_some();
+            let is_off_main_flow = outline.scopes.housekeeping(far_end(Link::of(wire))).is_some();
             (wire.from.is_control(), is_off_main_flow, wire.to.index())
         };
         wires.min_by_key(preference).map(|wire| far_end(Link::of(wire)))

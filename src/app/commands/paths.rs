@@ -1,9 +1,6 @@
 //! What is done with a path that the user has typed, picked or dropped.
 
-use std::{
-    error::Error,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::controller::{Controller, Handoff};
 use crate::{
@@ -23,7 +20,7 @@ enum PathError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
-    Plugin(Box<dyn Error + Send + Sync>),
+    Plugin(#[from] crate::external::plugin::LoadError),
 }
 
 impl Controller<'_> {
@@ -80,8 +77,7 @@ impl Controller<'_> {
     }
 
     fn add_plugin(&mut self, library: &Path) -> Result<(), PathError> {
-        let plugin = Library::named(library, self.state.session.plugin_host.as_deref())
-            .map_err(|error| PathError::Plugin(error.into()))?;
+        let plugin = Library::open(library, self.state.session.plugin_host.as_deref())?;
         let mut config = self.state.config().clone();
         config.add_plugin(plugin)?;
         // The prompt would hide the button that cancels a plugin that hangs.

@@ -21,9 +21,10 @@ const EXAMPLE: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/
 impl Controller<'_> {
     /// Opens a workspace, or asks for its model if that is missing.
     pub fn open(&mut self, workspace: Workspace) {
-        if let Some(cause) = workspace.lost() {
+        if let Err(error) = workspace.check_model_exists() {
             let missing = workspace.origin.path().unwrap_or(Path::new(""));
-            self.state.dialogs.prompt = Some(Prompt::new(Purpose::LocateModel, words::sentence(&cause), missing));
+            self.state.dialogs.prompt =
+                Some(Prompt::new(Purpose::LocateModel, words::sentence(&error.to_string()), missing));
             self.state.session.workspace_without_model = Some(workspace);
             return;
         }

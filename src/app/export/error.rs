@@ -8,16 +8,15 @@ use crate::{
         canvas::print::TooManyBoxes,
         state::{AnalysisError, saved_view::ViewError},
     },
-    formats::FileError,
+    formats::{FileError, workspace::MissingModel},
 };
 
 #[derive(Debug, thiserror::Error)]
 pub enum PictureError {
     #[error("{}: end the name in .svg, .png or .dot for a picture, or in .html for the walk", path.display())]
     UnknownEnding { path: PathBuf },
-    /// The workspace's model is missing.
-    #[error("{cause}")]
-    LostModel { cause: String },
+    #[error(transparent)]
+    MissingModel(#[from] MissingModel),
     #[error("`{name}` is not in the graph at this step; `passlens explain` says when it is")]
     NotAtStep { name: String },
     #[error("no node's name starts with `{prefix}`")]

@@ -42,11 +42,6 @@ pub enum Format {
 }
 
 impl Format {
-    // BRIDGE
-    pub fn of(path: &Path) -> Result<Self, String> {
-        Self::from_ending(path).map_err(|error| error.to_string())
-    }
-
     pub fn from_ending(path: &Path) -> Result<Self, PictureError> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("svg") => Ok(Self::Svg),
@@ -75,27 +70,15 @@ impl Encoded {
     }
 }
 
-// BRIDGE
-pub fn render(
-    workspace: Workspace,
-    request: &Request,
-    output: &Path,
-    announce: impl Fn(String),
-) -> Result<Vec<String>, String> {
-    render_workspace(workspace, request, output, announce).map_err(|error| error.to_string())
-}
-
 /// Runs the workspace's passes and writes the picture. `announce` is told what is being done. Returns warnings.
-pub fn render_workspace(
+pub fn render(
     workspace: Workspace,
     request: &Request,
     output: &Path,
     announce: impl Fn(String),
 ) -> Result<Vec<String>, PictureError> {
     let format = Format::from_ending(output)?;
-    if let Some(cause) = workspace.lost() {
-        return Err(PictureError::LostModel { cause });
-    }
+    workspace.check_model_exists()?;
     let model = Analysis::read(&workspace.origin, &workspace.config)?;
     let mut warnings = model.warnings.clone();
     warnings.extend(workspace.warnings(workspace.has_changed(&model)));

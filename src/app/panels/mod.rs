@@ -26,6 +26,3 @@ mod prose;
 mod recent;
 mod remark;
 mod rows;
-
-// BRIDGE
-pub use self::presenter as lesson;

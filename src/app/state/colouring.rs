@@ -7,8 +7,8 @@ use crate::{
     app::style::{theme, theme::CATEGORIES},
     base::words,
     engine::{
-        infer::{Layout, LiftRule, OpFacts, State},
-        ir::{Graph, Node, NodeId},
+        infer::{Layout, OpCategory, OpFacts, State},
+        ir::{Graph, NodeId},
     },
 };
 
@@ -25,40 +25,6 @@ pub enum Colouring {
 
 /// What a convolution or a matrix product counts for in a folded scope, where any other node counts for 1.
 const HEAVY_OP_WEIGHT: usize = 12;
-/// The heavy ops are this many of the first [`OP_KINDS`].
-const HEAVY_OP_KINDS: usize = 2;
-
-const OP_KINDS: [&str; CATEGORIES] = [
-    "Convolution, pool, norm",
-    "Matrix product",
-    "Elementwise",
-    "Reduction, softmax",
-    "Shape and movement",
-    "State and input",
-    "Control and calls",
-];
-
-fn op_kind(node: &Node) -> Option<usize> {
-    let (op, name) = (&node.op, node.op.name());
-    let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-    Some(match op.lift_rule() {
-        _ if op.is_control_flow()
-            || has_any(&["While", "If", "Case", "Call", "NoOp", "LoopCond"]) && !has_any(&["Unif"]) =>
-        {
-            6
-        }
-        _ if matches!(name, "Identity" | "Const") => return None,
-        Some(LiftRule::BiasAdd) => 2,
-        _ if op.is_layout_sensitive() || has_any(&["Conv", "Pool", "LRN"]) => 0,
-        _ if has_any(&["MatMul", "Einsum"]) => 1,
-        _ if has_any(&["Placeholder", "Variable", "_Arg"]) || op.signature().is_some_and(|op| op.is_stateful) => 5,
-        _ if has_any(&["Softmax"]) || node.attr("keep_dims").is_some() || name.starts_with("Arg") => 3,
-        Some(LiftRule::LastAxes(0) | LiftRule::Broadcast(0) | LiftRule::Alike | LiftRule::Select | LiftRule::Clip) => 2,
-        Some(_) => 4,
-        None if name.ends_with("Grad") => 2,
-        None => return None,
-    })
-}
 
 impl Colouring {
     pub const ALL: [Self; 5] = [Self::Changes, Self::OpKind, Self::Layout, Self::Device, Self::Cluster];
@@ -81,7 +47,7 @@ impl Colouring {
     pub fn category(self, analysis: &Analysis, State { graph, shapes }: &State, id: NodeId) -> Option<usize> {
         match self {
             Self::Changes => None,
-            Self::OpKind => op_kind(&graph[id]),
+            Self::OpKind => graph[id].op.category().map(|category| category as usize),
             Self::Layout => shapes[id.output(0)].layout.map(|layout| usize::from(layout != Layout::ChannelsFirst)),
             Self::Device => analysis.common_devices.iter().position(|device| *device == graph[id].device),
             Self::Cluster => analysis.run.clustering().holding(id).map(|cluster| cluster % CATEGORIES),
@@ -90,14 +56,16 @@ impl Colouring {
 
     /// What a node counts for in a folded scope: a block is known by its convolution, not by its many additions.
     pub fn weight(self, category: usize) -> usize {
-        if self == Self::OpKind && category < HEAVY_OP_KINDS { HEAVY_OP_WEIGHT } else { 1 }
+        let is_heavy =
+            matches!(OpCategory::ALL.get(category), Some(OpCategory::Convolution | OpCategory::MatrixProduct));
+        if self == Self::OpKind && is_heavy { HEAVY_OP_WEIGHT } else { 1 }
     }
 
     /// Each category's name and colour, and last the colour of the nodes that have no category.
     pub fn legend(self, analysis: &Analysis, graph: &Graph) -> Vec<(String, Color32)> {
         let (names, uncategorized): (Vec<String>, _) = match self {
             Self::Changes => return Vec::new(),
-            Self::OpKind => (OP_KINDS.map(str::to_owned).into(), "Other"),
+            Self::OpKind => (OpCategory::ALL.map(|category| category.title().to_owned()).into(), "Other"),
             Self::Layout => (vec!["Channels first".to_owned(), "Channels last".to_owned()], "No layout"),
             Self::Device => {
                 (analysis.common_devices.iter().map(ToString::to_string).collect(), "No device, or another")
@@ -105,7 +73,7 @@ impl Colouring {
             Self::Cluster => (cluster_names(analysis, graph), "In no cluster"),
         };
         let categories = names.into_iter().enumerate().map(|(index, name)| (name, theme::of_category(index)));
-        categories.chain([(uncategorized.to_owned(), theme::distant())]).collect()
+        categories.chain([(uncategorized.to_owned(), theme::zoomed_out_box())]).collect()
     }
 }
 

@@ -172,7 +172,7 @@ fn largest_tile(scene: &Scene) -> Option<Rect> {
 /// optimizer, though these are larger.
 fn model_tile(scene: &Scene) -> Option<Rect> {
     let largest = scene.tiles.iter().map(|tile| tile.members.len()).max()?;
-    let computes = |tile: &Tile| scene.outline.scopes.aside(tile.members[0]).is_none();
+    let computes = |tile: &Tile| scene.outline.scopes.housekeeping(tile.members[0]).is_none();
     let large = scene.tiles.iter().filter(|tile| computes(tile) && LARGE_SCOPE_RATIO * tile.members.len() >= largest);
     large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
 }

@@ -17,7 +17,7 @@ pub enum FormError {
     #[error(transparent)]
     Value(#[from] ValueError),
     #[error(transparent)]
-    Setting(Box<dyn std::error::Error + Send + Sync>),
+    Setting(#[from] config_file::Mistake),
 }
 
 /// What is typed stays text until it is applied, so that a half-typed value is no error.
@@ -67,8 +67,7 @@ impl SettingsForm {
             ..self.config.clone()
         };
         for (pass, Setting { key, value, .. }) in &self.settings {
-            config_file::set(&mut config, &format!("{}.{key}", pass.name), value)
-                .map_err(|error| FormError::Setting(error.into()))?;
+            config_file::set(&mut config, &format!("{}.{key}", pass.name), value)?;
         }
         Ok(config)
     }

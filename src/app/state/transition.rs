@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     engine::ir::NodeId,
-    scene::{Edge, Route, Scene},
+    scene::{Route, RoutedEdge, Scene},
 };
 
 const SECONDS: f32 = 0.22;
@@ -90,7 +90,7 @@ impl Transition {
     }
 
     /// An edge's route, with each end following its box.
-    pub fn route(&self, edge: &Edge) -> Route {
+    pub fn route(&self, edge: &RoutedEdge) -> Route {
         let from = self.offset(edge.from);
         let to = self.offset(edge.to);
         let points = edge.route.points();

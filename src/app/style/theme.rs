@@ -53,7 +53,7 @@ colors! {
     border 0x2a303d 0xd5d9e1,
     outline 0x3b4456 0xb4bcca,
     /// A box that is too small for its name.
-    distant 0x4a5469 0xb0b8c7,
+    zoomed_out_box 0x4a5469 0xb0b8c7,
     text 0xe6e9ef 0x1a1f29,
     muted 0x9aa3b5 0x4d5769,
     faint 0x8089a0 0x626c7e,

@@ -13,7 +13,7 @@ use crate::{
         trace::{Cursor, Halt, Step},
     },
     formats,
-    formats::{FileError, OtherModel},
+    formats::{FileError, OtherModel, RunOutput},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -30,13 +30,6 @@ pub enum ExportError {
     Cancelled,
 }
 
-/// The graph to be written.
-struct Snapshot {
-    cursor: Cursor,
-    /// What a CPU cannot run of the graph, if a CPU is its target.
-    cpu_caveat: Option<String>,
-}
-
 /// Returns warnings. The prompt has asked already before anything is replaced.
 pub fn export(
     analysis: &Analysis,
@@ -48,42 +41,36 @@ pub fn export(
     if let Some(problem) = analysis.run.problems.first() {
         return Err(ExportError::Problem(problem.clone()));
     }
-    let snapshot = match device.config_instead_of(&analysis.config) {
-        None => snapshot_at(analysis, &analysis.config, &analysis.run, step)?,
-        Some(config) => snapshot_of_new_run(analysis, &config, step, cancelled)?,
+    let other_config = device.config_instead_of(&analysis.config);
+    let other_run;
+    let (config, run, step) = match &other_config {
+        None => (&analysis.config, &analysis.run, step),
+        Some(config) => {
+            other_run = run::run(&analysis.model, config, cancelled)?;
+            (config, &other_run, corresponding_step(&analysis.run, step, &other_run, config))
+        }
     };
-    let exported =
-        formats::export(&analysis.model, &snapshot.cursor.graph, &analysis.inputs(), path, OtherModel::Replace)?;
+    let cursor = cursor_at(run, step)?;
+    let output = RunOutput { model: &analysis.model, config, run, graph: &cursor.graph };
+    let exported = formats::export_run(output, &analysis.inputs(), path, OtherModel::Replace)?;
     if cancelled.load(Ordering::Relaxed) {
         return Err(ExportError::Cancelled);
     }
-    let mut warnings = exported.commit()?;
-    if let Some(caveat) = snapshot.cpu_caveat {
-        warnings.push(caveat);
-    }
-    Ok(warnings)
+    Ok(exported.commit()?)
 }
 
-/// Runs the passes with another config, and takes the step that corresponds to `shown_step`.
-fn snapshot_of_new_run(
-    analysis: &Analysis,
-    config: &Config,
-    shown_step: Step,
-    cancelled: &AtomicBool,
-) -> Result<Snapshot, ExportError> {
-    let run = run::run(&analysis.model, config, cancelled)?;
-    let shown_trace = &analysis.run.trace;
-    let is_at_end = shown_step == shown_trace.last_step() && shown_step != Step::ORIGINAL;
+/// The step of a run with another config that stands for the step on show.
+fn corresponding_step(shown: &Run, shown_step: Step, other: &Run, other_config: &Config) -> Step {
+    let is_at_end = shown_step == shown.trace.last_step() && shown_step != Step::ORIGINAL;
     // The steps for one target say nothing of the steps for another.
-    let step = if is_at_end || config.target.is_some() {
-        run.trace.last_step()
+    if is_at_end || other_config.target.is_some() {
+        other.trace.last_step()
     } else {
-        run.trace.step_like(shown_trace, shown_step)
-    };
-    snapshot_at(analysis, config, &run, step)
+        other.trace.step_like(&shown.trace, shown_step)
+    }
 }
 
-fn snapshot_at(analysis: &Analysis, config: &Config, run: &Run, step: Step) -> Result<Snapshot, ExportError> {
+fn cursor_at(run: &Run, step: Step) -> Result<Cursor, ExportError> {
     // A pass that plans for the target fails if its result would not run on the target.
     let ends_in_planning = run.trace.passes.last().is_some_and(|record| record.pass.assumes_gpu);
     if let Some(halt) = &run.halt
@@ -94,6 +81,5 @@ fn snapshot_at(analysis: &Analysis, config: &Config, run: &Run, step: Step) -> R
     }
     let mut cursor = run.cursor.clone();
     cursor.seek(&run.trace, step);
-    let cpu_caveat = run.cpu_caveat(&analysis.model, config, &cursor.graph);
-    Ok(Snapshot { cursor, cpu_caveat })
+    Ok(cursor)
 }

@@ -1,6 +1,6 @@
 //! Runs the graph at one step and the original in the user's TensorFlow, and compares their outputs.
 
-use std::{error::Error, io, path::PathBuf, sync::atomic::AtomicBool};
+use std::{io, path::PathBuf, sync::atomic::AtomicBool};
 
 use itertools::Itertools;
 
@@ -20,9 +20,9 @@ pub enum VerifyError {
     #[error(transparent)]
     Encode(#[from] io::Error),
     #[error(transparent)]
-    ReadBack(Box<dyn Error + Send + Sync>),
+    ReadBack(#[from] formats::ParseError),
     #[error(transparent)]
-    Run(Box<dyn Error + Send + Sync>),
+    Run(#[from] verification::VerifyError),
 }
 
 pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &AtomicBool) -> Result<Notice, VerifyError> {
@@ -34,8 +34,7 @@ pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &Atom
     ];
     let request =
         Request { python, inputs: None, seed: 0, tolerance: None, target: Some(analysis.config.target().clone()) };
-    let verdict = verification::verify(sides.each_ref(), &analysis.config, &request, cancelled)
-        .map_err(|error| VerifyError::Run(error.into()))?;
+    let verdict = verification::verify(sides.each_ref(), &analysis.config, &request, cancelled)?;
 
     let warnings = verdict.warnings();
     let report = verdict.to_string();
@@ -56,5 +55,5 @@ fn export_in_memory(analysis: &Analysis, step: Step) -> Result<Model, VerifyErro
     cursor.seek(&analysis.run.trace, step);
     let mut bytes = Vec::new();
     formats::encode_graph(&analysis.model, &cursor.graph, formats::Encoding::Binary, &mut bytes)?;
-    formats::parse_model(bytes.into()).map_err(|error| VerifyError::ReadBack(error.into()))
+    Ok(formats::parse_model(bytes.into())?)
 }

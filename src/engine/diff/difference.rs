@@ -1,6 +1,6 @@
 //! The differences between two models, as lists.
 
-use super::{Leniency, Matching, Pairing, Side, pairing::NodePair, version::Version};
+use super::{DiffOptions, Matching, Pairing, Side, pairing::NodePair, version::Version};
 use crate::engine::{
     ir::{Graph, NodeId},
     trace::Swap,
@@ -42,10 +42,10 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn between(before: &Side, after: &Side, leniency: Leniency) -> Self {
+    pub fn between(before: &Side, after: &Side, options: DiffOptions) -> Self {
         let (old, new) = (&before.state.graph, &after.state.graph);
-        let matching = &Matching::new(old, new, leniency);
-        let pairing = Pairing { before: &before.state, after: &after.state, matching, leniency };
+        let matching = &Matching::new(old, new, options);
+        let pairing = Pairing { before: &before.state, after: &after.state, matching, options };
         let unmatched_functions = |version, graph: &Graph| {
             matching.unmatched_functions(version, graph).map(|body| graph.body(body).name.to_string()).collect()
         };

@@ -83,6 +83,6 @@ impl Pairing<'_> {
         let old = self.before.shapes.outputs(before);
         let new = self.after.shapes.outputs(after);
         (old.len() == new.len() || new.is_empty())
-            && old.iter().zip(new).all(|(old, new)| self.leniency.is_same_tensor(old, new))
+            && old.iter().zip(new).all(|(old, new)| self.options.is_same_tensor(old, new))
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    Leniency, structure,
+    DiffOptions, structure,
     version::{BodyPair, Both, Graphs, Version},
 };
 use crate::engine::ir::{BodyId, Graph, NodeId};
@@ -64,7 +64,7 @@ impl Matching {
 
     /// Matches nodes by name, then by structure. A function matches by its name, by its caller, or by its name without
     /// the final number.
-    pub fn new(before: &Graph, after: &Graph, leniency: Leniency) -> Self {
+    pub fn new(before: &Graph, after: &Graph, options: DiffOptions) -> Self {
         let graphs = Both { before, after };
         let mut matching = Self::by_name(before, after);
         for new in functions_of(after) {
@@ -72,20 +72,20 @@ impl Matching {
                 matching.join_functions(graphs, old, new);
             }
         }
-        matching.match_bodies_from(0, graphs, leniency);
+        matching.match_bodies_from(0, graphs, options);
 
         let finished = matching.bodies.len();
         matching.join_renumbered_functions(graphs);
-        matching.match_bodies_from(finished, graphs, leniency);
+        matching.match_bodies_from(finished, graphs, options);
         matching
     }
 
     /// Matches by structure in each pair of bodies from `first` on. Matched calls add their callees to that list.
-    fn match_bodies_from(&mut self, first: usize, graphs: Graphs, leniency: Leniency) {
+    fn match_bodies_from(&mut self, first: usize, graphs: Graphs, options: DiffOptions) {
         let has_functions = graphs.after.bodies().next().is_some();
         let mut next = first;
         while let Some(&bodies) = self.bodies.get(next) {
-            structure::join_by_structure(self, graphs, bodies, leniency);
+            structure::join_by_structure(self, graphs, bodies, options);
             if has_functions {
                 self.join_callees(graphs, bodies);
             }

@@ -2,13 +2,13 @@
 //!
 //! 1. [`Matching`] pairs the nodes and functions of the two graphs, by name and then by structure.
 //! 2. [`Pairing`] says in which [`Part`]s two matched nodes differ.
-//! 3. [`Difference`] lists the differences, or [`Adoption`] records them as rewrites.
+//! 3. [`Difference`] lists the differences, or [`Replayer`] records them as rewrites.
 
-mod adopt;
 mod difference;
 mod groups;
 mod matching;
 mod pairing;
+mod replayer;
 mod side;
 mod signatures;
 mod structure;
@@ -17,11 +17,11 @@ mod values;
 mod version;
 
 pub use self::{
-    adopt::{Adoption, Step},
     difference::{Changed, Difference, Listed},
     matching::Matching,
     pairing::{Pairing, Part},
+    replayer::{Replayer, RewriteDescription},
     side::Side,
     summary::Summary,
-    values::Leniency,
+    values::DiffOptions,
 };

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Leniency, Matching, values, version::BodyPair};
+use super::{DiffOptions, Matching, values, version::BodyPair};
 use crate::engine::{
     infer::State,
     ir::{Attr, Graph, Node, NodeId, Output, sorted_in},
@@ -83,7 +83,7 @@ pub struct Pairing<'a> {
     pub before: &'a State,
     pub after: &'a State,
     pub matching: &'a Matching,
-    pub leniency: Leniency<'a>,
+    pub options: DiffOptions<'a>,
 }
 
 impl<'a> Pairing<'a> {
@@ -122,11 +122,11 @@ impl<'a> Pairing<'a> {
         if !self.has_same_control_inputs(old, new) {
             parts.push(Part::ControlInputs);
         }
-        if !self.leniency.is_same_device(old, new) {
+        if !self.options.is_same_device(old, new) {
             parts.push(Part::Device);
         }
         for key in old.own_attrs().into_keys().merge(new.own_attrs().into_keys()).dedup() {
-            if !self.leniency.ignores(key) && !self.is_same_value(old.attr(key), new.attr(key)) {
+            if !self.options.ignores(key) && !self.is_same_value(old.attr(key), new.attr(key)) {
                 parts.push(Part::Attr(key));
             }
         }

@@ -14,7 +14,7 @@ pub struct Side<'a> {
 
 impl<'a> Side<'a> {
     /// The model with the bodies of all its functions. The `endpoints` are ignored if the model lacks any of them.
-    pub fn whole(model: &'a Model, endpoints: Endpoints) -> Self {
+    pub fn with_all_functions(model: &'a Model, endpoints: Endpoints) -> Self {
         let roles =
             Roles::new(model, endpoints).or_else(|_| Roles::new(model, Endpoints::default())).unwrap_or_default();
         let mut graph = model.graph.clone();

@@ -39,7 +39,7 @@ impl Pairing<'_> {
 
     fn differing_attrs<'f>(self, old: &'f Function, new: &'f Function) -> Vec<&'f str> {
         let keys = old.attr_keys().chain(new.attr_keys()).sorted().dedup();
-        keys.filter(|&key| key != INPUT_SHAPES && !self.leniency.ignores(key))
+        keys.filter(|&key| key != INPUT_SHAPES && !self.options.ignores(key))
             .filter(|key| !self.is_same_value(old.attr(key), new.attr(key)))
             .collect()
     }

@@ -6,13 +6,13 @@ use foldhash::{HashMap, fast::FixedState};
 use itertools::Itertools;
 
 use super::{
-    Leniency, Matching,
+    DiffOptions, Matching,
     version::{BodyPair, Both, Graphs, Version},
 };
 use crate::engine::ir::{Graph, Input, NodeId, sorted_in};
 
 /// Matches what it can of the nodes that are still unmatched in two bodies.
-pub fn join_by_structure(matching: &mut Matching, graphs: Graphs, bodies: BodyPair, leniency: Leniency) {
+pub fn join_by_structure(matching: &mut Matching, graphs: Graphs, bodies: BodyPair, options: DiffOptions) {
     let is_unmatched = |version: Version, id: NodeId| matching.partner(version, id).is_none();
     let has_unmatched = |version: Version| graphs[version].ids_in(bodies[version]).any(|id| is_unmatched(version, id));
     if !has_unmatched(Version::Before) || !has_unmatched(Version::After) {
@@ -24,7 +24,7 @@ pub fn join_by_structure(matching: &mut Matching, graphs: Graphs, bodies: BodyPa
         order
     });
     let fingerprints =
-        Both::from_fn(|version| fingerprints(matching, version, graphs[version], &candidates[version], leniency));
+        Both::from_fn(|version| fingerprints(matching, version, graphs[version], &candidates[version], options));
     let mut matcher = Matcher { matching, graphs, bodies, candidates, fingerprints };
 
     // The surest matches come first, so that a doubtful match cannot take their place.
@@ -70,14 +70,14 @@ fn fingerprints(
     version: Version,
     graph: &Graph,
     candidates: &[NodeId],
-    leniency: Leniency,
+    options: DiffOptions,
 ) -> HashMap<NodeId, Fingerprint> {
     // A matched node has the same hash in both graphs: the hash of its id in the first graph.
     let hash_if_matched = |id: NodeId| {
         let partner = matching.partner(version, id)?;
         Some(hash(if version == Version::Before { id } else { partner }))
     };
-    let content_hashes = candidates.iter().map(|&id| leniency.content_hash(&graph[id])).collect_vec();
+    let content_hashes = candidates.iter().map(|&id| options.content_hash(&graph[id])).collect_vec();
 
     let mut found: HashMap<NodeId, Fingerprint> = HashMap::default();
     for (&id, &content) in candidates.iter().zip(&content_hashes) {

@@ -15,7 +15,7 @@ use crate::engine::{
 
 /// What does not count as a difference, beside the shapes that a file records.
 #[derive(Clone, Copy, Default)]
-pub struct Leniency<'a> {
+pub struct DiffOptions<'a> {
     /// The names of attributes to ignore. `device` stands for the node's device.
     pub ignored: &'a [String],
     /// In the second graph, this device counts as no device.
@@ -24,7 +24,7 @@ pub struct Leniency<'a> {
     pub keeps_shapes: bool,
 }
 
-impl Leniency<'_> {
+impl DiffOptions<'_> {
     pub(super) fn ignores(self, key: &str) -> bool {
         key == RECORDED_SHAPES || self.ignored.iter().any(|ignored| ignored.eq_ignore_ascii_case(key))
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::{Config, RunError};
 use crate::engine::{
     infer::{datasets::is_dataset, functions, functions::Callers},
-    ir::{BodyKind, Graph, Model, Node, NodeId, Outlined, Problem, Roles, oddities},
+    ir::{BodyKind, Graph, Model, Node, NodeId, Outlined, Problem, Roles, non_blocking_problems},
     passes::{layout, pass::Pass, prepare::prune},
     trace::{Clustering, Cursor, Halt, Trace},
 };
@@ -69,7 +69,7 @@ impl Run {
     /// Lets the functions of the library be looked into. Only the window needs that.
     pub fn open_functions(&mut self, model: &Model) -> Callers {
         self.clustering.take();
-        functions::graft_all(model, self.cursor.state_mut(), self.callers.clone())
+        functions::graft_for_display(model, self.cursor.state_mut(), self.callers.clone())
     }
 
     /// What to say of a node whose history is empty. `callers` are those of [`Self::open_functions`].
@@ -135,6 +135,6 @@ impl Run {
 
     /// What is odd about the model that was run, and blocks nothing.
     pub fn notes(&self, model: &Model) -> Vec<Problem> {
-        oddities(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
+        non_blocking_problems(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
     }
 }

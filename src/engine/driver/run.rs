@@ -2,7 +2,8 @@
 
 use std::{
     cell::Cell,
-    panic::{self, AssertUnwindSafe},
+    panic,
+    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 

@@ -18,10 +18,3 @@ pub enum RunError {
 fn and_more(count: usize) -> String {
     if count == 0 { String::new() } else { format!(" (and {count} more; `passlens info` lists them)") }
 }
-
-// BRIDGE
-impl From<RunError> for String {
-    fn from(error: RunError) -> Self {
-        error.to_string()
-    }
-}

@@ -13,7 +13,7 @@ use super::{Config, Run, RunError, run};
 use crate::engine::{
     infer::{
         cost,
-        cost::{Assumed, Estimate},
+        cost::{AssumedShapes, Estimate},
     },
     ir::{Model, NodeId, Output},
     passes::{layout, pass::Pass},
@@ -100,7 +100,7 @@ impl Copies {
         let misses = run.trace.remarks.iter().filter(|remark| remark.is_missed());
         let reasons: HashMap<NodeId, &String> =
             misses.filter_map(|remark| Some((remark.subject.node()?, &remark.message))).collect();
-        let assumed = Assumed::new(model, state, &run.roles);
+        let assumed = AssumedShapes::new(model, state, &run.roles);
 
         let mut chain_starts = HashMap::<NodeId, Output>::default();
         let mut by_tensor = BTreeMap::<_, Vec<_>>::new();

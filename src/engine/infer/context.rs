@@ -169,7 +169,7 @@ impl<'a> Context<'a> {
 fn treat_values_as_handles(function: &Function, arguments: &mut [Fact]) {
     for (fact, parameter) in arguments.iter_mut().zip(&function.signature.input_arg) {
         if parameter.r#type == DType::RESOURCE.number() && fact.dtype != DType::RESOURCE {
-            fact.held = Some([fact.shape.clone()].into());
+            fact.handle_shapes = Some([fact.shape.clone()].into());
         }
     }
 }

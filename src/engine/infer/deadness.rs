@@ -101,7 +101,7 @@ impl Deadness {
     }
 
     /// The nodes that a condition depends on, as far as a message names them.
-    pub fn tests_in(&self, condition: Condition) -> Vec<NodeId> {
+    pub fn predicates_in(&self, condition: Condition) -> Vec<NodeId> {
         let tested_node = |part: &Condition| match self.terms[part.0] {
             Term::Is(predicate, _) => Some(predicate.node),
             Term::Live(id) => Some(id),

@@ -22,7 +22,7 @@ pub struct Fact {
     /// Whether the value is a constant's own, and not the result of folding.
     pub is_literal: bool,
     /// For the handle of a variable, list or queue: the shapes of the tensors behind the handle.
-    pub held: Option<Rc<[Shape]>>,
+    pub handle_shapes: Option<Rc<[Shape]>>,
 }
 
 /// The facts of one node, by output port.
@@ -39,13 +39,13 @@ impl Fact {
 
     /// What holds for a tensor that is either of the two.
     pub fn relax(&self, other: &Self) -> Self {
-        let held = match (&self.held, &other.held) {
+        let handle_shapes = match (&self.handle_shapes, &other.handle_shapes) {
             (Some(own), Some(others)) if own.len() == others.len() => {
                 Some(own.iter().zip(others.iter()).map(|(a, b)| a.relax(b)).collect())
             }
             _ => None,
         };
-        Self { dtype: self.dtype, shape: self.shape.relax(&other.shape), value: None, is_literal: false, held }
+        Self { dtype: self.dtype, shape: self.shape.relax(&other.shape), value: None, is_literal: false, handle_shapes }
     }
 }
 

@@ -102,7 +102,7 @@ impl<'a> Inference<'a> {
                 && let Some(output) = outputs.first_mut()
             {
                 output.shape = merge_preferring(&argument.shape, &output.shape);
-                output.held.clone_from(&argument.held);
+                output.handle_shapes.clone_from(&argument.handle_shapes);
             } else if self.trusts_recorded {
                 add_recorded_shapes(self.graph, id, outputs);
             }

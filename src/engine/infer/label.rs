@@ -70,7 +70,7 @@ fn share_label(shapes: &mut Shapes, tensors: impl Iterator<Item = Output> + Clon
 /// If a `Transpose` changes one layout into the other, a label on either side gives the label of the other side.
 fn label_across_transpose(graph: &Graph, shapes: &mut Shapes, transpose: NodeId) {
     let [input, _] = *graph[transpose].data_inputs() else { return };
-    let Some(from) = cost::permutation_of(graph, transpose).and_then(Layout::left_by) else { return };
+    let Some(from) = cost::permutation_of(graph, transpose).and_then(Layout::converted_by) else { return };
     let output = transpose.output(0);
     if shapes[input].layout == Some(from) || shapes[output].layout == Some(from.other()) {
         label(shapes, input, from);

@@ -35,7 +35,7 @@ impl Layout {
     }
 
     /// The permutation of the `Transpose` that turns this layout into the other.
-    pub fn leaving(self, rank: usize) -> &'static [usize] {
+    pub fn axes_to_other(self, rank: usize) -> &'static [usize] {
         match (self, rank) {
             (Self::ChannelsLast, 5) => &[0, 4, 1, 2, 3],
             (Self::ChannelsLast, _) => &[0, 3, 1, 2],
@@ -44,13 +44,13 @@ impl Layout {
         }
     }
 
-    /// [`Self::leaving`], as a [`Permutation`].
+    /// [`Self::axes_to_other`], as a [`Permutation`].
     pub fn change(self, rank: usize) -> Permutation {
-        Permutation::new(self.leaving(rank)).unwrap_or(Permutation::identity(rank))
+        Permutation::new(self.axes_to_other(rank)).unwrap_or(Permutation::identity(rank))
     }
 
     /// The layout that a `Transpose` by `order` turns into the other layout. `None` for any other permutation.
-    pub fn left_by(order: Permutation) -> Option<Self> {
+    pub fn converted_by(order: Permutation) -> Option<Self> {
         [Self::ChannelsLast, Self::ChannelsFirst].into_iter().find(|from| from.change(order.rank()) == order)
     }
 

@@ -38,7 +38,9 @@ pub use self::{
     inference::{Inference, add_recorded_shapes, infer, proven_facts},
     label::label_layouts,
     layout::Layout,
-    ops::{Agnostic, CpuKernel, Deciding, Freedom, LayoutRule, LiftRule, Need, OpCategory, OpFacts, Sensitive},
+    ops::{
+        Agnostic, CpuKernel, Freedom, LayoutRule, LiftRule, OpCategory, OpFacts, Precondition, RankSource, Sensitive,
+    },
     propagation::Inferred,
     site::{Callees, ShapeRule, Site, resolve_axis},
     tensor::{Shapes, Size, State, Tensor},

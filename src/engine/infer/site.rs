@@ -100,7 +100,7 @@ impl<'a> Site<'a> {
 
     /// The shape of one of the tensors behind an input that is a handle. Only a queue has several components.
     pub fn handle_shape(&self, index: usize, component: usize) -> &'a Shape {
-        self.fact(index).and_then(|fact| fact.held.as_ref()?.get(component)).unwrap_or(&UNKNOWN_SHAPE)
+        self.fact(index).and_then(|fact| fact.handle_shapes.as_ref()?.get(component)).unwrap_or(&UNKNOWN_SHAPE)
     }
 
     /// The dimensions of an input that must have this rank.
@@ -250,7 +250,7 @@ impl Site<'_> {
     }
 
     pub fn set_handle_shapes(&self, port: usize, shapes: impl IntoIterator<Item = Shape>) -> Option<()> {
-        self.edit(port, |fact| fact.held = Some(shapes.into_iter().collect()))
+        self.edit(port, |fact| fact.handle_shapes = Some(shapes.into_iter().collect()))
     }
 
     /// Gives an output the shape of an input.

@@ -87,7 +87,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Follows one rewrite. If that edits a node with an excused conflict, the conflict may move to an added node.
-    pub fn follow(&mut self, mut edited: impl Iterator<Item = NodeId>, added: impl Iterator<Item = NodeId>) {
+    pub fn note_rewrite(&mut self, mut edited: impl Iterator<Item = NodeId>, added: impl Iterator<Item = NodeId>) {
         if !self.excused.is_empty() && edited.any(|id| self.excused.contains(&id)) {
             self.excused.extend(added);
         }

@@ -11,7 +11,7 @@ pub type ReadError = Box<dyn std::error::Error + Send + Sync>;
 pub type Extents = Vec<Option<Range<i64>>>;
 
 /// A tensor that was read from a checkpoint.
-pub struct Stored {
+pub struct StoredTensor {
     pub dtype: DType,
     pub shape: Shape,
     /// The `value` attribute of a `Const` that holds the tensor.
@@ -29,5 +29,5 @@ pub trait Checkpoint: fmt::Debug + Send + Sync {
     fn is_outdated(&self) -> bool;
 
     /// Verifies the checksum. The error names the file and the cause.
-    fn read(&self, key: &str, extents: &Extents) -> Result<Stored, ReadError>;
+    fn read(&self, key: &str, extents: &Extents) -> Result<StoredTensor, ReadError>;
 }

@@ -9,7 +9,7 @@ mod target;
 pub mod wire;
 
 pub use self::{
-    checkpoint::{Checkpoint, Extents, ReadError, Stored},
+    checkpoint::{Checkpoint, Extents, ReadError, StoredTensor},
     graph::*,
     model::{Container, Meta, Model, Port, Recording, RecordingKind, Saver, Signature, Snapshot, UnknownSignature},
     roles::{Endpoints, Role, Roles, RolesError},

@@ -36,7 +36,8 @@ pub struct Recording {
     pub kind: RecordingKind,
     pub snapshots: Vec<Box<dyn Snapshot>>,
     /// The titles of all the series of dumps in the folder, and the index of the series that was read.
-    pub series: (Vec<String>, usize),
+    pub series_titles: Vec<String>,
+    pub series_index: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,12 +167,5 @@ impl Meta {
     /// Every node that the MetaGraph names outside its signatures.
     pub fn referenced(&self) -> impl Iterator<Item = &String> {
         self.saver_nodes().chain(&self.initializers).chain(self.assets.keys()).chain(&self.collected)
-    }
-}
-
-// BRIDGE
-impl From<UnknownSignature> for String {
-    fn from(error: UnknownSignature) -> Self {
-        error.to_string()
     }
 }

@@ -260,10 +260,3 @@ impl Sinks {
         sinks
     }
 }
-
-// BRIDGE
-impl From<RolesError> for String {
-    fn from(error: RolesError) -> Self {
-        error.to_string()
-    }
-}

@@ -285,7 +285,7 @@ fn is_declared(graph: &Graph, body: BodyId, arguments: &[Fact]) -> bool {
     let covers = |(id, given): (NodeId, &Fact)| match declared(id) {
         // A function is traced for its variables' shapes too.
         Some(declared) => declared.implies(&given.shape),
-        None => given.shape == Shape::ANY && given.held.is_none(),
+        None => given.shape == Shape::ANY && given.handle_shapes.is_none(),
     };
     graph.body(body).kind == BodyKind::Library && graph.ports(body, "_Arg").zip(arguments).all(covers)
 }

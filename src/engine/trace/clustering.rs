@@ -73,7 +73,7 @@ impl Clustering {
     }
 
     /// The cluster whose members this node replaces.
-    pub fn stood_for_by(&self, id: NodeId) -> Option<usize> {
+    pub fn replaced_by(&self, id: NodeId) -> Option<usize> {
         self.by_node.get(&id).copied()
     }
 

@@ -7,9 +7,7 @@ use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::{Edit, Patch};
-use crate::engine::ir::{AttrBuf, BodyId, COLOCATION, Graph, NodeId};
-
-const PREFIX: &str = "loc:@";
+use crate::engine::ir::{AttrBuf, BodyId, COLOCATION, COLOCATION_PREFIX, Graph, NodeId};
 
 /// By the body and the name of a node: the nodes whose `_class` names it.
 #[derive(Default)]
@@ -31,7 +29,7 @@ impl Colocations {
     /// Indexes the `_class` of a node. Returns whether it has any entry.
     fn register(&mut self, graph: &Graph, id: NodeId) -> bool {
         let entries = class_entries(graph, id);
-        for partner in entries.iter().filter_map(|entry| entry.strip_prefix(PREFIX)) {
+        for partner in entries.iter().filter_map(|entry| entry.strip_prefix(COLOCATION_PREFIX)) {
             self.0.entry((graph.body_of(id), partner.into())).or_default().push(id);
         }
         !entries.is_empty()
@@ -68,7 +66,7 @@ impl Colocations {
 fn drop_removed_partners(patch: &mut Patch, id: NodeId) {
     let graph = &patch.graph;
     let is_removed = |entry: &str| {
-        let partner = entry.strip_prefix(PREFIX).and_then(|name| graph.named_in(graph.body_of(id), name));
+        let partner = entry.strip_prefix(COLOCATION_PREFIX).and_then(|name| graph.named_in(graph.body_of(id), name));
         partner.is_some_and(|partner| !graph.contains(partner))
     };
     let mut kept = class_entries(graph, id);

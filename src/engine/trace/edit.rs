@@ -39,7 +39,7 @@ pub enum Edit {
     Rewire(Input, Swap<Output>),
     Attr(NodeId, &'static str, Box<Swap<Option<AttrBuf>>>),
     /// The node gets another op, or another list of inputs.
-    Become(NodeId, Box<Swap<(Op, Inputs)>>),
+    SetOp(NodeId, Box<Swap<(Op, Inputs)>>),
     /// A node of a vectorized function moves into or out of a wrapper.
     Place(NodeId, Swap<Place>),
     Device(NodeId, Box<Swap<SmolStr>>),
@@ -83,7 +83,7 @@ impl Edit {
             Edit::Remove(id) => Some((id, Change::Removed)),
             Edit::Rewire(Input { node: id, .. }, _)
             | Edit::Attr(id, ..)
-            | Edit::Become(id, _)
+            | Edit::SetOp(id, _)
             | Edit::Place(id, _)
             | Edit::Device(id, _) => Some((id, Change::Changed)),
             Edit::Rename(..)
@@ -108,7 +108,7 @@ impl Edit {
             (Edit::Attr(id, key, swap), Forward) => graph.push_attr(*id, key, swap.after.clone()),
             (Edit::ForgetRecordedShapes(id), Forward) => graph.push_attr(*id, RECORDED_SHAPES, None),
             (Edit::Attr(id, ..) | Edit::ForgetRecordedShapes(id), Backward) => graph.pop_attr(*id),
-            (Edit::Become(id, swap), _) => {
+            (Edit::SetOp(id, swap), _) => {
                 let (op, inputs) = swap.result(direction).clone();
                 graph.set_op(*id, op, inputs);
             }
@@ -139,7 +139,7 @@ impl Edit {
             Edit::Rewire(Input { node: id, .. }, _)
             | Edit::Attr(id, ..)
             | Edit::ForgetRecordedShapes(id)
-            | Edit::Become(id, _)
+            | Edit::SetOp(id, _)
             | Edit::Device(id, _)
             | Edit::Rename(id, _) => Some(id),
             Edit::Add(_)

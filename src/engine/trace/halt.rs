@@ -19,8 +19,8 @@ pub enum Halt {
 }
 
 impl Halt {
-    pub fn failed(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self::Failed(cause.into().into())
+    pub fn failed(cause: impl Error + Send + Sync + 'static) -> Self {
+        Self::Failed(Arc::new(cause))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Everything that a run did and said about one node.
 
+use std::fmt;
+
 use itertools::Itertools;
 
 use super::{Change, Edit, Remark, Step, Swap, Trace};
@@ -68,29 +70,56 @@ pub fn successors(trace: &Trace, id: NodeId, removal: Step) -> Vec<NodeId> {
     rewirings.map(|swap| swap.after.node).unique().collect()
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodePart {
+    Name,
+    Op,
+    Input(usize),
+    /// All inputs at once.
+    Inputs,
+    Attr(&'static str),
+    Device,
+    /// In a vectorized function: whether the node runs once for each element, or for each batch.
+    Place,
+}
+
+impl fmt::Display for NodePart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name => f.write_str("name"),
+            Self::Op => f.write_str("op"),
+            Self::Input(index) => write!(f, "input {index}"),
+            Self::Inputs => f.write_str("inputs"),
+            Self::Attr(key) => f.write_str(key),
+            Self::Device => f.write_str("device"),
+            Self::Place => f.write_str("runs"),
+        }
+    }
+}
+
 /// What an edit touches in its node, and that part's value before and after.
-pub fn describe(edit: &Edit, graph: &Graph) -> Option<(String, Swap<Option<String>>)> {
+pub fn describe(edit: &Edit, graph: &Graph) -> Option<(NodePart, Swap<Option<String>>)> {
     let described = match edit {
         Edit::Rewire(input, swap) => {
             let sources = spell_both(swap, |&source| Some(graph.spell(source).to_string()));
-            (format!("input {}", input.index()), sources)
+            (NodePart::Input(input.index()), sources)
         }
         Edit::Attr(_, key, swap) => {
             let values = spell_both(swap, |value: &Option<AttrBuf>| Some(value.as_ref()?.as_attr().to_string()));
-            ((*key).to_owned(), values)
+            (NodePart::Attr(key), values)
         }
-        Edit::Become(_, swap) if swap.before.0.name() == swap.after.0.name() => {
+        Edit::SetOp(_, swap) if swap.before.0.name() == swap.after.0.name() => {
             let lists =
                 spell_both(swap, |(_, inputs)| Some(words::list(inputs.iter().map(|&input| graph.spell(input)))));
-            ("inputs".to_owned(), lists)
+            (NodePart::Inputs, lists)
         }
-        Edit::Become(_, swap) => ("op".to_owned(), spell_both(swap, |(op, _)| Some(op.to_string()))),
-        Edit::Rename(_, swap) => ("name".to_owned(), spell_both(swap, |name| Some(name.to_string()))),
+        Edit::SetOp(_, swap) => (NodePart::Op, spell_both(swap, |(op, _)| Some(op.to_string()))),
+        Edit::Rename(_, swap) => (NodePart::Name, spell_both(swap, |name| Some(name.to_string()))),
         Edit::Device(_, swap) => {
             let devices = spell_both(swap, |device| if device.is_empty() { None } else { Some(device.to_string()) });
-            ("device".to_owned(), devices)
+            (NodePart::Device, devices)
         }
-        Edit::Place(_, swap) => ("runs".to_owned(), spell_both(swap, |&place| Some(spell_place(graph, place)))),
+        Edit::Place(_, swap) => (NodePart::Place, spell_both(swap, |&place| Some(spell_place(graph, place)))),
         _ => return None,
     };
     Some(described)

@@ -36,7 +36,7 @@ pub use self::{
     edit::{Change, Edit, Swap},
     findings::{Blocker, Coverage, Findings, Rejection},
     halt::Halt,
-    history::{Event, describe, events, history, mentions, successors},
+    history::{Event, NodePart, describe, events, history, mentions, successors},
     info::{Domain, PassInfo, PhaseInfo, Stage},
     membership::{Mark, Membership},
     named_step::{NamedStep, StepError, StepKind},

@@ -55,10 +55,3 @@ impl Trace {
         })
     }
 }
-
-// BRIDGE
-impl From<StepError> for String {
-    fn from(error: StepError) -> Self {
-        error.to_string()
-    }
-}

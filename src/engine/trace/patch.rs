@@ -189,7 +189,7 @@ impl Patch<'_> {
 
     pub fn set_op(&mut self, id: NodeId, op: Op, inputs: Inputs) {
         let before = (self.graph[id].op.clone(), self.graph[id].inputs().into());
-        self.push(Edit::Become(id, Box::new(Swap { before, after: (op, inputs) })));
+        self.push(Edit::SetOp(id, Box::new(Swap { before, after: (op, inputs) })));
     }
 
     /// [`Self::set_op`], for an op whose attributes have nothing to do with the old one's.

@@ -139,7 +139,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Fails if the run has been cancelled. Long work that makes no rewrites should ask now and then.
-    pub fn go_on(&self) -> Result<(), Halt> {
+    pub fn check_cancelled(&self) -> Result<(), Halt> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Halt::Cancelled) } else { Ok(()) }
     }
 
@@ -234,7 +234,7 @@ impl<'a> Recorder<'a> {
 
     /// One step for the user: `make` edits the graph, and says why.
     pub fn rewrite(&mut self, make: impl FnOnce(&mut Patch) -> Remark) -> Result<(), Halt> {
-        self.go_on()?;
+        self.check_cancelled()?;
         let first_edit = self.trace.edits.len();
         let first_id = self.graph.id_bound();
         let is_replay = self.current_pass().pass.is_replay();
@@ -247,7 +247,7 @@ impl<'a> Recorder<'a> {
         }
         let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
         let added = changes.clone().filter(|&(_, change)| change == Change::Added);
-        self.verifier.follow(changes.map(|(id, _)| id), added.map(|(id, _)| id));
+        self.verifier.note_rewrite(changes.map(|(id, _)| id), added.map(|(id, _)| id));
         self.trace.rewrites.push(Rewrite {
             edits: first_edit..self.trace.edits.len(),
             new_ids: first_id..self.state.graph.id_bound(),

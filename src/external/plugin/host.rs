@@ -75,11 +75,6 @@ impl Library {
         Ok(Arc::new(Self { path, program }))
     }
 
-    // BRIDGE
-    pub fn named(path: &Path, program: Option<&Path>) -> Result<Arc<dyn Optimizer>, String> {
-        Self::open(path, program).map_err(|error| error.to_string())
-    }
-
     /// Returns `None` if the child was killed, since its time was up or the run was cancelled.
     fn spawn_and_wait(&self, folder: &Path, log: &File, limits: Limits) -> io::Result<Option<ExitStatus>> {
         let mut command = Command::new(&self.program);

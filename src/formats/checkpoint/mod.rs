@@ -26,7 +26,7 @@ use super::files::bounded::MAX_MESSAGE_BYTES;
 use crate::engine::{
     infer::Tensor,
     ir::{
-        AttrBuf, Checkpoint, DType, Dense, Dims, Extents, ReadError, Shape, Stored,
+        AttrBuf, Checkpoint, DType, Dense, Dims, Extents, ReadError, Shape, StoredTensor,
         proto::{BundleEntryProto as Entry, BundleHeaderProto as Header},
     },
 };
@@ -130,13 +130,13 @@ impl Bundle {
         Ok(dense)
     }
 
-    fn read_strings(&self, entry: &Entry) -> Result<Stored, CheckpointError> {
+    fn read_strings(&self, entry: &Entry) -> Result<StoredTensor, CheckpointError> {
         let dims = dims_of(entry);
         let shape = Shape::from(dims.clone());
         let count = shape.elements().unwrap_or(-1);
         let bytes = self.content(entry, |bytes| Some(Strings::split(bytes, count)?.checksum))?;
         let strings = Strings::split(&bytes, count).ok_or_else(|| self.damaged())?;
-        Ok(Stored { dtype: DType::STRING, shape, value: AttrBuf::string_tensor(&dims, &strings.values) })
+        Ok(StoredTensor { dtype: DType::STRING, shape, value: AttrBuf::string_tensor(&dims, &strings.values) })
     }
 
     /// Puts a region together from the slices that a tensor is stored in, or cuts the region out of the whole tensor.
@@ -188,7 +188,7 @@ impl Checkpoint for Bundle {
         self.index.is_ok() && self.check().is_err()
     }
 
-    fn read(&self, key: &str, extents: &Extents) -> Result<Stored, ReadError> {
+    fn read(&self, key: &str, extents: &Extents) -> Result<StoredTensor, ReadError> {
         let entry = self.entry(key.as_bytes(), key)?;
         let dtype = dtype_of(&entry);
         let dims = dims_of(&entry);
@@ -201,7 +201,7 @@ impl Checkpoint for Bundle {
             return Err(CheckpointError::UnsupportedDType { tensor: key.to_owned(), dtype }.into());
         }
         let dense = if is_whole { self.read_dense(&entry)? } else { self.read_region(key, &entry, &wanted)? };
-        Ok(Stored { dtype, value: AttrBuf::dense_tensor(&dense), shape: dense.dims.into() })
+        Ok(StoredTensor { dtype, value: AttrBuf::dense_tensor(&dense), shape: dense.dims.into() })
     }
 }
 

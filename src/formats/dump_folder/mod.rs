@@ -38,7 +38,12 @@ pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileE
         return Err(FileError::new(folder, NoSuchSeries { number, count: all_series.len() }));
     };
     let titles = all_series.iter().map(|series| series.title.clone()).collect();
-    let recording = Recording { kind: RecordingKind::Dumps, snapshots: after_first(dumps), series: (titles, chosen) };
+    let recording = Recording {
+        kind: RecordingKind::Dumps,
+        snapshots: after_first(dumps),
+        series_titles: titles,
+        series_index: chosen,
+    };
     Ok(Some(Model { recording: Some(recording), ..dumps[0].read_model()? }))
 }
 

@@ -178,11 +178,6 @@ impl Workspace {
         }
     }
 
-    // BRIDGE
-    pub fn lost(&self) -> Option<String> {
-        self.check_model_exists().err().map(|error| error.to_string())
-    }
-
     /// Whether `model`, as it has just been read, differs from the model that the workspace was saved with.
     pub fn has_changed(&self, model: &Model) -> bool {
         self.fingerprint.is_some() && self.fingerprint != fingerprint(model)

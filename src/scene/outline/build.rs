@@ -179,7 +179,7 @@ fn union_order(
     let mut positions = vec![None; graph.id_bound()];
     let mut next_position = 0;
     for id in sorted_in(graph, body).order {
-        let shown_as = match groups.stood_for_by(id) {
+        let shown_as = match groups.replaced_by(id) {
             Some(group) if groups.is_opened(id) => &groups.all[group].members[..],
             _ => &[id],
         };

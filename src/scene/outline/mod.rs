@@ -79,7 +79,7 @@ impl Outline {
 
     /// The frame or folded box of the cluster that a node stands for, or will.
     pub fn scope_for(&self, node: NodeId) -> Option<usize> {
-        self.scopes.of_group(self.groups.stood_for_by(node)?)
+        self.scopes.of_group(self.groups.replaced_by(node)?)
     }
 
     /// The scopes that must be open for a node to be seen, innermost first.

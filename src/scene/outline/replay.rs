@@ -82,7 +82,7 @@ impl<'a> Replay<'a> {
         let known_wires = self.wires.len();
         match edit {
             Edit::Rewire(input, _) => self.update_input(graph, *input, now),
-            Edit::Become(_, swap) => self.update_inputs(graph, id, swap.before.1.len().max(swap.after.1.len()), now),
+            Edit::SetOp(_, swap) => self.update_inputs(graph, id, swap.before.1.len().max(swap.after.1.len()), now),
             Edit::Add(_) | Edit::Remove(_) => self.update_inputs(graph, id, graph[id].inputs().len(), now),
             _ => {}
         }

@@ -35,7 +35,7 @@ impl ClusterTable {
         let clustering = analysis.run.clustering();
         let greatest_first = |&cluster: &usize| Reverse(sort_keys(analysis, cluster)[self.sorted_by]);
         let order = (0..clustering.all.len()).sorted_by_cached_key(greatest_first).collect_vec();
-        let selected = document.selected_node().and_then(|id| clustering.stood_for_by(id).or(clustering.holding(id)));
+        let selected = document.selected_node().and_then(|id| clustering.replaced_by(id).or(clustering.holding(id)));
         let table = Table {
             columns: COLUMNS,
             rows: order.len(),

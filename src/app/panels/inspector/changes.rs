@@ -14,13 +14,12 @@ use crate::{
     },
     engine::{
         ir::NodeId,
-        trace::{Event, Swap, describe},
+        trace::{Event, NodePart, Swap, describe},
     },
 };
 
 struct ChangedPart {
-    /// Such as `input 0`, `op` or an attribute's key.
-    name: String,
+    name: NodePart,
     value: Swap<Option<String>>,
 }
 
@@ -35,10 +34,10 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event]) {
         ui.spacing_mut().item_spacing.y = 3.0;
         for part in &parts {
             if let Some(before) = &part.value.before {
-                line_ui(ui, '−', theme::removed(), &part.name, before, node_name);
+                line_ui(ui, '−', theme::removed(), part.name, before, node_name);
             }
             if let Some(after) = &part.value.after {
-                line_ui(ui, '+', theme::added(), &part.name, after, node_name);
+                line_ui(ui, '+', theme::added(), part.name, after, node_name);
             }
         }
     });
@@ -58,8 +57,11 @@ fn net_changes(document: &Document, events: &[Event]) -> Vec<ChangedPart> {
     parts
 }
 
-fn line_ui(ui: &mut Ui, sign: char, color: Color32, part: &str, value: &str, node_name: &str) {
-    let shown = if part.starts_with("input") { neighbour_name(value, node_name, 30) } else { value.to_owned() };
+fn line_ui(ui: &mut Ui, sign: char, color: Color32, part: NodePart, value: &str, node_name: &str) {
+    let shown = match part {
+        NodePart::Input(_) | NodePart::Inputs => neighbour_name(value, node_name, 30),
+        _ => value.to_owned(),
+    };
     let line = one_line(&format!("{sign} {part}  {shown}"), theme::mono(theme::SMALL), color, ui.available_width());
     ui.label(ui.painter().layout_job(line)).on_hover_text(value);
 }

@@ -30,7 +30,7 @@ pub fn membership_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut 
 
 pub fn members_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let clustering = document.analysis.run.clustering();
-    let Some(cluster) = clustering.stood_for_by(id) else { return };
+    let Some(cluster) = clustering.replaced_by(id) else { return };
     let members = &clustering.all[cluster].function.members;
     section_ui(ui, &format!("Members · {}", words::grouped(members.len())));
     list_ui(ui, Id::new("members"), members.len(), MEMBERS_SHOWN, None, |ui, index| {

@@ -64,7 +64,7 @@ fn what_happened(id: NodeId, event: &Event, pass: &PassInfo) -> &'static str {
 pub fn origin_ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     let trace = document.trace();
     // A cluster's members have a section of their own.
-    if trace.made_by(id).is_none() || document.analysis.run.clustering().stood_for_by(id).is_some() {
+    if trace.made_by(id).is_none() || document.analysis.run.clustering().replaced_by(id).is_some() {
         return;
     }
     let origins = trace.origin(id).inputs;

@@ -11,8 +11,6 @@ mod problems;
 mod recording;
 mod strategies;
 
-// BRIDGE
-pub use WalkPanel as Walk;
 use egui::{ScrollArea, Ui};
 
 use self::{misses::MissList, pass_tree::PassTree};

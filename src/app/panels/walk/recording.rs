@@ -50,7 +50,7 @@ fn second_model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 }
 
 fn series_ui(ui: &mut Ui, document: &Document, recording: &Recording, outbox: &mut Outbox) {
-    let (titles, current) = &recording.series;
+    let (titles, current) = (&recording.series_titles, &recording.series_index);
     if titles.len() < 2 {
         return;
     }

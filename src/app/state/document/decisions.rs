@@ -89,7 +89,7 @@ impl Document {
 
     fn is_grown_cluster(&self, id: NodeId) -> bool {
         let clustering = self.analysis.run.clustering();
-        let Some(cluster) = clustering.stood_for_by(id) else { return false };
+        let Some(cluster) = clustering.replaced_by(id) else { return false };
         let Some(cluster_state) = self.cluster_state() else { return false };
         let members = &clustering.all[cluster].function.members;
         let mut clusters_now = members.iter().map(|&member| cluster_state.cluster_of(member));

@@ -47,9 +47,9 @@ impl fmt::Display for Estimate {
 /// The shapes that follow once the unknown sizes of the feeds are assumed.
 ///
 /// Assuming the sizes at each tensor instead would make a pool's output as large as its input.
-pub struct Assumed(Shapes);
+pub struct AssumedShapes(Shapes);
 
-impl Assumed {
+impl AssumedShapes {
     pub fn new(model: &Model, State { graph, shapes }: &State, roles: &Roles) -> Self {
         let mut assumed_feeds = Vec::new();
         for id in &roles.feeds {

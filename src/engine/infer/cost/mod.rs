@@ -6,6 +6,6 @@ mod transposes;
 
 pub use self::{
     activity::Activity,
-    estimate::{ASSUMED_BATCH, ASSUMED_SIZE, Assumed, DISCLAIMER, Estimate, assumption},
+    estimate::{ASSUMED_BATCH, ASSUMED_SIZE, AssumedShapes, DISCLAIMER, Estimate, assumption},
     transposes::{order_in_memory, permutation_of, permutation_source, transposes},
 };

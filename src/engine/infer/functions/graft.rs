@@ -54,10 +54,10 @@ pub(in crate::engine) fn graft_every(model: &Model, graph: &mut Graph) {
 
 /// Whether passes can work on the function.
 fn is_well_formed(model: &Model, function: &Function, definition: &Definition) -> bool {
-    let Definition { graph, arguments, results, awaited } = definition;
+    let Definition { graph, arguments, results, control_outputs } = definition;
     function.is_concrete()
         && results.iter().all(Option::is_some)
-        && awaited.len() == function.control_returns().count()
+        && control_outputs.len() == function.control_returns().count()
         && !graph.ids().skip(arguments.len()).any(|id| graph[id].is_port())
         && problems(graph, &model.library).is_empty()
 }
@@ -82,9 +82,9 @@ pub(super) fn add_body(graph: &mut Graph, function: &Function, definition: &Defi
 
     // One NoOp waits for the function's control outputs, so that passes see that they are needed.
     let mut sink = None;
-    if kind == BodyKind::Library && !definition.awaited.is_empty() {
-        let awaited = definition.awaited.iter().map(|id| new_ids[id].control());
-        let node = Node::new("(control outputs)".into(), Op::named("NoOp"), Default::default(), awaited);
+    if kind == BodyKind::Library && !definition.control_outputs.is_empty() {
+        let control_outputs = definition.control_outputs.iter().map(|id| new_ids[id].control());
+        let node = Node::new("(control outputs)".into(), Op::named("NoOp"), Default::default(), control_outputs);
         sink = Some(add_node(graph, body, node));
     }
     graph.seal_body(body, signature.name.as_str().into(), sink);

@@ -6,7 +6,7 @@ mod usage;
 
 pub(in crate::engine) use self::{
     graft::{graft_every, graft_reached},
-    shown::graft_all,
+    shown::graft_for_display,
 };
 pub use self::{
     shown::Callers,

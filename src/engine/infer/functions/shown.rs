@@ -18,7 +18,7 @@ use crate::engine::{
 pub type Callers = HashMap<BodyId, NodeId>;
 
 /// Adds every missing function that a node calls at any step, at any depth. Each has the shapes of its first call.
-pub(in crate::engine) fn graft_all(model: &Model, state: &mut State, mut callers: Callers) -> Callers {
+pub(in crate::engine) fn graft_for_display(model: &Model, state: &mut State, mut callers: Callers) -> Callers {
     if model.library.function_count() == 0 && state.graph.bodies().next().is_none() {
         return callers;
     }

@@ -12,7 +12,7 @@ pub enum LayoutRule {
 
 /// The tensor whose rank says whether a node is 4-D or 5-D.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Deciding {
+pub enum RankSource {
     Output,
     Input(usize),
 }
@@ -20,7 +20,7 @@ pub enum Deciding {
 /// What must be converted, and what must hold, to change the `data_format` of a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sensitive {
-    pub deciding: Deciding,
+    pub deciding: RankSource,
     /// The ranks of the deciding tensor at which the op can be converted.
     pub ranks: &'static [usize],
     /// The inputs that are in the layout.
@@ -32,8 +32,8 @@ pub struct Sensitive {
     /// Whether output 0 is in the layout.
     pub output: bool,
     /// Whether `data_format` says NHWC or NCHW at rank 5 too.
-    pub spelled_4d: bool,
-    pub needs: &'static [Need],
+    pub has_4d_format_name: bool,
+    pub needs: &'static [Precondition],
     pub freedom: Freedom,
     pub cpu: CpuKernel,
 }
@@ -53,7 +53,7 @@ pub enum CpuKernel {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Freedom {
     /// The op must be converted: the target layout is chosen for the sake of such ops.
-    Bound,
+    MustConvert,
     /// The op may stay in either layout.
     Free,
     /// Free on a GPU, but bound on a CPU, which has only the channels-last kernel.
@@ -62,7 +62,7 @@ pub enum Freedom {
 
 /// A condition that a node must meet to be converted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Need {
+pub enum Precondition {
     /// The dtype `T` is a floating-point type.
     Floating,
     /// `is_training` is true.
@@ -76,15 +76,15 @@ pub enum Need {
 impl Sensitive {
     /// One image in, one image out.
     pub const IMAGE: Self = Self {
-        deciding: Deciding::Output,
+        deciding: RankSource::Output,
         ranks: &[4, 5],
         tensors: &[0],
         vectors: &[],
         side_input: None,
         output: true,
-        spelled_4d: false,
+        has_4d_format_name: false,
         needs: &[],
-        freedom: Freedom::Bound,
+        freedom: Freedom::MustConvert,
         cpu: CpuKernel::ChannelsLast,
     };
     pub const IMAGE_4D: Self = Self { ranks: &[4], ..Self::IMAGE };
@@ -148,12 +148,12 @@ impl Agnostic {
         range.start..range.end.min(count)
     }
 
-    pub fn deciding(self) -> Deciding {
+    pub fn deciding(self) -> RankSource {
         match self {
             Self::Reduce | Self::Size | Self::Squeeze | Self::Shape | Self::ShapeN | Self::Switch | Self::Merge => {
-                Deciding::Input(0)
+                RankSource::Input(0)
             }
-            _ => Deciding::Output,
+            _ => RankSource::Output,
         }
     }
 

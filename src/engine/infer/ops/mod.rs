@@ -14,6 +14,6 @@ mod table;
 pub use self::{
     category::OpCategory,
     facts::OpFacts,
-    layout_rule::{Agnostic, CpuKernel, Deciding, Freedom, LayoutRule, Need, Sensitive},
+    layout_rule::{Agnostic, CpuKernel, Freedom, LayoutRule, Precondition, RankSource, Sensitive},
     lift_rule::LiftRule,
 };

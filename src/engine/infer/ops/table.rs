@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::{
-    Agnostic, CpuKernel, Deciding, Freedom, LiftRule, Need, OpCategory, Sensitive,
+    Agnostic, CpuKernel, Freedom, LiftRule, OpCategory, Precondition, RankSource, Sensitive,
     entry::{Entry, ops},
 };
 use crate::engine::{
@@ -566,11 +566,11 @@ pub static ENTRIES: &[Entry] = &[
     ops("IRFFT3D", math::inverse_real_fft::<3>),
     // Convolutions, pools and batch norms.
     ops("Conv2D", convolution::conv::<4>)
-        .sensitive(Sensitive { needs: &[Need::Floating], ..Sensitive::IMAGE })
+        .sensitive(Sensitive { needs: &[Precondition::Floating], ..Sensitive::IMAGE })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("Conv3D", convolution::conv::<5>)
-        .sensitive(Sensitive { needs: &[Need::Floating], cpu: CpuKernel::Undilated, ..Sensitive::IMAGE_5D })
+        .sensitive(Sensitive { needs: &[Precondition::Floating], cpu: CpuKernel::Undilated, ..Sensitive::IMAGE_5D })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("_FusedConv2D", convolution::conv::<4>).category(OpCategory::Convolution),
@@ -585,13 +585,13 @@ pub static ENTRIES: &[Entry] = &[
     ops("Dilation2D", convolution::dilation).lifts(LiftRule::Images).category(OpCategory::Movement),
     ops("Conv2DBackpropInput", convolution::input_gradient)
         .sensitive(Sensitive {
-            needs: &[Need::Floating, Need::SizesVector],
+            needs: &[Precondition::Floating, Precondition::SizesVector],
             cpu: CpuKernel::Undilated,
             ..Sensitive::INPUT_GRADIENT
         })
         .category(OpCategory::Convolution),
     ops("DepthwiseConv2dNativeBackpropInput", convolution::sized_by_input::<0, 4>)
-        .sensitive(Sensitive { needs: &[Need::SizesVector], ..Sensitive::INPUT_GRADIENT })
+        .sensitive(Sensitive { needs: &[Precondition::SizesVector], ..Sensitive::INPUT_GRADIENT })
         .category(OpCategory::Convolution),
     ops("Conv3DBackpropInputV2", convolution::sized_by_input::<0, 5>)
         .sensitive(Sensitive { ranks: &[5], cpu: CpuKernel::Undilated, ..Sensitive::INPUT_GRADIENT })
@@ -616,15 +616,19 @@ pub static ENTRIES: &[Entry] = &[
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("MaxPool3D", convolution::pool::<5>)
-        .sensitive(Sensitive { deciding: Deciding::Input(0), needs: &[Need::UpstreamFix], ..Sensitive::FREE_5D })
+        .sensitive(Sensitive {
+            deciding: RankSource::Input(0),
+            needs: &[Precondition::UpstreamFix],
+            ..Sensitive::FREE_5D
+        })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("MaxPoolV2", convolution::pool::<4>)
-        .sensitive(Sensitive { deciding: Deciding::Input(0), vectors: &[1, 2], ..Sensitive::IMAGE_4D })
+        .sensitive(Sensitive { deciding: RankSource::Input(0), vectors: &[1, 2], ..Sensitive::IMAGE_4D })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("AvgPoolGrad", convolution::sized_by_input::<0, 4>)
-        .sensitive(Sensitive { deciding: Deciding::Input(1), tensors: &[1], ..Sensitive::INPUT_GRADIENT })
+        .sensitive(Sensitive { deciding: RankSource::Input(1), tensors: &[1], ..Sensitive::INPUT_GRADIENT })
         .category(OpCategory::Convolution),
     ops("MaxPoolGrad", convolution::like_input::<0, 4>)
         .sensitive(Sensitive { tensors: &[0, 1, 2], ..Sensitive::IMAGE_4D })
@@ -659,7 +663,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("Conv2DBackpropFilterV2", convolution::like_input::<1, 4>).category(OpCategory::Convolution),
     ops("BiasAdd", convolution::bias_add)
         .sensitive(Sensitive {
-            spelled_4d: true,
+            has_4d_format_name: true,
             freedom: Freedom::Free,
             cpu: CpuKernel::AnyLayout,
             ..Sensitive::IMAGE
@@ -668,9 +672,9 @@ pub static ENTRIES: &[Entry] = &[
         .category(OpCategory::Elementwise),
     ops("BiasAddGrad", convolution::bias_gradient)
         .sensitive(Sensitive {
-            deciding: Deciding::Input(0),
+            deciding: RankSource::Input(0),
             output: false,
-            spelled_4d: true,
+            has_4d_format_name: true,
             freedom: Freedom::Free,
             cpu: CpuKernel::AnyLayout,
             ..Sensitive::IMAGE
@@ -685,7 +689,7 @@ pub static ENTRIES: &[Entry] = &[
     ops("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", convolution::batch_norm_gradient)
         .sensitive(Sensitive {
             tensors: &[0, 1],
-            needs: &[Need::Training],
+            needs: &[Precondition::Training],
             cpu: CpuKernel::AnyLayoutInTraining,
             ..Sensitive::IMAGE
         })

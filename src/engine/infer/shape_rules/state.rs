@@ -147,7 +147,7 @@ pub fn list_gather(site: &Site) -> Option<()> {
 
 /// With a scalar default the values are scalars, one for each key.
 pub fn table_find(site: &Site) -> Option<()> {
-    let keys_are_scalars = site.fact(0)?.held.as_deref() == Some(&[Shape::scalar()]);
+    let keys_are_scalars = site.fact(0)?.handle_shapes.as_deref() == Some(&[Shape::scalar()]);
     if !keys_are_scalars || site.shape(2).rank() != Some(0) {
         return None;
     }

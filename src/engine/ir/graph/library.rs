@@ -107,7 +107,7 @@ pub struct Definition {
     /// `None` for a result that the function does not define.
     pub results: Vec<Option<Output>>,
     /// The nodes that must run though no result needs them.
-    pub awaited: Vec<NodeId>,
+    pub control_outputs: Vec<NodeId>,
 }
 
 #[derive(Debug, Default)]
@@ -191,9 +191,9 @@ impl Library {
             Some(Output { node: graph.named(node)?, port })
         };
         let results = function.signature.output_arg.iter().map(|arg| result(&arg.name)).collect();
-        let awaited =
+        let control_outputs =
             function.control_returns().filter_map(|(_, name)| graph.named(str::from_utf8(name).ok()?)).collect();
-        Some(Definition { graph, arguments, results, awaited })
+        Some(Definition { graph, arguments, results, control_outputs })
     }
 
     /// The node's name and the port in a tensor's name.

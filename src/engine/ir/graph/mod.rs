@@ -52,7 +52,7 @@ pub use self::{
     ids::{Input, NodeId, Output},
     library::{Definition, Function, Library},
     names::{LAYOUT_SUFFIX, NameError},
-    node::{COLOCATION, Inputs, Node, RECORDED_SHAPES},
+    node::{COLOCATION, COLOCATION_PREFIX, Inputs, Node, RECORDED_SHAPES},
     number::Number,
     op::{Op, PER_AXIS_ATTRS, tensor_count, tensor_dtypes},
     order::{
@@ -61,7 +61,7 @@ pub use self::{
     },
     outlined::Outlined,
     permutation::Permutation,
-    problems::{Problem, oddities, problems, problems_at},
+    problems::{Problem, non_blocking_problems, problems, problems_at},
     resource::ResourceName,
     shape::{Dims, Shape},
 };

@@ -81,10 +81,3 @@ impl Graph {
         words::closest(name, names()).or_else(in_a_scope)
     }
 }
-
-// BRIDGE
-impl From<NameError> for String {
-    fn from(error: NameError) -> Self {
-        error.to_string()
-    }
-}

@@ -14,6 +14,8 @@ pub const RECORDED_SHAPES: &str = "_output_shapes";
 
 /// The attribute that names the nodes whose device a node shares.
 pub const COLOCATION: &str = "_class";
+/// Each entry of [`COLOCATION`] is this, and then the name of a node.
+pub const COLOCATION_PREFIX: &str = "loc:@";
 
 /// Data inputs first, then control inputs.
 pub type Inputs = SmallVec<[Output; 3]>;

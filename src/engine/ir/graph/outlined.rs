@@ -25,7 +25,7 @@ pub struct Outlined {
     pub arguments: Vec<(Output, DType)>,
     pub results: Vec<(Output, DType)>,
     /// The members that something outside waits for.
-    pub awaited: Vec<NodeId>,
+    pub control_outputs: Vec<NodeId>,
     pub is_stateful: bool,
 }
 
@@ -57,7 +57,7 @@ impl Outlined {
             port_names: [""; 2],
             arguments: Vec::new(),
             results: Vec::new(),
-            awaited: Vec::new(),
+            control_outputs: Vec::new(),
             is_stateful: false,
         }
     }
@@ -109,7 +109,7 @@ impl Outlined {
             arg: arg_def(self.result_name(index), dtype),
             tensor: spell_output(graph, tensor),
         });
-        let control_outputs = self.awaited.iter().map(|&id| graph[id].name.to_string());
+        let control_outputs = self.control_outputs.iter().map(|&id| graph[id].name.to_string());
         let signature = proto::OpDef {
             name: self.name.to_string(),
             input_arg: arguments.collect(),

@@ -105,7 +105,7 @@ struct Uses {
 }
 
 /// Unknown ops, and nodes with the wrong number of inputs. These block nothing: passes leave such nodes alone.
-pub fn oddities(graph: &Graph, library: &Library) -> Vec<Problem> {
+pub fn non_blocking_problems(graph: &Graph, library: &Library) -> Vec<Problem> {
     let mut found = Vec::new();
     let mut unknown_ops = BTreeMap::new();
     for id in graph.ids() {

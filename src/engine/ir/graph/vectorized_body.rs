@@ -103,7 +103,7 @@ fn find_wrappers(graph: &Graph, body: BodyId) -> BTreeMap<NodeId, Wrapper> {
 
 impl Graph {
     /// The `FunctionDef` of a vectorized body, then the functions of its wrappers, whose names start with the body's.
-    pub fn encode_body<'a>(&'a self, library: &'a Library, body: BodyId) -> Vec<Pieces<'a>> {
+    pub fn encode_vectorized_body<'a>(&'a self, library: &'a Library, body: BodyId) -> Vec<Pieces<'a>> {
         let wrappers = find_wrappers(self, body);
         let result_index = wrappers.values().flat_map(|wrapper| wrapper.results.iter().copied().zip(0..)).collect();
         let writer = Writer { graph: self, library, body, wrappers, result_index };

@@ -13,7 +13,7 @@ pub type NewAttrs = Vec<(&'static str, AttrBuf)>;
 
 /// The rank at which an op of this rank spells its `data_format`. `BiasAdd` says NHWC at rank 5 too.
 pub fn spelled_rank(rule: &Sensitive, rank: usize) -> usize {
-    if rule.spelled_4d { IMAGE_RANK } else { rank }
+    if rule.has_4d_format_name { IMAGE_RANK } else { rank }
 }
 
 /// The attributes that change when an op with a `data_format` goes to the new layout.

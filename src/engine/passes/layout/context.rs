@@ -42,12 +42,12 @@ impl<'a> Context<'a> {
 
     /// The permutation of a transpose into the new layout: new axis `i` is old axis `old_to_new[i]`.
     pub fn old_to_new(&self, rank: usize) -> &'static [usize] {
-        self.old_layout().leaving(rank)
+        self.old_layout().axes_to_other(rank)
     }
 
     /// The permutation of a transpose back to the old layout: old axis `i` is new axis `new_to_old[i]`.
     pub fn new_to_old(&self, rank: usize) -> &'static [usize] {
-        self.new_layout.leaving(rank)
+        self.new_layout.axes_to_other(rank)
     }
 
     /// Whether the node was there before the strategy began.

@@ -4,7 +4,7 @@ use super::{Answer, Item, Limits, MAX_NAMES, Optimizer, Settings, codes, error::
 use crate::{
     base::words,
     engine::{
-        diff::{Adoption, Leniency, Matching, Side},
+        diff::{DiffOptions, Matching, Replayer, Side},
         infer::{calls, calls::calls_of},
         ir::{Model, Roles, problems},
         passes::{pass::Job, prepare::PREPARE_FIRST},
@@ -85,9 +85,9 @@ fn adopt(name: &str, result: &Model, item: &Item, recorder: &mut Recorder) -> Re
     // If every node had a device already, a node that the plugin has put on the default device has really moved.
     let has_unplaced = recorder.graph.ids().any(|id| recorder.graph[id].device.is_empty());
     let default_device = if has_unplaced { item.default_device.as_deref() } else { None };
-    let leniency = Leniency { default_device, ignored: &[], keeps_shapes: true };
-    let adoption = Adoption { after, matching: Matching::by_name(&recorder.graph, &after.graph), leniency };
-    adoption.make(recorder, |_, step| {
+    let options = DiffOptions { default_device, ignored: &[], keeps_shapes: true };
+    let adoption = Replayer { after, matching: Matching::by_name(&recorder.graph, &after.graph), options };
+    adoption.record(recorder, |_, step| {
         Remark::applied(&codes::REWROTE, Subject::group(step.nodes), format!("{name} {}.", step.clauses))
     })
 }

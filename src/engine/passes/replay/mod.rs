@@ -21,7 +21,7 @@ use super::{
 use crate::{
     base::{words, words::intern},
     engine::{
-        diff::{Adoption, Leniency, Matching, Pairing, Part, Side, Step, Summary},
+        diff::{DiffOptions, Matching, Pairing, Part, Replayer, RewriteDescription, Side, Summary},
         ir::{Model, NodeId, Problem, ReadError, Snapshot, problems},
         trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject, Swap},
     },
@@ -92,12 +92,12 @@ enum Mode {
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let mode = if job.pass == &COMPARE { Mode::Compare } else { Mode::Dumps };
     let snapshots = job.model.recording.as_ref().map_or(&[][..], |recording| &recording.snapshots);
-    let first = Side::whole(job.model, job.endpoints);
+    let first = Side::with_all_functions(job.model, job.endpoints);
     let mut replay =
         Replay { job, mode, summary: Summary::of(&first), first, marks: ClusterMarks::default(), differing: 0 };
     let mut occurrences = HashMap::<&str, usize>::default();
     for snapshot in snapshots {
-        recorder.go_on()?;
+        recorder.check_cancelled()?;
         let occurrence = occurrences.entry(snapshot.title()).or_default();
         *occurrence += 1;
         recorder.given_phase(phase_info(mode, &**snapshot, *occurrence), |recorder| {
@@ -174,10 +174,10 @@ impl Replay<'_> {
 
     /// Turns the recorder's graph into that of `model`. Returns the number of rewrites.
     fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
-        let side = Side::whole(model, self.job.endpoints);
-        let leniency = Leniency { ignored: &self.job.settings::<Settings>().ignore, ..Leniency::default() };
-        let matching = Matching::new(&recorder.graph, &side.state.graph, leniency);
-        let pairing = Pairing { before: recorder, after: &side.state, matching: &matching, leniency };
+        let side = Side::with_all_functions(model, self.job.endpoints);
+        let options = DiffOptions { ignored: &self.job.settings::<Settings>().ignore, ..DiffOptions::default() };
+        let matching = Matching::new(&recorder.graph, &side.state.graph, options);
+        let pairing = Pairing { before: recorder, after: &side.state, matching: &matching, options };
         for clause in self.summarize(pairing, &side) {
             recorder.remark(Remark::applied(&codes::SUMMARY, Subject::Graph, words::sentence(&clause)));
         }
@@ -186,12 +186,15 @@ impl Replay<'_> {
             Mode::Compare => "The second graph has",
             Mode::Dumps => "This dump has",
         };
-        Adoption { after: &side.state, matching, leniency }.make(recorder, |patch, Step { nodes, clauses }| {
-            for &id in &nodes {
-                self.marks.update(patch, id);
-            }
-            Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{opening} {clauses}."))
-        })
+        Replayer { after: &side.state, matching, options }.record(
+            recorder,
+            |patch, RewriteDescription { nodes, clauses }| {
+                for &id in &nodes {
+                    self.marks.update(patch, id);
+                }
+                Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{opening} {clauses}."))
+            },
+        )
     }
 
     /// Makes `side` the graph that was adopted last. Returns clauses on how it differs as a whole.

@@ -178,7 +178,7 @@ impl<'a> Flattener<'a> {
                 None => self.copy_node(node, &copies, prefix),
             };
         }
-        self.must_run.extend(body.awaited.iter().flat_map(|id| copies[id.index()].nodes()));
+        self.must_run.extend(body.control_outputs.iter().flat_map(|id| copies[id.index()].nodes()));
         self.call_stack.pop();
         Some(results.iter().map(|result| copies[result.node.index()].output(result.port())).collect())
     }

@@ -10,7 +10,7 @@ use super::codes;
 use crate::{
     base::words,
     engine::{
-        ir::{COLOCATION, Graph, NodeId},
+        ir::{COLOCATION, COLOCATION_PREFIX, Graph, NodeId},
         trace::{Halt, Recorder, Remark, Subject},
     },
 };
@@ -39,6 +39,6 @@ fn colocation_involves(graph: &Graph, id: NodeId, members: &HashSet<NodeId>) -> 
     if members.contains(&id) {
         return true;
     }
-    let mut partners = entries.texts().filter_map(|entry| graph.named(entry.strip_prefix("loc:@")?));
+    let mut partners = entries.texts().filter_map(|entry| graph.named(entry.strip_prefix(COLOCATION_PREFIX)?));
     partners.any(|partner| members.contains(&partner))
 }

@@ -51,7 +51,7 @@ pub struct ClusterOp {
 impl ClusterOp {
     /// TensorFlow's own call of a function.
     fn call(function: &Outlined, other_attrs: Vec<(&'static str, AttrBuf)>) -> Self {
-        let has_effects = function.is_stateful || !function.awaited.is_empty();
+        let has_effects = function.is_stateful || !function.control_outputs.is_empty();
         Self {
             name: if has_effects { "StatefulPartitionedCall" } else { "PartitionedCall" },
             input_dtypes_attr: "Tin",
@@ -71,7 +71,7 @@ pub fn encapsulate(job: Job, mut cluster: Encapsulation, recorder: &mut Recorder
     let message = format!("`{}` takes the place of {size}, with {inputs} and {outputs}.", cluster.name);
     recorder.rewrite(|patch| {
         let function = cluster.function(patch);
-        let control_outputs = function.awaited.iter().copied().collect();
+        let control_outputs = function.control_outputs.iter().copied().collect();
         let id = cluster.add_node(patch, function);
         cluster.replace_members(patch, id, &control_outputs);
         Remark::applied(&codes::ENCAPSULATED, id, message)
@@ -114,7 +114,7 @@ impl Encapsulation<'_> {
             port_names: [self.argument_prefix, self.result_prefix],
             arguments: typed_arguments(state, &self.boundary.first_uses),
             results: self.boundary.outputs.iter().map(|&output| (output, shapes[output].dtype)).collect(),
-            awaited: self.boundary.control_outputs(graph),
+            control_outputs: self.boundary.control_outputs(graph),
             is_stateful: self.members.iter().any(is_stateful),
         }
     }

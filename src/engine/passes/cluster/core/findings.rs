@@ -67,7 +67,7 @@ pub fn findings(
         || (try_each(first_half), coverage_of(state, roles, clusters)),
         || try_each(second_half),
     );
-    recorder.go_on()?;
+    recorder.check_cancelled()?;
     blockers.extend(other_blockers);
     // Each node outside and each cluster is a piece that TensorFlow must schedule. The fewest pieces win.
     blockers.sort_by_key(|Blocker { coverage, .. }| {

@@ -305,7 +305,7 @@ impl<'a> Assignment<'a> {
 
 fn deadness_refusal(graph: &Graph, deadness: &Deadness, producer: Condition, consumer: Condition) -> Refusal {
     let (first, second) = (deadness.spell(graph, producer), deadness.spell(graph, consumer));
-    let predicates = deadness.tests_in(producer).into_iter().chain(deadness.tests_in(consumer));
+    let predicates = deadness.predicates_in(producer).into_iter().chain(deadness.predicates_in(consumer));
     Refusal::new(&core::codes::DEADNESS, format!("the first runs {first}, and the second {second}"))
         .evidence(Evidence::related("condition", predicates))
 }

@@ -6,7 +6,7 @@ use super::{
     shapes::GrapplerShapes,
 };
 use crate::engine::{
-    infer::{Deciding, State},
+    infer::{RankSource, State},
     ir::{Node, NodeId, Output, Shape},
     passes::{
         layout::{codes, context::Context, eligibility, eligibility::malformed, ranks::VOLUME_RANK},
@@ -63,26 +63,26 @@ impl<'a> Candidate<'a> {
         &self.state.graph[self.input(index).node]
     }
 
-    fn tensor(self, which: Deciding) -> Output {
+    fn tensor(self, which: RankSource) -> Output {
         match which {
-            Deciding::Output => self.id.output(0),
-            Deciding::Input(index) => self.input(index),
+            RankSource::Output => self.id.output(0),
+            RankSource::Input(index) => self.input(index),
         }
     }
 
-    pub fn grappler_shape(self, which: Deciding) -> &'a Shape {
+    pub fn grappler_shape(self, which: RankSource) -> &'a Shape {
         self.grappler_shapes.of(self.tensor(which), &self.state.graph, self.converters)
     }
 
     /// The rank of an input, as far as Grappler knows it.
     pub fn grappler_rank(self, index: usize) -> Option<usize> {
-        self.grappler_shape(Deciding::Input(index)).rank()
+        self.grappler_shape(RankSource::Input(index)).rank()
     }
 
     /// All that is known of an input's shape: the declared shape if it has a rank, and else Grappler's.
     pub fn known_shape(self, index: usize) -> &'a Shape {
         let declared = &self.state.shapes[self.input(index)].shape;
-        if declared.rank().is_some() { declared } else { self.grappler_shape(Deciding::Input(index)) }
+        if declared.rank().is_some() { declared } else { self.grappler_shape(RankSource::Input(index)) }
     }
 
     pub fn input_shape_evidence(self, index: usize) -> Evidence {
@@ -98,7 +98,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// The rank that decides between the 4-D and the 5-D layouts, if it is one of the `allowed`.
-    pub fn deciding_rank(self, which: Deciding, allowed: &[usize]) -> Result<usize, RankProblem> {
+    pub fn deciding_rank(self, which: RankSource, allowed: &[usize]) -> Result<usize, RankProblem> {
         let declared = self.state.shapes[self.tensor(which)].shape.rank();
         match (self.grappler_shape(which).rank(), declared) {
             (Some(rank), _) if allowed.contains(&rank) => Ok(rank),
@@ -109,8 +109,8 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    pub fn rank_refusal(self, which: Deciding, problem: RankProblem) -> Refusal {
-        let what = if which == Deciding::Output { "output" } else { "input" };
+    pub fn rank_refusal(self, which: RankSource, problem: RankProblem) -> Refusal {
+        let what = if which == RankSource::Output { "output" } else { "input" };
         match problem {
             RankProblem::HiddenFromGrappler => {
                 Refusal::new(&codes::RANK_UNKNOWN, format!("Grappler cannot infer the rank of its {what}"))
@@ -131,11 +131,11 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    fn declared_shape_evidence(self, which: Deciding) -> Evidence {
+    fn declared_shape_evidence(self, which: RankSource) -> Evidence {
         let shape = &self.state.shapes[self.tensor(which)].shape;
         match which {
-            Deciding::Output => Evidence::shape("output 0", shape),
-            Deciding::Input(index) => Evidence::shape(&format!("input {index}"), shape),
+            RankSource::Output => Evidence::shape("output 0", shape),
+            RankSource::Input(index) => Evidence::shape(&format!("input {index}"), shape),
         }
     }
 

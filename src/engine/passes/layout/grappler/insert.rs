@@ -94,7 +94,7 @@ impl<'a> Inserter<'a> {
         let from = self.source_layout(edge);
 
         let permutation = self.empty_constant(patch, edge, self.name(edge, "PermConst"));
-        let permutation = self.templates.complete_permutation(permutation, from.leaving(rank));
+        let permutation = self.templates.complete_permutation(permutation, from.axes_to_other(rank));
         let permutation = self.add_constant(patch, edge, permutation);
 
         let transpose = self.node(patch, edge, self.name(edge, "Transpose"), "Transpose", [edge.source, permutation]);

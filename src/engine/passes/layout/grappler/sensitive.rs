@@ -6,7 +6,7 @@ use super::{
     plan::Decision,
 };
 use crate::engine::{
-    infer::{Need, Sensitive},
+    infer::{Precondition, Sensitive},
     passes::{
         layout::{attrs, codes, eligibility, eligibility::unsupported},
         refusal::Refusal,
@@ -48,26 +48,26 @@ pub fn decide(candidate: Candidate, rule: &Sensitive) -> Decision {
     candidate.complete(plan)
 }
 
-fn check_need(candidate: Candidate, need: Need) -> Result<(), Refusal> {
+fn check_need(candidate: Candidate, need: Precondition) -> Result<(), Refusal> {
     let node = candidate.node;
     let refusal = match need {
-        Need::Floating if !node.dtype_attr("T").is_some_and(|dtype| dtype.is_floating()) => {
+        Precondition::Floating if !node.dtype_attr("T").is_some_and(|dtype| dtype.is_floating()) => {
             unsupported("Grappler converts only convolutions of floating-point numbers")
                 .evidence(candidate.attr_evidence("T"))
         }
-        Need::Training if !node.flag("is_training") => {
+        Precondition::Training if !node.flag("is_training") => {
             unsupported("Grappler converts this gradient only when is_training is true")
                 .evidence(candidate.attr_evidence("is_training"))
         }
-        Need::SizesVector if candidate.grappler_rank(0) != Some(1) => {
+        Precondition::SizesVector if candidate.grappler_rank(0) != Some(1) => {
             unsupported("its input sizes are not known to be a vector").evidence(candidate.input_shape_evidence(0))
         }
-        Need::UpstreamFix => Refusal::new(
+        Precondition::UpstreamFix => Refusal::new(
             &codes::GRAPPLER_MISSES,
             "Grappler compares its 5-D data_format with the 4-D name, and so never converts it",
         )
         .evidence(candidate.attr_evidence("data_format")),
-        Need::Floating | Need::Training | Need::SizesVector => return Ok(()),
+        Precondition::Floating | Precondition::Training | Precondition::SizesVector => return Ok(()),
     };
     Err(refusal)
 }

@@ -276,14 +276,14 @@ fn sensitive_rule_and_layout(node: &Node) -> Option<(&Sensitive, Layout)> {
 
 /// A guess: a tensor that the file transposes as if from NHWC to NCHW is probably in NHWC, and the reverse.
 fn layout_by_transpose(tensor: &RootTensor) -> Option<Layout> {
-    tensor.uses.iter().find_map(|usage| Layout::left_by(usage.permutation))
+    tensor.uses.iter().find_map(|usage| Layout::converted_by(usage.permutation))
 }
 
 /// The layout that a tensor in `layout` has after a transpose. `None` if the result is in neither layout.
 fn layout_after(layout: Layout, permutation: Permutation) -> Option<Layout> {
     if permutation.is_identity() {
         Some(layout)
-    } else if Layout::left_by(permutation) == Some(layout) {
+    } else if Layout::converted_by(permutation) == Some(layout) {
         Some(layout.other())
     } else {
         None

@@ -331,7 +331,7 @@ fn explain(
 
     let bound_count = bound_ops.count();
     let is_of_images = bound_count > 0 || shapes[nodes[0].output(0)].layout.is_some();
-    let order = match Layout::left_by(region.order) {
+    let order = match Layout::converted_by(region.order) {
         Some(from) if is_of_images => from.other().name(region.order.rank()).to_owned(),
         _ => format!("the order {}", region.order),
     };

@@ -152,7 +152,7 @@ impl Explainer<'_> {
         let is_image = self.state.shapes[tensor.output].layout.is_some()
             || above.keeps_order.is_none()
             || below.keeps_order.is_none();
-        let layout_above = if is_image { Layout::left_by(permutation) } else { None };
+        let layout_above = if is_image { Layout::converted_by(permutation) } else { None };
         let is_new = permutation != example.permutation;
 
         let (blocker, other) = if above.blame() > below.blame() { (&above, &below) } else { (&below, &above) };

@@ -68,7 +68,7 @@ impl Cut {
         recorder: &Recorder,
     ) -> Result<Self, Halt> {
         let mut network = LayoutNetwork::new(context, dataflow, choices, recorder);
-        network.flow.maximize_flow(|| recorder.go_on())?;
+        network.flow.maximize_flow(|| recorder.check_cancelled())?;
 
         let solved = SolvedNetwork { network: &network, dataflow, choices };
         let side_of_vertex = solved.sides(&recorder.graph);

@@ -15,7 +15,7 @@ use super::{
 use crate::engine::{
     infer::{
         OpFacts, State,
-        cost::{Activity, Assumed, Estimate, permutation_of, permutation_source},
+        cost::{Activity, AssumedShapes, Estimate, permutation_of, permutation_source},
     },
     ir::{Graph, Input, NodeId, Output, Permutation, Roles},
     passes::{
@@ -248,7 +248,7 @@ impl Dataflow {
         mut uses: Vec<(Output, Use)>,
     ) {
         let job = context.job;
-        let assumed_sizes = Assumed::new(job.model, state, job.roles);
+        let assumed_sizes = AssumedShapes::new(job.model, state, job.roles);
         let position: HashMap<NodeId, usize> = context.originals.iter().copied().zip(0..).collect();
         uses.sort_by_cached_key(|(root, _)| (position[&root.node], root.port()));
 

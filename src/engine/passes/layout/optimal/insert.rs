@@ -76,7 +76,7 @@ impl Site {
 
 /// Such as `NHWCToNCHW`. Empty if `order` is no change of layout.
 fn layout_change(order: Permutation) -> String {
-    match Layout::left_by(order) {
+    match Layout::converted_by(order) {
         Some(from) => [from.name(order.rank()), "To", from.other().name(order.rank())].concat(),
         None => String::new(),
     }
@@ -84,7 +84,7 @@ fn layout_change(order: Permutation) -> String {
 
 /// What is known of a tensor after a transpose.
 pub fn after_transpose(tensor: &Tensor, order: Permutation) -> Tensor {
-    let layout = match Layout::left_by(order) {
+    let layout = match Layout::converted_by(order) {
         Some(from) if tensor.layout == Some(from) || tensor.shape.rank().is_none() => Some(from.other()),
         None if order.is_identity() => tensor.layout,
         _ => None,
@@ -202,7 +202,7 @@ impl<'a> Inserter<'a> {
             ArgumentKind::PerAxis => "DataFormatVecPermute",
         };
         let tensor = patch.shapes[source].clone();
-        let from = Layout::left_by(site.order).unwrap_or(self.context.new_layout);
+        let from = Layout::converted_by(site.order).unwrap_or(self.context.new_layout);
         let node = site.node(&patch.graph, op, [source]).with_attr("T", AttrBuf::dtype(tensor.dtype));
         let producer = &patch.graph[source.node];
         let node = attrs::with_formats(self.context, node, producer, tensor.dtype, from, site.order.rank());

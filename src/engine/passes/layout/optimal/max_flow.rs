@@ -99,10 +99,10 @@ impl FlowNetwork {
         self.residuals[arc.index()]
     }
 
-    /// Sends as much flow as possible from the source to the sink. `go_on` can cancel that between two rounds.
-    pub fn maximize_flow<E>(&mut self, go_on: impl Fn() -> Result<(), E>) -> Result<(), E> {
+    /// Sends as much flow as possible from the source to the sink. `check_cancelled` can cancel that between two rounds.
+    pub fn maximize_flow<E>(&mut self, check_cancelled: impl Fn() -> Result<(), E>) -> Result<(), E> {
         loop {
-            go_on()?;
+            check_cancelled()?;
             let levels = self.levels();
             if levels[SINK] == UNREACHED {
                 return Ok(());

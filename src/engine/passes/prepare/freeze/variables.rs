@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{check::Freezable, codes, error::FreezeError, keys::CheckpointKey, retype::Retyper};
 use crate::engine::{
     infer::Tensor,
-    ir::{AttrBuf, Checkpoint, Node, NodeId, Op, Roles, Shape, Stored},
+    ir::{AttrBuf, Checkpoint, Node, NodeId, Op, Roles, Shape, StoredTensor},
     passes::pass::Job,
     trace::{Evidence, Halt, Patch, Recorder, Remark},
 };
@@ -36,7 +36,12 @@ impl<'a> Freezer<'a> {
         Ok(())
     }
 
-    fn replace(&mut self, patch: &mut Patch, Freezable { id, readers, key }: Freezable, stored: Stored) -> Remark {
+    fn replace(
+        &mut self,
+        patch: &mut Patch,
+        Freezable { id, readers, key }: Freezable,
+        stored: StoredTensor,
+    ) -> Remark {
         let variable = patch.graph[id].clone();
         let tensor = Tensor::new(stored.dtype, stored.shape);
         let dtype = AttrBuf::dtype(stored.dtype);
@@ -79,7 +84,7 @@ impl<'a> Freezer<'a> {
 }
 
 /// Fails unless the checkpoint has a value of the variable's dtype and shape.
-fn read_value(checkpoint: &dyn Checkpoint, variable: &Node, key: &CheckpointKey) -> Result<Stored, Halt> {
+fn read_value(checkpoint: &dyn Checkpoint, variable: &Node, key: &CheckpointKey) -> Result<StoredTensor, Halt> {
     let stored = checkpoint
         .read(&key.name, &key.extents)
         .map_err(|cause| Halt::failed(FreezeError::Unreadable { variable: variable.name.clone(), cause }))?;

@@ -68,7 +68,7 @@ pub fn run<'a>(
         if !is_batch(&graph[id]) && !is_uneven_batch(&graph[id]) {
             continue;
         }
-        recorder.go_on()?;
+        recorder.check_cancelled()?;
         let chain = finder.chain_above(graph, id);
         if !chain.maps.is_empty() {
             chains.push(chain);

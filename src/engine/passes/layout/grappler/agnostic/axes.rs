@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use crate::{
     base::words,
     engine::{
-        infer::Deciding,
+        infer::RankSource,
         ir::{AttrBuf, Shape, shape::UNKNOWN},
         passes::{
             layout::{
@@ -144,7 +144,7 @@ fn reduced_axes(candidate: Candidate, rank: usize) -> Option<BTreeSet<usize>> {
 pub fn squeeze(candidate: Candidate, plan: Plan) -> Decision {
     let spatial_axes = candidate.context.old_layout().spatial_axes(IMAGE_RANK);
     let is_one_pixel = |shape: &Shape| spatial_axes.clone().all(|axis| shape.dim(axis) == 1);
-    if !is_one_pixel(candidate.grappler_shape(Deciding::Input(0))) {
+    if !is_one_pixel(candidate.grappler_shape(RankSource::Input(0))) {
         let mut refusal = unsupported("Grappler does not know its height and width to be 1")
             .evidence(candidate.input_shape_evidence(0));
         if is_one_pixel(candidate.known_shape(0)) {
@@ -161,7 +161,7 @@ pub fn squeeze(candidate: Candidate, plan: Plan) -> Decision {
     };
     // An empty list drops every axis of size 1.
     let drops = |expected: BTreeSet<usize>| listed.is_empty() || (axes == expected && listed.len() == expected.len());
-    let is_supported = match candidate.grappler_shape(Deciding::Output).rank() {
+    let is_supported = match candidate.grappler_shape(RankSource::Output).rank() {
         Some(2) => drops(spatial_axes.collect()),
         Some(1) => drops(spatial_axes.chain([BATCH_AXIS]).collect()),
         _ => false,

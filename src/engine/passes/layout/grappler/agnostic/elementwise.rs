@@ -1,7 +1,7 @@
 //! The rules for elementwise ops. An operand that is broadcast must line up with the same axis afterwards.
 
 use crate::engine::{
-    infer::{Agnostic, Deciding, Layout},
+    infer::{Agnostic, Layout, RankSource},
     ir::{AttrBuf, DType},
     passes::{
         layout::{
@@ -107,7 +107,7 @@ fn condition(candidate: Candidate, rule: Agnostic, plan: Plan) -> Decision {
         let refusal = unsupported("its condition is not known to have rank 0, 1 or 4");
         return Err(refusal.evidence(candidate.input_shape_evidence(0)));
     }
-    let has_one_element = candidate.grappler_shape(Deciding::Input(0)).elements() == Some(1);
+    let has_one_element = candidate.grappler_shape(RankSource::Input(0)).elements() == Some(1);
     let plan = match candidate.known_shape(0).rank() {
         Some(SCALAR_RANK) => plan,
         // The vector condition of a Select picks whole examples, and the batch axis does not move.

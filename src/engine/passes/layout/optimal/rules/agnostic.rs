@@ -7,7 +7,7 @@ use super::{
     strided_slice,
 };
 use crate::engine::{
-    infer::{Agnostic, Deciding},
+    infer::{Agnostic, RankSource},
     ir::Permutation,
     passes::{
         layout::{
@@ -28,7 +28,7 @@ const DROPS_UNKNOWN_AXES: &str = "the axes that it drops are known only in a run
 
 pub fn describe(candidate: Candidate, rule: Agnostic) -> Result<ConvertibleOp, Refusal> {
     // Here a StridedSlice may drop axes, so its output does not tell its rank.
-    let deciding = if rule == Agnostic::StridedSlice { Deciding::Input(0) } else { rule.deciding() };
+    let deciding = if rule == Agnostic::StridedSlice { RankSource::Input(0) } else { rule.deciding() };
     let mut op = candidate.start_op(deciding, candidate.useful_ranks)?;
     add_operands(candidate, rule, &mut op)?;
     add_axis_references(candidate, rule, &mut op)?;
@@ -66,7 +66,7 @@ pub fn describe_each_input(candidate: Candidate, rule: Agnostic) -> Result<Small
 }
 
 fn describe_one_input(candidate: Candidate, rule: Agnostic, index: usize) -> Result<ConvertibleOp, Refusal> {
-    let mut op = candidate.start_op(Deciding::Input(index), candidate.useful_ranks)?;
+    let mut op = candidate.start_op(RankSource::Input(index), candidate.useful_ranks)?;
     candidate.add_full_operands(&mut op, [index])?;
     if rule == Agnostic::ShapeN {
         op.shape_output = Some(index);

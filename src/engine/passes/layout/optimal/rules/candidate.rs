@@ -1,7 +1,7 @@
 //! A node whose rule is being read, and the steps that the rules share.
 
 use crate::engine::{
-    infer::{Deciding, State},
+    infer::{RankSource, State},
     ir::{Node, NodeId, Output, Permutation, Shape},
     passes::{
         layout::{
@@ -64,10 +64,10 @@ impl<'a> Candidate<'a> {
     }
 
     /// An op without inputs or outputs yet, if the deciding tensor has one of the `allowed` ranks.
-    pub fn start_op(self, deciding: Deciding, allowed: RankSet) -> Result<ConvertibleOp, Refusal> {
+    pub fn start_op(self, deciding: RankSource, allowed: RankSet) -> Result<ConvertibleOp, Refusal> {
         let (tensor, what) = match deciding {
-            Deciding::Output => (self.id.output(0), "output"),
-            Deciding::Input(index) => (self.input(index), "input"),
+            RankSource::Output => (self.id.output(0), "output"),
+            RankSource::Input(index) => (self.input(index), "input"),
         };
         match self.state.shapes[tensor].shape.rank() {
             None => Err(unknown_rank(what)),

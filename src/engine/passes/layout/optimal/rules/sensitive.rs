@@ -2,7 +2,7 @@
 
 use super::candidate::Candidate;
 use crate::engine::{
-    infer::{Freedom, Need, Sensitive},
+    infer::{Freedom, Precondition, Sensitive},
     ir::Target,
     passes::{
         layout::{
@@ -36,7 +36,7 @@ pub fn describe(candidate: Candidate, rule: &Sensitive) -> Result<ConvertibleOp,
 
     op.attrs = AxisAttrs::Format(attrs::in_new_layout(context, node, rule, op.rank)?);
     op.is_bound = match rule.freedom {
-        Freedom::Bound => true,
+        Freedom::MustConvert => true,
         Freedom::FreeOnGpu => is_forced || *context.job.devices.target() == Target::Cpu,
         Freedom::Free => is_forced,
     };
@@ -56,21 +56,23 @@ pub fn describe(candidate: Candidate, rule: &Sensitive) -> Result<ConvertibleOp,
     Ok(op)
 }
 
-fn check_need(candidate: Candidate, need: Need) -> Result<(), Refusal> {
+fn check_need(candidate: Candidate, need: Precondition) -> Result<(), Refusal> {
     let node = candidate.node();
     let refusal = match need {
-        Need::Floating if node.dtype_attr("T").is_some_and(|dtype| !dtype.is_floating()) => {
+        Precondition::Floating if node.dtype_attr("T").is_some_and(|dtype| !dtype.is_floating()) => {
             unsupported("only floating-point convolutions have both layouts").evidence(candidate.attr_evidence("T"))
         }
-        Need::Training if !node.flag("is_training") => {
+        Precondition::Training if !node.flag("is_training") => {
             unsupported("this gradient has both layouts only when is_training is true")
                 .evidence(candidate.attr_evidence("is_training"))
         }
-        Need::SizesVector if candidate.input_shape(0).rank() != Some(1) => {
+        Precondition::SizesVector if candidate.input_shape(0).rank() != Some(1) => {
             unsupported("its input sizes are not known to be a vector").evidence(candidate.input_shape_evidence(0))
         }
         // `UpstreamFix` stands for a slip in Grappler, which this strategy does not repeat.
-        Need::Floating | Need::Training | Need::SizesVector | Need::UpstreamFix => return Ok(()),
+        Precondition::Floating | Precondition::Training | Precondition::SizesVector | Precondition::UpstreamFix => {
+            return Ok(());
+        }
     };
     Err(refusal)
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{Leniency, Matching, Pairing, Part, pairing::NodePair, version::Version};
+use super::{DiffOptions, Matching, Pairing, Part, pairing::NodePair, version::Version};
 use crate::{
     base::{words, words::intern},
     engine::{
@@ -21,7 +21,7 @@ const MOST_PARTS: usize = 6;
 const LARGE_GROUP: usize = 12;
 
 /// What one rewrite did.
-pub struct Step {
+pub struct RewriteDescription {
     /// The changed nodes, then the added nodes, the only rewired nodes with the added constants, and the removed nodes.
     pub nodes: Vec<NodeId>,
     /// ``added the Relu `a`; changed `b` (input 0)``
@@ -29,10 +29,10 @@ pub struct Step {
 }
 
 /// The target graph, and how its nodes match those of the run's graph.
-pub struct Adoption<'a> {
+pub struct Replayer<'a> {
     pub after: &'a State,
     pub matching: Matching,
-    pub leniency: Leniency<'a>,
+    pub options: DiffOptions<'a>,
 }
 
 /// A rewrite that is still to be made.
@@ -79,12 +79,12 @@ impl Verb {
     }
 }
 
-impl<'a> Adoption<'a> {
+impl<'a> Replayer<'a> {
     /// Records the rewrites, and returns their number. `explain` gives the remark for each.
-    pub fn make(
+    pub fn record(
         mut self,
         recorder: &mut Recorder,
-        mut explain: impl FnMut(&mut Patch, Step) -> Remark,
+        mut explain: impl FnMut(&mut Patch, RewriteDescription) -> Remark,
     ) -> Result<usize, Halt> {
         let plan = self.plan(recorder);
         // Calls that are copied from the target graph know a matched function by its new name.
@@ -103,7 +103,7 @@ impl<'a> Adoption<'a> {
     }
 
     fn pairing<'b>(&'b self, before: &'b State) -> Pairing<'b> {
-        Pairing { before, after: self.after, matching: &self.matching, leniency: self.leniency }
+        Pairing { before, after: self.after, matching: &self.matching, options: self.options }
     }
 
     fn plan(&self, before: &State) -> Vec<Planned<'a>> {
@@ -140,20 +140,20 @@ impl<'a> Adoption<'a> {
         new_names
     }
 
-    fn carry_out(&mut self, patch: &mut Patch, planned: &Planned) -> Step {
+    fn carry_out(&mut self, patch: &mut Patch, planned: &Planned) -> RewriteDescription {
         match planned {
             Planned::Rename(new_names) => rename_nodes(patch, new_names),
             Planned::Group { body, pairs } => {
                 // The description needs the nodes as they are before the edit.
                 let clauses = self.describe(patch, pairs);
-                Step { nodes: self.apply_group(patch, *body, pairs), clauses }
+                RewriteDescription { nodes: self.apply_group(patch, *body, pairs), clauses }
             }
             Planned::AddFunction(function) => self.add_function(patch, *function),
             Planned::RemoveFunctions(functions) => remove_functions(patch, functions),
         }
     }
 
-    fn add_function(&mut self, patch: &mut Patch, target: BodyId) -> Step {
+    fn add_function(&mut self, patch: &mut Patch, target: BodyId) -> RewriteDescription {
         let function = self.after.graph.body(target);
         let order = sorted_in(&self.after.graph, Some(target)).order;
         let group = order.into_iter().map(|after| NodePair::Added { after }).collect_vec();
@@ -162,10 +162,10 @@ impl<'a> Adoption<'a> {
         let added = self.apply_group(patch, Some(body), &group);
         patch.seal_body(body, function.control_sink.and_then(|sink| self.matching.before(sink)));
         let size = words::count(added.len(), "node");
-        Step { nodes: Vec::new(), clauses: format!("added the function `{}`, of {size}", function.name) }
+        RewriteDescription { nodes: Vec::new(), clauses: format!("added the function `{}`, of {size}", function.name) }
     }
 
-    /// Returns the group's nodes, in the order of [`Step::nodes`].
+    /// Returns the group's nodes, in the order of [`RewriteDescription::nodes`].
     fn apply_group(&mut self, patch: &mut Patch, body: Option<BodyId>, group: &[NodePair]) -> Vec<NodeId> {
         let mut remaining = Vec::new();
         let mut removed = Vec::new();
@@ -204,7 +204,7 @@ impl<'a> Adoption<'a> {
     fn add_node(&self, patch: &mut Patch, body: Option<BodyId>, target: NodeId) -> NodeId {
         let original = &self.after.graph[target];
         let mut node = original.rewired(self.translated_inputs(target));
-        node.device = self.leniency.device_of(original, None).into();
+        node.device = self.options.device_of(original, None).into();
         let tensors = self.after.shapes.outputs(target).to_vec();
         match body {
             Some(body) => patch.add_in(body, node, Place::Whole, tensors),
@@ -240,7 +240,7 @@ impl<'a> Adoption<'a> {
             }
         }
         if has_other_device {
-            patch.set_device(id, self.leniency.device_of(new, Some(&old)).into());
+            patch.set_device(id, self.options.device_of(new, Some(&old)).into());
         }
         for key in changed_attrs {
             patch.set_attr(id, key, new.own_attr(key).map(AttrBuf::from));
@@ -254,13 +254,13 @@ impl<'a> Adoption<'a> {
     fn update_tensors(&self, patch: &mut Patch, id: NodeId, target: NodeId) {
         for (port, tensor) in self.after.shapes.outputs(target).iter().enumerate() {
             let old = patch.shapes.outputs(id).get(port);
-            if old.is_none_or(|old| !self.leniency.is_same_tensor(old, tensor)) {
+            if old.is_none_or(|old| !self.options.is_same_tensor(old, tensor)) {
                 patch.set_tensor(id.output(port), tensor.clone());
             }
         }
     }
 
-    /// The text of [`Step::clauses`]: one clause for each verb.
+    /// The text of [`RewriteDescription::clauses`]: one clause for each verb.
     fn describe(&self, before: &State, group: &[NodePair]) -> String {
         let most_names = if group.len() > LARGE_GROUP { 1 } else { MOST_NAMES };
         let mut phrases = group.iter().filter_map(|&pair| self.describe_node(before, pair)).collect_vec();
@@ -300,20 +300,23 @@ impl<'a> Adoption<'a> {
     }
 }
 
-fn rename_nodes(patch: &mut Patch, new_names: &[(NodeId, &SmolStr)]) -> Step {
+fn rename_nodes(patch: &mut Patch, new_names: &[(NodeId, &SmolStr)]) -> RewriteDescription {
     let phrases = new_names.iter().map(|&(id, name)| format!("{} to `{name}`", patch.graph[id].name));
     let clauses = format!("renamed {}", words::first_of(phrases, MOST_NAMES));
     for &(id, name) in new_names {
         patch.rename(id, name.clone());
     }
-    Step { nodes: new_names.iter().map(|&(id, _)| id).collect(), clauses }
+    RewriteDescription { nodes: new_names.iter().map(|&(id, _)| id).collect(), clauses }
 }
 
-fn remove_functions(patch: &mut Patch, bodies: &[BodyId]) -> Step {
+fn remove_functions(patch: &mut Patch, bodies: &[BodyId]) -> RewriteDescription {
     let names = words::first_of(bodies.iter().map(|&body| &patch.graph.body(body).name), MOST_NAMES);
     let nodes = bodies.iter().flat_map(|&body| patch.graph.ids_in(Some(body))).collect_vec();
     for id in nodes {
         patch.remove(id);
     }
-    Step { nodes: Vec::new(), clauses: format!("removed {}: {names}", words::count(bodies.len(), "function")) }
+    RewriteDescription {
+        nodes: Vec::new(),
+        clauses: format!("removed {}: {names}", words::count(bodies.len(), "function")),
+    }
 }
