@@ -165,8 +165,7 @@ fn with_new_ops(info: &[u8], graph: &Graph) -> Option<Bytes> {
     if listed.is_empty() {
         return None;
     }
-    let bodies =
-        [BodyKind::Library, BodyKind::Copy, BodyKind::Vectorized].into_iter().flat_map(|kind| graph.bodies_of(kind));
+    let bodies = BodyKind::WRITTEN.into_iter().flat_map(|kind| graph.bodies_of(kind));
     let nodes = graph.ids().chain(bodies.flat_map(|body| graph.ids_in(Some(body)))).map(|id| &graph[id]);
     let edited_ops = nodes.filter(|node| node.is_edited()).map(|node| node.op.name()).unique().sorted();
 

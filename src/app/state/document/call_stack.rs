@@ -118,7 +118,7 @@ impl Document {
 
     /// Whether a function has nodes at this step. A function that a later pass makes has none yet.
     pub fn is_made(&self, body: BodyId) -> bool {
-        self.cursor.graph.ids_in(Some(body)).next().is_some()
+        self.cursor.graph.has_nodes(body)
     }
 
     pub(super) fn leave_unmade_functions(&mut self) {

@@ -117,7 +117,7 @@ fn copy_nodes(graph: &mut Graph, body: BodyId, function: &Function, source: &Gra
 }
 
 fn with_dtype_of(node: Node, parameter: &ArgDef) -> Node {
-    node.with_attr("T", AttrBuf::dtype(DType::from_number(parameter.r#type.into())))
+    node.with_attr("T", AttrBuf::dtype(DType::of_argument(parameter)))
 }
 
 fn add_node(graph: &mut Graph, body: BodyId, node: Node) -> NodeId {

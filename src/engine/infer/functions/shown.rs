@@ -45,7 +45,7 @@ fn graft_with_shapes(context: &Context, state: &mut State, function: &Function, 
     let arguments = argument_shapes(state, caller, definition.arguments.len());
     let facts = context.facts(source, |id, outputs| match arguments.get(id.index()) {
         Some(shape) => {
-            let dtype = DType::from_number(function.signature.input_arg[id.index()].r#type.into());
+            let dtype = DType::of_argument(&function.signature.input_arg[id.index()]);
             *outputs = [Fact { dtype, shape: shape.clone(), ..Fact::default() }].into();
         }
         None => add_recorded_shapes(source, id, outputs),

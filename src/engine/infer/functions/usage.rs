@@ -69,7 +69,7 @@ impl<'a> Usage<'a> {
             usage.add_node(MAIN_GRAPH, &graph[id]);
         }
 
-        for kind in [BodyKind::Library, BodyKind::Copy, BodyKind::Vectorized] {
+        for kind in BodyKind::WRITTEN {
             for body in graph.bodies_of(kind) {
                 for id in graph.ids_in(Some(body)) {
                     usage.add_node(&graph.body(body).name, &graph[id]);

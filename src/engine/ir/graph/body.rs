@@ -37,6 +37,11 @@ pub enum BodyKind {
     Vectorized,
 }
 
+impl BodyKind {
+    /// The kinds whose nodes an export takes from the graph. Any other function is written as the file has it.
+    pub const WRITTEN: [Self; 3] = [Self::Library, Self::Copy, Self::Vectorized];
+}
+
 impl Body {
     /// Whether passes can edit the body, so that it differs from phase to phase.
     pub fn is_editable(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::engine::ir::proto::op_def::ArgDef;
+
 /// A value of TensorFlow's `DataType`. A reference type counts as the type that it refers to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct DType(u8);
@@ -45,6 +47,11 @@ impl DType {
         }
     }
 
+    /// The dtype of an op's or a function's argument. It is unknown if an attribute gives it.
+    pub fn of_argument(argument: &ArgDef) -> Self {
+        Self::from_number(argument.r#type.into())
+    }
+
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         (1..TYPES.len() as u8).map(Self)
     }
@@ -70,6 +77,10 @@ impl DType {
 
     pub fn is_floating(self) -> bool {
         self.name().contains("float")
+    }
+
+    pub fn is_complex(self) -> bool {
+        self.name().starts_with("complex")
     }
 
     /// Whether shapes and axes can have this type.

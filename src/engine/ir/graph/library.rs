@@ -60,7 +60,7 @@ impl Function {
 
     /// Whether each argument and result is one tensor of a fixed dtype.
     pub fn is_concrete(&self) -> bool {
-        let is_plain = |arg: &ArgDef| DType::from_number(arg.r#type.into()).is_known() && arg.number_attr.is_empty();
+        let is_plain = |arg: &ArgDef| DType::of_argument(arg).is_known() && arg.number_attr.is_empty();
         let signature = &self.signature;
         signature.attr.is_empty() && signature.input_arg.iter().chain(&signature.output_arg).all(is_plain)
     }

@@ -181,7 +181,7 @@ pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<Small
             continue;
         }
         let dtype = match arg.type_attr.as_str() {
-            "" => DType::from_number(arg.r#type.into()),
+            "" => DType::of_argument(arg),
             key if key == last_key => last_dtype,
             key => {
                 last_key = key;

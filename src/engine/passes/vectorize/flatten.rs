@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::{
-    functions::{dtype_of, is_well_formed, unplaced_node},
+    functions::{is_well_formed, unplaced_node},
     names::UniqueNames,
 };
 use crate::engine::ir::{
-    AttrBuf, Function, Graph, Library, Node, NodeId, Output, ancestors, proto::op_def::ArgDef, sorted_near_file_order,
+    AttrBuf, DType, Function, Graph, Library, Node, NodeId, Output, ancestors, proto::op_def::ArgDef,
+    sorted_near_file_order,
 };
 
 /// Deeper calls stay calls.
@@ -74,7 +75,7 @@ pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
 /// An `_Arg` or a `_Retval`.
 fn port_node(op: &str, index: usize, arg: &ArgDef, input: Option<Output>) -> Node {
     unplaced_node(&arg.name, op, input)
-        .with_attr("T", AttrBuf::dtype(dtype_of(arg)))
+        .with_attr("T", AttrBuf::dtype(DType::of_argument(arg)))
         .with_attr("index", AttrBuf::int(index as i64))
 }
 
@@ -102,8 +103,8 @@ impl<'a> Flattener<'a> {
         let signature = &function.signature;
         let node = unplaced_node("PartitionedCall", "PartitionedCall", inputs.iter().copied())
             .with_attr("f", AttrBuf::function(&signature.name))
-            .with_attr("Tin", AttrBuf::dtypes(signature.input_arg.iter().map(dtype_of)))
-            .with_attr("Tout", AttrBuf::dtypes(signature.output_arg.iter().map(dtype_of)));
+            .with_attr("Tin", AttrBuf::dtypes(signature.input_arg.iter().map(DType::of_argument)))
+            .with_attr("Tout", AttrBuf::dtypes(signature.output_arg.iter().map(DType::of_argument)));
         let id = self.add(node);
         (0..signature.output_arg.len()).map(|port| id.output(port)).collect()
     }
@@ -123,7 +124,7 @@ impl<'a> Flattener<'a> {
                 continue;
             }
             let identity = unplaced_node("Identity", "Identity", [value].into_iter().chain(control_inputs.drain(..)))
-                .with_attr("T", AttrBuf::dtype(dtype_of(arg)));
+                .with_attr("T", AttrBuf::dtype(DType::of_argument(arg)));
             identities.push(self.add(identity).output(0));
         }
         identities

@@ -3,11 +3,7 @@
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use crate::engine::ir::{DType, Graph, Library, Node, Op, Output, proto::op_def::ArgDef};
-
-pub fn dtype_of(arg: &ArgDef) -> DType {
-    DType::from_number(arg.r#type.into())
-}
+use crate::engine::ir::{Graph, Library, Node, Op, Output};
 
 /// How many tensors a Map passes to its function after the components of an element.
 pub fn capture_count(map: &Node) -> usize {

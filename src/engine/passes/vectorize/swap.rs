@@ -6,7 +6,6 @@ use smol_str::{SmolStr, format_smolstr};
 use super::{
     codes,
     find::MatchedMap,
-    functions::dtype_of,
     wrapper::{BatchedFunction, add_batched_function},
 };
 use crate::engine::{
@@ -176,7 +175,7 @@ impl<'a> OldPipeline<'a> {
     fn add_dataset(&self, patch: &mut Patch, node: Node, element: &[Shape], args: &[ArgDef]) -> Output {
         let batched = element.iter().map(|shape| shape.stacked(self.batch_size)).collect_vec();
         let node = node
-            .with_attr("output_types", AttrBuf::dtypes(args.iter().take(element.len()).map(dtype_of)))
+            .with_attr("output_types", AttrBuf::dtypes(args.iter().take(element.len()).map(DType::of_argument)))
             .with_attr("output_shapes", AttrBuf::shapes(&batched));
         patch.add_beside(self.batch, node, Tensor::new(DType::VARIANT, []))
     }

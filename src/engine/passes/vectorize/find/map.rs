@@ -14,7 +14,7 @@ use crate::engine::{
         refusal::Refusal,
         vectorize::{
             codes,
-            functions::{capture_count, dtype_of, is_well_formed},
+            functions::{capture_count, is_well_formed},
         },
     },
     trace::Evidence,
@@ -122,7 +122,7 @@ enum Side {
 fn check_element(side: Side, element: &str, shapes: &[Shape], args: &[ArgDef]) -> Result<(), Refusal> {
     for (index, (shape, arg)) in shapes.iter().zip(args).enumerate() {
         let component = if shapes.len() == 1 { element.to_owned() } else { format!("component {index} of {element}") };
-        let dtype = dtype_of(arg);
+        let dtype = DType::of_argument(arg);
         if matches!(dtype, DType::VARIANT | DType::RESOURCE) {
             let because = format!("{component} is a {dtype}, as a ragged or sparse tensor or a dataset is");
             let hint = "Make it a dense tensor in a map of its own, before this one.";

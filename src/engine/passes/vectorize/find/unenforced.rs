@@ -12,8 +12,8 @@ use crate::engine::{
         Callees, Context, Fact, Facts, View,
         datasets::{element_shapes, is_dataset, is_fused, is_map},
     },
-    ir::{Graph, Model, Node, NodeId, Shape, ancestors, sorted_in},
-    passes::vectorize::functions::{capture_count, dtype_of},
+    ir::{DType, Graph, Model, Node, NodeId, Shape, ancestors, sorted_in},
+    passes::vectorize::functions::capture_count,
 };
 
 /// The shapes of a dataset inside functions that are nested deeper count as unenforced.
@@ -116,7 +116,7 @@ impl Analysis<'_> {
         let mut arguments = Vec::new();
         for (index, arg) in args[..component_count].iter().enumerate() {
             let shape = components.get(index).cloned().unwrap_or_default();
-            arguments.push(Fact { dtype: dtype_of(arg), shape, ..Fact::default() });
+            arguments.push(Fact { dtype: DType::of_argument(arg), shape, ..Fact::default() });
         }
         for capture in captures {
             arguments.push(facts.get(capture.node.index())?.get(capture.port()).cloned().unwrap_or_default());

@@ -42,7 +42,7 @@ pub fn last_axes(builder: &mut Builder, count: usize) -> Result<(), Refusal> {
 pub fn cast(builder: &mut Builder) -> Result<(), Refusal> {
     let input = builder.input(0)?;
     let to = builder.output()?.dtype;
-    let is_from_float = input.dtype.is_floating() || input.dtype.name().starts_with("complex");
+    let is_from_float = input.dtype.is_floating() || input.dtype.is_complex();
     let loops_agree = match to {
         DType::UINT8 => input.bounds.lie_within(0.0, u8::MAX.into()),
         DType::UINT16 => input.bounds.lie_within(0.0, u16::MAX.into()),
@@ -164,7 +164,7 @@ pub fn clip(builder: &mut Builder) -> Result<(), Refusal> {
     if builder.inputs[1..].iter().all(is_shared_scalar) {
         return last_axes(builder, 0);
     }
-    if builder.output()?.dtype.name().starts_with("complex") {
+    if builder.output()?.dtype.is_complex() {
         let because = "its kernel does not broadcast, and complex numbers have no Minimum";
         return Err(declined(because).evidence(Evidence::attribute(builder.node, "T")));
     }

@@ -26,7 +26,7 @@ pub fn matmul(builder: &mut Builder) -> Result<(), Refusal> {
         builder.set_attr(adjoint_key, AttrBuf::flag(is_transposed));
         let operand = builder.input(index)?;
         // The adjoint also conjugates, so a complex operand is conjugated beforehand to undo that.
-        if is_transposed && operand.dtype.name().starts_with("complex") {
+        if is_transposed && operand.dtype.is_complex() {
             builder.inputs[index] = builder.add("conjugate", "Conj", &[&operand], Vec::new(), operand.clone());
         }
     }
