@@ -193,9 +193,9 @@ fn measure(path: PathBuf) {
             report("a search keystroke, slowest of 13", keys.max().unwrap_or_default(), 100.0);
             window.press(plain, Key::Escape);
         }
-        peak_megabytes()
-            .into_iter()
-            .for_each(|peak| println!("  {:<44}{peak:>9} MB", format!("{state}: peak memory so far")));
+        if let Some(peak) = peak_megabytes() {
+            println!("  {:<44}{peak:>9} MB", format!("{state}: peak memory so far"));
+        }
     }
 }
 

@@ -2,14 +2,14 @@
 //!
 //! Each function returns whether the bytes were accepted.
 
-use std::{io, sync::atomic::AtomicBool};
+use std::sync::atomic::AtomicBool;
 
 use passlens::unstable::{
     engine::{
         diff::{DiffOptions, Difference, Side},
         driver::{Config, Run, parse_passes, run},
-        ir::{Model, sorted_near_file_order},
-        trace::Step,
+        ir::{Model, problems, sorted_near_file_order},
+        trace::{Halt, Step},
     },
     formats,
     formats::{
@@ -32,18 +32,27 @@ fn example() -> Model {
 
 fn optimize(model: &Model, config: &Config) -> bool {
     let Ok(run) = run::run(model, config, &AtomicBool::new(false)) else { return false };
-    let (trace, graph, mut written) = (&run.trace, &run.cursor.graph, Vec::new());
-    assert!(run.halt.iter().all(|halt| !halt.to_string().contains("crashed")));
-    report::write(trace, &run.cursor, trace.last_step(), &mut io::sink()).unwrap();
-    _ = formats::encode_graph(model, graph, Encoding::Text, &mut io::sink());
-    if run.problems.is_empty() && formats::encode_graph(model, graph, Encoding::Binary, &mut written).is_ok() {
-        for result in formats::parse_graph(&written.into()).iter() {
-            Difference::between(
-                &Side::with_all_functions(model, config.endpoints()),
-                &Side::with_all_functions(result, config.endpoints()),
-                DiffOptions::default(),
-            );
+    if let Some(halt @ (Halt::Crashed { .. } | Halt::Broke { .. })) = &run.halt {
+        // The verifier may rightly stop a pass on a graph whose shapes were at odds from the start.
+        assert!(matches!(halt, Halt::Broke { .. }) && !run.conflicts.is_empty(), "{halt}");
+    }
+    let (trace, graph) = (&run.trace, &run.cursor.graph);
+    let mut json = Vec::new();
+    report::write(trace, &run.cursor, trace.last_step(), &mut json).unwrap();
+    serde_json::from_slice::<serde_json::Value>(&json).expect("the report is JSON");
+    for encoding in [Encoding::Binary, Encoding::Text] {
+        let mut written = Vec::new();
+        if formats::encode_graph(model, graph, encoding, &mut written).is_err() || !run.problems.is_empty() {
+            continue;
         }
+        let result = formats::parse_model(written.into()).expect("what is written opens again");
+        assert_eq!(problems(&result.graph, &result.library), []);
+        assert_eq!(result.graph.node_count(), graph.node_count());
+        Difference::between(
+            &Side::with_all_functions(model, config.endpoints()),
+            &Side::with_all_functions(&result, config.endpoints()),
+            DiffOptions::default(),
+        );
     }
     let busy = trace.phases.iter().rposition(|phase| !phase.rewrites.is_empty());
     Scene::new(outline(&run, busy).into(), graph, &Folds::all(true), Filter::All);
@@ -53,7 +62,9 @@ fn optimize(model: &Model, config: &Config) -> bool {
 pub fn graph(bytes: &[u8]) -> bool {
     let Ok(model) = formats::parse_model(bytes.to_vec().into()) else { return false };
     for id in model.graph.ids() {
-        model.graph[id].own_attrs().values().for_each(|value| drop(value.to_string()));
+        for value in model.graph[id].own_attrs().values() {
+            _ = value.to_string();
+        }
     }
     let runs = [("layout,vectorize,ngraph", "grappler"), ("layout,inline,freeze,fold,prune,tensorrt", "optimal")];
     runs.into_iter().all(|(passes, strategy)| {
@@ -84,7 +95,9 @@ pub fn profile(bytes: &[u8]) -> bool {
 pub fn workspace(bytes: &[u8]) -> bool {
     match Workspace::parse(&String::from_utf8_lossy(bytes), "own.passlens".as_ref()) {
         Ok(Workspace { origin: origin @ Origin::Text(..), config, lesson, .. }) => {
-            lesson.iter().for_each(|lesson| _ = lesson.caption(&config, Some("layout/wrap")));
+            if let Some(lesson) = lesson {
+                _ = lesson.caption(&config, Some("layout/wrap"));
+            }
             origin.read(&Default::default()).is_ok_and(|model| optimize(&model, &config))
         }
         other => other.is_ok(),

@@ -58,7 +58,9 @@ fn a_closed_pipe_is_no_failure_and_a_full_device_is_one() {
 fn signalled(script: &str, signal: &str, bytes: u64) -> (Folder, ExitStatus) {
     let folder = Folder::with("");
     let model = format!("meta_graphs {{ graph_def {{ {} }} }}", pbtxt("x Placeholder"));
-    ["in", "out"].iter().for_each(|name| folder.write(&format!("{name}/saved_model.pbtxt"), &model));
+    for name in ["in", "out"] {
+        folder.write(&format!("{name}/saved_model.pbtxt"), &model);
+    }
     // It takes no room on the disk, and long to copy.
     folder.write("in/assets/large", "");
     File::create(folder.path("in/assets/large")).unwrap().set_len(bytes).unwrap();

@@ -195,7 +195,9 @@ fn weights_are_written_from_the_file_itself() {
     struct Spy(Vec<std::ops::Range<*const u8>>);
     impl Write for Spy {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.extend((bytes.len() > 4000).then_some(bytes.as_ptr_range()));
+            if bytes.len() > 4000 {
+                self.0.push(bytes.as_ptr_range());
+            }
             Ok(bytes.len())
         }
         fn flush(&mut self) -> std::io::Result<()> {

@@ -72,7 +72,9 @@ fn after_conv(lines: &str) -> String {
 
 fn settings(pairs: &[(&str, &str)]) -> Config {
     let mut config = Config::default();
-    pairs.iter().for_each(|(key, value)| config.set(key, value).unwrap());
+    for (key, value) in pairs {
+        config.set(key, value).unwrap();
+    }
     config
 }
 
@@ -90,9 +92,9 @@ fn the_whole_trace_of_a_chain() {
     for phase in &run.trace.phases {
         writeln!(out, "{}: {} rewrites, {} transposes", phase.path(), phase.rewrites.len(), phase.tally.transposes)
             .unwrap();
-        run.trace.remarks[phase.remarks.clone()]
-            .iter()
-            .for_each(|remark| writeln!(out, "  {} {}", remark.outcome.name(), remark.message).unwrap());
+        for remark in &run.trace.remarks[phase.remarks.clone()] {
+            writeln!(out, "  {} {}", remark.outcome.name(), remark.message).unwrap();
+        }
     }
     expect![[r#"
         layout/direction: 0 rewrites, 0 transposes

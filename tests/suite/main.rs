@@ -5,16 +5,19 @@ mod clusters;
 mod diff;
 mod dumps;
 mod edits;
+mod every_pass;
 mod example_pass;
 mod exercise;
 #[cfg(target_os = "linux")]
 mod failures;
 mod folder;
 mod formats;
+mod invariants;
 mod layers;
 mod layout;
 mod lessons;
 mod ngraph;
+mod origins;
 #[cfg(feature = "gui")]
 mod pictures;
 #[cfg(target_os = "linux")]

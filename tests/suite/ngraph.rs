@@ -14,7 +14,9 @@ use crate::support::{EXAMPLE, checked_run, encode, model, parse, pass, wiring};
 
 fn config(settings: &[(&str, &str)]) -> Config {
     let mut config = Config { passes: vec![pass("ngraph")], ..Config::default() };
-    settings.iter().for_each(|(key, value)| config.set(&format!("ngraph.{key}"), value).unwrap());
+    for (key, value) in settings {
+        config.set(&format!("ngraph.{key}"), value).unwrap();
+    }
     config
 }
 

@@ -77,7 +77,9 @@ fn one_scope_of_a_large_graph_can_be_opened() {
 fn a_png_has_the_size_of_the_svg_and_dot_has_the_same_boxes() {
     let folder = Folder::with(EXAMPLE);
     let boxes = tips(&folder, "in.pbtxt").len();
-    ["p.PNG", "p.dot"].iter().for_each(|name| drop(folder.run(&format!("render in.pbtxt -o {name}"))));
+    for name in ["p.PNG", "p.dot"] {
+        folder.run(&format!("render in.pbtxt -o {name}"));
+    }
     assert_eq!(folder.text("p.dot").matches("peripheries").count(), boxes);
     let (png, svg) = (folder.read("p.PNG"), folder.text("p.svg"));
     let width = u32::from_be_bytes(png[16..20].try_into().unwrap());
@@ -88,7 +90,9 @@ fn a_png_has_the_size_of_the_svg_and_dot_has_the_same_boxes() {
 fn a_name_stays_text_in_every_format() {
     let folder = Folder::with(r#"node { name: "<script>a\"]&amp;\001" op: "</script>" }"#);
     assert_eq!(tips(&folder, "in.pbtxt"), ["</script> <script>a\"]&amp;\u{fffd}"]);
-    ["p.html", "p.dot"].iter().for_each(|name| drop(folder.run(&format!("render in.pbtxt -o {name}"))));
+    for name in ["p.html", "p.dot"] {
+        folder.run(&format!("render in.pbtxt -o {name}"));
+    }
     assert_eq!(folder.text("p.html").matches("</script>").count(), 2);
     assert!(folder.text("p.dot").contains(r#"a\"]&amp;amp;"#));
 }

@@ -10,7 +10,7 @@ use passlens::unstable::{
         ir::{Input, Op, proto::OpList, sorted_near_file_order},
         passes::layout::codes,
         trace,
-        trace::{Halt, Outcome, Patch, PhaseInfo, Remark, Subject},
+        trace::{Outcome, Patch, PhaseInfo, Remark, Subject},
     },
     formats::Encoding,
 };
@@ -57,22 +57,6 @@ fn the_order_of_the_file_does_not_matter() {
         let lines = random_network(seed, 20);
         assert_eq!(wiring(&lines), wiring(&lines.lines().rev().join("\n")), "seed {seed}");
     }
-}
-
-#[test]
-fn the_same_input_gives_the_same_bytes() {
-    let result = || {
-        let model = model(&random_network(7, 200));
-        encode(&model, &run(&model, &Config::default()).cursor.graph, Encoding::Binary)
-    };
-    assert!(result() == result());
-}
-
-#[test]
-fn a_deep_chain_needs_no_deep_stack() {
-    let chain = (1..20_000).rev().map(|index| format!("n{index} Relu n{}", index - 1)).join("\n");
-    let run = run(&model(&format!("{chain}\nn0 MaxPool <1x2x2x1>")), &Config::default());
-    assert_eq!(run.trace.phases.last().unwrap().tally.transposes, 2);
 }
 
 /// Up to three bytes are overwritten.
@@ -197,11 +181,4 @@ fn a_faulty_pass_is_stopped_at_the_last_good_step() {
         panic!("a bug");
     };
     assert!(sabotaged(crash).contains("crashed"));
-}
-
-#[test]
-fn a_cancelled_run_says_so() {
-    let run = passlens::unstable::engine::driver::run::run(&parse(EXAMPLE), &Config::default(), &AtomicBool::new(true))
-        .unwrap();
-    assert_eq!((run.halt, run.trace.rewrites.len()), (Some(Halt::Cancelled), 0));
 }

@@ -1,4 +1,4 @@
-//! Small graphs in a few lines each, and the invariants that every run must keep.
+//! Small graphs in a few lines each.
 
 use std::{fmt::Write, sync::atomic::AtomicBool};
 
@@ -6,14 +6,14 @@ use itertools::Itertools;
 use passlens::unstable::{
     engine::{
         driver::{Config, Run, run},
-        infer::{View, infer},
-        ir::{Graph, Model, Op, problems},
+        ir::{Graph, Model, Op},
         passes::{pass::Pass, registry},
-        trace::Step,
     },
     formats,
     formats::Encoding,
 };
+
+pub use crate::invariants::checked_run;
 
 pub const EXAMPLE: &str = include_str!("../../assets/examples/residual_block.pbtxt");
 
@@ -77,8 +77,10 @@ pub fn pbtxt(lines: &str) -> String {
 }
 
 fn literal(word: &str) -> Option<(&'static str, String)> {
-    let (dtype, field) = if word.ends_with("]L") { ("DT_INT64", "int64_val") } else { ("DT_INT32", "int_val") };
-    let word = word.strip_suffix('L').filter(|_| dtype == "DT_INT64").unwrap_or(word);
+    let (word, dtype, field) = match word.strip_suffix('L') {
+        Some(list) if list.ends_with(']') => (list, "DT_INT64", "int64_val"),
+        _ => (word, "DT_INT32", "int_val"),
+    };
     let (values, shape) =
         word.split_once('<').map_or((word, None), |(values, shape)| (values, shape.strip_suffix('>')));
     match (values, shape) {
@@ -127,34 +129,6 @@ pub fn wiring(graph: &Graph) -> String {
 
 pub fn run(model: &Model, config: &Config) -> Run {
     run::run(model, config, &AtomicBool::new(false)).unwrap()
-}
-
-/// Runs the passes, and walks the whole trace back and forth.
-pub fn checked_run(model: &Model, config: &Config) -> Run {
-    let run = run(model, config);
-    assert_eq!((&run.problems, &run.halt), (&Vec::new(), &None));
-    let (trace, mut cursor) = (&run.trace, run.cursor.clone());
-    for step in (0..=trace.last_step().0).rev() {
-        cursor.seek(trace, Step(step));
-        assert_eq!(problems(&cursor.graph, &model.library), [], "at step {step}");
-        let fresh = infer(model, &cursor.graph, &run.roles, View::Declared);
-        assert_eq!(fresh.conflicts, run.conflicts, "at step {step}");
-        for id in cursor.graph.ids() {
-            for (kept, fresh) in cursor.shapes.outputs(id).iter().zip_eq(fresh.shapes.outputs(id)) {
-                assert!(
-                    kept.dtype == fresh.dtype && kept.shape.merge(&fresh.shape).is_some(),
-                    "{}: {kept}, {fresh}",
-                    cursor.graph[id].name
-                );
-            }
-        }
-    }
-    let bytes = |graph| encode(model, graph, Encoding::Binary);
-    assert!(bytes(&cursor.graph) == bytes(&model.graph), "undoing the trace restores the input");
-    let mut replayed = cursor.clone();
-    replayed.seek(trace, trace.last_step());
-    assert!(bytes(&replayed.graph) == bytes(&run.cursor.graph), "replaying the trace gives the result");
-    run
 }
 
 /// A random network of `size` layers, in scopes, with branches, control edges and loops.

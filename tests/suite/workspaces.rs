@@ -81,7 +81,9 @@ fn a_workspace_moves_with_its_model() {
 #[test]
 fn the_second_model_of_a_comparison_is_found_too_after_the_workspaces_folder_has_moved() {
     let (folder, mut config) = (Folder::with(EXAMPLE), Config::default());
-    ["b.pbtxt", "old/note", "deeper/note"].iter().for_each(|name| folder.write(name, EXAMPLE));
+    for name in ["b.pbtxt", "old/note", "deeper/note"] {
+        folder.write(name, EXAMPLE);
+    }
     config.compare = Some(folder.path("b.pbtxt").display().to_string());
     Workspace::of(Origin::File(folder.path("in.pbtxt")), config).write(&folder.path("old/w.passlens")).unwrap();
     fs::rename(folder.path("old"), folder.path("deeper/new")).unwrap();

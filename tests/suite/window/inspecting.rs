@@ -90,7 +90,9 @@ fn keys_walk_the_graph_and_back_returns_from_a_jump() {
 #[test]
 fn next_change_visits_each_changed_node_once_and_a_removed_one_says_where_it_went() {
     let mut window = Window::launch(Some(EXAMPLE));
-    (0..4).for_each(|_| window.key(Key::ArrowRight));
+    for _ in 0..4 {
+        window.key(Key::ArrowRight);
+    }
     let visited = (0..12).map(|_| {
         window.key(Key::N);
         window.selection()
@@ -300,9 +302,9 @@ fn a_plugin_runs_once_it_is_confirmed_and_its_crash_ends_only_the_walk() {
     window.click("vendor.so not loaded");
     window.sees("It is native code");
     window.click("Load and run");
-    ["Layout switched off", "crashed in optimize_func", "TF_LookUpOpDef", "Relu: a registered op"]
-        .into_iter()
-        .for_each(|text| window.sees(text));
+    for text in ["Layout switched off", "crashed in optimize_func", "TF_LookUpOpDef", "Relu: a registered op"] {
+        window.sees(text);
+    }
     window.click("Layout switched off");
     window.sees("layout_optimizer is Off in vendor.so");
 }

@@ -127,10 +127,14 @@ fn a_lesson_has_captions_offers_a_change_and_plays_by_itself() {
 fn the_lifting_lesson_shows_the_ops_leave_the_loop_one_by_one() {
     let mut window = Window::launch(None);
     window.click("Lifting a map function");
-    (0..3).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
+    for _ in 0..3 {
+        window.press(Modifiers::NONE, Key::ArrowRight);
+    }
     window.sees("rewrite 1 of 5");
     window.sees("Sum sum, in MapDefun");
-    (0..4).for_each(|_| window.press(Modifiers::NONE, Key::ArrowRight));
+    for _ in 0..4 {
+        window.press(Modifiers::NONE, Key::ArrowRight);
+    }
     window.sees("Run: drop the wrapper →");
 }
 
