@@ -5,19 +5,12 @@ mod negations;
 
 use expect_test::expect;
 use itertools::Itertools;
-use passlens::unstable::{
-    engine::driver::{Config, Run},
-    formats::report,
-};
+use passlens::unstable::{engine::driver::Config, formats::report};
 
-use crate::support::{checked_run, model, wiring};
+use crate::support::{checked_run, model, said, wiring};
 
 fn config() -> Config {
     Config { passes: vec![&negations::PASS], ..Config::default() }
-}
-
-fn said(run: &Run) -> String {
-    run.trace.remarks.iter().map(|remark| format!("[{}] {}\n", remark.code.id, remark.message)).join("")
 }
 
 #[test]

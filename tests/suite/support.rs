@@ -127,6 +127,11 @@ pub fn wiring(graph: &Graph) -> String {
     graph.ids().map(|id| format!("{}={}({})", graph[id].name, graph[id].op, inputs(id))).join(" ")
 }
 
+/// `[code] message` for each remark.
+pub fn said(run: &Run) -> String {
+    run.trace.remarks.iter().map(|remark| format!("[{}] {}\n", remark.code.id, remark.message)).join("")
+}
+
 pub fn run(model: &Model, config: &Config) -> Run {
     run::run(model, config, &AtomicBool::new(false)).unwrap()
 }
