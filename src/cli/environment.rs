@@ -1,4 +1,4 @@
-//! The variables that TF-TRT and the nGraph bridge read. They override a config file, and flags override them.
+//! The variables that XLA, TF-TRT and the nGraph bridge read. They override a config file, and flags override them.
 
 use std::{env, path::PathBuf};
 
@@ -6,7 +6,10 @@ use super::failure::UsageError;
 use crate::{
     engine::{
         driver::Config,
-        passes::{registry, settings::Variable},
+        passes::{
+            registry,
+            settings::{SettingKind, Variable},
+        },
         trace::{Findings, PassInfo, Trace},
     },
     formats::{bridge_dumps::BRIDGE_DUMPS, dump},
@@ -24,6 +27,10 @@ pub fn apply(config: &mut Config) -> Result<(), UsageError> {
                 Some(Variable::Switch(name)) if is_set(name) => (name, "true".into()),
                 _ => continue,
             };
+            // Such a variable holds flags for other parts of TensorFlow too, and must not stop a run without this pass.
+            if setting.kind == SettingKind::Shorthand && !config.passes.contains(&pass) {
+                continue;
+            }
             let key = format!("{}.{}", pass.name, setting.key);
             config.set(&key, &value.to_string_lossy()).map_err(|cause| UsageError::Variable { variable, cause })?;
         }

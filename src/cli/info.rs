@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{
     failure::Failure,
+    jit,
     options::{Selection, SeriesChoice},
     progress::Progress,
     terminal::printable,
@@ -14,7 +15,7 @@ use super::{
 use crate::{
     base::words,
     engine::{
-        driver::{Config, Run, parse_feed, run},
+        driver::{Config, Run, jit::JitVerdict, parse_feed, run},
         infer::Tensor,
         ir::{Model, NodeId, Shape},
     },
@@ -40,8 +41,17 @@ pub struct Arguments {
     /// List the dtype and shape of every tensor
     #[arg(long)]
     shapes: bool,
+    /// Say whether the fetches would compile with jit_compile=True, and list every node that XLA would refuse
+    #[arg(long)]
+    xla: bool,
+    /// With --xla: ask about this function, by its name in the file or in Python
+    #[arg(long, value_name = "NAME", requires = "xla")]
+    function: Option<String>,
     #[command(flatten)]
     selection: Selection,
+    /// A tensor or node that is wanted, in place of the signature's outputs; repeatable
+    #[arg(long, value_name = "NAME")]
+    fetch: Vec<String>,
     /// Fix an input's shape, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
@@ -66,6 +76,8 @@ struct Info<'a> {
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tensors: Option<BTreeMap<String, TensorInfo<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    xla: Option<jit::VerdictEntry<'a>>,
 }
 
 impl<'a> Info<'a> {
@@ -90,6 +102,7 @@ impl<'a> Info<'a> {
             problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
             notes,
             tensors: None,
+            xla: None,
         }
     }
 }
@@ -107,13 +120,21 @@ impl<'a> From<&'a Tensor> for TensorInfo<'a> {
 }
 
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let mut config = Config { feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
+    let mut config =
+        Config { fetch: arguments.fetch.clone(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
     arguments.series.apply(&mut config);
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
     let model = formats::read_source(&arguments.file, &config.source())?;
     let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
-    let mut info = Info::new(&model, &run);
+    let verdict = match &arguments.function {
+        Some(name) => {
+            Some(JitVerdict::of_function(&model, name).map_err(|cause| FileError::new(&arguments.file, cause))?)
+        }
+        None if arguments.xla => Some(JitVerdict::of_fetches(&model, &run.roles)),
+        None => None,
+    };
+    let mut info = Info { xla: verdict.as_ref().map(Into::into), ..Info::new(&model, &run) };
     if arguments.json && arguments.shapes {
         info.tensors = Some(tensors(&model, &run).map(|(name, tensor)| (name, tensor.into())).collect());
     }
@@ -124,6 +145,9 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         writeln!(out)?;
     } else {
         print(arguments, &info, config.series.unwrap_or(1), &model, &run, out)?;
+        if let Some(verdict) = &verdict {
+            jit::print(verdict, out)?;
+        }
     }
     Ok(())
 }

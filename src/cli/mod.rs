@@ -1,11 +1,13 @@
 //! The command line.
 
+mod backends;
 mod diff;
 mod diff_json;
 mod environment;
 mod explain;
 mod failure;
 mod info;
+mod jit;
 mod manual;
 mod models;
 mod optimize;
@@ -59,6 +61,8 @@ enum Command {
     Optimize(optimize::Arguments),
     /// List every decision about one node
     Explain(explain::Arguments),
+    /// Compare what XLA, TensorRT and nGraph make of one graph
+    Backends(backends::Arguments),
     /// Say how two graphs differ
     Diff(diff::Arguments),
     /// Draw a step or the whole run, or write the walk as one web page
@@ -80,6 +84,7 @@ pub fn main() -> ExitCode {
         Some(Command::Info(arguments)) => info::run(arguments, out),
         Some(Command::Optimize(arguments)) => optimize::run(arguments, out),
         Some(Command::Explain(arguments)) => explain::run(arguments, out),
+        Some(Command::Backends(arguments)) => backends::run(arguments, out),
         Some(Command::Render(arguments)) => render::run(arguments),
         Some(Command::Diff(arguments)) => return status_of_comparison(diff::run(arguments, out)),
         Some(Command::Verify(arguments)) => return status_of_comparison(verify::run(arguments, out)),

@@ -148,10 +148,10 @@ impl Options {
             None => defaults,
         };
         self.apply_comparison(&mut config);
-        environment::apply(&mut config)?;
         if let Some(passes) = &self.passes {
             config.passes = parse_passes(passes).map_err(UsageError::Passes)?;
         }
+        environment::apply(&mut config)?;
         self.apply_endpoints(&mut config);
         self.apply_devices(&mut config);
         self.apply_settings(&mut config)?;

@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use crate::engine::{
     driver::Run,
     infer::stored_clusters::recorded_cluster,
-    ir::{Graph, Input, NodeId, Output},
+    ir::{Graph, Input, NodeId, Outlined, Output},
     trace::{Cluster, Clustering, Phase},
 };
 
@@ -22,8 +22,10 @@ pub struct Group {
     pub node: Option<NodeId>,
     /// In a dump, which has no functions for its clusters: the name in the members' attributes.
     pub recorded_name: Option<String>,
-    /// Whether that node is there by the end of the phase.
+    /// Whether the cluster's node is there by the end of the phase.
     pub is_made: bool,
+    /// Whether the cluster is complete at every step of the phase: it has become a node, or the file has marked it.
+    pub is_whole: bool,
     /// A name that is the same in every phase, and unlike any name scope.
     pub key: SmolStr,
 }
@@ -42,11 +44,15 @@ pub struct Groups {
 
 impl Group {
     fn new(graph: &Graph, members: Vec<NodeId>, cluster: Option<usize>, clustering: &Clustering) -> Self {
-        let node = cluster.map(|index| clustering.all[index].function.node);
-        let namesake = node.or(members.first().copied()).map_or("", |id| &graph[id].name);
+        let whole = cluster.map(|index| &clustering.all[index]);
+        let namesake = match whole {
+            Some(whole) => whole.name.as_str(),
+            None => members.first().map_or("", |&id| &graph[id].name),
+        };
         // No node's name has a line break.
         let key = ["\n", namesake].concat().into();
-        Self { members, cluster, node, recorded_name: None, is_made: false, key }
+        let node = whole.and_then(Cluster::node);
+        Self { members, cluster, node, recorded_name: None, is_made: false, is_whole: false, key }
     }
 }
 
@@ -70,20 +76,22 @@ impl Groups {
         let pass = phase.and_then(|phase| run.trace.pass_index_at(phase.first_step));
         let decisions = pass.and_then(|pass| clustering.of_pass(pass));
         let growing_cluster_of = |id| decisions?.membership.cluster_during(id, rewrites.clone());
-        let is_made = |cluster: usize| clustering.all[cluster].since <= rewrites.end;
+        let is_made =
+            |index: usize| clustering.all[index].function.is_some() && clustering.all[index].since <= rewrites.end;
         let is_in_made_cluster = |id| clustering.holding(id).is_some_and(is_made);
         let mut groups = Self::none(graph);
 
         // First the clusters that have become a node by the end of the phase.
         for (index, cluster) in clustering.all.iter().enumerate() {
-            let function = &cluster.function;
+            let Some(function) = &cluster.function else { continue };
             // A node that a later pass takes for a member stays one box.
             if is_made(index) && growing_cluster_of(function.node).is_none() && !is_in_made_cluster(function.node) {
                 groups.add(Group {
                     is_made: true,
+                    is_whole: true,
                     ..Group::new(graph, function.members.clone(), Some(index), clustering)
                 });
-                groups.open(graph, cluster);
+                groups.open(graph, function, cluster.pass.is_none());
             }
         }
 
@@ -94,6 +102,14 @@ impl Groups {
             let mut final_clusters = members.iter().filter_map(|&id| clustering.holding(id));
             let cluster = final_clusters.find(|&index| clustering.all[index].pass == pass);
             groups.add(Group::new(graph, members, cluster, clustering));
+        }
+
+        // Then what is left of the clusters that the file has as marks.
+        for (index, cluster) in clustering.all.iter().enumerate() {
+            if cluster.function.is_none() && cluster.pass.is_none() {
+                let members = cluster.members.iter().copied().filter(|&id| groups.holding(id).is_none()).collect();
+                groups.add(Group { is_whole: true, ..Group::new(graph, members, Some(index), clustering) });
+            }
         }
 
         if phase.is_some_and(|phase| phase.pass.is_replay()) {
@@ -116,8 +132,7 @@ impl Groups {
     }
 
     /// Notes how the edges of a cluster's node continue to its members.
-    fn open(&mut self, graph: &Graph, cluster: &Cluster) {
-        let function = &cluster.function;
+    fn open(&mut self, graph: &Graph, function: &Outlined, is_from_file: bool) {
         self.results.insert(function.node, function.results.iter().map(|&(tensor, _)| tensor).collect());
         let argument_indices: HashMap<Output, usize> =
             function.arguments.iter().map(|&(tensor, _)| tensor).zip(0..).collect();
@@ -127,7 +142,6 @@ impl Groups {
             }
         }
         // A file does not say which member needs the control inputs of its cluster, so the first op shows them.
-        let is_from_file = cluster.pass.is_none();
         if is_from_file
             && let Some(&first_op) = function.members.iter().find(|&&id| graph.constant_behind(id).is_none())
         {

@@ -231,7 +231,7 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: saved_model.pb: a SavedModel is written as a whole; name its folder
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, vectorize, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of inline, freeze, fold, prune, layout, vectorize, tensorrt, ngraph, none
+        2: error: --passes: `layuot` is not one of inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, none
         2: error: --set: layout.strategy: `best` is not one of grappler, optimal
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         2: error: --passes: layout must come before tensorrt: it does not look inside clusters

@@ -62,7 +62,7 @@ fn the_marks_in_the_trace_add_up_to_the_clusters_and_the_figures_to_their_ports(
         let marked = source.graph.ids().filter_map(|id| Some((membership.cluster_of(id, trace.rewrites.len())?, id)));
         let made = run.clusters().map(|cluster| cluster.members.iter().copied().sorted().collect_vec());
         assert!(marked.into_group_map().into_values().sorted().eq(made.sorted()), "seed {seed}");
-        let crossing: Size = run.clusters().map(|cluster| cursor.bytes_crossing(cluster)).sum();
+        let crossing: Size = run.clustering().all.iter().map(|cluster| cluster.bytes_crossing(cursor)).sum();
         assert_eq!(trace.passes[0].findings.as_ref().unwrap().coverage.crossing, crossing, "seed {seed}");
     }
 }

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use passlens::unstable::{
     engine::{
         diff::{DiffOptions, Difference, Side},
-        driver::{Config, Run, parse_passes, run},
-        ir::{Model, problems, sorted_near_file_order},
+        driver::{Config, Run, jit::JitVerdict, parse_passes, run},
+        ir::{Endpoints, Model, Roles, problems, sorted_near_file_order},
         trace::{Halt, Step},
     },
     formats,
@@ -66,10 +66,20 @@ pub fn graph(bytes: &[u8]) -> bool {
             _ = value.to_string();
         }
     }
-    let runs = [("layout,vectorize,ngraph", "grappler"), ("layout,inline,freeze,fold,prune,tensorrt", "optimal")];
+    if let Ok(roles) = Roles::new(&model, Endpoints::default()) {
+        JitVerdict::of_fetches(&model, &roles);
+    }
+    let runs = [
+        ("layout,vectorize,ngraph", "grappler"),
+        ("layout,inline,freeze,fold,prune,tensorrt", "optimal"),
+        ("lower,xla", "grappler"),
+    ];
     runs.into_iter().all(|(passes, strategy)| {
         let mut config = Config { passes: parse_passes(passes).unwrap(), ..Config::default() };
         config.set("layout.strategy", strategy).unwrap();
+        config.set("lower.aggressive", "true").unwrap();
+        config.set("xla.emit", "call").unwrap();
+        config.set("xla.min_cluster_size", "1").unwrap();
         optimize(&model, &config)
     })
 }

@@ -12,7 +12,7 @@ use crate::support::checked_run;
 #[test]
 fn every_phase_of_every_lesson_has_a_caption_that_fits_its_run() {
     let mut told = String::new();
-    assert_eq!(Workspace::lessons().count(), 8);
+    assert_eq!(Workspace::lessons().count(), 9);
     for (name, workspace) in Workspace::lessons() {
         let (lesson, model) = (workspace.lesson.unwrap(), workspace.origin.read(&Default::default()).unwrap());
         for variation in [None].into_iter().chain(lesson.variations.iter().map(Some)) {

@@ -16,6 +16,7 @@ mod invariants;
 mod layers;
 mod layout;
 mod lessons;
+mod lower;
 mod ngraph;
 mod origins;
 #[cfg(feature = "gui")]
@@ -35,6 +36,7 @@ mod vectorize;
 #[cfg(feature = "gui")]
 mod window;
 mod workspaces;
+mod xla;
 
 // The example pass says `crate::engine`, as it would inside the crate.
 use passlens::unstable::engine;

@@ -112,6 +112,6 @@ fn a_wrong_request_writes_nothing() {
         1: error: no node is named `rellu`; did you mean `relu`?
         1: error: there is no rewrite 99: the run made 10
         1: error: there is no function `f` in this run
-        2: error: there is no lesson `nine`; the lessons are transposes, pairs, pad, vote, optimal, diamond, deadness, lifting
+        2: error: there is no lesson `nine`; the lessons are transposes, pairs, pad, vote, optimal, diamond, deadness, lifting, variables
     "#]].assert_eq(&requests.map(|request| folder.refusal(&format!("render {request}"))).concat());
 }

@@ -22,6 +22,7 @@ use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 mod inspecting;
 mod saving;
 mod sharing;
+mod xla;
 
 struct Window {
     harness: Harness<'static, App>,

@@ -130,9 +130,9 @@ impl<'a> SceneAtStep<'a> {
     pub fn decision_color(self, id: NodeId) -> Option<Color32> {
         let groups = &self.scene.outline.groups;
         let group = groups.holding(id);
-        let is_encapsulated = group.is_some_and(|group| groups.all[group].is_made);
+        let is_in_whole_cluster = group.is_some_and(|group| groups.all[group].is_whole);
         if let Some(cluster_state) = self.cluster_state
-            && !is_encapsulated
+            && !is_in_whole_cluster
         {
             if cluster_state.cluster_of(id).is_some() {
                 return Some(group.map_or(theme::candidate(), |group| self.cluster_color(group)));

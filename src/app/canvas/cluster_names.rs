@@ -7,12 +7,12 @@ use crate::{app::style::names::short_name, base::words, engine::ir::NodeId};
 
 const MAX_MEMBER_NAME_CHARS: usize = 20;
 
-/// The name of the node that the cluster becomes, without its scope.
+/// The name that the cluster gets, without its scope.
 pub fn name(at_step: SceneAtStep, group: usize) -> String {
     let node_name = |id: NodeId| at_step.document.cursor.graph[id].name.as_str();
     let cluster = &at_step.scene.outline.groups.all[group];
-    if let Some(node) = cluster.node {
-        node_name(node).rsplit('/').next().unwrap_or_default().to_owned()
+    if let Some(index) = cluster.cluster {
+        at_step.document.analysis.run.clustering().all[index].short_name().to_owned()
     } else if let Some(recorded) = &cluster.recorded_name {
         recorded.clone()
     } else if let Some(member) = at_step.representative(group) {
@@ -29,7 +29,7 @@ pub fn size(at_step: SceneAtStep, group: usize) -> String {
     match outline.parts(group, at_step.cluster_state) {
         0 => "dissolved".to_owned(),
         1 => match at_step.cluster_state {
-            Some(cluster_state) if !cluster.is_made => {
+            Some(cluster_state) if !cluster.is_whole => {
                 let sizes = cluster.members.iter().filter_map(|&id| cluster_state.cluster_of(id)).counts();
                 words::count(sizes.into_values().max().unwrap_or(0), "node")
             }
@@ -39,6 +39,19 @@ pub fn size(at_step: SceneAtStep, group: usize) -> String {
     }
 }
 
+/// What is wrong with the cluster as a whole, such as `recompiles`, once its pass has found that out.
+pub fn caveat(at_step: SceneAtStep, group: usize) -> Option<&'static str> {
+    let document = at_step.document;
+    let cluster = at_step.scene.outline.groups.all[group].cluster?;
+    let &remark = document.analysis.caveats[cluster].first()?;
+    let trace = document.trace();
+    (trace.step_of_remark(remark) <= document.step()).then_some(trace.remarks[remark].code.id)
+}
+
+/// A narrow frame cuts the end off, so the caveat comes before the size.
 pub fn title(at_step: SceneAtStep, group: usize) -> String {
-    format!("{} · {}", name(at_step, group), size(at_step, group))
+    match caveat(at_step, group) {
+        Some(caveat) => format!("{} {caveat} · {}", name(at_step, group), size(at_step, group)),
+        None => format!("{} · {}", name(at_step, group), size(at_step, group)),
+    }
 }

@@ -139,6 +139,9 @@ impl TileAppearance {
             _ => self.title = "Cluster".to_owned(),
         }
         self.subtitle = cluster_names::name(at_step, group);
+        if let Some(caveat) = cluster_names::caveat(at_step, group) {
+            self.add_tag(caveat.to_owned(), theme::changed());
+        }
         self.add_tag(cluster_names::size(at_step, group), theme::muted());
     }
 

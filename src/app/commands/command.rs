@@ -65,6 +65,9 @@ pub enum Command {
     ZoomToSelection,
     ShowKeys,
     CompareStrategies,
+    CompareBackends,
+    CheckJitCompile,
+    CheckFunctionCompiles,
 
     // These come from a click on something.
     /// Goes ahead with a path that the user has given.

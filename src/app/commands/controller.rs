@@ -7,7 +7,7 @@ use egui::{Context, ViewportCommand};
 use super::{command::Command, navigation};
 use crate::{
     app::{
-        state::{Notice, Palette, Selection, SettingsForm, Viewport, WindowState},
+        state::{Document, Notice, Palette, Selection, SettingsForm, Viewport, WindowState},
         style::theme,
         tasks,
         tasks::{Placement, Tasks},
@@ -44,6 +44,11 @@ impl Controller<'_> {
             Command::Reload => self.reload(),
             Command::Configure(config) => self.rerun(*config),
             Command::CompareStrategies => self.compare_strategies(),
+            Command::CompareBackends => self.compare_backends(),
+            Command::CheckJitCompile => self.check_jit_compile(None),
+            Command::CheckFunctionCompiles => {
+                self.check_jit_compile(self.state.document.as_ref().and_then(Document::function_on_show));
+            }
             Command::Cancel => self.tasks.jobs.cancel(),
             Command::Close => self.close_document(),
             Command::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),

@@ -17,7 +17,7 @@ const WALK_MENU: &[&[Command]] = &[
     &[NextPhase, PreviousPhase],
     &[NextRewrite, PreviousRewrite],
     &[FirstStep, LastStep],
-    &[CompareStrategies],
+    &[CompareStrategies, CompareBackends, CheckJitCompile, CheckFunctionCompiles],
     &[TogglePresenting, ToggleAutoplay],
 ];
 const GO_MENU: &[&[Command]] = &[

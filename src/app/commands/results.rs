@@ -9,7 +9,7 @@ use crate::{
         tasks,
         tasks::{FileWatch, Finished, opening::Opened},
     },
-    engine::{driver::strategies::Comparison, ir::NodeId},
+    engine::ir::NodeId,
 };
 
 /// A job that crashes wakes nobody, so the window looks this often.
@@ -52,7 +52,15 @@ impl Controller<'_> {
                 Some(NewDocument::OtherRun)
             }
             Ok(Finished::Compared(comparison)) => {
-                self.show_comparison(comparison);
+                self.show_answer(|document| document.strategy_comparison = Some(comparison));
+                None
+            }
+            Ok(Finished::Backends(backends)) => {
+                self.show_answer(|document| document.backends = backends);
+                None
+            }
+            Ok(Finished::JitVerdict(verdict)) => {
+                self.show_answer(|document| document.jit_verdict = Some(verdict));
                 None
             }
             Ok(Finished::Reported(notice)) => {
@@ -120,10 +128,11 @@ impl Controller<'_> {
         self.adopt(document, Some(Notice::done("The file has been read again".to_owned())));
     }
 
-    fn show_comparison(&mut self, comparison: Comparison) {
+    /// The answers to the user's further questions are in the left panel.
+    fn show_answer(&mut self, store: impl FnOnce(&mut Document)) {
         self.state.preferences.walk.is_shown = true;
         if let Some(document) = &mut self.state.document {
-            document.strategy_comparison = Some(comparison);
+            store(document);
         }
     }
 

@@ -1,6 +1,11 @@
 //! The commands that start a job. `results.rs` takes what the jobs make.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use smol_str::SmolStr;
 
 use super::controller::Controller;
 use crate::{
@@ -9,7 +14,7 @@ use crate::{
         tasks::{Finished, comparing, exporting, opening, verifying},
     },
     base::words,
-    engine::driver::Config,
+    engine::driver::{Config, backends, jit::JitVerdict},
     formats::{
         workspace,
         workspace::{Origin, Workspace},
@@ -89,15 +94,34 @@ impl Controller<'_> {
         });
     }
 
+    /// The analysis to ask further questions of. A preview is waiting for its run, which a new job would cancel.
+    fn finished_analysis(&self) -> Option<Arc<Analysis>> {
+        let analysis = &self.state.document.as_ref()?.analysis;
+        if analysis.is_preview || analysis.is_recorded() { None } else { Some(analysis.clone()) }
+    }
+
     pub(super) fn compare_strategies(&mut self) {
-        let Some(document) = &self.state.document else { return };
-        let analysis = document.analysis.clone();
-        // A preview is waiting for its run, which a new job would cancel.
-        if analysis.is_preview || analysis.is_recorded() {
-            return;
-        }
+        let Some(analysis) = self.finished_analysis() else { return };
         self.tasks.jobs.compute(self.ctx, "Running both layout strategies".to_owned(), move |cancelled, _| {
             Ok(Finished::Compared(comparing::compare_strategies(&analysis, cancelled)?))
+        });
+    }
+
+    pub(super) fn compare_backends(&mut self) {
+        let Some(analysis) = self.finished_analysis() else { return };
+        self.tasks.jobs.compute(self.ctx, "Running each backend".to_owned(), move |cancelled, _| {
+            Ok(Finished::Backends(backends::compare(&analysis.model, &analysis.config, cancelled)?))
+        });
+    }
+
+    /// `function` is `None` for the fetches.
+    pub(super) fn check_jit_compile(&mut self, function: Option<SmolStr>) {
+        let Some(analysis) = self.finished_analysis() else { return };
+        self.tasks.jobs.compute(self.ctx, "Looking for XLA's kernels".to_owned(), move |_, _| {
+            Ok(Finished::JitVerdict(match function {
+                Some(name) => JitVerdict::of_function(&analysis.model, &name)?,
+                None => JitVerdict::of_fetches(&analysis.model, &analysis.run.roles),
+            }))
         });
     }
 

@@ -60,6 +60,8 @@ pub struct Analysis {
     pub phase_counts: Vec<Counts>,
     /// By cluster: the bytes that enter and leave it.
     pub bytes_crossing: Vec<Size>,
+    /// By cluster: the remarks that find fault with it as a whole.
+    pub caveats: Vec<Vec<usize>>,
     /// The remarks that are not routine. Warnings come first, then the costliest groups, each with its costliest
     /// remarks first.
     pub notable: Vec<RemarkGroup>,
@@ -121,7 +123,8 @@ impl Analysis {
             common_devices: common_devices(&model.graph),
             callers,
             phase_counts: trace.phases.iter().map(|phase| Counts::of(trace.edits(phase.rewrites.clone()))).collect(),
-            bytes_crossing: clusters.iter().map(|cluster| run.cursor.bytes_crossing(&cluster.function)).collect(),
+            bytes_crossing: clusters.iter().map(|cluster| cluster.bytes_crossing(&run.cursor)).collect(),
+            caveats: caveats(&run),
             notable,
             notable_costs,
             whole_graph_misses: trace.whole_graph_misses().collect(),
@@ -187,6 +190,22 @@ fn common_devices(graph: &Graph) -> Vec<SmolStr> {
     let counts = graph.ids().map(|id| &graph[id].device).filter(|device| !device.is_empty()).counts();
     let commonest_first = counts.into_iter().sorted_by_key(|&(device, count)| (Reverse(count), device));
     commonest_first.take(CATEGORIES).map(|(device, _)| device.clone()).collect()
+}
+
+fn caveats(run: &Run) -> Vec<Vec<usize>> {
+    let clustering = run.clustering();
+    let mut by_cluster = vec![Vec::new(); clustering.all.len()];
+    if clustering.all.iter().all(|cluster| cluster.caveat.is_none()) {
+        return by_cluster;
+    }
+    for (index, remark) in run.trace.remarks.iter().enumerate() {
+        if let Some(cluster) = remark.subject.node().and_then(|id| clustering.holding(id))
+            && clustering.all[cluster].caveat == Some(remark.code)
+        {
+            by_cluster[cluster].push(index);
+        }
+    }
+    by_cluster
 }
 
 /// The groups of [`Analysis::notable`], and the cost of each.

@@ -8,7 +8,7 @@ use crate::{
     base::words,
     engine::{
         infer::{Layout, OpCategory, OpFacts, State},
-        ir::{Graph, NodeId},
+        ir::NodeId,
     },
 };
 
@@ -62,7 +62,7 @@ impl Colouring {
     }
 
     /// Each category's name and colour, and last the colour of the nodes that have no category.
-    pub fn legend(self, analysis: &Analysis, graph: &Graph) -> Vec<(String, Color32)> {
+    pub fn legend(self, analysis: &Analysis) -> Vec<(String, Color32)> {
         let (names, uncategorized): (Vec<String>, _) = match self {
             Self::Changes => return Vec::new(),
             Self::OpKind => (OpCategory::ALL.map(|category| category.title().to_owned()).into(), "Other"),
@@ -70,7 +70,7 @@ impl Colouring {
             Self::Device => {
                 (analysis.common_devices.iter().map(ToString::to_string).collect(), "No device, or another")
             }
-            Self::Cluster => (cluster_names(analysis, graph), "In no cluster"),
+            Self::Cluster => (cluster_names(analysis), "In no cluster"),
         };
         let categories = names.into_iter().enumerate().map(|(index, name)| (name, theme::of_category(index)));
         categories.chain([(uncategorized.to_owned(), theme::zoomed_out_box())]).collect()
@@ -78,11 +78,11 @@ impl Colouring {
 }
 
 /// For each colour: the first cluster that has it, and how many others share it.
-fn cluster_names(analysis: &Analysis, graph: &Graph) -> Vec<String> {
+fn cluster_names(analysis: &Analysis) -> Vec<String> {
     let clusters = &analysis.run.clustering().all;
     let mut names = Vec::new();
     for (index, cluster) in clusters.iter().enumerate().take(CATEGORIES) {
-        let name = graph[cluster.function.node].name.rsplit('/').next().unwrap_or_default();
+        let name = cluster.short_name();
         names.push(match (clusters.len() - index - 1) / CATEGORIES {
             0 => name.to_owned(),
             more => format!("{name} and {} more", words::grouped(more)),

@@ -5,7 +5,10 @@ use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
 use super::document::Document;
-use crate::engine::ir::{NodeId, Outlined, Shape, split_port};
+use crate::engine::{
+    ir::{NodeId, Shape, split_port},
+    trace::Cluster,
+};
 
 /// An example of each kind of word, and what it finds.
 pub const FORMS: [(&str, &str); 7] = [
@@ -152,12 +155,11 @@ fn has_sizes(shape: &Shape, sizes: &[i64]) -> bool {
 /// The members of the clusters with this very name if there are any, else of the clusters whose names contain it.
 fn cluster_members(document: &Document, typed: &str) -> Result<HashSet<NodeId>, QueryError> {
     let part = substring(typed)?;
-    let name_of = |cluster: &Outlined| document.cursor.graph[cluster.node].name.as_str();
-    let is_exact =
-        |cluster: &Outlined| name_of(cluster).rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(typed));
-    let clusters = document.analysis.run.clusters();
-    let has_exact = clusters.clone().any(|cluster| is_exact(cluster));
-    let named = clusters.filter(|cluster| if has_exact { is_exact(cluster) } else { part.is_match(name_of(cluster)) });
+    let is_exact = |cluster: &Cluster| cluster.short_name().eq_ignore_ascii_case(typed);
+    let clusters = &document.analysis.run.clustering().all;
+    let has_exact = clusters.iter().any(is_exact);
+    let named =
+        clusters.iter().filter(|cluster| if has_exact { is_exact(cluster) } else { part.is_match(&cluster.name) });
     Ok(named.flat_map(|cluster| cluster.members.iter().copied()).collect())
 }
 

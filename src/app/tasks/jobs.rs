@@ -11,7 +11,7 @@ use egui::Context;
 use super::{opening::Opened, task, task::Task};
 use crate::{
     app::state::{Document, Notice},
-    engine::driver::strategies::Comparison,
+    engine::driver::{backends::Backend, jit::JitVerdict, strategies::Comparison},
 };
 
 /// What a job has made.
@@ -22,6 +22,8 @@ pub enum Finished {
     /// The file has been read again, and the passes have run on it.
     Reloaded(Document),
     Compared(Comparison),
+    Backends(Vec<Backend>),
+    JitVerdict(JitVerdict),
     Reported(Notice),
 }
 

@@ -1,8 +1,10 @@
 //! A configuration, and running its passes in order. Views reach the passes only through this layer.
 
+pub mod backends;
 mod config;
 mod config_error;
 pub mod edits;
+pub mod jit;
 mod outcome;
 mod pass_list;
 mod pass_settings;

@@ -7,7 +7,7 @@ use crate::engine::{
     infer::{datasets::is_dataset, functions, functions::Callers},
     ir::{BodyKind, Graph, Model, Node, NodeId, Outlined, Problem, Roles, non_blocking_problems},
     passes::{layout, pass::Pass, prepare::prune},
-    trace::{Clustering, Cursor, Halt, Trace},
+    trace::{Cluster, Clustering, Cursor, Halt, Trace},
 };
 
 pub struct Run {
@@ -23,8 +23,10 @@ pub struct Run {
     pub halt: Option<Halt>,
     /// The descriptors of the trace's passes.
     pub passes: Vec<&'static Pass>,
-    /// The clusters that the file already has.
+    /// The clusters that the file has as functions.
     pub(super) stored_clusters: Vec<Arc<Outlined>>,
+    /// The clusters that the file has only as marks.
+    pub(super) marked_clusters: Vec<Cluster>,
     pub(super) clustering: OnceLock<Clustering>,
     /// Lower ids belong to the file's graph. Ids from here on depend on the config.
     pub(super) graph_id_bound: usize,
@@ -106,14 +108,17 @@ impl Run {
         Some(caller)
     }
 
-    /// The clusters that the file has, then the clusters that the passes make.
+    /// The clusters that are functions: the file's, then those that the passes make.
     pub fn clusters(&self) -> impl Iterator<Item = &Arc<Outlined>> + Clone {
         self.stored_clusters.iter().chain(self.cursor.graph.outlined())
     }
 
     pub fn clustering(&self) -> &Clustering {
-        self.clustering
-            .get_or_init(|| Clustering::new(&self.trace, &self.stored_clusters, self.cursor.graph.id_bound()))
+        self.clustering.get_or_init(|| {
+            let graph = &self.cursor.graph;
+            let functions = self.stored_clusters.iter().map(|function| Cluster::of_function(graph, function));
+            Clustering::new(&self.trace, graph, functions.chain(self.marked_clusters.iter().cloned()).collect())
+        })
     }
 
     /// Fails if the graph's problems have kept the passes from running.

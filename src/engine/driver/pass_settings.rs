@@ -60,10 +60,13 @@ impl Config {
             return Ok(());
         }
         let key = normalized(key);
-        if let Some(field) = self.field(&key) {
-            return field.set(value).map_err(|cause| ConfigError::Setting { key, cause });
+        let Some(field) = self.field(&key) else { return Err(self.unknown_setting(key)) };
+        let others = field.set(value).map_err(|cause| ConfigError::Setting { key: key.clone(), cause })?;
+        let (pass, _) = key.split_once('.').unwrap_or_default();
+        for (other, value) in others {
+            self.set(&format!("{pass}.{other}"), &value)?;
         }
-        Err(self.unknown_setting(key))
+        Ok(())
     }
 
     fn unknown_setting(&self, key: String) -> ConfigError {

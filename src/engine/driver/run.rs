@@ -12,8 +12,11 @@ use crate::{
     base::parallel,
     engine::{
         infer::{
-            IncrementalShapes, State, calls, functions, functions::Callers, label_layouts,
-            stored_clusters::graft_stored_clusters, verify::Verifier,
+            IncrementalShapes, State, calls, functions,
+            functions::Callers,
+            label_layouts,
+            stored_clusters::{graft_stored_clusters, marked_clusters},
+            verify::Verifier,
         },
         ir::{Graph, Model, Outlined, Problem, Roles, RolesError, problems},
         passes::{
@@ -21,7 +24,7 @@ use crate::{
             plugin, registry,
             settings::SettingsByType,
         },
-        trace::{Halt, Recorder},
+        trace::{Cluster, Halt, Recorder},
     },
 };
 
@@ -71,6 +74,7 @@ pub fn run_with(
     );
     let is_sound = problems.is_empty();
     let input = Input::new(model, &roles, graph, is_sound);
+    let marked_clusters = if is_sound { clusters_in_marks(model, &roles, &input.state) } else { Vec::new() };
     let mut recorder = Recorder::new(input.state, input.verifier, cancelled);
 
     let passes = if is_sound { passes } else { &[] };
@@ -106,6 +110,7 @@ pub fn run_with(
         cursor,
         conflicts: input.conflicts,
         stored_clusters: input.stored_clusters,
+        marked_clusters,
         graph_id_bound: input.graph_id_bound,
         file_id_bound: input.file_id_bound,
         callers: input.callers,
@@ -114,6 +119,15 @@ pub fn run_with(
         halt,
         clustering: OnceLock::new(),
     })
+}
+
+/// In a recording, marks come and go as rewrites, so none counts as the file's.
+fn clusters_in_marks(model: &Model, roles: &Roles, state: &State) -> Vec<Cluster> {
+    if model.recording.is_some() {
+        return Vec::new();
+    }
+    let marked = marked_clusters(&state.graph).into_iter();
+    marked.map(|(name, members)| Cluster::of_members(state, roles, name, members)).collect()
 }
 
 /// Turns a panic of the pass into a [`Halt`], and marks a pass that halts as failed.

@@ -74,6 +74,23 @@ pub fn served(graph: &Graph, roles: &Roles) -> impl Iterator<Item = NodeId> {
     graph.ids().filter(move |id| needed[id.index()])
 }
 
+/// By argument of a loop's body: whether the result of the same index is that argument itself. `is_invariant` says
+/// whether some other node, such as an inner loop, hands on an input in that way.
+pub fn returned_unchanged(graph: &Graph, body: BodyId, is_invariant: impl Fn(&Node, usize) -> bool) -> Vec<bool> {
+    let mut is_unchanged = Vec::new();
+    for (argument, result) in graph.ports(body, "_Arg").zip(graph.ports(body, "_Retval")) {
+        let mut tensor = graph[result].input(0);
+        while let Some(current) = tensor
+            && let node = &graph[current.node]
+            && (node.is("Identity") || node.is("IdentityN") || is_invariant(node, current.port()))
+        {
+            tensor = node.input(current.port());
+        }
+        is_unchanged.push(tensor == Some(argument.output(0)));
+    }
+    is_unchanged
+}
+
 /// Deeper calls are not expanded.
 pub const MAX_EXPANDED_DEPTH: usize = 100;
 

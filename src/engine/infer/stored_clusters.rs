@@ -13,11 +13,17 @@ use crate::engine::ir::{DType, Graph, Model, Node, NodeId, Op, Outlined, Output,
 const NGRAPH_PREFIX: &str = "ngraph_cluster_";
 /// The name of a TensorRT engine's function is the engine's name and this suffix.
 pub const TENSORRT_SUFFIX: &str = "_native_segment";
+/// The name of an XLA cluster's function is the cluster's name and this suffix.
+pub const XLA_SUFFIX: &str = "_xla_members";
 
 /// The attribute with which the nGraph bridge marks a candidate.
 pub const NGRAPH_MARKED: &str = "_ngraph_marked_for_clustering";
+/// The attribute that names a node's XLA cluster.
+pub const XLA_CLUSTER: &str = "_XlaCluster";
+/// TensorFlow does not cluster a graph again in which any node has this attribute.
+pub const XLA_CLUSTERED: &str = "_XlaAlreadyClustered";
 /// Where the nGraph bridge and XLA write the cluster that a node is to go into.
-pub const CLUSTER_ATTRS: [&str; 2] = ["_ngraph_cluster", "_XlaCluster"];
+pub const CLUSTER_ATTRS: [&str; 2] = ["_ngraph_cluster", XLA_CLUSTER];
 
 pub fn ngraph_cluster_name(number: impl Display) -> SmolStr {
     format_smolstr!("{NGRAPH_PREFIX}{number}")
@@ -32,6 +38,15 @@ pub fn recorded_cluster(node: &Node) -> Option<String> {
     }
 }
 
+/// The clusters that a graph has as XLA's marks: the name and the members of each, in the order of their numbers.
+pub fn marked_clusters(graph: &Graph) -> Vec<(SmolStr, Vec<NodeId>)> {
+    let marked = graph.ids().filter_map(|id| Some((graph[id].own_attr(XLA_CLUSTER)?.text()?, id)));
+    let mut clusters =
+        marked.into_group_map().into_iter().map(|(name, members)| (SmolStr::from(name), members)).collect_vec();
+    clusters.sort_by(|(a, _), (b, _)| alphanumeric_sort::compare_str(a, b).then(a.cmp(b)));
+    clusters
+}
+
 /// Whether an op is a backend's own node for a cluster.
 pub fn is_cluster_op(op: &Op) -> bool {
     matches!(op.name(), "TRTEngineOp" | "NGraphEncapsulate")
@@ -43,9 +58,9 @@ pub fn stored_function(node: &Node) -> Option<&str> {
     match node.op.name() {
         "TRTEngineOp" => function("segment_func").or(node.text_attr("segment_funcdef_name")),
         "NGraphEncapsulate" => Some(&node.name),
-        "PartitionedCall" | "StatefulPartitionedCall" => {
-            function("f").filter(|name| name.starts_with(NGRAPH_PREFIX) || name.ends_with(TENSORRT_SUFFIX))
-        }
+        "PartitionedCall" | "StatefulPartitionedCall" => function("f").filter(|name| {
+            name.starts_with(NGRAPH_PREFIX) || name.ends_with(TENSORRT_SUFFIX) || name.ends_with(XLA_SUFFIX)
+        }),
         _ => None,
     }
 }

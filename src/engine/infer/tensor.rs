@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Layout;
 use crate::{
     base::words,
-    engine::ir::{DType, Graph, NodeId, Outlined, Output, Shape},
+    engine::ir::{DType, Graph, NodeId, Output, Shape},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -126,12 +126,4 @@ impl std::ops::Index<Output> for Shapes {
 pub struct State {
     pub graph: Graph,
     pub shapes: Shapes,
-}
-
-impl State {
-    /// The bytes that go in and out through a cluster's ports in one run, without the constants.
-    pub fn bytes_crossing(&self, cluster: &Outlined) -> Size {
-        let tensors = cluster.arguments.iter().chain(&cluster.results).map(|&(tensor, _)| tensor);
-        tensors.filter(|tensor| !self.graph[tensor.node].is("Const")).map(|tensor| self.shapes[tensor].size()).sum()
-    }
 }

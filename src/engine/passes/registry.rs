@@ -1,11 +1,11 @@
 //! The list of passes.
 
 use super::{
-    cluster::{ngraph, tensorrt},
+    cluster::{ngraph, tensorrt, xla},
     edit, layout,
     pass::Pass,
     plugin,
-    prepare::{fold, freeze, inline, prune},
+    prepare::{fold, freeze, inline, lower, prune},
     replay, vectorize,
 };
 use crate::engine::trace::PassInfo;
@@ -15,9 +15,11 @@ pub static PASSES: &[&Pass] = &[
     &inline::PASS,
     &freeze::PASS,
     &fold::PASS,
+    &lower::PASS,
     &prune::PASS,
     &layout::PASS,
     &vectorize::PASS,
+    &xla::PASS,
     &tensorrt::PASS,
     &ngraph::PASS,
 ];

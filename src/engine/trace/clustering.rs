@@ -1,20 +1,10 @@
 //! The clusters of a whole run, indexed for views: which cluster holds a node, since when, and why a node is outside.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Edge, Edit, Membership, PassRecord, Remark, Step, Subject, Trace};
-use crate::engine::ir::{NodeId, Outlined};
-
-pub struct Cluster {
-    pub function: Arc<Outlined>,
-    /// How many rewrites are in force when the cluster's node appears. 0 for a cluster that the file has.
-    pub since: usize,
-    /// The index of the pass that makes it.
-    pub pass: Option<usize>,
-}
+use super::{Cluster, Edge, Edit, Membership, PassRecord, Remark, Step, Subject, Trace};
+use crate::engine::ir::{Graph, NodeId};
 
 /// What one clustering pass decided.
 pub struct Decisions {
@@ -44,26 +34,24 @@ pub struct Clustering {
 }
 
 impl Clustering {
-    pub fn new(trace: &Trace, stored: &[Arc<Outlined>], id_bound: usize) -> Self {
-        let mut all: Vec<_> =
-            stored.iter().map(|function| Cluster { function: function.clone(), since: 0, pass: None }).collect();
+    /// `stored` are the clusters that the file has.
+    pub fn new(trace: &Trace, graph: &Graph, stored: Vec<Cluster>) -> Self {
+        let mut all = stored;
         for (pass, record) in trace.passes.iter().enumerate() {
-            for rewrite in trace.rewrites_of(record) {
-                for edit in trace.edits_of(rewrite) {
-                    if let Edit::AddFunction(function) = edit {
-                        all.push(Cluster { function: function.clone(), since: rewrite + 1, pass: Some(pass) });
-                    }
-                }
+            for cluster in trace.clusters_by(graph, record, trace.last_step()) {
+                all.push(Cluster { pass: Some(pass), ..cluster });
             }
         }
 
         let mut by_member = HashMap::default();
         let mut by_node = HashMap::default();
-        for (index, Cluster { function, .. }) in all.iter().enumerate() {
-            by_member.extend(function.members.iter().map(|&member| (member, index)));
-            by_node.insert(function.node, index);
+        for (index, cluster) in all.iter().enumerate() {
+            by_member.extend(cluster.members.iter().map(|&member| (member, index)));
+            if let Some(node) = cluster.node() {
+                by_node.insert(node, index);
+            }
         }
-        let by_pass = trace.passes.iter().map(|record| Decisions::of(trace, record, id_bound)).collect();
+        let by_pass = trace.passes.iter().map(|record| Decisions::of(trace, record, graph.id_bound())).collect();
         Self { all, by_member, by_node, by_pass }
     }
 

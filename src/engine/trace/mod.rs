@@ -4,6 +4,7 @@
 //! [`Patch`], and a [`Remark`] that says why. A [`Cursor`] applies or undoes the edits to show the graph at any
 //! [`Step`].
 
+mod cluster;
 mod clustering;
 mod code;
 mod colocation;
@@ -29,7 +30,8 @@ mod steps;
 mod tally;
 
 pub use self::{
-    clustering::{Cluster, ClusterState, Clustering},
+    cluster::Cluster,
+    clustering::{ClusterState, Clustering},
     code::{Code, Weight, codes},
     counts::Counts,
     cursor::Cursor,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Edit, Findings, PassInfo, PhaseInfo, Question, Regions, Remark, Tally};
+use super::{Cluster, Edit, Findings, PassInfo, PhaseInfo, Question, Regions, Remark, Tally};
 use crate::engine::ir::NodeId;
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
@@ -52,6 +52,8 @@ pub struct Phase {
     pub first_step: Step,
     /// The graph after the phase.
     pub tally: Tally,
+    /// The clusters after the phase, if the pass names them without making functions of them.
+    pub clusters: Option<Vec<Cluster>>,
 }
 
 impl Phase {

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use smol_str::SmolStr;
 
 use super::{
-    Change, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions, Remark,
-    Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction,
+    Change, Cluster, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions,
+    Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction,
 };
 use crate::{
     base::parallel,
@@ -24,6 +24,8 @@ pub struct Recorder<'a> {
     verified_edits: usize,
     is_pruned: bool,
     colocations: Colocations,
+    /// For the phase that is running.
+    clusters: Option<Vec<Cluster>>,
     cancelled: &'a AtomicBool,
 }
 
@@ -50,6 +52,7 @@ impl<'a> Recorder<'a> {
             verifier,
             verified_edits: 0,
             is_pruned: false,
+            clusters: None,
             cancelled,
         }
     }
@@ -77,6 +80,11 @@ impl<'a> Recorder<'a> {
 
     pub fn report(&mut self, findings: Findings) {
         self.current_pass().findings = Some(findings);
+    }
+
+    /// Names the clusters as the current phase leaves them. A cluster that becomes a function needs no such report.
+    pub fn report_clusters(&mut self, clusters: Vec<Cluster>) {
+        self.clusters = Some(clusters);
     }
 
     pub fn report_regions(&mut self, regions: Regions) {
@@ -207,6 +215,7 @@ impl<'a> Recorder<'a> {
             remarks: start.remarks..self.trace.remarks.len(),
             first_step: Step(self.trace.last_step().0 + 1),
             tally: self.trace.phases.last().map_or(self.trace.original, |previous| previous.tally),
+            clusters: self.clusters.take(),
         }
     }
 

@@ -62,7 +62,10 @@ pub fn to_table(config: &Config) -> Table {
         let settings = config.settings_of(pass);
         let matters = config.passes.contains(&pass) || settings != defaults.settings_of(pass);
         if matters && !settings.is_empty() {
-            let entries = settings.iter().map(|setting| (setting.key.to_owned(), toml_value(setting)));
+            let entries = settings
+                .iter()
+                .filter(|setting| setting.kind != SettingKind::Shorthand)
+                .map(|setting| (setting.key.to_owned(), toml_value(setting)));
             put(pass.name, Value::Table(entries.collect()));
         }
     }

@@ -5,6 +5,7 @@ mod dump;
 mod grappler;
 mod preview;
 mod runtime;
+mod xla;
 
 use std::{fs, path::Path};
 
@@ -49,8 +50,12 @@ pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileE
 
 /// For each program that writes dumps, its series.
 fn series_by_writer(mut dumps: Vec<Dump>) -> Vec<Vec<Series>> {
-    let mut by_writer =
-        vec![grappler::take_series(&mut dumps), bridge::take_series(&mut dumps), runtime::take_series(&mut dumps)];
+    let mut by_writer = vec![
+        grappler::take_series(&mut dumps),
+        bridge::take_series(&mut dumps),
+        runtime::take_series(&mut dumps),
+        xla::take_series(&mut dumps),
+    ];
     // Beside TensorFlow's series, the other files are each of some other graph, unless `--dump` has written them.
     if by_writer.iter().all(Vec::is_empty) || dumps.iter().any(|dump| dump.stem == "00_original") {
         by_writer.insert(0, vec![numbered_series(dumps)]);

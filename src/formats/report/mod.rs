@@ -64,11 +64,14 @@ struct PhaseEntry {
 #[derive(Serialize)]
 struct ClusterEntry<'a> {
     pass: &'static str,
-    name: &'a str,
+    name: String,
     nodes: Vec<&'a str>,
     inputs: usize,
     outputs: usize,
     crossing_bytes: u64,
+    /// The code of the remarks that find fault with the cluster as a whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caveat: Option<&'static str>,
 }
 
 /// Reports the run as far as `until`.
@@ -101,18 +104,20 @@ fn phase_entry(trace: &Trace, phase: &Phase, until: Step) -> PhaseEntry {
     PhaseEntry { name: phase.info.name, rewrites: rewrites.len(), added, removed, changed, result }
 }
 
-fn cluster_entries<'a>(trace: &'a Trace, state: &'a State, until: Step) -> Vec<ClusterEntry<'a>> {
+fn cluster_entries<'a>(trace: &Trace, state: &'a State, until: Step) -> Vec<ClusterEntry<'a>> {
     let graph = &state.graph;
     let mut entries = Vec::new();
-    for phase in &trace.phases {
-        for function in trace.functions_made(phase, until) {
+    for record in &trace.passes {
+        for cluster in trace.clusters_by(graph, record, until) {
+            let listed = cluster.members.iter().filter(|id| !cluster.copies.contains(id));
             entries.push(ClusterEntry {
-                pass: phase.pass.name,
-                name: &graph[function.node].name,
-                nodes: function.members.iter().map(|&id| graph[id].name.as_str()).collect(),
-                inputs: function.arguments.len(),
-                outputs: function.results.len(),
-                crossing_bytes: state.bytes_crossing(function).bytes,
+                pass: record.pass.name,
+                name: cluster.name.to_string(),
+                nodes: listed.map(|&id| graph[id].name.as_str()).collect(),
+                inputs: cluster.inputs.len(),
+                outputs: cluster.outputs.len(),
+                crossing_bytes: cluster.bytes_crossing(state).bytes,
+                caveat: cluster.caveat.map(|code| code.id),
             });
         }
     }

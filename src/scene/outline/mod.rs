@@ -96,7 +96,7 @@ impl Outline {
         let group = &self.groups.all[group];
         let boxed = group.members.iter().filter(|&&id| self.host(id) == id);
         match cluster_state {
-            Some(state) if !group.is_made => boxed.filter_map(|&id| state.cluster_of(id)).unique().count(),
+            Some(state) if !group.is_whole => boxed.filter_map(|&id| state.cluster_of(id)).unique().count(),
             _ => 1,
         }
     }

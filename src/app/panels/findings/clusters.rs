@@ -10,7 +10,7 @@ use crate::{
     app::{
         commands::{Command, Outbox},
         state::{Analysis, Document},
-        style::names::node_name,
+        style::names::short_name,
     },
     base::words,
 };
@@ -42,31 +42,37 @@ impl ClusterTable {
             current: order.iter().position(|&cluster| Some(cluster) == selected),
             sorted_by: Some(&mut self.sorted_by),
         };
-        if let Some(row) = table.ui(ui, |row| cells(document, order[row])) {
-            outbox.push(Command::GoTo(clustering.all[order[row]].function.node));
+        if let Some(row) = table.ui(ui, |row| cells(document, order[row]))
+            && let Some(anchor) = clustering.all[order[row]].anchor()
+        {
+            outbox.push(Command::GoTo(anchor));
         }
     }
 }
 
 /// By column. All keys of the first column are equal, so the clusters stay in the pass's order.
-fn sort_keys(analysis: &Analysis, cluster: usize) -> [u64; COLUMNS.len()] {
-    let function = &analysis.run.clustering().all[cluster].function;
+fn sort_keys(analysis: &Analysis, index: usize) -> [u64; COLUMNS.len()] {
+    let cluster = &analysis.run.clustering().all[index];
     [
         0,
-        function.members.len() as u64,
-        function.arguments.len() as u64,
-        function.results.len() as u64,
-        analysis.bytes_crossing[cluster].bytes,
+        cluster.members.len() as u64,
+        cluster.inputs.len() as u64,
+        cluster.outputs.len() as u64,
+        analysis.bytes_crossing[index].bytes,
     ]
 }
 
-fn cells(document: &Document, cluster: usize) -> [String; COLUMNS.len()] {
-    let function = &document.analysis.run.clustering().all[cluster].function;
+fn cells(document: &Document, index: usize) -> [String; COLUMNS.len()] {
+    let cluster = &document.analysis.run.clustering().all[index];
+    let mut name = short_name(&cluster.name, "", 56);
+    if let Some(caveat) = cluster.caveat {
+        name += &format!(" · {}", caveat.id);
+    }
     [
-        node_name(&document.cursor.graph, function.node, 56),
-        words::grouped(function.members.len()),
-        words::grouped(function.arguments.len()),
-        words::grouped(function.results.len()),
-        document.analysis.bytes_crossing[cluster].to_string(),
+        name,
+        words::grouped(cluster.members.len()),
+        words::grouped(cluster.inputs.len()),
+        words::grouped(cluster.outputs.len()),
+        document.analysis.bytes_crossing[index].to_string(),
     ]
 }

@@ -81,8 +81,8 @@ fn sorted_readers(document: &Document, id: NodeId) -> Vec<Reader> {
     let clustering = document.analysis.run.clustering();
     let readers_of =
         |id| graph.readers(id).iter().map(|&input| Reader { output: graph.source(input), node: input.node });
-    let function = match clustering.holding(id) {
-        Some(cluster) if document.enclosing_cluster(id).is_some() => &clustering.all[cluster].function,
+    let function = match clustering.holding(id).and_then(|cluster| clustering.all[cluster].function.as_ref()) {
+        Some(function) if document.enclosing_cluster(id).is_some() => function,
         _ => return readers_of(id).sorted_unstable().collect(),
     };
     let mut readers = Vec::new();

@@ -11,6 +11,7 @@ use crate::{
     },
 };
 
+const KEY_WIDTH: f32 = 200.0;
 const FIELD_WIDTH: f32 = 230.0;
 
 pub fn ui(ui: &mut Ui, form: &mut SettingsForm, pass: &'static Pass) {
@@ -19,12 +20,18 @@ pub fn ui(ui: &mut Ui, form: &mut SettingsForm, pass: &'static Pass) {
         ui.end_row();
     }
     for (_, setting) in form.settings.iter_mut().filter(|(owner, _)| *owner == pass) {
-        let label = ui.label(setting.key);
+        let label = ui.scope(|ui| key_ui(ui, setting.key)).inner;
         let field = ui.horizontal(|ui| value_ui(ui, setting)).inner;
         field.labelled_by(label.id);
         ui.add(Label::new(RichText::new(setting.help).small().color(theme::muted())).wrap());
         ui.end_row();
     }
+}
+
+/// A few of TensorFlow's names are as long as a sentence, and take two lines.
+fn key_ui(ui: &mut Ui, key: &str) -> Response {
+    ui.set_max_width(KEY_WIDTH);
+    ui.add(Label::new(key).wrap())
 }
 
 fn value_ui(ui: &mut Ui, Setting { key, value, kind, .. }: &mut Setting) -> Response {
@@ -42,9 +49,14 @@ fn value_ui(ui: &mut Ui, Setting { key, value, kind, .. }: &mut Setting) -> Resp
         }
         SettingKind::Text(suggestions) => {
             choices_ui(ui, value, suggestions);
-            ui.add(TextEdit::singleline(value).desired_width(f32::INFINITY).margin(6))
+            text_ui(ui, value)
         }
+        SettingKind::Shorthand => text_ui(ui, value),
     }
+}
+
+fn text_ui(ui: &mut Ui, value: &mut String) -> Response {
+    ui.add(TextEdit::singleline(value).desired_width(f32::INFINITY).margin(6))
 }
 
 fn choices_ui(ui: &mut Ui, value: &mut String, choices: &[&str]) {

@@ -1,8 +1,10 @@
 //! The left panel, in which the user walks through the passes. Under the passes is what the run cost and missed.
 
+mod backends;
 mod chart;
 mod edits;
 mod headline;
+mod jit;
 mod misses;
 mod outcome;
 mod pass_tree;
@@ -33,6 +35,8 @@ impl WalkPanel {
             plugins::questions_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
             strategies::ui(ui, document, outbox);
+            backends::ui(ui, document, outbox);
+            jit::ui(ui, document, outbox);
             problems::ui(ui, document, outbox);
             self.misses.ui(ui, document, outbox);
             chart::ui(ui, document, outbox);

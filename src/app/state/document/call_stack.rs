@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use smol_str::SmolStr;
 
 use super::Document;
 use crate::engine::{
@@ -21,6 +22,11 @@ impl Document {
     /// The function on show. `None` in the main graph.
     pub fn body(&self) -> Option<BodyId> {
         self.call_stack.last().map(|call| call.body)
+    }
+
+    /// The name that the file has for the function on show. `None` in the main graph.
+    pub fn function_on_show(&self) -> Option<SmolStr> {
+        Some(self.cursor.graph.body(self.body()?).origin.clone())
     }
 
     pub fn is_in_body_on_show(&self, id: NodeId) -> bool {

@@ -76,7 +76,7 @@ impl Document {
     /// The node that stands for the cluster that `member` has moved into by now.
     pub fn enclosing_cluster(&self, member: NodeId) -> Option<NodeId> {
         let clustering = self.analysis.run.clustering();
-        let cluster_node = clustering.all[clustering.holding(member)?].function.node;
+        let cluster_node = clustering.all[clustering.holding(member)?].node()?;
         self.cursor.graph.contains(cluster_node).then_some(cluster_node)
     }
 
@@ -91,7 +91,7 @@ impl Document {
         let clustering = self.analysis.run.clustering();
         let Some(cluster) = clustering.replaced_by(id) else { return false };
         let Some(cluster_state) = self.cluster_state() else { return false };
-        let members = &clustering.all[cluster].function.members;
+        let members = &clustering.all[cluster].members;
         let mut clusters_now = members.iter().map(|&member| cluster_state.cluster_of(member));
         members.len() > 1 && matches!(clusters_now.all_equal_value(), Ok(Some(_)))
     }

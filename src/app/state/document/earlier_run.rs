@@ -4,7 +4,7 @@ use super::Document;
 use crate::{
     app::state::analysis::Analysis,
     engine::{
-        driver::{Config, strategies},
+        driver::{Config, backends, strategies},
         trace::{Coverage, Tally, Weight},
     },
 };
@@ -50,11 +50,20 @@ impl Document {
         } else if !earlier.analysis.is_preview && !has_recording {
             self.earlier_run.outcome = Some(Outcome::of(&earlier.analysis));
         }
+        if self.differs_only_in_backend(earlier) {
+            self.backends.clone_from(&earlier.backends);
+        }
         if let Some((earlier_record, findings)) = earlier.findings()
             && self.trace().passes.iter().any(|record| record.pass == earlier_record.pass)
         {
             self.earlier_run.coverage = Some(findings.coverage);
         }
+    }
+
+    fn differs_only_in_backend(&self, earlier: &Document) -> bool {
+        let without_backend = |config: &Config| Config { passes: backends::shared_passes(config), ..config.clone() };
+        self.has_same_model(earlier)
+            && without_backend(&self.analysis.config) == without_backend(&earlier.analysis.config)
     }
 
     fn differs_only_in_strategy(&self, earlier: &Document) -> bool {

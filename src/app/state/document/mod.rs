@@ -19,7 +19,7 @@ pub use self::{earlier_run::Outcome, jumps::Place, selection::Selection, view_op
 use super::analysis::Analysis;
 use crate::{
     engine::{
-        driver::strategies::Comparison,
+        driver::{backends::Backend, jit::JitVerdict, strategies::Comparison},
         trace::{Cursor, Phase, Step, Trace},
     },
     formats::workspace::Lesson,
@@ -38,6 +38,10 @@ pub struct Document {
     pub earlier_run: EarlierRun,
     /// The two layout strategies side by side, once the user has asked for that.
     pub strategy_comparison: Option<Comparison>,
+    /// The backends side by side, once the user has asked for that. Empty until then.
+    pub backends: Vec<Backend>,
+    /// Whether `jit_compile=True` would work, once the user has asked.
+    pub jit_verdict: Option<JitVerdict>,
     pub lesson: Option<Arc<Lesson>>,
     /// A cache for [`Self::history`].
     mentions: RefCell<Option<Mentions>>,
@@ -57,6 +61,8 @@ impl Document {
             jumps: JumpHistory::default(),
             earlier_run: EarlierRun::default(),
             strategy_comparison: None,
+            backends: Vec::new(),
+            jit_verdict: None,
             lesson: None,
             mentions: RefCell::default(),
             analysis: Arc::new(analysis),
@@ -77,6 +83,8 @@ impl Document {
             jumps: JumpHistory::default(),
             earlier_run: EarlierRun::default(),
             strategy_comparison: None,
+            backends: Vec::new(),
+            jit_verdict: None,
             lesson: self.lesson.clone(),
             mentions: RefCell::default(),
         }

@@ -77,6 +77,6 @@ impl Document {
             let entry = |layout: Layout| (format!("{} side of the cut", layout.name(4)), theme::of_region(layout));
             return vec![entry(Layout::ChannelsFirst), entry(Layout::ChannelsLast)];
         }
-        colouring.legend(&self.analysis, &self.cursor.graph)
+        colouring.legend(&self.analysis)
     }
 }

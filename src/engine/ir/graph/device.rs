@@ -24,6 +24,9 @@ struct Malformed;
 struct Conflict;
 
 impl Device {
+    /// What the name of a [completed](Self::completed) device starts with, unless it is on another machine.
+    pub const LOCAL_TASK: &str = "/job:localhost/replica:0/task:0";
+
     /// `None` if TensorFlow could not read the name.
     pub fn parse(name: &str) -> Option<Self> {
         let mut device = Self::default();
@@ -35,6 +38,17 @@ impl Device {
             device.set_part(key, value).ok()?;
         }
         Some(device)
+    }
+
+    /// With each missing part as a single machine fills it in. `kind` is the type of device that is preferred.
+    pub fn completed(self, kind: &str) -> Self {
+        Self {
+            job: self.job.or(Some("localhost".into())),
+            replica: self.replica.or(Some(0)),
+            task: self.task.or(Some(0)),
+            kind: Some(self.kind.as_deref().unwrap_or(kind).to_ascii_uppercase().into()),
+            index: self.index.or(Some(0)),
+        }
     }
 
     fn set_part(&mut self, key: &str, value: &str) -> Result<(), Malformed> {

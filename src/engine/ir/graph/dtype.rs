@@ -79,6 +79,10 @@ impl DType {
         self.name().contains("float")
     }
 
+    pub fn is_integer(self) -> bool {
+        self.name().starts_with("int") || self.name().starts_with("uint")
+    }
+
     pub fn is_complex(self) -> bool {
         self.name().starts_with("complex")
     }

@@ -4,3 +4,4 @@
 pub mod core;
 pub mod ngraph;
 pub mod tensorrt;
+pub mod xla;

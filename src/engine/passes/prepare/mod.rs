@@ -5,8 +5,10 @@ use crate::engine::trace::{Fix, PassInfo};
 pub mod fold;
 pub mod freeze;
 pub mod inline;
+pub mod lower;
 pub mod prune;
 mod shared;
+mod splice;
 
 /// What brings a model into the form that a backend is given.
 pub static PREPARATION: &[&PassInfo] = &[&inline::PASS.info, &freeze::PASS.info, &fold::PASS.info, &prune::PASS.info];

@@ -3,8 +3,8 @@
 use crate::{
     base::words,
     engine::{
-        ir::{Graph, Node, sorted_near_file_order},
-        trace::Recorder,
+        ir::{AttrBuf, DType, Graph, Inputs, Node, NodeId, sorted_near_file_order},
+        trace::{Patch, Recorder},
     },
 };
 
@@ -26,4 +26,13 @@ pub fn downstream_of(graph: &Graph, is_source: impl Fn(&Node) -> bool) -> Vec<bo
             is_source(node) || node.inputs().iter().any(|input| is_downstream[input.node.index()]);
     }
     is_downstream
+}
+
+/// Turns a node into one that only hands on its data inputs, which have these dtypes.
+pub fn pass_on(patch: &mut Patch, id: NodeId, inputs: Inputs, dtypes: Vec<DType>) {
+    match dtypes[..] {
+        [] => patch.replace_op(id, "NoOp", inputs, []),
+        [only] => patch.replace_op(id, "Identity", inputs, [("T", AttrBuf::dtype(only))]),
+        _ => patch.replace_op(id, "IdentityN", inputs, [("T", AttrBuf::dtypes(dtypes))]),
+    }
 }

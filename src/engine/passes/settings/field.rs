@@ -26,6 +26,8 @@ pub enum SettingKind {
     OneOf(Vec<&'static str>),
     /// With the values that are worth offering.
     Text(Vec<&'static str>),
+    /// It holds no value of its own. What is typed there sets other settings of the pass.
+    Shorthand,
 }
 
 /// The environment variable that the original program reads for a setting.
@@ -45,7 +47,13 @@ pub trait ProfileSlot {
 
 type Assign<'a> = Box<dyn FnOnce(&str) -> Result<(), ValueError> + 'a>;
 
+/// Keys of one pass's settings, each with a value as `--set` takes it.
+pub type Assignments = Vec<(&'static str, String)>;
+
+type Expand = fn(&str) -> Result<Assignments, ValueError>;
+
 enum Slot<'a> {
+    Shorthand(Expand),
     Value(Assign<'a>),
     NodeNames(&'a mut Vec<String>),
     Ops(&'a mut Vec<String>),
@@ -145,6 +153,10 @@ impl<'a> Field<'a> {
         Self::new(key, name, Slot::Profile(place), help)
     }
 
+    pub fn shorthand(key: &'static str, expand: Expand, help: &'static str) -> Self {
+        Self::new(key, String::new(), Slot::Shorthand(expand), help).of_kind(SettingKind::Shorthand)
+    }
+
     pub fn suggesting(self, values: impl IntoIterator<Item = &'static str>) -> Self {
         self.of_kind(SettingKind::Text(values.into_iter().collect()))
     }
@@ -157,14 +169,16 @@ impl<'a> Field<'a> {
 
 /// Changing a field.
 impl<'a> Field<'a> {
-    pub fn set(self, typed: &str) -> Result<(), ValueError> {
+    /// Returns what is still to be set, which is nothing unless the field is a shorthand.
+    pub fn set(self, typed: &str) -> Result<Assignments, ValueError> {
         match self.slot {
+            Slot::Shorthand(expand) => return expand(typed),
             Slot::Value(assign) => assign(typed)?,
             Slot::NodeNames(names) => *names = parse_names(typed),
             Slot::Ops(ops) => *ops = parse_ops(typed)?,
             Slot::Profile(profile) => profile.set_built_in(typed)?,
         }
-        Ok(())
+        Ok(Assignments::new())
     }
 
     pub fn names_nodes(&self) -> bool {
@@ -174,7 +188,7 @@ impl<'a> Field<'a> {
     pub fn into_list(self) -> Option<&'a mut Vec<String>> {
         match self.slot {
             Slot::NodeNames(list) | Slot::Ops(list) => Some(list),
-            Slot::Value(_) | Slot::Profile(_) => None,
+            Slot::Shorthand(_) | Slot::Value(_) | Slot::Profile(_) => None,
         }
     }
 

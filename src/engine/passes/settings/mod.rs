@@ -7,6 +7,6 @@ mod field;
 mod store;
 
 pub use self::{
-    field::{Field, ProfileSlot, Setting, SettingKind, Variable},
+    field::{Assignments, Field, ProfileSlot, Setting, SettingKind, Variable},
     store::{AnySettings, PassSettings, SettingsByType, defaults},
 };

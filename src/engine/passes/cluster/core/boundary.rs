@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::engine::{
     infer::State,
-    ir::{Graph, Input, NodeId, Output, Roles},
+    ir::{Input, NodeId, Output, Roles},
 };
 
 /// What a backend does with a `Const` outside a cluster that a member reads.
@@ -99,10 +99,12 @@ impl Boundary {
         }
     }
 
-    /// The members whose control edges to the outside will start at the cluster's node.
-    pub(super) fn control_outputs(&self, graph: &Graph) -> Vec<NodeId> {
+    /// The members whose control edges to the outside will start at the cluster's node, and those that a user runs by
+    /// name for their effect alone.
+    pub(super) fn control_outputs(&self, State { graph, shapes }: &State) -> Vec<NodeId> {
         let is_dropped = |id: NodeId| self.constants == OutsideConstants::Copied && graph[id].is("Const");
         let members = self.control_readers.iter().map(|&reader| graph.source(reader).node);
-        members.filter(|&id| !is_dropped(id)).unique().collect()
+        let targets = self.preserved_members.iter().copied().filter(|&id| shapes.outputs(id).is_empty());
+        members.filter(|&id| !is_dropped(id)).chain(targets).unique().collect()
     }
 }

@@ -19,11 +19,11 @@ crate::engine::trace::codes! {
     PRESERVED "preserved" Routine "Fed, fetched or kept",
     /// A setting names the node, or its op, to be left out.
     EXCLUDED "excluded" Routine "Excluded",
-    /// The profile lacks the node's op, or the op would not work inside a function.
+    /// The backend lacks the node's op, or the op would not work inside a function.
     NOT_SUPPORTED "not-supported" Costly "Op not supported",
     /// The profile has the node's op, but not in this form: with these attributes and inputs.
     FAILED_CONFIRMATION "failed-confirmation" Costly "Form not supported",
-    /// The profile has the node's op, but not for this dtype.
+    /// The backend has the node's op, but not for this dtype.
     FAILED_TYPE "failed-type-constraint" Costly "Dtype not supported",
     /// The two nodes run under different conditions, and one dead input kills a whole cluster. The evidence is what
     /// those conditions depend on.

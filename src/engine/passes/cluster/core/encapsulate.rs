@@ -34,8 +34,8 @@ pub struct Encapsulation<'a> {
     pub members: &'a [NodeId],
     pub boundary: Boundary,
     pub emit: Emit,
-    /// Used with [`Emit::Native`].
-    pub native_op: ClusterOp,
+    /// Used with [`Emit::Native`]. `None` for a backend that has no op of its own.
+    pub native_op: Option<ClusterOp>,
 }
 
 /// An op that stands for a cluster.
@@ -114,16 +114,16 @@ impl Encapsulation<'_> {
             port_names: [self.argument_prefix, self.result_prefix],
             arguments: typed_arguments(state, &self.boundary.first_uses),
             results: self.boundary.outputs.iter().map(|&output| (output, shapes[output].dtype)).collect(),
-            control_outputs: self.boundary.control_outputs(graph),
+            control_outputs: self.boundary.control_outputs(state),
             is_stateful: self.members.iter().any(is_stateful),
         }
     }
 
     fn node(&self, function: &Outlined) -> Node {
-        let op = match self.emit {
-            Emit::Native => &self.native_op,
-            Emit::Call => &ClusterOp::call(function, Vec::new()),
-            Emit::CompiledCall => &ClusterOp::call(function, vec![("_XlaMustCompile", AttrBuf::flag(true))]),
+        let op = match (self.emit, &self.native_op) {
+            (Emit::Native, Some(native_op)) => native_op,
+            (Emit::Native | Emit::Call, _) => &ClusterOp::call(function, Vec::new()),
+            (Emit::CompiledCall, _) => &ClusterOp::call(function, vec![("_XlaMustCompile", AttrBuf::flag(true))]),
         };
         let controls = self.boundary.control_inputs.iter().map(|id| id.control());
         let inputs = self.boundary.inputs.iter().copied().chain(controls);
@@ -153,19 +153,24 @@ impl Encapsulation<'_> {
             patch.remove(member);
         }
         for &member in &boundary.preserved_members {
-            keep_name(patch, member, &port_of);
+            keep_name(patch, member, &port_of, cluster_node);
         }
     }
 }
 
-/// Adds an `IdentityN` under the name of a removed member, so that the member's outputs can still be fetched.
-fn keep_name(patch: &mut Patch, member: NodeId, port_of: &HashMap<Output, Output>) {
-    let removed = &patch.graph[member];
+/// Adds an `IdentityN` under the name of a removed member, so that the member's outputs can still be fetched. A member
+/// without outputs leaves a `NoOp` that waits for the cluster.
+fn keep_name(patch: &mut Patch, member: NodeId, port_of: &HashMap<Output, Output>, cluster_node: NodeId) {
+    let Node { name, device, .. } = patch.graph[member].clone();
     let tensors = patch.shapes.outputs(member).to_vec();
-    let inputs = (0..tensors.len()).map(|port| port_of[&member.output(port)]);
-    let identity = Node::new(removed.name.clone(), Op::named("IdentityN"), removed.device.clone(), inputs)
-        .with_attr("T", AttrBuf::dtypes(tensors.iter().map(|tensor| tensor.dtype)));
-    let id = patch.add_with_outputs(identity, tensors);
+    let namesake = if tensors.is_empty() {
+        Node::new(name, Op::named("NoOp"), device, [cluster_node.control()])
+    } else {
+        let inputs = (0..tensors.len()).map(|port| port_of[&member.output(port)]);
+        Node::new(name, Op::named("IdentityN"), device, inputs)
+            .with_attr("T", AttrBuf::dtypes(tensors.iter().map(|tensor| tensor.dtype)))
+    };
+    let id = patch.add_with_outputs(namesake, tensors);
     patch.note_source(id, member);
 }
 

@@ -31,13 +31,21 @@ struct RejectedOp<'a> {
     nodes: Vec<NodeId>,
 }
 
-/// Call this before encapsulating. `cluster_again` is told which nodes are candidates, and gives the clusters.
+/// A question to a clustering pass: which clusters would there be if the backend supported one more op?
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub op: &'a str,
+    /// By node: whether it is a candidate, or is rejected only for being of that op.
+    pub is_candidate: &'a [bool],
+}
+
+/// Call this before encapsulating. `cluster_again` answers a trial with the members of each cluster.
 pub fn findings(
     recorder: &Recorder,
     roles: &Roles,
     refusals: &NodeRefusals,
     clusters: &[Vec<NodeId>],
-    cluster_again: impl Fn(&[bool]) -> Vec<Vec<NodeId>> + Sync,
+    cluster_again: impl Fn(Trial) -> Vec<Vec<NodeId>> + Sync,
 ) -> Result<Findings, Halt> {
     let state: &State = recorder;
     let graph = &state.graph;
@@ -52,7 +60,7 @@ pub fn findings(
             for id in nodes {
                 is_candidate[id.index()] = true;
             }
-            let coverage = coverage_of(state, roles, &cluster_again(&is_candidate));
+            let coverage = coverage_of(state, roles, &cluster_again(Trial { op, is_candidate: &is_candidate }));
             blockers.push(Blocker { op: (*op).into(), rejected: nodes.len(), coverage });
         }
         blockers

@@ -6,15 +6,16 @@ use super::codes;
 use crate::{
     base::words,
     engine::{
-        ir::{Graph, Input, NodeId},
+        ir::{Graph, NodeId},
         passes::refusal::Refusal,
         trace::{Edge, Evidence, Halt, Mark, Path, Recorder, Remark, Stop},
     },
 };
 
 /// The clusters at the two ends of an edge became one.
+#[derive(Clone, Copy)]
 pub struct Merge {
-    pub edge: Input,
+    pub edge: Edge,
     /// The number of members that the merged cluster has.
     pub size: usize,
 }
@@ -23,7 +24,7 @@ pub struct Merge {
 pub fn record_merges(merges: &[Merge], recorder: &mut Recorder) -> Result<(), Halt> {
     for merge in merges {
         recorder.rewrite(|patch| {
-            let edge = Edge::at(&patch.graph, merge.edge);
+            let edge = merge.edge;
             patch.mark(Mark::Merge(edge.producer, edge.consumer));
             let (producer, consumer) = (&patch.graph[edge.producer].name, &patch.graph[edge.consumer].name);
             let size = words::count(merge.size, "node");

@@ -2,7 +2,7 @@
 //!
 //! A clustering pass takes four steps. It brings the policy for each, and finds the mechanism here:
 //!
-//! 1. It decides which nodes are *candidates*, mostly from a [`BackendProfile`]. [`NodeRefusals`] keeps the reason for
+//! 1. It decides which nodes are *candidates*, from a [`BackendProfile`] or a table of its own. [`NodeRefusals`] keeps the reason for
 //!    each of the others.
 //! 2. It starts with one cluster for each candidate, and merges clusters along edges. A cluster will be one node, so no
 //!    path may leave it and come back. [`Contraction`] tests that.
@@ -22,6 +22,7 @@ mod membership;
 mod merges;
 mod prepared;
 mod profile;
+mod profile_setting;
 mod settings;
 
 pub use self::{
@@ -32,10 +33,11 @@ pub use self::{
     contraction::Contraction,
     controls::{drop_constant_controls, drop_repeated_controls},
     encapsulate::{ClusterOp, Encapsulation, encapsulate},
-    findings::findings,
+    findings::{Trial, findings},
     membership::cluster_by_node,
     merges::{Merge, cut_remark, cycle_refusal, device_refusal, record_merges, spell_path},
     prepared::remark_if_unprepared,
     profile::{AttrValues, BackendProfile, BuiltInProfile, DtypeLists, ListsByAttr, Name, ProfileReader},
+    profile_setting::ProfileSetting,
     settings::{ASSUME_SUPPORTED, CommonSettings, EXCLUDE, Emit},
 };

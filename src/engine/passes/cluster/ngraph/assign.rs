@@ -195,7 +195,7 @@ impl<'a> Assignment<'a> {
                 continue;
             }
             match self.try_merge(from, to) {
-                Ok(merged) => self.merges.push(Merge { edge, size: self.groups[merged].size }),
+                Ok(merged) => self.merges.push(Merge { edge: Edge::at(graph, edge), size: self.groups[merged].size }),
                 Err(reason) => self.cuts.push((edge, reason)),
             }
         }

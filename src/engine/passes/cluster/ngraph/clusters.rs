@@ -95,13 +95,13 @@ pub fn encapsulate(
         members: &cluster.members,
         boundary: Boundary::new(recorder, job.roles, &cluster.members, OutsideConstants::Passed, reader_order),
         emit: job.settings::<Settings>().common.emit,
-        native_op: ClusterOp {
+        native_op: Some(ClusterOp {
             name: "NGraphEncapsulate",
             input_dtypes_attr: "Targuments",
             output_dtypes_attr: "Tresults",
             function_attr: None,
             other_attrs,
-        },
+        }),
     };
     core::encapsulate(job, encapsulation, recorder)
 }

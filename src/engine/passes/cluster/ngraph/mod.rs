@@ -100,7 +100,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     if settings.disable {
         return record_disabled(recorder);
     }
-    let profile = &settings.common.parse_profile::<Profile>()?;
+    let profile = &settings.profile.parse::<Profile>()?;
 
     // Stock TensorFlow lacks the bridge's variable op.
     let rewrites_variables = settings.common.emit == Emit::Native;
@@ -142,8 +142,8 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     let members = clusters.iter().map(|cluster| cluster.members.clone()).collect_vec();
     let graph = &recorder.graph;
-    let findings = core::findings(recorder, job.roles, &refusals, &members, |is_marked| {
-        let clusters = Assignment::new(&context, graph, is_marked).clusters();
+    let findings = core::findings(recorder, job.roles, &refusals, &members, |trial| {
+        let clusters = Assignment::new(&context, graph, trial.is_candidate).clusters();
         let kept = clusters.into_iter().filter(|cluster| !cluster.is_trivial(graph, minimum_size));
         kept.map(|cluster| cluster.members).collect()
     })?;

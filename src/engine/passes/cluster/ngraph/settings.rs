@@ -4,13 +4,14 @@ use super::profile::Profile;
 use crate::{
     base::typed::parse_number,
     engine::passes::{
-        cluster::core::CommonSettings,
+        cluster::core::{CommonSettings, ProfileSetting},
         settings::{Field, PassSettings, Variable},
     },
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
+    pub profile: ProfileSetting,
     pub common: CommonSettings,
     pub disable: bool,
     pub disable_deassign_clusters: bool,
@@ -22,7 +23,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            common: CommonSettings::new::<Profile>(),
+            profile: ProfileSetting::new::<Profile>(),
+            common: CommonSettings::default(),
             disable: false,
             disable_deassign_clusters: false,
             disabled_ops: Vec::new(),
@@ -33,7 +35,8 @@ impl Default for Settings {
 
 impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
-        let mut fields = self.common.fields();
+        let mut fields = vec![self.profile.field()];
+        fields.extend(self.common.fields());
         fields.extend([
             Field::ops("disabled_ops", &mut self.disabled_ops, "Op types to leave on the host")
                 .or_variable(Variable::Value("NGRAPH_TF_DISABLED_OPS")),

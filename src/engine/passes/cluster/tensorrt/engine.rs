@@ -118,7 +118,7 @@ impl EngineBuilder<'_> {
             members: &segment.members,
             boundary,
             emit: self.settings().common.emit,
-            native_op,
+            native_op: Some(native_op),
         };
         core::encapsulate(self.job, encapsulation, recorder)
     }

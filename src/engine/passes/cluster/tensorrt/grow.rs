@@ -146,7 +146,7 @@ impl<'a> Segmentation<'a> {
                 worklist.unblock(absorbed);
                 worklist.add(mem::take(&mut self.groups[absorbed].outgoing));
                 self.cycle_test.merge(root, edge.node);
-                self.merges.push(Merge { edge, size });
+                self.merges.push(Merge { edge: Edge::at(graph, edge), size });
             }
             *self.group_of_mut(root) = Group { root, size, shared, outgoing: Vec::new() };
         }

@@ -123,7 +123,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         feeds::phase(job, Assumption::Sizes, recorder)?;
     }
     let Ok(minimum_size) = usize::try_from(settings.minimum_segment_size) else { return record_skipped(recorder) };
-    let profile = &settings.common.parse_profile::<Profile>()?;
+    let profile = &settings.profile.parse::<Profile>()?;
     let mode = recorder.phase_giving(&PREPARE, "no change", |recorder| prepare(job, profile, recorder))?;
 
     let graph = &recorder.graph;
@@ -164,8 +164,8 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     let members = selected.iter().map(|selected| selected.segment.members.clone()).collect_vec();
     let state: &State = recorder;
-    let findings = core::findings(recorder, job.roles, &refusals, &members, |is_candidate| {
-        segment_again(state, &builder, limits, is_candidate)
+    let findings = core::findings(recorder, job.roles, &refusals, &members, |trial| {
+        segment_again(state, &builder, limits, trial.is_candidate)
     })?;
     recorder.report(findings);
     recorder.summarize_pass(words::count(selected.len(), "engine"));

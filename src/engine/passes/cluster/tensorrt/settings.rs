@@ -6,7 +6,7 @@ use super::profile::Profile;
 use crate::{
     base::typed::{ValueError, name_of, parse_number},
     engine::passes::{
-        cluster::core::CommonSettings,
+        cluster::core::{CommonSettings, ProfileSetting},
         settings::{Field, PassSettings, Variable},
     },
 };
@@ -35,6 +35,7 @@ impl Precision {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
+    pub profile: ProfileSetting,
     pub common: CommonSettings,
     /// -1 skips the graph.
     pub minimum_segment_size: i64,
@@ -59,7 +60,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            common: CommonSettings::new::<Profile>(),
+            profile: ProfileSetting::new::<Profile>(),
+            common: CommonSettings::default(),
             minimum_segment_size: 3,
             max_batch_size: -1,
             is_dynamic_op: false,
@@ -95,7 +97,8 @@ fn parse_batches(typed: &str) -> Result<Vec<i64>, ValueError> {
 
 impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
-        let mut fields = self.common.fields();
+        let mut fields = vec![self.profile.field()];
+        fields.extend(self.common.fields());
         fields.extend([
             Field::ops("op_denylist", &mut self.op_denylist, "Op types to leave out")
                 .or_variable(Variable::Value("TF_TRT_OP_DENYLIST")),

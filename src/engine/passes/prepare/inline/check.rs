@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The most nodes that the pass adds. A few nested functions can stand for any number of nodes.
-const MAX_ADDED: usize = 2_000_000;
+pub const MAX_ADDED: usize = 2_000_000;
 
 const INLINE_AGGRESSIVELY: Hint =
     Hint::with_fix("Set inline.aggressive=true.", &Fix::Set { key: "inline.aggressive", value: "true" });

@@ -16,8 +16,10 @@ mod settings;
 
 use std::collections::VecDeque;
 
-use self::check::CallSite;
-pub use self::settings::Settings;
+pub use self::{
+    check::{CallSite, MAX_ADDED, inlinable_body, no_inline_mark},
+    settings::Settings,
+};
 use super::shared::downstream_of;
 use crate::{
     base::words,
