@@ -12,13 +12,14 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from growth_shapes import CLUSTERING_SHAPES, LAYOUT_SHAPES, Graph, Shape
+from growth_shapes import CLUSTERING_SHAPES, LAYOUT_SHAPES, XLA_SHAPES, Graph, Shape
 
 PASSLENS = os.environ.get("PASSLENS", str(Path(__file__).resolve().parents[1] / "target/dist/passlens"))
 FACTOR = 10
 ROUNDS = 3
 
-CLUSTERING = {
+XLA = {"xla": ["--passes", "xla", "--target", "cpu"]}
+CLUSTERING = XLA | {
     "tensorrt 2": ["--passes", "tensorrt", "--set", "tensorrt.max_allowed_engines=0"],
     "tensorrt 1.15": ["--passes", "tensorrt", "--set", "tensorrt.profile=1.15"],
     "ngraph": ["--passes", "ngraph"],
@@ -68,9 +69,11 @@ def figures(models: list[Path], options: list[str]) -> str:
 
 def main() -> None:
     cases = {shape.__name__: (shape, CLUSTERING) for shape in CLUSTERING_SHAPES}
+    cases |= {shape.__name__: (shape, XLA) for shape in XLA_SHAPES}
     cases |= {shape.__name__: (shape, LAYOUT) for shape in LAYOUT_SHAPES}
     parser = argparse.ArgumentParser(description="Prints the cost of each shape at two sizes, and the ratios.")
     parser.add_argument("--nodes", type=int, default=10_000, help="the smaller size (default: %(default)s)")
+    parser.add_argument("--only", default="", metavar="PASS", help="measure only this pass")
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(cases)} (default: all)")
     arguments = parser.parse_args()
     for name in arguments.shapes:
@@ -85,7 +88,8 @@ def main() -> None:
             shape, passes = cases[name]
             models = [write(shape, nodes, Path(scratch) / f"{nodes}.pb") for nodes in (few, many)]
             for title, options in passes.items():
-                print(f"| {name} | {title} | {figures(models, options)} |", flush=True)
+                if title.startswith(arguments.only):
+                    print(f"| {name} | {title} | {figures(models, options)} |", flush=True)
 
 
 if __name__ == "__main__":

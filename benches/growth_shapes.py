@@ -54,7 +54,7 @@ class Graph:
 
     def wall(self, tensor: str) -> str:
         """An op that no backend takes."""
-        return self.op("Lgamma", tensor)
+        return self.op("Dawsn", tensor)
 
     def placeholder(self, shape: Sequence[int] = (BATCH, WIDTH), dtype: int = DT_FLOAT) -> str:
         return self.node("Placeholder", dtype=dtype_attr(dtype), shape=field(7, dims(shape)))
@@ -220,6 +220,42 @@ def convolutions(graph: Graph, repeats: int) -> None:
         state = graph.op("Relu", graph.op("Conv2D", state, kernel, strides=ones, padding=field(2, "SAME")))
 
 
+def scaled_residuals(graph: Graph, repeats: int) -> None:
+    """Residual blocks that share a scalar, which XLA clones for each. Every tenth has a wall in its arm."""
+    state, scalar = graph.placeholder(), graph.weight(())
+    for index in range(repeats):
+        arm = graph.op("Mul", graph.op("Relu", graph.op("MatMul", state, graph.weight())), scalar)
+        state = graph.op("AddV2", state, graph.wall(arm) if index % 10 == 0 else arm)
+
+
+def training_step(graph: Graph, repeats: int) -> None:
+    """Layers on variables, a pass back through them, and an update of each variable under one NoOp."""
+    floats = dtype_attr(DT_FLOAT)
+    state, rate, layers = graph.placeholder(), graph.weight(()), []
+    for index in range(repeats):
+        handle = graph.node("VarHandleOp", dtype=floats, shape=field(7, dims((WIDTH, WIDTH))))
+        weights = graph.node("ReadVariableOp", handle, dtype=floats)
+        layers.append((handle, weights, state))
+        state = graph.op("Tanh", graph.op("MatMul", state, weights))
+        if index % 50 == 0:
+            state = graph.wall(state)
+    updates = []
+    for handle, weights, below in reversed(layers):
+        gradient = graph.op("MatMul", below, state, transpose_a=field(5, 1))
+        updates.append(graph.op("ResourceApplyGradientDescent", handle, rate, gradient))
+        state = graph.op("MatMul", state, weights)
+    graph.node("NoOp", *(f"^{update}" for update in updates))
+
+
+def conditionals(graph: Graph, repeats: int) -> None:
+    """One two-way branch after another, each on a condition of its own."""
+    state, zero = graph.placeholder(), graph.weight(())
+    for _ in range(repeats):
+        switch = graph.op("Switch", state, graph.op("Less", graph.op("L2Loss", state), zero))
+        arms = [graph.op("Tanh", graph.op("Neg", f"{switch}:{port}")) for port in (0, 1)]
+        state = graph.op("Merge", *arms, N=int_attr(2))
+
+
 CLUSTERING_SHAPES: list[Shape] = [
     chain,
     shared_constant,
@@ -237,4 +273,5 @@ CLUSTERING_SHAPES: list[Shape] = [
     control_chain,
     two_branches,
 ]
+XLA_SHAPES: list[Shape] = [scaled_residuals, training_step, conditionals]
 LAYOUT_SHAPES: list[Shape] = [convolutions]
