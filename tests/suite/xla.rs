@@ -261,6 +261,7 @@ fn a_node_without_a_device_follows_its_variable_its_input_or_its_readers() {
         "[a] [b]"
     );
     assert_eq!(clusters_of("a Mul x <> device=/cpu:1\nb Size a", ""), "[a a/1 b]");
+    assert_eq!(clusters_of("a Neg x device=/cpu:1\nb Size a\nc Identity b T=DT_INT32", ""), "[a b c]");
 }
 
 #[test]

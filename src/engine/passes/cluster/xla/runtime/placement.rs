@@ -6,7 +6,7 @@ use petgraph::unionfind::UnionFind;
 use super::{RuntimeGraph, Vertex};
 use crate::engine::{
     infer::{State, calls::calls_of},
-    ir::{COLOCATION, COLOCATION_PREFIX, DType},
+    ir::{COLOCATION, COLOCATION_PREFIX, DType, Graph, NodeId},
     passes::cluster::xla::devices::DeviceId,
 };
 
@@ -29,19 +29,37 @@ impl RuntimeGraph {
         let is_generator = |id| {
             graph[id].data_inputs().is_empty() && state.shapes.outputs(id).len() == 1 && !graph[id].op.gives_reference()
         };
+        // A node without inputs follows its readers, so it is placed after them.
         let (generators, others): (Vec<_>, Vec<_>) = nodes.into_iter().partition(|&(_, id)| is_generator(id));
-        for (vertex, id) in others.into_iter().chain(generators).filter(|&(_, id)| graph[id].device.is_empty()) {
-            // A node that only reads a shape follows its input, and a node without inputs follows its readers.
-            let device_of = |other: Vertex| devices[groups[other]];
-            let preferred = if matches!(graph[id].op.name(), "Shape" | "Rank" | "Size") {
-                self.data_input(vertex, 0).and_then(|edge| device_of(edge.from))
-            } else if is_generator(id) {
-                self.out_edges(vertex).map(|edge| device_of(edge.to)).all_equal_value().ok().flatten()
-            } else {
-                None
-            };
-            self.vertices[vertex].device =
-                *devices[groups[vertex]].get_or_insert(preferred.unwrap_or(self[vertex].device));
+        let mut placed: Vec<Option<DeviceId>> = vec![None; self.vertex_bound()];
+        for (vertex, id) in others.into_iter().chain(generators) {
+            if graph[id].device.is_empty() {
+                let preferred = if is_generator(id) {
+                    self.out_edges(vertex).map(|edge| placed[edge.to]).all_equal_value().ok().flatten()
+                } else if self.follows_its_input(graph, vertex, id) {
+                    self.data_input(vertex, 0).and_then(|edge| placed[edge.from])
+                } else {
+                    None
+                };
+                let own = preferred.unwrap_or(self[vertex].device);
+                self.vertices[vertex].device = *devices[groups[vertex]].get_or_insert(own);
+            }
+            placed[vertex] = Some(self[vertex].device);
+        }
+    }
+
+    /// That holds for a node that only reads a shape, and for an `Identity` between two nodes that name the same device.
+    fn follows_its_input(&self, graph: &Graph, vertex: Vertex, id: NodeId) -> bool {
+        match graph[id].op.name() {
+            "Shape" | "Rank" | "Size" => true,
+            "Identity" | "RefIdentity" => {
+                let named = |other| self.definition(other).map_or("", |id| graph[id].device.as_str());
+                match (self.in_edges(vertex).exactly_one(), self.out_edges(vertex).exactly_one()) {
+                    (Ok(input), Ok(output)) => named(input.from) == named(output.to),
+                    _ => false,
+                }
+            }
+            _ => false,
         }
     }
 
