@@ -123,7 +123,7 @@ impl Optimized {
                 phase: phase.path(),
                 code: remark.code.id,
                 is_applied: !remark.is_missed(),
-                is_warning: remark.code.weight == Weight::Warning,
+                is_warning: remark.weight == Weight::Warning,
                 nodes: remark.nodes().into_iter().map(|id| cursor.graph.full_name(id)).collect(),
                 message: remark.message.clone(),
             })

@@ -19,7 +19,7 @@ const SHOWN: usize = 5;
 const SHOWN_OPS: usize = 10;
 
 pub fn print_warnings(trace: &Trace, until: Step) {
-    let warnings = trace.remarks.iter().enumerate().filter(|(_, remark)| remark.code.weight == Weight::Warning);
+    let warnings = trace.remarks.iter().enumerate().filter(|(_, remark)| remark.weight == Weight::Warning);
     let mut warnings = warnings.take_while(|&(index, _)| trace.step_of_remark(index) <= until);
     for (_, remark) in warnings.by_ref().take(SHOWN) {
         warn(&remark.message);
@@ -98,7 +98,7 @@ fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) 
         print_row(out, phase.info.name, words::count(rewrites.len(), "rewrite") + &counts)?;
     }
     // Warnings go to stderr.
-    for remark in trace.remarks_on_whole_graph(phase).filter(|remark| remark.code.weight != Weight::Warning) {
+    for remark in trace.remarks_on_whole_graph(phase).filter(|remark| remark.weight != Weight::Warning) {
         print_row(out, "", printable(&remark.message))?;
     }
     Ok(())
@@ -108,8 +108,7 @@ fn print_phase(trace: &Trace, phase: &Phase, until: Step, out: &mut impl Write) 
 fn print_first_refusal(trace: &Trace, phases: &[Phase], until: Step, out: &mut impl Write) -> io::Result<()> {
     let begun = phases.iter().filter(|phase| phase.first_step <= until);
     let mut remarks = begun.flat_map(|phase| &trace.remarks[phase.remarks.clone()]);
-    let Some(refusal) = remarks.find(|remark| remark.code.weight == Weight::Costly && !remark.is_on_whole_graph())
-    else {
+    let Some(refusal) = remarks.find(|remark| remark.weight == Weight::Costly && !remark.is_on_whole_graph()) else {
         return Ok(());
     };
     print_row(out, "why not", printable(&refusal.message))?;

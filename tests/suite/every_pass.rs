@@ -32,9 +32,13 @@ fn configs() -> Vec<Config> {
     configs
 }
 
-/// A random network, a call, something to fold and a pipeline, so that nearly every pass has work.
+/// A random network, a call, a branch, something to fold and a pipeline, so that nearly every pass has work.
 fn varied_model() -> Model {
-    let network = random_network(7, 200) + "call g x\nsum AddV2 <8> <8>\nout AddV2 call sum";
+    let branch = "if StatelessIf p call then_branch=@g else_branch=@g Tcond=DT_BOOL Tin=[DT_FLOAT] Tout=[DT_FLOAT]";
+    let network = random_network(7, 200)
+        + "call g x\nsum AddV2 <8> <8>\nout AddV2 if sum\np Placeholder dtype=DT_BOOL shape=<>\n"
+        + branch
+        + " _lower_using_switch_merge=true";
     let callee = function("g", "a", "c Conv2D a <1x1x8x8>\ny Relu c:output:0", "y:activations:0");
     let dataset = pipeline("3", "y Neg x", "3").replace("\"y\" } } }", "\"y:y:0\" } } }");
     let (_, dataset) = dataset.split_once('\n').unwrap();

@@ -138,7 +138,7 @@ impl<'a> SceneAtStep<'a> {
                 return Some(group.map_or(theme::candidate(), |group| self.cluster_color(group)));
             }
             let rejection = cluster_state.rejection(id)?;
-            return (rejection.code.weight != Weight::Routine).then(theme::removed);
+            return (rejection.weight != Weight::Routine).then(theme::removed);
         }
         match group {
             Some(group) => Some(self.cluster_color(group)),

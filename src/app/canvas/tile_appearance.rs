@@ -160,7 +160,7 @@ impl TileAppearance {
 
 /// A box has no room for the remark's sentence.
 fn rejection_tag(remark: &Remark) -> String {
-    match remark.code.weight {
+    match remark.weight {
         Weight::Routine => remark.code.id.replace('-', " "),
         _ => "rejected".to_owned(),
     }

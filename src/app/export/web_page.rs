@@ -139,7 +139,7 @@ fn remarks<'a>(trace: &'a Trace, listed_phases: &[usize]) -> Vec<Remark<'a>> {
                 text: &remark.message,
                 hint: remark.hint.map(|hint| hint.text),
                 is_miss: remark.is_missed(),
-                is_notable: remark.code.weight != Weight::Routine,
+                is_notable: remark.weight != Weight::Routine,
                 nodes: remark.nodes().into_iter().map(|id| id.index()).collect(),
             });
         }

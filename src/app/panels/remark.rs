@@ -24,7 +24,7 @@ pub fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut
     let graph = &document.cursor.graph;
     let body = remark.subject.node().and_then(|id| graph.body_of(id));
     card_ui(ui, |ui| {
-        if remark.code.weight == Weight::Warning {
+        if remark.weight == Weight::Warning {
             ui.label(RichText::new(remark.code.title).font(theme::bold(theme::BODY)).color(theme::changed()));
         }
         prose_in_ui(ui, &remark.message, theme::text(), graph, body, outbox);

@@ -64,7 +64,7 @@ impl Trace {
     /// The remarks that cost something or warn, grouped by code: warnings first, then the largest groups.
     pub fn notable_remarks(&self) -> Vec<(&'static Code, Vec<usize>)> {
         let code_of = |index: usize| self.remarks[index].code;
-        let notable = self.remarks.iter().positions(|remark| remark.code.weight != Weight::Routine);
+        let notable = self.remarks.iter().positions(|remark| remark.weight != Weight::Routine);
         let by_code = notable.into_group_map_by(|&index| code_of(index).id);
         let mut groups = by_code.into_values().map(|members| (code_of(members[0]), members)).collect_vec();
         groups.sort_by_key(|(code, members)| (code.weight, Reverse(members.len()), code.id));

@@ -4,13 +4,19 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{code::Code, info::PassInfo, path::Path};
+use super::{
+    code::{Code, Weight},
+    info::PassInfo,
+    path::Path,
+};
 use crate::engine::ir::{Graph, Input, Node, NodeId, Shape};
 
 #[derive(Clone, Debug)]
 pub struct Remark {
     pub outcome: Outcome,
     pub code: &'static Code,
+    /// That of the code, unless this case of it costs nothing.
+    pub weight: Weight,
     pub subject: Subject,
     pub evidence: Vec<Evidence>,
     /// One sentence. Node names stand in backticks, and the window makes links of them.
@@ -180,7 +186,16 @@ pub enum Fix {
 
 impl Remark {
     pub fn applied(code: &'static Code, subject: impl Into<Subject>, message: String) -> Self {
-        Self { outcome: Outcome::Applied, code, subject: subject.into(), evidence: Vec::new(), message, hint: None }
+        let subject = subject.into();
+        Self {
+            outcome: Outcome::Applied,
+            code,
+            weight: code.weight,
+            subject,
+            evidence: Vec::new(),
+            message,
+            hint: None,
+        }
     }
 
     pub fn missed(code: &'static Code, subject: impl Into<Subject>, message: String) -> Self {

@@ -39,7 +39,7 @@ impl<'a> RemarkEntry<'a> {
             phase: phase.info.name,
             kind: remark.outcome.name(),
             code: remark.code.id,
-            warning: remark.code.weight == Weight::Warning,
+            warning: remark.weight == Weight::Warning,
             rewrite: rewrite_index.map(|index| index + 1),
             function: body.map(|body| graph.body(body).name.as_str()),
             nodes: remark.nodes().into_iter().map(|id| graph[id].name.as_str()).collect(),

@@ -52,7 +52,7 @@ fn what_happened(id: NodeId, event: &Event, pass: &PassInfo) -> &'static str {
         Some(Change::Added) => "inserted",
         Some(Change::Removed) if pass.makes_clusters() => remark.code.id,
         Some(Change::Removed) => "removed",
-        _ if remark.code.weight == Weight::Warning => "warning",
+        _ if remark.weight == Weight::Warning => "warning",
         _ if only_rewires => "input rewired",
         _ if pass.is_replay() => "changed",
         None if !remark.subject.nodes().contains(&id) => "evidence",

@@ -61,7 +61,7 @@ fn why_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], outbox
 }
 
 fn is_miss_or_warning(remark: &Remark) -> bool {
-    remark.is_missed() || remark.code.weight == Weight::Warning
+    remark.is_missed() || remark.weight == Weight::Warning
 }
 
 /// Every node of a copied function was added with the copy, so that event says little about any one of them.
@@ -97,7 +97,7 @@ fn why_not_ui(ui: &mut Ui, document: &Document, id: NodeId, events: &[Event], ou
         indirect_misses(document, id)
     } else {
         let mut own = events.iter().map(|event| event.remark).filter(|remark| is_miss_or_warning(remark)).collect_vec();
-        own.sort_by_key(|remark| remark.code.weight);
+        own.sort_by_key(|remark| remark.weight);
         if !own.is_empty() {
             section_ui(ui, "Why not");
         }

@@ -22,6 +22,22 @@ use crate::app::{commands::Outbox, state::Document, style::theme};
 pub struct WalkPanel {
     passes: PassTree,
     misses: MissList,
+    /// As the last frame showed them.
+    answers: Answers,
+}
+
+/// Which of the questions that take a moment have been answered.
+#[derive(Default)]
+struct Answers {
+    has_backends: bool,
+    jit_summary: Option<String>,
+}
+
+impl Answers {
+    fn of(document: &Document) -> Self {
+        let jit_summary = document.jit_verdict.as_ref().map(|verdict| verdict.summary());
+        Self { has_backends: !document.backends.is_empty(), jit_summary }
+    }
 }
 
 impl WalkPanel {
@@ -35,8 +51,16 @@ impl WalkPanel {
             plugins::questions_ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
             strategies::ui(ui, document, outbox);
-            backends::ui(ui, document, outbox);
-            jit::ui(ui, document, outbox);
+            let backends = ui.scope(|ui| backends::ui(ui, document, outbox)).response;
+            let jit = ui.scope(|ui| jit::ui(ui, document, outbox)).response;
+            // An answer that has just come may lie under the panel's edge.
+            let answers = Answers::of(document);
+            if answers.jit_summary.is_some() && answers.jit_summary != self.answers.jit_summary {
+                jit.scroll_to_me(None);
+            } else if answers.has_backends && !self.answers.has_backends {
+                backends.scroll_to_me(None);
+            }
+            self.answers = answers;
             problems::ui(ui, document, outbox);
             self.misses.ui(ui, document, outbox);
             chart::ui(ui, document, outbox);

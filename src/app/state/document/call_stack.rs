@@ -92,7 +92,15 @@ impl Document {
     fn body_for_phase(&self) -> Option<BodyId> {
         let Some(phase) = self.phase() else { return self.busiest_body() };
         let here = self.body();
-        let mut rewritten = self.subjects_of(phase.rewrites.clone()).map(|id| self.cursor.graph.body_of(id));
+        let mut rewrites = phase.rewrites.clone();
+        // The last phases of a pass that clusters are often idle, and the user wants to see the clusters there.
+        if rewrites.is_empty() && phase.pass.makes_clusters() {
+            let trace = &self.analysis.run.trace;
+            if let Some(record) = trace.passes.iter().find(|record| record.pass == phase.pass) {
+                rewrites = trace.rewrites_of(record).start..rewrites.end;
+            }
+        }
+        let mut rewritten = self.subjects_of(rewrites).map(|id| self.cursor.graph.body_of(id));
         match rewritten.next() {
             Some(first) if first == here || rewritten.contains(&here) => here,
             Some(first) => first,

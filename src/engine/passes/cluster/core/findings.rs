@@ -103,7 +103,7 @@ fn rejections(graph: &Graph, refusals: &NodeRefusals) -> Vec<Rejection> {
 fn rejected_ops<'a>(graph: &'a Graph, refusals: &NodeRefusals) -> Vec<RejectedOp<'a>> {
     let support_would_help = |&id: &NodeId| {
         let Some(refusal) = refusals.of(id) else { return false };
-        refusal.code.weight == Weight::Costly && !refusal.is_for_any_op && check_works_in_function(&graph[id]).is_ok()
+        refusal.weight == Weight::Costly && !refusal.is_for_any_op && check_works_in_function(&graph[id]).is_ok()
     };
     let nodes_by_op = graph.ids().filter(support_would_help).into_group_map_by(|&id| graph[id].op.name());
     let mut ops = nodes_by_op.into_iter().map(|(op, nodes)| RejectedOp { op, nodes }).collect_vec();

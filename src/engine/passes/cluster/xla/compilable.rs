@@ -74,7 +74,7 @@ impl<'a> Compilability<'a> {
         }
         if node.op.is_variable() {
             let because = "a variable stays with TensorFlow, and a cluster can only take it as an input";
-            return Err(Refusal::new(&core::codes::NOT_SUPPORTED, because).for_any_op());
+            return Err(Refusal::new(&core::codes::NOT_SUPPORTED, because).for_any_op().routine());
         }
         if node.op.is_control_flow() || matches!(node.op.name(), "LoopCond" | "_SwitchN") {
             let because = format!("{} steers branches or loops, which no cluster can do", node.op);

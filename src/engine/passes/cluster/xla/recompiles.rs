@@ -101,10 +101,14 @@ impl<'a> Recompiles<'a> {
         let others = open.map(|input| graph.source(input).node).collect_vec();
         let tensor = graph.source(first);
         let shape = &shapes[tensor].shape;
-        let known =
-            if shape.rank().is_some() { format!("is known only as {shape}") } else { "is not known".to_owned() };
-        let mut message =
-            format!("{name} is compiled anew whenever `{}` has a new shape, which {known}", graph.spell(tensor));
+        let left_open = match shape.rank() {
+            Some(_) => format!("a size of it open ({shape})"),
+            None => "its shape open".to_owned(),
+        };
+        let mut message = format!(
+            "{name} is compiled anew for each new shape of `{}`, since the graph leaves {left_open}",
+            graph.spell(tensor)
+        );
         if !others.is_empty() {
             message += &format!(", and likewise for {}", words::count(others.len(), "other input"));
         }

@@ -119,8 +119,14 @@ impl PassSettings for Settings {
     fn fields(&mut self) -> Vec<Field<'_>> {
         let joined = |names: &Vec<String>| names.join(",");
         let mut fields = vec![
-            Field::parsed("auto_jit", &mut self.auto_jit, AutoJit::parse, AutoJit::to_string, "Above 0, it clusters")
-                .suggesting(["2", "fusible", "single-gpu(2)", "-1"]),
+            Field::parsed(
+                "auto_jit",
+                &mut self.auto_jit,
+                AutoJit::parse,
+                AutoJit::to_string,
+                "Above 0, it clusters. Also fusible, or single-gpu(N)",
+            )
+            .suggesting(["2", "-1"]),
             Field::flag("cpu_global_jit", &mut self.cpu_global_jit, "Cluster on a CPU too"),
             Field::number("min_cluster_size", &mut self.min_cluster_size, 0, "Not counting Const and Identity"),
             Field::number("max_cluster_size", &mut self.max_cluster_size, 0, "Counting every member"),

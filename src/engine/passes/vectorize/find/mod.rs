@@ -76,7 +76,7 @@ pub fn run<'a>(
     }
     finder.remark_on_maps_without_batch(graph, nodes);
 
-    let refused = finder.remarks.iter().filter(|remark| remark.code.weight != Weight::Routine).count();
+    let refused = finder.remarks.iter().filter(|remark| remark.weight != Weight::Routine).count();
     for remark in finder.remarks {
         recorder.remark(remark);
     }
