@@ -300,7 +300,7 @@ fn members_at_the_rim_leave_and_a_cluster_says_what_recompiles_it() {
             constant-input: `size` leaves its cluster, because the compiler needs its value, and it takes nothing from the cluster. (size a)
             root-shape: `count` leaves its cluster, because it reads only the shape of a tensor from outside. ()
             recompiles: cluster_0 is compiled anew for each value of `size`, because the compiler needs that value for the Reshape `a`. (size a)
-            recompiles: cluster_0 is compiled anew for each new shape of `open`, since the graph leaves a size of it open (?). (open a)
+            recompiles: cluster_0 is compiled anew for each new shape of `open`, for which the graph states only the shape ?. (open a)
         "#]],
     );
 }

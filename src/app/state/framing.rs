@@ -188,10 +188,12 @@ fn widen_to_reason(rect: Rect, id: NodeId, document: &Document, scene: &Scene) -
     }
 }
 
-/// The first changed tile, unless a change is in view. Without changes, the first tile, unless any tile is in view.
+/// The first changed tile, unless a change is in view. Being in a cluster counts as a change. Without changes, the first
+/// tile, unless any tile is in view.
 fn change_to_show(scene: &Scene, view: Rect) -> Option<&Tile> {
     let is_in_view = |tile: &Tile| view.intersects(tile.rect);
-    let mut changed = scene.tiles.iter().filter(|tile| tile.members.iter().any(|&id| scene.outline.ever_changes(id)));
+    let changes = |&id: &NodeId| scene.outline.ever_changes(id) || scene.outline.groups.holding(id).is_some();
+    let mut changed = scene.tiles.iter().filter(|tile| tile.members.iter().any(changes));
     match changed.next() {
         Some(first) if is_in_view(first) || changed.any(is_in_view) => None,
         Some(first) => Some(first),

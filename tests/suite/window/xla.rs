@@ -19,7 +19,7 @@ fn a_cluster_that_recompiles_is_marked_and_any_member_says_why() {
     let mut window = clustered(&pbtxt(OPEN_CHAIN));
     window.click_part("cluster_0 · recompiles, 4, 1, 1");
     window.sees("MEMBER OF");
-    window.sees("compiled anew for each new shape of x, since the graph leaves a size of it open (?×4)");
+    window.sees("compiled anew for each new shape of x, for which the graph states only the shape ?×4");
 }
 
 #[test]

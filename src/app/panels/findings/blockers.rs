@@ -14,7 +14,7 @@ use crate::{
 
 pub fn ui(ui: &mut Ui, document: &Document, record: &PassRecord, findings: &Findings, outbox: &mut Outbox) {
     if findings.blockers.is_empty() {
-        ui.label("Nothing: no node is left out for its op, form or dtype.");
+        ui.label("No single op: supporting one would bring in no node. The rejections say why the others stay out.");
         ui.take_available_space();
         return;
     }

@@ -45,6 +45,14 @@ impl ClusterTable {
         if let Some(row) = table.ui(ui, |row| cells(document, order[row]))
             && let Some(anchor) = clustering.all[order[row]].anchor()
         {
+            // A cluster that stays marks has no node of its own to go to, so it shows only while its pass does.
+            let (cluster, trace) = (&clustering.all[order[row]], document.trace());
+            if let Some(pass) = cluster.pass
+                && cluster.function.is_none()
+                && trace.pass_index_at(document.step()) != Some(pass)
+            {
+                outbox.push(Command::SeekPhase(trace.last_step_of(&trace.passes[pass])));
+            }
             outbox.push(Command::GoTo(anchor));
         }
     }

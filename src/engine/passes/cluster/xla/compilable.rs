@@ -78,7 +78,8 @@ impl<'a> Compilability<'a> {
         }
         if node.op.is_control_flow() || matches!(node.op.name(), "LoopCond" | "_SwitchN") {
             let because = format!("{} steers branches or loops, which no cluster can do", node.op);
-            return Err(Refusal::new(&core::codes::NOT_SUPPORTED, because));
+            let hint = "With jit_compile=True on the function that has them, XLA compiles branches and loops whole.";
+            return Err(Refusal::new(&core::codes::NOT_SUPPORTED, because).hint(hint));
         }
         check_kernel(node, platform)?;
         if XlaOp::of(&node.op).refused == Some(Avoided::NotSupported) {

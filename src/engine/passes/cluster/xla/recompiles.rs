@@ -101,12 +101,12 @@ impl<'a> Recompiles<'a> {
         let others = open.map(|input| graph.source(input).node).collect_vec();
         let tensor = graph.source(first);
         let shape = &shapes[tensor].shape;
-        let left_open = match shape.rank() {
-            Some(_) => format!("a size of it open ({shape})"),
-            None => "its shape open".to_owned(),
+        let known = match shape.rank() {
+            Some(_) => format!("only the shape {shape}"),
+            None => "no shape".to_owned(),
         };
         let mut message = format!(
-            "{name} is compiled anew for each new shape of `{}`, since the graph leaves {left_open}",
+            "{name} is compiled anew for each new shape of `{}`, for which the graph states {known}",
             graph.spell(tensor)
         );
         if !others.is_empty() {

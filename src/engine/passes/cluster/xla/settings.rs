@@ -142,7 +142,7 @@ impl PassSettings for Settings {
                 &mut self.cluster_exclude_ops,
                 parse_excluded_ops,
                 joined,
-                "Where, to leave that op out",
+                "Ops to leave out. TensorFlow takes only the op Where here",
             ),
             Field::number("clustering_fuel", &mut self.clustering_fuel, 0, "The most candidates, for bisecting"),
             Field::flag(

@@ -49,8 +49,14 @@ impl RuntimeGraph {
     }
 
     fn import(&mut self, graph: &Graph) {
+        // A graph with arguments or results is the runtime's own dump. It lists the nodes in the runtime's order, where
+        // the arguments and the copies of constants come after their readers.
+        let is_dump = graph.ids().any(|id| graph[id].is_port());
+        let order = if is_dump { graph.ids().collect() } else { sorted_earliest_first(graph) };
+        // By producer: the edges that wait for its vertex.
+        let mut waiting = HashMap::<NodeId, Vec<(Vertex, Option<Ports>)>>::default();
         let mut back_edges = Vec::new();
-        for id in sorted_earliest_first(graph) {
+        for id in order {
             let node = &graph[id];
             let device = self.devices.place(&node.device);
             let to = self.add_vertex(VertexKind::Node, Some(id), device);
@@ -62,8 +68,12 @@ impl RuntimeGraph {
             for (producer, ports) in data.chain(controls.map(|producer| (producer, None))) {
                 match self.vertex_of(producer) {
                     Some(from) => self.add_edge(RuntimeEdge { from, to, ports }),
-                    None => back_edges.push((producer, to, ports)),
+                    None if graph[producer].op.is_next_iteration() => back_edges.push((producer, to, ports)),
+                    None => waiting.entry(producer).or_default().push((to, ports)),
                 }
+            }
+            for (reader, ports) in waiting.remove(&id).unwrap_or_default() {
+                self.add_edge(RuntimeEdge { from: to, to: reader, ports });
             }
         }
         for (producer, to, ports) in back_edges {
