@@ -6,8 +6,9 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
-    // A new lesson is no change to any file that the compiler knows of.
+    // What `include_dir!` embeds is no file that the compiler knows of.
     println!("cargo::rerun-if-changed=assets/lessons");
+    println!("cargo::rerun-if-changed=python/passlens/scripts");
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         // All of `src/external/plugin/child/`, and not the library's `TF_InitGraph`, which would stand in for a plugin's own.
         for names in ["New*", "Delete*", "Get*", "Set*", "Message", "ForEachPayload", "InferStatically", "LookUpOpDef"]

@@ -153,7 +153,7 @@ impl Optimized {
 
     /// Writes the JSON of `--report`.
     pub fn write_report(&self, mut out: impl io::Write) -> io::Result<()> {
-        report::write(&self.run.trace, &self.run.cursor, self.run.trace.last_step(), &mut out)
+        report::write(&self.model, &self.run, &mut out)
     }
 }
 

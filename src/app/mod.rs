@@ -90,8 +90,9 @@ impl App {
 
     fn remembering(ctx: &Context, launch: Launch, remembered: Remembered) -> Self {
         let os_window = OsWindow::new(&remembered);
+        let python = launch.workspace.as_ref().map_or(&launch.config, |workspace| &workspace.config).python.clone();
         let state = WindowState {
-            session: Session { config: launch.config, plugin_host: launch.program, ..Session::default() },
+            session: Session { python, config: launch.config, plugin_host: launch.program, ..Session::default() },
             preferences: remembered.preferences,
             notice: remembered.warning,
             ..WindowState::default()
@@ -158,6 +159,7 @@ impl App {
         if let Some(path) = ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned())) {
             commands.push(match path.extension().map(|ending| ending.to_ascii_lowercase()) {
                 Some(ending) if ending == "toml" => Command::UsePath(Purpose::LoadConfig, path),
+                _ if path.to_string_lossy().ends_with(".xplane.pb") => Command::UsePath(Purpose::LoadProfile, path),
                 Some(ending) if ending == "so" => Command::Suggest(Purpose::AddPlugin, path),
                 _ => Command::UsePath(Purpose::OpenModel, path),
             });

@@ -42,8 +42,27 @@ pub fn bytes(amount: u64) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
     let power = amount.checked_ilog(1024).unwrap_or(0);
     let scaled = amount as f64 / 1024f64.powi(power as i32);
-    let digits = if scaled < 10.0 { (scaled * 10.0).round() / 10.0 } else { scaled.round() };
-    format!("{digits} {}", UNITS[power as usize])
+    format!("{} {}", two_digits(scaled), UNITS[power as usize])
+}
+
+/// `0.4 µs`, `870 µs`, `1.2 ms`, `35 s`
+pub fn duration(micros: f64) -> String {
+    let (scaled, unit) = match micros {
+        ..999.5 => (micros, "µs"),
+        ..999_500.0 => (micros / 1e3, "ms"),
+        _ => (micros / 1e6, "s"),
+    };
+    format!("{} {unit}", two_digits(scaled))
+}
+
+/// `0.3%`, `34%`, for a share from 0 to 1.
+pub fn percent(share: f64) -> String {
+    format!("{}%", two_digits(100.0 * share))
+}
+
+/// One decimal below 10, and none from there on.
+fn two_digits(number: f64) -> f64 {
+    if number < 10.0 { (number * 10.0).round() / 10.0 } else { number.round() }
 }
 
 /// `[0, 3, 1, 2]`
@@ -113,6 +132,7 @@ mod tests {
     fn numbers_read_well() {
         assert_eq!([count(1, "node"), count(1_234_567, "node")], ["1 node", "1,234,567 nodes"]);
         assert_eq!([0, 1023, 1536, 49_152, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "48 KiB", "16 EiB"]);
+        assert_eq!([0.0, 0.44, 999.6, 12_345.0, 2.5e6].map(duration), ["0 µs", "0.4 µs", "1 ms", "12 ms", "2.5 s"]);
     }
 
     #[test]

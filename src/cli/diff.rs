@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{
     diff_json,
     failure::Failure,
-    models::require_single_graph,
+    models::{open, require_single_graph},
     options::Selection,
     progress::Progress,
     terminal::{printable, warn_about},
@@ -19,7 +19,6 @@ use crate::{
         driver::Config,
         trace::Swap,
     },
-    formats::read_source,
 };
 
 /// Longer lists end in a count.
@@ -51,7 +50,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     let mut config = Config::default();
     arguments.selection.apply(&mut config);
     let progress = Progress::of("Reading both graphs".to_owned());
-    let read = |path| read_source(path, &config.source());
+    let read = |path| open(path, &config.source());
     let (first, second) = both(|| read(&arguments.first), || read(&arguments.second));
     let first = require_single_graph(&arguments.first, first?)?;
     let second = require_single_graph(&arguments.second, second?)?;

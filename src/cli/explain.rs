@@ -10,9 +10,9 @@ use super::{
 };
 use crate::{
     engine::{
-        driver::Run,
+        driver::{Run, times::Times},
         infer::functions::Callers,
-        ir::{NameError, NodeId},
+        ir::{HOW_TO_SAVE_SOURCES, Model, NameError, NodeId},
         trace,
         trace::{Change, Event, Phase, Remark, Step, Trace},
     },
@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A GraphDef, MetaGraph or SavedModel, or a folder of dumps
+    /// A GraphDef, MetaGraph or SavedModel, a Keras file, a capture, an event log, or a folder of dumps
     file: PathBuf,
     /// A node of the file, one that a pass inserts, or FUNCTION/NODE
     node: String,
@@ -53,24 +53,41 @@ pub(super) fn run(Arguments { file, node, options }: &Arguments, out: &mut impl 
         Err(cause) => return Err(FileError::new(file, cause).into()),
     };
     let mut text = String::new();
-    explain(&run, &callers, id, &mut text).map_err(io::Error::other)?;
+    explain(&model, &run, &callers, id, &mut text).map_err(io::Error::other)?;
     if config.target.is_none() && config.place && config.planned(&model).iter().any(|pass| pass.assumes_gpu) {
         text += &format!(
             "\nThis is for --target {}, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.\n",
             config.target()
         );
     }
+    if model.sources.is_empty() {
+        text += &format!("\n{HOW_TO_SAVE_SOURCES}\n");
+    }
     Ok(out.write_all(printable(&text).as_bytes())?)
 }
 
-fn explain(run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> fmt::Result {
+fn explain(model: &Model, run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> fmt::Result {
     write_node(run, id, out)?;
+    write_source(model, run, id, out)?;
+    for times in Times::all(model, run) {
+        let time = times.of(id).map_or("none".to_owned(), |micros| times.describe(micros));
+        writeln!(out, "  time in {}: {time}", times.name)?;
+    }
     let events = trace::history(&run.trace, id);
     if events.is_empty() {
         write_why_untouched(run, callers, id, out)?;
     }
     for event in &events {
         write_event(run, event, out)?;
+    }
+    Ok(())
+}
+
+fn write_source(model: &Model, run: &Run, id: NodeId, out: &mut String) -> fmt::Result {
+    let Some(source) = run.source_of(model, id) else { return Ok(()) };
+    writeln!(out, "  from {source}")?;
+    for frame in &source.frames {
+        writeln!(out, "    {}:{} in {}", frame.file, frame.line, frame.function)?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::{error::Error, io, path::PathBuf};
 
 use crate::{
     engine::{driver::ConfigError, trace::StepError},
-    external::{plugin::LoadError, verification::VerifyError},
+    external::{capture::CaptureError, plugin::LoadError, tensorflow::TensorflowError},
     formats::{FileError, config_file::Mistake},
 };
 
@@ -19,7 +19,11 @@ pub enum Failure {
     #[error(transparent)]
     Plugin(#[from] LoadError),
     #[error(transparent)]
-    Verify(#[from] VerifyError),
+    Tensorflow(#[from] TensorflowError),
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    #[error("cannot run {}: {cause}", program.display())]
+    Program { program: PathBuf, cause: io::Error },
     #[cfg(feature = "gui")]
     #[error(transparent)]
     Render(Box<dyn Error>),

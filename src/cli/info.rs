@@ -6,20 +6,22 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    failure::Failure,
+    captured,
+    failure::{Failure, UsageError},
     jit,
-    options::{Selection, SeriesChoice},
+    models::open,
+    options::{ProfileChoice, Selection, SeriesChoice},
     progress::Progress,
     terminal::printable,
+    times,
 };
 use crate::{
     base::words,
     engine::{
-        driver::{Config, Run, jit::JitVerdict, parse_feed, run},
+        driver::{Config, Run, jit::JitVerdict, parse_feed, run, times::Times},
         infer::Tensor,
         ir::{Model, NodeId, Shape},
     },
-    formats,
     formats::FileError,
 };
 
@@ -28,12 +30,12 @@ const SHORT_LIST: usize = 12;
 const LONG_LIST: usize = 20;
 const WHOLE_LIST: usize = usize::MAX;
 
-const SERIES_HELP: &str = "In a folder of dumps: the series whose first dump is described [default: 1]";
+const SERIES_HELP: &str = "In a capture, a log or a folder of dumps: the graph to describe [default: 1]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("series", |series| series.help(SERIES_HELP)))]
 pub struct Arguments {
-    /// A GraphDef, MetaGraph or SavedModel, or a folder of dumps
+    /// A GraphDef, MetaGraph or SavedModel, a Keras file, a capture, an event log, or a folder of dumps
     file: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -57,6 +59,8 @@ pub struct Arguments {
     feed: Vec<(String, Shape)>,
     #[command(flatten)]
     series: SeriesChoice,
+    #[command(flatten)]
+    profile: ProfileChoice,
 }
 
 /// Programs read this: keys may be added, and never changed.
@@ -78,6 +82,16 @@ struct Info<'a> {
     tensors: Option<BTreeMap<String, TensorInfo<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     xla: Option<jit::VerdictEntry<'a>>,
+    /// Of a capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    graphs: Option<Vec<captured::GraphEntry>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trivial_graphs: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    times: Option<times::TimesEntry>,
+    /// Of the second profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compared_times: Option<times::TimesEntry>,
 }
 
 impl<'a> Info<'a> {
@@ -89,12 +103,17 @@ impl<'a> Info<'a> {
             notes.push(fault);
         }
         notes.extend(run.notes(model).into_iter().map(|note| note.message));
+        // The signature of a captured graph is one that we have made up.
+        let signatures = match model.capture() {
+            Some(_) => Vec::new(),
+            None => model.meta.signatures.keys().map(String::as_str).collect(),
+        };
         Self {
             format: model.container.to_string(),
             nodes: graph.node_count(),
             functions: model.library.function_count(),
             tag_sets: &model.meta.tag_sets,
-            signatures: model.meta.signatures.keys().map(String::as_str).collect(),
+            signatures,
             series: model.recording.as_ref().map_or(&[], |recording| &recording.series_titles),
             feeds: names(&run.roles.inputs),
             fetches: names(&run.roles.fetches),
@@ -103,6 +122,10 @@ impl<'a> Info<'a> {
             notes,
             tensors: None,
             xla: None,
+            graphs: None,
+            trivial_graphs: model.capture().map(|capture| capture.trivial_graphs),
+            times: None,
+            compared_times: None,
         }
     }
 }
@@ -124,9 +147,16 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         Config { fetch: arguments.fetch.clone(), feed: arguments.feed.iter().cloned().collect(), ..Config::default() };
     arguments.selection.apply(&mut config);
     arguments.series.apply(&mut config);
+    arguments.profile.apply(&mut config);
+    config.check().map_err(UsageError::Config)?;
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
-    let model = formats::read_source(&arguments.file, &config.source())?;
-    let run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
+    let model = open(&arguments.file, &config.source())?;
+    let mut run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
+    if !model.timings.is_empty() {
+        // A profile may also have the nodes of another signature, or of a dataset's function.
+        run.open_functions(&model);
+    }
+    let profiles = Times::all(&model, &run);
     let verdict = match &arguments.function {
         Some(name) => {
             Some(JitVerdict::of_function(&model, name).map_err(|cause| FileError::new(&arguments.file, cause))?)
@@ -135,6 +165,12 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         None => None,
     };
     let mut info = Info { xla: verdict.as_ref().map(Into::into), ..Info::new(&model, &run) };
+    info.notes.extend(profiles.iter().filter_map(Times::doubt));
+    info.times = profiles.first().map(|times| times::TimesEntry::new(&run, times));
+    info.compared_times = profiles.get(1).map(|times| times::TimesEntry::new(&run, times));
+    if model.capture().is_some() {
+        info.graphs = Some(captured::graphs(&arguments.file, &progress, &mut info.notes)?);
+    }
     if arguments.json && arguments.shapes {
         info.tensors = Some(tensors(&model, &run).map(|(name, tensor)| (name, tensor.into())).collect());
     }
@@ -148,6 +184,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
         if let Some(verdict) = &verdict {
             jit::print(verdict, out)?;
         }
+        times::print_ranking(&model, &run, &profiles, out)?;
     }
     Ok(())
 }
@@ -166,9 +203,17 @@ fn print(
     if info.tag_sets.len() > 1 {
         section(out, "Tag sets", &info.tag_sets.iter().map(|tags| tags.join(",")).collect_vec(), SHORT_LIST)?;
     }
-    let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
-    let title = format!("Series, for --series (the rest describes how series {chosen_series} starts)");
-    section(out, &title, &series.collect_vec(), LONG_LIST)?;
+    if let Some(graphs) = &info.graphs {
+        let title = format!("Graphs, for --series (the rest describes how graph {chosen_series} starts)");
+        section(out, &title, &captured::lines(graphs), LONG_LIST)?;
+        if let Some(trivial @ 1..) = info.trivial_graphs {
+            writeln!(out, "  and {} of one op, set aside", words::count(trivial, "graph"))?;
+        }
+    } else {
+        let series = info.series.iter().zip(1..).map(|(title, number)| format!("{number}  {title}"));
+        let title = format!("Series, for --series (the rest describes how series {chosen_series} starts)");
+        section(out, &title, &series.collect_vec(), LONG_LIST)?;
+    }
     section(out, "Signatures", &info.signatures, SHORT_LIST)?;
 
     let with_first_output = |&id: &NodeId| match run.cursor.shapes.outputs(id) {

@@ -1,6 +1,8 @@
 //! The command line.
 
 mod backends;
+mod capture;
+mod captured;
 mod diff;
 mod diff_json;
 mod environment;
@@ -12,12 +14,15 @@ mod manual;
 mod models;
 mod optimize;
 mod options;
+mod profile;
 mod progress;
 mod render;
+mod run_options;
 #[cfg(unix)]
 mod signals;
 mod summary;
 mod terminal;
+mod times;
 mod verify;
 
 use std::{io, io::Write, process::ExitCode};
@@ -69,6 +74,14 @@ enum Command {
     Render(render::Arguments),
     /// Run two models in your TensorFlow, and compare what they give
     Verify(verify::Arguments),
+    /// Record what TensorFlow's own passes do, in a program or in one run of a model
+    Capture(capture::Arguments),
+    /// Measure the time of each node in your TensorFlow
+    Profile(profile::Arguments),
+    /// Keeps a capture within its limit until the program that has started this ends
+    #[cfg(unix)]
+    #[command(hide = true)]
+    LimitCapture(capture::Limiting),
     /// Print the script that completes these commands in a shell
     Completions(manual::Completions),
     /// Write the man pages
@@ -77,6 +90,12 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    if let Some(Command::Capture(arguments)) = &arguments.command
+        && arguments.is_of_program()
+    {
+        // The signals are the program's, so none is watched.
+        return capture::run_program(arguments).unwrap_or_else(|failure| fail(failure, FAILED));
+    }
     #[cfg(unix)]
     signals::watch();
     let out = &mut io::BufWriter::new(io::stdout().lock());
@@ -88,6 +107,10 @@ pub fn main() -> ExitCode {
         Some(Command::Render(arguments)) => render::run(arguments),
         Some(Command::Diff(arguments)) => return status_of_comparison(diff::run(arguments, out)),
         Some(Command::Verify(arguments)) => return status_of_comparison(verify::run(arguments, out)),
+        Some(Command::Capture(arguments)) => capture::run_model(arguments, out),
+        Some(Command::Profile(arguments)) => profile::run(arguments, out),
+        #[cfg(unix)]
+        Some(Command::LimitCapture(arguments)) => capture::limit_for_parent(arguments),
         Some(Command::Completions(arguments)) => manual::completions(arguments, Arguments::command(), out),
         Some(Command::Manual(arguments)) => manual::pages(arguments, Arguments::command()),
         None => open_window(arguments),

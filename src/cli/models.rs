@@ -13,16 +13,21 @@ use crate::{
         driver::{Config, Run, Source, run},
         ir::{Model, RecordingKind},
     },
-    formats,
+    external::opening,
     formats::FileError,
 };
 
 #[derive(Debug, thiserror::Error)]
-#[error("this is a folder of dumps; name one of its files")]
+#[error("this is a capture or a folder of dumps; name one of its files")]
 struct FolderOfDumps;
 
+/// [`read`], with no progress and no warnings on the terminal.
+pub fn open(file: &Path, source: &Source) -> Result<Model, FileError> {
+    opening::read(file, source, &AtomicBool::new(false))
+}
+
 pub fn read(file: &Path, source: &Source) -> Result<Model, FileError> {
-    let model = progress::during(format!("Reading {}", file.display()), || formats::read_source(file, source))?;
+    let model = progress::during(format!("Reading {}", file.display()), || open(file, source))?;
     warn_about(file, &model.warnings);
     Ok(model)
 }

@@ -16,6 +16,7 @@ use super::{
     progress::Progress,
     summary,
     terminal::{tell, warn_about},
+    times,
 };
 use crate::{
     base::parallel,
@@ -66,7 +67,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if let Some(config_file) = arguments.options.config_file() {
         inputs.add(config_file);
     }
-    let job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
+    let mut job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
     job.guard_side_outputs()?;
 
     let (mut run, grappler) = job.run_with_baseline()?;
@@ -84,16 +85,19 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
     run.cursor.seek(&run.trace, step);
-    let warnings = job.write_outputs(&run, step)?;
+    let warnings = job.write_outputs(&run)?;
     drop(progress);
 
     warn_about(output, &warnings);
     summary::print_warnings(&run.trace, step);
     summary::print(&run.trace, step, job.detailed.pass, out)?;
+    times::print_costs(&job.model, &run, out)?;
     if let Some(comparison) = &comparison {
         summary::print_comparison(comparison, out)?;
     }
     let result = summary::describe(Tally::of(&run.cursor, &run.roles));
+    // The SavedModel that a Keras file was converted into is a temporary folder.
+    job.model.converted = None;
     // The process ends here, and freeing a large graph node by node takes a while.
     std::mem::forget((job, run));
     Ok(writeln!(out, "wrote {}: {result}", output.display())?)
@@ -150,16 +154,16 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Writes the export and the reports, for a run whose cursor is at `step`. No file is put in its place until all are
+    /// Writes the export and the reports, at the step of the run's cursor. No file is put in its place until all are
     /// finished. Returns the export's warnings.
-    fn write_outputs(&self, run: &Run, step: Step) -> Result<Vec<String>, FileError> {
+    fn write_outputs(&self, run: &Run) -> Result<Vec<String>, FileError> {
         let Self { arguments, config, model, inputs, detailed } = self;
         let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
         let output = RunOutput { model, config, run, graph: &run.cursor.graph };
         let exported = formats::export_run(output, inputs, &arguments.output, other_model)?;
         let mut reports = Vec::new();
         if let Some(path) = &arguments.report {
-            reports.push(Staged::write(path, |out| report::write(&run.trace, &run.cursor, step, out))?);
+            reports.push(Staged::write(path, |out| report::write(model, run, out))?);
         }
         if let (Some(path), Some(findings)) = (&detailed.path, detailed.findings(&run.trace)) {
             reports.push(Staged::write(path, |out| rejections::write(findings, out))?);

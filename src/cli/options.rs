@@ -19,11 +19,11 @@ use crate::{
         ir::{Shape, Target},
         passes::registry,
     },
-    external::plugin::Library,
+    external::{plugin::Library, tensorflow::DEFAULT_PYTHON},
     formats::config_file,
 };
 
-/// Which part of a SavedModel is meant.
+/// How a file is read: which part of a SavedModel is meant, and what converts a Keras file.
 #[derive(clap::Args)]
 pub struct Selection {
     /// The signature that gives the feeds and fetches [default: serving_default, else all]
@@ -32,6 +32,9 @@ pub struct Selection {
     /// The tags of a SavedModel's MetaGraph [default: serve, else the first]
     #[arg(long, value_name = "A,B")]
     tags: Option<String>,
+    /// A Python that has TensorFlow. Only with this does a .keras or .h5 file open [default, to run a model: python3]
+    #[arg(long, value_name = "EXE")]
+    python: Option<PathBuf>,
 }
 
 impl Selection {
@@ -42,6 +45,12 @@ impl Selection {
         if let Some(typed) = &self.tags {
             config.tags = parse_names(typed);
         }
+        config.python.clone_from(&self.python);
+    }
+
+    /// The Python that runs a model.
+    pub(super) fn python(&self) -> PathBuf {
+        self.python.clone().unwrap_or_else(|| DEFAULT_PYTHON.into())
     }
 }
 
@@ -49,7 +58,7 @@ impl Selection {
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct SeriesChoice {
-    /// In a folder of dumps: the series to walk, as `info` numbers them [default: 1]
+    /// In a capture, a log or a folder of dumps: the graph to walk, as `info` numbers them [default: 1]
     #[arg(long, value_name = "N")]
     series: Option<NonZeroUsize>,
 }
@@ -58,6 +67,23 @@ impl SeriesChoice {
     pub(super) fn apply(&self, config: &mut Config) {
         if let Some(number) = self.series {
             config.series = Some(number.get());
+        }
+    }
+}
+
+/// Which measured times go with the model.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct ProfileChoice {
+    /// Measured times: the output of `passlens profile`, an .xplane.pb or its log folder, or a RunMetadata. Twice, to compare two
+    #[arg(long, value_name = "P")]
+    profile: Vec<String>,
+}
+
+impl ProfileChoice {
+    pub(super) fn apply(&self, config: &mut Config) {
+        if !self.profile.is_empty() {
+            config.profiles.clone_from(&self.profile);
         }
     }
 }
@@ -97,6 +123,8 @@ pub struct Options {
     compare: Option<String>,
     #[command(flatten)]
     series: SeriesChoice,
+    #[command(flatten)]
+    profile: ProfileChoice,
     /// Attributes that count for no difference between two graphs or dumps, or `device`; repeatable
     #[arg(long, value_name = "A,B")]
     ignore: Vec<String>,
@@ -109,7 +137,7 @@ pub struct Options {
 #[derive(clap::Args)]
 #[cfg_attr(not(feature = "gui"), allow(dead_code))]
 pub struct Subject {
-    /// A GraphDef, MetaGraph or SavedModel, a folder of dumps, or a .passlens workspace
+    /// A GraphDef, MetaGraph or SavedModel, a Keras file, a capture, an event log, a folder of dumps, or a .passlens workspace
     file: Option<PathBuf>,
     /// A built-in lesson, in place of a file
     #[arg(long, value_name = "NAME")]
@@ -165,6 +193,7 @@ impl Options {
             config.compare = Some(path.clone());
         }
         self.series.apply(config);
+        self.profile.apply(config);
         config.ignored_mut().extend(self.ignore.iter().flat_map(|typed| parse_names(typed)));
     }
 

@@ -1,28 +1,17 @@
 //! `passlens verify`
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-    sync::atomic::AtomicBool,
-};
+use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{
     failure::{Failure, UsageError},
     models::read_single_graph,
-    options::Selection,
     progress,
+    run_options::{RunOptions, side},
     terminal::{printable, warn},
 };
 use crate::{
-    engine::{
-        driver::{Config, parse_feed},
-        ir::{Model, Shape, Target},
-    },
-    external::{
-        verification,
-        verification::{Request, Side},
-    },
-    formats,
+    engine::{driver::Config, ir::Target},
+    external::{tensorflow, tensorflow::Request},
 };
 
 #[derive(clap::Args)]
@@ -34,28 +23,13 @@ pub struct Arguments {
     #[arg(value_name = "B")]
     second: PathBuf,
     #[command(flatten)]
-    selection: Selection,
-    /// A tensor to compare; repeatable [default: the signature's outputs, else every node that nothing reads]
-    #[arg(long, value_name = "NAME")]
-    fetch: Vec<String>,
-    /// The shape of a seeded input, as in x=1x224x224x3; repeatable
-    #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
-    feed: Vec<(String, Shape)>,
-    /// Values for the feeds, under their names or their keys in the signature [default: seeded ones]
-    #[arg(long, value_name = "X.npz")]
-    inputs: Option<PathBuf>,
-    /// For the seeded inputs
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    running: RunOptions,
     /// The difference allowed, as a share of a tensor's largest value [default: 1e-4 for float32]
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     tolerance: Option<f64>,
     /// The device that B is for. With gpu and no GPU here, the CPU stands in for one [default: this TensorFlow as it is]
     #[arg(long)]
     target: Option<Target>,
-    /// A Python that has TensorFlow
-    #[arg(long, value_name = "EXE", default_value = verification::DEFAULT_PYTHON)]
-    python: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,26 +46,15 @@ fn parse_share(typed: &str) -> Result<f64, NotAShare> {
 
 /// Returns whether the two models agree.
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
-    let mut config = Config {
-        fetch: arguments.fetch.clone(),
-        feed: arguments.feed.iter().cloned().collect(),
-        target: arguments.target.clone(),
-        ..Config::default()
-    };
-    config.check().map_err(UsageError::Config)?;
-    arguments.selection.apply(&mut config);
+    let config = arguments.running.config();
+    Config { target: arguments.target.clone(), ..config.clone() }.check().map_err(UsageError::Config)?;
     let first = read_single_graph(&arguments.first, &config.source())?;
     let second = read_single_graph(&arguments.second, &config.source())?;
     let sides = [&side(&arguments.first, &first), &side(&arguments.second, &second)];
-    let request = Request {
-        python: arguments.python.clone(),
-        inputs: arguments.inputs.clone(),
-        seed: arguments.seed,
-        tolerance: arguments.tolerance,
-        // The target says where the second model runs, and no pass plans for it.
-        target: config.target.take(),
-    };
-    let verify = || verification::verify(sides, &config, &request, &AtomicBool::new(false));
+    // The target says where the second model runs, and no pass plans for it.
+    let request =
+        Request { tolerance: arguments.tolerance, target: arguments.target.clone(), ..arguments.running.request() };
+    let verify = || tensorflow::verify(sides, &config, &request, &AtomicBool::new(false));
     let verdict = progress::during("Running both in TensorFlow".to_owned(), verify)?;
     for warning in verdict.warnings() {
         warn(warning);
@@ -99,8 +62,4 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     // The exit status is the answer, also for a reader that has gone.
     let _ = writeln!(out, "{}", printable(&verdict.to_string())).and_then(|()| out.flush());
     Ok(verdict.agrees())
-}
-
-fn side<'a>(path: &Path, model: &'a Model) -> Side<'a> {
-    Side { name: path.display().to_string(), model, folder: formats::folder_holding(path) }
 }

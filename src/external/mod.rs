@@ -1,5 +1,8 @@
-//! Other programs: Grappler plugins in both directions, and the user's own TensorFlow.
+//! Other programs: Grappler plugins in both directions, and the user's own TensorFlow, program and editor.
 
+pub mod capture;
+pub mod editor;
+pub mod opening;
 pub mod plugin;
 mod process;
-pub mod verification;
+pub mod tensorflow;

@@ -42,6 +42,7 @@ pub mod graph_def {
     pub const NODE: u32 = 1;
     pub const LIBRARY: u32 = 2;
     pub const VERSIONS: u32 = 4;
+    pub const DEBUG_INFO: u32 = 5;
 }
 
 pub mod function_library {

@@ -1,5 +1,7 @@
 //! Files that people mistake for a TensorFlow graph.
 
+use std::{fs::File, io::Read, path::Path};
+
 use super::text;
 use crate::engine::ir::{wire, wire::Value};
 
@@ -17,18 +19,20 @@ pub enum ForeignFormat {
     Chunked,
     #[error("a TensorFlow Lite model; open the model that it was converted from")]
     TfLite,
-    #[error("a Keras HDF5 file; load it in Keras, write a SavedModel with `model.export(folder)`, and open that")]
-    Hdf5,
     #[error(
-        "a zip archive, such as a .keras or PyTorch file; unpack it, or in Keras write a SavedModel with \
-         `model.export(folder)`"
+        "a Keras file, which only Keras can read; name a Python that has it with --python, or write a SavedModel \
+         with `model.export(folder)`"
     )]
+    Keras,
+    #[error("a zip archive, such as a PyTorch file; unpack it if it holds a TensorFlow model")]
     Zip,
     #[error("a tar archive; unpack it and open the model inside")]
     Tar,
     #[error("compressed twice, or with something other than gzip; unpack it first")]
     Compressed,
-    #[error("a TensorBoard event log; save the graph itself with `tf.io.write_graph`")]
+    #[error(
+        "a TensorBoard event log that is compressed, piped or damaged at its start; name the file as it was written"
+    )]
     EventLog,
     #[error("a checkpoint's index, which has no graph; open the .meta file or the SavedModel beside it")]
     CheckpointIndex,
@@ -56,8 +60,8 @@ pub fn identify(bytes: &[u8]) -> Option<ForeignFormat> {
         ForeignFormat::Chunked
     } else if has(4, b"TFL3") {
         ForeignFormat::TfLite
-    } else if has(0, b"\x89HDF") {
-        ForeignFormat::Hdf5
+    } else if is_keras(bytes) {
+        ForeignFormat::Keras
     } else if has(0, b"PK\x03\x04") {
         ForeignFormat::Zip
     } else if has(257, b"ustar") {
@@ -78,6 +82,25 @@ pub fn identify(bytes: &[u8]) -> Option<ForeignFormat> {
         return None;
     };
     Some(format)
+}
+
+/// HDF5, or a zip archive that starts with one of the files that Keras puts into it.
+fn is_keras(bytes: &[u8]) -> bool {
+    const FIRST_NAME_AT: usize = 30;
+    let first_name = bytes.get(FIRST_NAME_AT..).unwrap_or_default();
+    let is_of_keras = |name: &str| first_name.starts_with(name.as_bytes());
+    bytes.starts_with(b"\x89HDF")
+        || bytes.starts_with(b"PK\x03\x04")
+            && ["metadata.json", "config.json", "model.weights"].into_iter().any(is_of_keras)
+}
+
+/// Reads only the start of the file.
+pub fn is_keras_file(path: &Path) -> bool {
+    const ENOUGH: u64 = 64;
+    let mut start = Vec::new();
+    path.is_file()
+        && File::open(path).and_then(|file| file.take(ENOUGH).read_to_end(&mut start)).is_ok()
+        && is_keras(&start)
 }
 
 /// An ONNX model starts with a version, like a SavedModel, but goes on with other fields.

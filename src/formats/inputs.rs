@@ -36,7 +36,7 @@ impl Inputs {
         let mut inputs = Self { source: source.map(Path::to_owned), ..Self::default() };
         if let Some(source) = source {
             inputs.add(source);
-            if model.container == Container::SavedModel {
+            if model.container == Container::SavedModel && model.converted.is_none() {
                 inputs.add_saved_model(source);
             }
         }
@@ -45,6 +45,9 @@ impl Inputs {
             if second.is_dir() {
                 inputs.add_saved_model(second);
             }
+        }
+        for profile in &config.profiles {
+            inputs.add(Path::new(profile));
         }
         if let Some(checkpoint) = &model.checkpoint {
             inputs.add_checkpoint(checkpoint.prefix());

@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     checkpoint::Bundle,
+    debug_info,
     files::{
         FileError, bounded,
         bounded::MAX_MESSAGE_BYTES,
@@ -36,6 +37,8 @@ pub fn read(path: &Path, source: &Source) -> Result<Model, FileError> {
         Err(_) if is_workspace(path) => return Err(FileError::new(path, ParseError::Workspace)),
         Err(cause) => return Err(FileError::new(path, cause)),
     };
+    let folder = if model.container == Container::SavedModel { Some(parent(path)) } else { None };
+    debug_info::attach(&mut model, folder);
     let checkpoint = match &source.checkpoint {
         Some(named) => Some(PathBuf::from(named)),
         None => checkpoint_beside(path, model.container),

@@ -12,6 +12,7 @@ use super::files::{
     FileError,
     paths::{parent, real_path},
 };
+use crate::engine::ir::Model;
 
 pub const GRAPH_FILE: &str = "saved_model.pb";
 /// The graph files that we read, in the order in which a loader prefers them.
@@ -31,7 +32,9 @@ const OTHER_PARTS: [&str; 8] =
 
 #[derive(Debug, thiserror::Error)]
 enum NoSingleModel {
-    #[error("this folder has no saved_model.pb, so it is not a SavedModel, and no series of dumps")]
+    #[error(
+        "this folder has no saved_model.pb, so it is not a SavedModel, and it has no series of dumps and no event log"
+    )]
     None,
     #[error("this folder holds several models; name one, such as {}", example.display())]
     Several { example: PathBuf },
@@ -87,6 +90,14 @@ pub fn graph_file_of(source: &Path) -> Option<PathBuf> {
 /// The folder of the SavedModel that was opened by the path `source`.
 pub fn folder_holding(source: &Path) -> Option<PathBuf> {
     Some(parent(&graph_file_of(source)?).to_owned())
+}
+
+/// The folder with the other files of a SavedModel that was opened by the path `source`, or was converted from it.
+pub fn folder_of(model: &Model, source: Option<&Path>) -> Option<PathBuf> {
+    match &model.converted {
+        Some(folder) => Some(AsRef::<Path>::as_ref(&**folder).to_owned()),
+        None => folder_holding(source?),
+    }
 }
 
 /// Whether a loader would take the file at `path` for a part of a SavedModel in `folder`.

@@ -121,6 +121,8 @@ fn explain_gives_every_decision() {
           `relu` now reads `conv1` directly: the two transposes between them, [0, 2, 3, 1] then [0, 3, 1, 2], undo each other, and copied 512 KiB per run.
 
         This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
         ----
         upsample (ResizeNearestNeighbor)
           output 0: float32 1×128×128×16 NHWC
@@ -137,6 +139,8 @@ fn explain_gives_every_decision() {
           A transpose stays between `head`, now in NCHW, and `upsample`, which keeps NHWC because Grappler has no layout rule for ResizeNearestNeighbor.
 
         This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
         ----
         relu-0-TransposeNHWCToNCHW-LayoutOptimizer (Transpose)
           output 0: float32 1×16×64×64 NCHW
@@ -150,6 +154,8 @@ fn explain_gives_every_decision() {
           Rewrite 6 removes this node.
 
         This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
         ----
         head/filter (Const)
           output 0: float32 1×1×16×4
@@ -157,6 +163,8 @@ fn explain_gives_every_decision() {
         Const is no candidate for the layout pass, and no transpose is put on this node's edges.
 
         This is for --target gpu:7.0, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
     "#]].assert_eq(&nodes.map(|node| folder.run(&format!("explain in.pbtxt {node}"))).join("----\n"));
 }
 
@@ -220,7 +228,7 @@ fn a_failure_leaves_everything_as_it_was() {
     ];
     expect![[r#"
         1: error: out.pb: line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `precious`
-        1: error: .: this folder has no saved_model.pb, so it is not a SavedModel, and no series of dumps
+        1: error: .: this folder has no saved_model.pb, so it is not a SavedModel, and it has no series of dumps and no event log
         1: error: in.pbtxt: cannot fetch `Outptu`: no node is named `Outptu`; did you mean `output`?
         1: error: in.pbtxt: cannot keep `filter`: no node is named `filter`; did you mean `conv1/filter`?
         1: error: in.pbtxt: cannot fetch `relu:1`: that node has 1 output

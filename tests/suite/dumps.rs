@@ -96,7 +96,7 @@ fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
     }
     assert_eq!(walk(&folder, None), "broken 0, last 1");
     expect![[r#"
-        1: error: d: this is a folder of dumps; name one of its files
+        1: error: d: this is a capture or a folder of dumps; name one of its files
         1: error: d: there is no series 2: this folder has 1
     "#]]
     .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());

@@ -38,7 +38,7 @@ fn optimize(model: &Model, config: &Config) -> bool {
     }
     let (trace, graph) = (&run.trace, &run.cursor.graph);
     let mut json = Vec::new();
-    report::write(trace, &run.cursor, trace.last_step(), &mut json).unwrap();
+    report::write(model, &run, &mut json).unwrap();
     serde_json::from_slice::<serde_json::Value>(&json).expect("the report is JSON");
     for encoding in [Encoding::Binary, Encoding::Text] {
         let mut written = Vec::new();
@@ -100,6 +100,11 @@ pub fn profile(bytes: &[u8]) -> bool {
             .is_ok()
             && optimize(&example(), &config)
     })
+}
+
+pub fn timings(bytes: &[u8]) -> bool {
+    let Ok(timings) = formats::timings::parse(bytes) else { return false };
+    optimize(&Model { timings: vec![timings], ..example() }, &Config::default())
 }
 
 pub fn workspace(bytes: &[u8]) -> bool {

@@ -123,8 +123,8 @@ fn bad_input_is_named() {
         it is a Git LFS pointer, not the file that it points to; run `git lfs pull`
         it is a web page (HTML), not a model; download the raw file instead
         it is a TensorFlow Lite model; open the model that it was converted from
-        it is a Keras HDF5 file; load it in Keras, write a SavedModel with `model.export(folder)`, and open that
-        it is a zip archive, such as a .keras or PyTorch file; unpack it, or in Keras write a SavedModel with `model.export(folder)`
+        it is a Keras file, which only Keras can read; name a Python that has it with --python, or write a SavedModel with `model.export(folder)`
+        it is a zip archive, such as a PyTorch file; unpack it if it holds a TensorFlow model
         it is an ONNX model, not a TensorFlow graph
         it is JSON, such as a Keras or TensorFlow.js description; open the SavedModel that it was made from
         line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `item`
@@ -250,6 +250,7 @@ aggressive = true
 enforced_layout = "NCHW"
 cpu_layout_conversion = "NO_CONVERSION_ON_CPU"
 tf32 = false
+functions = false
 "#;
 
 #[test]
@@ -276,7 +277,7 @@ fn a_mistake_in_a_config_has_its_line() {
         "shiny = 1\nversion = 2",
     ];
     expect![[r#"
-        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, target, place, edit, compare, series, ignore, inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, plugin); did you mean `fetch`?
+        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, target, place, edit, compare, series, ignore, profile, inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, plugin); did you mean `fetch`?
         line 1: `gpu:0` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type
         line 3: layout.tf32: `maybe` is not one of true, false
         line 2: `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size

@@ -25,6 +25,7 @@ mod pictures;
 mod plugins;
 mod prepare;
 mod properties;
+mod real_run;
 mod reference;
 mod safety;
 mod saved_models;

@@ -20,6 +20,7 @@ use tempfile::TempDir;
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
 mod inspecting;
+mod real_run;
 mod saving;
 mod sharing;
 mod xla;

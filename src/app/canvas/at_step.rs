@@ -9,6 +9,7 @@ use crate::{
         style::theme,
     },
     engine::{
+        driver::times::Times,
         infer::State,
         ir::NodeId,
         trace::{Change, ClusterState, Counts, Weight},
@@ -72,6 +73,11 @@ impl<'a> SceneAtStep<'a> {
 
     pub fn colours_by_changes(self) -> bool {
         self.document.options.colouring == Colouring::Changes
+    }
+
+    /// The profile that the canvas is coloured by.
+    pub fn times(self) -> Option<&'a Times> {
+        if self.document.options.colouring == Colouring::Time { self.document.analysis.times.first() } else { None }
     }
 
     pub fn category(self, id: NodeId) -> Option<usize> {
@@ -156,7 +162,7 @@ impl<'a> SceneAtStep<'a> {
 
     fn node_accent_color(self, id: NodeId) -> Option<Color32> {
         if !self.colours_by_changes() {
-            self.category(id).map(theme::of_category)
+            self.category(id).map(|category| self.document.options.colouring.color(category))
         } else if let Some(change) = self.change(id) {
             Some(theme::of_change(change))
         } else if let Some(color) = self.decision_color(id) {

@@ -138,16 +138,17 @@ fn view_ui(ui: &mut Ui, document: &Document, viewport: &Viewport, is_narrow: boo
     command_ui(ui, Button::new("Fit"), Command::ZoomToFit, outbox);
     ui.separator();
     if !is_narrow || !document.is_in_vectorized() {
-        colouring_ui(ui, document.options.colouring, outbox);
+        colouring_ui(ui, document, outbox);
     }
     if document.is_in_vectorized() {
         toggle_ui(ui, Command::ToggleSideBySide, document.options.side_by_side, outbox);
     }
 }
 
-fn colouring_ui(ui: &mut Ui, current: Colouring, outbox: &mut Outbox) {
+fn colouring_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let current = document.options.colouring;
     ui.menu_button(format!("Colour: {}", current.title()), |ui| {
-        for colouring in Colouring::ALL {
+        for colouring in Colouring::offered(&document.analysis) {
             let button = Button::selectable(colouring == current, format!("By {}", colouring.title()));
             if ui.add(button).clicked() {
                 outbox.push(Command::ColourBy(colouring));

@@ -8,7 +8,10 @@ use itertools::Itertools;
 
 use super::at_step::SceneAtStep;
 use crate::{
-    app::style::{theme, theme::CATEGORIES},
+    app::{
+        state::Colouring,
+        style::{theme, theme::CATEGORIES},
+    },
     engine::trace::{Change, Counts},
     scene::Tile,
 };
@@ -20,7 +23,9 @@ pub struct ScopeSummary {
     pub changes: Counts,
     /// How many nodes a clustering pass rejected, or stay in a wrapper.
     pub refused: usize,
-    /// The colour of the most common category.
+    /// What its nodes take, while the canvas is coloured by time.
+    pub micros: Option<f64>,
+    /// The colour of the most common category, or of that time.
     pub category_color: Option<Color32>,
 }
 
@@ -47,7 +52,11 @@ impl ScopeSummary {
                 weights[category] += at_step.document.options.colouring.weight(category);
             }
         }
-        if let Some(heaviest) = weights.iter().position_max()
+        if let Some(times) = at_step.times() {
+            summary.micros = times.of_all(tile.members.iter().copied().filter(|&id| at_step.exists(id)));
+            summary.category_color =
+                summary.micros.and_then(|micros| Colouring::of_time(times, micros)).map(theme::of_heat);
+        } else if let Some(heaviest) = weights.iter().position_max()
             && weights[heaviest] > 0
         {
             summary.category_color = Some(theme::of_category(heaviest));

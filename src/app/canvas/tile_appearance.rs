@@ -117,7 +117,9 @@ impl TileAppearance {
             short_name(name, title, (tile.rect.width() / CHAR_WIDTH) as usize)
         });
 
-        if let Some(cluster_state) = at_step.cluster_state
+        if let Some(micros) = at_step.times().and_then(|times| times.of(id)) {
+            self.add_tag(words::duration(micros), theme::text());
+        } else if let Some(cluster_state) = at_step.cluster_state
             && let Some(remark) = cluster_state.rejection(id)
             && at_step.document.analysis.run.roles.of(id).is_none()
         {
@@ -142,12 +144,21 @@ impl TileAppearance {
         if let Some(caveat) = cluster_names::caveat(at_step, group) {
             self.add_tag(caveat.to_owned(), theme::changed());
         }
-        self.add_tag(cluster_names::size(at_step, group), theme::muted());
+        let clusters = &at_step.document.analysis.run.clustering().all;
+        let cluster = at_step.scene.outline.groups.all[group].cluster.map(|index| &clusters[index]);
+        match at_step.times().zip(cluster).and_then(|(times, cluster)| times.of_cluster(cluster)) {
+            Some(micros) => self.add_tag(words::duration(micros), theme::text()),
+            None => self.add_tag(cluster_names::size(at_step, group), theme::muted()),
+        }
     }
 
     fn write_scope(&mut self, at_step: SceneAtStep, scope: usize, summary: ScopeSummary) {
         self.title = at_step.scene.outline.scopes.title(scope);
         self.subtitle = words::count(summary.nodes, "op");
+        if let Some(micros) = summary.micros {
+            self.add_tag(words::duration(micros), theme::text());
+            return;
+        }
         if summary.refused > 0 {
             let verb = if at_step.cluster_state.is_some() { "rejected" } else { "stay" };
             self.add_tag(format!("{} {verb}", words::grouped(summary.refused)), theme::removed());

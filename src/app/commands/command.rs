@@ -6,7 +6,7 @@ use crate::{
     app::state::{Colouring, Purpose, Selection, Showing},
     engine::{
         driver::Config,
-        ir::{BodyId, NodeId},
+        ir::{BodyId, Frame, NodeId},
         trace::{Edge, PassInfo, Step},
     },
     scene::Reach,
@@ -72,6 +72,8 @@ pub enum Command {
     // These come from a click on something.
     /// Goes ahead with a path that the user has given.
     UsePath(Purpose, PathBuf),
+    /// Opens a line of Python in the user's editor.
+    OpenSource(Frame),
     OpenLesson(&'static str),
     /// Opens the prompt, with this path filled in.
     Suggest(Purpose, PathBuf),

@@ -41,6 +41,7 @@ impl Controller<'_> {
 
             Command::OpenExample => self.open_example(),
             Command::OpenLesson(name) => self.open_lesson(name),
+            Command::OpenSource(frame) => self.open_source(&frame),
             Command::Reload => self.reload(),
             Command::Configure(config) => self.rerun(*config),
             Command::CompareStrategies => self.compare_strategies(),

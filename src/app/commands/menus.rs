@@ -10,6 +10,7 @@ pub const FILE_MENU: &[&[Command]] = &[
     &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload, Close],
     &[Ask(Purpose::Compare), Ask(Purpose::SaveWorkspace)],
     &[Ask(Purpose::Export), Ask(Purpose::ExportPicture), Ask(Purpose::ExportWalk), Ask(Purpose::Verify)],
+    &[Ask(Purpose::Capture), Ask(Purpose::Profile), Ask(Purpose::LoadProfile)],
     &[EditSettings, Ask(Purpose::AddPlugin), Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
 ];

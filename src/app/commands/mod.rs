@@ -8,6 +8,7 @@ pub mod menus;
 mod navigation;
 mod paths;
 mod prompts;
+mod real_run;
 mod results;
 mod starting;
 

@@ -89,7 +89,7 @@ impl Navigator<'_> {
 
             Command::Show(showing) => self.document.show(showing),
             Command::ColourBy(colouring) => options.colouring = colouring,
-            Command::NextColouring => options.colouring = options.colouring.next(),
+            Command::NextColouring => self.document.next_colouring(),
             Command::Focus(reach) => self.toggle_focus(reach),
             Command::ShowAll => self.show_all(),
             Command::ToggleChangesOnly => {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::controller::{Controller, Handoff};
 use crate::{
     app::state::{Notice, Purpose},
-    engine::driver::{ConfigError, Source},
+    engine::driver::{Config, ConfigError, Source},
     external::plugin::Library,
     formats::{
-        FileError, config_file,
+        FileError, config_file, timings,
         workspace::{Origin, Workspace},
     },
 };
@@ -36,7 +36,9 @@ impl Controller<'_> {
 
     fn try_path(&mut self, purpose: Purpose, path: PathBuf) -> Result<Option<Handoff>, PathError> {
         // An export of the model may replace the model, and has its own guard.
-        let must_spare_inputs = purpose.writes() && purpose != Purpose::Export;
+        // A new profile takes the place of the one on show.
+        let is_own_profile = purpose == Purpose::Profile && timings::is_own(&path);
+        let must_spare_inputs = purpose.writes() && purpose != Purpose::Export && !is_own_profile;
         if must_spare_inputs && let Some(document) = &self.state.document {
             document.analysis.inputs().guard(&path)?;
         }
@@ -53,8 +55,16 @@ impl Controller<'_> {
             }
             Purpose::ExportPicture | Purpose::ExportWalk => return Ok(Some(Handoff::ExportPicture(path))),
             Purpose::Verify => self.verify(path),
+            Purpose::Capture => self.capture(path),
+            Purpose::Profile => self.profile(path),
+            Purpose::LoadProfile => self.load_profile(&path, 0),
+            Purpose::CompareProfile => self.load_profile(&path, 1),
+            Purpose::ConvertKeras => self.convert_and_open(path),
             Purpose::AddPlugin => self.add_plugin(&path)?,
-            Purpose::LoadConfig => self.rerun(config_file::read(&path)?),
+            Purpose::LoadConfig => {
+                let python = self.state.config().python.clone();
+                self.rerun(Config { python, ..config_file::read(&path)? });
+            }
             Purpose::SaveConfig => {
                 config_file::write(self.state.config(), &path)?;
                 self.state.succeed(Some(Notice::saved(&path)));
@@ -64,7 +74,7 @@ impl Controller<'_> {
     }
 
     fn open_with_located_model(&mut self, model: PathBuf) {
-        if let Some(workspace) = self.state.session.workspace_without_model.clone() {
+        if let Some(workspace) = self.state.session.waiting_workspace.clone() {
             self.open(Workspace { origin: Origin::File(model), ..workspace });
         }
     }

@@ -9,15 +9,16 @@ use crate::{
         tasks::Picked,
     },
     engine::ir::Container,
-    external::verification::DEFAULT_PYTHON,
     formats,
     formats::{workspace, workspace::Origin},
 };
 
+const PROFILE_ENDING: &str = "profile.json";
+
 #[derive(Debug, thiserror::Error)]
 enum PromptError {
     #[error(
-        "These graphs are files already, and no pass of ours has run on them. Open one of the files to export or verify it."
+        "These graphs are files that another program has written. Open one of the files to export, verify or run it."
     )]
     RecordedGraphs,
     #[error("This system has no file dialog (xdg-desktop-portal or zenity), so type the path.")]
@@ -27,7 +28,7 @@ enum PromptError {
 impl Controller<'_> {
     pub(super) fn ask(&mut self, purpose: Purpose) {
         let document = self.state.document.as_ref();
-        let needs_own_run = matches!(purpose, Purpose::Export | Purpose::Verify);
+        let needs_own_run = matches!(purpose, Purpose::Export | Purpose::Verify | Purpose::Capture | Purpose::Profile);
         if needs_own_run && document.is_some_and(|document| document.analysis.is_recorded()) {
             self.state.fail(PromptError::RecordedGraphs);
         } else if let Some(prompt) = prompt_for(purpose, document, &self.state.session) {
@@ -79,9 +80,10 @@ impl Controller<'_> {
 /// `None` if the purpose needs a document, and none is open.
 fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) -> Option<Prompt> {
     let (explanation, suggestion) = match purpose {
-        Purpose::OpenModel | Purpose::LocateModel => {
-            ("A GraphDef, a MetaGraph, a SavedModel's folder, a folder of dumps, or a workspace.", PathBuf::new())
-        }
+        Purpose::OpenModel | Purpose::LocateModel => (
+            "A GraphDef, a MetaGraph, a SavedModel, a Keras file, a capture, a log, dumps, or a workspace.",
+            PathBuf::new(),
+        ),
         Purpose::AddPlugin => (
             "A Grappler plugin (.so), to run after the other passes.\n\
              It is native code and runs with your rights: load only one that you trust.",
@@ -111,10 +113,28 @@ fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) 
             "A TOML file with the target, fetches, feeds and settings, as --config takes it.",
             beside_model(document?, "toml"),
         ),
+        Purpose::LoadProfile | Purpose::CompareProfile => (
+            "Times that passlens has measured, a profiler's .xplane.pb or its log folder, or a RunMetadata.",
+            beside_model(document?, PROFILE_ENDING),
+        ),
+        Purpose::Profile => (
+            "Runs the model as it is in the file on seeded inputs, and writes the time of each node to this path.",
+            beside_model(document?, PROFILE_ENDING),
+        ),
+        Purpose::Capture => (
+            "Runs the model as it is in the file once, on seeded inputs, and records TensorFlow's own passes into \
+             this folder.\nFor a program of yours, type this in a terminal:\npasslens capture -o DIR -- python train.py",
+            beside_model(document?, "capture"),
+        ),
+        Purpose::ConvertKeras => return None,
         Purpose::Export => return Some(export_prompt(document?)),
         Purpose::Verify => return Some(verify_prompt(document?, session)),
     };
-    Some(Prompt::new(purpose, explanation.to_owned(), &suggestion))
+    let mut prompt = Prompt::new(purpose, explanation.to_owned(), &suggestion);
+    if matches!(purpose, Purpose::Capture | Purpose::Profile) {
+        prompt.python = Some(session.python().display().to_string());
+    }
+    Some(prompt)
 }
 
 fn export_prompt(document: &Document) -> Prompt {
@@ -144,14 +164,16 @@ fn verify_prompt(document: &Document, session: &Session) -> Prompt {
         "Runs the original and this step ({}) on seeded inputs, and compares them.\nName a Python that has TensorFlow.",
         document.describe_position()
     );
-    Prompt::new(Purpose::Verify, explanation, session.python.as_deref().unwrap_or(Path::new(DEFAULT_PYTHON)))
+    Prompt::new(Purpose::Verify, explanation, session.python())
 }
 
 /// The model's file or folder. A built-in model gets a file name made from its title.
 fn model_path(analysis: &Analysis) -> Option<PathBuf> {
     match (&analysis.origin, analysis.model.container) {
         // So that suggestions lie beside a SavedModel's folder, and not in it.
-        (Origin::File(path), Container::SavedModel) => std::path::absolute(formats::folder_holding(path)?).ok(),
+        (Origin::File(path), Container::SavedModel) if analysis.model.converted.is_none() => {
+            std::path::absolute(formats::folder_holding(path)?).ok()
+        }
         (Origin::File(path), _) => Some(path.clone()),
         (Origin::Text(name, _), _) => Some(name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-").into()),
     }
@@ -167,7 +189,7 @@ fn beside_model(document: &Document, ending: &str) -> PathBuf {
 fn stem_of(model: &Path) -> String {
     let name = model.file_name().unwrap_or_default().to_string_lossy();
     let uncompressed = without_ending(&name, &["gz"]);
-    without_ending(uncompressed, &["pb", "pbtxt", "meta", "txt"]).to_owned()
+    without_ending(uncompressed, &["pb", "pbtxt", "meta", "txt", "keras", "h5"]).to_owned()
 }
 
 fn without_ending<'a>(name: &'a str, endings: &[&str]) -> &'a str {

@@ -94,7 +94,7 @@ impl Controller<'_> {
             self.state.preferences.note_opened(path);
         }
         self.state.session.workspace_file = workspace_file;
-        self.state.session.workspace_without_model = None;
+        self.state.session.waiting_workspace = None;
         if analysis.is_preview {
             self.rerun(analysis.config.clone());
         }

@@ -16,7 +16,7 @@ use crate::{
     base::words,
     engine::driver::{Config, backends, jit::JitVerdict},
     formats::{
-        workspace,
+        is_keras_file, workspace,
         workspace::{Origin, Workspace},
     },
 };
@@ -30,7 +30,11 @@ impl Controller<'_> {
             let missing = workspace.origin.path().unwrap_or(Path::new(""));
             self.state.dialogs.prompt =
                 Some(Prompt::new(Purpose::LocateModel, words::sentence(&error.to_string()), missing));
-            self.state.session.workspace_without_model = Some(workspace);
+            self.state.session.waiting_workspace = Some(workspace);
+            return;
+        }
+        if workspace.config.python.is_none() && workspace.origin.path().is_some_and(is_keras_file) {
+            self.ask_to_convert(workspace);
             return;
         }
         self.tasks.jobs.compute(
@@ -67,7 +71,7 @@ impl Controller<'_> {
         let origin = document.analysis.origin.clone();
         let config = document.analysis.config.clone();
         self.tasks.jobs.compute(self.ctx, "Reading the file again".to_owned(), move |cancelled, announce| {
-            let model = Analysis::read(&origin, &config)?;
+            let model = Analysis::read(&origin, &config, cancelled)?;
             let analysis = Analysis::new(origin, model, config, cancelled, announce)?;
             Ok(Finished::Reloaded(Document::new(analysis)))
         });
@@ -88,7 +92,7 @@ impl Controller<'_> {
         let open_model = document.analysis.model.clone();
         let has_same_source = document.analysis.config.source() == config.source();
         self.tasks.jobs.compute(self.ctx, "Running the passes".to_owned(), move |cancelled, announce| {
-            let model = if has_same_source { open_model } else { Analysis::read(&origin, &config)? };
+            let model = if has_same_source { open_model } else { Analysis::read(&origin, &config, cancelled)? };
             let analysis = Analysis::new(origin, model, config, cancelled, announce)?;
             Ok(Finished::Rerun(Document::new(analysis)))
         });
@@ -97,18 +101,29 @@ impl Controller<'_> {
     /// The analysis to ask further questions of. A preview is waiting for its run, which a new job would cancel.
     fn finished_analysis(&self) -> Option<Arc<Analysis>> {
         let analysis = &self.state.document.as_ref()?.analysis;
-        if analysis.is_preview || analysis.is_recorded() { None } else { Some(analysis.clone()) }
+        if analysis.is_preview { None } else { Some(analysis.clone()) }
+    }
+
+    /// [`Self::finished_analysis`], for a question that takes other runs of our passes.
+    fn analysis_to_vary(&mut self) -> Option<Arc<Analysis>> {
+        let analysis = self.finished_analysis()?;
+        if analysis.is_recorded() {
+            let message = "These graphs are another program's. Open the model to run other passes on it.";
+            self.state.notice = Some(Notice::warning(message.to_owned()));
+            return None;
+        }
+        Some(analysis)
     }
 
     pub(super) fn compare_strategies(&mut self) {
-        let Some(analysis) = self.finished_analysis() else { return };
+        let Some(analysis) = self.analysis_to_vary() else { return };
         self.tasks.jobs.compute(self.ctx, "Running both layout strategies".to_owned(), move |cancelled, _| {
             Ok(Finished::Compared(comparing::compare_strategies(&analysis, cancelled)?))
         });
     }
 
     pub(super) fn compare_backends(&mut self) {
-        let Some(analysis) = self.finished_analysis() else { return };
+        let Some(analysis) = self.analysis_to_vary() else { return };
         self.tasks.jobs.compute(self.ctx, "Running each backend".to_owned(), move |cancelled, _| {
             Ok(Finished::Backends(backends::compare(&analysis.model, &analysis.config, cancelled)?))
         });

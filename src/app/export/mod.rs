@@ -79,12 +79,12 @@ pub fn render(
 ) -> Result<Vec<String>, PictureError> {
     let format = Format::from_ending(output)?;
     workspace.check_model_exists()?;
-    let model = Analysis::read(&workspace.origin, &workspace.config)?;
+    let never_cancelled = AtomicBool::new(false);
+    let model = Analysis::read(&workspace.origin, &workspace.config, &never_cancelled)?;
     let mut warnings = model.warnings.clone();
     warnings.extend(workspace.warnings(workspace.has_changed(&model)));
 
     let Workspace { origin, config, view, lesson, .. } = workspace;
-    let never_cancelled = AtomicBool::new(false);
     let mut document = Document::new(Analysis::new(origin, model, config, &never_cancelled, &announce)?);
     document.lesson = lesson;
     document.analysis.inputs().guard(output)?;

@@ -79,7 +79,7 @@ fn entries(document: Option<&Document>, recent: &[PathBuf]) -> Vec<Entry> {
         }
     }
     if let Some(document) = document {
-        for colouring in Colouring::ALL {
+        for colouring in Colouring::offered(&document.analysis) {
             add(format!("Colour by {}", colouring.title()), Command::ColourBy(colouring));
         }
         for phase in &document.trace().phases {

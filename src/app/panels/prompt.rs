@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use egui::{Context, Id, Key, Modal, RichText, TextEdit, Ui};
+use egui::{Context, Id, Key, Modal, Response, RichText, TextEdit, Ui};
 
 use crate::app::{
     commands::{Command, Outbox},
@@ -29,7 +29,13 @@ fn content_ui(ui: &mut Ui, prompt: &mut Prompt, open_model: Option<&Path>, outbo
     if prompt.device != ExportDevice::AsShown {
         device_ui(ui, &mut prompt.device);
     }
-    let mut is_confirmed = path_ui(ui, prompt);
+    let mut is_confirmed = false;
+    if let Some(python) = &mut prompt.python {
+        let field = field_ui(ui, "A Python that has TensorFlow", python);
+        is_confirmed = is_entered(ui, &field);
+        ui.add_space(4.0);
+    }
+    is_confirmed |= path_ui(ui, prompt);
     ui.add_space(6.0);
     ui.horizontal(|ui| {
         let verb = if prompt.may_replace { "Replace" } else { prompt.purpose.verb() };
@@ -52,12 +58,19 @@ fn content_ui(ui: &mut Ui, prompt: &mut Prompt, open_model: Option<&Path>, outbo
     }
 }
 
+fn field_ui(ui: &mut Ui, title: &str, text: &mut String) -> Response {
+    let label = ui.label(title);
+    ui.add(TextEdit::singleline(text).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id)
+}
+
+fn is_entered(ui: &Ui, field: &Response) -> bool {
+    field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter))
+}
+
 /// The text field, and the error under it. Returns whether the user has pressed Enter.
 fn path_ui(ui: &mut Ui, prompt: &mut Prompt) -> bool {
-    let label = ui.label("Path");
-    let field =
-        ui.add(TextEdit::singleline(&mut prompt.typed).desired_width(f32::INFINITY).margin(6)).labelled_by(label.id);
-    let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+    let field = field_ui(ui, "Path", &mut prompt.typed);
+    let is_entered = is_entered(ui, &field);
     if std::mem::take(&mut prompt.wants_focus) {
         field.request_focus();
     }

@@ -36,6 +36,9 @@ pub fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut
         if let Some(hint) = remark.hint {
             prose_ui(ui, hint.text, theme::muted(), graph, outbox);
         }
+        if remark.is_missed() {
+            source_ui(ui, document, remark, outbox);
+        }
         if let Some(fix) = remark.fix()
             && let Some(config) = document.analysis.config.with_fix(fix)
             && ui.link(fix_label(fix)).clicked()
@@ -49,6 +52,19 @@ pub fn remark_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut
             }
         }
     });
+}
+
+fn source_ui(ui: &mut Ui, document: &Document, remark: &Remark, outbox: &mut Outbox) {
+    // The selected node has a section for its source.
+    if remark.subject.node() == document.selected_node() {
+        return;
+    }
+    if let Some(source) = document.analysis.run.source_of_remark(&document.analysis.model, remark)
+        && let Some(frame) = source.frames.first()
+        && ui.link(source.to_string()).on_hover_text(format!("Open {} in your editor", frame.file)).clicked()
+    {
+        outbox.push(Command::OpenSource(frame.clone()));
+    }
 }
 
 /// Evidence that only lists nodes which the sentence names adds nothing, since those are links there already.

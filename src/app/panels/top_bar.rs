@@ -16,6 +16,7 @@ use crate::{
 };
 
 // A narrow bar leaves out these controls, unless it has this much width left when it comes to them.
+const ROOM_FOR_CAPTURE: f32 = 1350.0;
 const ROOM_FOR_VERIFY: f32 = 700.0;
 const ROOM_FOR_SIGNATURE: f32 = 480.0;
 const ROOM_FOR_JUMP: f32 = 200.0;
@@ -63,9 +64,13 @@ fn controls_ui(ui: &mut Ui, document: &Document, search: &mut Search, outbox: &m
         button_ui(ui, Command::Ask(Purpose::ExportPicture), outbox);
     } else {
         let has_room_for_verify = ui.available_width() > ROOM_FOR_VERIFY;
+        let has_room_for_capture = ui.available_width() > ROOM_FOR_CAPTURE;
         button_ui(ui, Command::Ask(Purpose::Export), outbox);
         if has_room_for_verify {
             button_ui(ui, Command::Ask(Purpose::Verify), outbox);
+        }
+        if has_room_for_capture {
+            button_ui(ui, Command::Ask(Purpose::Capture), outbox);
         }
         button_ui(ui, Command::EditSettings, outbox);
         target_ui(ui, document, outbox);

@@ -51,7 +51,7 @@ fn page_ui(ui: &mut Ui, recent: &[PathBuf], outbox: &mut Outbox) {
         command_ui(ui, Button::new("Type a path…"), Command::Ask(Purpose::OpenModel), outbox);
         command_ui(ui, Button::new(Command::OpenExample.label()), Command::OpenExample, outbox);
     });
-    let formats = "Or drop one here: a GraphDef, a MetaGraph, a SavedModel, a folder of dumps or a workspace.";
+    let formats = "Or drop one here: a graph, a SavedModel, a Keras file, a capture, a TensorBoard log or a workspace.";
     ui.label(RichText::new(formats).color(theme::muted()));
     if !recent.is_empty() {
         ui.add_space(12.0);

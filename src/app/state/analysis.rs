@@ -12,15 +12,19 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::link::Link;
+use super::cost::{Cost, RemarkGroup, notable_by_cost};
 use crate::{
     app::style::theme::CATEGORIES,
     engine::{
-        driver::{Config, ConfigError, Run, run},
+        driver::{
+            Config, ConfigError, Run, run,
+            times::{Ranking, Times},
+        },
         infer::{Size, functions::Callers},
         ir::{BodyId, Graph, Model, NodeId, Problem, RolesError},
-        trace::{Code, Counts, Halt},
+        trace::{Counts, Halt},
     },
+    external::opening,
     formats::{FileError, Inputs, workspace::Origin},
     scene::Hierarchy,
 };
@@ -38,9 +42,6 @@ pub enum AnalysisError {
     #[error(transparent)]
     Edit(Halt),
 }
-
-/// The remarks that share a code, as indices into the trace's remarks.
-type RemarkGroup = (&'static Code, Vec<usize>);
 
 /// An analysis is made off the UI thread, and never changes.
 pub struct Analysis {
@@ -65,8 +66,11 @@ pub struct Analysis {
     /// The remarks that are not routine. Warnings come first, then the costliest groups, each with its costliest
     /// remarks first.
     pub notable: Vec<RemarkGroup>,
-    /// By group of `notable`: the sum of its remarks' [`cost`].
-    pub notable_costs: Vec<Size>,
+    /// By group of `notable`.
+    pub notable_costs: Vec<Cost>,
+    /// One for each profile.
+    pub times: Vec<Times>,
+    pub ranking: Ranking,
     /// Why passes left the whole graph alone, as indices of remarks.
     pub whole_graph_misses: Vec<usize>,
     /// What is odd about the graph, and blocks nothing.
@@ -77,8 +81,11 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn read(origin: &Origin, config: &Config) -> Result<Arc<Model>, AnalysisError> {
-        Ok(Arc::new(origin.read(&config.source())?))
+    pub fn read(origin: &Origin, config: &Config, cancelled: &AtomicBool) -> Result<Arc<Model>, AnalysisError> {
+        Ok(Arc::new(match origin {
+            Origin::File(path) => opening::read(path, &config.source(), cancelled)?,
+            Origin::Text(..) => origin.read(&config.source())?,
+        }))
     }
 
     /// Runs the passes. `announce` is told as each begins.
@@ -112,7 +119,8 @@ impl Analysis {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let callers = run.open_functions(&model);
         let hierarchy = Hierarchy::of_model(&model, &run);
-        let (notable, notable_costs) = notable_by_cost(&run);
+        let times = Times::all(&model, &run);
+        let (notable, notable_costs) = notable_by_cost(&run, times.first());
         let trace = &run.trace;
         let clusters = &run.clustering().all;
         let faulty = run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node]));
@@ -127,6 +135,8 @@ impl Analysis {
             caveats: caveats(&run),
             notable,
             notable_costs,
+            ranking: Ranking::new(&run, &times),
+            times,
             whole_graph_misses: trace.whole_graph_misses().collect(),
             notes: run.notes(&model),
             checkpoint_fault: model.checkpoint_fault(),
@@ -139,6 +149,9 @@ impl Analysis {
     }
 
     pub fn name(&self) -> String {
+        if let Some(capture) = self.model.capture() {
+            return format!("{}: {}", self.origin.name(), capture.name);
+        }
         match &self.config.compare {
             Some(second) => format!("{} → {}", self.origin.name(), Origin::File(second.into()).name()),
             None => self.origin.name(),
@@ -149,6 +162,7 @@ impl Analysis {
     pub fn heading(&self) -> String {
         let trace = &self.run.trace;
         let target_decides = self.config.place
+            && !self.is_recorded()
             && trace.passes.iter().any(|record| record.pass.assumes_gpu && !trace.is_irrelevant(record));
         if self.config.target.is_none() && target_decides {
             return format!("{} · {} assumed", self.name(), self.config.target().title());
@@ -206,30 +220,4 @@ fn caveats(run: &Run) -> Vec<Vec<usize>> {
         }
     }
     by_cluster
-}
-
-/// The groups of [`Analysis::notable`], and the cost of each.
-fn notable_by_cost(run: &Run) -> (Vec<RemarkGroup>, Vec<Size>) {
-    let mut groups = Vec::new();
-    for (code, mut remarks) in run.trace.notable_remarks() {
-        remarks.sort_by_cached_key(|&remark| Reverse(cost(run, remark).map(|size| size.bytes)));
-        let total: Size = remarks.iter().filter_map(|&remark| cost(run, remark)).sum();
-        groups.push(((code, remarks), total));
-    }
-    groups.sort_by_key(|((code, _), total)| (code.weight, Reverse(total.bytes)));
-    groups.into_iter().unzip()
-}
-
-/// What a miss costs each time that the model runs: the bytes that a transpose copies, or that cross a cut.
-pub fn cost(run: &Run, remark: usize) -> Option<Size> {
-    let remark = &run.trace.remarks[remark];
-    let graph = &run.cursor.graph;
-    let tensor = match remark.cut() {
-        Some(cut) => Link::across(graph, cut).from,
-        None => remark.subject.node().filter(|&id| graph[id].is("Transpose"))?.output(0),
-    };
-    if tensor.is_control() {
-        return None;
-    }
-    Some(run.cursor.shapes[tensor].size())
 }

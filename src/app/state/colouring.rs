@@ -7,6 +7,7 @@ use crate::{
     app::style::{theme, theme::CATEGORIES},
     base::words,
     engine::{
+        driver::times::Times,
         infer::{Layout, OpCategory, OpFacts, State},
         ir::NodeId,
     },
@@ -21,13 +22,21 @@ pub enum Colouring {
     Layout,
     Device,
     Cluster,
+    /// By the share of the first profile's time.
+    Time,
 }
+
+/// The least share of the time for each colour, coolest first. A node with less has no colour.
+const TIME_SHARES: [f64; theme::HEATS] = [0.002, 0.01, 0.05, 0.2];
 
 /// What a convolution or a matrix product counts for in a folded scope, where any other node counts for 1.
 const HEAVY_OP_WEIGHT: usize = 12;
 
 impl Colouring {
-    pub const ALL: [Self; 5] = [Self::Changes, Self::OpKind, Self::Layout, Self::Device, Self::Cluster];
+    pub fn offered(analysis: &Analysis) -> impl Iterator<Item = Self> + use<> {
+        let by_time = if analysis.times.is_empty() { None } else { Some(Self::Time) };
+        [Self::Changes, Self::OpKind, Self::Layout, Self::Device, Self::Cluster].into_iter().chain(by_time)
+    }
 
     pub fn title(self) -> &'static str {
         match self {
@@ -36,11 +45,17 @@ impl Colouring {
             Self::Layout => "layout",
             Self::Device => "device",
             Self::Cluster => "cluster",
+            Self::Time => "time",
         }
     }
 
-    pub fn next(self) -> Self {
-        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    pub fn color(self, category: usize) -> Color32 {
+        if self == Self::Time { theme::of_heat(category) } else { theme::of_category(category) }
+    }
+
+    /// The category of a node or a scope that takes this long.
+    pub fn of_time(times: &Times, micros: f64) -> Option<usize> {
+        TIME_SHARES.iter().rposition(|&least| times.share(micros) >= least)
     }
 
     /// The index of a node's colour, below [`CATEGORIES`].
@@ -51,6 +66,10 @@ impl Colouring {
             Self::Layout => shapes[id.output(0)].layout.map(|layout| usize::from(layout != Layout::ChannelsFirst)),
             Self::Device => analysis.common_devices.iter().position(|device| *device == graph[id].device),
             Self::Cluster => analysis.run.clustering().holding(id).map(|cluster| cluster % CATEGORIES),
+            Self::Time => {
+                let times = analysis.times.first()?;
+                Self::of_time(times, times.of(id)?)
+            }
         }
     }
 
@@ -71,8 +90,11 @@ impl Colouring {
                 (analysis.common_devices.iter().map(ToString::to_string).collect(), "No device, or another")
             }
             Self::Cluster => (cluster_names(analysis), "In no cluster"),
+            Self::Time => {
+                (TIME_SHARES.map(|share| format!("From {} of the time", words::percent(share))).into(), "Less")
+            }
         };
-        let categories = names.into_iter().enumerate().map(|(index, name)| (name, theme::of_category(index)));
+        let categories = names.into_iter().enumerate().map(|(index, name)| (name, self.color(index)));
         categories.chain([(uncategorized.to_owned(), theme::zoomed_out_box())]).collect()
     }
 }

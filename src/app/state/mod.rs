@@ -3,6 +3,7 @@
 pub mod analysis;
 mod camera;
 mod colouring;
+mod cost;
 mod dialogs;
 mod document;
 mod export_device;
@@ -24,6 +25,7 @@ pub use self::{
     analysis::{Analysis, AnalysisError},
     camera::Camera,
     colouring::Colouring,
+    cost::Cost,
     dialogs::Palette,
     document::{Document, Outcome, Place, Selection, Showing},
     export_device::ExportDevice,

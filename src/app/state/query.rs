@@ -4,14 +4,14 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
-use super::document::Document;
+use super::{analysis::Analysis, document::Document};
 use crate::engine::{
-    ir::{NodeId, Shape, split_port},
+    ir::{Frame, NodeId, Shape, split_port},
     trace::Cluster,
 };
 
 /// An example of each kind of word, and what it finds.
-pub const FORMS: [(&str, &str); 7] = [
+pub const FORMS: [(&str, &str); 8] = [
     ("layer_7 softmax", "Every word is in the name"),
     ("/conv[0-9]+$/", "The name matches a regular expression"),
     ("op:Conv2D", "The op"),
@@ -19,6 +19,7 @@ pub const FORMS: [(&str, &str); 7] = [
     ("attr:padding=SAME", "An attribute, with or without its value"),
     ("cluster:TRTEngineOp_000", "The members of a cluster"),
     ("code:unknown-shape", "The nodes of remarks with this code or title"),
+    ("model.py:42", "The nodes that this line, or any line of the file, made"),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -100,6 +101,7 @@ impl Term {
             },
             "cluster" => Self::Among(cluster_members(document, rest)?),
             "code" => Self::Among(nodes_of_remarks(document, rest)?),
+            _ if let Some(nodes) = nodes_of_source(document, word) => Self::Among(nodes),
             _ => Self::of_name(word)?,
         })
     }
@@ -161,6 +163,24 @@ fn cluster_members(document: &Document, typed: &str) -> Result<HashSet<NodeId>, 
     let named =
         clusters.iter().filter(|cluster| if has_exact { is_exact(cluster) } else { part.is_match(&cluster.name) });
     Ok(named.flat_map(|cluster| cluster.members.iter().copied()).collect())
+}
+
+/// `None` unless the model has source lines, and `typed` is `FILE.py` or `FILE.py:LINE`.
+fn nodes_of_source(document: &Document, typed: &str) -> Option<HashSet<NodeId>> {
+    let Analysis { model, run, .. } = &*document.analysis;
+    let (stem, line) = typed.rsplit_once(".py")?;
+    let line: Option<u32> = if matches!(line, "" | ":") { None } else { Some(line.strip_prefix(':')?.parse().ok()?) };
+    if model.sources.is_empty() {
+        return None;
+    }
+    let file = format!("{stem}.py");
+    let is_meant = |frame: &Frame| {
+        let is_file = frame.file_name().eq_ignore_ascii_case(&file)
+            || (file.contains(['/', '\\']) && frame.file.ends_with(&file));
+        is_file && line.is_none_or(|line| line == frame.line)
+    };
+    let has_frame = |&id: &NodeId| run.source_of(model, id).is_some_and(|source| source.frames.iter().any(is_meant));
+    Some(run.cursor.graph.all_ids().filter(has_frame).collect())
 }
 
 /// The nodes of the remarks whose code or title contains `typed`.

@@ -44,12 +44,13 @@ enum FilterKind {
 
 const SHOWINGS: [(&str, Showing); 4] =
     [("before", Showing::Before), ("diff", Showing::Diff), ("after", Showing::After), ("text", Showing::Text)];
-const COLOURINGS: [(&str, Colouring); 5] = [
+const COLOURINGS: [(&str, Colouring); 6] = [
     ("changes", Colouring::Changes),
     ("op_kind", Colouring::OpKind),
     ("layout", Colouring::Layout),
     ("device", Colouring::Device),
     ("cluster", Colouring::Cluster),
+    ("time", Colouring::Time),
 ];
 const FILTERS: [(&str, FilterKind); 5] = [
     ("all", FilterKind::All),

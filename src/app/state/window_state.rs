@@ -1,6 +1,9 @@
 //! All of the window's state, in one struct.
 
-use std::{fmt::Display, path::PathBuf};
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
 
 use egui::Context;
 
@@ -8,7 +11,7 @@ use super::{
     dialogs::Dialogs, document::Document, notice::Notice, preferences::Preferences, presentation::Presentation,
     viewport::Viewport,
 };
-use crate::{engine::driver::Config, formats::workspace::Workspace};
+use crate::{engine::driver::Config, external::tensorflow::DEFAULT_PYTHON, formats::workspace::Workspace};
 
 #[derive(Default)]
 pub struct WindowState {
@@ -31,12 +34,19 @@ pub struct Session {
     pub config: Config,
     /// The workspace that was last opened or saved.
     pub workspace_file: Option<PathBuf>,
-    /// A workspace whose model is missing. The user is asked where the model is.
-    pub workspace_without_model: Option<Workspace>,
-    /// The Python that was last used to verify.
+    /// A workspace that opens once the user has said where its model is, or which Python may convert it.
+    pub waiting_workspace: Option<Workspace>,
+    /// The Python that was last used.
     pub python: Option<PathBuf>,
     /// The `passlens` binary that hosts plugins, if it is not the running program.
     pub plugin_host: Option<PathBuf>,
+}
+
+impl Session {
+    /// The Python to suggest.
+    pub fn python(&self) -> &Path {
+        self.python.as_deref().unwrap_or(Path::new(DEFAULT_PYTHON))
+    }
 }
 
 impl WindowState {

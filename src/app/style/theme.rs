@@ -103,6 +103,15 @@ pub fn of_category(index: usize) -> Color32 {
     pick(CATEGORY_COLORS[index % CATEGORIES])
 }
 
+pub const HEATS: usize = 4;
+/// From cool to hot. They also get lighter on a dark ground, and darker on a light one.
+const HEAT_COLORS: [[u32; 2]; HEATS] =
+    [[0x4a6fb5, 0x8fb0e6], [0x9a6fd0, 0xa274d6], [0xf0709a, 0xd1387a], [0xffc24d, 0x9c1c0c]];
+
+pub fn of_heat(level: usize) -> Color32 {
+    pick(HEAT_COLORS[level.min(HEATS - 1)])
+}
+
 pub const ROW_HEIGHT: f32 = 27.0;
 pub const PADDING: f32 = 14.0;
 pub const RADIUS: u8 = 6;

@@ -7,6 +7,7 @@ mod file_watch;
 mod jobs;
 pub mod opening;
 mod placement;
+pub mod real_run;
 mod scene_cache;
 mod task;
 pub mod verifying;

@@ -21,7 +21,7 @@ pub struct Opened {
 }
 
 pub fn open(workspace: Workspace, cancelled: &AtomicBool, announce: impl Fn(String)) -> Result<Opened, AnalysisError> {
-    let model = Analysis::read(&workspace.origin, &workspace.config)?;
+    let model = Analysis::read(&workspace.origin, &workspace.config, cancelled)?;
     let has_changed = workspace.has_changed(&model);
     let mut warnings = [model.warnings.clone(), workspace.warnings(has_changed)].concat();
     let Workspace { origin, config, view, lesson, file, .. } = workspace;

@@ -9,8 +9,8 @@ use crate::{
     base::words,
     engine::{ir::Model, trace::Step},
     external::{
-        verification,
-        verification::{Request, Side},
+        tensorflow,
+        tensorflow::{Request, Side},
     },
     formats,
 };
@@ -22,19 +22,18 @@ pub enum VerifyError {
     #[error(transparent)]
     ReadBack(#[from] formats::ParseError),
     #[error(transparent)]
-    Run(#[from] verification::VerifyError),
+    Run(#[from] tensorflow::TensorflowError),
 }
 
 pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &AtomicBool) -> Result<Notice, VerifyError> {
     let exported = export_in_memory(analysis, step)?;
-    let folder = analysis.origin.path().and_then(formats::folder_holding);
+    let folder = formats::folder_of(&analysis.model, analysis.origin.path());
     let sides = [
         Side { name: "the original".to_owned(), model: &analysis.model, folder },
         Side { name: "this step".to_owned(), model: &exported, folder: None },
     ];
-    let request =
-        Request { python, inputs: None, seed: 0, tolerance: None, target: Some(analysis.config.target().clone()) };
-    let verdict = verification::verify(sides.each_ref(), &analysis.config, &request, cancelled)?;
+    let request = Request { target: Some(analysis.config.target().clone()), ..Request::seeded(python) };
+    let verdict = tensorflow::verify(sides.each_ref(), &analysis.config, &request, cancelled)?;
 
     let warnings = verdict.warnings();
     let report = verdict.to_string();

@@ -1,6 +1,10 @@
 //! What the user asks of a run. Flags, config files and the window all fill in this one value.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::ConfigError;
 use crate::{
@@ -22,6 +26,10 @@ pub struct Config {
     pub compare: Option<String>,
     /// In a folder of dumps: the number of a series, from 1. `None` for the first.
     pub series: Option<usize>,
+    /// The paths of measured times: one profile, or two to compare.
+    pub profiles: Vec<String>,
+    /// The Python that may convert a Keras file. Only the user names one, so no config file or workspace holds it.
+    pub python: Option<PathBuf>,
     /// Empty for the default: the signature's outputs, else every node that nothing reads.
     pub fetch: Vec<String>,
     pub keep: Vec<String>,
@@ -42,6 +50,8 @@ pub struct Source {
     pub checkpoint: Option<String>,
     pub compare: Option<String>,
     pub series: Option<usize>,
+    pub profiles: Vec<String>,
+    pub python: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -56,6 +66,8 @@ impl Default for Config {
             tags: Vec::new(),
             compare: None,
             series: None,
+            profiles: Vec::new(),
+            python: None,
             fetch: Vec::new(),
             keep: Vec::new(),
             feed: BTreeMap::new(),
@@ -69,18 +81,26 @@ impl Default for Config {
 impl Config {
     pub fn source(&self) -> Source {
         let checkpoint = self.settings.get::<freeze::Settings>().checkpoint.clone();
-        Source { tags: self.tags.clone(), checkpoint, compare: self.compare.clone(), series: self.series }
+        Source {
+            tags: self.tags.clone(),
+            checkpoint,
+            compare: self.compare.clone(),
+            series: self.series,
+            profiles: self.profiles.clone(),
+            python: self.python.clone(),
+        }
     }
 
     /// The same config for another [`Source`].
-    pub fn reading(mut self, Source { tags, checkpoint, compare, series }: Source) -> Self {
+    pub fn reading(mut self, Source { tags, checkpoint, compare, series, profiles, python }: Source) -> Self {
         self.settings.get_mut::<freeze::Settings>().checkpoint = checkpoint;
-        Self { tags, compare, series, ..self }
+        Self { tags, compare, series, profiles, python, ..self }
     }
 
     /// The paths in [`Self::source`].
     pub fn source_paths_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.settings.get_mut::<freeze::Settings>().checkpoint.iter_mut().chain(&mut self.compare)
+        let checkpoint = &mut self.settings.get_mut::<freeze::Settings>().checkpoint;
+        checkpoint.iter_mut().chain(&mut self.compare).chain(&mut self.profiles)
     }
 
     pub fn devices(&self) -> Devices<'_> {
@@ -113,6 +133,9 @@ impl Config {
 
     /// Checks what only the whole config can tell, once the defaults, a file and the flags have been merged.
     pub fn check(&self) -> Result<(), ConfigError> {
+        if self.profiles.len() > 2 {
+            return Err(ConfigError::TooManyProfiles);
+        }
         let names_plugin = !self.plugins().loaded.is_empty() || self.unconfirmed_plugins().next().is_some();
         match &self.target {
             Some(Target::Other(kind)) if !names_plugin => Err(ConfigError::UnknownTarget(kind.clone())),

@@ -16,6 +16,8 @@ pub enum ConfigError {
     AfterClustering { pass: &'static str, clustering: &'static str },
     #[error("there can be at most {0} plugins")]
     TooManyPlugins(usize),
+    #[error("name one profile, or two to compare")]
+    TooManyProfiles,
     #[error(
         "the target `{}` is neither cpu nor gpu, and no plugin is named whose device type it could be",
         .0.to_lowercase()

@@ -1,6 +1,7 @@
 //! A configuration, and running its passes in order. Views reach the passes only through this layer.
 
 pub mod backends;
+pub mod capture;
 mod config;
 mod config_error;
 pub mod edits;
@@ -10,7 +11,9 @@ mod pass_list;
 mod pass_settings;
 pub mod run;
 mod run_error;
+mod source_lines;
 pub mod strategies;
+pub mod times;
 
 pub use self::{
     config::{Config, Source, parse_feed},

@@ -39,6 +39,7 @@ impl Config {
     pub fn planned(&self, model: &Model) -> Vec<&'static Pass> {
         match model.recording.as_ref().map(|recording| recording.kind) {
             Some(RecordingKind::Comparison) => vec![&replay::COMPARE],
+            Some(RecordingKind::Dumps) if model.capture().is_some() => vec![&replay::CAPTURE],
             Some(RecordingKind::Dumps) => vec![&replay::DUMPS],
             None if self.edits().is_empty() => self.passes.clone(),
             None => [&[&edit::PASS], &self.passes[..]].concat(),

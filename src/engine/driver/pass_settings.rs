@@ -134,7 +134,7 @@ mod tests {
     fn a_wrong_setting_lists_the_right_ones() {
         let mut config = Config::default();
         let error = config.set("layout.agressive", "true").unwrap_err().to_string();
-        assert!(error.ends_with("layout.tf32); did you mean `layout.aggressive`?"), "{error}");
+        assert!(error.ends_with("layout.functions); did you mean `layout.aggressive`?"), "{error}");
         let error = config.set("layout.enforced_layout", "HWCN").unwrap_err().to_string();
         assert_eq!(error, "layout.enforced_layout: `HWCN` is not one of none, NHWC, NCHW");
     }

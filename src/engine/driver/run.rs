@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
-use super::{Config, Run};
+use super::{Config, Run, capture};
 use crate::{
     base::parallel,
     engine::{
@@ -21,7 +21,7 @@ use crate::{
         ir::{Graph, Model, Outlined, Problem, Roles, RolesError, problems},
         passes::{
             pass::{Job, Pass},
-            plugin, registry,
+            plugin, registry, replay,
             settings::SettingsByType,
         },
         trace::{Cluster, Halt, Recorder},
@@ -94,7 +94,11 @@ pub fn run_with(
                     planned: passes,
                     all_settings: &all_settings,
                 };
-                perform_guarded(job, &mut recorder, &perform)
+                if pass == &replay::CAPTURE {
+                    perform_guarded(job, &mut recorder, |job, recorder| walk_capture(job, config, recorder))
+                } else {
+                    perform_guarded(job, &mut recorder, &perform)
+                }
             }
         };
         if let Err(cause) = outcome {
@@ -104,8 +108,10 @@ pub fn run_with(
     }
 
     let (trace, cursor) = recorder.finish();
+    // A capture has more passes than were planned.
+    let known = || passes.iter().copied().chain(registry::all());
     Ok(Run {
-        passes: passes[..trace.passes.len()].to_vec(),
+        passes: trace.passes.iter().filter_map(|record| known().find(|pass| pass.info == *record.pass)).collect(),
         trace,
         cursor,
         conflicts: input.conflicts,
@@ -119,6 +125,15 @@ pub fn run_with(
         halt,
         clustering: OnceLock::new(),
     })
+}
+
+fn walk_capture(job: Job, config: &Config, recorder: &mut Recorder) -> Result<(), Halt> {
+    let cancelled = recorder.cancelled();
+    let trial = |dump: &Model, config: &Config| {
+        let run = run_with(dump, config, &config.passes, cancelled, perform).ok()?;
+        if run.halt.is_none() && run.problems.is_empty() { Some(run) } else { None }
+    };
+    capture::walk(job, config, &trial, recorder)
 }
 
 /// In a recording, marks come and go as rewrites, so none counts as the file's.

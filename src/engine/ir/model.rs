@@ -1,6 +1,6 @@
 //! What a file holds.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, path::Path, sync::Arc};
 
 use bytes::Bytes;
 use itertools::Itertools;
@@ -9,6 +9,8 @@ use super::{
     ReadError,
     checkpoint::Checkpoint,
     graph::{Graph, Library},
+    sources::Sources,
+    timings::Timings,
 };
 use crate::base::words;
 
@@ -26,9 +28,19 @@ pub struct Model {
     pub checkpoint: Option<Box<dyn Checkpoint>>,
     /// What reading had to skip.
     pub warnings: Vec<String>,
-    /// The graphs that another program made of this graph. They are replayed, and none of our passes runs.
+    /// The graphs that another program made of this graph. They are replayed, in place of the user's passes.
     pub recording: Option<Recording>,
+    /// Empty if the file has no debug information.
+    pub sources: Sources,
+    /// The profiles that the user has named: one, or two to compare.
+    pub timings: Vec<Timings>,
+    /// For a file that another program has turned into a SavedModel: where that lies, for as long as this model lives.
+    pub converted: Option<Box<dyn Folder>>,
 }
+
+pub trait Folder: AsRef<Path> + fmt::Debug + Send + Sync {}
+
+impl<T: AsRef<Path> + fmt::Debug + Send + Sync> Folder for T {}
 
 /// A second model, or the later dumps of a folder.
 #[derive(Debug)]
@@ -38,6 +50,21 @@ pub struct Recording {
     /// The titles of all the series of dumps in the folder, and the index of the series that was read.
     pub series_titles: Vec<String>,
     pub series_index: usize,
+    /// Set if the dumps are those of a capture.
+    pub capture: Option<Capture>,
+}
+
+/// What a capture knows of a graph beside its dumps.
+#[derive(Clone, Debug, Default)]
+pub struct Capture {
+    /// The function that the graph is of.
+    pub name: String,
+    /// The nodes that a session has fed or fetched. Empty for a function.
+    pub endpoints: Vec<String>,
+    /// The program's `TF_XLA_FLAGS`.
+    pub xla_flags: String,
+    /// How many of the capture's graphs are too small to be listed.
+    pub trivial_graphs: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +85,10 @@ pub trait Snapshot: fmt::Debug + Send + Sync {
 }
 
 impl Model {
+    pub fn capture(&self) -> Option<&Capture> {
+        self.recording.as_ref()?.capture.as_ref()
+    }
+
     /// Why the variables have no values, for a model that has variables and names a checkpoint.
     pub fn checkpoint_fault(&self) -> Option<String> {
         let has_variables = self.meta.saver.is_some() && self.graph.ids().any(|id| self.graph[id].op.is_variable());

@@ -35,7 +35,8 @@ pub fn configurable() -> impl Iterator<Item = &'static Pass> + Clone {
 /// Every pass that can be in a trace, in order: also those that run for an edit, a plugin or a recording.
 pub fn all() -> impl Iterator<Item = &'static Pass> + Clone {
     let named = PASSES.iter().copied();
-    [&edit::PASS].into_iter().chain(named).chain(&plugin::PASSES).chain([&replay::COMPARE, &replay::DUMPS])
+    let replays = [&replay::COMPARE, &replay::DUMPS, &replay::CAPTURE, &replay::REAL];
+    [&edit::PASS].into_iter().chain(named).chain(&plugin::PASSES).chain(replays)
 }
 
 pub fn named(name: &str) -> Option<&'static Pass> {

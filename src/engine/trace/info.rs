@@ -14,7 +14,7 @@ pub enum Stage {
     Cluster,
     /// Runs somebody else's optimizer.
     Plugin,
-    /// Shows graphs that something else made. No other pass runs beside it.
+    /// Shows graphs that something else made.
     Replay,
 }
 

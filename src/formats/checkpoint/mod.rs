@@ -17,10 +17,11 @@ use std::{
 use bytes::Bytes;
 use prost::{Message, encoding::decode_varint};
 
+pub use self::table::is_checksum;
 use self::{
     error::{CheckpointError, Fault},
     slices::{Region, extents_of, slice_key},
-    table::{Table, is_checksum},
+    table::Table,
 };
 use super::files::bounded::MAX_MESSAGE_BYTES;
 use crate::engine::{

@@ -3,7 +3,7 @@
 use crate::engine::passes::registry;
 
 pub const VERSION: i64 = 1;
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "version",
     "passes",
     "signature",
@@ -17,6 +17,7 @@ const KEYS: [&str; 13] = [
     "compare",
     "series",
     "ignore",
+    "profile",
 ];
 
 /// Each pass that has settings has a table too.

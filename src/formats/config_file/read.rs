@@ -152,6 +152,7 @@ fn apply_option(config: &mut Config, key: &str, value: &DeValue) -> Result<(), M
         "place" => config.place = parse_flag(&as_typed(value)?)?,
         "compare" => config.compare = unless_empty(as_typed(value)?),
         "series" => config.series = Some(parse_number(&as_typed(value)?, 1)? as usize),
+        "profile" => config.profiles = words_of(value)?,
         "ignore" => *config.ignored_mut() = parse_names(&as_typed(value)?),
         _ if is_table(key) => return Err(Mistake::NotATable { key: key.to_owned() }),
         _ => return Err(Mistake::UnknownKey { key: key.to_owned() }),

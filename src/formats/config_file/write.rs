@@ -48,6 +48,9 @@ pub fn to_table(config: &Config) -> Table {
     if let Some(number) = config.series {
         put("series", (number as i64).into());
     }
+    if !config.profiles.is_empty() {
+        put("profile", config.profiles.clone().into());
+    }
     if !config.ignored().is_empty() {
         put("ignore", config.ignored().to_vec().into());
     }

@@ -100,3 +100,23 @@ pub fn take_sorted<Name: Ord>(dumps: &mut Vec<Dump>, parse: impl Fn(&str) -> Opt
     taken.sort_by(|(a, _), (b, _)| a.cmp(b));
     taken
 }
+
+/// The dumps after the first, each of which becomes a phase.
+pub fn after_first(dumps: &[Dump]) -> Vec<Box<dyn Snapshot>> {
+    let mut snapshots: Vec<Box<dyn Snapshot>> = Vec::new();
+    for [earlier, dump] in dumps.array_windows() {
+        let mut dump = dump.clone();
+        dump.is_repeat = dump.has_bytes_of(earlier);
+        if !(dump.is_repeat && dump.is_between_passes) {
+            snapshots.push(Box::new(dump));
+        }
+    }
+    snapshots
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no series {number}: this folder has {count}")]
+pub struct NoSuchSeries {
+    pub number: usize,
+    pub count: usize,
+}

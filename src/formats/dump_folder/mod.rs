@@ -1,6 +1,7 @@
 //! A folder of dumped graphs: which of them belong together, and in what order.
 
 mod bridge;
+pub mod capture;
 mod dump;
 mod grappler;
 mod preview;
@@ -12,18 +13,11 @@ use std::{fs, path::Path};
 use itertools::Itertools;
 
 use self::{
-    dump::{Dump, Series},
+    dump::{Dump, NoSuchSeries, Series, after_first},
     preview::Preview,
 };
 use super::files::FileError;
-use crate::engine::ir::{Model, Recording, RecordingKind, Snapshot};
-
-#[derive(Debug, thiserror::Error)]
-#[error("there is no series {number}: this folder has {count}")]
-struct NoSuchSeries {
-    number: usize,
-    count: usize,
-}
+use crate::engine::ir::{Model, Recording, RecordingKind};
 
 /// `wanted` counts from 1. `None` if the folder has no two dumps that belong together.
 pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileError> {
@@ -44,6 +38,7 @@ pub fn read(folder: &Path, wanted: Option<usize>) -> Result<Option<Model>, FileE
         snapshots: after_first(dumps),
         series_titles: titles,
         series_index: chosen,
+        capture: None,
     };
     Ok(Some(Model { recording: Some(recording), ..dumps[0].read_model()? }))
 }
@@ -90,17 +85,4 @@ fn likeliest_first(all_series: Vec<Series>) -> Vec<Series> {
     }
     previewed.sort_by(|(a, _), (b, _)| b.cmp(a));
     previewed.into_iter().map(|(_, series)| series).collect()
-}
-
-/// The dumps after the first, each of which becomes a phase.
-fn after_first(dumps: &[Dump]) -> Vec<Box<dyn Snapshot>> {
-    let mut snapshots: Vec<Box<dyn Snapshot>> = Vec::new();
-    for [earlier, dump] in dumps.array_windows() {
-        let mut dump = dump.clone();
-        dump.is_repeat = dump.has_bytes_of(earlier);
-        if !(dump.is_repeat && dump.is_between_passes) {
-            snapshots.push(Box::new(dump));
-        }
-    }
-    snapshots
 }

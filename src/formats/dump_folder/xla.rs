@@ -39,3 +39,9 @@ pub fn take_series(dumps: &mut Vec<Dump>) -> Vec<Series> {
     }
     series
 }
+
+/// A dump of [`take_series`] as a capture has it. There the marking pass has the name of ours.
+pub fn as_captured(dump: &Dump) -> Dump {
+    let [(_, before), _] = STAGES;
+    if dump.title == before { dump.between_passes("before clustering") } else { dump.titled("xla") }
+}

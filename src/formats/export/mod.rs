@@ -18,7 +18,7 @@ use super::{
     files::{FileError, Staged, paths::is_same_file},
     inputs::Inputs,
     meta_graph::MetaFields,
-    saved_model_files::folder_holding,
+    saved_model_files::folder_of,
 };
 use crate::{
     base::words,
@@ -111,7 +111,7 @@ struct Exporter<'a> {
 impl Exporter<'_> {
     fn stage_folder(&self, other_model: OtherModel) -> Result<Exported, FileError> {
         let Self { model, graph, meta, inputs, path, .. } = self;
-        let Some(source) = inputs.source.as_deref().and_then(folder_holding) else {
+        let Some(source) = folder_of(model, inputs.source.as_deref()) else {
             return Err(FileError::new(path, ExportError::SourceGone));
         };
         let contents = Contents::of(model, meta, &source)?;

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use self::{findings::FindingsEntry, remarks::RemarkEntry};
 use crate::engine::{
+    driver::{Run, times::Times},
     infer::State,
-    ir::Graph,
+    ir::Model,
     trace::{Counts, PassRecord, Phase, Question, Step, Tally, Trace},
 };
 
@@ -72,16 +73,21 @@ struct ClusterEntry<'a> {
     /// The code of the remarks that find fault with the cluster as a whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     caveat: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_us: Option<f64>,
 }
 
-/// Reports the run as far as `until`.
-pub fn write(trace: &Trace, state: &State, until: Step, out: &mut dyn Write) -> io::Result<()> {
+/// Reports the run as far as its cursor is.
+pub fn write(model: &Model, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    let Run { trace, cursor, .. } = run;
+    let until = cursor.step();
+    let times = Times::all(model, run).into_iter().next();
     let report = Report {
         version: VERSION,
         original: trace.original.into(),
         passes: trace.passes.iter().map(|record| pass_entry(trace, record, until)).collect(),
-        clusters: cluster_entries(trace, state, until),
-        remarks: remark_entries(trace, &state.graph, until),
+        clusters: cluster_entries(trace, cursor, until, times.as_ref()),
+        remarks: remark_entries(model, run, times.as_ref()),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     out.write_all(b"\n")
@@ -104,7 +110,7 @@ fn phase_entry(trace: &Trace, phase: &Phase, until: Step) -> PhaseEntry {
     PhaseEntry { name: phase.info.name, rewrites: rewrites.len(), added, removed, changed, result }
 }
 
-fn cluster_entries<'a>(trace: &Trace, state: &'a State, until: Step) -> Vec<ClusterEntry<'a>> {
+fn cluster_entries<'a>(trace: &Trace, state: &'a State, until: Step, times: Option<&Times>) -> Vec<ClusterEntry<'a>> {
     let graph = &state.graph;
     let mut entries = Vec::new();
     for record in &trace.passes {
@@ -118,20 +124,26 @@ fn cluster_entries<'a>(trace: &Trace, state: &'a State, until: Step) -> Vec<Clus
                 outputs: cluster.outputs.len(),
                 crossing_bytes: cluster.bytes_crossing(state).bytes,
                 caveat: cluster.caveat.map(|code| code.id),
+                time_us: times.and_then(|times| times.of_members(&cluster)),
             });
         }
     }
     entries
 }
 
-fn remark_entries<'a>(trace: &'a Trace, graph: &'a Graph, until: Step) -> Vec<RemarkEntry<'a>> {
+fn remark_entries<'a>(model: &Model, run: &'a Run, times: Option<&Times>) -> Vec<RemarkEntry<'a>> {
+    let Run { trace, cursor, .. } = run;
     let mut entries = Vec::new();
     for phase in &trace.phases {
         for index in phase.remarks.clone() {
-            if trace.step_of_remark(index) > until {
+            if trace.step_of_remark(index) > cursor.step() {
                 return entries;
             }
-            entries.push(RemarkEntry::new(trace, graph, phase, index));
+            let remark = &trace.remarks[index];
+            let mut entry = RemarkEntry::new(trace, &cursor.graph, phase, index);
+            entry.source = run.source_of_remark(model, remark).map(Into::into);
+            entry.time_us = times.and_then(|times| times.of_remarks([remark]));
+            entries.push(entry);
         }
     }
     entries

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::{
-    ir::{Graph, NodeId},
+    ir::{Frame, Graph, NodeId, SourceLines},
     trace::{Evidence, Fix, Phase, Subject, Trace, Weight},
 };
 
@@ -26,6 +26,36 @@ pub struct RemarkEntry<'a> {
     evidence: Vec<EvidenceEntry<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fix: Option<FixEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Box<SourceEntry>>,
+    /// What the subject's nodes take in one run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_us: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct SourceEntry {
+    /// `model.py:42`
+    location: Option<String>,
+    layer: Option<String>,
+    /// The frame of `location`, and then its callers.
+    frames: Vec<FrameEntry>,
+}
+
+#[derive(Serialize)]
+struct FrameEntry {
+    file: String,
+    line: u32,
+    function: String,
+}
+
+impl From<SourceLines> for Box<SourceEntry> {
+    fn from(SourceLines { frames, layer }: SourceLines) -> Self {
+        let entry =
+            |Frame { file, line, function }| FrameEntry { file: file.to_string(), line, function: function.into() };
+        let location = frames.first().map(Frame::to_string);
+        Box::new(SourceEntry { location, layer, frames: frames.into_iter().map(entry).collect() })
+    }
 }
 
 impl<'a> RemarkEntry<'a> {
@@ -48,6 +78,8 @@ impl<'a> RemarkEntry<'a> {
             subject: (&remark.subject).into(),
             evidence: remark.evidence.iter().map(|evidence| EvidenceEntry::new(graph, evidence)).collect(),
             fix: remark.fix().map(FixEntry::from),
+            source: None,
+            time_us: None,
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         files::{FileError, paths::short_name},
         parse::parse_model,
         parse_error::ParseError,
-        read::{read_source, with_comparison},
+        read::{read_alone, read_source, with_companions},
     },
 };
 
@@ -45,7 +45,7 @@ impl Origin {
             Self::Text(name, graph) => {
                 let model = parse_model(graph.as_bytes().to_vec().into());
                 let model = model.map_err(|cause| FileError::new(Path::new(name), BadGraph(cause)))?;
-                with_comparison(model, source)
+                with_companions(model, source, read_alone)
             }
         }
     }

@@ -51,6 +51,8 @@ fn a_pool_inside_a_map_is_not_denied() {
 
         layout/wrap: missed [nothing-wrapped]
           Nothing in the graph goes from NHWC to NCHW: its ops with a data_format, such as `f/pool`, are in functions that the pass leaves alone.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
     "#]].assert_eq(&folder.run("explain in.pbtxt pool --passes layout --target gpu"));
 }
 

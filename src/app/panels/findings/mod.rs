@@ -119,6 +119,7 @@ impl Tables {
             self.is_hidden = !self.is_hidden;
         }
         if let Some((record, _)) = document.findings()
+            && !document.analysis.is_recorded()
             && ui.add(Button::selectable(false, "Parameters…")).clicked()
         {
             outbox.push(Command::EditPass(record.pass));

@@ -11,6 +11,7 @@ mod history;
 pub(super) mod lesson;
 mod node;
 mod overview;
+mod real_run;
 mod reasons;
 mod tensors;
 mod values;

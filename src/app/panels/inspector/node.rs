@@ -3,7 +3,8 @@
 use egui::Ui;
 
 use super::{
-    attributes, changes, cluster, edit_form, functions, heading::heading_ui, history, reasons, tensors, values, what_if,
+    attributes, changes, cluster, edit_form, functions, heading::heading_ui, history, real_run, reasons, tensors,
+    values, what_if,
 };
 use crate::{
     app::{
@@ -26,6 +27,8 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
 
     problems_ui(ui, document, "Problems", &document.analysis.run.problems, id, outbox);
     problems_ui(ui, document, "Notes", &document.analysis.notes, id, outbox);
+    real_run::source_ui(ui, document, id, outbox);
+    real_run::time_ui(ui, document, id);
     reasons::strategy_differences_ui(ui, document, id, outbox);
     reasons::ui(ui, document, id, &events, outbox);
     history::successors_ui(ui, document, id, &events, outbox);
@@ -43,6 +46,7 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     }
     history::origin_ui(ui, document, id, outbox);
     history::ui(ui, document, id, &events, outbox);
+    real_run::no_source_ui(ui, document);
 }
 
 /// What follows the op in the title: the node's role, or why the node is not in the graph at this step.

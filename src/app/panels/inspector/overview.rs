@@ -75,7 +75,12 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         });
     }
     halt_ui(ui, document, outbox);
-    whole_graph_misses_ui(ui, document, outbox);
+    if model.capture().is_some() {
+        // The user of a capture has come for what the run cost, and for the lines that caused it.
+        misses_ui(ui, document, 0..run.trace.remarks.len(), outbox);
+    } else {
+        whole_graph_misses_ui(ui, document, outbox);
+    }
     tally_ui(ui, document, "As read", run.trace.original);
     feeds_or_fetches_ui(ui, document, "Feeds", &run.roles.inputs, outbox);
     feeds_or_fetches_ui(ui, document, "Fetches", &run.roles.fetches, outbox);

@@ -28,7 +28,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     }
     if !document.backends.is_empty() {
         note_ui(ui, "A piece is a cluster, or a working node outside of one.");
-    } else if link_row("Compare them on this graph").show(ui).clicked() {
+    } else if !document.analysis.is_recorded() && link_row("Compare them on this graph").show(ui).clicked() {
         outbox.push(Command::CompareBackends);
     }
     if document.jit_verdict.is_none() && link_row("Will jit_compile=True work?").show(ui).clicked() {

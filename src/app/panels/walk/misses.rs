@@ -7,7 +7,7 @@ use crate::{
     app::{
         commands::{Command, Outbox},
         panels::rows::{WALK_ROWS, link_row},
-        state::{Document, analysis},
+        state::{Cost, Document},
         style::{
             names::node_name,
             row::{Mark, Row},
@@ -16,10 +16,7 @@ use crate::{
         },
     },
     base::words,
-    engine::{
-        infer::Size,
-        trace::{Code, Edge, Evidence, Weight},
-    },
+    engine::trace::{Code, Edge, Evidence, Weight},
 };
 
 #[derive(Default)]
@@ -54,9 +51,12 @@ impl MissList {
     }
 }
 
-fn group_row(code: &Code, count: usize, cost: Size, color: Color32, is_open: bool) -> Row {
+fn group_row(code: &Code, count: usize, cost: Cost, color: Color32, is_open: bool) -> Row {
     let count = words::grouped(count);
-    let figure = if cost.exact && cost.bytes > 0 { format!("{count} · {cost}") } else { count };
+    let figure = match cost.figure() {
+        Some(cost) => format!("{count} · {cost}"),
+        None => count,
+    };
     let mark = if is_open { Mark::Open } else { Mark::Folded };
     Row::new(code.short_title).color(color).mark(mark).figure(figure)
 }
@@ -66,7 +66,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
     let run = &document.analysis.run;
     let trace = document.trace();
     let remark = &trace.remarks[index];
-    let cost = analysis::cost(run, index).filter(|size| size.exact);
+    let cost = Cost::of(run, document.analysis.times.first(), &[index]).figure();
     if let Some(cut) = remark.cut() {
         cut_ui(ui, document, cut, cost, outbox);
         return;
@@ -81,7 +81,7 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
     let subject = remark.subject.node();
     let mut row = link_row(name).indent(1).current(subject.is_some() && subject == document.selected_node());
     if let Some(cost) = cost {
-        row = row.figure(cost.to_string());
+        row = row.figure(cost);
     }
     if row.show(ui).clicked() {
         if let Some(phase) = trace.phase_at(trace.step_of_remark(index)) {
@@ -91,10 +91,10 @@ fn miss_ui(ui: &mut Ui, document: &Document, index: usize, outbox: &mut Outbox) 
     }
 }
 
-fn cut_ui(ui: &mut Ui, document: &Document, cut: Edge, cost: Option<Size>, outbox: &mut Outbox) {
+fn cut_ui(ui: &mut Ui, document: &Document, cut: Edge, cost: Option<String>, outbox: &mut Outbox) {
     let is_selected = document.selected_edge().is_some_and(|link| link.cut() == cut);
     let name = edge_name(&document.analysis.run.cursor.graph, cut);
-    let figure = cost.map(|size| size.to_string()).unwrap_or_default();
+    let figure = cost.unwrap_or_default();
     if link_row(name).indent(1).figure(figure).current(is_selected).show(ui).clicked() {
         outbox.push(Command::GoToCut(cut));
     }

@@ -12,16 +12,18 @@ mod plugins;
 mod problems;
 mod recording;
 mod strategies;
+mod times;
 
 use egui::{ScrollArea, Ui};
 
-use self::{misses::MissList, pass_tree::PassTree};
+use self::{misses::MissList, pass_tree::PassTree, times::TimeList};
 use crate::app::{commands::Outbox, state::Document, style::theme};
 
 #[derive(Default)]
 pub struct WalkPanel {
     passes: PassTree,
     misses: MissList,
+    times: TimeList,
     /// As the last frame showed them.
     answers: Answers,
 }
@@ -49,6 +51,7 @@ impl WalkPanel {
             recording::ui(ui, document, outbox);
             plugins::unconfirmed_ui(ui, document, outbox);
             plugins::questions_ui(ui, document, outbox);
+            self.times.ui(ui, document, outbox);
             outcome::ui(ui, document, outbox);
             strategies::ui(ui, document, outbox);
             let backends = ui.scope(|ui| backends::ui(ui, document, outbox)).response;
@@ -64,6 +67,7 @@ impl WalkPanel {
             problems::ui(ui, document, outbox);
             self.misses.ui(ui, document, outbox);
             chart::ui(ui, document, outbox);
+            times::offers_ui(ui, document, outbox);
             ui.add_space(theme::PADDING);
         });
     }

@@ -106,7 +106,7 @@ impl PassTree {
             }
         }
         let skipped = record.phases.clone().filter(|&phase| is_skipped(phase)).count();
-        if skipped > 0 {
+        if is_open && skipped > 0 {
             let verb = if self.lists_skipped_phases { "Hide" } else { "List" };
             let row = link_row(format!("{verb} {skipped} without a change")).indent(1).mark(Mark::Blank);
             if row.show(ui).clicked() {

@@ -1,4 +1,4 @@
-//! The choices for a comparison or a folder of dumps.
+//! The choices for a comparison, a capture or a folder of dumps.
 
 use egui::{Id, Ui};
 
@@ -9,9 +9,10 @@ use crate::{
         state::{Document, Purpose},
         style::{
             row::{Mark, Row},
-            widgets::{list_ui, section_ui},
+            widgets::{list_ui, note_ui, section_ui},
         },
     },
+    base::words,
     engine::{driver::edits::DEVICE, ir::Recording},
     formats::workspace::Origin,
 };
@@ -20,7 +21,9 @@ const SERIES_SHOWN: usize = 6;
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let Some(recording) = &document.analysis.model.recording else { return };
-    devices_ui(ui, document, outbox);
+    if recording.capture.is_none() {
+        devices_ui(ui, document, outbox);
+    }
     second_model_ui(ui, document, outbox);
     series_ui(ui, document, recording, outbox);
 }
@@ -54,7 +57,8 @@ fn series_ui(ui: &mut Ui, document: &Document, recording: &Recording, outbox: &m
     if titles.len() < 2 {
         return;
     }
-    section_ui(ui, &format!("Series in this folder · {}", titles.len()));
+    let heading = if recording.capture.is_some() { "Graphs in this capture" } else { "Series in this folder" };
+    section_ui(ui, &format!("{heading} · {}", titles.len()));
     list_ui(ui, Id::new("series"), titles.len(), SERIES_SHOWN, None, |ui, index| {
         let title = &titles[index];
         let (name, size) = title.rsplit_once(": ").unwrap_or((title, ""));
@@ -65,4 +69,7 @@ fn series_ui(ui: &mut Ui, document: &Document, recording: &Recording, outbox: &m
             outbox.push(run_with(document, |config| config.series = Some(number)));
         }
     });
+    if let Some(trivial @ 1..) = recording.capture.as_ref().map(|capture| capture.trivial_graphs) {
+        note_ui(ui, &format!("Set aside: {} of a single op.", words::count(trivial, "graph")));
+    }
 }

@@ -44,10 +44,11 @@ impl Outcome {
 impl Document {
     pub(super) fn compare_with(&mut self, earlier: &Document) {
         let has_recording = self.analysis.is_recorded() || earlier.analysis.is_recorded();
+        let has_same_profiles = self.analysis.config.profiles == earlier.analysis.config.profiles;
         if earlier.strategy_comparison.is_some() && self.differs_only_in_strategy(earlier) {
             // The comparison of the strategies says all that the two runs' outcomes would.
             self.strategy_comparison = earlier.strategy_comparison.clone();
-        } else if !earlier.analysis.is_preview && !has_recording {
+        } else if !earlier.analysis.is_preview && !has_recording && has_same_profiles {
             self.earlier_run.outcome = Some(Outcome::of(&earlier.analysis));
         }
         if self.differs_only_in_backend(earlier) {

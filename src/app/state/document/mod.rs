@@ -68,6 +68,7 @@ impl Document {
             analysis: Arc::new(analysis),
         };
         document.enter(document.busiest_body());
+        document.suit_colouring(&[]);
         document
     }
 

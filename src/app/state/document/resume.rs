@@ -17,6 +17,7 @@ impl Document {
     pub fn resume(&mut self, earlier: &Document) {
         self.lesson = earlier.lesson.clone();
         self.options = earlier.options.without_nodes();
+        self.suit_colouring(&earlier.analysis.config.profiles);
         self.compare_with(earlier);
 
         let new_pass = self.last_new_pass(earlier);

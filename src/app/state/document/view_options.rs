@@ -61,6 +61,22 @@ impl Document {
         self.update_cursor();
     }
 
+    pub fn next_colouring(&mut self) {
+        let later = Colouring::offered(&self.analysis).skip_while(|&offered| offered != self.options.colouring).nth(1);
+        self.options.colouring = later.unwrap_or_default();
+    }
+
+    /// Colours by time when a profile has just come, and no longer once it has gone.
+    pub(super) fn suit_colouring(&mut self, earlier_profiles: &[String]) {
+        if self.analysis.times.is_empty() {
+            if self.options.colouring == Colouring::Time {
+                self.options.colouring = Colouring::default();
+            }
+        } else if self.analysis.config.profiles != earlier_profiles {
+            self.options.colouring = Colouring::Time;
+        }
+    }
+
     pub fn is_in_vectorized(&self) -> bool {
         self.body().is_some_and(|body| self.cursor.graph.body(body).kind == BodyKind::Vectorized)
     }

@@ -18,7 +18,7 @@ use crate::engine::ir::{
     wire::{Value, WireError},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub signature: OpDef,
     /// The `FunctionDef`.
@@ -99,7 +99,7 @@ fn recorded_shape(attrs: &[u8]) -> Option<Shape> {
 }
 
 /// A function's decoded body, as a graph of its own.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Definition {
     pub graph: Graph,
     /// An `_Arg` node for each argument.
@@ -110,7 +110,7 @@ pub struct Definition {
     pub control_outputs: Vec<NodeId>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Library {
     functions: Vec<Function>,
     by_name: BTreeMap<String, usize>,

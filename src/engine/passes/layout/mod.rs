@@ -84,7 +84,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let trusts_sizes = settings.strategy == Strategy::Grappler && settings.aggressive;
     let assumption = if trusts_sizes { Assumption::Sizes } else { Assumption::Rank };
     feeds::phase(job, assumption, recorder)?;
-    let functions = enter_functions(job, recorder)?;
+    let functions = if settings.functions { enter_functions(job, recorder)? } else { Vec::new() };
 
     let context = Context::new(job, &recorder.graph, new_layout, functions);
     let first_rewrite = recorder.rewrite_count();

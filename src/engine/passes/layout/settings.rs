@@ -27,6 +27,8 @@ pub struct Settings {
     pub cpu_layout_conversion: Option<Layout>,
     /// Whether TensorFloat-32 is enabled, which sways the vote.
     pub tf32: bool,
+    /// Whether the pass enters the functions that the fetches reach.
+    pub functions: bool,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             enforced_layout: None,
             cpu_layout_conversion: Some(Layout::ChannelsLast),
             tf32: true,
+            functions: true,
         }
     }
 }
@@ -70,6 +73,7 @@ impl PassSettings for Settings {
                 "What to do on a CPU",
             ),
             Field::flag("tf32", &mut self.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
+            Field::flag("functions", &mut self.functions, "Also convert inside functions"),
         ]
     }
 }

@@ -1,7 +1,7 @@
 //! Shows graphs that something else made, as a pass: a second model, or a folder of dumps.
 //!
 //! Each graph becomes a phase, whose rewrites turn the graph before into it, one group of differences at a time. The
-//! graphs are taken as they are, so nothing is verified, and no other pass runs beside this one.
+//! graphs are taken as they are, so nothing is verified.
 //!
 //! ```text
 //! first dump: x → Identity → y    second dump: x → y    gives one rewrite, which removes the Identity
@@ -22,7 +22,8 @@ use crate::{
     base::{words, words::intern},
     engine::{
         diff::{DiffOptions, Matching, Pairing, Part, Replayer, RewriteDescription, Side, Summary},
-        ir::{Model, NodeId, Problem, ReadError, Snapshot, problems},
+        infer::stored_clusters::marked_clusters,
+        ir::{Graph, Model, NodeId, Problem, ReadError, Snapshot, problems},
         trace::{Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject, Swap},
     },
 };
@@ -35,6 +36,15 @@ pub mod codes {
         SUMMARY "summary" Routine "What the two graphs come to",
         /// A dump cannot be read, or its graph has a problem. The next dump is compared with the last good one.
         UNUSABLE "dump-unusable" Warning "A dump is left out",
+    }
+}
+
+pub mod real_codes {
+    crate::engine::trace::codes! {
+        /// TensorFlow's own pass made the same of this graph as ours did, so our steps and reasons hold for the real run.
+        AGREES "agrees" Routine "TensorFlow agrees",
+        /// TensorFlow's own pass made something else of this graph than ours did. The remark has the nodes that differ.
+        DISAGREES "disagrees" Warning "TensorFlow's result differs",
     }
 }
 
@@ -54,6 +64,33 @@ pub static DUMPS: Pass = Pass {
     ..Pass::new(PassInfo { skips_idle_phases: true, ..PassInfo::new("dumps", "Dumps", Stage::Replay) }, run)
 };
 
+/// For the dumps of a capture. The driver walks those, and runs passes of ours in between.
+pub static CAPTURE: Pass = Pass {
+    info: PassInfo { name: "capture", title: "TensorFlow", ..DUMPS.info },
+    why_untouched: |_| Some("None of TensorFlow's passes has changed it.".to_owned()),
+    ..DUMPS
+};
+
+static ORDER: PhaseInfo = PhaseInfo {
+    name: "order",
+    title: "order of the nodes",
+    short_title: "order",
+    purpose: "Clustering is greedy, so the nodes are put in the order in which TensorFlow had them.",
+};
+static REAL_RESULT: PhaseInfo = PhaseInfo {
+    name: "real",
+    title: "TensorFlow's result",
+    short_title: "Real",
+    purpose: "What TensorFlow's own pass made of the same graph in the captured run, held against our result.",
+};
+
+/// In a capture, this follows a pass of ours whose result is not TensorFlow's.
+pub static REAL: Pass = Pass {
+    phases: &[&REAL_RESULT],
+    codes: &[real_codes::ALL, codes::ALL],
+    ..Pass::new(PassInfo::new("real", "The real pass", Stage::Replay), |_, _| Ok(()))
+};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// The attributes, and `device`, that count for no difference between two graphs.
@@ -69,7 +106,7 @@ impl PassSettings for Settings {
 
 /// Why the graph of a snapshot cannot be shown.
 #[derive(Debug, thiserror::Error)]
-enum SnapshotError {
+pub enum SnapshotError {
     #[error("{0}")]
     Unreadable(ReadError),
     #[error("{}", .0.message)]
@@ -90,26 +127,11 @@ enum Mode {
 }
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let mode = if job.pass == &COMPARE { Mode::Compare } else { Mode::Dumps };
-    let snapshots = job.model.recording.as_ref().map_or(&[][..], |recording| &recording.snapshots);
-    let first = Side::with_all_functions(job.model, job.endpoints);
-    let mut replay =
-        Replay { job, mode, summary: Summary::of(&first), first, marks: ClusterMarks::default(), differing: 0 };
-    let mut occurrences = HashMap::<&str, usize>::default();
-    for snapshot in snapshots {
+    let mut replay = Replay::new(job);
+    for snapshot in job.model.recording.iter().flat_map(|recording| &recording.snapshots) {
         recorder.check_cancelled()?;
-        let occurrence = occurrences.entry(snapshot.title()).or_default();
-        *occurrence += 1;
-        recorder.given_phase(phase_info(mode, &**snapshot, *occurrence), |recorder| {
-            let idle_note = replay.show(&**snapshot, recorder)?;
-            Ok((idle_note.to_owned(), replay.summary.tally))
-        })?;
+        replay.phase(&**snapshot, recorder)?;
     }
-    recorder.summarize_pass(match mode {
-        Mode::Compare if replay.differing > 0 => "they differ".to_owned(),
-        Mode::Compare => "the same".to_owned(),
-        Mode::Dumps => format!("{} of {} differ", replay.differing, snapshots.len()),
-    });
     Ok(())
 }
 
@@ -130,7 +152,7 @@ fn phase_info(mode: Mode, snapshot: &dyn Snapshot, occurrence: usize) -> PhaseIn
 }
 
 /// `None` if the snapshot repeats the graph before it.
-fn read(snapshot: &dyn Snapshot) -> Result<Option<Arc<Model>>, SnapshotError> {
+pub fn read(snapshot: &dyn Snapshot) -> Result<Option<Arc<Model>>, SnapshotError> {
     let Some(model) = snapshot.read().map_err(SnapshotError::Unreadable)? else { return Ok(None) };
     match problems(&model.graph, &model.library).into_iter().next() {
         Some(problem) => Err(SnapshotError::Malformed(problem)),
@@ -138,26 +160,130 @@ fn read(snapshot: &dyn Snapshot) -> Result<Option<Arc<Model>>, SnapshotError> {
     }
 }
 
-struct Replay<'a> {
+pub struct Replay<'a> {
     job: Job<'a>,
     mode: Mode,
     first: Side<'a>,
-    /// Describes the graph that was adopted last.
+    /// The graph that was adopted last. `None` while that is still the first.
+    pub latest: Option<Arc<Model>>,
+    /// Describes that graph.
     summary: Summary,
     marks: ClusterMarks,
-    /// How many snapshots have differed from the graph before them.
-    differing: usize,
+    /// By title: how many snapshots have had it.
+    occurrences: HashMap<String, usize>,
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    pub fn new(job: Job<'a>) -> Self {
+        let first = Side::with_all_functions(job.model, job.endpoints);
+        Self {
+            job,
+            mode: if job.pass == &COMPARE { Mode::Compare } else { Mode::Dumps },
+            summary: Summary::of(&first),
+            first,
+            latest: None,
+            marks: ClusterMarks::default(),
+            occurrences: HashMap::default(),
+        }
+    }
+
+    /// Records a snapshot as the next phase of the recorder's pass.
+    pub fn phase(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<(), Halt> {
+        let occurrence = self.occurrences.entry(snapshot.title().to_owned()).or_default();
+        *occurrence += 1;
+        recorder.given_phase(phase_info(self.mode, snapshot, *occurrence), |recorder| {
+            let idle_note = self.show(snapshot, recorder)?;
+            Ok((idle_note.to_owned(), self.summary.tally))
+        })?;
+
+        let trace = recorder.trace();
+        let phases = trace.passes.last().map_or(&[][..], |record| &trace.phases[record.phases.clone()]);
+        let differing = phases.iter().filter(|phase| !phase.rewrites.is_empty()).count();
+        recorder.summarize_pass(match self.mode {
+            Mode::Compare if differing > 0 => "they differ".to_owned(),
+            Mode::Compare => "the same".to_owned(),
+            Mode::Dumps => format!("{differing} of {} differ", phases.len()),
+        });
+        Ok(())
+    }
+
+    /// Orders the nodes as `dump` has them. That is no difference between two graphs, but it breaks ties in clustering.
+    pub fn take_order_of(&self, dump: &Graph, recorder: &mut Recorder) -> Result<(), Halt> {
+        let graph = &recorder.graph;
+        let mut order: Vec<_> = graph.ids().collect();
+        order.sort_by_cached_key(|&id| dump.present(&graph[id].name));
+        if graph.ids().eq(order.iter().copied()) {
+            return Ok(());
+        }
+        recorder.given_phase(ORDER, |recorder| {
+            recorder.rewrite(|patch| {
+                patch.reorder(order);
+                Remark::applied(
+                    &codes::DIFFERS,
+                    Subject::Graph,
+                    "TensorFlow has the nodes in another order.".to_owned(),
+                )
+            })?;
+            Ok((String::new(), self.summary.tally))
+        })
+    }
+
+    /// Follows our `pass` with TensorFlow's result, which is `None` if its pass has changed nothing.
+    ///
+    /// If the two agree, the verdict is the last phase of our pass, so that its clusters and reasons stay on show.
+    pub fn real_result(
+        &mut self,
+        pass: &PassInfo,
+        theirs: Option<Arc<Model>>,
+        verdict: Remark,
+        recorder: &mut Recorder,
+    ) -> Result<(), Halt> {
+        let agrees = !verdict.is_missed();
+        if agrees {
+            let summary = recorder.trace().passes.last().map(|record| format!("{} · agrees", record.summary));
+            recorder.summarize_pass(summary.unwrap_or_default());
+        } else {
+            recorder.begin_pass(&REAL);
+            recorder.summarize_pass("differs".to_owned());
+        }
+        self.latest = theirs.or(self.latest.take());
+        let latest = self.latest.clone();
+        let theirs = latest.as_deref().unwrap_or(self.job.model);
+        recorder.given_phase(REAL_RESULT, |recorder| {
+            recorder.remark(verdict);
+            if agrees {
+                self.summary = Summary::of(&Side::with_all_functions(theirs, self.job.endpoints));
+                return Ok(("agrees".to_owned(), self.summary.tally));
+            }
+            self.adopt(theirs, recorder)?;
+            if pass.makes_clusters() {
+                self.mark_all(recorder)?;
+            }
+            Ok(("differs".to_owned(), self.summary.tally))
+        })
+    }
+
+    /// Shows the clusters of the graph as it is, also where no rewrite has just marked their members.
+    fn mark_all(&mut self, recorder: &mut Recorder) -> Result<(), Halt> {
+        let clusters = marked_clusters(&recorder.graph);
+        if clusters.is_empty() {
+            return Ok(());
+        }
+        recorder.rewrite(|patch| {
+            for &id in clusters.iter().flat_map(|(_, members)| members) {
+                self.marks.update(patch, id);
+            }
+            let message = format!("TensorFlow has marked {}.", words::count(clusters.len(), "cluster"));
+            Remark::applied(&codes::SUMMARY, Subject::Graph, message)
+        })
+    }
+
     /// Records the phase of one snapshot. Returns what to say if it has no rewrites.
     fn show(&mut self, snapshot: &dyn Snapshot, recorder: &mut Recorder) -> Result<&'static str, Halt> {
         match read(snapshot) {
             Ok(Some(model)) => {
-                let rewrites = self.adopt(&model, recorder)?;
-                if rewrites > 0 {
-                    self.differing += 1;
-                }
+                self.adopt(&model, recorder)?;
+                self.latest = Some(model);
                 Ok("no change")
             }
             Ok(None) => Ok("no change"),
@@ -172,8 +298,8 @@ impl Replay<'_> {
         }
     }
 
-    /// Turns the recorder's graph into that of `model`. Returns the number of rewrites.
-    fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<usize, Halt> {
+    /// Turns the recorder's graph into that of `model`.
+    fn adopt(&mut self, model: &Model, recorder: &mut Recorder) -> Result<(), Halt> {
         let side = Side::with_all_functions(model, self.job.endpoints);
         let options = DiffOptions { ignored: &self.job.settings::<Settings>().ignore, ..DiffOptions::default() };
         let matching = Matching::new(&recorder.graph, &side.state.graph, options);
@@ -194,7 +320,8 @@ impl Replay<'_> {
                 }
                 Remark::applied(&codes::DIFFERS, Subject::group(nodes), format!("{opening} {clauses}."))
             },
-        )
+        )?;
+        Ok(())
     }
 
     /// Makes `side` the graph that was adopted last. Returns clauses on how it differs as a whole.

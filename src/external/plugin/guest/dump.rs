@@ -12,7 +12,7 @@ use crate::{
     engine::{
         driver::{Config, Run},
         ir::{
-            Meta, Target, proto,
+            Meta, Model, Target, proto,
             proto::{collection_def, tensor_info},
             wire,
         },
@@ -52,9 +52,9 @@ impl Dump {
         config_file::write(&for_command_line(config), &self.stem.with_extension("toml"))
     }
 
-    pub fn write_report(&self, Run { trace, cursor, .. }: &Run) -> Result<(), FileError> {
+    pub fn write_report(&self, model: &Model, run: &Run) -> Result<(), FileError> {
         let path = self.stem.with_extension("json");
-        Staged::write(&path, |out| report::write(trace, cursor, cursor.step(), out))?.commit()
+        Staged::write(&path, |out| report::write(model, run, out))?.commit()
     }
 }
 

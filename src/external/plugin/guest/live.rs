@@ -71,7 +71,7 @@ impl Setup {
         }
         let run = run_as_plugin(&model, &config)?;
         if let Some(dump) = &dump
-            && let Err(error) = dump.write_report(&run)
+            && let Err(error) = dump.write_report(&model, &run)
         {
             tell(error);
         }

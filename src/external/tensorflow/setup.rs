@@ -11,7 +11,7 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    error::{ModelFault, VerifyError},
+    error::{ModelFault, TensorflowError},
     request::Side,
 };
 use crate::{
@@ -42,7 +42,7 @@ impl<'a> Setup<'a> {
     /// Writes the side's graphs to files whose names start with `stem`.
     ///
     /// A graph that was exported without its MetaGraph or its checkpoint is set up as the `other` side is.
-    pub fn new(side: &'a Side, inlined: &Run, other: &'a Side, stem: &Path) -> Result<Self, VerifyError> {
+    pub fn new(side: &'a Side, inlined: &Run, other: &'a Side, stem: &Path) -> Result<Self, TensorflowError> {
         let graph = &side.model.graph;
         let side_with_meta = if side.model.meta.fields.is_empty() { other } else { side };
         let meta = &side_with_meta.model.meta;
@@ -71,7 +71,7 @@ impl<'a> Setup<'a> {
         let write = |graph: &Graph, ending: &str| {
             let path = stem.with_extension(ending);
             write_graph(side.model, graph, &path).map_err(|error| side.error(ModelFault::Unwritable(error)))?;
-            Ok::<_, VerifyError>(path)
+            Ok::<_, TensorflowError>(path)
         };
         let is_inlined = !inlined.trace.rewrites.is_empty();
         Ok(Self {
@@ -93,7 +93,7 @@ pub fn has(graph: &Graph, name: &str) -> bool {
 
 /// The side's own checkpoint if that can be read, else the other side's. Having only unreadable checkpoints is an error
 /// if the fetches need a variable.
-fn checkpoint_prefix<'a>(side: &'a Side, inlined: &Run, other: &'a Side) -> Result<Option<&'a Path>, VerifyError> {
+fn checkpoint_prefix<'a>(side: &'a Side, inlined: &Run, other: &'a Side) -> Result<Option<&'a Path>, TensorflowError> {
     let mut first_error = None;
     for checkpoint in [side, other].into_iter().filter_map(|side| side.model.checkpoint.as_ref()) {
         match checkpoint.check() {

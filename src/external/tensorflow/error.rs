@@ -1,13 +1,16 @@
-//! Why two models could not be compared.
+//! Why the user's TensorFlow could not do what was asked.
 
 use std::{io, path::PathBuf, process::ExitStatus};
 
-use crate::engine::ir::{Problem, ReadError, RolesError, UnknownSignature};
+use crate::{
+    engine::ir::{Problem, ReadError, RolesError, UnknownSignature},
+    formats::timings::TimingsError,
+};
 
 const HOW_TO_GET_IT: &str = "Install TensorFlow with `pip install tensorflow`, or name a Python that has it (--python)";
 
 #[derive(Debug, thiserror::Error)]
-pub enum VerifyError {
+pub enum TensorflowError {
     #[error("{model}: {fault}")]
     InModel { model: String, fault: Box<ModelFault> },
     #[error(transparent)]
@@ -22,6 +25,8 @@ pub enum VerifyError {
     NoTensorflow { python: PathBuf, cause: String },
     #[error("{} ended without an answer ({status}){last_lines}", python.display())]
     NoAnswer { python: PathBuf, status: ExitStatus, last_lines: String },
+    #[error("TensorFlow's trace of a run cannot be used: {0}")]
+    Trace(TimingsError),
     /// The script's own message.
     #[error("{0}")]
     Script(String),
@@ -29,7 +34,7 @@ pub enum VerifyError {
     Cancelled,
 }
 
-/// What is wrong with one of the two models.
+/// What is wrong with a model.
 #[derive(Debug, thiserror::Error)]
 pub enum ModelFault {
     #[error(transparent)]
@@ -42,6 +47,8 @@ pub enum ModelFault {
     MissingFetch { tensor: String, other_model: String },
     #[error("no fetch gives a tensor to compare; name one with --fetch")]
     NothingToCompare,
+    #[error("no fetch gives a tensor; name what to run with --fetch")]
+    NothingToRun,
     #[error("`{variable}` has no value: {cause}")]
     NoValue { variable: String, cause: ReadError },
     #[error("cannot hand it to TensorFlow: {0}")]

@@ -1,49 +1,24 @@
 """Runs two graphs for `passlens verify`, and measures how far they differ.
 
-usage: verify.py JOB.json ANSWER.json as-it-is|stand-in
-
-src/verification/job.rs describes the job, and outcome.rs the mode and the answer.
+src/external/tensorflow/job.rs describes the job, and outcome.rs the answer.
 """
 
 from __future__ import annotations
 
 import itertools
-import json
-import re
-import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-try:
-    import numpy as np
-    import tensorflow.compat.v1 as tf
-except ImportError as missing:
-    Path(sys.argv[2]).write_text(json.dumps({"no_tensorflow": str(missing)}), encoding="utf-8")
-    sys.exit()
-
-Json = dict[str, Any]
-Values = dict[str, Any]
+import numpy as np
+import tensorflow.compat.v1 as tf
+from protocol import Failure, Json
+from runner import CannotRun, Runner, Values, feeds_of, median_seconds, seeded
 
 TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1e-4}
-OPEN_BATCH, OPEN_SIZE = 2, 64
 ELEMENTS = 100  # of a pipeline
 TENSORS_AT_ONCE = 64
-STANDS_IN = sys.argv[3] == "stand-in"
-
-
-class Failure(Exception):
-    """Something that the user can mend. The message is shown as it is."""
-
-
-class CannotRun(Failure):
-    """TensorFlow refuses one side."""
-
-    def __init__(self, side: str, cause: str) -> None:
-        super().__init__(f"{side}: {cause}")
-        self.cause = cause
 
 
 class Stuck(Exception):
@@ -67,121 +42,6 @@ def for_both(sides: list[Json], work: Callable[[Json], Any]) -> list[Any]:
     if any(causes):
         raise Stuck(causes)
     return results
-
-
-def node_of(error: Exception) -> str | None:
-    """The innermost node that the error names."""
-    for pattern in (
-        r"\{\{node ([^}\s]+)\}\}",
-        r"Detected at node '?([^'\s]+)",
-        r"[Oo]peration '?([\w./-]+)",
-        r"[Nn]ode '([^']+)'",
-    ):
-        if found := re.search(pattern, str(error)):
-            return found[1]
-    return getattr(getattr(error, "node_def", None), "name", None)
-
-
-def cause_of(error: Exception) -> str:
-    """TensorFlow's messages quote whole nodes and stack traces."""
-    if unknown := re.search(r"Op type not registered '(\w+)'", str(error)):
-        hint = "; export clusters with emit=call, or take a step before them"
-        return f"it has no op {unknown[1]}" + hint * (unknown[1] in ("TRTEngineOp", "NGraphEncapsulate"))
-    lines = [line.strip() for line in str(getattr(error, "message", error)).splitlines()]
-    noise = re.compile(r"Graph execution error|Detected at node|File |Node: |Traceback|$")
-    return next((line for line in lines if not noise.match(line)), type(error).__name__)[:500]
-
-
-class Runner:
-    """A graph in a session of its own, set up as a loader would."""
-
-    def __init__(self, side: Json, path: str, pipeline: bool = False) -> None:
-        self.name = side["name"]
-        self.assets = side["assets"]
-        self.graph_def = tf.GraphDef.FromString(Path(path).read_bytes())
-        config = tf.ConfigProto(allow_soft_placement=STANDS_IN)
-        # Grappler would hide the very differences that are to be shown.
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-        if pipeline:  # a dataset that is folded into a constant cannot be read back
-            config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
-        self.session = tf.Session(graph=tf.Graph(), config=config)
-        if not pipeline:
-            self.attempt("load", lambda: self.load(side))
-
-    def attempt(self, verb: str, work: Callable[[], Any]) -> Any:
-        try:
-            return work()
-        except (tf.errors.OpError, ValueError, TypeError, KeyError) as error:
-            node = node_of(error) or self.node_with_unknown_op(error)
-            subject = f"`{node}`" if node else "it"
-            raise CannotRun(self.name, f"TensorFlow cannot {verb} {subject}: {cause_of(error)}") from error
-
-    def node_with_unknown_op(self, error: Exception) -> str | None:
-        return next((node.name for node in self.graph_def.node if f"not registered '{node.op}'" in str(error)), None)
-
-    def load(self, side: Json) -> None:
-        if STANDS_IN:
-            for node in self.graph_def.node:
-                node.device = ""
-        with self.session.graph.as_default():
-            tf.set_random_seed(0)
-            tf.import_graph_def(self.graph_def, name="")
-        if side["restore"]:
-            restore, filename, prefix = side["restore"]
-            self.session.run(restore, {**self.assets, filename: prefix})
-        for name in side["assignments"] + side["initializers"]:
-            self.session.run(name.split(":")[0], self.assets)
-
-    def run(self, fetches: list[str], feeds: Values) -> Values:
-        names = {op.name for op in self.session.graph.get_operations()}
-        own = {name: value for name, value in feeds.items() if name.rsplit(":", 1)[0] in names}
-        self.feeds = {**self.assets, **own}
-        return dict(zip(fetches, self.attempt("run", lambda: self.session.run(fetches, self.feeds)), strict=True))
-
-    def seconds(self, fetches: list[str]) -> float:
-        """Of a run on the feeds that it had last."""
-        return median_seconds(lambda: self.attempt("run", lambda: self.session.run(fetches, self.feeds)))
-
-
-def median_seconds(work: Callable[[], Any]) -> float:
-    times: list[float] = []
-    while len(times) < 25 and sum(times) < 2:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def seeded(feed: Json, random: Any) -> Any:
-    """Small positive numbers suit logarithms and indices alike, and an empty string is a valid tf.Example."""
-    sizes = [size if size >= 0 else OPEN_SIZE if axis else OPEN_BATCH for axis, size in enumerate(feed["shape"] or [])]
-    if feed["dtype"] == "string":
-        return np.full(sizes, b"", object)
-    if feed["dtype"] in ("unknown", "resource", "variant"):
-        raise Failure(f"no value can be made up for {feed['tensor']}, whose dtype is {feed['dtype']}")
-    dtype = tf.as_dtype(feed["dtype"])
-    if dtype.is_floating or dtype.is_complex:
-        return np.asarray(random.uniform(0, 1, sizes)).astype(dtype.as_numpy_dtype)
-    return np.asarray(random.integers(0, 256 if feed["dtype"] == "uint8" else 2, sizes)).astype(dtype.as_numpy_dtype)
-
-
-def given(feeds: list[Json], path: str) -> Values:
-    try:
-        with np.load(path) as stored:
-            arrays = dict(stored)
-    except Exception as error:  # NumPy and zipfile raise many kinds
-        raise Failure(f"{path}: cannot read it as a .npz, which numpy.savez writes: {error}") from error
-    names = {
-        name: feed["tensor"]
-        for feed in feeds
-        for name in (feed["key"], feed["tensor"].removesuffix(":0"), feed["tensor"])
-    }
-    if len(feeds) == 1:
-        names["arr_0"] = feeds[0]["tensor"]
-    if unknown := sorted(arrays.keys() - names.keys()):
-        known = ", ".join(feed["key"] or feed["tensor"] for feed in feeds) or "none"
-        raise Failure(f"{path}: `{unknown[0]}` is no feed (the feeds are {known})")
-    return {names[name]: value for name, value in arrays.items()}
 
 
 def compare(name: str, a: Any, b: Any, tolerance: float | None) -> Json:
@@ -249,8 +109,7 @@ def first_difference(job: Json, feeds: Values) -> Json | None:
 
 def verify_graphs(job: Json) -> Json:
     fetches, tolerance, random = job["fetches"], job["tolerance"], np.random.default_rng(job["seed"])
-    stored = given(job["feeds"], job["inputs"]) if job["inputs"] else {}
-    feeds = {feed["tensor"]: seeded(feed, random) for feed in job["feeds"] if feed["tensor"] not in stored} | stored
+    feeds, stored = feeds_of(job, random)
 
     def start(side: Json) -> tuple[Runner, Values]:
         runner = Runner(side, side["graph"])
@@ -344,16 +203,10 @@ def verify_pipelines(job: Json) -> Json:
 
 
 def answer(job: Json) -> Json:
+    tf.disable_eager_execution()
     has_gpu = bool(tf.config.list_physical_devices("GPU"))
     try:
         outcome = verify_pipelines(job) if job["pipeline"] else verify_graphs(job)
     except Stuck as stuck:
-        return {"answer": {"stuck": {"causes": stuck.causes, "has_gpu": has_gpu}}}
-    except Failure as failure:
-        return {"failed": str(failure)}
-    return {"answer": {"compared": {**outcome, "version": tf.__version__, "has_gpu": has_gpu}}}
-
-
-if __name__ == "__main__":
-    tf.disable_eager_execution()
-    Path(sys.argv[2]).write_text(json.dumps(answer(json.loads(Path(sys.argv[1]).read_bytes()))), encoding="utf-8")
+        return {"stuck": {"causes": stuck.causes, "has_gpu": has_gpu}}
+    return {"compared": {**outcome, "version": tf.__version__, "has_gpu": has_gpu}}

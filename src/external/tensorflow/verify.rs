@@ -1,26 +1,29 @@
-//! Runs two models in the user's own TensorFlow, and compares what they give.
-//!
-//! We read the models and say what to feed and fetch. `assets/verify.py` only runs graphs and measures.
+//! Runs two models, and compares what they give.
 
-mod error;
-mod job;
-mod outcome;
-mod request;
-mod script;
-mod setup;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use std::sync::atomic::AtomicBool;
+use serde::Deserialize;
 
-use self::script::{Answer, Mode, Script};
-pub use self::{
-    error::{ModelFault, VerifyError},
-    outcome::Verdict,
+use super::{
+    error::{ModelFault, TensorflowError},
+    job,
+    outcome::{Outcome, Verdict},
     request::{Request, Side},
+    script::Python,
 };
-use super::process;
 use crate::engine::{driver::Config, ir::Target};
 
-pub const DEFAULT_PYTHON: &str = "python3";
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Answer {
+    Compared(Outcome),
+    /// For each side that does not run, the cause. It names the node if TensorFlow does.
+    #[serde(rename = "stuck")]
+    DidNotRun {
+        causes: [Option<String>; 2],
+        has_gpu: bool,
+    },
+}
 
 /// `config` gives the signature, the fetches and the feeds' shapes.
 ///
@@ -31,14 +34,14 @@ pub fn verify(
     config: &Config,
     request: &Request,
     cancelled: &AtomicBool,
-) -> Result<Verdict, VerifyError> {
-    let folder = process::scratch_folder().map_err(VerifyError::TemporaryFile)?;
-    let script = Script { python: &request.python, folder: folder.path(), cancelled };
-    script.install(&job::describe(sides, config, request, folder.path())?)?;
+) -> Result<Verdict, TensorflowError> {
+    let must_stop = || cancelled.load(Ordering::Relaxed);
+    let python = Python::new(&request.python, &must_stop)?;
+    let job = job::describe(sides, config, request, python.scratch())?;
 
     let names = sides.map(|side| side.name.clone());
     let is_for_gpu = matches!(request.target, Some(Target::Gpus(_)));
-    let ([first_failure, second_failure], has_gpu) = match script.run(Mode::AsItIs)? {
+    let ([first_failure, second_failure], has_gpu) = match python.ask("verify", &job, &[])? {
         Answer::Compared(outcome) if is_for_gpu && !outcome.has_gpu => {
             let note = "there is no GPU here, so the CPU stood in for one".to_owned();
             return Ok(Verdict::compared(names, outcome, Some(note)));
@@ -55,7 +58,9 @@ pub fn verify(
         return Ok(Verdict::DoesNotRun { names, cause, first_runs });
     }
 
-    let outcome = match script.run(Mode::StandIn)? {
+    // Only oneDNN has NCHW kernels for a CPU, and TensorFlow reads its variable once for a process.
+    let stand_in = ["PASSLENS_STAND_IN", "TF_ENABLE_ONEDNN_OPTS"].map(|variable| (variable, "1".to_owned()));
+    let outcome = match python.ask("verify", &job, &stand_in)? {
         Answer::Compared(outcome) => outcome,
         Answer::DidNotRun { causes: [Some(cause), _], .. } => return Err(sides[0].error(ModelFault::DoesNotRun(cause))),
         Answer::DidNotRun { causes: [None, cause], .. } => {

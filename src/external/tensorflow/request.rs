@@ -1,11 +1,11 @@
-//! What to compare, and how.
+//! What to run, and how.
 
 use std::path::PathBuf;
 
-use super::error::{ModelFault, VerifyError};
+use super::error::{ModelFault, TensorflowError};
 use crate::engine::ir::{Model, Target};
 
-/// One of the two models.
+/// A model to run, alone or as one of two.
 pub struct Side<'a> {
     /// What messages call the model.
     pub name: String,
@@ -15,8 +15,8 @@ pub struct Side<'a> {
 }
 
 impl Side<'_> {
-    pub(super) fn error(&self, fault: ModelFault) -> VerifyError {
-        VerifyError::InModel { model: self.name.clone(), fault: Box::new(fault) }
+    pub(super) fn error(&self, fault: ModelFault) -> TensorflowError {
+        TensorflowError::InModel { model: self.name.clone(), fault: Box::new(fault) }
     }
 }
 
@@ -30,4 +30,11 @@ pub struct Request {
     pub tolerance: Option<f64>,
     /// The device that the second side is for. A CPU may stand in for a GPU that is not there.
     pub target: Option<Target>,
+}
+
+impl Request {
+    /// On seeded inputs, in this Python's TensorFlow as it is.
+    pub fn seeded(python: PathBuf) -> Self {
+        Self { python, inputs: None, seed: 0, tolerance: None, target: None }
+    }
 }

@@ -1,4 +1,4 @@
-//! What the script is told: the two graphs, how to set each up, and which tensors to feed, fetch and compare.
+//! What a script is told: the graphs, how to set each up, and which tensors to feed, fetch and compare.
 
 use std::{collections::BTreeMap, path::Path, sync::atomic::AtomicBool};
 
@@ -7,22 +7,22 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    error::{ModelFault, VerifyError},
+    error::{ModelFault, TensorflowError},
     request::{Request, Side},
     setup::{Setup, has},
 };
 use crate::engine::{
     driver::{Config, Run, run},
     infer::{Tensor, calls, datasets::is_dataset},
-    ir::{DType, Graph, NodeId, Output, Roles, loop_depths, sorted_near_file_order},
+    ir::{DType, Graph, NodeId, Output, Roles, loop_depths, sorted_near_file_order, split_port},
     passes::prepare::inline,
 };
 
 #[derive(Serialize)]
 pub struct Job<'a> {
     sides: Vec<Setup<'a>>,
-    feeds: Vec<Feed>,
-    fetches: Vec<String>,
+    pub feeds: Vec<Feed>,
+    pub fetches: Vec<String>,
     /// In place of the fetches: the dataset whose elements are compared.
     pipeline: Option<String>,
     /// The tensors that both sides have once they are inlined, inputs first.
@@ -33,8 +33,8 @@ pub struct Job<'a> {
 }
 
 #[derive(Serialize)]
-struct Feed {
-    tensor: String,
+pub struct Feed {
+    pub tensor: String,
     /// Its key in the signature.
     key: Option<String>,
     dtype: &'static str,
@@ -48,7 +48,7 @@ struct Inlined<'a> {
 }
 
 impl<'a> Inlined<'a> {
-    fn new(side: &'a Side, config: Config) -> Result<Self, VerifyError> {
+    fn new(side: &'a Side, config: Config) -> Result<Self, TensorflowError> {
         let mut config = Config { passes: vec![&inline::PASS], ..config };
         config.settings.get_mut::<inline::Settings>().aggressive = true;
         let run = run::run(side.model, &config, &AtomicBool::new(false))
@@ -70,7 +70,7 @@ pub fn describe<'a>(
     config: &Config,
     request: &'a Request,
     folder: &Path,
-) -> Result<Job<'a>, VerifyError> {
+) -> Result<Job<'a>, TensorflowError> {
     let first = Inlined::new(a, config.clone())?;
     let graph = first.original();
     let roles = &first.run.roles;
@@ -100,6 +100,40 @@ pub fn describe<'a>(
     })
 }
 
+/// [`describe`], for a model that is only to be run. A fetch that the user names may be a node without outputs.
+pub fn describe_alone<'a>(
+    side: &'a Side,
+    config: &Config,
+    request: &'a Request,
+    folder: &Path,
+) -> Result<Job<'a>, TensorflowError> {
+    let inlined = Inlined::new(side, config.clone())?;
+    let graph = inlined.original();
+    let Run { roles, cursor, .. } = &inlined.run;
+    let mut fetches = shared_fetches(&inlined, side, config)?;
+    if !config.fetch.is_empty() {
+        let targets = roles.fetches.iter().filter(|&&id| cursor.shapes.outputs(id).is_empty());
+        for name in targets.map(|&id| &graph[id].name) {
+            fetches.retain(|fetch| split_port(fetch).0 != name);
+            fetches.push(name.to_string());
+        }
+    }
+    if fetches.is_empty() {
+        return Err(side.error(ModelFault::NothingToRun));
+    }
+    let targets = fetches.iter().filter_map(|name| Some(graph.find(name)?.node)).collect_vec();
+    Ok(Job {
+        feeds: feeds(&inlined, &inlined, config, &needed_for(&targets, graph, roles))?,
+        sides: vec![Setup::new(side, &inlined.run, side, &folder.join("a"))?],
+        fetches,
+        pipeline: None,
+        common: Vec::new(),
+        inputs: request.inputs.as_deref(),
+        seed: request.seed,
+        tolerance: None,
+    })
+}
+
 fn tensor_name(graph: &Graph, tensor: Output) -> String {
     format!("{}:{}", graph[tensor.node].name, tensor.port())
 }
@@ -116,7 +150,7 @@ fn returned_dataset(graph: &Graph, roles: &Roles) -> Option<NodeId> {
 }
 
 /// The outputs of the first side that can be compared, and that the second side has too.
-fn shared_fetches(first: &Inlined, second: &Side, config: &Config) -> Result<Vec<String>, VerifyError> {
+fn shared_fetches(first: &Inlined, second: &Side, config: &Config) -> Result<Vec<String>, TensorflowError> {
     // Of the nodes that merely have no reader, some give nothing to compare, and some may have been pruned.
     let are_named = !config.fetch.is_empty() || !first.side.model.meta.signatures.is_empty();
     let is_wanted = |&output: &Output| {
@@ -156,7 +190,7 @@ fn feeds(
     second: &Inlined,
     config: &Config,
     needed: &HashSet<NodeId>,
-) -> Result<Vec<Feed>, VerifyError> {
+) -> Result<Vec<Feed>, TensorflowError> {
     let graph = first.original();
     let roles = &first.run.roles;
     let meta = &first.side.model.meta;
