@@ -40,7 +40,7 @@ def saved(tmp_path_factory):
 def assert_product_first(times):
     assert sum(times["nodes"].values()) + times["unplaced_us"] == pytest.approx(times["total_us"])
     assert max(times["nodes"], key=times["nodes"].get).endswith("product")
-    assert any(name.endswith("looped") for name in times["nodes"])
+    assert any("looped" in name for name in times["nodes"])
     assert times["unplaced_us"] < 0.1 * times["total_us"]
 
 

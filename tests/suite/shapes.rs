@@ -44,6 +44,11 @@ fn recorded_shapes_help_past_an_unknown_op() {
 }
 
 #[test]
+fn a_dumped_argument_knows_the_shape_of_its_variable() {
+    assert_eq!(y("v _Arg T=DT_RESOURCE index=0 _handle_shapes=<5x7>\ny ReadVariableOp v"), "float32 5×7");
+}
+
+#[test]
 fn a_loop_keeps_only_what_it_leaves_unchanged() {
     assert_eq!(y(&while_loop("y", "x", "y/body ConcatV2 y/switch:1 y/switch:1 1")), "float32 ?×?×8×4");
     assert_eq!(y(&while_loop("y", "x", "y/body ExpandDims y/switch:1 0")), "float32 unknown rank");

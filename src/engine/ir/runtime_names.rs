@@ -52,7 +52,9 @@ pub fn causes(name: &str) -> Vec<String> {
     if let Some(stem) = without_serial(name.strip_prefix("Func/").unwrap_or(name)) {
         let mut found = vec![stem.to_owned()];
         found.extend(causes_of_rewrite(stem));
-        found.push(parent_scope(stem).to_owned());
+        // Lowering puts one or two scopes under the name of a loop.
+        let outer = parent_scope(stem);
+        found.extend([outer, parent_scope(outer)].map(str::to_owned));
         return found;
     }
     causes_of_rewrite(name)
@@ -134,6 +136,7 @@ mod tests {
             ("ConstantFolding/a/truediv_recip", "a/truediv"),
             ("Func/call/input/_3", "call"),
             ("while/enter/_20", "while"),
+            ("while/while/counter_switch/_11", "while"),
             ("a/two/clone_3", "a/two"),
         ] {
             assert!(causes(made).iter().any(|found| found == cause), "{made}: {:?}", causes(made));

@@ -57,6 +57,11 @@ pub fn argument(site: &Site) -> Option<()> {
     if !site.trusts_declared_shapes() {
         return None;
     }
+    // The runtime's own dumps have this on the argument for a variable.
+    if let Some(shapes) = site.node.attr("_handle_shapes") {
+        site.set(0, [])?;
+        return site.set_handle_shapes(0, shapes.shapes());
+    }
     site.set(0, site.node.attr(RECORDED_SHAPES)?.shapes().next()?)
 }
 
