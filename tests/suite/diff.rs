@@ -70,6 +70,14 @@ fn every_kind_of_difference_is_listed() {
 }
 
 #[test]
+fn a_function_s_own_attributes_are_compared() {
+    let plain = pbtxt("y f <2>") + &function("f", "a", "n Neg a", "n:y:0");
+    let pinned = plain.replace("ret {", r#"attr { key: "_noinline" value { b: true } } ret {"#);
+    let others = difference(&parse(plain), &parse(pinned)).others;
+    assert_eq!(others, ["the function f differs in its attribute _noinline"]);
+}
+
+#[test]
 fn order_defaults_and_encodings_are_no_difference() {
     let constant = |values: &str| {
         format!(

@@ -101,3 +101,19 @@ fn numbered_files_count_as_people_do_and_a_broken_one_is_left_out() {
     "#]]
     .assert_eq(&["optimize d -o out.pb", "explain d n0 --series 2"].map(|line| folder.refusal(line)).concat());
 }
+
+#[test]
+fn a_dump_is_shown_as_it_is_even_where_a_pass_would_mend_it() {
+    let colocated = |lines: &str| {
+        pbtxt(lines).replace(r#"op: "Abs""#, r#"op: "Abs" attr { key: "_class" value { list { s: "loc:@gone" } } }"#)
+    };
+    let folder = Folder::with("");
+    std::fs::create_dir(folder.path("d")).unwrap();
+    folder.write("d/0_before.pbtxt", colocated("x Placeholder\ngone Neg x\ny Abs x"));
+    folder.write("d/1_after.pbtxt", colocated("x Placeholder\ny Abs x"));
+    let model = formats::read_source(&folder.path("d"), &Source::default()).unwrap();
+    let run = run(&model, &Config::default());
+    let graph = &run.cursor.graph;
+    assert!(graph.present("gone").is_none());
+    assert_eq!(graph[graph.present("y").unwrap()].own_attr("_class").unwrap().texts().collect_vec(), ["loc:@gone"]);
+}

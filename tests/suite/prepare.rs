@@ -190,6 +190,30 @@ fn variables_take_the_values_that_their_saver_would_give_them() {
 }
 
 #[test]
+fn a_saver_may_restore_inside_a_function() {
+    let body = restoring("w", "filter/key", "", "DT_FLOAT").replace("node {", "node_def {");
+    let signature = r#"signature { name: "load" input_arg { name: "w" type: DT_RESOURCE } }"#;
+    let nodes = "v VarHandleOp shape=<1x1x3x2>\nrestore load v\ny ReadVariableOp v";
+    let text = format!("{} library {{ function {{ {signature} {body} }} }}", pbtxt(nodes));
+    let run = checked_run(&with_checkpoint(&text), &Config { fetch: vec!["y".into()], ..passes("freeze,prune") });
+    assert!(lines(&run.cursor.graph).any(|line| line.ends_with("= [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]")));
+}
+
+#[test]
+fn a_frozen_argument_loses_what_described_its_handle() {
+    let described = r#"arg_attr { key: 0 value { attr { key: "_of_the_handle" value { b: true } } } } ret {"#;
+    let library = function("f", "v", "r ReadVariableOp v", "r:value:0")
+        .replace(r#"name: "v" type: DT_FLOAT"#, r#"name: "v" type: DT_RESOURCE"#)
+        .replace("ret {", described);
+    let lines = "bias VarHandleOp shape=<2>\ny StatefulPartitionedCall bias f=@f Tin=[DT_RESOURCE] Tout=[DT_FLOAT]";
+    let model = with_checkpoint(&(pbtxt(lines) + &library));
+    let run = checked_run(&model, &Config { fetch: vec!["y".into()], ..passes("freeze,prune") });
+    let written = String::from_utf8(encode(&model, &run.cursor.graph, Encoding::Text)).unwrap();
+    assert!(written.contains("function {") && !written.contains("DT_RESOURCE"), "{written}");
+    assert!(!written.contains("_of_the_handle"), "{written}");
+}
+
+#[test]
 fn what_keeps_a_variable_from_freezing() {
     let lines = "bias VarHandleOp shape=<2>\nadd AssignAddVariableOp bias <2>\ny ReadVariableOp bias ^add";
     check(

@@ -30,6 +30,21 @@ fn shape_arithmetic_is_folded_around_unknown_sizes() {
 }
 
 #[test]
+fn ops_that_add_drop_or_resize_an_axis() {
+    assert_eq!(y("y Einsum x <4x5> equation=bhwc,cd->bdh"), "float32 ?×5×6");
+    assert_eq!(y("y OneHot [0,1,2] 7 <> <> TI=DT_INT32 axis=-1"), "float32 3×7");
+    assert_eq!(y("y RFFT x [10]"), "complex64 ?×6×8×6");
+    assert_eq!(y("spectrum RFFT x [10]\ny IRFFT spectrum [10]"), "float32 ?×6×8×10");
+    assert_eq!(y("y StridedSlice <5> [0] [0] [-1] begin_mask=1 end_mask=1"), "float32 5");
+}
+
+#[test]
+fn merged_variables_keep_what_their_shapes_share() {
+    let lines = "a VarHandleOp shape=<5x7>\nb VarHandleOp shape=<5x9>\nm Merge a b T=DT_RESOURCE\ny ReadVariableOp m";
+    assert_eq!(y(lines), "float32 5×?");
+}
+
+#[test]
 fn unknown_stays_unknown() {
     assert_eq!(y("y Squeeze x"), "float32 unknown rank");
     assert_eq!(y("m Mystery x\ny Relu m"), "float32 unknown rank");

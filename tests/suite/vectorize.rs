@@ -6,7 +6,7 @@ use passlens::unstable::{
         driver::{Config, Run},
         infer::OpFacts,
         ir::{Graph, Model, Op, Place},
-        trace::Step,
+        trace::{NodePart, Step, describe},
     },
     formats::Encoding,
 };
@@ -58,6 +58,17 @@ fn the_batch_moves_above_the_map_and_the_result_reads_back() {
         assert!(wiring(&body.graph).contains("m=Mean(x m/axis) y=Sub(x y/aligned) Identity=Identity(y)"));
         assert_eq!(library.function_count(), 2);
     }
+}
+
+#[test]
+fn a_node_s_history_says_that_it_now_runs_once_per_batch() {
+    let (_, run) = vectorize(&pipeline("4", "y Neg x", "4"));
+    let graph = &run.cursor.graph;
+    let edits = run.trace.edits(0..run.trace.rewrites.len());
+    let places = edits.iter().filter_map(|edit| describe(edit, graph));
+    let places = places.filter(|(part, _)| matches!(part, NodePart::Place)).map(|(_, swap)| swap).collect_vec();
+    assert!(places[0].before.as_ref().unwrap().starts_with("per element"));
+    assert_eq!(places[0].after.as_deref(), Some("once per batch"));
 }
 
 #[test]

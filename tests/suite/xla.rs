@@ -86,6 +86,12 @@ fn the_other_arm_of_a_diamond_goes_to_the_bottom_unless_it_reads_a_shape() {
 }
 
 #[test]
+fn the_no_op_that_ends_a_step_is_merged_last() {
+    let clusters = clusters_of("top Neg x\nwall Dawsn top\narm Exp top\ndone NoOp ^arm ^wall", "");
+    assert!(clusters.contains("[arm top]"), "{clusters}");
+}
+
+#[test]
 fn only_a_small_constant_is_cloned() {
     let sharing = |size: usize| clusters_of(&format!("a Mul x <{size}x1>\nwall Dawsn a\nb Mul wall a/1"), "");
     assert_eq!(sharing(15), "[a/1 b] [a a/1/clone_0]");

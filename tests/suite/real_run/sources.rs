@@ -35,17 +35,18 @@ fn the_user_s_own_frame_comes_first() {
     let folder = folder();
     let source = |node: &str| {
         let told = folder.run(&format!("explain in.pb {node} --passes none"));
-        told.lines().skip(2).take_while(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect::<String>()
+        let lines = told.lines().skip(2).take_while(|line| !line.is_empty());
+        lines.map(|line| format!("{}\n", line.strip_prefix("  ").unwrap())).collect::<String>()
     };
     expect![[r#"
-          from model.py:42, in the layer first
-            C:\me\model.py:42 in build
-            /me/train.py:3 in main
-            /env/lib/python3.11/site-packages/zoo/blocks.py:5 in block
-          from model.py:43
-            /me/model.py:43 in build
-          from blocks.py:5
-            /env/lib/python3.11/site-packages/zoo/blocks.py:5 in block
+        from model.py:42, in the layer first
+          C:\me\model.py:42 in build
+          /me/train.py:3 in main
+          /env/lib/python3.11/site-packages/zoo/blocks.py:5 in block
+        from model.py:43
+          /me/model.py:43 in build
+        from blocks.py:5
+          /env/lib/python3.11/site-packages/zoo/blocks.py:5 in block
     "#]]
     .assert_eq(&["net/first/conv", "f/y", "y"].map(source).concat());
     assert!(!folder.run("explain in.pb y").contains("save_debug_info"));

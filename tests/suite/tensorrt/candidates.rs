@@ -165,6 +165,12 @@ fn a_gather_has_one_batch_dim_only_with_an_explicit_batch() {
 }
 
 #[test]
+fn an_implicit_batch_gathers_from_a_constant_along_its_first_axis_only() {
+    let along = |axis: i32| format!("i Placeholder dtype=DT_INT32 shape=<2x3>\nn GatherV2 <5x4> i {axis} {GATHER}");
+    check(&config(""), &[(&along(0), YES), (&along(-2), YES), (&along(1), "along a later axis")]);
+}
+
+#[test]
 fn slices_and_splits_need_known_sizes() {
     let on = |shape: &str, node: &str| format!("v Placeholder shape=<{shape}>\nn {node}");
     let (second_row, last_row) =
