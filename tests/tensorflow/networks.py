@@ -230,7 +230,8 @@ def inner_chain(b: Builder, x: Tensor) -> Tensor:
 
 @layer
 def branch(b: Builder, x: Tensor) -> Tensor:
-    return tf.cond(tf.reduce_mean(x) > 0, lambda: inner_chain(b, x), lambda: inner_chain(b, x))
+    # After a batch norm the mean is 0, and with that as the threshold, rounding would choose the branch.
+    return tf.cond(tf.reduce_mean(x) > 0.0123, lambda: inner_chain(b, x), lambda: inner_chain(b, x))
 
 
 @layer
