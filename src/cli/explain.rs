@@ -1,12 +1,20 @@
 //! `passlens explain`
 
-use std::{fmt, fmt::Write as _, io, io::Write, path::PathBuf};
+use std::{
+    fmt,
+    fmt::Write as _,
+    io,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use super::{
-    failure::Failure,
+    failure::{Failure, UsageError},
     models::{read, run_passes},
     options::Options,
+    summary,
     terminal::{printable, warn_about},
+    times,
 };
 use crate::{
     engine::{
@@ -16,15 +24,19 @@ use crate::{
         trace,
         trace::{Change, Event, Phase, Remark, Step, Trace},
     },
-    formats::FileError,
+    formats,
+    formats::{FileError, Inputs, Staged},
 };
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel, a Keras file, a capture, an event log, or a folder of dumps
     file: PathBuf,
-    /// A node of the file, one that a pass inserts, or FUNCTION/NODE
-    node: String,
+    /// A node of the file, one that a pass inserts, or FUNCTION/NODE [default: a summary of the whole run]
+    node: Option<String>,
+    /// Also write every phase and remark as JSON
+    #[arg(long, value_name = "R.json")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
@@ -36,10 +48,22 @@ struct NotInThisSeries {
     series_count: usize,
 }
 
-pub(super) fn run(Arguments { file, node, options }: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
+pub(super) fn run(Arguments { file, node, report, options }: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let config = options.config()?;
     let model = read(file, &config.source())?;
+    if let Some(path) = report {
+        let mut inputs = Inputs::of(Some(file), &model, &config);
+        if let Some(config_file) = options.config_file() {
+            inputs.add(config_file);
+        }
+        inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option: "--report", path: path.clone() })?;
+    }
     let mut run = run_passes(file, &model, &config)?;
+    if let Some(path) = report {
+        Staged::write(path, |out| formats::report::write(&model, &run, out))?.commit()?;
+    }
+    let Some(node) = node else { return summarize(file, &model, &run, out) };
+
     let callers = run.open_functions(&model);
     if let Some(halt) = &run.halt {
         warn_about(file, &[halt]);
@@ -64,6 +88,15 @@ pub(super) fn run(Arguments { file, node, options }: &Arguments, out: &mut impl 
         text += &format!("\n{HOW_TO_SAVE_SOURCES}\n");
     }
     Ok(out.write_all(printable(&text).as_bytes())?)
+}
+
+fn summarize(file: &Path, model: &Model, run: &Run, out: &mut impl Write) -> Result<(), Failure> {
+    if let Some(halt) = &run.halt {
+        return Err(FileError::new(file, halt.clone()).into());
+    }
+    summary::print_warnings(&run.trace, run.trace.last_step());
+    summary::print(&run.trace, run.trace.last_step(), None, out)?;
+    Ok(times::print_costs(model, run, out)?)
 }
 
 fn explain(model: &Model, run: &Run, callers: &Callers, id: NodeId, out: &mut String) -> fmt::Result {

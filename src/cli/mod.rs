@@ -64,7 +64,7 @@ enum Command {
     Info(info::Arguments),
     /// Run the passes and write the result
     Optimize(optimize::Arguments),
-    /// List every decision about one node
+    /// List every decision about one node, or sum up the run
     Explain(explain::Arguments),
     /// Compare what XLA, TensorRT and nGraph make of one graph
     Backends(backends::Arguments),
