@@ -1,5 +1,7 @@
 """How much faster a vectorized pipeline is than the original, and than the bare wrapper.
 
+Every map is vectorized by force, so that the figures also show whether the pass is right to leave some alone.
+
 usage: python benches/vectorize.py [PASSLENS]     (needs TensorFlow; the default is target/dist/passlens)
 """
 
@@ -79,15 +81,42 @@ def cases() -> dict[str, tuple[Any, Callable[..., Any], int]]:
     }
 
 
-def optimized(binary: str, dataset: Any, step: str) -> Any:
+def everyday() -> dict[str, Any]:
+    vectors = tf.data.Dataset.from_tensor_slices(random.standard_normal((37, 8), "f")).repeat().take(10_000)
+    images = tf.data.Dataset.from_tensor_slices(pixels(64, 64, 3)).repeat().take(2_000)
+    gain = tf.Variable(tf.ones(8))
+
+    def squash(x: Any) -> Any:
+        return tf.tanh(x * 2 + 1) - tf.sigmoid(x)
+
+    def checked(x: Any) -> Any:
+        tf.debugging.assert_less(x, 100.0)
+        return squash(x * gain)
+
+    pipelines = {
+        "shuffle": vectors.map(squash).shuffle(500),
+        "zip": tf.data.Dataset.zip(vectors.map(squash), vectors.map(tf.exp)),
+        "check and variable": vectors.map(checked),
+        "unseeded noise": vectors.map(lambda x: squash(x + tf.random.normal([8]))),
+        "seeded noise, 6 ops": vectors.map(lambda x: squash(x + tf.random.uniform([8], seed=1))),
+        "seeded noise, 11 ops": vectors.map(lambda x: squash(squash(x + tf.random.uniform([8], seed=1)))),
+        "filter": vectors.map(squash).filter(lambda x: x[0] < 0.5),
+        "filter, 1 op": vectors.map(tf.exp).filter(lambda x: x[0] < 3),
+        "filter 64×64×3": images.map(lambda x: tf.cast(x, tf.float32) / 255).filter(lambda x: x[0, 0, 0] > 0.1),
+        "interleave": tf.data.Dataset.range(2).interleave(lambda _: vectors.take(5_000).map(squash), 2),
+    }
+    return {name: dataset.batch(BATCH) for name, dataset in pipelines.items()}
+
+
+def optimized(binary: str, dataset: Any, *options: str) -> tuple[Any, str]:
+    """Also returns what the command prints."""
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "in.pb"), Path(folder, "out.pb")
-        source.write_bytes(tf.raw_ops.DatasetToGraphV2(input_dataset=tf.data.experimental.to_variant(dataset)).numpy())
-        subprocess.run(
-            [binary, "optimize", source, "-o", result, "--stop-after", step], check=True, capture_output=True
-        )
+        variant = tf.data.experimental.to_variant(dataset)
+        source.write_bytes(tf.raw_ops.DatasetToGraphV2(input_dataset=variant, external_state_policy=1).numpy())
+        printed = subprocess.check_output([binary, "optimize", source, "-o", result, *options], text=True)
         variant = tf.raw_ops.DatasetFromGraph(graph_def=result.read_bytes())
-    return tf.data.experimental.from_variant(variant, dataset.element_spec)
+    return tf.data.experimental.from_variant(variant, dataset.element_spec), printed
 
 
 def seconds(dataset: Any) -> float:
@@ -96,21 +125,30 @@ def seconds(dataset: Any) -> float:
     return time.perf_counter() - start
 
 
+def measure(binary: str, name: str, dataset: Any) -> tuple[float, float] | None:
+    """Prints a row. Returns its figures if the pass vectorizes the map of its own accord."""
+    # The original takes the same way through a file, and the three take turns, so that noise meets them alike.
+    steps = ("0", "vectorize/swap", "vectorize")
+    forms = [optimized(binary, dataset, "--set=vectorize.force=true", f"--stop-after={step}")[0] for step in steps]
+    rounds = [[seconds(form) for form in forms] for _ in range(ROUNDS)]
+    original, wrapper, lifted = (min(times) for times in zip(*rounds, strict=True))
+    is_left_alone = "nothing swapped" in optimized(binary, dataset)[1]
+    print(f"{name:<24}{original / lifted:>9.1f}×{wrapper / lifted:>9.1f}×{'  left alone' * is_left_alone}", flush=True)
+    return None if is_left_alone else (original / lifted, wrapper / lifted)
+
+
 def main() -> None:
     binary = sys.argv[1] if len(sys.argv) > 1 else "target/dist/passlens"
     print(f"{'speed-up over':<24}{'original':>10}{'wrapper':>10}")
     fully_lifted = []
     for name, (elements, function, count) in cases().items():
         dataset = tf.data.Dataset.from_tensor_slices(elements).repeat().take(count).map(function).batch(BATCH)
-        # The original takes the same way through a file, and the three take turns, so that noise meets them alike.
-        forms = [optimized(binary, dataset, step) for step in ("0", "vectorize/swap", "vectorize")]
-        rounds = [[seconds(form) for form in forms] for _ in range(ROUNDS)]
-        original, wrapper, lifted = (min(times) for times in zip(*rounds, strict=True))
-        print(f"{name:<24}{original / lifted:>9.1f}×{wrapper / lifted:>9.1f}×", flush=True)
-        if "partly" not in name:
-            fully_lifted.append((original / lifted, wrapper / lifted))
+        if (figures := measure(binary, name, dataset)) and "partly" not in name:
+            fully_lifted.append(figures)
     medians = "".join(f"{statistics.median(column):>9.1f}×" for column in zip(*fully_lifted, strict=True))
     print(f"{'median, fully lifted':<24}{medians}")
+    for name, dataset in everyday().items():
+        measure(binary, name, dataset)
 
 
 if __name__ == "__main__":

@@ -139,8 +139,10 @@ fn other_fields<'a>(model: &'a Model, graph: &'a Graph) -> Vec<Pieces<'a>> {
 
     // Each function that a pass has made is one more `library`, which protobuf merges into the first.
     let copies = graph.bodies_of(BodyKind::Copy).filter_map(|body| encode_function(model, graph, body));
-    let vectorized =
-        graph.bodies_of(BodyKind::Vectorized).flat_map(|body| graph.encode_vectorized_body(&model.library, body));
+    let vectorized = graph
+        .bodies_of(BodyKind::Vectorized)
+        .chain(graph.bodies_of(BodyKind::SplitOff))
+        .flat_map(|body| graph.encode_vectorized_body(&model.library, body));
     let outlined = graph.outlined().iter().map(|function| function.encode(graph));
     for function in copies.chain(vectorized).chain(outlined) {
         fields.push(framed(graph_def::LIBRARY, framed(function_library::FUNCTION, function)));

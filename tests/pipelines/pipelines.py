@@ -19,6 +19,17 @@ import tensorflow as tf
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("PASSLENS", ROOT / "target/debug/passlens")).resolve()
 MANUAL = (ROOT / "docs/vectorize.md").read_text()
+# test_everyday.py has the cases for these, and test_rules.py those for all other ops with a rule.
+OPS_WITH_STATE = (
+    "Assert",
+    "CheckNumerics",
+    "LookupTableFindV2",
+    "RandomStandardNormal",
+    "RandomUniform",
+    "RandomUniformInt",
+    "ResourceGather",
+    "TruncatedNormal",
+)
 
 
 @dataclass
@@ -41,6 +52,15 @@ def graph_of(dataset: tf.data.Dataset) -> tf.compat.v1.GraphDef:
     variant = tf.data.experimental.to_variant(dataset)
     serialized = tf.raw_ops.DatasetToGraphV2(input_dataset=variant, external_state_policy=1)
     return tf.compat.v1.GraphDef.FromString(serialized.numpy())
+
+
+def chain(graph: tf.compat.v1.GraphDef) -> str:
+    """The ops from the source to the result."""
+    nodes = {node.name: node for node in graph.node}
+    node, ops = next(node for node in graph.node if node.op == "_Retval"), []
+    while "Dataset" in (node := nodes[node.input[0].split(":")[0]]).op:
+        ops.insert(0, node.op.replace("Dataset", ""))
+    return " ".join(ops[1:])
 
 
 def dataset_of(graph: tf.compat.v1.GraphDef, like: tf.data.Dataset) -> tf.data.Dataset:

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from pipelines import MANUAL, assert_same_batches, graph_of, tf, vectorize
+from pipelines import MANUAL, OPS_WITH_STATE, assert_same_batches, graph_of, tf, vectorize
 
 raw = tf.raw_ops
 ROWS = 7
@@ -417,7 +417,8 @@ PARTIAL = {
 
 def check(source, function, size):
     dataset = tf.data.Dataset.from_tensor_slices(source).map(function).batch(size)
-    result = vectorize(dataset)
+    # These cases are about the rules, so they include some that would gain nothing.
+    result = vectorize(dataset, "--set", "vectorize.force=true")
     assert "swapped" in result.codes("applied"), result.report["remarks"]
     assert_same_batches(result.dataset, dataset)
     return result
@@ -445,4 +446,4 @@ def test_the_cases_have_every_op_that_the_manual_gives_a_rule():
     graphs = [graph_of(tf.data.Dataset.from_tensor_slices(source).map(function)) for source, function in FULL.values()]
     tested = {node.op for graph in graphs for function in graph.library.function for node in function.node_def}
     assert len(promised) > 200
-    assert promised - tested == set()
+    assert promised - tested == set(OPS_WITH_STATE)

@@ -7,23 +7,15 @@ import sys
 
 import numpy as np
 import pytest
-from pipelines import BINARY, MANUAL, assert_same_batches, graph_of, tf, vectorize
+from pipelines import BINARY, MANUAL, assert_same_batches, chain, graph_of, tf, vectorize
 
 AUTOTUNE = tf.data.AUTOTUNE
 WEIGHTS = tf.constant(np.arange(900, dtype="f").reshape(3, 300))
+COUNT = tf.Variable(0.0)
 
 
 def source():
     return tf.data.Dataset.from_tensor_slices(np.random.default_rng(0).random((7, 3), "f"))
-
-
-def chain(graph):
-    """The ops from the source to the result."""
-    nodes = {node.name: node for node in graph.node}
-    node, ops = next(node for node in graph.node if node.op == "_Retval"), []
-    while "Dataset" in (node := nodes[node.input[0].split(":")[0]]).op:
-        ops.insert(0, node.op.replace("Dataset", ""))
-    return " ".join(ops[1:])
 
 
 def fused(dataset):
@@ -44,7 +36,7 @@ SWAPPED = {
     "structure": (lambda d: d.map(lambda x: {"b": x[0], "a": (x, x > 0.5)}).batch(3), "BatchV2 Map"),
     "batched twice": (lambda d: d.map(tf.exp).batch(2, True).map(tf.sin).batch(2), "BatchV2 Map BatchV2 Map"),
     "state further up": (
-        lambda d: d.map(lambda x: tf.debugging.check_numerics(x, "")).map(tf.exp).batch(3),
+        lambda d: d.map(lambda x: tf.ensure_shape(tf.py_function(abs, [x], x.dtype), [3])).map(tf.exp).batch(3),
         "Map BatchV2 Map",
     ),
 }
@@ -89,16 +81,16 @@ def test_lines_of_a_file_count_as_scalars(tmp_path):
 
 
 @tf.function
-def noisy(x):
-    return tf.cond(x[0] > 2, lambda: tf.random.uniform([3], seed=1), lambda: x)
+def counting(x):
+    return tf.cond(x[0] > 2, lambda: COUNT.assign_add(1.0) * x, lambda: x)
 
 
 REFUSED = {
-    "state, two calls down": (lambda d: d.map(noisy).batch(3), "stateful-function", "RandomUniform"),
+    "state, two calls down": (lambda d: d.map(counting).batch(3), "stateful-function", "AssignAddVariableOp"),
     "open result": (lambda d: d.map(lambda x: x[x > 0]).batch(3), "unknown-shape", "its result"),
     "open source": (lambda d: d.batch(1).map(tf.reduce_sum).batch(3), "unknown-shape", "what it gets"),
-    "shuffle between": (lambda d: d.map(tf.exp).take(5).batch(3), "op-between", "TakeDataset"),
-    "padded": (lambda d: d.map(tf.exp).padded_batch(3), "uneven-batch", "PaddedBatch"),
+    "scan between": (lambda d: d.map(tf.exp).scan(0, lambda n, x: (n, x)).batch(3), "op-between", "ScanDataset"),
+    "padded": (lambda d: d.map(lambda x: x[x > 0.5]).padded_batch(3), "uneven-batch", "PaddedBatch"),
     "errors ignored": (lambda d: d.map(tf.exp).batch(3).ignore_errors(), "errors-ignored", "IgnoreErrors"),
     "sparse": (lambda d: d.map(tf.sparse.from_dense).batch(3).map(tf.sparse.to_dense), "opaque-component", "variant"),
 }
@@ -122,10 +114,11 @@ def test_every_step_is_a_pipeline_that_gives_the_same():
 
     dataset = source().map(function).map(lambda a, b, c, d: (a[0, :3] * d, b + c)).batch(3)
     graph = graph_of(dataset)
-    last = max(remark["rewrite"] or 0 for remark in vectorize(dataset, graph=graph).report["remarks"])
+    force = ("--set", "vectorize.force=true")
+    last = max(remark["rewrite"] or 0 for remark in vectorize(dataset, *force, graph=graph).report["remarks"])
     assert last > 20
     for step in range(last + 1):
-        assert_same_batches(vectorize(dataset, "--stop-after", step, graph=graph).dataset, dataset)
+        assert_same_batches(vectorize(dataset, *force, "--stop-after", step, graph=graph).dataset, dataset)
 
 
 def test_a_second_run_changes_nothing():

@@ -25,6 +25,66 @@ fn vectorize(text: &str) -> (Model, Run) {
     (model, run)
 }
 
+fn forced() -> Config {
+    let mut config = config();
+    config.set("vectorize.force", "true").unwrap();
+    config
+}
+
+/// [`pipeline`], with a dataset between the Map and the Batch. `step` is its op and its inputs.
+fn with_step(lines: &str, step: &str) -> String {
+    let step = pbtxt(&format!("step {step} output_types=[DT_FLOAT] output_shapes=<4>"));
+    pipeline("4", lines, "4").replace("input: \"map\"", "input: \"step\"") + step.lines().nth(1).unwrap()
+}
+
+/// The ops from the source to the result.
+fn datasets(graph: &Graph) -> String {
+    let last = graph.present("dataset").unwrap();
+    let upwards = std::iter::successors(Some(last), |&id| Some(graph[id].input(0)?.node)).skip(1);
+    let ops = upwards.map_while(|id| graph[id].op.name().split_once("Dataset")).map(|(op, _)| op).collect_vec();
+    ops.iter().rev().join(" ")
+}
+
+#[test]
+fn a_map_moves_down_or_gets_a_batch_of_its_own() {
+    let checked = "c CheckNumerics x message=bad\ny Neg c";
+    let cases = [
+        ("y Neg x", "SkipDataset map size", "Range Skip Batch Map", ""),
+        ("y Neg x", "CacheDataset map size", "Range Batch Map Unbatch Cache Batch", ""),
+        (checked, "TakeDataset map size", "Range Take Batch Map", ""),
+        (checked, "SkipDataset map size", "Range Batch Map Unbatch Skip Batch", ""),
+        ("y Identity x", "CacheDataset map size", "Range Map Cache Batch", "no-gain"),
+        ("y Neg x", "UniqueDataset map", "Range Map Unique Batch", "op-between"),
+    ];
+    for (lines, step, wanted, reasons) in cases {
+        let (_, run) = vectorize(&with_step(lines, step));
+        assert_eq!((datasets(&run.cursor.graph).as_str(), misses(&run).as_str()), (wanted, reasons), "{step}");
+    }
+}
+
+#[test]
+fn an_unseeded_draw_is_lifted_and_a_seeded_one_stays_in_a_map_of_its_own() {
+    let noisy =
+        |seed: u8| parse(pipeline("4", &format!("r RandomUniform [4] T=DT_INT32 seed={seed}\ny AddV2 x r"), "4"));
+    let unseeded = lifted(&checked_run(&noisy(0), &config()).cursor.graph);
+    assert!(unseeded.starts_with("RandomUniform AddV2") && unseeded.contains("ConcatV2"), "{unseeded}");
+    assert_eq!(misses(&checked_run(&noisy(1), &config())), "no-gain");
+
+    let model = noisy(1);
+    let graph = &checked_run(&model, &forced()).cursor.graph;
+    assert_eq!((datasets(graph).as_str(), lifted(graph).as_str()), ("Range Map Batch Map", "AddV2 Identity"));
+    let library = parse(encode(&model, graph, Encoding::Binary)).library;
+    let has_state = |name: &str| library.get(name).unwrap().signature.is_stateful;
+    assert!(has_state("f_draws") && !has_state("f_vectorized"));
+}
+
+#[test]
+fn large_elements_are_left_alone_unless_forced() {
+    let model = parse(pipeline("300x300", "y Neg x", "300x300"));
+    assert_eq!(misses(&checked_run(&model, &config())), "no-gain");
+    assert_eq!(lifted(&checked_run(&model, &forced()).cursor.graph), "Neg Identity");
+}
+
 /// The ops of the new function, without constants and ports. A wrapped one has its wrapper's name in front.
 fn lifted(graph: &Graph) -> String {
     let ids = graph.ids_in(graph.bodies_of(passlens::unstable::engine::ir::BodyKind::Vectorized).next());
@@ -136,7 +196,7 @@ fn calls_that_double_at_each_level_stop_being_inlined() {
 fn each_refusal_leaves_the_graph_alone_and_names_its_cause() {
     let plain = pipeline("4", "y Neg x", "4");
     let deep =
-        pipeline("4", "y g x", "4") + &function("g", "x", "y h x", "y") + &function("h", "x", "y RandomShuffle x", "y");
+        pipeline("4", "y g x", "4") + &function("g", "x", "y h x", "y") + &function("h", "x", "y Print x U=[]", "y");
     let cases = [
         (pipeline("?", "y Neg x", "4"), "unknown-shape", "from `source` has a size that is not known (?)"),
         (pipeline("4", "y Neg x", "?x2"), "unknown-shape", "its result has a size that is not known (?×2)"),
@@ -145,7 +205,7 @@ fn each_refusal_leaves_the_graph_alone_and_names_its_cause() {
             "unknown-shape",
             "an unknown rank",
         ),
-        (deep, "stateful-function", "`h/y`, called from `g` in `f`, is a stateful RandomShuffle"),
+        (deep, "stateful-function", "`h/y`, called from `g` in `f`, is a stateful Print"),
         (pipeline("4", "y Custom x", "4"), "unknown-op", "`f/y` is a Custom"),
         (pipeline("4", "y Neg gone", "4"), "damaged-pipeline", "a tensor that it does not have"),
         (
@@ -213,7 +273,8 @@ fn every_step_of_a_random_function_writes_whole_functions() {
             };
             tensors.push(n);
         }
-        let (model, run) = vectorize(&pipeline("4", &lines, "4"));
+        let model = parse(pipeline("4", &lines, "4"));
+        let run = checked_run(&model, &forced());
         let mut cursor = run.cursor.clone();
         for step in 2..=run.trace.last_step().0 {
             cursor.seek(&run.trace, Step(step));

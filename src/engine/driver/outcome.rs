@@ -47,7 +47,7 @@ impl Run {
         let graph = &self.cursor.graph;
         while self.trace.pass_that_made(id).is_some_and(|record| record.pass.optimizes()) {
             let Some(body) = graph.body_of(id) else { return true };
-            if graph.body(body).kind == BodyKind::Vectorized {
+            if matches!(graph.body(body).kind, BodyKind::Vectorized | BodyKind::SplitOff) {
                 return false;
             }
             match self.trace.noted_sources(id).find(|&source| graph.body_of(source) != Some(body)) {

@@ -5,6 +5,7 @@
 use foldhash::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::datasets::inner_pipeline;
 use crate::engine::ir::{BodyId, Graph, Node, NodeId, Roles, ancestors};
 
 /// Where a node names a function.
@@ -166,6 +167,34 @@ pub fn reached(graph: &Graph, roles: &Roles) -> Vec<(BodyId, NodeId)> {
         }
         searched += 1;
     }
+    found
+}
+
+/// The functions in which an `interleave` or a `flat_map` builds a pipeline with a map, each with that dataset. `outer`
+/// are the functions to look in, besides the main graph. A function that several datasets run is left out.
+pub fn inner_pipelines(graph: &Graph, outer: impl Iterator<Item = BodyId>) -> Vec<(BodyId, NodeId)> {
+    if graph.bodies().next().is_none() {
+        return Vec::new();
+    }
+    let mut waiting: Vec<_> = outer.map(Some).chain([None]).collect();
+    let mut seen: HashSet<_> = waiting.iter().flatten().copied().collect();
+    let mut found = Vec::new();
+    let mut shared = HashSet::default();
+    while let Some(within) = waiting.pop() {
+        for id in graph.ids_in(within) {
+            let Some(body) = inner_pipeline(&graph[id]).and_then(|name| graph.body_named(name)) else { continue };
+            if !graph.body(body).is_editable() {
+                continue;
+            }
+            if seen.insert(body) {
+                found.push((body, id));
+                waiting.push(Some(body));
+            } else {
+                shared.insert(body);
+            }
+        }
+    }
+    found.retain(|(body, _)| !shared.contains(body));
     found
 }
 

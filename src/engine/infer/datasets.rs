@@ -1,6 +1,7 @@
 //! The ops of tf.data.
 
-use crate::engine::ir::{Node, Shape};
+use super::Tensor;
+use crate::engine::ir::{AttrBuf, Node, Shape};
 
 pub fn is_dataset(node: &Node) -> bool {
     node.op.name().contains("Dataset")
@@ -27,4 +28,30 @@ pub fn element_shapes(node: &Node) -> Vec<Shape> {
         | "MatchingFilesDataset" => vec![Shape::scalar()],
         _ => node.attr("output_shapes").map(|attr| attr.shapes().collect()).unwrap_or_default(),
     }
+}
+
+/// The dtype and shape of each component, for a dataset that has the attribute `output_types`.
+pub fn element_tensors(node: &Node) -> Vec<Tensor> {
+    let Some(dtypes) = node.attr("output_types") else { return Vec::new() };
+    dtypes.dtypes().zip(element_shapes(node)).map(|(dtype, shape)| Tensor::new(dtype, shape)).collect()
+}
+
+/// The dataset, with these components declared as its elements.
+pub fn declaring(node: Node, element: &[Tensor]) -> Node {
+    node.with_attr("output_types", AttrBuf::dtypes(element.iter().map(|tensor| tensor.dtype)))
+        .with_attr("output_shapes", AttrBuf::shapes(element.iter().map(|tensor| &tensor.shape)))
+}
+
+/// How many tensors a dataset passes to its function after the components of an element.
+pub fn capture_count(node: &Node) -> usize {
+    node.attr("Targuments").map_or(0, |attr| attr.dtypes().count())
+}
+
+/// The function with which an `interleave` or a `flat_map` makes a dataset of each element.
+pub fn inner_pipeline(node: &Node) -> Option<&str> {
+    let op = node.op.name();
+    if op != "FlatMapDataset" && op != "InterleaveDataset" && !op.contains("ParallelInterleaveDataset") {
+        return None;
+    }
+    node.attr("f")?.function_name()
 }

@@ -5,10 +5,11 @@ use foldhash::HashMap;
 use super::{
     Context, Fact, Facts, View, calls,
     calls::Call,
+    datasets::{capture_count, element_shapes},
     fact::merge_preferring,
     propagation::{Changes, Inferred, Propagation},
 };
-use crate::engine::ir::{BodyId, Graph, Model, NodeId, RECORDED_SHAPES, Roles, Shape};
+use crate::engine::ir::{BodyId, DType, Graph, Model, NodeId, RECORDED_SHAPES, Roles, Shape};
 
 /// `graph` is the model's, at any step of a trace.
 pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferred {
@@ -18,6 +19,22 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
 /// The facts in [`View::Proven`], by node.
 pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
     Inference::new(model, graph, roles, View::Proven).finish(roles).into_facts()
+}
+
+/// [`proven_facts`], in which the handle of a variable also has the shape that the variable declares. `tf.Variable`
+/// refuses to be assigned any other.
+pub fn proven_facts_with_variables(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
+    let mut proven = proven_facts(model, graph, roles);
+    if !graph.ids().any(|id| graph[id].is("VarHandleOp")) {
+        return proven;
+    }
+    let declared = Inference::new(model, graph, roles, View::Declared).finish(roles).into_facts();
+    for (fact, declared) in proven.iter_mut().zip(declared).flat_map(|(own, other)| own.iter_mut().zip(other)) {
+        if declared.dtype == DType::RESOURCE && fact.handle_shapes.is_none() {
+            fact.handle_shapes = declared.handle_shapes;
+        }
+    }
+    proven
 }
 
 /// An inference that has finished the main graph. Functions can then be entered one by one.
@@ -117,12 +134,32 @@ impl<'a> Inference<'a> {
             return self.propagation;
         }
         let graph = self.graph;
-        for (body, caller) in calls::reached(graph, roles) {
+        let reached = calls::reached(graph, roles);
+        for &(body, caller) in &reached {
             let call = calls::calls_of(&graph[caller]).into_iter().find(|call| call.body(graph) == Some(body));
             let arguments = call.map(|call| self.arguments(caller, call)).unwrap_or_default();
             self.enter(body, &arguments);
         }
+        for (body, dataset) in calls::inner_pipelines(graph, reached.iter().map(|&(body, _)| body)) {
+            self.enter(body, &self.pipeline_arguments(body, dataset));
+        }
         self.propagation
+    }
+
+    /// The facts that a dataset passes to its function: an element, and then what the function captures.
+    fn pipeline_arguments(&self, body: BodyId, dataset: NodeId) -> Vec<Fact> {
+        let Some((source, others)) = self.graph[dataset].data_inputs().split_first() else { return Vec::new() };
+        let captures = &others[..capture_count(&self.graph[dataset]).min(others.len())];
+        let mut arguments =
+            vec![Fact::default(); self.graph.ports(body, "_Arg").count().saturating_sub(captures.len())];
+        // Nothing enforces the shapes that a dataset declares.
+        if self.context.view == View::Declared {
+            for (argument, shape) in arguments.iter_mut().zip(element_shapes(&self.graph[source.node])) {
+                argument.shape = shape;
+            }
+        }
+        arguments.extend(captures.iter().map(|&capture| self.propagation.fact(capture).cloned().unwrap_or_default()));
+        arguments
     }
 }
 

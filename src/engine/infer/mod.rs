@@ -35,7 +35,7 @@ pub use self::{
     fact::{Fact, Facts},
     fold_rule::FoldRule,
     incremental::IncrementalShapes,
-    inference::{Inference, add_recorded_shapes, infer, proven_facts},
+    inference::{Inference, add_recorded_shapes, infer, proven_facts, proven_facts_with_variables},
     label::label_layouts,
     layout::Layout,
     ops::{

@@ -156,7 +156,7 @@ impl<'a> Verifier<'a> {
 /// Checks that in each function that a pass has made or edited, inputs resolve and there is no cycle.
 fn check_functions(graph: &Graph) -> Result<(), Violation> {
     let edited = graph.bodies_of(BodyKind::Library).filter(|&body| graph.is_edited(body));
-    for body in edited.chain(graph.bodies_of(BodyKind::Copy)).chain(graph.bodies_of(BodyKind::Vectorized)) {
+    for body in edited.chain(BodyKind::MADE.into_iter().flat_map(|kind| graph.bodies_of(kind))) {
         for id in graph.ids_in(Some(body)) {
             let mut needed = graph[id].inputs().iter().map(|input| input.node).chain(graph.place(id).wrapper());
             if let Some(gone) = needed.find(|&other| !graph.contains(other)) {

@@ -58,8 +58,8 @@ impl Patch<'_> {
     }
 
     /// Adds a function for the vectorize pass to fill. It is part of the graph for as long as it has nodes.
-    pub fn add_body(&mut self, name: SmolStr) -> BodyId {
-        self.state.graph.reserve_body(name, BodyKind::Vectorized)
+    pub fn add_body(&mut self, name: SmolStr, kind: BodyKind) -> BodyId {
+        self.state.graph.reserve_body(name, kind)
     }
 
     /// A function of the library that has no nodes at this step.

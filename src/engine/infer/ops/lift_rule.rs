@@ -47,6 +47,13 @@ pub enum LiftRule {
     Gather,
     /// Input 0 is a table, and input 1 says what to take from the table.
     Lookup,
+    /// As `Lookup`, with a default value in input 2.
+    TableFind,
+    /// As `Lookup`, from a variable.
+    VariableGather,
+    Assert,
+    /// Input 0 is the shape to draw, and any other inputs are settings.
+    Random,
     MatMul,
     Einsum,
     /// The input already has a batch axis, and the op treats each image on its own.

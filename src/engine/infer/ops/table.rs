@@ -97,7 +97,8 @@ pub static ENTRIES: &[Entry] = &[
     ops("TensorListStack", state::list_stack),
     ops("TensorListGather", state::list_gather),
     ops("HashTableV2 MutableHashTableV2", state::table).category(OpCategory::State),
-    ops("LookupTableFindV2", state::table_find).category(OpCategory::State),
+    ops("Assert", |_| Some(())).lifts(LiftRule::Assert).category(OpCategory::State),
+    ops("LookupTableFindV2", state::table_find).lifts(LiftRule::TableFind).category(OpCategory::State),
     ops(
         "IteratorGetNext IteratorGetNextSync MultiDeviceIteratorGetNextFromShard DatasetToSingleElement \
          ReduceDataset",
@@ -151,7 +152,11 @@ pub static ENTRIES: &[Entry] = &[
         .agnostic(Agnostic::Unary)
         .lifts(LiftRule::ELEMENTWISE)
         .category(OpCategory::Elementwise),
-    ops("GuaranteeConst CheckNumerics", control::forward).agnostic(Agnostic::Unary).category(OpCategory::State),
+    ops("GuaranteeConst", control::forward).agnostic(Agnostic::Unary).category(OpCategory::State),
+    ops("CheckNumerics", control::forward)
+        .agnostic(Agnostic::Unary)
+        .lifts(LiftRule::ELEMENTWISE)
+        .category(OpCategory::State),
     ops("Enter Exit", control::forward).agnostic(Agnostic::Unary).category(OpCategory::Control),
     ops("NextIteration", control::forward).agnostic(Agnostic::NextIteration).category(OpCategory::Control),
     ops("RefIdentity DebugGradientIdentity", control::forward),
@@ -379,11 +384,12 @@ pub static ENTRIES: &[Entry] = &[
         .lifts(LiftRule::Fill)
         .folds(FoldRule::Move(Movement::Fill))
         .category(OpCategory::Movement),
-    ops(
-        "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal ParameterizedTruncatedNormal Empty",
-        |site| site.set(0, site.value_as_shape(0)),
-    )
+    ops("RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal", |site| {
+        site.set(0, site.value_as_shape(0))
+    })
+    .lifts(LiftRule::Random)
     .category(OpCategory::State),
+    ops("ParameterizedTruncatedNormal Empty", |site| site.set(0, site.value_as_shape(0))).category(OpCategory::State),
     ops(
         "StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2 \
          StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StatelessRandomNormal StatelessRandomNormalV2 \
@@ -489,6 +495,7 @@ pub static ENTRIES: &[Entry] = &[
         .folds(FoldRule::Move(Movement::Gather))
         .category(OpCategory::Movement),
     ops("ResourceGather", |site| gathering::gather(site, site.handle_shape(0, 0), site.node.int_attr("batch_dims")))
+        .lifts(LiftRule::VariableGather)
         .category(OpCategory::State),
     ops("GatherNd", |site| gathering::gather_nd(site, site.shape(0)))
         .lifts(LiftRule::Lookup)

@@ -95,6 +95,10 @@ impl AttrBuf {
         Self::tensor_of_content(DType::INT64, dims, values.iter().flat_map(|value| value.to_le_bytes()).collect())
     }
 
+    pub fn bool_tensor(value: bool) -> Self {
+        Self::tensor_of_content(DType::BOOL, &[], vec![u8::from(value)].into())
+    }
+
     pub fn dense_tensor(Dense { dtype, dims, bytes }: &Dense) -> Self {
         let mut head = dtype_field(*dtype);
         wire::put_header(&mut head, tensor_proto::CONTENT, bytes.len());

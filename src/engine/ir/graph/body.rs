@@ -35,11 +35,15 @@ pub enum BodyKind {
     Copy,
     /// A function that a pass has made to work on whole batches.
     Vectorized,
+    /// The part of such a function that must still run on one element after the other, in a Map of its own.
+    SplitOff,
 }
 
 impl BodyKind {
     /// The kinds whose nodes an export takes from the graph. Any other function is written as the file has it.
-    pub const WRITTEN: [Self; 3] = [Self::Library, Self::Copy, Self::Vectorized];
+    pub const WRITTEN: [Self; 4] = [Self::Library, Self::Copy, Self::Vectorized, Self::SplitOff];
+    /// The kinds that a pass makes.
+    pub const MADE: [Self; 3] = [Self::Copy, Self::Vectorized, Self::SplitOff];
 }
 
 impl Body {

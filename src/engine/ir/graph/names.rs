@@ -61,7 +61,7 @@ impl Graph {
         for body in self.bodies() {
             let Some(id) = self.named_in(Some(body), name) else { continue };
             match self.body(body).kind {
-                BodyKind::Copy | BodyKind::Vectorized => made.push(id),
+                BodyKind::Copy | BodyKind::Vectorized | BodyKind::SplitOff => made.push(id),
                 BodyKind::Library => reached.push(id),
                 BodyKind::Shown => others.push(id),
             }

@@ -143,6 +143,12 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// tf.data runs the calls of a function side by side unless its signature says that it has state.
+    fn has_state(&self, ids: impl Iterator<Item = NodeId>) -> bool {
+        let mut nodes = ids.map(|id| &self.graph[id]).filter(|node| !node.is_port());
+        nodes.any(|node| self.library.signature(&node.op).is_some_and(|signature| signature.is_stateful))
+    }
+
     fn function_name(&self, wrapper: NodeId) -> String {
         format!("{}_{}", self.graph.body(self.body).name, self.graph[wrapper].name)
     }
@@ -169,7 +175,8 @@ impl<'a> Writer<'a> {
             }
         }
         let name = self.graph.body(self.body).name.to_string();
-        assemble(&data_function_head(name, arguments, results, Vec::new()), nodes)
+        let is_stateful = self.has_state(self.graph.ids_in(Some(self.body)));
+        assemble(&data_function_head(name, is_stateful, arguments, results, Vec::new()), nodes)
     }
 
     fn map_defun_node(&self, id: NodeId, wrapper: &Wrapper) -> Pieces<'a> {
@@ -208,7 +215,9 @@ impl<'a> Writer<'a> {
             tensor: spell(tensor),
         });
         let control_outputs = wrapper.control_outputs.iter().map(|&member| graph[member].name.to_string()).collect();
-        let head = data_function_head(self.function_name(id), arguments, results.collect(), control_outputs);
+        let is_stateful = self.has_state(wrapper.members.iter().copied());
+        let head =
+            data_function_head(self.function_name(id), is_stateful, arguments, results.collect(), control_outputs);
         assemble(&head, wrapper.members.iter().map(|&member| encode_node(&graph[member], spell)))
     }
 }
@@ -222,11 +231,12 @@ fn encode_node(node: &Node, spell: impl Fn(Output) -> String) -> Pieces<'_> {
 /// A function of a tf.data pipeline, without its nodes.
 fn data_function_head(
     name: String,
+    is_stateful: bool,
     input_arg: Vec<ArgDef>,
     results: Vec<ReturnValue>,
     control_outputs: Vec<String>,
 ) -> proto::FunctionDef {
-    let signature = proto::OpDef { name, input_arg, ..Default::default() };
+    let signature = proto::OpDef { name, is_stateful, input_arg, ..Default::default() };
     let mut head = function_def::head(signature, results, control_outputs);
     // Python marks the functions of a pipeline so, and Grappler then leaves them to tf.data's own rewrites.
     head.attr.insert("_tf_data_function".to_owned(), proto::AttrValue { value: Some(Value::B(true)) });

@@ -6,6 +6,9 @@ crate::engine::trace::codes! {
     /// The Batch has moved above the Map. The Map's new function holds the old one in a `MapDefun` wrapper, which runs
     /// it on each element.
     SWAPPED "swapped" Routine "Batch moved before Map",
+    /// The Map cannot move down to the Batch, as above a `cache` or a `filter`. It gets a Batch and an Unbatch of its
+    /// own, and swaps with that Batch.
+    OWN_BATCH "own-batch" Routine "Batched where it stands",
     /// The op has left the wrapper, and runs once on the whole batch.
     LIFTED "lifted" Routine "Lifted to the batch",
     /// The node gives the same value for every element, so it leaves the wrapper unchanged and runs once.
@@ -16,22 +19,24 @@ crate::engine::trace::codes! {
     NO_MAP "no-map" Routine "No Map before this Batch",
     /// No Batch can move up to this Map, so there is no pair to swap.
     NO_BATCH "no-batch" Routine "No Batch after this Map",
-    /// A function that is not searched has a Batch. A dataset runs that function, as `interleave` does, or it has no
-    /// Map, or no fetch reaches it.
+    /// A function that is not searched has a Batch. It has no Map, or several datasets run it, or no fetch reaches it.
     NESTED "nested-pipeline" Routine "A pipeline inside a function",
-    /// Something other than a Prefetch stands between the Map and the Batch.
+    /// A dataset keeps the Map from moving down to the Batch, and a Batch of its own would not be safe there.
     IN_BETWEEN "op-between" Costly "Another op between Map and Batch",
-    /// The Batch pads its elements, so the function would see the padding.
+    /// The Batch pads elements of varying shape, so the function would see the padding.
     UNEVEN_BATCH "uneven-batch" Costly "A Batch that pads or groups",
     /// A size or a rank before or after the Map is not known, so the elements may not fit one batch. A shape that an
     /// earlier map declares without enforcing it, as with `set_shape`, is not known, and `tf.ensure_shape` helps.
     UNKNOWN_SHAPE "unknown-shape" Costly "Shape not known",
-    /// The function, or one that it calls at any depth, has an op with state. Random numbers, variables, tables and
-    /// `tf.debugging` checks all have state.
+    /// The function, or one that it calls at any depth, writes a variable or a table, calls Python or has other state.
+    /// Or it reads what the pipeline writes, or has seeded random ops that cannot be split off.
     STATEFUL "stateful-function" Costly "The function has state",
     /// The function, or one that it calls at any depth, has an op that passlens does not know and that may have state.
     UNKNOWN_OP "unknown-op" Costly "The function has an unknown op",
-    /// Another node reads the Map or the Prefetch, or one of the two is fetched, so single elements are still needed.
+    /// The Map would hardly get faster, or would get slower: its tensors are large, its batches are tiny, or too little
+    /// of it can be lifted. `vectorize.force=true` vectorizes it all the same.
+    NO_GAIN "no-gain" Costly "Nothing to gain",
+    /// The Map, or a dataset between it and the Batch, is fetched or has another reader.
     OTHER_CONSUMER "other-consumer" Costly "The elements are needed too",
     /// A component of the elements is a ragged tensor, a sparse tensor or a dataset.
     OPAQUE "opaque-component" Costly "A ragged, sparse or nested component",

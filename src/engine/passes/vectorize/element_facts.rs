@@ -23,8 +23,8 @@ pub struct ElementFacts {
 }
 
 impl ElementFacts {
-    /// `arguments` and `results` are the shapes that the Map gives its function, and declares of it.
-    pub fn infer(context: &Context, function: &FlatFunction, arguments: &[Shape], results: &[Shape]) -> Self {
+    /// `arguments` and `results` are what the Map gives its function, and declares of it.
+    pub fn infer(context: &Context, function: &FlatFunction, arguments: &[Fact], results: &[Shape]) -> Self {
         let graph = &function.graph;
         let mut required = HashMap::default();
         let proven = infer_forward(context, graph, arguments, &required);
@@ -125,12 +125,15 @@ impl ElementFacts {
 fn infer_forward(
     context: &Context,
     graph: &Graph,
-    arguments: &[Shape],
+    arguments: &[Fact],
     required: &HashMap<Output, Shape>,
 ) -> Vec<Facts> {
     context.facts(graph, |id, outputs| {
         for (port, fact) in outputs.iter_mut().enumerate() {
-            if let Some(shape) = arguments.get(id.index()).or(required.get(&id.output(port))) {
+            if let Some(argument) = arguments.get(id.index()) {
+                refine(&mut fact.shape, &argument.shape);
+                fact.handle_shapes.clone_from(&argument.handle_shapes);
+            } else if let Some(shape) = required.get(&id.output(port)) {
                 refine(&mut fact.shape, shape);
             }
         }

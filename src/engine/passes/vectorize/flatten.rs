@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::{
-    functions::{is_well_formed, unplaced_node},
+    functions::{is_check, is_well_formed, unplaced_node},
+    guard::asserting_branch,
     names::UniqueNames,
 };
 use crate::engine::ir::{
@@ -17,6 +18,7 @@ const MAX_DEPTH: usize = 24;
 const MAX_INLINED: usize = 100_000;
 
 /// Its ids are in topological order: the `_Arg` nodes first, the `_Retval` nodes last.
+#[derive(Clone)]
 pub struct FlatFunction {
     pub graph: Graph,
     pub arguments: Vec<NodeId>,
@@ -35,7 +37,7 @@ impl FlatFunction {
     }
 }
 
-/// `function` is concrete, and has no state.
+/// `function` is concrete, and changes no state, so that the order of its nodes does not matter.
 pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
     let signature = &function.signature;
     let mut flattener = Flattener {
@@ -49,7 +51,7 @@ pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
 
     let mut arguments = Vec::new();
     for (index, arg) in signature.input_arg.iter().enumerate() {
-        arguments.push(flattener.add(port_node("_Arg", index, arg, None)));
+        arguments.push(flattener.add(port_node("_Arg", index, &arg.name, DType::of_argument(arg), None)));
     }
     let inputs = arguments.iter().map(|id| id.output(0)).collect_vec();
     let values = match flattener.inline(function, &inputs, "") {
@@ -59,7 +61,7 @@ pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
     let identities = flattener.add_result_identities(&values, &signature.output_arg);
     let mut results = Vec::new();
     for (index, (arg, identity)) in signature.output_arg.iter().zip(identities).enumerate() {
-        results.push(flattener.add(port_node("_Retval", index, arg, Some(identity))));
+        results.push(flattener.add(port_node("_Retval", index, &arg.name, DType::of_argument(arg), Some(identity))));
     }
 
     let Flattener { mut graph, names, .. } = flattener;
@@ -73,10 +75,8 @@ pub fn flatten(library: &Library, function: &Function) -> FlatFunction {
 }
 
 /// An `_Arg` or a `_Retval`.
-fn port_node(op: &str, index: usize, arg: &ArgDef, input: Option<Output>) -> Node {
-    unplaced_node(&arg.name, op, input)
-        .with_attr("T", AttrBuf::dtype(DType::of_argument(arg)))
-        .with_attr("index", AttrBuf::int(index as i64))
+pub fn port_node(op: &str, index: usize, name: &str, dtype: DType, input: Option<Output>) -> Node {
+    unplaced_node(name, op, input).with_attr("T", AttrBuf::dtype(dtype)).with_attr("index", AttrBuf::int(index as i64))
 }
 
 struct Flattener<'a> {
@@ -86,8 +86,8 @@ struct Flattener<'a> {
     /// The functions that are being inlined, outermost first.
     call_stack: Vec<&'a str>,
     inlined_nodes: usize,
-    /// The starts of all control edges. Without state, such an edge only says that its start must run, so all of them
-    /// move to the first result.
+    /// The checks, and the starts of all control edges. Where nothing is written, such an edge only says that its start
+    /// must run, so all of them move to the first result.
     must_run: Vec<NodeId>,
 }
 
@@ -101,7 +101,8 @@ impl<'a> Flattener<'a> {
     /// For a map function that cannot be inlined itself. Returns the call's outputs.
     fn add_call(&mut self, function: &Function, inputs: &[Output]) -> Vec<Output> {
         let signature = &function.signature;
-        let node = unplaced_node("PartitionedCall", "PartitionedCall", inputs.iter().copied())
+        let op = if signature.is_stateful { "StatefulPartitionedCall" } else { "PartitionedCall" };
+        let node = unplaced_node(op, op, inputs.iter().copied())
             .with_attr("f", AttrBuf::function(&signature.name))
             .with_attr("Tin", AttrBuf::dtypes(signature.input_arg.iter().map(DType::of_argument)))
             .with_attr("Tout", AttrBuf::dtypes(signature.output_arg.iter().map(DType::of_argument)));
@@ -132,7 +133,7 @@ impl<'a> Flattener<'a> {
 
     /// The function that a node calls, if the node has an output for each of the function's results.
     fn callee(&self, node: &Node) -> Option<&'a Function> {
-        let name = if node.is("PartitionedCall") {
+        let name = if node.is("PartitionedCall") || node.is("StatefulPartitionedCall") {
             node.attr("f")?.function_name()?
         } else if node.op.signature().is_none() {
             node.op.name()
@@ -197,7 +198,16 @@ impl<'a> Flattener<'a> {
         {
             return Copied::Tensors(results);
         }
-        Copied::Node(self.add(node.reading(inputs).renamed(name.into())))
+        if let Some(branch) = asserting_branch(self.library, node)
+            && let Some(results) = self.inline(branch, &inputs[1..], &format!("{name}/"))
+        {
+            return Copied::Tensors(results);
+        }
+        let id = self.add(node.reading(inputs).renamed(name.into()));
+        if is_check(node) {
+            self.must_run.push(id);
+        }
+        Copied::Node(id)
     }
 }
 

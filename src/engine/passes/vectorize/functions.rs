@@ -3,11 +3,24 @@
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use crate::engine::ir::{Graph, Library, Node, Op, Output};
+use crate::engine::{
+    infer::datasets::element_shapes,
+    ir::{Function, Graph, Library, Node, Op, Output, Shape},
+};
 
-/// How many tensors a Map passes to its function after the components of an element.
-pub fn capture_count(map: &Node) -> usize {
-    map.attr("Targuments").map_or(0, |attr| attr.dtypes().count())
+/// The shapes of the `count` components that `function` gets from `source`. A dataset that is an argument declares none,
+/// but the function was traced for them.
+pub fn component_shapes(source: &Node, function: &Function, count: usize) -> Vec<Shape> {
+    let mut shapes = element_shapes(source);
+    if source.is("_Arg") {
+        shapes = function.declared_shapes().into_iter().take(count).map(Option::unwrap_or_default).collect();
+    }
+    if shapes.is_empty() { vec![Shape::ANY; count] } else { shapes }
+}
+
+/// Whether the node raises an error on a bad element.
+pub fn is_check(node: &Node) -> bool {
+    matches!(node.op.name(), "Assert" | "CheckNumerics" | "CheckNumericsV2")
 }
 
 /// Whether every tensor that a function's body reads or returns exists, and every op has its number of inputs.

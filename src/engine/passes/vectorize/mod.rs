@@ -1,8 +1,9 @@
 //! Map vectorization: `map(f).batch(n)` becomes `batch(n).map(g)`, where `g` does for a batch what `f` does for one
 //! element.
 //!
-//! That is safe if `f` has no state, all elements have one shape both before and after the Map, and nothing else reads
-//! the Map.
+//! That is safe if `f` changes no state, all elements have one shape both before and after the Map, and nothing else
+//! reads the Map. The Map moves down past a `shuffle` and the like. Above a `cache` or a `filter`, it becomes
+//! `batch(256).map(g).unbatch()` where it stands.
 //!
 //! ```text
 //! before    source → Map(f) → Batch     f(x)  = Sum(x, axis 0)
@@ -15,33 +16,42 @@
 
 mod batched_op;
 mod builder;
+mod bypass;
 pub mod codes;
 mod element_facts;
+mod element_function;
 mod find;
 mod flatten;
 mod functions;
+mod gain;
+mod guard;
 mod lift;
 mod names;
+mod own_batch;
 mod plan;
 mod rules;
+mod settings;
 mod swap;
 mod wrapper;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use self::{
-    find::{Chain, Matches},
+    find::{Chain, ChainBatch, Matches, Searched},
+    settings::Settings,
     wrapper::BatchedFunction,
 };
 use super::{
     pass::{Job, NEEDS_FUNCTIONS, Pass},
+    settings::defaults,
     specialize,
     specialize::enter_functions,
 };
 use crate::{
     base::words,
     engine::{
-        infer::{Context, View, datasets},
+        infer::{Context, View, calls, datasets, functions::Usage},
         ir::{BodyId, Graph, Node},
         trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
@@ -50,6 +60,7 @@ use crate::{
 pub static PASS: Pass = Pass {
     phases: &[&specialize::FUNCTIONS, &FIND, &SWAP, &LIFT, &UNWRAP],
     codes: &[codes::ALL, specialize::codes::ALL],
+    settings: Some(defaults::<Settings>),
     why_untouched,
     why_not_as_plugin: Some(NEEDS_FUNCTIONS),
     ..Pass::new(
@@ -63,7 +74,7 @@ static FIND: PhaseInfo = PhaseInfo {
     title: "Find Map then Batch",
     short_title: "Find",
     purpose: "A Map before a Batch calls its function once for each element, and the calls cost more than small \
-              functions do. The two can swap if all shapes are known and the function has no state.",
+              functions do. The two can swap if all shapes are known and the function changes no state.",
 };
 static SWAP: PhaseInfo = PhaseInfo {
     name: "swap",
@@ -88,19 +99,18 @@ static UNWRAP: PhaseInfo = PhaseInfo {
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let is_any_map = |node: &Node| datasets::is_map(node) || datasets::is_fused(node);
-    let entered = enter_functions(job, recorder, is_any_map, |_| Ok(()))?;
+    let entered = enter_functions(job, recorder, |node| is_any_map(node) || makes_inner_maps(job, node), |_| Ok(()))?;
     let graph = &recorder.graph;
-    let bodies = [None].into_iter().chain(entered.iter().copied().map(Some)).collect_vec();
-    let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect_vec();
-    let has_unsearched_batch = has_batch_outside(job, graph, &entered);
-    if !has_unsearched_batch && !nodes.iter().any(|&id| datasets::is_dataset(&graph[id])) {
+    let searched = searched(job, graph, &entered);
+    let has_unsearched_batch = has_batch_outside(job, graph, &searched.bodies);
+    if !has_unsearched_batch && !searched.nodes.iter().any(|&id| datasets::is_dataset(&graph[id])) {
         recorder.summarize_pass("no dataset".to_owned());
         return Ok(());
     }
 
     let mut matches = Matches::default();
     recorder.phase(&FIND, |recorder| {
-        matches = find::run(job, &bodies, &nodes, recorder)?;
+        matches = find::run(job, &searched, recorder)?;
         if has_unsearched_batch {
             recorder.remark(unsearched_batch_remark());
         }
@@ -127,9 +137,32 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     Ok(())
 }
 
+fn makes_inner_maps(job: Job, node: &Node) -> bool {
+    let function = datasets::inner_pipeline(node).and_then(|name| job.model.library.get(name));
+    function.is_some_and(|function| function.may_mention("MapDataset"))
+}
+
+/// The main graph, the `entered` functions, and the inner pipelines of both that nothing else runs.
+fn searched(job: Job, graph: &Graph, entered: &[BodyId]) -> Searched {
+    let mut bodies = [None].into_iter().chain(entered.iter().copied().map(Some)).collect_vec();
+    let mut inner_pipelines = HashMap::default();
+    let candidates = calls::inner_pipelines(graph, entered.iter().copied());
+    if !candidates.is_empty() {
+        let usage = Usage::new(job.model, graph);
+        for (body, caller) in candidates {
+            if usage.references(&graph.body(body).name) == 1 && bodies.contains(&graph.body_of(caller)) {
+                bodies.push(Some(body));
+                inner_pipelines.insert(caller, body);
+            }
+        }
+    }
+    let nodes = bodies.iter().flat_map(|&body| graph.ids_in(body)).collect();
+    Searched { bodies, nodes, inner_pipelines }
+}
+
 /// Whether a function that the pass has not entered may hold a Batch.
-fn has_batch_outside(job: Job, graph: &Graph, entered: &[BodyId]) -> bool {
-    let is_entered = |name: &str| entered.iter().any(|&body| graph.body(body).origin == name);
+fn has_batch_outside(job: Job, graph: &Graph, entered: &[Option<BodyId>]) -> bool {
+    let is_entered = |name: &str| entered.iter().flatten().any(|&body| graph.body(body).origin == name);
     job.model.library.functions().iter().any(|function| {
         let name = &function.signature.name;
         function.may_mention("BatchDataset") && !is_entered(name) && !graph.is_dropped(name)
@@ -137,8 +170,8 @@ fn has_batch_outside(job: Job, graph: &Graph, entered: &[BodyId]) -> bool {
 }
 
 fn unsearched_batch_remark() -> Remark {
-    let message = "A function batches a pipeline that is not searched: it has no map, a dataset runs it, or no fetch \
-                   reaches it.";
+    let message = "A function batches a pipeline that is not searched: it has no map, several datasets run it, or no \
+                   fetch reaches it.";
     Remark::missed(&codes::NESTED, Subject::Graph, message.to_owned())
         .with_hint("Save that dataset as a graph by itself.")
 }
@@ -147,7 +180,15 @@ fn swap_all(job: Job, recorder: &mut Recorder, chains: &[Chain]) -> Result<Vec<B
     let context = Context::new(job.model, View::Proven);
     let mut functions = Vec::new();
     for chain in chains {
-        let mut batch = chain.batch;
+        let mut batch = chain.maps[0].id;
+        match &chain.batch {
+            ChainBatch::Existing(existing) => batch = *existing,
+            ChainBatch::Own(own) => recorder.rewrite(|patch| {
+                let (added, remark) = own_batch::add_below(patch, chain.maps[0].id, own);
+                batch = added;
+                remark
+            })?,
+        }
         for map in &chain.maps {
             recorder.rewrite(|patch| {
                 let swapped = swap::swap(job, &context, patch, map, batch);
@@ -176,5 +217,5 @@ fn why_untouched(node: &Node) -> Option<String> {
     if !datasets::is_dataset(node) {
         return None;
     }
-    Some("Vectorizing changes only a Map, its Batch, and a Prefetch between them.".to_owned())
+    Some("Vectorizing changes only a Map, its Batch, and the datasets between them.".to_owned())
 }

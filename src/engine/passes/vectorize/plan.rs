@@ -1,7 +1,9 @@
 //! Decides, for each node of a map function, whether it leaves the wrapper, and in what order.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
+use smol_str::SmolStr;
 
 use super::{
     batched_op::{BatchedOp, Source, Value},
@@ -46,10 +48,16 @@ pub enum Move {
     ToSmallerWrapper { nodes: Vec<NodeId>, stage: usize },
 }
 
-/// The first `component_count` arguments are the element. The rest are captured.
-pub fn plan(function: &FlatFunction, facts: &ElementFacts, component_count: usize) -> Plan {
+/// The first `component_count` arguments are the element. The rest are captured. `random_nodes` give other
+/// values in each call, whatever they read.
+pub fn plan(
+    function: &FlatFunction,
+    facts: &ElementFacts,
+    component_count: usize,
+    random_nodes: &HashSet<SmolStr>,
+) -> Plan {
     let is_enclosed = vec![false; function.graph.id_bound()];
-    let mut planner = Planner { function, facts, component_count, is_enclosed, verdicts: Vec::new() };
+    let mut planner = Planner { function, facts, component_count, random_nodes, is_enclosed, verdicts: Vec::new() };
     for _ in 0..MAX_ROUNDS {
         planner.decide_all();
         let groups = planner.groups();
@@ -71,6 +79,7 @@ struct Planner<'a> {
     function: &'a FlatFunction,
     facts: &'a ElementFacts,
     component_count: usize,
+    random_nodes: &'a HashSet<SmolStr>,
     /// By node: whether an earlier round has found it between two nodes that must share a wrapper.
     is_enclosed: Vec<bool>,
     /// By node, in this round.
@@ -131,7 +140,7 @@ impl Planner<'_> {
         }
 
         let builder = self.builder_for(id);
-        let batched = if builder.inputs.iter().any(Value::is_stacked) {
+        let batched = if builder.inputs.iter().any(Value::is_stacked) || self.random_nodes.contains(&graph[id].name) {
             rules::apply(builder)
         } else if graph.readers(id).iter().any(|reader| self.function.is_result(reader.node)) {
             rules::repeat_shared_result(builder)

@@ -4,19 +4,12 @@
 use itertools::Itertools;
 use smol_str::SmolStr;
 
-use super::{
-    codes,
-    element_facts::ElementFacts,
-    find::MatchedMap,
-    flatten::flatten,
-    names::UniqueNames,
-    plan::{Plan, plan},
-};
+use super::{codes, element_facts::ElementFacts, element_function::ElementFunction, names::UniqueNames, plan::Plan};
 use crate::{
     base::words,
     engine::{
         infer::{Context, Tensor},
-        ir::{BodyId, Graph, Library, Node, NodeId, Op, Place, shape::UNKNOWN},
+        ir::{BodyId, BodyKind, Graph, Node, NodeId, Op, Place, shape::UNKNOWN},
         trace::{Evidence, Patch, Remark},
     },
 };
@@ -34,22 +27,20 @@ pub struct BatchedFunction {
     pub names: UniqueNames,
 }
 
-/// Adds the function `name`, which `new_map` calls in place of the function of `old_map`.
+/// Adds the function `name`, which does for a batch what `function` does for an element, and which `new_map` calls.
 pub fn add_batched_function(
-    library: &Library,
     context: &Context,
     patch: &mut Patch,
-    old_map: &MatchedMap,
+    function: ElementFunction,
     new_map: NodeId,
     name: SmolStr,
 ) -> BatchedFunction {
-    let component_count = old_map.components.len();
-    let mut flat = flatten(library, old_map.function);
-    let argument_shapes = [&old_map.components[..], &old_map.captures].concat();
-    let facts = ElementFacts::infer(context, &flat, &argument_shapes, &old_map.results);
-    let plan = plan(&flat, &facts, component_count);
+    let component_count = function.components.len();
+    let facts = function.facts(context);
+    let plan = function.plan(&facts);
+    let mut flat = function.flat;
 
-    let body = patch.add_body(name);
+    let body = patch.add_body(name, BodyKind::Vectorized);
     let mut copier = Copier { graph: &flat.graph, facts: &facts, body, copies: vec![None; flat.graph.id_bound()] };
     for (index, &id) in flat.arguments.iter().enumerate() {
         let place = if index < component_count { Place::STACKED } else { Place::Whole };
@@ -61,6 +52,16 @@ pub fn add_batched_function(
         copier.copy(patch, id, place);
     }
     BatchedFunction { body, map: new_map, first_wrapper, plan, copies: copier.copies, names: flat.names }
+}
+
+/// Adds the function `name`, which still runs on single elements.
+pub fn add_element_function(context: &Context, patch: &mut Patch, function: &ElementFunction, name: SmolStr) {
+    let graph = &function.flat.graph;
+    let body = patch.add_body(name, BodyKind::SplitOff);
+    let mut copier = Copier { graph, facts: &function.facts(context), body, copies: vec![None; graph.id_bound()] };
+    for id in graph.ids() {
+        copier.copy(patch, id, Place::Whole);
+    }
 }
 
 /// Copies the nodes of a flat function into a body.

@@ -17,10 +17,8 @@ use crate::{
 pub fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     let graph = &recorder.graph;
     let from_file = job.model.library.functions().iter().map(|function| function.signature.name.as_str());
-    let from_passes = [BodyKind::Copy, BodyKind::Vectorized]
-        .into_iter()
-        .flat_map(|kind| graph.bodies_of(kind))
-        .map(|body| graph.body(body).name.as_str());
+    let from_passes =
+        BodyKind::MADE.into_iter().flat_map(|kind| graph.bodies_of(kind)).map(|body| graph.body(body).name.as_str());
     let all = from_file.chain(from_passes).filter(|name| !graph.is_dropped(name)).collect_vec();
 
     let in_use = Usage::new(job.model, graph).in_use();

@@ -7,7 +7,7 @@ use crate::engine::{
 };
 
 impl Builder<'_> {
-    /// The output has the dtype, shape and place of `like`. The attribute `T` is set to the dtype of the first input.
+    /// The output has the dtype, shape and place of `like`. An attribute `T` is set to the dtype of the first input.
     pub fn add(
         &mut self,
         suffix: &'static str,
@@ -17,7 +17,7 @@ impl Builder<'_> {
         like: Value,
     ) -> Value {
         if let Some(first) = inputs.first()
-            && op != "Cast"
+            && !matches!(op, "Cast" | "GatherV2")
         {
             attrs.push(("T", AttrBuf::dtype(first.dtype)));
         }

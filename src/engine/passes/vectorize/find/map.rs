@@ -1,57 +1,52 @@
 //! Reads a Map's function and shapes, and checks that its elements fit a batch both before and after it.
 
-use super::{
-    pipeline::{Blocked, Pair},
-    purity::Purity,
-};
+use itertools::Itertools;
+
+use super::{blocked::Blocked, effects::EffectSearch};
 use crate::engine::{
     infer::{
-        Facts,
-        datasets::{element_shapes, is_fused},
+        Fact, Facts, Tensor,
+        datasets::{capture_count, element_shapes, is_fused},
     },
     ir::{DType, Function, Graph, Library, Node, NodeId, Output, Shape, proto::op_def::ArgDef},
     passes::{
         refusal::Refusal,
         vectorize::{
             codes,
-            functions::{capture_count, is_well_formed},
+            element_function::ElementFunction,
+            flatten::flatten,
+            functions::{component_shapes, is_well_formed},
         },
     },
     trace::Evidence,
 };
 
-/// All that the swap needs to know of a Map.
-pub struct MatchedMap<'a> {
-    /// Of a `MapAndBatch`, this is the Batch too.
-    pub id: NodeId,
+/// A Map as the graph declares it.
+pub struct DeclaredMap<'a> {
     /// The dataset that the Map reads.
     pub source: Output,
-    /// The datasets between the Map and the Batch.
-    pub prefetches: Vec<NodeId>,
     pub function: &'a Function,
-    /// The shape that each captured tensor has in every run.
-    pub captures: Vec<Shape>,
+    /// What holds for each captured tensor in every run.
+    captures: Vec<Fact>,
     /// The shapes of one element before the Map.
-    pub components: Vec<Shape>,
+    components: Vec<Shape>,
     /// The shapes of one element after the Map.
-    pub results: Vec<Shape>,
+    results: Vec<Shape>,
 }
 
-impl<'a> MatchedMap<'a> {
-    /// `pair` has passed [`Pair::check`]. `proven` is by node.
-    pub fn read(graph: &Graph, library: &'a Library, proven: &[Facts], pair: &Pair) -> Result<Self, Refusal> {
-        let node = &graph[pair.map];
+impl<'a> DeclaredMap<'a> {
+    /// The Map has the inputs of its op. `proven` is by node.
+    pub fn read(graph: &Graph, library: &'a Library, proven: &[Facts], map: NodeId) -> Result<Self, Refusal> {
+        let node = &graph[map];
         let function = function_of(library, node)?;
         let signature = &function.signature;
 
         let source = node.data_inputs()[0];
         let captured = &node.data_inputs()[1..=capture_count(node)];
-        let proven_shape = |tensor: &Output| match proven[tensor.node.index()].get(tensor.port()) {
-            Some(fact) => fact.shape.clone(),
-            None => Shape::ANY,
-        };
-        let captures = captured.iter().map(proven_shape).collect();
-        let components = declared_shapes(&graph[source.node], signature.input_arg.len().saturating_sub(captured.len()));
+        let proven_fact = |tensor: &Output| proven[tensor.node.index()].get(tensor.port()).cloned().unwrap_or_default();
+        let captures = captured.iter().map(proven_fact).collect();
+        let components =
+            component_shapes(&graph[source.node], function, signature.input_arg.len().saturating_sub(captured.len()));
         let mut results = declared_shapes(node, signature.output_arg.len());
         if is_fused(node) {
             results = results.iter().map(Shape::unstacked).collect();
@@ -65,7 +60,7 @@ impl<'a> MatchedMap<'a> {
                 format!("its function `{name}` has other arguments or results than the datasets have components");
             return Err(Refusal::new(&codes::DAMAGED, because));
         }
-        Ok(Self { id: pair.map, source, prefetches: pair.between.clone(), function, captures, components, results })
+        Ok(Self { source, function, captures, components, results })
     }
 
     pub fn check_batchable(&self, graph: &Graph) -> Result<(), Blocked> {
@@ -76,6 +71,29 @@ impl<'a> MatchedMap<'a> {
         }
         check_element(Side::Result, "its result", &self.results, &signature.output_arg)?;
         Ok(())
+    }
+
+    /// `search` has accepted the function.
+    pub fn flattened(&self, library: &Library, search: &mut EffectSearch) -> ElementFunction {
+        let signature = &self.function.signature;
+        let tensors = |args: &[ArgDef], shapes: &[Shape]| {
+            args.iter().zip(shapes).map(|(arg, shape)| Tensor::new(DType::of_argument(arg), shape.clone())).collect()
+        };
+        let captured = signature.input_arg[self.components.len()..].iter().zip(&self.captures);
+        let captures =
+            captured.map(|(arg, fact)| Fact { dtype: DType::of_argument(arg), ..fact.clone() }).collect_vec();
+
+        let flat = flatten(library, self.function);
+        let nodes = flat.graph.ids().map(|id| &flat.graph[id]);
+        let random_nodes =
+            nodes.filter(|node| search.of_node(node).unseeded_draws).map(|node| node.name.clone()).collect();
+        ElementFunction {
+            flat,
+            components: tensors(&signature.input_arg, &self.components),
+            captures,
+            results: tensors(&signature.output_arg, &self.results),
+            random_nodes,
+        }
     }
 }
 
@@ -89,7 +107,7 @@ fn function_of<'a>(library: &'a Library, map: &Node) -> Result<&'a Function, Ref
     };
     if !has_well_formed_body(library, function) {
         // An unknown op has no known outputs, so reading one looks like damage. The op is the better reason.
-        Purity::new(library).check(&function.signature.name)?;
+        EffectSearch::new(library).of_function(&function.signature.name)?;
         let because = format!("its function `{name}` reads or returns a tensor that it does not have");
         return Err(Refusal::new(&codes::DAMAGED, because));
     }

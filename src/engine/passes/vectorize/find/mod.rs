@@ -1,45 +1,61 @@
-//! The phase `find`: finds each Map that a Batch can move past, and says why a Batch cannot move past the others.
+//! The phase `find`: decides for each Map above a Batch whether it moves down to that Batch, gets a Batch of its own, or
+//! stays as it is, and says why.
 
+mod blocked;
+mod decide;
+mod draws;
+mod effects;
 mod map;
-mod pipeline;
-mod purity;
+mod route;
+mod surroundings;
 mod unenforced;
+mod writers;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
 
-pub use self::map::MatchedMap;
+pub use self::decide::MatchedMap;
 use self::{
-    pipeline::{Blocked, ErrorIgnorers, Pair, is_batch, is_uneven_batch},
-    purity::Purity,
-    unenforced::{UnenforcedShapes, unenforced_shapes},
+    blocked::Blocked,
+    decide::Decider,
+    route::{Route, batches_or_unbatches, is_batch, is_uneven_batch, sources_of},
 };
-use super::codes;
+use super::{codes, own_batch::OwnBatch};
 use crate::{
     base::words,
     engine::{
-        infer::{
-            Facts,
-            datasets::{is_fused, is_map},
-            proven_facts,
-        },
-        ir::{BodyId, Graph, NodeId, sorted_in},
+        infer::datasets::{is_dataset, is_fused, is_map},
+        ir::{BodyId, Graph, NodeId},
         passes::{pass::Job, refusal::Refusal},
         trace::{Evidence, Halt, Recorder, Remark, Weight},
     },
 };
 
+/// Where the pass looks for pipelines.
+pub struct Searched {
+    pub bodies: Vec<Option<BodyId>>,
+    /// The nodes of those bodies.
+    pub nodes: Vec<NodeId>,
+    /// By `interleave` or `flat_map`: its function, if that is among the bodies.
+    pub inner_pipelines: HashMap<NodeId, BodyId>,
+}
+
 #[derive(Default)]
 pub struct Matches<'a> {
     pub chains: Vec<Chain<'a>>,
-    /// How many maps come before a Batch and cannot swap with it.
+    /// How many maps come before a Batch and stay as they are.
     pub refused: usize,
 }
 
 /// A Batch, with the maps that it will move past, nearest first.
 pub struct Chain<'a> {
-    pub batch: NodeId,
+    pub batch: ChainBatch,
     pub maps: Vec<MatchedMap<'a>>,
+}
+
+pub enum ChainBatch {
+    Existing(NodeId),
+    /// The pass adds it, right below the first Map.
+    Own(OwnBatch),
 }
 
 impl Matches<'_> {
@@ -54,127 +70,138 @@ impl Matches<'_> {
     }
 }
 
-/// Searches `bodies`, whose nodes are `nodes`.
-pub fn run<'a>(
-    job: Job<'a>,
-    bodies: &[Option<BodyId>],
-    nodes: &[NodeId],
-    recorder: &mut Recorder,
-) -> Result<Matches<'a>, Halt> {
+pub fn run<'a>(job: Job<'a>, searched: &Searched, recorder: &mut Recorder) -> Result<Matches<'a>, Halt> {
     let graph = &recorder.graph;
-    let mut finder = Finder::new(job, graph, bodies, nodes);
-    let mut chains = Vec::new();
-    for &id in nodes {
-        if !is_batch(&graph[id]) && !is_uneven_batch(&graph[id]) {
-            continue;
-        }
-        recorder.check_cancelled()?;
-        let chain = finder.chain_above(graph, id);
-        if !chain.maps.is_empty() {
-            chains.push(chain);
+    let mut finder = Finder {
+        graph,
+        searched,
+        decider: Decider::new(job, graph, searched),
+        visited: HashSet::default(),
+        chains: Vec::new(),
+        remarks: Vec::new(),
+    };
+    for &id in &searched.nodes {
+        if is_batch(&graph[id]) || is_uneven_batch(&graph[id]) {
+            recorder.check_cancelled()?;
+            finder.search_above(id);
         }
     }
-    finder.remark_on_maps_without_batch(graph, nodes);
+    finder.remark_on_maps_without_batch();
 
-    let refused = finder.remarks.iter().filter(|remark| remark.weight != Weight::Routine).count();
-    for remark in finder.remarks {
+    let Finder { mut chains, remarks, .. } = finder;
+    chains.retain(|chain| !chain.maps.is_empty());
+    let refused = remarks.iter().filter(|remark| remark.weight != Weight::Routine).count();
+    for remark in remarks {
         recorder.remark(remark);
     }
     Ok(Matches { chains, refused })
 }
 
-struct Finder<'a> {
-    job: Job<'a>,
-    /// By node: what holds in every run.
-    proven: Vec<Facts>,
-    unenforced: HashMap<NodeId, UnenforcedShapes>,
-    purity: Purity<'a>,
-    error_ignorers: ErrorIgnorers,
+struct Finder<'a, 'g> {
+    graph: &'g Graph,
+    searched: &'g Searched,
+    decider: Decider<'a, 'g>,
+    visited: HashSet<NodeId>,
+    chains: Vec<Chain<'a>>,
     remarks: Vec<Remark>,
 }
 
-impl<'a> Finder<'a> {
-    fn new(job: Job<'a>, graph: &Graph, bodies: &[Option<BodyId>], nodes: &[NodeId]) -> Self {
-        let proven = proven_facts(job.model, graph, job.roles);
-        let order = bodies.iter().flat_map(|&body| sorted_in(graph, body).order).collect_vec();
-        Self {
-            job,
-            unenforced: unenforced_shapes(job.model, graph, &order, &proven),
-            proven,
-            purity: Purity::new(&job.model.library),
-            error_ignorers: ErrorIgnorers::new(graph, nodes),
-            remarks: Vec::new(),
+impl Finder<'_, '_> {
+    /// Follows a Batch upwards, into all sources and inner pipelines, until the elements are other ones.
+    fn search_above(&mut self, batch: NodeId) {
+        let graph = self.graph;
+        let remarks_before = self.remarks.len();
+        let mut route = Route::to(batch, self.chains.len());
+        self.chains.push(Chain { batch: ChainBatch::Existing(batch), maps: Vec::new() });
+        if is_fused(&graph[batch]) {
+            route = self.visit_map(batch, route);
+        } else if is_uneven_batch(&graph[batch]) {
+            route = route.through(graph, batch);
         }
-    }
 
-    /// Follows a Batch upwards through as many maps as can swap with it.
-    fn chain_above(&mut self, graph: &Graph, batch: NodeId) -> Chain<'a> {
-        let mut next =
-            if is_fused(&graph[batch]) { Some(Pair::fused(batch)) } else { Pair::above(graph, batch, batch) };
-        if next.is_none() {
+        let mut waiting: Vec<_> = graph[batch].input(0).map(|source| (source.node, route)).into_iter().collect();
+        let mut joins_another_route = false;
+        while let Some((id, route)) = waiting.pop() {
+            let node = &graph[id];
+            if !is_dataset(node) || batches_or_unbatches(node) || route.is_too_long() {
+                continue;
+            }
+            if !self.visited.insert(id) {
+                joins_another_route = true;
+                continue;
+            }
+            if let Some(returned) = self.dataset_made_by(id) {
+                waiting.push((returned, route.clone().out_of_function(id)));
+            }
+            let above = if is_map(node) { self.visit_map(id, route) } else { route.through(graph, id) };
+            for source in sources_of(graph, id).into_iter().rev() {
+                waiting.push((source, above.clone()));
+            }
+        }
+        if self.remarks.len() == remarks_before && !joins_another_route {
             let refusal = Refusal::new(&codes::NO_MAP, "no Map makes its elements");
             self.remarks.push(refusal.remark(batch, &format!("`{}` is left alone", graph[batch].name)));
         }
+    }
 
-        let mut maps = Vec::new();
-        while let Some(pair) = next {
-            match self.check(graph, &pair) {
-                Ok(map) => {
-                    self.remarks.push(found_remark(graph, &pair, &map));
-                    maps.push(map);
-                }
-                Err(blocked) => {
-                    self.remarks.push(blocked_remark(graph, &pair, blocked));
-                    break;
-                }
+    /// The dataset that the function of an `interleave` or a `flat_map` returns.
+    fn dataset_made_by(&self, caller: NodeId) -> Option<NodeId> {
+        let graph = self.graph;
+        let result = graph.ports(*self.searched.inner_pipelines.get(&caller)?, "_Retval").next()?;
+        let mut id = graph[result].input(0)?.node;
+        while graph[id].is("Identity") {
+            id = graph[id].input(0)?.node;
+            if graph.data_readers(id).count() > 1 {
+                return None;
             }
-            next = Pair::above(graph, pair.map, batch);
         }
-        Chain { batch, maps }
+        Some(id)
     }
 
-    fn check(&mut self, graph: &Graph, pair: &Pair) -> Result<MatchedMap<'a>, Blocked> {
-        pair.check(graph, self.job.roles)?;
-        self.error_ignorers.check(graph, pair.batch)?;
-        let map = MatchedMap::read(graph, &self.job.model.library, &self.proven, pair)?;
-        map.check_batchable(graph)?;
-        self.purity.check(&map.function.signature.name)?;
-        if let Some(unenforced) = self.unenforced.get(&map.source.node) {
-            let because = format!(
-                "nothing checks the shape that `{}` claims for its elements, so they may not fit one batch",
-                graph[unenforced.declared_by].name
-            );
-            let hint = "Give that shape with tf.ensure_shape, which checks it, in place of set_shape.";
-            return Err(Blocked::by(unenforced.declared_by, Refusal::new(&codes::UNKNOWN_SHAPE, because).hint(hint)));
+    /// Returns the route from the Map's source.
+    fn visit_map(&mut self, id: NodeId, mut route: Route) -> Route {
+        let graph = self.graph;
+        let (map, own_batch) = match self.decider.decide(id, &route) {
+            Ok(decision) => decision,
+            Err(blocked) => {
+                self.remarks.push(blocked_remark(graph, id, route.batch, blocked));
+                return route.through(graph, id);
+            }
+        };
+        self.remarks.push(found_remark(graph, &map, route.batch));
+        if let Some(own) = own_batch {
+            route = route.with_own_batch(self.chains.len());
+            self.chains.push(Chain { batch: ChainBatch::Own(own), maps: Vec::new() });
         }
-        Ok(map)
+        let keeps_draws = map.draws.is_some();
+        self.chains[route.chain].maps.push(map);
+        if keeps_draws { route.through(graph, id) } else { route }
     }
 
-    fn remark_on_maps_without_batch(&mut self, graph: &Graph, nodes: &[NodeId]) {
-        let mentioned: HashSet<NodeId> = self.remarks.iter().flat_map(Remark::nodes).collect();
-        for &id in nodes {
-            if is_map(&graph[id]) && !mentioned.contains(&id) {
+    fn remark_on_maps_without_batch(&mut self) {
+        for &id in &self.searched.nodes {
+            if is_map(&self.graph[id]) && !self.visited.contains(&id) {
                 let refusal = Refusal::new(&codes::NO_BATCH, "no Batch can come up to it");
-                self.remarks.push(refusal.remark(id, &format!("`{}` is left alone", graph[id].name)));
+                self.remarks.push(refusal.remark(id, &format!("`{}` is left alone", self.graph[id].name)));
             }
         }
     }
 }
 
-fn found_remark(graph: &Graph, pair: &Pair, map: &MatchedMap) -> Remark {
-    let name = &graph[pair.map].name;
-    let function = &map.function.signature.name;
-    let message = match pair.separate_batch() {
-        Some(batch) => format!("`{name}` calls `{function}` once for each element of `{}`.", graph[batch].name),
-        None => format!("`{name}` calls `{function}` once for each element, and batches the results."),
-    };
-    Remark::applied(&codes::FOUND, pair.map, message).with_evidence(Evidence::related("batch", pair.separate_batch()))
+fn found_remark(graph: &Graph, map: &MatchedMap, batch: NodeId) -> Remark {
+    let (name, function) = (&graph[map.id].name, map.function_name);
+    if map.id == batch {
+        let message = format!("`{name}` calls `{function}` once for each element, and batches the results.");
+        return Remark::applied(&codes::FOUND, map.id, message);
+    }
+    let message = format!("`{name}` calls `{function}` once for each element of `{}`.", graph[batch].name);
+    Remark::applied(&codes::FOUND, map.id, message).with_evidence(Evidence::related("batch", [batch]))
 }
 
-fn blocked_remark(graph: &Graph, pair: &Pair, Blocked { refusal, cause }: Blocked) -> Remark {
-    let other_cause = cause.filter(|&cause| cause != pair.map && cause != pair.batch);
+fn blocked_remark(graph: &Graph, map: NodeId, batch: NodeId, Blocked { refusal, cause }: Blocked) -> Remark {
+    let other_cause = cause.filter(|&cause| cause != map && cause != batch);
     refusal
-        .evidence(Evidence::related("batch", pair.separate_batch()))
+        .evidence(Evidence::related("batch", (batch != map).then_some(batch)))
         .evidence(Evidence::related("cause", other_cause))
-        .remark(pair.map, &format!("`{}` still runs once for each element", graph[pair.map].name))
+        .remark(map, &format!("`{}` still runs once for each element", graph[map].name))
 }

@@ -10,10 +10,10 @@ use itertools::Itertools;
 use crate::engine::{
     infer::{
         Callees, Context, Fact, Facts, View,
-        datasets::{element_shapes, is_dataset, is_fused, is_map},
+        datasets::{capture_count, element_shapes, is_dataset, is_fused, is_map},
     },
     ir::{DType, Graph, Model, Node, NodeId, Shape, ancestors, sorted_in},
-    passes::vectorize::functions::capture_count,
+    passes::vectorize::functions::component_shapes,
 };
 
 /// The shapes of a dataset inside functions that are nested deeper count as unenforced.
@@ -105,12 +105,13 @@ impl Analysis<'_> {
         inherited: Option<&UnenforcedShapes>,
     ) -> Option<Vec<Shape>> {
         let name = map.attr("f")?.function_name()?;
-        let args = &self.model.library.get(name)?.signature.input_arg;
+        let function = self.model.library.get(name)?;
+        let args = &function.signature.input_arg;
         let (source, captures) = map.data_inputs().get(..=capture_count(map))?.split_first()?;
         let component_count = args.len().checked_sub(captures.len())?;
         let components = match inherited {
             Some(inherited) => inherited.proven.clone(),
-            None => element_shapes(&graph[source.node]),
+            None => component_shapes(&graph[source.node], function, component_count),
         };
 
         let mut arguments = Vec::new();

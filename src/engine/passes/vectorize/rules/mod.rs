@@ -1,4 +1,4 @@
-//! The lifting rules. Each is asked only about a node with a stacked input.
+//! The lifting rules. Each is asked only about a node with a stacked input, or one that draws random numbers.
 //!
 //! An input that is a *setting*, such as an axis or a size, must be shared. The op table says which rule an op has.
 
@@ -9,6 +9,7 @@ mod images;
 mod parsing;
 mod products;
 mod reshaping;
+mod state;
 
 use super::{batched_op::BatchedOp, builder::Builder, codes};
 use crate::engine::{
@@ -59,6 +60,10 @@ fn run(rule: LiftRule, builder: &mut Builder) -> Result<(), Refusal> {
         LiftRule::Rank => reshaping::rank(builder),
         LiftRule::Gather => gather::gather(builder),
         LiftRule::Lookup => gather::lookup(builder),
+        LiftRule::TableFind => state::table_find(builder),
+        LiftRule::VariableGather => state::variable_gather(builder),
+        LiftRule::Assert => state::assert(builder),
+        LiftRule::Random => state::random(builder),
         LiftRule::MatMul => products::matmul(builder),
         LiftRule::Einsum => products::einsum(builder),
         LiftRule::Images => images::images(builder),

@@ -1,0 +1,14 @@
+//! The settings of the pass `vectorize`.
+
+use crate::engine::passes::settings::{Field, PassSettings};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub force: bool,
+}
+
+impl PassSettings for Settings {
+    fn fields(&mut self) -> Vec<Field<'_>> {
+        vec![Field::flag("force", &mut self.force, "Also vectorize a map that is unlikely to get faster")]
+    }
+}
