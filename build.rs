@@ -15,6 +15,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         {
             println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=TF_{names}");
         }
+        #[cfg(unix)]
+        link_to_plugin()?;
     }
     let mut schema = protox::compile(["saved_model.proto", "checkpoint.proto"], ["proto"])?;
     for file in &mut schema.file {
@@ -23,5 +25,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     // The text format is driven by the same schema at run time.
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("schema.pb"), schema.encode_to_vec())?;
     prost_build::Config::new().bytes(["."]).btree_map(["."]).compile_fds(schema)?;
+    Ok(())
+}
+
+/// maturin takes built files into a wheel only from `OUT_DIR`. So a link there leads to the plugin, which Cargo builds
+/// after this script, on its way to the binary.
+#[cfg(unix)]
+fn link_to_plugin() -> Result<(), Box<dyn Error>> {
+    let link = PathBuf::from(env::var("OUT_DIR")?).join("libpasslens.so");
+    if !link.is_symlink() {
+        std::os::unix::fs::symlink("../../../deps/libpasslens.so", link)?;
+    }
     Ok(())
 }
