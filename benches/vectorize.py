@@ -102,7 +102,7 @@ def everyday() -> dict[str, Any]:
         "seeded noise, 11 ops": vectors.map(lambda x: squash(squash(x + tf.random.uniform([8], seed=1)))),
         "filter": vectors.map(squash).filter(lambda x: x[0] < 0.5),
         "filter, 1 op": vectors.map(tf.exp).filter(lambda x: x[0] < 3),
-        "filter 64×64×3": images.map(lambda x: tf.cast(x, tf.float32) / 255).filter(lambda x: x[0, 0, 0] > 0.1),
+        "filter 64×64×3": images.map(lambda x: tf.cast(x, tf.float32) / 255).filter(lambda y: y[0, 0, 0] > 0.1),
         "interleave": tf.data.Dataset.range(2).interleave(lambda _: vectors.take(5_000).map(squash), 2),
     }
     return {name: dataset.batch(BATCH) for name, dataset in pipelines.items()}

@@ -71,7 +71,9 @@ fn an_unseeded_draw_is_lifted_and_a_seeded_one_stays_in_a_map_of_its_own() {
     assert_eq!(misses(&checked_run(&noisy(1), &config())), "no-gain");
 
     let model = noisy(1);
-    let graph = &checked_run(&model, &forced()).cursor.graph;
+    let run = checked_run(&model, &forced());
+    assert_eq!(run.trace.passes[0].summary, "seeded ops per element");
+    let graph = &run.cursor.graph;
     assert_eq!((datasets(graph).as_str(), lifted(graph).as_str()), ("Range Map Batch Map", "AddV2 Identity"));
     let library = parse(encode(&model, graph, Encoding::Binary)).library;
     let has_state = |name: &str| library.get(name).unwrap().signature.is_stateful;

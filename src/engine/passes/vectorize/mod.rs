@@ -52,7 +52,7 @@ use crate::{
     base::words,
     engine::{
         infer::{Context, View, calls, datasets, functions::Usage},
-        ir::{BodyId, Graph, Node},
+        ir::{BodyId, BodyKind, Graph, Node},
         trace::{Domain, Halt, PassInfo, PhaseInfo, Recorder, Remark, Stage, Subject},
     },
 };
@@ -206,6 +206,7 @@ fn summary(graph: &Graph, functions: &[BatchedFunction], refused: usize) -> Stri
         (0, 0) => "nothing swapped".to_owned(),
         (0, _) => format!("nothing swapped, {} refused", words::grouped(refused)),
         (_, 0) => match functions.iter().map(|function| graph.per_element(function.body).count()).sum() {
+            0 if graph.bodies_of(BodyKind::SplitOff).next().is_some() => "seeded ops per element".to_owned(),
             0 => "fully lifted".to_owned(),
             still_wrapped => format!("{} per element", words::count(still_wrapped, "op")),
         },
