@@ -159,6 +159,7 @@ def test_remarks_name_the_line_in_a_function_and_in_one_that_it_calls():
     for function in (inner, tf.function(lambda x: inner(x))):
         report = passlens.explain(function, IMAGE, passes="inline,xla", target="cpu")
         assert [remark.source for remark in report.remarks if remark.code == "not-supported"] == [line]
+        assert all(remark.source.startswith("test_package.py:") for remark in report.remarks if remark.source)
 
 
 def test_a_dataset_keeps_what_it_declares_and_its_live_state():

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
 from tensorflow.python.eager import context
+
+# This package traces the functions, so its frames are in every stack, and say nothing to the user.
+OWN_FOLDER = Path(__file__).parents[1]
 
 
 def add_stacks(graph_def: Any, graph: Any) -> None:
@@ -15,7 +20,8 @@ def add_stacks(graph_def: Any, graph: Any) -> None:
     def add(key: str, frames: list[tuple[str, int, str]]) -> None:
         trace = info.traces[key]
         for file, line, function in frames:
-            trace.file_line_cols.add(file_index=files.setdefault(file, len(files)), line=line, func=function)
+            if not file.startswith(f"{OWN_FOLDER}{os.sep}"):
+                trace.file_line_cols.add(file_index=files.setdefault(file, len(files)), line=line, func=function)
 
     info.Clear()
     for op in graph.get_operations():
