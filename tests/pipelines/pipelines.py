@@ -80,6 +80,15 @@ def vectorize(dataset: tf.data.Dataset, *options: object, graph: tf.compat.v1.Gr
         return Vectorized(dataset_of(optimized, dataset), optimized, json.loads(report.read_text()))
 
 
+def only_refusal(dataset: tf.data.Dataset, code: str) -> dict[str, Any]:
+    """Checks that the graph comes back unchanged, and returns the one remark with this code."""
+    graph = graph_of(dataset)
+    result = vectorize(dataset, graph=graph)
+    assert result.graph == graph
+    (remark,) = [remark for remark in result.report["remarks"] if remark["code"] == code]
+    return remark
+
+
 def assert_same_batches(got: tf.data.Dataset, wanted: tf.data.Dataset) -> None:
     batches = [tf.nest.flatten(list(dataset), expand_composites=True) for dataset in (got, wanted)]
     assert batches[1]

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 import pytest
-from pipelines import OPS_WITH_STATE, assert_same_batches, chain, graph_of, tf, vectorize
+from pipelines import OPS_WITH_STATE, assert_same_batches, chain, graph_of, only_refusal, tf, vectorize
 
 Dataset = tf.data.Dataset
 ROWS = np.random.default_rng(0).random((301, 3), "f")
@@ -213,9 +213,6 @@ LEFT_ALONE = {
 def test_what_is_left_alone_says_why_and_what_to_write(case):
     build, code, cause = LEFT_ALONE[case]
     dataset = build(rows())
-    graph = graph_of(dataset)
-    result = vectorize(dataset, graph=graph)
-    assert result.graph == graph
-    (remark,) = [remark for remark in result.report["remarks"] if remark["code"] == code]
+    remark = only_refusal(dataset, code)
     assert cause in remark["message"] and remark["hint"]
-    assert ("swapped" in vectorize(dataset, *FORCE, graph=graph).codes("applied")) == (code == "no-gain")
+    assert ("swapped" in vectorize(dataset, *FORCE).codes("applied")) == (code == "no-gain")

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from pipelines import BINARY, MANUAL, assert_same_batches, chain, graph_of, tf, vectorize
+from pipelines import BINARY, MANUAL, assert_same_batches, chain, graph_of, only_refusal, tf, vectorize
 
 AUTOTUNE = tf.data.AUTOTUNE
 WEIGHTS = tf.constant(np.arange(900, dtype="f").reshape(3, 300))
@@ -99,11 +99,7 @@ REFUSED = {
 @pytest.mark.parametrize("case", REFUSED)
 def test_a_refused_pipeline_stays_as_it_is(case):
     build, code, culprit = REFUSED[case]
-    dataset = build(source())
-    graph = graph_of(dataset)
-    result = vectorize(dataset, graph=graph)
-    assert result.graph == graph
-    assert [culprit in remark["message"] for remark in result.report["remarks"] if remark["code"] == code] == [True]
+    assert culprit in only_refusal(build(source()), code)["message"]
 
 
 def test_every_step_is_a_pipeline_that_gives_the_same():
