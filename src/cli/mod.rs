@@ -30,6 +30,7 @@ use std::{io, io::Write, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::{failure::Failure, options::Subject};
+use crate::formats::unfinished;
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -133,17 +134,14 @@ fn status_of_comparison(are_same: Result<bool, Failure>) -> ExitCode {
 }
 
 fn fail(failure: Failure, status: u8) -> ExitCode {
-    terminal::tell("error", failure);
+    // After a signal, the failure is only that the temporary files are gone. This waits until the signal ends the process.
+    unfinished::uninterrupted(|| terminal::tell("error", failure));
     ExitCode::from(status)
 }
 
 #[cfg(feature = "gui")]
 fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> Result<(), Failure> {
-    use crate::{
-        app,
-        engine::driver::Config,
-        formats::{unfinished, workspace::View},
-    };
+    use crate::{app, engine::driver::Config, formats::workspace::View};
     let mut workspace = subject.workspace()?;
     if let Some(workspace) = &mut workspace
         && (step.is_some() || select.is_some())

@@ -86,6 +86,13 @@ fn a_signal_during_an_export_leaves_the_old_model_and_no_litter() {
 }
 
 #[test]
+fn a_signal_ends_an_export_of_many_files_while_they_are_being_removed() {
+    let script = "for n in $(seq 3000); do : > in/assets/$n; done; exec env --default-signal=TERM \"$0\" optimize in -o out --force";
+    let (folder, status) = signalled(script, "TERM", 1 << 30);
+    assert_eq!((status.signal(), fs::read_dir(folder.path("out")).unwrap().count()), (Some(15), 1));
+}
+
+#[test]
 fn a_signal_that_is_ignored_stays_ignored() {
     for signal in ["HUP", "INT"] {
         let (folder, status) =

@@ -21,7 +21,7 @@ pub fn begin<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::Resu
     Ok(created)
 }
 
-/// For renames that must happen all or not at all.
+/// For what must not overlap with [`abandon`]: renames that happen all or not at all, and additions to a listed folder.
 pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     let _held = paths();
     work()

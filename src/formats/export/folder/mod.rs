@@ -126,8 +126,10 @@ impl Contents {
     ) -> io::Result<StagedFolder> {
         let staging = staging_in(&place)?;
         let staged = staging.path().join(NEW);
-        fs::create_dir(&staged)?;
-        let mut graph = permissions::create_like(&staged.join(GRAPH_FILE), &self.graph_file)?;
+        let mut graph = unfinished::uninterrupted(|| {
+            fs::create_dir(&staged)?;
+            permissions::create_like(&staged.join(GRAPH_FILE), &self.graph_file)
+        })?;
         if let Ok(old) = fs::metadata(place.join(GRAPH_FILE)) {
             graph.set_permissions(old.permissions())?;
         }
@@ -145,11 +147,13 @@ impl Contents {
         files: &[PathBuf],
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        permissions::create_folders_like(staged, &self.source, Path::new("variables"))?;
+        unfinished::uninterrupted(|| permissions::create_folders_like(staged, &self.source, Path::new("variables")))?;
         // No more people may read a new file than may read its original, or the file that it replaces.
         let create = |file: &Path, original: &Path| {
-            permissions::create_folders_like(staged, &self.source, relative_parent(file))?;
-            let created = permissions::create_like(&staged.join(file), original)?;
+            let created = unfinished::uninterrupted(|| {
+                permissions::create_folders_like(staged, &self.source, relative_parent(file))?;
+                permissions::create_like(&staged.join(file), original)
+            })?;
             permissions::restrict_like(&created, &place.join(file))?;
             io::Result::Ok(created)
         };

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{
-    files::{bounded, paths::real_path},
+    files::{bounded, paths::real_path, unfinished},
     saved_model_files::{GRAPH_FILE, RECORD},
 };
 
@@ -51,7 +51,7 @@ impl Record {
         files.sort();
         let record =
             Self { version: VERSION, input: input_checksum(source, place), content: content_checksum(staged)?, files };
-        fs::write(staged.join(RECORD), serde_json::to_vec_pretty(&record)?)
+        unfinished::uninterrupted(|| fs::write(staged.join(RECORD), serde_json::to_vec_pretty(&record)?))
     }
 
     /// `None` unless `place` holds an export of `source` that nothing has written over since.
