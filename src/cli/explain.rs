@@ -25,7 +25,7 @@ use crate::{
         trace::{Change, Event, Phase, Remark, Step, Trace},
     },
     formats,
-    formats::{FileError, Inputs, Staged},
+    formats::{FileError, Staged},
 };
 
 #[derive(clap::Args)]
@@ -52,10 +52,7 @@ pub(super) fn run(Arguments { file, node, report, options }: &Arguments, out: &m
     let config = options.config()?;
     let model = read(file, &config.source())?;
     if let Some(path) = report {
-        let mut inputs = Inputs::of(Some(file), &model, &config);
-        if let Some(config_file) = options.config_file() {
-            inputs.add(config_file);
-        }
+        let inputs = options.inputs(file, &model, &config);
         inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option: "--report", path: path.clone() })?;
     }
     let mut run = run_passes(file, &model, &config)?;

@@ -63,10 +63,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let config = arguments.options.config()?.for_export();
     let format = formats::output_format(output).map_err(bad_name)?;
     let model = read_single_graph(file, &config.source())?;
-    let mut inputs = Inputs::of(Some(file), &model, &config);
-    if let Some(config_file) = arguments.options.config_file() {
-        inputs.add(config_file);
-    }
+    let inputs = arguments.options.inputs(file, &model, &config);
     let mut job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
     job.guard_side_outputs()?;
 

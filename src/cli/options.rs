@@ -16,11 +16,11 @@ use crate::{
     base::typed::parse_names,
     engine::{
         driver::{Config, parse_feed, parse_passes},
-        ir::{Shape, Target},
+        ir::{Model, Shape, Target},
         passes::registry,
     },
     external::{plugin::Library, tensorflow::DEFAULT_PYTHON},
-    formats::config_file,
+    formats::{Inputs, config_file},
 };
 
 /// How a file is read: which part of a SavedModel is meant, and what converts a Keras file.
@@ -165,8 +165,13 @@ impl Options {
         self.over(Config::default())
     }
 
-    pub(super) fn config_file(&self) -> Option<&Path> {
-        self.config.as_deref()
+    /// The files that a command on `file` reads, and so must not write.
+    pub(super) fn inputs(&self, file: &Path, model: &Model, config: &Config) -> Inputs {
+        let mut inputs = Inputs::of(Some(file), model, config);
+        if let Some(config_file) = &self.config {
+            inputs.add(config_file);
+        }
+        inputs
     }
 
     /// The config file overrides `defaults`, the environment overrides that file, and the flags override all.
