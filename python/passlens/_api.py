@@ -89,7 +89,7 @@ def plugin_library() -> Path:
 def optimized(subject: Subject, options: Options) -> Any:
     with tempfile.TemporaryDirectory(prefix="passlens-") as scratch:
         file, options = subject.write(Path(scratch), options, may_freeze(options))
-        result = file.with_stem("result")
+        result = file.with_stem(f"{file.stem}-result")
         run("optimize", file, {**options, "output": result}, subject.name)
         return subject.read(result)
 

@@ -76,7 +76,7 @@ def test_the_window_opens_without_blocking_and_its_files_go_when_it_closes(tmp_p
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     assert passlens.show(tf.function(lambda x: x * 2), IMAGE, passes="xla") is None
     (folder,) = tmp_path.glob("passlens-*")
-    assert (folder / "function.pb").exists()
+    assert (folder / "_lambda_.pb").exists()
     (tmp_path / "close").touch()
     while folder.exists():
         time.sleep(0.05)
@@ -185,6 +185,9 @@ def test_a_dataset_keeps_what_it_declares_and_its_live_state():
 
 
 PIPELINES = {
+    "sampled": lambda d: Dataset.sample_from_datasets([d.map(tf.exp), d], [0.3, 0.7], seed=1).batch(8),
+    "fused": lambda d: d.apply(tf.data.experimental.map_and_batch(tf.exp, 8)),
+    "unique": lambda d: d.map(lambda x: tf.cast(x[0] * 9, tf.int64)).batch(8).unbatch().unique(),
     "zip": lambda d: Dataset.zip({"a": d.map(tf.exp, 2), "b": d}).skip(1).shard(2, 0).repeat(2).take(70).batch(8, True),
     "concatenate": lambda d: d.map(tf.exp).filter(lambda x: x[0] > 1).concatenate(d).padded_batch(8, [4]).prefetch(1),
     "interleave": lambda d: Dataset.range(2).interleave(lambda i: d.skip(i).map(tf.exp), 2, 1, 2).batch(8, False, 2),

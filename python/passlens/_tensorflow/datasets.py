@@ -45,7 +45,8 @@ class Pipeline:
         self.dataset = dataset
         # Each comes after its sources.
         self.steps: list[Step] = []
-        self.trace = Trace(tf.compat.v1.wrap_function(lambda: self.rebuild(dataset, 0), []), CONSTANT_BYTES)
+        rebuilt = tf.compat.v1.wrap_function(lambda: self.rebuild(dataset, 0), [])
+        self.trace = Trace(rebuilt, "dataset", CONSTANT_BYTES)
 
     def rebuild(self, dataset: Any, depth: int) -> Any:
         # Neither changes an element. The options of all steps are merged, and are set again at the end.

@@ -30,6 +30,11 @@ def padding(dataset: Any) -> dict[str, Any]:
     return {"padded_shapes": shapes, "padding_values": nest.flatten(dataset._padding_values)}
 
 
+def fused(dataset: Any) -> dict[str, Any]:
+    settings = {name: getattr(dataset, f"_{name}_t") for name in ("batch_size", "num_parallel_calls", "drop_remainder")}
+    return settings | {"preserve_cardinality": True}
+
+
 # By the name of the Python class: the op, and its arguments other than its sources and what it declares.
 STEPS: dict[str, tuple[str, Callable[[Any], dict[str, Any]]]] = {
     "_MapDataset": ("MapDataset", lambda d: mapping(d) | held(d, "force_synchronous")),
@@ -43,6 +48,9 @@ STEPS: dict[str, tuple[str, Callable[[Any], dict[str, Any]]]] = {
         lambda d: held(d, "batch_size drop_remainder num_parallel_calls deterministic"),
     ),
     "_PaddedBatchDataset": ("PaddedBatchDatasetV2", lambda d: held(d, "batch_size drop_remainder") | padding(d)),
+    "_MapAndBatchDataset": ("MapAndBatchDataset", lambda d: calling(d._map_func) | fused(d)),
+    "_UniqueDataset": ("UniqueDataset", lambda d: {}),
+    "_DirectedInterleaveDataset": ("DirectedInterleaveDataset", lambda d: held(d, "stop_on_empty_dataset")),
     "_UnbatchDataset": ("UnbatchDataset", lambda d: {}),
     "_ShuffleDataset": (
         "ShuffleDatasetV3",
@@ -82,7 +90,8 @@ def op_and_arguments(dataset: Any) -> tuple[str, dict[str, Any]] | None:
         return None
     op, arguments = STEPS[type(dataset).__name__]
     try:
-        declared = dataset._common_args
+        # Some steps cannot be given a name, and so lack the metadata.
+        declared = dataset._common_args if hasattr(dataset, "_name") else dataset._flat_structure
         accepted = inspect.signature(getattr(ops, op)).parameters
         return op, arguments(dataset) | {key: value for key, value in declared.items() if key in accepted}
     except AttributeError:
@@ -92,5 +101,9 @@ def op_and_arguments(dataset: Any) -> tuple[str, dict[str, Any]] | None:
 def call(op: str, sources: list[Any], arguments: dict[str, Any]) -> Any:
     if op == "ZipDataset":
         return ops.ZipDataset(input_datasets=sources, **arguments)
+    if op == "DirectedInterleaveDataset":
+        return ops.DirectedInterleaveDataset(
+            selector_input_dataset=sources[0], data_input_datasets=sources[1:], **arguments
+        )
     inputs = dict(zip(("input_dataset", "another_dataset"), sources, strict=False))
     return getattr(ops, op)(**inputs, **arguments)

@@ -7,6 +7,7 @@ those nodes reads the live object again.
 from __future__ import annotations
 
 import itertools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,10 @@ import_numbers = itertools.count()
 
 
 class Trace:
-    def __init__(self, concrete: Any, constant_bytes: int = CONSTANT_BYTES) -> None:
+    def __init__(self, concrete: Any, name: str | None = None, constant_bytes: int = CONSTANT_BYTES) -> None:
         graph = concrete.graph
+        # The window shows the name of the file.
+        self.file_name = re.sub(r"\W", "_", name or graph.name) + ".pb"
         self.graph_def = graph.as_graph_def()
         add_stacks(self.graph_def, graph)
         self.outputs: list[str] = [tensor.name for tensor in graph.outputs]
@@ -57,7 +60,7 @@ class Trace:
             describe(node, "HashTableV2", key_dtype=owner.key_dtype, value_dtype=owner.value_dtype)
 
     def write(self, folder: Path, options: Options, with_weights: bool) -> tuple[Path, Options]:
-        file = folder / "function.pb"
+        file = folder / self.file_name
         file.write_bytes(self.graph_def.SerializeToString())
         options = {**options, "fetch": [*self.outputs, *self.side_effects, *as_list(options.get("fetch"))]}
         if with_weights and self.variables:
