@@ -89,6 +89,11 @@ def everyday() -> dict[str, Any]:
     def squash(x: Any) -> Any:
         return tf.tanh(x * 2 + 1) - tf.sigmoid(x)
 
+    def deep(x: Any) -> Any:
+        for _ in range(5):
+            x = squash(x)
+        return x
+
     def checked(x: Any) -> Any:
         tf.debugging.assert_less(x, 100.0)
         return squash(x * gain)
@@ -99,7 +104,7 @@ def everyday() -> dict[str, Any]:
         "check and variable": vectors.map(checked),
         "unseeded noise": vectors.map(lambda x: squash(x + tf.random.normal([8]))),
         "seeded noise, 6 ops": vectors.map(lambda x: squash(x + tf.random.uniform([8], seed=1))),
-        "seeded noise, 11 ops": vectors.map(lambda x: squash(squash(x + tf.random.uniform([8], seed=1)))),
+        "seeded noise, 26 ops": vectors.map(lambda x: deep(x + tf.random.uniform([8], seed=1))),
         "filter": vectors.map(squash).filter(lambda x: x[0] < 0.5),
         "filter, 1 op": vectors.map(tf.exp).filter(lambda x: x[0] < 3),
         "filter 64×64×3": images.map(lambda x: tf.cast(x, tf.float32) / 255).filter(lambda y: y[0, 0, 0] > 0.1),

@@ -34,7 +34,7 @@ def checked(x):
 
 def seeded(x):
     x += tf.random.uniform([3], seed=1) * tf.random.normal([], seed=2)
-    for _ in range(3):
+    for _ in range(7):
         x = squash(x)
     return x
 

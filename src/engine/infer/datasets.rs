@@ -1,7 +1,7 @@
 //! The ops of tf.data.
 
 use super::Tensor;
-use crate::engine::ir::{AttrBuf, Node, Shape};
+use crate::engine::ir::{AttrBuf, Function, Node, Shape};
 
 pub fn is_dataset(node: &Node) -> bool {
     node.op.name().contains("Dataset")
@@ -38,8 +38,20 @@ pub fn element_tensors(node: &Node) -> Vec<Tensor> {
 
 /// The dataset, with these components declared as its elements.
 pub fn declaring(node: Node, element: &[Tensor]) -> Node {
-    node.with_attr("output_types", AttrBuf::dtypes(element.iter().map(|tensor| tensor.dtype)))
-        .with_attr("output_shapes", AttrBuf::shapes(element.iter().map(|tensor| &tensor.shape)))
+    declaration(element).into_iter().fold(node, |node, (key, value)| node.with_attr(key, value))
+}
+
+/// The attributes that declare these components as a dataset's elements.
+pub fn declaration(element: &[Tensor]) -> [(&'static str, AttrBuf); 2] {
+    [
+        ("output_types", AttrBuf::dtypes(element.iter().map(|tensor| tensor.dtype))),
+        ("output_shapes", AttrBuf::shapes(element.iter().map(|tensor| &tensor.shape))),
+    ]
+}
+
+/// Whether the function of an `interleave` or a `flat_map` may hold a Map, itself or in a further inner pipeline.
+pub fn may_lead_to_map(function: &Function) -> bool {
+    function.may_mention("MapDataset") || function.may_mention("InterleaveDataset")
 }
 
 /// How many tensors a dataset passes to its function after the components of an element.

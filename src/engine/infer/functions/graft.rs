@@ -4,7 +4,12 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::engine::{
-    infer::{calls, calls::calls_of, datasets::inner_pipeline, stored_clusters::stored_function},
+    infer::{
+        calls,
+        calls::calls_of,
+        datasets::{inner_pipeline, may_lead_to_map},
+        stored_clusters::stored_function,
+    },
     ir::{
         AttrBuf, BodyId, BodyKind, DType, Definition, Function, Graph, Model, Node, NodeId, Op, Place, RECORDED_SHAPES,
         Roles, problems, proto::op_def::ArgDef,
@@ -33,8 +38,7 @@ pub(in crate::engine) fn graft_reached(model: &Model, graph: &mut Graph, roles: 
 
 fn functions_to_graft<'a>(model: &'a Model, caller: &Node) -> Vec<&'a Function> {
     if let Some(inner) = inner_pipeline(caller).and_then(|name| model.library.get(name)) {
-        let may_lead_to_map = ["Map", "Interleave"].iter().any(|word| inner.may_mention(&format!("{word}Dataset")));
-        return if may_lead_to_map { vec![inner] } else { Vec::new() };
+        return if may_lead_to_map(inner) { vec![inner] } else { Vec::new() };
     }
     let calls = calls_of(caller);
     // The call of a cluster's function is shown as a cluster, and no pass looks inside.

@@ -1,13 +1,11 @@
 //! Takes a Map out of its pipeline, so that the datasets down to its Batch carry its inputs in place of its results.
 
-use itertools::Itertools;
-
 use crate::engine::{
     infer::{
         Tensor,
-        datasets::{element_shapes, element_tensors},
+        datasets::{declaration, element_shapes, element_tensors},
     },
-    ir::{AttrBuf, Graph, NodeId, Output},
+    ir::{Graph, NodeId, Output},
     trace::Patch,
 };
 
@@ -77,9 +75,9 @@ impl Bypass {
                 {
                     patch.rewire(input, source);
                 }
-                let element = before.iter().chain(components).chain(after).collect_vec();
-                patch.set_attr(*id, "output_types", Some(AttrBuf::dtypes(element.iter().map(|tensor| tensor.dtype))));
-                patch.set_attr(*id, "output_shapes", Some(AttrBuf::shapes(element.iter().map(|tensor| &tensor.shape))));
+                for (key, value) in declaration(&[before, components, after].concat()) {
+                    patch.set_attr(*id, key, Some(value));
+                }
                 source = id.output(0);
             }
             above = *id;

@@ -8,8 +8,8 @@ use crate::engine::{
     ir::{Function, Graph, Library, Node, Op, Output, Shape},
 };
 
-/// The shapes of the `count` components that `function` gets from `source`. A dataset that is an argument declares none,
-/// but the function was traced for them.
+/// The shapes of the `count` components of a dataset, unknown if it declares none. A dataset that is an argument declares
+/// none, but `function`, which reads it, was traced for them.
 pub fn component_shapes(source: &Node, function: &Function, count: usize) -> Vec<Shape> {
     let mut shapes = element_shapes(source);
     if source.is("_Arg") {

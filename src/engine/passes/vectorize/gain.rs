@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::words,
     engine::{
-        infer::Tensor,
+        infer::{Size, Tensor},
         ir::{Graph, NodeId},
         passes::refusal::Refusal,
     },
@@ -26,8 +26,8 @@ const MAP_CALL: usize = 16;
 const WRAPPER_CALL: usize = 6;
 /// One more Batch and an Unbatch.
 const OWN_BATCH: usize = 6;
-/// Passing seeded draws from one Map to the next.
-const PASSED_DRAWS: usize = 6;
+/// Passing seeded draws from one Map to the next, and batching them.
+const PASSED_DRAWS: usize = 19;
 
 /// Past this size of one element's tensor, a batch of them falls out of the processor's cache, which costs more than
 /// the calls did.
@@ -160,10 +160,5 @@ fn is_open_decoder(graph: &Graph, facts: &ElementFacts, id: NodeId) -> bool {
 
 /// A string, or a tensor of unknown size, counts as nothing.
 pub fn bytes_of(tensors: &[Tensor]) -> u64 {
-    let mut total = 0u64;
-    for Tensor { dtype, shape, .. } in tensors {
-        let values = shape.elements().and_then(|count| u64::try_from(count).ok()).unwrap_or(0);
-        total = total.saturating_add(values.saturating_mul(dtype.width().unwrap_or(0)));
-    }
-    total
+    tensors.iter().map(Tensor::size).filter(|size| size.exact).sum::<Size>().bytes
 }

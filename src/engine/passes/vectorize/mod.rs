@@ -139,7 +139,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
 fn makes_inner_maps(job: Job, node: &Node) -> bool {
     let function = datasets::inner_pipeline(node).and_then(|name| job.model.library.get(name));
-    function.is_some_and(|function| function.may_mention("MapDataset"))
+    function.is_some_and(datasets::may_lead_to_map)
 }
 
 /// The main graph, the `entered` functions, and the inner pipelines of both that nothing else runs.

@@ -6,7 +6,7 @@ use super::{blocked::Blocked, effects::EffectSearch};
 use crate::engine::{
     infer::{
         Fact, Facts, Tensor,
-        datasets::{capture_count, element_shapes, is_fused},
+        datasets::{capture_count, is_fused},
     },
     ir::{DType, Function, Graph, Library, Node, NodeId, Output, Shape, proto::op_def::ArgDef},
     passes::{
@@ -47,7 +47,7 @@ impl<'a> DeclaredMap<'a> {
         let captures = captured.iter().map(proven_fact).collect();
         let components =
             component_shapes(&graph[source.node], function, signature.input_arg.len().saturating_sub(captured.len()));
-        let mut results = declared_shapes(node, signature.output_arg.len());
+        let mut results = component_shapes(node, function, signature.output_arg.len());
         if is_fused(node) {
             results = results.iter().map(Shape::unstacked).collect();
         }
@@ -121,12 +121,6 @@ fn has_well_formed_body(library: &Library, function: &Function) -> bool {
     let Some(body) = library.body(function) else { return false };
     let Some(results) = body.results.iter().copied().collect::<Option<Vec<_>>>() else { return false };
     is_well_formed(library, &body.graph, &results)
-}
-
-/// The shapes of a dataset's elements, or `count` unknown shapes if it declares none.
-fn declared_shapes(dataset: &Node, count: usize) -> Vec<Shape> {
-    let shapes = element_shapes(dataset);
-    if shapes.is_empty() { vec![Shape::ANY; count] } else { shapes }
 }
 
 /// A side of the Map.
