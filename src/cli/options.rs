@@ -15,7 +15,7 @@ use super::{
 use crate::{
     base::typed::parse_names,
     engine::{
-        driver::{Config, parse_feed, parse_passes},
+        driver::{Config, parse_binding, parse_feed, parse_passes},
         ir::{Model, Shape, Target},
         passes::registry,
     },
@@ -100,9 +100,12 @@ pub struct Options {
     /// Another node that must keep its name, dtype and shape; repeatable
     #[arg(long, value_name = "NAME")]
     keep: Vec<String>,
-    /// Fix an input's shape, as in x=1x224x224x3; repeatable
+    /// Fix an input's shape, as in x=1x224x224x3, or make an inner tensor an input; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
+    /// Replace an input by a constant, as in training=false; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_binding)]
+    bind: Vec<(String, String)>,
     /// The devices to plan for: cpu, gpu:7.0[,gpu:6.0], or a plugin's device type. No real GPU is needed [default: an export runs wherever its input ran; other commands show gpu:7.0]
     #[arg(long)]
     target: Option<Target>,
@@ -211,6 +214,7 @@ impl Options {
             config.keep.clone_from(&self.keep);
         }
         config.feed.extend(self.feed.iter().cloned());
+        config.bind.extend(self.bind.iter().cloned());
     }
 
     fn apply_devices(&self, config: &mut Config) {
@@ -250,5 +254,7 @@ impl Options {
 fn passes_help() -> String {
     let all = registry::PASSES.iter().map(|pass| pass.name).join(", ");
     let default = registry::DEFAULT.iter().map(|pass| pass.name).join(",");
-    format!("The passes to run, in order: {all}, or `none` [default: {default}]")
+    format!(
+        "The passes to run, in order: {all}; `inference` for the usual sequence for an export; or `none` [default: {default}]"
+    )
 }

@@ -3,6 +3,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
@@ -44,7 +45,7 @@ pub fn read(path: &Path, source: &Source) -> Result<Model, FileError> {
         None => checkpoint_beside(path, model.container),
     };
     if let Some(checkpoint) = checkpoint {
-        model.checkpoint = Some(Box::new(Bundle::open(&checkpoint)));
+        model.checkpoint = Some(Arc::new(Bundle::open(&checkpoint)));
     }
     Ok(model)
 }

@@ -239,7 +239,7 @@ fn a_failure_leaves_everything_as_it_was() {
         2: error: saved_model.pb: a SavedModel is written as a whole; name its folder
         2: error: --stop-after: there is no rewrite 99: the run made 10
         2: error: --stop-after: `cancel` is not a step of this run; give one of layout, vectorize, layout/direction, layout/wrap, layout/push, layout/cancel-pairs, layout/cancel-pad, layout/tidy, or the number of a rewrite
-        2: error: --passes: `layuot` is not one of inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, none
+        2: error: --passes: `layuot` is not one of inline, freeze, fold, lower, prune, simplify, layout, vectorize, xla, tensorrt, ngraph, inference, none
         2: error: --set: layout.strategy: `best` is not one of grappler, optimal
         2: error: invalid value 'image=big' for '--feed <NAME=SHAPE>': `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size
         2: error: --passes: layout must come before tensorrt: it does not look inside clusters
@@ -402,10 +402,10 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
           tidy          1 rewrite
         missed (`passlens explain` and --report say more):
                1  Transpose at a feed or fetch
-        against Grappler's layout pass:
+        against Grappler's layout pass, less the transposes that its later passes cancel:
           grappler      1 transpose copying ≈ 4.5 KiB per run
           optimal       1 transpose copying ≈ 2.3 KiB per run
-          50% of the bytes that Grappler's layout pass transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
+          50% of the bytes that Grappler transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
         wrote out.pb: 10 nodes, 2 transposes, 1 of them copying tensors of unknown sizes
     "#]].assert_eq(&printed);
 }

@@ -277,7 +277,7 @@ fn a_mistake_in_a_config_has_its_line() {
         "shiny = 1\nversion = 2",
     ];
     expect![[r#"
-        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, target, place, edit, compare, series, ignore, profile, inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, plugin); did you mean `fetch`?
+        line 2: there is no key `fetchs` (the keys are version, passes, signature, tags, fetch, keep, feed, bind, target, place, edit, compare, series, ignore, profile, inline, freeze, fold, lower, prune, simplify, layout, vectorize, xla, tensorrt, ngraph, plugin); did you mean `fetch`?
         line 1: `gpu:0` is not a target; write cpu, gpu and its compute capability, as in gpu:7.0, or a plugin's device type
         line 3: layout.tf32: `maybe` is not one of true, false
         line 2: `big` is not a shape; write one as 1x224x224x3, with ? for an unknown size

@@ -38,7 +38,7 @@ pub fn with_checkpoint(text: &str) -> Model {
     formats::read_source(Path::new(&path), &config.source()).unwrap()
 }
 
-fn lines(graph: &Graph) -> impl Iterator<Item = String> {
+pub fn lines(graph: &Graph) -> impl Iterator<Item = String> {
     graph.ids().filter(|&id| !graph[id].is("_Arg")).map(|id| match graph[id].constant() {
         Some(value) if graph[id].inputs().is_empty() => format!("{} = {value}", graph[id].name),
         _ => {
@@ -297,7 +297,7 @@ fn only_sizes_that_every_run_has_are_folded() {
 
 #[test]
 fn folding_keeps_what_waits_for_a_side_effect_and_what_would_swell() {
-    let lines = "check Assert 1 T=[DT_FLOAT]\na Neg <2> ^check\nb Neg a\nbig Fill [1000,1000] <>\nproduct MatMul <2x2> <2x2>\nzero FloorDiv 1 0 T=DT_INT32";
+    let lines = "check Assert 1 T=[DT_FLOAT]\na Neg <2> ^check\nb Neg a\nbig Fill [1000,1000] <>\nproduct MatMul <2x2> <2x2>\nconv Conv2D <1x2x2x1> <1x1x1x1>\nzero FloorDiv 1 0 T=DT_INT32";
     check(
         &model(lines),
         &passes("fold"),
@@ -308,13 +308,14 @@ fn folding_keeps_what_waits_for_a_side_effect_and_what_would_swell() {
             big/0 = [1000, 1000]
             big/1 = 0.5
             big = Fill(big/0 big/1)
-            product/0 = [0.5, 0.5, 0.5, 0.5]
-            product/1 = [0.5, 0.5, 0.5, 0.5]
-            product = MatMul(product/0 product/1)
+            product = [0.5, 0.5, 0.5, 0.5]
+            conv/0 = [0.5, 0.5, 0.5, 0.5]
+            conv/1 = [0.5]
+            conv = Conv2D(conv/0 conv/1)
             zero/0 = 1
             zero/1 = 0
             zero = FloorDiv(zero/0 zero/1)
-            ! `product` is still computed in every run, because passlens cannot be sure of what TensorFlow's MatMul gives for these inputs.
+            ! `conv` is still computed in every run, because passlens cannot be sure of what TensorFlow's Conv2D gives for these inputs.
             ! `zero` is still computed in every run, because passlens cannot be sure of what TensorFlow's FloorDiv gives for these inputs."#]],
     );
 }

@@ -35,7 +35,7 @@ fn every_step_is_valid_and_every_leftover_has_a_reason() {
                 "seed {seed}: {}",
                 graph[id].name
             );
-            let is_candidate = graph[id].op.layout_rule().is_some()
+            let is_candidate = graph[id].op.grappler_rule().is_some()
                 && !graph[id].is("Identity")
                 && !trace.phases[1].rewrites.is_empty();
             assert!(!is_candidate || decided(id, None), "seed {seed}: {}", graph[id].name);

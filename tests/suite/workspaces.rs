@@ -105,7 +105,7 @@ fn a_mistake_is_named() {
         this passlens reads workspaces of version 1, not 2
         a workspace has either `model`, a path, or `graph`, a graph as text
         line 3: unknown field `slect`, expected one of `step`, `rewrite`, `function`, `select`, `edge_from`, `showing`, `filter`, `focus`, `colouring`, `side_by_side`, `camera`, `scopes_open`, `clusters_open`, `revealed`, `scopes`
-        in [config]: `lay` is not one of inline, freeze, fold, lower, prune, layout, vectorize, xla, tensorrt, ngraph, none
+        in [config]: `lay` is not one of inline, freeze, fold, lower, prune, simplify, layout, vectorize, xla, tensorrt, ngraph, inference, none
         line 1: string values must be quoted, expected literal string
     "#]].assert_eq(&errors.concat());
 }

@@ -11,7 +11,13 @@ use crate::{
     base::typed::ValueError,
     engine::{
         ir::{Devices, Endpoints, Shape, Target},
-        passes::{pass::Pass, plugin, prepare::freeze, registry, replay, settings::SettingsByType},
+        passes::{
+            pass::Pass,
+            plugin,
+            prepare::{freeze, prune},
+            registry, replay,
+            settings::SettingsByType,
+        },
     },
 };
 
@@ -34,10 +40,15 @@ pub struct Config {
     pub fetch: Vec<String>,
     pub keep: Vec<String>,
     pub feed: BTreeMap<String, Shape>,
+    /// By input: the constant that takes its place, as it was typed.
+    pub bind: BTreeMap<String, String>,
     /// `None` if the user has named none. See [`Self::target`] and [`Self::for_export`].
     pub target: Option<Target>,
     /// Whether a node without a device counts as on the target, and a CPU target takes the nodes that name a GPU.
     pub place: bool,
+    /// Whether only the graph at the end is wanted. The trace then lets go of the weights that a pass has replaced, and so
+    /// cannot show an earlier step's. No config file holds this.
+    pub wants_only_result: bool,
     /// The settings of every pass, whether it runs or not.
     pub settings: SettingsByType,
 }
@@ -71,8 +82,10 @@ impl Default for Config {
             fetch: Vec::new(),
             keep: Vec::new(),
             feed: BTreeMap::new(),
+            bind: BTreeMap::new(),
             target: None,
             place: true,
+            wants_only_result: false,
             settings,
         }
     }
@@ -119,6 +132,8 @@ impl Config {
             fetch: &self.fetch,
             keep: &self.keep,
             feed: Some(&self.feed),
+            bind: Some(&self.bind),
+            cuts_at_feeds: self.passes.contains(&&prune::PASS),
             serves_every_signature: self.devices().moves_to_cpu(),
         }
     }
@@ -191,4 +206,11 @@ impl Config {
 pub fn parse_feed(typed: &str) -> Result<(String, Shape), ValueError> {
     let (name, shape) = typed.rsplit_once('=').ok_or_else(|| ValueError::not(typed, "NAME=SHAPE, as in x=1x8x8x3"))?;
     Ok((name.trim().to_owned(), shape.parse()?))
+}
+
+/// Reads `NAME=VALUE`.
+pub fn parse_binding(typed: &str) -> Result<(String, String), ValueError> {
+    let (name, value) =
+        typed.split_once('=').ok_or_else(|| ValueError::not(typed, "NAME=VALUE, as in training=false"))?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

@@ -9,6 +9,7 @@ pub mod jit;
 mod outcome;
 mod pass_list;
 mod pass_settings;
+mod rounds;
 pub mod run;
 mod run_error;
 mod source_lines;
@@ -16,7 +17,7 @@ pub mod strategies;
 pub mod times;
 
 pub use self::{
-    config::{Config, Source, parse_feed},
+    config::{Config, Source, parse_binding, parse_feed},
     config_error::ConfigError,
     outcome::Run,
     pass_list::parse_passes,

@@ -6,8 +6,8 @@ use super::{Config, RunError};
 use crate::engine::{
     infer::{datasets::is_dataset, functions, functions::Callers},
     ir::{BodyKind, Graph, Model, Node, NodeId, Outlined, Problem, Roles, non_blocking_problems},
-    passes::{layout, pass::Pass, prepare::prune},
-    trace::{Cluster, Clustering, Cursor, Halt, Trace},
+    passes::{layout, pass::Pass, prepare::prune, registry::INFERENCE},
+    trace::{Cluster, Clustering, Cursor, Halt, Step, Trace},
 };
 
 pub struct Run {
@@ -127,6 +127,23 @@ impl Run {
             None => Ok(self),
             Some((first, rest)) => Err(RunError::Problems { first: first.clone(), more: rest.len() }),
         }
+    }
+
+    /// Fails unless every pass has run to its end.
+    pub fn finished(self) -> Result<Self, RunError> {
+        let run = self.without_problems()?;
+        match run.halt {
+            Some(halt) => Err(halt.into()),
+            None => Ok(run),
+        }
+    }
+
+    /// The last step of the passes of `inference`, if they have all run.
+    pub fn end_of_inference(&self) -> Option<Step> {
+        let first = self.passes.windows(INFERENCE.len()).position(|passes| passes == INFERENCE)?;
+        let rounds = self.passes[first..].iter().take_while(|pass| INFERENCE.contains(pass)).count();
+        let is_unfinished = self.halt.is_some() && first + rounds == self.passes.len();
+        if is_unfinished { None } else { Some(self.trace.last_step_of(&self.trace.passes[first + rounds - 1])) }
     }
 
     /// What a CPU cannot run of `graph`, which is this run's at some step, if `config` is for a CPU.

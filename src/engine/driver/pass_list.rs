@@ -6,25 +6,24 @@ use super::{Config, ConfigError};
 use crate::{
     base::typed::{choose, parse_names},
     engine::{
-        ir::{Model, RecordingKind},
+        ir::{Model, RecordingKind, Roles},
         passes::{edit, pass::Pass, plugin, prepare, registry, replay},
         trace::{Fix, PassInfo},
     },
 };
 
-/// Reads `layout,vectorize` or `none`.
+/// Reads `layout,vectorize`, `inference` or `none`.
 pub fn parse_passes(typed: &str) -> Result<Vec<&'static Pass>, ConfigError> {
-    let mut choices = registry::PASSES.iter().map(|&pass| (pass.name, Some(pass))).collect_vec();
-    choices.push(("none", None));
-    let mut passes = Vec::new();
+    let mut choices = registry::PASSES.iter().map(|pass| (pass.name, std::slice::from_ref(pass))).collect_vec();
+    choices.push((registry::INFERENCE_NAME, registry::INFERENCE));
+    choices.push(("none", &[]));
+    let mut passes: Vec<&Pass> = Vec::new();
     for name in parse_names(typed) {
         // Edits come first whether or not they are named.
         if name.eq_ignore_ascii_case(edit::PASS.name) {
             continue;
         }
-        if let Some(pass) = choose(&name, &choices)? {
-            passes.push(pass);
-        }
+        passes.extend(choose(&name, &choices)?);
     }
     for (first, second) in passes.iter().tuple_windows() {
         if first.makes_clusters() && !second.makes_clusters() {
@@ -41,9 +40,26 @@ impl Config {
             Some(RecordingKind::Comparison) => vec![&replay::COMPARE],
             Some(RecordingKind::Dumps) if model.capture().is_some() => vec![&replay::CAPTURE],
             Some(RecordingKind::Dumps) => vec![&replay::DUMPS],
-            None if self.edits().is_empty() => self.passes.clone(),
-            None => [&[&edit::PASS], &self.passes[..]].concat(),
+            None if self.edits_model(model) => [&[&edit::PASS], &self.passes[..]].concat(),
+            None => self.passes.clone(),
         }
+    }
+
+    fn edits_model(&self, model: &Model) -> bool {
+        let has_cuts = || Roles::new(model, self.endpoints()).is_ok_and(|roles| !roles.cuts.is_empty());
+        !self.edits().is_empty() || !self.bind.is_empty() || (!self.feed.is_empty() && has_cuts())
+    }
+
+    /// Whether the passes of `inference` run, in their order.
+    pub fn runs_inference(&self) -> bool {
+        self.passes.windows(registry::INFERENCE.len()).any(|passes| passes == registry::INFERENCE)
+    }
+
+    /// With the passes of `inference` before all others.
+    pub fn for_inference(&self) -> Self {
+        let mut config = self.clone();
+        config.run_first(&registry::INFERENCE.iter().map(|pass| &pass.info).collect_vec());
+        config
     }
 
     /// The passes that could run too.

@@ -1,13 +1,12 @@
 //! Runs the configured passes over a model.
 
 use std::{
-    cell::Cell,
     panic,
     panic::AssertUnwindSafe,
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
-use super::{Config, Run, capture};
+use super::{Config, Run, capture, rounds};
 use crate::{
     base::parallel,
     engine::{
@@ -45,10 +44,9 @@ pub fn run_announcing(
     announce: impl Fn(String),
 ) -> Result<Run, RolesError> {
     let planned = config.planned(model);
-    let begun = Cell::new(0);
     run_with(model, config, &planned, cancelled, |job, recorder| {
-        begun.set(begun.get() + 1);
-        announce(format!("Running {}, pass {} of {}", job.pass.name, begun.get(), planned.len()));
+        let begun = recorder.trace().passes.len();
+        announce(format!("Running {}, pass {begun} of {}", job.pass.name, planned.len().max(begun)));
         perform(job, recorder)
     })
 }
@@ -76,36 +74,32 @@ pub fn run_with(
     let input = Input::new(model, &roles, graph, is_sound);
     let marked_clusters = if is_sound { clusters_in_marks(model, &roles, &input.state) } else { Vec::new() };
     let mut recorder = Recorder::new(input.state, input.verifier, cancelled);
+    if config.wants_only_result {
+        recorder.forget_removed_weights();
+    }
 
     let passes = if is_sound { passes } else { &[] };
     let all_settings = settings_for(passes, config, model, cancelled);
-    let mut halt = None;
-    for &pass in passes {
-        recorder.begin_pass(pass);
-        let outcome = match all_settings.get::<plugin::Settings>().registrations.veto(pass) {
-            Some(because) => plugin::switch_off(pass, &because, &mut recorder),
-            None => {
-                let job = Job {
-                    pass,
-                    model,
-                    roles: &roles.within(&recorder.graph),
-                    endpoints: config.endpoints(),
-                    devices: config.devices(),
-                    planned: passes,
-                    all_settings: &all_settings,
-                };
-                if pass == &replay::CAPTURE {
-                    perform_guarded(job, &mut recorder, |job, recorder| walk_capture(job, config, recorder))
-                } else {
-                    perform_guarded(job, &mut recorder, &perform)
-                }
-            }
-        };
-        if let Err(cause) = outcome {
-            halt = Some(cause);
-            break;
+    let run_pass = |pass: &'static Pass, recorder: &mut Recorder| {
+        if let Some(because) = all_settings.get::<plugin::Settings>().registrations.veto(pass) {
+            return plugin::switch_off(pass, &because, recorder);
         }
-    }
+        let job = Job {
+            pass,
+            model,
+            roles: &roles.within(&recorder.graph),
+            endpoints: config.endpoints(),
+            devices: config.devices(),
+            planned: passes,
+            all_settings: &all_settings,
+        };
+        if pass == &replay::CAPTURE {
+            perform_guarded(job, recorder, |job, recorder| walk_capture(job, config, recorder))
+        } else {
+            perform_guarded(job, recorder, &perform)
+        }
+    };
+    let halt = rounds::run_in_order(passes, &mut recorder, run_pass).err();
 
     let (trace, cursor) = recorder.finish();
     // A capture has more passes than were planned.

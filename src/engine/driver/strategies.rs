@@ -93,7 +93,8 @@ impl Placement {
 pub struct Copies(BTreeMap<TensorName, Vec<CopyingTranspose>>);
 
 impl Copies {
-    /// In a chain of transposes, each counts for the tensor that the chain starts from.
+    /// Those that Grappler's later passes would remove do not count. In a chain of transposes, each counts for the tensor
+    /// that the chain starts from.
     pub fn at(model: &Model, run: &Run) -> Self {
         let state = &run.cursor;
         let graph = &state.graph;
@@ -102,13 +103,14 @@ impl Copies {
             misses.filter_map(|remark| Some((remark.subject.node()?, &remark.message))).collect();
         let assumed = AssumedShapes::new(model, state, &run.roles);
 
+        let surviving = cost::surviving_transposes(graph, &run.roles);
         let mut chain_starts = HashMap::<NodeId, Output>::default();
         let mut by_tensor = BTreeMap::<_, Vec<_>>::new();
         for (id, copies) in cost::transposes(state, &run.roles) {
             let Some(input) = graph[id].input(0) else { continue };
             let start = chain_starts.get(&input.node).copied().unwrap_or(input);
             chain_starts.insert(id, start);
-            if !copies {
+            if !copies || !surviving.contains(&id) {
                 continue;
             }
             let tensor = TensorName {
@@ -192,6 +194,6 @@ impl Comparison {
         };
         let is_assumed = greedy.is_assumed || least.is_assumed;
         let assumption = if is_assumed { format!(", if {}", cost::assumption()) } else { String::new() };
-        format!("{share} of the bytes that Grappler's layout pass transposes are avoidable{assumption}.")
+        format!("{share} of the bytes that Grappler transposes are avoidable{assumption}.")
     }
 }

@@ -28,6 +28,7 @@ pub enum FoldRule {
     Compare(fn(Ordering) -> bool),
     Reduce(Reduction),
     AddN,
+    MatMul,
     /// Of integers only.
     Range,
     /// The condition is a scalar, a vector along the first axis, or of the result's shape.

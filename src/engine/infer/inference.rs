@@ -111,6 +111,11 @@ impl<'a> Inference<'a> {
         arguments
     }
 
+    pub(super) fn arguments_for(&self, body: BodyId, caller: NodeId) -> Vec<Fact> {
+        let call = calls::calls_of(&self.graph[caller]).into_iter().find(|call| call.body(self.graph) == Some(body));
+        call.map(|call| self.arguments(caller, call)).unwrap_or_default()
+    }
+
     /// Infers a function's body for these arguments, in place of any earlier result.
     pub fn enter(&mut self, body: BodyId, arguments: &[Fact]) {
         let argument_of: HashMap<_, _> = self.graph.ports(body, "_Arg").zip(arguments).collect();
@@ -128,6 +133,11 @@ impl<'a> Inference<'a> {
         self.propagation.visit_all(self.graph, Some(body), infer_node);
     }
 
+    /// By node, for the main graph and the functions that have been entered.
+    pub(super) fn into_facts(self) -> Vec<Facts> {
+        self.propagation.into_facts()
+    }
+
     /// Enters each function that the fetches reach, from its first caller.
     pub(super) fn finish(mut self, roles: &Roles) -> Propagation {
         if self.context.view.is_grapplers() {
@@ -136,9 +146,7 @@ impl<'a> Inference<'a> {
         let graph = self.graph;
         let reached = calls::reached(graph, roles);
         for &(body, caller) in &reached {
-            let call = calls::calls_of(&graph[caller]).into_iter().find(|call| call.body(graph) == Some(body));
-            let arguments = call.map(|call| self.arguments(caller, call)).unwrap_or_default();
-            self.enter(body, &arguments);
+            self.enter(body, &self.arguments_for(body, caller));
         }
         for (body, dataset) in calls::inner_pipelines(graph, reached.iter().map(|&(body, _)| body)) {
             self.enter(body, &self.pipeline_arguments(body, dataset));

@@ -41,6 +41,8 @@ fn label_inputs_and_outputs(graph: &Graph, shapes: &mut Shapes, id: NodeId) {
         }
         // The inputs of a ShapeN or an IdentityN are unrelated: one may be an image, and the next a filter.
         Some(LayoutRule::Agnostic(Agnostic::ShapeN)) => {}
+        // The axes of the result are other ones.
+        Some(LayoutRule::Agnostic(Agnostic::Reshape)) => {}
         Some(LayoutRule::Agnostic(Agnostic::IdentityN)) => {
             for (port, &input) in node.data_inputs().iter().enumerate() {
                 share_label(shapes, [input, id.output(port)].into_iter());

@@ -39,7 +39,8 @@ pub use self::{
     label::label_layouts,
     layout::Layout,
     ops::{
-        Agnostic, CpuKernel, Freedom, LayoutRule, LiftRule, OpCategory, OpFacts, Precondition, RankSource, Sensitive,
+        Agnostic, CpuKernel, Freedom, LayoutRule, LiftRule, Neutral, OpCategory, OpFacts, Precondition, RankSource,
+        Sensitive, Weighted,
     },
     propagation::Inferred,
     site::{Callees, ShapeRule, Site, resolve_axis},

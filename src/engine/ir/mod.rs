@@ -18,7 +18,7 @@ pub use self::{
         Capture, Container, Folder, Meta, Model, Port, Recording, RecordingKind, Saver, Signature, Snapshot,
         UnknownSignature,
     },
-    roles::{Endpoints, Role, Roles, RolesError},
+    roles::{Cut, Endpoints, Role, Roles, RolesError},
     sources::{Frame, HOW_TO_SAVE_SOURCES, SourceLines, Sources, Stack},
     target::{Devices, Target},
     timings::{TimedOp, Timings},

@@ -25,7 +25,7 @@ pub struct Model {
     pub other_fields: Vec<Bytes>,
     pub meta: Meta,
     /// Where the variables' values would be. `None` if nothing says so.
-    pub checkpoint: Option<Box<dyn Checkpoint>>,
+    pub checkpoint: Option<Arc<dyn Checkpoint>>,
     /// What reading had to skip.
     pub warnings: Vec<String>,
     /// The graphs that another program made of this graph. They are replayed, in place of the user's passes.

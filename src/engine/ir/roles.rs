@@ -45,6 +45,9 @@ pub struct Endpoints<'a> {
     pub fetch: &'a [String],
     pub keep: &'a [String],
     pub feed: Option<&'a BTreeMap<String, Shape>>,
+    pub bind: Option<&'a BTreeMap<String, String>>,
+    /// Whether a fed tensor inside the graph becomes a placeholder, so that what computed it can go.
+    pub cuts_at_feeds: bool,
     /// Whether the other signatures must run on the target too, unless a signature or a fetch is named.
     pub serves_every_signature: bool,
 }
@@ -66,6 +69,17 @@ pub struct Roles {
     pub other_outputs: Vec<NodeId>,
     /// The shapes that the user gave.
     pub feed_shapes: BTreeMap<Output, Shape>,
+    /// The inputs that become constants, with their values as they were typed. None of them is a feed.
+    pub bound: BTreeMap<NodeId, String>,
+    /// The inner tensors that become placeholders.
+    pub cuts: BTreeMap<Output, Cut>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub shape: Shape,
+    /// Whether the node itself can become the placeholder, because none of its other outputs is used.
+    pub keeps_name: bool,
 }
 
 /// The user has named something that the model lacks.
@@ -75,6 +89,8 @@ pub enum RolesError {
     Signature(#[from] UnknownSignature),
     #[error("cannot {} `{name}`: {cause}", role.verb())]
     Node { role: Role, name: String, cause: NameError },
+    #[error("cannot bind `{name}`: {cause}")]
+    Binding { name: String, cause: NameError },
     #[error("cannot {} `{name}`: that node has {}", role.verb(), words::count(*outputs, "output"))]
     Output { role: Role, name: String, outputs: usize },
 }
@@ -91,6 +107,11 @@ impl Roles {
         roles.find_outputs(model, endpoints, &output_ports)?;
         let runs_a_signature = endpoints.fetch.is_empty() && !roles.outputs.is_empty();
         roles.inputs = if runs_a_signature { roles.required.clone() } else { roles.feeds.clone() };
+
+        roles.find_bound(model, endpoints, &input_ports)?;
+        if endpoints.cuts_at_feeds {
+            roles.find_cuts(model);
+        }
 
         let mut kept = Vec::new();
         if roles.outputs.is_empty() {
@@ -144,6 +165,50 @@ impl Roles {
         self.feeds.extend(&self.required);
         self.feeds.extend(nodes_named(graph, all_ports.map(|port| &port.tensor)));
         Ok(())
+    }
+
+    fn find_bound(&mut self, model: &Model, endpoints: Endpoints, ports: &[&Port]) -> Result<(), RolesError> {
+        for (name, value) in endpoints.bind.into_iter().flatten() {
+            let tensor = resolve(model, Role::Feed, name, ports).map_err(|error| match error {
+                RolesError::Node { name, cause, .. } => RolesError::Binding { name, cause },
+                other => other,
+            })?;
+            self.bound.insert(tensor.node, value.clone());
+            self.stop_feeding(tensor.node);
+        }
+        Ok(())
+    }
+
+    fn stop_feeding(&mut self, id: NodeId) {
+        for nodes in [&mut self.feeds, &mut self.inputs, &mut self.required] {
+            nodes.retain(|&other| other != id);
+        }
+        self.feed_shapes.retain(|tensor, _| tensor.node != id);
+    }
+
+    fn find_cuts(&mut self, model: &Model) {
+        let graph = &model.graph;
+        let ports = model.meta.signatures.values().flat_map(|signature| &signature.inputs);
+        let signature_inputs: HashSet<_> = nodes_named(graph, ports.map(|port| &port.tensor)).collect();
+        for (&tensor, shape) in &self.feed_shapes {
+            let id = tensor.node;
+            if graph[id].op.name().starts_with("Placeholder") || signature_inputs.contains(&id) {
+                continue;
+            }
+            let read = graph.data_readers(id).map(|reader| graph.source(reader));
+            let mut used = read.chain(self.outputs.iter().chain(self.feed_shapes.keys()).copied());
+            let keeps_name = used.all(|used| used.node != id || used.port() == 0);
+            self.cuts.insert(tensor, Cut { shape: shape.clone(), keeps_name });
+        }
+        if self.cuts.is_empty() {
+            return;
+        }
+        // An input of the signature may be needed only for what is cut away.
+        self.required = self.feed_shapes.keys().map(|tensor| tensor.node).collect();
+        let replaced = self.cuts.iter().filter(|(_, cut)| !cut.keeps_name).map(|(tensor, _)| tensor.node).collect_vec();
+        for id in replaced {
+            self.stop_feeding(id);
+        }
     }
 
     /// Takes the tensors that the user fetches, or else `ports`, which are the outputs of the chosen signatures.

@@ -13,5 +13,6 @@ pub mod refusal;
 pub mod registry;
 pub mod replay;
 pub mod settings;
+pub mod simplify;
 pub mod specialize;
 pub mod vectorize;

@@ -6,7 +6,7 @@ use super::{
     pass::Pass,
     plugin,
     prepare::{fold, freeze, inline, lower, prune},
-    replay, vectorize,
+    replay, simplify, vectorize,
 };
 use crate::engine::trace::PassInfo;
 
@@ -17,6 +17,7 @@ pub static PASSES: &[&Pass] = &[
     &fold::PASS,
     &lower::PASS,
     &prune::PASS,
+    &simplify::PASS,
     &layout::PASS,
     &vectorize::PASS,
     &xla::PASS,
@@ -26,6 +27,10 @@ pub static PASSES: &[&Pass] = &[
 
 /// The passes that run unless the user names others. Stock TensorFlow runs their results.
 pub static DEFAULT: &[&Pass] = &[&layout::PASS, &vectorize::PASS];
+
+/// What `--passes inference` stands for. Wherever a run has these passes in this order, they repeat until nothing changes.
+pub static INFERENCE: &[&Pass] = &[&inline::PASS, &freeze::PASS, &fold::PASS, &prune::PASS, &simplify::PASS];
+pub const INFERENCE_NAME: &str = "inference";
 
 /// The passes that have a table in a config file and a page in the settings. The first plugin stands for all.
 pub fn configurable() -> impl Iterator<Item = &'static Pass> + Clone {

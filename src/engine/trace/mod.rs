@@ -26,6 +26,7 @@ mod record;
 mod recorder;
 mod regions;
 mod remark;
+mod repeat;
 mod steps;
 mod tally;
 

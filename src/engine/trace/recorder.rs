@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use smol_str::SmolStr;
 
 use super::{
-    Change, Cluster, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question, Regions,
-    Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction,
+    Change, Cluster, Code, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question,
+    Regions, Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction, repeat::Repeat,
 };
 use crate::{
     base::parallel,
@@ -23,9 +23,12 @@ pub struct Recorder<'a> {
     /// How many of the trace's edits the verifier has seen.
     verified_edits: usize,
     is_pruned: bool,
+    forgets_removed_weights: bool,
     colocations: Colocations,
     /// For the phase that is running.
     clusters: Option<Vec<Cluster>>,
+    /// Set while a pass runs for a further round.
+    repeat: Option<Repeat>,
     cancelled: &'a AtomicBool,
 }
 
@@ -52,7 +55,9 @@ impl<'a> Recorder<'a> {
             verifier,
             verified_edits: 0,
             is_pruned: false,
+            forgets_removed_weights: false,
             clusters: None,
+            repeat: None,
             cancelled,
         }
     }
@@ -68,6 +73,22 @@ impl<'a> Recorder<'a> {
             questions: Vec::new(),
             is_switched_off: false,
         });
+    }
+
+    /// [`Self::begin_pass`], for a further round of a pass. It does not say again what it has left alone before.
+    pub fn begin_repeat(&mut self, pass: &'static PassInfo) {
+        self.repeat = Some(Repeat::new(&self.trace, pass));
+        self.begin_pass(pass);
+    }
+
+    /// Returns whether the round has made a rewrite. A round with nothing new leaves no record.
+    pub fn end_repeat(&mut self) -> bool {
+        self.repeat.take().is_some_and(|repeat| repeat.end(&mut self.trace))
+    }
+
+    /// Whether an earlier round has left a node alone with this code. That remark then still stands.
+    pub fn repeat_miss(&mut self, code: &'static Code, id: NodeId) -> bool {
+        self.repeat.as_mut().is_some_and(|repeat| repeat.confirm(code, Some(id)))
     }
 
     fn current_pass(&mut self) -> &mut PassRecord {
@@ -136,6 +157,12 @@ impl<'a> Recorder<'a> {
     /// From now on, the verifier lets a node go that only the MetaGraph names.
     pub fn allow_pruning(&mut self) {
         self.is_pruned = true;
+    }
+
+    /// From now on, a large constant that a pass has made gives up its value when a preparing pass removes it, also for
+    /// earlier steps.
+    pub fn forget_removed_weights(&mut self) {
+        self.forgets_removed_weights = true;
     }
 
     pub fn rewrite_count(&self) -> usize {
@@ -266,6 +293,14 @@ impl<'a> Recorder<'a> {
         if !is_replay {
             self.colocations.repair(&mut patch, first_edit);
         }
+        // A constant that has moved into a cluster is still written.
+        if self.forgets_removed_weights && self.current_pass().pass.prepares() {
+            for edit in &self.trace.edits[first_edit..] {
+                if let Edit::Remove(id) = *edit {
+                    self.state.graph.forget_weights(id);
+                }
+            }
+        }
         let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
         let added = changes.clone().filter(|&(_, change)| change == Change::Added);
         self.verifier.note_rewrite(changes.map(|(id, _)| id), added.map(|(id, _)| id));
@@ -279,6 +314,12 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn remark(&mut self, mut remark: Remark) {
+        if let Some(repeat) = &mut self.repeat
+            && remark.is_missed()
+            && repeat.confirm(remark.code, remark.subject.node())
+        {
+            return;
+        }
         remark.message.shrink_to_fit();
         self.trace.remarks.push(remark);
     }

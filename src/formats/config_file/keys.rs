@@ -3,7 +3,7 @@
 use crate::engine::passes::registry;
 
 pub const VERSION: i64 = 1;
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "version",
     "passes",
     "signature",
@@ -11,6 +11,7 @@ const KEYS: [&str; 14] = [
     "fetch",
     "keep",
     "feed",
+    "bind",
     "target",
     "place",
     "edit",
@@ -26,5 +27,5 @@ pub fn all_keys() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn is_table(key: &str) -> bool {
-    key == "feed" || key == "edit" || registry::configurable().any(|pass| pass.name == key)
+    matches!(key, "feed" | "bind" | "edit") || registry::configurable().any(|pass| pass.name == key)
 }

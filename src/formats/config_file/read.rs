@@ -99,7 +99,7 @@ fn fill(mut config: Config, table: &DeTable) -> Result<Config, Located> {
     Ok(config)
 }
 
-/// `table` is `edit`, `feed` or the name of a pass.
+/// `table` is `edit`, `feed`, `bind` or the name of a pass.
 fn apply_table(config: &mut Config, table: &str, entries: &DeTable) -> Result<(), Located> {
     for (name, value) in entries {
         let name = name.get_ref();
@@ -107,6 +107,9 @@ fn apply_table(config: &mut Config, table: &str, entries: &DeTable) -> Result<()
         match table {
             "edit" => apply_edits(config, name, value)?,
             "feed" => apply_feed(config, name, value.get_ref()).map_err(at_value)?,
+            "bind" => {
+                config.bind.insert(name.to_string(), as_attribute(value)?);
+            }
             pass => {
                 let typed = as_typed(value.get_ref()).map_err(at_value)?;
                 set(config, &format!("{pass}.{name}"), &typed).map_err(at_value)?;
@@ -121,11 +124,15 @@ fn apply_edits(config: &mut Config, node: &str, edits: &Spanned<DeValue>) -> Res
         return Err(Located::at(edits, Mistake::EditsNotATable { node: node.to_owned() }));
     };
     for (key, value) in entries {
-        let words = words_of(value.get_ref()).map_err(|mistake| Located::at(value, mistake))?;
-        let typed = if value.get_ref().is_array() { words::list(words) } else { words.concat() };
-        config.set_edit(node, key.get_ref(), &typed);
+        config.set_edit(node, key.get_ref(), &as_attribute(value)?);
     }
     Ok(())
+}
+
+/// A value as an attribute or a tensor would be typed, where a list has brackets.
+fn as_attribute(value: &Spanned<DeValue>) -> Result<String, Located> {
+    let words = words_of(value.get_ref()).map_err(|mistake| Located::at(value, mistake))?;
+    Ok(if value.get_ref().is_array() { words::list(words) } else { words.concat() })
 }
 
 fn apply_feed(config: &mut Config, tensor: &str, shape: &DeValue) -> Result<(), Mistake> {

@@ -57,6 +57,9 @@ pub fn to_table(config: &Config) -> Table {
     if !config.edits().is_empty() {
         put("edit", config.edits().clone().into());
     }
+    if !config.bind.is_empty() {
+        put("bind", config.bind.clone().into());
+    }
     let feeds = config.feed.iter().map(|(name, shape)| (name.clone(), shape.as_typed().into()));
     put("feed", Value::Table(feeds.collect()));
 

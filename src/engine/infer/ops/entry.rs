@@ -4,6 +4,7 @@ use super::{
     category::OpCategory,
     layout_rule::{Agnostic, LayoutRule, Sensitive},
     lift_rule::LiftRule,
+    simplify_rule::{Neutral, Weighted},
 };
 use crate::engine::infer::{
     ShapeRule,
@@ -20,6 +21,8 @@ pub struct Entry {
     pub is_beyond_grappler: bool,
     pub lift_rule: Option<LiftRule>,
     pub fold_rule: Option<FoldRule>,
+    pub weighted: Option<Weighted>,
+    pub neutral: Option<Neutral>,
     pub category: Option<OpCategory>,
 }
 
@@ -31,6 +34,8 @@ pub const fn ops(names: &'static str, shape_rule: ShapeRule) -> Entry {
         is_beyond_grappler: false,
         lift_rule: None,
         fold_rule: None,
+        weighted: None,
+        neutral: None,
         category: None,
     }
 }
@@ -66,6 +71,14 @@ impl Entry {
 
     pub const fn folds_binary(self, function: Binary) -> Self {
         self.folds(FoldRule::Binary(function))
+    }
+
+    pub const fn weighted(self, kind: Weighted) -> Self {
+        Self { weighted: Some(kind), ..self }
+    }
+
+    pub const fn neutral(self, when: Neutral) -> Self {
+        Self { neutral: Some(when), ..self }
     }
 
     pub const fn category(self, category: OpCategory) -> Self {

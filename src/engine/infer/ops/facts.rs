@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{LayoutRule, LiftRule, OpCategory, entry::Entry, fallback, table};
+use super::{LayoutRule, LiftRule, Neutral, OpCategory, Weighted, entry::Entry, fallback, table};
 use crate::engine::{
     infer::{FoldRule, ShapeRule},
     ir::Op,
@@ -22,6 +22,10 @@ pub trait OpFacts {
     fn lift_rule(&self) -> Option<LiftRule>;
 
     fn fold_rule(&self) -> Option<&'static FoldRule>;
+
+    fn weighted(&self) -> Option<Weighted>;
+
+    fn neutral(&self) -> Option<Neutral>;
 
     fn category(&self) -> Option<OpCategory>;
 
@@ -71,6 +75,14 @@ impl OpFacts for Op {
 
     fn fold_rule(&self) -> Option<&'static FoldRule> {
         entry(self)?.fold_rule.as_ref()
+    }
+
+    fn weighted(&self) -> Option<Weighted> {
+        entry(self)?.weighted
+    }
+
+    fn neutral(&self) -> Option<Neutral> {
+        entry(self)?.neutral
     }
 
     fn category(&self) -> Option<OpCategory> {

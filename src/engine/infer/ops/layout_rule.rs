@@ -121,6 +121,12 @@ pub enum Agnostic {
     StridedSlice,
     Reduce,
     Squeeze,
+    ExpandDims,
+    /// Only to a shape that has one axis beside the batch whose size is not 1, as that of a bias.
+    Reshape,
+    Gather,
+    /// `SpaceToBatchND` and `BatchToSpaceND`.
+    Blocks,
     Shape,
     ShapeN,
     /// `Size` and `Rank`, whose result is the same in any layout.
@@ -150,9 +156,14 @@ impl Agnostic {
 
     pub fn deciding(self) -> RankSource {
         match self {
-            Self::Reduce | Self::Size | Self::Squeeze | Self::Shape | Self::ShapeN | Self::Switch | Self::Merge => {
-                RankSource::Input(0)
-            }
+            Self::Reduce
+            | Self::Gather
+            | Self::Size
+            | Self::Squeeze
+            | Self::Shape
+            | Self::ShapeN
+            | Self::Switch
+            | Self::Merge => RankSource::Input(0),
             _ => RankSource::Output,
         }
     }

@@ -9,6 +9,7 @@ mod facts;
 mod fallback;
 mod layout_rule;
 mod lift_rule;
+mod simplify_rule;
 mod table;
 
 pub use self::{
@@ -16,4 +17,5 @@ pub use self::{
     facts::OpFacts,
     layout_rule::{Agnostic, CpuKernel, Freedom, LayoutRule, Precondition, RankSource, Sensitive},
     lift_rule::LiftRule,
+    simplify_rule::{Neutral, Weighted},
 };

@@ -1,12 +1,13 @@
 //! Everything that passlens knows about an op beyond its signature. An op is in one entry, or in none.
 //!
 //! An entry names its ops and their shape rule. It may add how they follow a layout (`sensitive`, `agnostic`), how
-//! they run on a batch (`lifts`), how they are computed on constants (`folds`), and their `category`.
+//! they run on a batch (`lifts`), how they are computed on constants (`folds`), what `simplify` may do with them
+//! (`weighted`, `neutral`), and their `category`.
 
 use std::cmp::Ordering;
 
 use super::{
-    Agnostic, CpuKernel, Freedom, LiftRule, OpCategory, Precondition, RankSource, Sensitive,
+    Agnostic, CpuKernel, Freedom, LiftRule, Neutral, OpCategory, Precondition, RankSource, Sensitive, Weighted,
     entry::{Entry, ops},
 };
 use crate::engine::{
@@ -212,6 +213,7 @@ pub static ENTRIES: &[Entry] = &[
         .agnostic(Agnostic::Unary)
         .lifts(LiftRule::Cast)
         .folds(FoldRule::Cast)
+        .neutral(Neutral::SameDtype)
         .category(OpCategory::Movement),
     ops("QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4", elementwise::same_shape)
         .agnostic(Agnostic::Quantize),
@@ -283,23 +285,27 @@ pub static ENTRIES: &[Entry] = &[
     ops("AccumulateNV2", elementwise::equal_shapes),
     ops("Cross", elementwise::equal_shapes).lifts(LiftRule::Alike).category(OpCategory::Elementwise),
     binary("Atan2 Complex Igamma Igammac Polygamma Zeta"),
-    binary("Add AddV2").folds_binary(
+    binary("Add AddV2").neutral(Neutral::Operand { value: 0, on_either_side: true }).folds_binary(
         Binary::ints(i64::checked_add).and_floats(|a, b| a + b).in_inference(InInference::IntegersAndFloats),
     ),
-    binary("Sub").folds_binary(
+    binary("Sub").neutral(Neutral::Operand { value: 0, on_either_side: false }).folds_binary(
         Binary::ints(i64::checked_sub).and_floats(|a, b| a - b).in_inference(InInference::IntegersAndFloats),
     ),
-    binary("Mul").folds_binary(
+    binary("Mul").neutral(Neutral::Operand { value: 1, on_either_side: true }).folds_binary(
         Binary::ints(i64::checked_mul).and_floats(|a, b| a * b).in_inference(InInference::IntegersAndFloats),
     ),
-    binary("Div").folds_binary(
+    binary("Div").neutral(Neutral::Operand { value: 1, on_either_side: false }).folds_binary(
         Binary::ints(i64::checked_div).and_floats(|a, b| a / b).in_inference(InInference::IntegersAndFloats),
     ),
-    binary("RealDiv").folds_binary(Binary::floats(|a, b| a / b).in_inference(InInference::IntegersAndFloats)),
+    binary("RealDiv")
+        .neutral(Neutral::Operand { value: 1, on_either_side: false })
+        .folds_binary(Binary::floats(|a, b| a / b).in_inference(InInference::IntegersAndFloats)),
     binary("TruncateDiv").folds_binary(Binary::ints(i64::checked_div)),
     binary("Mod TruncateMod").folds_binary(Binary::ints(i64::checked_rem)),
     binary("FloorDiv").folds_binary(Binary::ints(floor_div)),
-    binary("Pow").folds_binary(Binary::ints(|a, b| a.checked_pow(b.try_into().ok()?)).and_floats(f64::powf)),
+    binary("Pow")
+        .neutral(Neutral::Operand { value: 1, on_either_side: false })
+        .folds_binary(Binary::ints(|a, b| a.checked_pow(b.try_into().ok()?)).and_floats(f64::powf)),
     binary("SquaredDifference").folds_binary(Binary::floats(|a, b| (a - b) * (a - b))),
     binary("Maximum").folds_binary(
         Binary::ints(|a, b| Some(a.max(b)))
@@ -415,10 +421,14 @@ pub static ENTRIES: &[Entry] = &[
     ops("StatelessMultinomial", |site| site.set(0, [site.ranked::<2>(0)?[0], site.value_as_dim(1)])),
     // Moving data.
     ops("Reshape", reshaping::reshape)
+        .agnostic(Agnostic::Reshape)
+        .beyond_grappler()
         .lifts(LiftRule::Reshape)
         .folds(FoldRule::Move(Movement::Reshape))
         .category(OpCategory::Movement),
     ops("ExpandDims", reshaping::expand_dims)
+        .agnostic(Agnostic::ExpandDims)
+        .beyond_grappler()
         .lifts(LiftRule::Axes { input: 1, max_rank: usize::MAX })
         .folds(FoldRule::Move(Movement::Reshape))
         .category(OpCategory::Movement),
@@ -461,11 +471,13 @@ pub static ENTRIES: &[Entry] = &[
         .agnostic(Agnostic::Tile)
         .lifts(LiftRule::Tile)
         .folds(FoldRule::Move(Movement::Tile))
+        .neutral(Neutral::Argument { value: 1 })
         .category(OpCategory::Movement),
     ops("Pad PadV2", joining::pad)
         .agnostic(Agnostic::Pad)
         .lifts(LiftRule::Pad { max_rank: 6 })
         .folds(FoldRule::Move(Movement::Pad))
+        .neutral(Neutral::Argument { value: 0 })
         .category(OpCategory::Movement),
     ops("MirrorPad", joining::pad)
         .agnostic(Agnostic::Pad)
@@ -491,6 +503,8 @@ pub static ENTRIES: &[Entry] = &[
         .lifts(LiftRule::Lookup)
         .category(OpCategory::Movement),
     ops("GatherV2", |site| gathering::gather(site, site.shape(0), site.int(2)))
+        .agnostic(Agnostic::Gather)
+        .beyond_grappler()
         .lifts(LiftRule::Gather)
         .folds(FoldRule::Move(Movement::Gather))
         .category(OpCategory::Movement),
@@ -539,11 +553,16 @@ pub static ENTRIES: &[Entry] = &[
         .beyond_grappler()
         .lifts(LiftRule::Axes { input: 1, max_rank: 7 })
         .category(OpCategory::Reduction),
-    ops("MatMul", math::matmul).lifts(LiftRule::MatMul).category(OpCategory::MatrixProduct),
+    ops("MatMul", math::matmul)
+        .lifts(LiftRule::MatMul)
+        .folds(FoldRule::MatMul)
+        .weighted(Weighted::Product { transposed: "transpose_b" })
+        .category(OpCategory::MatrixProduct),
     ops("SparseMatMul _FusedMatMul", math::matmul).category(OpCategory::MatrixProduct),
     ops("BatchMatMul", math::batch_matmul).lifts(LiftRule::Alike).category(OpCategory::MatrixProduct),
     ops("BatchMatMulV2 BatchMatMulV3", math::broadcast_matmul)
         .lifts(LiftRule::Broadcast(2))
+        .weighted(Weighted::Product { transposed: "adj_y" })
         .category(OpCategory::MatrixProduct),
     ops("MatrixSolve MatrixTriangularSolve", math::broadcast_matmul),
     ops("Einsum", math::einsum).lifts(LiftRule::Einsum).category(OpCategory::MatrixProduct),
@@ -573,10 +592,12 @@ pub static ENTRIES: &[Entry] = &[
     ops("IRFFT3D", math::inverse_real_fft::<3>),
     // Convolutions, pools and batch norms.
     ops("Conv2D", convolution::conv::<4>)
+        .weighted(Weighted::Convolution(4))
         .sensitive(Sensitive { needs: &[Precondition::Floating], ..Sensitive::IMAGE })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("Conv3D", convolution::conv::<5>)
+        .weighted(Weighted::Convolution(5))
         .sensitive(Sensitive { needs: &[Precondition::Floating], cpu: CpuKernel::Undilated, ..Sensitive::IMAGE_5D })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
@@ -585,12 +606,14 @@ pub static ENTRIES: &[Entry] = &[
         .sensitive(Sensitive { side_input: Some(3), ..Sensitive::IMAGE })
         .category(OpCategory::Convolution),
     ops("DepthwiseConv2dNative", convolution::depthwise)
+        .weighted(Weighted::Depthwise)
         .sensitive(Sensitive::IMAGE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("_FusedDepthwiseConv2dNative", convolution::depthwise).category(OpCategory::Convolution),
     ops("Dilation2D", convolution::dilation).lifts(LiftRule::Images).category(OpCategory::Movement),
     ops("Conv2DBackpropInput", convolution::input_gradient)
+        .weighted(Weighted::TransposedConvolution)
         .sensitive(Sensitive {
             needs: &[Precondition::Floating, Precondition::SizesVector],
             cpu: CpuKernel::Undilated,
@@ -676,6 +699,7 @@ pub static ENTRIES: &[Entry] = &[
             ..Sensitive::IMAGE
         })
         .lifts(LiftRule::BiasAdd)
+        .neutral(Neutral::Argument { value: 0 })
         .category(OpCategory::Elementwise),
     ops("BiasAddGrad", convolution::bias_gradient)
         .sensitive(Sensitive {
@@ -727,8 +751,10 @@ pub static ENTRIES: &[Entry] = &[
         .sensitive(Sensitive::DEPTH_MOVE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
-    ops("SpaceToBatch SpaceToBatchND", image::space_to_batch),
-    ops("BatchToSpace BatchToSpaceND", image::batch_to_space),
+    ops("SpaceToBatch", image::space_to_batch),
+    ops("BatchToSpace", image::batch_to_space),
+    ops("SpaceToBatchND", image::space_to_batch).agnostic(Agnostic::Blocks).beyond_grappler(),
+    ops("BatchToSpaceND", image::batch_to_space).agnostic(Agnostic::Blocks).beyond_grappler(),
     ops("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea", image::resize)
         .lifts(LiftRule::Images)
         .category(OpCategory::Movement),

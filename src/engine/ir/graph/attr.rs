@@ -32,6 +32,10 @@ impl<'a> Attr<'a> {
         Some(wire::last(self.0, INT)?.bits()? as i64)
     }
 
+    pub fn float(self) -> Option<f32> {
+        Some(f32::from_bits(wire::last(self.0, FLOAT)?.bits()? as u32))
+    }
+
     pub fn bool(self) -> Option<bool> {
         Some(wire::last(self.0, BOOL)?.bits()? != 0)
     }

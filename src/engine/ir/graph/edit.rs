@@ -125,6 +125,14 @@ impl Graph {
         self.entry_mut(id).node.overrides.pop();
     }
 
+    /// Frees the value of a large constant that a pass has set. No undo brings it back.
+    pub(in crate::engine) fn forget_weights(&mut self, id: NodeId) {
+        const LARGE_BYTES: usize = 4 << 10;
+        if self[id].constant().is_some_and(|constant| constant.stored_len() > LARGE_BYTES) {
+            self.entry_mut(id).node.overrides.blank("value");
+        }
+    }
+
     /// A node with no edit in force is written back from its own bytes.
     pub(in crate::engine) fn count_edit(&mut self, id: NodeId, change: i32) {
         let edits = &mut self.entry_mut(id).node.edits;

@@ -56,8 +56,8 @@ pub use self::{
     number::Number,
     op::{Op, PER_AXIS_ATTRS, tensor_count, tensor_dtypes},
     order::{
-        Sorted, ancestors, loop_depths, sorted_earliest_first, sorted_in, sorted_like_grappler, sorted_like_tensorrt,
-        sorted_near_file_order,
+        Sorted, ancestors, between, loop_depths, sorted_earliest_first, sorted_in, sorted_like_grappler,
+        sorted_like_tensorrt, sorted_near_file_order,
     },
     outlined::Outlined,
     permutation::Permutation,

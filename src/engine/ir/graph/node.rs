@@ -31,6 +31,16 @@ impl Overrides {
         Arc::make_mut(self.0.get_or_insert_default()).push(entry);
     }
 
+    /// Drops every value of one attribute, and keeps the entries for `pop`.
+    pub fn blank(&mut self, blanked: &str) {
+        let Some(entries) = &mut self.0 else { return };
+        for (key, value) in Arc::make_mut(entries) {
+            if *key == blanked {
+                *value = None;
+            }
+        }
+    }
+
     pub fn pop(&mut self) {
         match &mut self.0 {
             Some(entries) if entries.len() > 1 => {

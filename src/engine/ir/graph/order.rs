@@ -87,6 +87,21 @@ pub fn ancestors(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Vec<
     is_ancestor
 }
 
+/// These nodes, and every node on a path from one of them to another, sorted by id.
+pub fn between(graph: &Graph, ends: &[NodeId]) -> Vec<NodeId> {
+    let mut is_unvisited_ancestor = ancestors(graph, ends.iter().copied());
+    let mut waiting = ends.to_vec();
+    let mut found = Vec::new();
+    while let Some(id) = waiting.pop() {
+        if std::mem::take(&mut is_unvisited_ancestor[id.index()]) {
+            found.push(id);
+            waiting.extend(graph.readers(id).iter().map(|reader| reader.node));
+        }
+    }
+    found.sort();
+    found
+}
+
 /// File order, with any input that comes too late moved up.
 pub fn sorted_near_file_order(graph: &Graph) -> Sorted {
     sorted_in(graph, None)

@@ -55,6 +55,12 @@ pub enum EditError {
     NotAnInteger { typed: String },
     #[error("`{typed}` is not a number")]
     NotANumber { typed: String },
+    #[error("only a node with one output can be bound")]
+    BindingOfSeveralOutputs,
+    #[error("its dtype is {0}, so no placeholder can stand for it")]
+    CannotBeInput(DType),
+    #[error("it is inside a loop, which a placeholder cannot be")]
+    InputInLoop,
     #[error("only the value of a Const can be typed")]
     NotAConstant,
     #[error("`{typed}` does not fit a constant of {dtype} {shape}")]

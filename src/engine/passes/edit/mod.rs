@@ -1,6 +1,7 @@
 //! Makes the user's own changes to nodes, as a first pass.
 //!
-//! An edit gives a node another op, dtype, device or attribute, or bypasses it. Edits are meant to change what the
+//! An edit gives a node another op, dtype, device or attribute, or bypasses it. `--bind` and a `--feed` of an inner
+//! tensor are edits too. Edits are meant to change what the
 //! graph computes, so the verifier does not judge them. An edit that would leave a malformed graph fails the run, and
 //! an edit that only TensorFlow would refuse is made, with a warning.
 //!
@@ -11,6 +12,7 @@
 mod apply;
 mod doubts;
 mod error;
+mod inputs;
 mod retype;
 mod value;
 
@@ -37,6 +39,10 @@ pub mod codes {
     crate::engine::trace::codes! {
         /// One of your edits is made. The message says what it did.
         EDITED "edited" Routine "Edited",
+        /// `--bind` has made a constant of an input.
+        BOUND "bound" Routine "Input bound",
+        /// An inner tensor that `--feed` names is now a placeholder, so that `prune` can remove what computed it.
+        CUT "made-input" Routine "Made an input",
         /// The edit is made, but shapes no longer fit or an attribute is missing, so TensorFlow would refuse the graph.
         DOUBTFUL "edit-doubtful" Warning "TensorFlow would refuse the edit",
     }
@@ -88,10 +94,27 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         for &(id, edits) in &nodes {
             edit_node(job, recorder, id, edits, &mut inferred)?;
         }
+        for (&id, typed) in &job.roles.bound {
+            let constant =
+                inputs::constant_for(recorder, id, typed).map_err(|cause| inputs::failure(recorder, id, cause))?;
+            recorder.rewrite(|patch| {
+                let remark = inputs::bind(patch, id, constant);
+                inferred = reinfer(patch, job, id);
+                remark
+            })?;
+        }
+        inputs::check_cuts(recorder, job.roles)?;
+        for (&tensor, cut) in &job.roles.cuts {
+            recorder.rewrite(|patch| {
+                let (placeholder, remark) = inputs::cut(patch, tensor, cut);
+                inferred = reinfer(patch, job, placeholder);
+                remark
+            })?;
+        }
         Ok((String::new(), Tally::of(recorder, job.roles)))
     })?;
     recorder.verify_against(&inferred);
-    recorder.summarize_pass(words::count(nodes.len(), "node"));
+    recorder.summarize_pass(words::count(nodes.len() + job.roles.bound.len() + job.roles.cuts.len(), "node"));
     Ok(())
 }
 

@@ -15,6 +15,7 @@ use crate::{
             attr_value::{ListValue, Value},
             op_def::AttrDef,
         },
+        shape::{UNKNOWN, product},
     },
 };
 
@@ -125,21 +126,34 @@ pub fn parse(node: &Node, key: &str, typed: &str) -> Result<Option<AttrBuf>, Edi
 /// The constant keeps its dtype, and also its shape unless it is a vector. A single number fills the whole constant.
 fn parse_tensor(node: &Node, typed: &str) -> Result<AttrBuf, EditError> {
     let old = node.constant().ok_or(EditError::NotAConstant)?;
-    let numbers: Vec<_> = items(typed).map(|item| parse_element(item, old.dtype)).try_collect()?;
-    let dims = old.shape.dims().unwrap_or_default();
-    let dense = |dims: &[i64]| Dense::from_numbers(old.dtype, dims.into(), numbers.iter().copied().map(Some));
-    let value = if numbers.len() == 1 && !typed.starts_with('[') {
-        dense(&[]).and_then(|scalar| AttrBuf::uniform_tensor(&scalar, dims))
-    } else if dims.len() == 1 {
-        dense(&[numbers.len() as i64]).as_ref().map(AttrBuf::dense_tensor)
+    let is_vector = old.shape.rank() == Some(1);
+    let shape = if is_vector && (typed.starts_with('[') || items(typed).nth(1).is_some()) {
+        Shape::of_rank(1)
     } else {
-        dense(dims).as_ref().map(AttrBuf::dense_tensor)
+        old.shape
     };
-    value.ok_or_else(|| EditError::DoesNotFitConstant {
-        typed: typed.to_owned(),
-        dtype: old.dtype,
-        shape: old.shape.clone(),
-    })
+    parse_constant(old.dtype, &shape, typed)
+}
+
+/// A constant that fits `shape`. An open size follows from the number of values, or is 1.
+pub fn parse_constant(dtype: DType, shape: &Shape, typed: &str) -> Result<AttrBuf, EditError> {
+    if dtype == DType::STRING && shape.rank().is_none_or(|rank| rank == 0) {
+        return Ok(AttrBuf::string_tensor(&[], &[unquoted(typed)]));
+    }
+    let numbers: Vec<_> = items(typed).map(|item| parse_element(item, dtype)).try_collect()?;
+    let fills = numbers.len() == 1 && !typed.starts_with('[');
+    let mut dims = shape.dims().map_or(if fills { vec![] } else { vec![UNKNOWN] }, <[i64]>::to_vec);
+    let known = product(&dims.iter().copied().filter(|&size| size != UNKNOWN).collect_vec());
+    for size in dims.iter_mut().filter(|size| **size == UNKNOWN) {
+        *size = if fills { 1 } else { numbers.len() as i64 / known.max(1) };
+    }
+    let dense = |dims: &[i64]| Dense::from_numbers(dtype, dims.into(), numbers.iter().copied().map(Some));
+    let value = if fills {
+        dense(&[]).and_then(|scalar| AttrBuf::uniform_tensor(&scalar, &dims))
+    } else {
+        dense(&dims).as_ref().map(AttrBuf::dense_tensor)
+    };
+    value.ok_or_else(|| EditError::DoesNotFitConstant { typed: typed.to_owned(), dtype, shape: shape.clone() })
 }
 
 fn parse_element(typed: &str, dtype: DType) -> Result<Number, EditError> {
@@ -147,10 +161,8 @@ fn parse_element(typed: &str, dtype: DType) -> Result<Number, EditError> {
         Ok(whole) => return Ok(Number::Int(whole)),
         Err(error) => error,
     };
-    if dtype == DType::BOOL
-        && let Ok(flag) = parse_flag(typed)
-    {
-        Ok(Number::Int(flag.into()))
+    if dtype == DType::BOOL {
+        Ok(Number::Int(parse_flag(typed)?.into()))
     } else if dtype.is_floating() {
         parse_float(typed).map(Number::Real)
     } else {

@@ -44,6 +44,9 @@ crate::engine::trace::codes! {
     ALREADY_CONVERTED "already-in-layout" Routine "Already in the layout",
     /// The tensor that decides for this op has another rank than 4 or 5.
     NOT_AN_IMAGE "not-an-image" Routine "Not of rank 4 or 5",
+    /// A `Reshape` regroups axes, and so needs them in their order. The `optimal` strategy converts one only if just one
+    /// axis beside the batch has another size than 1.
+    REGROUPS "regroups-axes" Routine "Regroups its axes",
     /// The op works in any layout, but no inserted converter reaches it from above.
     NO_TRANSPOSE_ABOVE "no-transpose-above" Routine "No transpose to push",
     /// The `optimal` strategy could change the node's layout, but that would spare nothing.

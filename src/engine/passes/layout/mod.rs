@@ -134,7 +134,7 @@ fn summary(context: &Context, recorder: &Recorder, first_rewrite: usize) -> Stri
 }
 
 fn why_untouched(Node { op, .. }: &Node) -> Option<String> {
-    let reason = match op.layout_rule() {
+    let reason = match op.grappler_rule() {
         None => format!("{op} is no candidate for the layout pass, and no transpose is put on this node's edges."),
         Some(_) => format!("{op} changes layout only to spare a transpose, and none comes near this node."),
     };

@@ -1,6 +1,8 @@
 //! The ranks at which a tensor has a layout, and sets of ranks.
 
 /// NHWC or NCHW. Where no particular tensor is meant, a layout goes by its name at this rank.
+/// The rank of the data of a 1-D convolution, which is an image only between an `ExpandDims` and a `Squeeze`.
+pub const SEQUENCE_RANK: usize = 3;
 pub const IMAGE_RANK: usize = 4;
 /// NDHWC or NCDHW.
 pub const VOLUME_RANK: usize = 5;

@@ -10,6 +10,8 @@ pub mod prune;
 mod shared;
 mod splice;
 
+pub use self::shared::summarize_removal;
+
 /// What brings a model into the form that a backend is given.
 pub static PREPARATION: &[&PassInfo] = &[&inline::PASS.info, &freeze::PASS.info, &fold::PASS.info, &prune::PASS.info];
 

@@ -3,24 +3,25 @@
 use crate::{
     base::words,
     engine::{
-        ir::{AttrBuf, DType, Graph, Inputs, Node, NodeId, sorted_near_file_order},
-        trace::{Patch, Recorder},
+        ir::{AttrBuf, DType, Graph, Inputs, Node, NodeId},
+        trace::{Counts, Patch, Recorder},
     },
 };
 
-/// Sums up a pass by how many nodes fewer the graph has now.
-pub fn summarize_removal(nodes_before: usize, recorder: &mut Recorder) {
-    let summary = match nodes_before.saturating_sub(recorder.graph.node_count()) {
+/// Sums up a pass by how many nodes fewer there are since its first rewrite.
+pub fn summarize_removal(first_rewrite: usize, recorder: &mut Recorder) {
+    let counts = Counts::of(recorder.trace().edits(first_rewrite..recorder.rewrite_count()));
+    let summary = match counts.removed.saturating_sub(counts.added) {
         0 => "none removed".to_owned(),
         removed => format!("−{}", words::count(removed, "node")),
     };
     recorder.summarize_pass(summary);
 }
 
-/// By node of the main graph: whether the node is a source, or depends on one.
-pub fn downstream_of(graph: &Graph, is_source: impl Fn(&Node) -> bool) -> Vec<bool> {
+/// By node: whether the node is a source, or depends on one. In `order`, each node comes after its inputs.
+pub fn downstream_of(graph: &Graph, order: &[NodeId], is_source: impl Fn(&Node) -> bool) -> Vec<bool> {
     let mut is_downstream = vec![false; graph.id_bound()];
-    for id in sorted_near_file_order(graph).order {
+    for &id in order {
         let node = &graph[id];
         is_downstream[id.index()] =
             is_source(node) || node.inputs().iter().any(|input| is_downstream[input.node.index()]);

@@ -13,7 +13,7 @@ use super::dataflow::{Dataflow, OpIndex, RootTensor, TensorIndex, Use};
 use crate::engine::{
     infer::{Layout, LayoutRule, OpFacts, Sensitive},
     ir::{Graph, Node, Permutation},
-    passes::layout::ranks::LAYOUT_RANKS,
+    passes::layout::ranks::{IMAGE_RANK, LAYOUT_RANKS, SEQUENCE_RANK},
 };
 
 /// A side of the cut: the ops in the old layout, or those in the new one.
@@ -61,6 +61,7 @@ pub fn for_each_op(dataflow: &Dataflow, graph: &Graph, new_layout: Layout) -> Ve
         groups.undo_enclosing_transposes(group);
     }
     groups.spread_layouts(graph);
+    groups.spread_to_sequences();
     dataflow
         .ops
         .iter()
@@ -68,9 +69,11 @@ pub fn for_each_op(dataflow: &Dataflow, graph: &Graph, new_layout: Layout) -> Ve
         .map(|(index, op)| {
             let &Group { base_order, layout, .. } = groups.of(index);
             let Some(layout) = layout else { return Choice::Forced(base_order) };
-            let switched = base_order.then(layout.change(base_order.rank()));
+            let switched = base_order.then(change_of(layout, base_order.rank()));
             if op.is_bound {
                 Choice::Forced(switched)
+            } else if !op.keeps_its_axes_in(switched) {
+                Choice::Forced(base_order)
             } else if layout == new_layout {
                 Choice::Free { old: switched, new: base_order }
             } else {
@@ -78,6 +81,14 @@ pub fn for_each_op(dataflow: &Dataflow, graph: &Graph, new_layout: Layout) -> Ve
             }
         })
         .collect()
+}
+
+/// The transpose into the other layout. In a sequence it swaps the steps and the channels, whichever come first.
+fn change_of(layout: Layout, rank: usize) -> Permutation {
+    if rank == SEQUENCE_RANK {
+        return Layout::ChannelsLast.change(IMAGE_RANK).among(|axis| axis != 1);
+    }
+    layout.change(rank)
 }
 
 /// A position in [`Groups::all`].
@@ -225,6 +236,43 @@ impl<'a> Groups<'a> {
                 }
             }
         }
+    }
+
+    /// The ops between two 1-D convolutions take their layout from the `Squeeze` above or the `ExpandDims` below them.
+    fn spread_to_sequences(&mut self) {
+        let swap = change_of(Layout::ChannelsLast, SEQUENCE_RANK);
+        let after = |layout: Layout, order: Permutation| match order {
+            _ if order.is_identity() => Some(layout),
+            _ if order == swap => Some(layout.other()),
+            _ => None,
+        };
+        for tensor in self.dataflow.tensors.iter().filter(|tensor| tensor.rank == SEQUENCE_RANK && !tensor.is_constant)
+        {
+            let Some(layout) = self.layout_of_sequence(tensor, swap).and_then(|(own, order)| after(own, order)) else {
+                continue;
+            };
+            for (group, order) in self.groups_at(tensor).collect_vec() {
+                self.all[group].layout = self.all[group].layout.or(after(layout, order));
+            }
+        }
+    }
+
+    /// The layout of an op on images whose change of layout would `swap` this tensor, and the transpose between the two.
+    fn layout_of_sequence(&self, tensor: &RootTensor, swap: Permutation) -> Option<(Layout, Permutation)> {
+        let image_op = |op: Option<OpIndex>| {
+            let (op, group) = (&self.dataflow.ops[op?], self.of(op?));
+            let layout = group.layout.filter(|_| op.rank == IMAGE_RANK && group.base_order.is_identity())?;
+            Some((op, layout))
+        };
+        if let Some((op, layout)) = image_op(tensor.producer)
+            && op.output_order(layout.change(IMAGE_RANK)) == swap
+        {
+            return Some((layout, Permutation::identity(SEQUENCE_RANK)));
+        }
+        tensor.uses.iter().find_map(|usage| {
+            let (op, layout) = image_op(usage.consumer).filter(|(op, _)| op.added_axis.is_some())?;
+            (op.operand_order(layout.change(IMAGE_RANK), SEQUENCE_RANK) == swap).then_some((layout, usage.permutation))
+        })
     }
 
     /// The groups that produce or consume all axes of a tensor, each with the order of that tensor in which it starts.

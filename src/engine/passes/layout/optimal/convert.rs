@@ -48,7 +48,7 @@ pub fn rewrite(patch: &mut Patch, dataflow: &Dataflow, inserter: &mut Inserter, 
 /// A tensor that comes into the region, and what it is used as.
 #[derive(PartialEq, Eq, Hash)]
 enum Incoming {
-    Operand(Output),
+    Operand(Output, OperandChange),
     /// With the value that the argument must have in the region, if that is known ahead of time.
     Argument(Output, ArgumentKind, Option<IndexTensor>),
 }
@@ -100,7 +100,7 @@ impl RegionConverter<'_, '_> {
         if change.order.is_identity() && !change.needs_new_axes() {
             return;
         }
-        let incoming = Incoming::Operand(source);
+        let incoming = Incoming::Operand(source, change.clone());
         let replacement = match self.replacements.get(&incoming) {
             Some(&replacement) => replacement,
             None => {
@@ -281,6 +281,7 @@ fn rewire_all(patch: &mut Patch, readers: &[Input], source: Output) {
 }
 
 /// What an operand needs if its op works in another order.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct OperandChange {
     /// The new order of the operand's own axes.
     order: Permutation,
@@ -290,10 +291,12 @@ struct OperandChange {
 
 impl OperandChange {
     fn new(op: &ConvertibleOp, operand: Operand, op_order: Permutation) -> Self {
-        Self {
-            order: op.operand_order(op_order, operand.rank),
-            is_missing: op_order.axes().map(|axis| !op.operand_has_axis(operand.rank, axis)).collect(),
-        }
+        let is_missing = match op.added_axis {
+            // An ExpandDims adds the axis itself.
+            Some(_) => vec![false; operand.rank],
+            None => op_order.axes().map(|axis| !op.operand_has_axis(operand.rank, axis)).collect(),
+        };
+        Self { order: op.operand_order(op_order, operand.rank), is_missing }
     }
 
     /// Broadcasting supplies only leading axes. Any other missing axis must be added, with size 1.

@@ -22,13 +22,17 @@ pub struct ConvertibleOp {
     pub outputs: SmallVec<[usize; 2]>,
     /// The axes that the outputs lack, as after a reduction.
     pub dropped_axes: AxisSet,
+    /// The axis that the operand of an `ExpandDims` lacks.
+    pub added_axis: Option<usize>,
+    /// The axes that must keep their order among each other.
+    pub ordered_axes: AxisSet,
     pub arguments: Vec<Argument>,
     pub attrs: AxisAttrs,
     /// The port of an output that holds the operand's shape.
     pub shape_output: Option<usize>,
     /// Whether the op must take the new layout, whatever that costs.
     pub is_bound: bool,
-    /// True for a `Select` whose condition picks whole examples, along axis 0.
+    /// True for an op that treats axis 0 as the batch, such as a `Select` whose condition picks whole examples.
     pub keeps_first_axis: bool,
 }
 
@@ -56,6 +60,8 @@ pub struct Argument {
 pub enum ArgumentKind {
     /// An entry or a row for each axis.
     PerAxis,
+    /// An entry or a row for each axis but the first. The value is always known.
+    PerAxisAfterBatch,
     AxisNumbers,
 }
 
@@ -128,6 +134,8 @@ impl ConvertibleOp {
             operands: SmallVec::new(),
             outputs: SmallVec::new(),
             dropped_axes: AxisSet::EMPTY,
+            added_axis: None,
+            ordered_axes: AxisSet::EMPTY,
             arguments: Vec::new(),
             attrs: AxisAttrs::None,
             shape_output: None,
@@ -151,7 +159,12 @@ impl ConvertibleOp {
         has_only_known_arguments
             && !self.has_data_format()
             && self.shape_output.is_none()
-            && (!self.keeps_first_axis || order.position(0) == 0)
+            && self.keeps_its_axes_in(order)
+    }
+
+    pub fn keeps_its_axes_in(&self, order: Permutation) -> bool {
+        (!self.keeps_first_axis || order.position(0) == 0)
+            && order.among(|axis| self.ordered_axes.contains(axis)).is_identity()
     }
 
     /// The order in which the op reads an operand of this rank, if it works in `order`.
@@ -159,9 +172,12 @@ impl ConvertibleOp {
         if operand_rank == self.rank { order } else { order.among(|axis| self.operand_has_axis(operand_rank, axis)) }
     }
 
-    /// Whether an operand of this rank has an axis of the op, or is broadcast along it.
+    /// Whether an operand of this rank has an axis of the op, or lacks it.
     pub fn operand_has_axis(&self, operand_rank: usize, axis: usize) -> bool {
-        axis + operand_rank >= self.rank
+        match self.added_axis {
+            Some(added) => axis != added,
+            None => axis + operand_rank >= self.rank,
+        }
     }
 
     /// The order of the op's outputs, if it works in `order`.
@@ -201,6 +217,7 @@ impl IndexTensor {
     pub fn in_order(&self, kind: ArgumentKind, order: Permutation) -> Self {
         let values = match kind {
             ArgumentKind::PerAxis => order.apply(&self.values).collect(),
+            ArgumentKind::PerAxisAfterBatch => order.among(|axis| axis != 0).apply(&self.values).collect(),
             ArgumentKind::AxisNumbers => {
                 let position = |&axis: &i64| order.position(axis.rem_euclid(order.rank() as i64) as usize) as i64;
                 self.values.iter().map(position).collect()

@@ -183,7 +183,8 @@ impl Explainer<'_> {
             if refusal.code == &codes::ALREADY_CONVERTED {
                 return None;
             }
-            let reason = KeepsOrder::new(&codes::STAYS_LEFT_ALONE, refusal.because.clone());
+            let code = if refusal.code == &codes::REGROUPS { &codes::STAYS_NO_RULE } else { &codes::STAYS_LEFT_ALONE };
+            let reason = KeepsOrder::new(code, refusal.because.clone());
             return Some(KeepsOrder { hint: refusal.hint, ..reason });
         }
         if let Some(op) = self.op_of(id) {

@@ -21,7 +21,7 @@ use crate::engine::{
     passes::{
         layout::{
             context::Context,
-            ranks::{LAYOUT_RANKS, RankSet},
+            ranks::{LAYOUT_RANKS, RankSet, SEQUENCE_RANK},
         },
         refusal::Refusal,
     },
@@ -157,11 +157,13 @@ impl Dataflow {
         let proven = ProvenFacts::new(context.job, &state.graph);
         // At a rank without layouts, an op can gain only by cancelling one of the file's transposes.
         let transposed_ranks = self.transposes.iter().map(|(_, permutation)| permutation.rank());
-        let useful_ranks: RankSet = transposed_ranks.filter(|&rank| rank >= MIN_RANK).chain(LAYOUT_RANKS).collect();
+        let has_sequences = context.originals.iter().any(|&id| is_on_sequence(&state.graph, id));
+        let layout_ranks = LAYOUT_RANKS.into_iter().chain(has_sequences.then_some(SEQUENCE_RANK));
+        let useful_ranks: RankSet = transposed_ranks.filter(|&rank| rank >= MIN_RANK).chain(layout_ranks).collect();
 
         for &id in &context.originals {
             let Some(rule) = state.graph[id].op.layout_rule() else { continue };
-            let candidate = Candidate { id, context, state, proven: &proven, useful_ranks };
+            let candidate = Candidate { id, context, state, proven: &proven, useful_ranks, has_sequences };
             match rules::convertible_ops(candidate, rule) {
                 // What is computed ahead of time costs nothing in any layout.
                 Ok(ops) if !ops[0].is_bound && activity.is_constant(id) => {}
@@ -272,6 +274,11 @@ impl Dataflow {
             });
         }
     }
+}
+
+/// Whether a node is a 1-D convolution or pool, which TensorFlow writes as a 2-D one behind an `ExpandDims`.
+fn is_on_sequence(graph: &Graph, id: NodeId) -> bool {
+    graph[id].op.is_layout_sensitive() && graph[id].input(0).is_some_and(|input| graph[input.node].is("ExpandDims"))
 }
 
 /// The permutation of a node that is a transpose which can be moved or dropped.

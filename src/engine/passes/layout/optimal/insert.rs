@@ -199,7 +199,7 @@ impl<'a> Inserter<'a> {
     pub fn add_data_format_op(&mut self, patch: &mut Patch, site: Site, source: Output, kind: ArgumentKind) -> Output {
         let op = match kind {
             ArgumentKind::AxisNumbers => "DataFormatDimMap",
-            ArgumentKind::PerAxis => "DataFormatVecPermute",
+            ArgumentKind::PerAxis | ArgumentKind::PerAxisAfterBatch => "DataFormatVecPermute",
         };
         let tensor = patch.shapes[source].clone();
         let from = Layout::converted_by(site.order).unwrap_or(self.context.new_layout);

@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
+use super::{product, product::MAX_CANCELLATION};
 use crate::engine::{
     infer::{
         Fact,
@@ -17,9 +18,6 @@ use crate::engine::{
     },
 };
 
-/// A sum whose terms are this many times larger than the total has lost digits, in a way that depends on their order.
-const MAX_CANCELLATION: f64 = 1024.0;
-
 /// `None` for a rule that is not arithmetic, and where TensorFlow's result depends on the machine, as with a NaN or an
 /// overflow.
 pub fn evaluate(rule: &FoldRule, node: &Node, inputs: &[Dense], output: &Fact) -> Option<Dense> {
@@ -28,7 +26,11 @@ pub fn evaluate(rule: &FoldRule, node: &Node, inputs: &[Dense], output: &Fact) -
         return None;
     }
     let output = OutputType { dtype: output.dtype, dims: output.shape.dims()?.into() };
-    compute(rule, inputs, &output).filter(is_portable)
+    let result = match (rule, inputs) {
+        (FoldRule::MatMul, [left, right]) => product::evaluate(node, left, right),
+        _ => compute(rule, inputs, &output),
+    };
+    result.filter(is_portable)
 }
 
 fn is_portable(tensor: &Dense) -> bool {

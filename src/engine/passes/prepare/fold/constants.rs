@@ -6,7 +6,7 @@ use super::{codes, context::FoldContext, evaluate::evaluate};
 use crate::{
     base::words,
     engine::{
-        infer::{Fact, Facts, FoldRule, OpFacts, Tensor, proven_facts},
+        infer::{Fact, Facts, FoldRule, OpFacts, Tensor, functions::proven_facts_in_every_call},
         ir::{AttrBuf, Dense, Graph, Inputs, Node, NodeId, Op},
         trace::{Halt, Patch, Recorder, Remark},
     },
@@ -21,7 +21,7 @@ pub struct ConstantFolder {
 
 impl ConstantFolder {
     pub fn new(context: &FoldContext, graph: &Graph) -> Self {
-        Self { facts: proven_facts(context.job.model, graph, context.job.roles), folded_bytes: 0 }
+        Self { facts: proven_facts_in_every_call(context.job.model, graph, context.job.roles), folded_bytes: 0 }
     }
 
     /// Folds a node such as `Shape`, whose value inference knows though an input is not constant.
@@ -82,7 +82,7 @@ impl ConstantFolder {
         recorder: &mut Recorder,
     ) -> Result<(), Halt> {
         // A preserved node must keep all its outputs under its name, and a constant has only one.
-        if values.len() > 1 && context.job.roles.of(id).is_some() {
+        if values.len() > 1 && context.why_pinned(&recorder.graph, id).is_some() {
             return Ok(());
         }
         self.folded_bytes += values.iter().map(|value| value.bytes.len()).sum::<usize>();
@@ -146,12 +146,12 @@ fn add_constant_per_output(patch: &mut Patch, id: NodeId, values: &[Dense], cont
     for (port, readers) in readers_by_port.into_iter().sorted() {
         let node = &patch.graph[id];
         let value = &values[port];
-        let name = patch.graph.free_name(None, &format!("{}/output_{port}", node.name));
+        let name = patch.graph.free_name(patch.graph.body_of(id), &format!("{}/output_{port}", node.name));
         let mut constant = Node::new(name, Op::named("Const"), node.device.clone(), control_inputs.iter().copied());
         for (key, attr) in constant_attrs(value) {
             constant = constant.with_attr(key, attr);
         }
-        let output = patch.add(constant, Tensor::new(value.dtype, value.dims.clone()));
+        let output = patch.add_beside(id, constant, Tensor::new(value.dtype, value.dims.clone()));
         for reader in readers {
             patch.rewire(reader, output);
         }

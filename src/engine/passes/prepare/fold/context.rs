@@ -5,14 +5,14 @@ use foldhash::HashSet;
 use super::guards;
 use crate::engine::{
     infer::calls,
-    ir::{Graph, NodeId, Output, sorted_near_file_order},
+    ir::{Graph, NodeId, Output, sorted_in, sorted_near_file_order},
     passes::{pass::Job, prepare::shared::downstream_of},
     trace::{Halt, Patch, Recorder},
 };
 
 pub struct FoldContext<'a> {
     pub job: Job<'a>,
-    /// The nodes that the fetches need, each after its inputs.
+    /// The nodes that the fetches need, and then those of their functions, each after its inputs.
     order: Vec<NodeId>,
     /// By node: whether the node, or a node that it depends on, has a side effect or is control flow.
     follows_effect: Vec<bool>,
@@ -22,8 +22,12 @@ impl<'a> FoldContext<'a> {
     pub fn new(job: Job<'a>, graph: &Graph) -> Self {
         let fetched: HashSet<_> = calls::fetched(graph, job.roles).collect();
         let mut order = sorted_near_file_order(graph).order;
-        order.retain(|id| fetched.contains(id));
-        Self { job, order, follows_effect: downstream_of(graph, |node| !node.op.is_pure()) }
+        for (body, _) in calls::reached(graph, job.roles) {
+            order.extend(sorted_in(graph, Some(body)).order);
+        }
+        let follows_effect = downstream_of(graph, &order, |node| !node.op.is_pure() && !node.is_port());
+        order.retain(|&id| fetched.contains(&id) || graph.body_of(id).is_some());
+        Self { job, order, follows_effect }
     }
 
     /// Visits the needed nodes that are still in the graph and are not fed, each after its inputs.
@@ -43,6 +47,17 @@ impl<'a> FoldContext<'a> {
     /// Whether waiting for a node can change what a run does. That is assumed of a node that the pass has added.
     pub fn follows_effect(&self, id: NodeId) -> bool {
         self.follows_effect.get(id.index()).copied().unwrap_or(true)
+    }
+
+    /// Why a node must stay under its name, as a clause.
+    pub fn why_pinned(&self, graph: &Graph, id: NodeId) -> Option<String> {
+        if let Some(role) = self.job.roles.of(id) {
+            return Some(format!("it is {}", role.participle()));
+        }
+        let control_sink = graph.body(graph.body_of(id)?).control_sink;
+        let ends_function = |reader: NodeId| graph[reader].is_port() || Some(reader) == control_sink;
+        let is_result = graph.readers(id).iter().any(|reader| ends_function(reader.node));
+        is_result.then(|| "it is a result of its function".to_owned())
     }
 
     /// Notes that nothing needs to wait for the nodes that the pass has added so far.

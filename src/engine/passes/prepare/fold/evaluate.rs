@@ -56,7 +56,7 @@ fn apply_rule(node: &Node, constants: &[Constant], outputs: &[Fact]) -> Option<V
 }
 
 /// `None` for a huge constant that the file stores as one repeated value.
-fn expand(constant: &Constant) -> Option<Dense> {
+pub fn expand(constant: &Constant) -> Option<Dense> {
     constant.dense((MAX_ELEMENT_BYTES * constant.stored_len()).max(MAX_GROWN_BYTES))
 }
 

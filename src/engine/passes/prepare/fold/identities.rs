@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{codes, context::FoldContext};
 use crate::engine::{
     infer::{FoldRule, OpFacts},
-    ir::{Graph, NodeId},
+    ir::{Graph, Node, NodeId},
     passes::refusal::Refusal,
     trace::{Halt, Recorder, Remark},
 };
@@ -38,14 +38,20 @@ fn check_bypass(context: &FoldContext, graph: &Graph, id: NodeId) -> Result<(), 
     let producers = || node.data_inputs().iter().map(|input| &graph[input.node]);
     let keep = |because: &'static str| Err(Refusal::new(&codes::IDENTITY_KEPT, because));
 
-    if let Some(role) = context.job.roles.of(id) {
-        return Err(Refusal::new(&codes::IDENTITY_KEPT, format!("it is {}", role.participle())));
+    if let Some(because) = context.why_pinned(graph, id) {
+        return Err(Refusal::new(&codes::IDENTITY_KEPT, because));
+    }
+    // Python can still train a model through its functions.
+    if graph.body_of(id).is_some() && node.own_attr("_gradient_op_type").is_some() {
+        return keep("it stands for a custom gradient");
+    }
+    if producers().any(Node::is_port) && graph.readers(id).len() > graph.data_readers(id).count() {
+        return keep("a node waits for it, and cannot wait for an argument");
     }
     if !node.inputs_fit_signature() {
         return keep("its inputs do not fit its op");
     }
-    // The phase before has dropped every other control input.
-    if node.control_inputs().len() > 0 {
+    if node.control_inputs().any(|awaited| context.follows_effect(awaited)) {
         return keep("it waits for something that has a side effect");
     }
     if producers().any(|producer| producer.op.gives_reference()) {

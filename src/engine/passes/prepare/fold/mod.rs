@@ -2,7 +2,7 @@
 //!
 //! That is safe for a pure op that is not fed, if the new constant still waits for every side effect that the op
 //! waited for. A size is folded only if TensorFlow enforces it, and arithmetic only if every kernel computes it alike,
-//! but for rounding. The op table says how each op folds.
+//! but for rounding. The op table says how each op folds. A function is folded in place, in ways that hold for any caller.
 //!
 //! ```text
 //! Const(2) ┐
@@ -20,8 +20,10 @@ mod evaluate;
 mod guards;
 mod identities;
 mod movement;
+mod product;
 
-use self::{constants::ConstantFolder, context::FoldContext};
+use self::constants::ConstantFolder;
+pub use self::{context::FoldContext, evaluate::expand, identities::bypass as bypass_identity};
 use super::shared::summarize_removal;
 use crate::engine::{
     passes::{
@@ -65,7 +67,7 @@ static CONSTANTS: PhaseInfo = PhaseInfo {
 };
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
-    let nodes_before = recorder.graph.node_count();
+    let first_rewrite = recorder.rewrite_count();
     let mut context = FoldContext::new(job, &recorder.graph);
 
     recorder.phase_giving(&CONTROL, "none needless", |recorder| {
@@ -94,6 +96,6 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         Ok(())
     })?;
 
-    summarize_removal(nodes_before, recorder);
+    summarize_removal(first_rewrite, recorder);
     Ok(())
 }

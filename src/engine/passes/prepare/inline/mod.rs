@@ -28,7 +28,7 @@ use crate::{
             calls,
             calls::{Call, ExpandedSizes},
         },
-        ir::{Graph, Node},
+        ir::{Graph, Node, sorted_near_file_order},
         passes::{
             pass::{Job, NEEDS_FUNCTIONS, Pass},
             settings::defaults,
@@ -79,6 +79,10 @@ fn inline_calls(job: Job, recorder: &mut Recorder) -> Result<usize, Halt> {
     let mut inlined = 0;
 
     while let Some(site) = waiting.pop_front() {
+        // A recursive call would be expanded once more in each round.
+        if recorder.repeat_miss(&codes::NOT_INLINED, site.id) {
+            continue;
+        }
         let graph = &recorder.graph;
         let expanded_size = sizes.below(graph, site.id);
         let Some(call) = check::call_of(job, &graph[site.id]) else { continue };
@@ -103,7 +107,8 @@ fn inline_calls(job: Job, recorder: &mut Recorder) -> Result<usize, Halt> {
 }
 
 fn fetched_nodes(job: Job, graph: &Graph) -> VecDeque<CallSite> {
-    let is_under_control_flow = downstream_of(graph, |node| node.op.is_control_flow());
+    let is_under_control_flow =
+        downstream_of(graph, &sorted_near_file_order(graph).order, |node| node.op.is_control_flow());
     calls::fetched(graph, job.roles)
         .map(|id| CallSite { id, call_stack: [].into(), is_under_control_flow: is_under_control_flow[id.index()] })
         .collect()

@@ -40,9 +40,9 @@ static FUNCTIONS: PhaseInfo = PhaseInfo {
 
 fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     recorder.allow_pruning();
-    let nodes_before = recorder.graph.node_count();
+    let first_rewrite = recorder.rewrite_count();
     recorder.phase_giving(&NODES, "all are needed", |recorder| nodes::run(job, recorder))?;
     recorder.phase_giving(&FUNCTIONS, "none unused", |recorder| functions::run(job, recorder))?;
-    summarize_removal(nodes_before, recorder);
+    summarize_removal(first_rewrite, recorder);
     Ok(())
 }

@@ -53,7 +53,13 @@ pub fn decide(candidate: Candidate, rule: Agnostic, reach: &Reach) -> Decision {
         Agnostic::Merge => forwarding::merge(candidate, plan, reach)?,
         Agnostic::NextIteration => forwarding::next_iteration_alone(candidate, plan)?,
 
-        Agnostic::Size | Agnostic::BroadcastTo | Agnostic::EnsureShape => {
+        Agnostic::Size
+        | Agnostic::BroadcastTo
+        | Agnostic::EnsureShape
+        | Agnostic::ExpandDims
+        | Agnostic::Reshape
+        | Agnostic::Gather
+        | Agnostic::Blocks => {
             return Err(Refusal::new(&codes::UNSUPPORTED, format!("Grappler has no rule for {}", candidate.node.op)));
         }
     };

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     candidate::{Candidate, axis_position, axis_set, unknown_rank},
-    strided_slice,
+    regrouping, strided_slice,
 };
 use crate::engine::{
     infer::{Agnostic, RankSource},
@@ -27,6 +27,9 @@ use crate::engine::{
 const DROPS_UNKNOWN_AXES: &str = "the axes that it drops are known only in a run";
 
 pub fn describe(candidate: Candidate, rule: Agnostic) -> Result<ConvertibleOp, Refusal> {
+    if rule == Agnostic::Reshape {
+        regrouping::check_reshape(candidate)?;
+    }
     // Here a StridedSlice may drop axes, so its output does not tell its rank.
     let deciding = if rule == Agnostic::StridedSlice { RankSource::Input(0) } else { rule.deciding() };
     let mut op = candidate.start_op(deciding, candidate.useful_ranks)?;
@@ -79,7 +82,9 @@ fn describe_one_input(candidate: Candidate, rule: Agnostic, index: usize) -> Res
 fn add_operands(candidate: Candidate, rule: Agnostic, op: &mut ConvertibleOp) -> Result<(), Refusal> {
     let data_inputs = rule.data_inputs(candidate.input_count());
     match rule {
-        Agnostic::Fill => Ok(()),
+        // A Reshape reads its input in the order that the file has.
+        Agnostic::Fill | Agnostic::Reshape => Ok(()),
+        Agnostic::ExpandDims => regrouping::add_expanded_operand(candidate, op),
         Agnostic::Select if candidate.input_shape(0).rank() == Some(1) => {
             op.keeps_first_axis = true;
             let branches = [1, 2];
@@ -120,6 +125,12 @@ fn add_axis_references(candidate: Candidate, rule: Agnostic, op: &mut Convertibl
         }
         Agnostic::StridedSlice => strided_slice::add_bounds_and_masks(candidate, op)?,
         Agnostic::Reduce => add_reduced_axes(candidate, op)?,
+        Agnostic::Reshape => {
+            op.keeps_first_axis = true;
+            candidate.add_argument(op, 1, PerAxis)?;
+        }
+        Agnostic::Gather => regrouping::add_gathered_axis(candidate, op)?,
+        Agnostic::Blocks => regrouping::add_blocks(candidate, op)?,
         Agnostic::Squeeze => add_squeezed_axes(candidate, op)?,
         Agnostic::EnsureShape => {
             if let Some(shape) = node.attr("shape").and_then(|attr| attr.shape())

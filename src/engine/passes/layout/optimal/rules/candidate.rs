@@ -31,6 +31,8 @@ pub struct Candidate<'a> {
     pub proven: &'a ProvenFacts<'a>,
     /// The ranks at which a layout-agnostic op can gain anything by changing its order.
     pub useful_ranks: RankSet,
+    /// Whether the graph has a 1-D convolution or pool.
+    pub has_sequences: bool,
 }
 
 impl<'a> Candidate<'a> {
@@ -112,7 +114,7 @@ impl<'a> Candidate<'a> {
         Ok(())
     }
 
-    fn add_operand(self, op: &mut ConvertibleOp, index: usize, rank: usize) -> Result<(), Refusal> {
+    pub fn add_operand(self, op: &mut ConvertibleOp, index: usize, rank: usize) -> Result<(), Refusal> {
         if self.state.shapes[self.input(index)].dtype.width().is_none() {
             return Err(unsupported("its elements have no known size"));
         }
@@ -141,7 +143,7 @@ impl<'a> Candidate<'a> {
                     return Err(refusal.evidence(self.input_shape_evidence(index)));
                 }
             }
-            (None, _) => {}
+            (None, _) | (_, ArgumentKind::PerAxisAfterBatch) => {}
         }
         op.arguments.push(Argument { index, kind, value, producer: self.input(index).node, is_expanded: false });
         Ok(())

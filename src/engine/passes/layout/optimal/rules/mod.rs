@@ -2,6 +2,7 @@
 
 mod agnostic;
 mod candidate;
+mod regrouping;
 mod sensitive;
 mod strided_slice;
 

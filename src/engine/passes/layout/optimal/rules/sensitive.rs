@@ -9,6 +9,7 @@ use crate::engine::{
             attrs, eligibility,
             eligibility::unsupported,
             optimal::convertible::{ArgumentKind, AxisAttrs, ConvertibleOp},
+            ranks::SEQUENCE_RANK,
         },
         refusal::Refusal,
     },
@@ -24,7 +25,9 @@ pub fn describe(candidate: Candidate, rule: &Sensitive) -> Result<ConvertibleOp,
     let mut op = if is_forced {
         ConvertibleOp::new(candidate.id, eligibility::rank_by_format(node, rule)?)
     } else {
-        candidate.start_op(rule.deciding, rule.ranks.iter().copied().collect())?
+        let is_sequence_bias = node.is("BiasAdd") && candidate.has_sequences;
+        let ranks = rule.ranks.iter().copied().chain(is_sequence_bias.then_some(SEQUENCE_RANK));
+        candidate.start_op(rule.deciding, ranks.collect())?
     };
     eligibility::check_old_format(context, node, attrs::spelled_rank(rule, op.rank))?;
     eligibility::check_on_target(node, context.job.devices)?;
