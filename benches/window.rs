@@ -17,6 +17,10 @@ use passlens::unstable::{
     formats::{Encoding, workspace::Workspace},
 };
 
+/// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// One residual block from `x` to `out`, as name, op and inputs, with a side branch that no backend takes.
 const BLOCK: [(&str, &str, &[&str]); 15] = [
     ("paddings", "Const", &[]),

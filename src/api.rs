@@ -107,11 +107,7 @@ pub fn optimize(path: impl AsRef<Path>, options: &Options) -> Result<Optimized, 
 }
 
 fn run_to_the_end(model: &Model, config: &Config) -> Result<Run, RunError> {
-    let run = run::run(model, config, &AtomicBool::new(false))?.without_problems()?;
-    match run.halt {
-        Some(halt) => Err(halt.into()),
-        None => Ok(run),
-    }
+    run::run(model, config, &AtomicBool::new(false))?.finished()
 }
 
 impl Optimized {
@@ -145,7 +141,7 @@ impl Optimized {
 
     fn write(&self, path: &Path, other_model: OtherModel) -> Result<Vec<String>, Error> {
         let Self { config, inputs, model, run } = self;
-        let output = RunOutput { model, config, run, graph: &run.cursor.graph };
+        let output = RunOutput { model, config, run, graph: &run.cursor.graph, strips_weights: false };
         let exported = formats::export_run(output, inputs, path, other_model).map_err(Error::new)?;
         let export_warnings = exported.commit().map_err(Error::new)?;
         Ok([model.warnings.clone(), export_warnings].concat())

@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Replace another SavedModel that the output folder holds
     #[arg(long)]
     force: bool,
+    /// Give large constants seeded values, so that the graph can be shared
+    #[arg(long)]
+    strip_weights: bool,
     /// Also write every phase and remark as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
@@ -60,8 +63,17 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let Arguments { file, output, .. } = arguments;
     let bad_name = |error: FileError| UsageError::OutputName(error.into());
-    let config = arguments.options.config()?.for_export();
+    let mut config = arguments.options.config()?.for_export();
+    config.wants_only_result =
+        arguments.stop_after.is_none() && environment::dump_request(arguments.dump.as_ref()).is_empty();
+    if config.wants_only_result && config.runs_inference() {
+        // Otherwise the allocator keeps the memory of the replaced weights for a second, which is longer than the run.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    }
     let format = formats::output_format(output).map_err(bad_name)?;
+    if arguments.strip_weights {
+        format.can_be_stripped(output).map_err(bad_name)?;
+    }
     let model = read_single_graph(file, &config.source())?;
     let inputs = arguments.options.inputs(file, &model, &config);
     let mut job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
@@ -91,6 +103,9 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     times::print_costs(&job.model, &run, out)?;
     if let Some(comparison) = &comparison {
         summary::print_comparison(comparison, out)?;
+    }
+    if run.end_of_inference().is_some_and(|end| end <= step) {
+        summary::print_footprints(&job.model, &run.cursor.graph, out)?;
     }
     let result = summary::describe(Tally::of(&run.cursor, &run.roles));
     // The SavedModel that a Keras file was converted into is a temporary folder.
@@ -156,7 +171,8 @@ impl Job<'_> {
     fn write_outputs(&self, run: &Run) -> Result<Vec<String>, FileError> {
         let Self { arguments, config, model, inputs, detailed } = self;
         let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
-        let output = RunOutput { model, config, run, graph: &run.cursor.graph };
+        let output =
+            RunOutput { model, config, run, graph: &run.cursor.graph, strips_weights: arguments.strip_weights };
         let exported = formats::export_run(output, inputs, &arguments.output, other_model)?;
         let mut reports = Vec::new();
         if let Some(path) = &arguments.report {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::options::Selection;
 use crate::{
     engine::{
-        driver::{Config, parse_feed},
+        driver::{Config, parse_binding, parse_feed},
         ir::{Model, Shape},
     },
     external::tensorflow::{Request, Side},
@@ -23,6 +23,9 @@ pub struct RunOptions {
     /// The shape of a seeded input, as in x=1x224x224x3; repeatable
     #[arg(long, value_name = "NAME=SHAPE", value_parser = parse_feed)]
     feed: Vec<(String, Shape)>,
+    /// The value of an input, as in training=false; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_binding)]
+    bind: Vec<(String, String)>,
     /// Values for the feeds, under their names or their keys in the signature [default: seeded ones]
     #[arg(long, value_name = "X.npz")]
     inputs: Option<PathBuf>,
@@ -35,6 +38,7 @@ impl RunOptions {
     pub fn config(&self) -> Config {
         let mut config =
             Config { fetch: self.fetch.clone(), feed: self.feed.iter().cloned().collect(), ..Config::default() };
+        config.bind.extend(self.bind.iter().cloned());
         self.selection.apply(&mut config);
         config
     }

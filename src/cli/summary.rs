@@ -10,8 +10,10 @@ use crate::{
     engine::{
         driver::strategies::Comparison,
         infer::cost,
+        ir::{Graph, Model},
         trace::{Counts, Findings, PassInfo, Phase, Rejection, Step, Tally, Trace, Weight},
     },
+    formats::Footprint,
 };
 
 /// Longer lists end in a count.
@@ -41,8 +43,14 @@ pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> Stri
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
 }
 
+pub fn print_footprints(model: &Model, graph: &Graph, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "with functions and weights (`passlens verify` compares the values and the times):")?;
+    print_row(out, "before", Footprint::of(model, &model.graph))?;
+    print_row(out, "after", Footprint::of(model, graph))
+}
+
 pub fn print_comparison(comparison: &Comparison, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "against Grappler's layout pass:")?;
+    writeln!(out, "against Grappler's layout pass, less the transposes that its later passes cancel:")?;
     for (name, placement) in [("grappler", &comparison.grappler), ("optimal", &comparison.optimal)] {
         let transposes = words::count(placement.transposes, "transpose");
         print_row(out, name, format_args!("{transposes} copying {} per run", placement.bytes))?;

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     engine::{driver::Config, ir::Target},
     external::{tensorflow, tensorflow::Request},
+    formats::Footprint,
 };
 
 #[derive(clap::Args)]
@@ -59,7 +60,8 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, F
     for warning in verdict.warnings() {
         warn(warning);
     }
+    let [a, b] = sides.map(|side| format!("{} has {}", side.name, Footprint::of(side.model, &side.model.graph)));
     // The exit status is the answer, also for a reader that has gone.
-    let _ = writeln!(out, "{}", printable(&verdict.to_string())).and_then(|()| out.flush());
+    let _ = writeln!(out, "{}", printable(&format!("{verdict}\n{a}, and {b}"))).and_then(|()| out.flush());
     Ok(verdict.agrees())
 }

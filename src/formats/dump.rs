@@ -32,6 +32,12 @@ pub struct Request {
     pub clusters: bool,
 }
 
+impl Request {
+    pub fn is_empty(&self) -> bool {
+        !self.everything && self.bridge_dumps.is_empty() && !self.clusters
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("this dump would overwrite the input; dump into another folder")]
 struct OverwritesInput;

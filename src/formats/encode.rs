@@ -74,7 +74,7 @@ fn write_graph(model: &Model, graph: &Graph, out: &mut dyn Write) -> io::Result<
 }
 
 /// A message starts with its length, so a graph inside another message is first written to nowhere.
-fn graph_length(model: &Model, graph: &Graph) -> io::Result<usize> {
+pub fn graph_length(model: &Model, graph: &Graph) -> io::Result<usize> {
     write_graph(model, graph, &mut io::sink())
 }
 

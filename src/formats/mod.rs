@@ -5,6 +5,7 @@
 //! - `schema`, `fields` and `text` know protobuf.
 //! - `parse` makes a model of bytes, `model_file` of one file, and `read` of whatever path the user names.
 //! - `encode` makes bytes of a model, and `export` puts them in a file or a folder.
+//! - `reread` makes a new model of one step, `strip` one without weights, and `piece` one of some nodes.
 //! - `debug_info`, `event_log` and `timings` read what TensorFlow records of a run.
 //! - `config_file`, `workspace`, `report` and `dump` are passlens's own files.
 
@@ -21,17 +22,21 @@ mod event_log;
 mod export;
 pub mod fields;
 mod files;
+mod footprint;
 mod foreign;
 mod inputs;
 mod meta_graph;
 mod model_file;
 mod parse;
 mod parse_error;
+pub mod piece;
 mod read;
 pub mod rejections;
 pub mod report;
+pub mod reread;
 mod saved_model_files;
 pub mod schema;
+mod strip;
 pub mod text;
 pub mod timings;
 mod validate;
@@ -42,8 +47,9 @@ pub use self::{
     containers::parse_library,
     dump_folder::capture,
     encode::{Encoding, encode_graph},
-    export::{Exported, Format, OtherModel, RunOutput, export, export_run, output_format},
+    export::{Exported, Format, OtherModel, RunOutput, export, export_run, export_stripped, output_format},
     files::{FileError, Staged, paths::is_same_file, unfinished},
+    footprint::Footprint,
     foreign::is_keras_file,
     inputs::Inputs,
     parse::{parse_graph, parse_model},

@@ -31,6 +31,7 @@ mod safety;
 mod saved_models;
 mod scene;
 mod shapes;
+mod simplify;
 mod support;
 mod tensorrt;
 mod vectorize;

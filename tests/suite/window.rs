@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
+mod inference;
 mod inspecting;
 mod real_run;
 mod saving;

@@ -117,10 +117,12 @@ def seeded(feed: Json, random: Any) -> Any:
     """Small positive numbers suit logarithms and indices alike, and an empty string is a valid tf.Example."""
     sizes = [size if size >= 0 else OPEN_SIZE if axis else OPEN_BATCH for axis, size in enumerate(feed["shape"] or [])]
     if feed["dtype"] == "string":
-        return np.full(sizes, b"", object)
+        return np.full(sizes, feed["bound"][0].encode() if feed["bound"] else b"", object)
     if feed["dtype"] in ("unknown", "resource", "variant"):
         raise Failure(f"no value can be made up for {feed['tensor']}, whose dtype is {feed['dtype']}")
     dtype = tf.as_dtype(feed["dtype"])
+    if feed["bound"] is not None:
+        return np.resize(np.array(feed["bound"], float if dtype.is_floating else int), sizes).astype(dtype.as_numpy_dtype)
     if dtype.is_floating or dtype.is_complex:
         return np.asarray(random.uniform(0, 1, sizes)).astype(dtype.as_numpy_dtype)
     return np.asarray(random.integers(0, 256 if feed["dtype"] == "uint8" else 2, sizes)).astype(dtype.as_numpy_dtype)

@@ -82,7 +82,9 @@ pub fn targets_ui(ui: &Ui, id: Id, canvas: Rect, picture: &Picture, hovered: Opt
 fn send_click(ui: &Ui, picture: &Picture, target: Target, outbox: &mut Outbox) {
     let is_double = ui.input(|input| input.pointer.button_double_clicked(PointerButton::Primary));
     outbox.push(command_for(picture, target, is_double).unwrap_or(Command::Deselect));
-    if is_double {
+    if ui.input(|input| input.modifiers.command) && matches!(outbox.last(), Some(Command::Select(Selection::Node(_)))) {
+        outbox.push(Command::MarkSelected);
+    } else if is_double {
         match target {
             Target::Tile(_) if picture.scope_at(target).is_none() => outbox.push(Command::EnterSelected),
             Target::Edge(_) => outbox.push(Command::GoToFarEnd),

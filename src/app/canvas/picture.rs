@@ -69,7 +69,7 @@ impl<'a> Picture<'a> {
             tiles: Vec::new(),
             frames: Vec::new(),
             cut_marks: Vec::new(),
-            evidence: at_step.document.evidence().into_iter().collect(),
+            evidence: at_step.document.evidence().iter().chain(&at_step.document.piece.members).copied().collect(),
         };
         picture.tiles = picture.find_tiles();
         picture.frames = picture.find_frames();

@@ -44,6 +44,7 @@ impl Controller<'_> {
             Command::OpenSource(frame) => self.open_source(&frame),
             Command::Reload => self.reload(),
             Command::Configure(config) => self.rerun(*config),
+            Command::OptimizeForInference => self.optimize_for_inference(),
             Command::CompareStrategies => self.compare_strategies(),
             Command::CompareBackends => self.compare_backends(),
             Command::CheckJitCompile => self.check_jit_compile(None),

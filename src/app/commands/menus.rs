@@ -9,7 +9,13 @@ use crate::{
 pub const FILE_MENU: &[&[Command]] = &[
     &[Browse(Purpose::OpenModel), Ask(Purpose::OpenModel), OpenExample, Reload, Close],
     &[Ask(Purpose::Compare), Ask(Purpose::SaveWorkspace)],
-    &[Ask(Purpose::Export), Ask(Purpose::ExportPicture), Ask(Purpose::ExportWalk), Ask(Purpose::Verify)],
+    &[
+        Ask(Purpose::Export),
+        Ask(Purpose::ExportPiece),
+        Ask(Purpose::ExportPicture),
+        Ask(Purpose::ExportWalk),
+        Ask(Purpose::Verify),
+    ],
     &[Ask(Purpose::Capture), Ask(Purpose::Profile), Ask(Purpose::LoadProfile)],
     &[EditSettings, Ask(Purpose::AddPlugin), Ask(Purpose::LoadConfig), Ask(Purpose::SaveConfig)],
     &[Quit],
@@ -18,7 +24,7 @@ const WALK_MENU: &[&[Command]] = &[
     &[NextPhase, PreviousPhase],
     &[NextRewrite, PreviousRewrite],
     &[FirstStep, LastStep],
-    &[CompareStrategies, CompareBackends, CheckJitCompile, CheckFunctionCompiles],
+    &[OptimizeForInference, CompareStrategies, CompareBackends, CheckJitCompile, CheckFunctionCompiles],
     &[TogglePresenting, ToggleAutoplay],
 ];
 const GO_MENU: &[&[Command]] = &[
@@ -26,6 +32,7 @@ const GO_MENU: &[&[Command]] = &[
     &[NextChange, PreviousChange, GoToInput, GoToConsumer, GoToFarEnd],
     &[Focus(Reach::Neighbours), Focus(Reach::Inputs), Focus(Reach::Consumers)],
     &[EnterSelected, LeaveFunction],
+    &[MarkSelected, DropMarks],
     &[CopyName, Deselect],
 ];
 const VIEW_MENU: &[&[Command]] = &[

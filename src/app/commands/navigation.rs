@@ -2,7 +2,7 @@
 
 use super::command::Command;
 use crate::{
-    app::state::{Aim, Document, Link, Place, Selection, Showing, Viewport},
+    app::state::{Aim, Document, Link, Piece, Place, Selection, Showing, Viewport},
     engine::{
         ir::{BodyId, NodeId},
         trace::{Edge, Phase, Step},
@@ -70,6 +70,12 @@ impl Navigator<'_> {
             Command::Seek(step) => self.document.seek(step),
 
             Command::Select(selection) => self.document.selection = Some(selection),
+            Command::MarkSelected => {
+                if let Some(id) = self.document.selected_node() {
+                    self.document.toggle_mark(id);
+                }
+            }
+            Command::DropMarks => self.document.piece = Piece::default(),
             Command::Deselect => self.deselect(),
             Command::GoTo(id) => self.go_to(id),
             Command::GoToCut(cut) => self.go_to_cut(cut),

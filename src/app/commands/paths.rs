@@ -50,8 +50,12 @@ impl Controller<'_> {
             Purpose::Export => {
                 // The prompt holds the choice of device, and stays open until the export has succeeded.
                 if let Some(prompt) = &self.state.dialogs.prompt {
-                    self.export_model(path, prompt.device.clone());
+                    self.export_model(path, prompt.device.clone(), prompt.strips_weights);
                 }
+            }
+            Purpose::ExportPiece => {
+                let strips_weights = self.state.dialogs.prompt.as_ref().is_some_and(|prompt| prompt.strips_weights);
+                self.export_piece(path, strips_weights);
             }
             Purpose::ExportPicture | Purpose::ExportWalk => return Ok(Some(Handoff::ExportPicture(path))),
             Purpose::Verify => self.verify(path),

@@ -23,14 +23,21 @@ enum PromptError {
     RecordedGraphs,
     #[error("This system has no file dialog (xdg-desktop-portal or zenity), so type the path.")]
     NoFileDialog,
+    #[error("Mark the first and the last node of the piece with Ctrl+click, at a step that has them.")]
+    NoPiece,
 }
 
 impl Controller<'_> {
     pub(super) fn ask(&mut self, purpose: Purpose) {
         let document = self.state.document.as_ref();
-        let needs_own_run = matches!(purpose, Purpose::Export | Purpose::Verify | Purpose::Capture | Purpose::Profile);
+        let needs_own_run = matches!(
+            purpose,
+            Purpose::Export | Purpose::ExportPiece | Purpose::Verify | Purpose::Capture | Purpose::Profile
+        );
         if needs_own_run && document.is_some_and(|document| document.analysis.is_recorded()) {
             self.state.fail(PromptError::RecordedGraphs);
+        } else if purpose == Purpose::ExportPiece && document.is_some_and(|document| !has_piece(document)) {
+            self.state.fail(PromptError::NoPiece);
         } else if let Some(prompt) = prompt_for(purpose, document, &self.state.session) {
             self.state.dialogs.prompt = Some(prompt);
         }
@@ -77,6 +84,10 @@ impl Controller<'_> {
     }
 }
 
+fn has_piece(Document { piece, cursor, .. }: &Document) -> bool {
+    !piece.marked.is_empty() && piece.marked.iter().all(|&id| cursor.graph.contains(id))
+}
+
 /// `None` if the purpose needs a document, and none is open.
 fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) -> Option<Prompt> {
     let (explanation, suggestion) = match purpose {
@@ -100,6 +111,11 @@ fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) 
                 session.workspace_file.clone().unwrap_or(beside),
             )
         }
+        Purpose::ExportPiece => (
+            "The marked nodes and all between them, with their weights, as a graph that runs by itself.\n\
+             What else they read becomes an input. End the name in .pb or .pbtxt.",
+            beside_model(document?, "piece.pb"),
+        ),
         Purpose::ExportPicture => (
             "What the canvas shows now; for the whole graph, press F first.\nEnd the name in .svg, .png or .dot.",
             beside_model(document?, "svg"),

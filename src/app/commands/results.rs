@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::controller::Controller;
+use super::{command::Command, controller::Controller, navigation};
 use crate::{
     app::{
-        state::{Aim, Document, Notice},
+        state::{Aim, Document, Notice, Purpose},
         tasks,
-        tasks::{FileWatch, Finished, opening::Opened},
+        tasks::{FileWatch, Finished, opening::Opened, verifying::Verified},
     },
     engine::ir::NodeId,
 };
@@ -61,6 +61,18 @@ impl Controller<'_> {
             }
             Ok(Finished::JitVerdict(verdict)) => {
                 self.show_answer(|document| document.jit_verdict = Some(verdict));
+                None
+            }
+            Ok(Finished::OptimizedForInference(document)) => {
+                self.show_rerun(document);
+                self.ask_to_verify_inference();
+                Some(NewDocument::OtherRun)
+            }
+            Ok(Finished::Verified(Verified { notice, step, seconds })) => {
+                if let Some(document) = &mut self.state.document {
+                    document.verified = seconds.map(|seconds| (step, seconds));
+                }
+                self.state.succeed(Some(notice));
                 None
             }
             Ok(Finished::Reported(notice)) => {
@@ -119,6 +131,13 @@ impl Controller<'_> {
         self.state.viewport.aim = looks_for_change.then_some(Aim::AnyChange);
         self.state.viewport.toggled_scope = None;
         self.adopt(document, None);
+    }
+
+    fn ask_to_verify_inference(&mut self) {
+        let Some(document) = &mut self.state.document else { return };
+        let Some(step) = document.analysis.inference.as_ref().map(|gain| gain.step) else { return };
+        navigation::perform(document, &mut self.state.viewport, &Command::SeekPhase(step));
+        self.ask(Purpose::Verify);
     }
 
     fn show_reloaded(&mut self, mut document: Document) {

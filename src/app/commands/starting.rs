@@ -115,6 +115,15 @@ impl Controller<'_> {
         Some(analysis)
     }
 
+    pub(super) fn optimize_for_inference(&mut self) {
+        let Some(analysis) = self.analysis_to_vary() else { return };
+        self.tasks.jobs.compute(self.ctx, "Optimizing for inference".to_owned(), move |cancelled, announce| {
+            let (origin, model) = (analysis.origin.clone(), analysis.model.clone());
+            let analysis = Analysis::new(origin, model, analysis.config.for_inference(), cancelled, announce)?;
+            Ok(Finished::OptimizedForInference(Document::new(analysis)))
+        });
+    }
+
     pub(super) fn compare_strategies(&mut self) {
         let Some(analysis) = self.analysis_to_vary() else { return };
         self.tasks.jobs.compute(self.ctx, "Running both layout strategies".to_owned(), move |cancelled, _| {
@@ -146,16 +155,27 @@ impl Controller<'_> {
         let step = document.step();
         self.state.session.python = Some(python.clone());
         self.tasks.jobs.compute(self.ctx, "Running both graphs in TensorFlow".to_owned(), move |cancelled, _| {
-            Ok(Finished::Reported(verifying::verify(&analysis, step, python, cancelled)?))
+            Ok(Finished::Verified(verifying::verify(&analysis, step, python, cancelled)?))
         });
     }
 
-    pub(super) fn export_model(&mut self, path: PathBuf, device: ExportDevice) {
+    pub(super) fn export_model(&mut self, path: PathBuf, device: ExportDevice, strips_weights: bool) {
         let Some(document) = &self.state.document else { return };
         let analysis = document.analysis.clone();
         let step = document.step();
         self.tasks.jobs.write(self.ctx, format!("Exporting {}", path.display()), move |cancelled| {
-            let warnings = exporting::export(&analysis, step, &device, &path, cancelled)?;
+            let warnings = exporting::export(&analysis, step, &device, strips_weights, &path, cancelled)?;
+            Ok(Finished::Reported(Notice::exported(&path, &warnings)))
+        });
+    }
+
+    pub(super) fn export_piece(&mut self, path: PathBuf, strips_weights: bool) {
+        let Some(document) = &self.state.document else { return };
+        let analysis = document.analysis.clone();
+        let step = document.cursor.step();
+        let marked = document.piece.marked.clone();
+        self.tasks.jobs.write(self.ctx, format!("Exporting {}", path.display()), move |cancelled| {
+            let warnings = exporting::export_piece(&analysis, step, &marked, strips_weights, &path, cancelled)?;
             Ok(Finished::Reported(Notice::exported(&path, &warnings)))
         });
     }

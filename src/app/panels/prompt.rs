@@ -6,7 +6,7 @@ use egui::{Context, Id, Key, Modal, Response, RichText, TextEdit, Ui};
 
 use crate::app::{
     commands::{Command, Outbox},
-    state::{ExportDevice, Prompt, targets},
+    state::{ExportDevice, Prompt, Purpose, targets},
     style::{
         theme,
         widgets::{modal_frame, primary_button},
@@ -28,6 +28,10 @@ fn content_ui(ui: &mut Ui, prompt: &mut Prompt, open_model: Option<&Path>, outbo
     ui.add_space(6.0);
     if prompt.device != ExportDevice::AsShown {
         device_ui(ui, &mut prompt.device);
+    }
+    if matches!(prompt.purpose, Purpose::Export | Purpose::ExportPiece) {
+        ui.checkbox(&mut prompt.strips_weights, "Replace the weights by seeded values, as for a bug report");
+        ui.add_space(4.0);
     }
     let mut is_confirmed = false;
     if let Some(python) = &mut prompt.python {

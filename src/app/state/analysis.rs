@@ -22,10 +22,10 @@ use crate::{
         },
         infer::{Size, functions::Callers},
         ir::{BodyId, Graph, Model, NodeId, Problem, RolesError},
-        trace::{Counts, Halt},
+        trace::{Counts, Cursor, Halt, Step},
     },
     external::opening,
-    formats::{FileError, Inputs, workspace::Origin},
+    formats::{FileError, Footprint, Inputs, workspace::Origin},
     scene::Hierarchy,
 };
 
@@ -78,6 +78,27 @@ pub struct Analysis {
     pub checkpoint_fault: Option<String>,
     /// The nodes that have a part in a problem.
     pub faulty: HashSet<NodeId>,
+    pub inference: Option<InferenceGain>,
+}
+
+/// What the passes of `inference` have made of the model.
+pub struct InferenceGain {
+    /// Their last step.
+    pub step: Step,
+    pub before: Footprint,
+    pub after: Footprint,
+}
+
+impl InferenceGain {
+    /// Leaves the run's cursor where it was.
+    fn of(model: &Model, run: &mut Run) -> Option<Self> {
+        let step = run.end_of_inference()?;
+        let last = run.cursor.step();
+        run.cursor.seek(&run.trace, step);
+        let after = Footprint::of(model, &run.cursor.graph);
+        run.cursor.seek(&run.trace, last);
+        Some(Self { step, before: Footprint::of(model, &model.graph), after })
+    }
 }
 
 impl Analysis {
@@ -115,8 +136,15 @@ impl Analysis {
         Ok(Self { is_preview, ..Self::of(origin, model, config, run) })
     }
 
+    pub fn cursor_at(&self, step: Step) -> Cursor {
+        let mut cursor = self.run.cursor.clone();
+        cursor.seek(&self.run.trace, step);
+        cursor
+    }
+
     fn of(origin: Origin, model: Arc<Model>, config: Config, mut run: Run) -> Self {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+        let inference = InferenceGain::of(&model, &mut run);
         let callers = run.open_functions(&model);
         let hierarchy = Hierarchy::of_model(&model, &run);
         let times = Times::all(&model, &run);
@@ -127,6 +155,7 @@ impl Analysis {
         Self {
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             is_preview: false,
+            inference,
             hierarchy,
             common_devices: common_devices(&model.graph),
             callers,

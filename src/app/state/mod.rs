@@ -27,7 +27,7 @@ pub use self::{
     colouring::Colouring,
     cost::Cost,
     dialogs::Palette,
-    document::{Document, Outcome, Place, Selection, Showing},
+    document::{Document, Outcome, Piece, Place, Selection, Showing},
     export_device::ExportDevice,
     framing::Aim,
     link::Link,

@@ -17,6 +17,7 @@ pub enum Purpose {
     Compare,
     SaveWorkspace,
     Export,
+    ExportPiece,
     ExportPicture,
     ExportWalk,
     Verify,
@@ -41,6 +42,7 @@ impl Purpose {
             Self::ExportPicture => "Export a picture",
             Self::ExportWalk => "Export the walk as a web page",
             Self::Export => "Export the graph",
+            Self::ExportPiece => "Export the piece",
             Self::Verify => "Verify in TensorFlow",
             Self::Capture => "Capture a real run",
             Self::Profile => "Measure the times",
@@ -59,7 +61,7 @@ impl Purpose {
             Self::OpenModel | Self::LocateModel => "Open",
             Self::Compare | Self::CompareProfile => "Compare",
             Self::SaveWorkspace | Self::SaveConfig => "Save",
-            Self::Export | Self::ExportPicture | Self::ExportWalk => "Export",
+            Self::Export | Self::ExportPiece | Self::ExportPicture | Self::ExportWalk => "Export",
             Self::Verify => "Run both",
             Self::AddPlugin => "Load and run",
             Self::LoadConfig | Self::LoadProfile => "Load",
@@ -70,7 +72,10 @@ impl Purpose {
 
     pub fn writes(self) -> bool {
         use Purpose::*;
-        matches!(self, Export | ExportPicture | ExportWalk | SaveConfig | SaveWorkspace | Capture | Profile)
+        matches!(
+            self,
+            Export | ExportPiece | ExportPicture | ExportWalk | SaveConfig | SaveWorkspace | Capture | Profile
+        )
     }
 
     /// The path that is really used. A workspace gets its ending, since only that tells it from a model.
@@ -94,6 +99,7 @@ pub struct Prompt {
     pub wants_focus: bool,
     /// For an export. The prompt offers a choice unless this is [`ExportDevice::AsShown`].
     pub device: ExportDevice,
+    pub strips_weights: bool,
 }
 
 impl Prompt {
@@ -107,6 +113,7 @@ impl Prompt {
             may_replace: false,
             wants_focus: true,
             device: ExportDevice::AsShown,
+            strips_weights: false,
         }
     }
 

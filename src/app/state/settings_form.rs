@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     base::typed::{ValueError, parse_names, parse_optional},
     engine::{
-        driver::{Config, parse_feed},
+        driver::{Config, parse_binding, parse_feed},
         ir::Target,
         passes::{pass::Pass, registry, settings::Setting},
     },
@@ -30,6 +30,7 @@ pub struct SettingsForm {
     pub fetch: String,
     pub keep: String,
     pub feed: String,
+    pub bind: String,
     pub settings: Vec<(&'static Pass, Setting)>,
     /// The pass whose tab is open. `None` for what all passes share.
     pub page: Option<&'static Pass>,
@@ -50,6 +51,7 @@ impl SettingsForm {
             fetch: config.fetch.join("\n"),
             keep: config.keep.join("\n"),
             feed: config.feed.iter().map(|(name, shape)| format!("{name}={}", shape.as_typed())).join("\n"),
+            bind: config.bind.iter().map(|(name, value)| format!("{name}={value}")).join("\n"),
             settings,
             page,
             error: None,
@@ -59,6 +61,7 @@ impl SettingsForm {
     pub fn parse(&self) -> Result<Config, FormError> {
         let mut config = Config {
             feed: filled_lines(&self.feed).map(parse_feed).try_collect()?,
+            bind: filled_lines(&self.bind).map(parse_binding).try_collect()?,
             target: parse_optional(&self.target, str::parse::<Target>)?,
             signature: filled_lines(&self.signature).next().map(str::to_owned),
             tags: names(&self.tags),

@@ -9,11 +9,11 @@ use crate::{
     app::state::{Analysis, ExportDevice},
     engine::{
         driver::{Config, Run, run},
-        ir::{Problem, RolesError},
+        ir::{NodeId, Problem, RolesError},
         trace::{Cursor, Halt, Step},
     },
     formats,
-    formats::{FileError, OtherModel, RunOutput},
+    formats::{Exported, FileError, OtherModel, RunOutput, piece},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +26,8 @@ pub enum ExportError {
     Halted(Halt),
     #[error(transparent)]
     Write(#[from] FileError),
+    #[error(transparent)]
+    Piece(#[from] piece::PieceError),
     #[error("the export was cancelled")]
     Cancelled,
 }
@@ -35,6 +37,7 @@ pub fn export(
     analysis: &Analysis,
     step: Step,
     device: &ExportDevice,
+    strips_weights: bool,
     path: &Path,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, ExportError> {
@@ -51,8 +54,30 @@ pub fn export(
         }
     };
     let cursor = cursor_at(run, step)?;
-    let output = RunOutput { model: &analysis.model, config, run, graph: &cursor.graph };
+    let output = RunOutput { model: &analysis.model, config, run, graph: &cursor.graph, strips_weights };
     let exported = formats::export_run(output, &analysis.inputs(), path, OtherModel::Replace)?;
+    commit(exported, cancelled)
+}
+
+pub fn export_piece(
+    analysis: &Analysis,
+    step: Step,
+    marked: &[NodeId],
+    strips_weights: bool,
+    path: &Path,
+    cancelled: &AtomicBool,
+) -> Result<Vec<String>, ExportError> {
+    let piece = piece::cut_out(&analysis.model, &analysis.config, &analysis.cursor_at(step).graph, marked, cancelled)?;
+    let inputs = analysis.inputs();
+    let exported = if strips_weights {
+        formats::export_stripped(&piece, &piece.graph, &inputs, path)?
+    } else {
+        formats::export(&piece, &piece.graph, &inputs, path, OtherModel::Keep)?
+    };
+    commit(exported, cancelled)
+}
+
+fn commit(exported: Exported, cancelled: &AtomicBool) -> Result<Vec<String>, ExportError> {
     if cancelled.load(Ordering::Relaxed) {
         return Err(ExportError::Cancelled);
     }

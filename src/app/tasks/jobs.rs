@@ -8,7 +8,7 @@ use std::{
 
 use egui::Context;
 
-use super::{opening::Opened, task, task::Task};
+use super::{opening::Opened, task, task::Task, verifying::Verified};
 use crate::{
     app::state::{Document, Notice},
     engine::driver::{backends::Backend, jit::JitVerdict, strategies::Comparison},
@@ -24,6 +24,9 @@ pub enum Finished {
     Compared(Comparison),
     Backends(Vec<Backend>),
     JitVerdict(JitVerdict),
+    Verified(Verified),
+    /// A run whose passes start with those of `inference`.
+    OptimizedForInference(Document),
     Reported(Notice),
 }
 

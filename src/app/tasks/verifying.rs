@@ -1,32 +1,44 @@
 //! Runs the graph at one step and the original in the user's TensorFlow, and compares their outputs.
 
-use std::{io, path::PathBuf, sync::atomic::AtomicBool};
+use std::{path::PathBuf, sync::atomic::AtomicBool};
 
 use itertools::Itertools;
 
 use crate::{
     app::state::{Analysis, Notice},
     base::words,
-    engine::{ir::Model, trace::Step},
+    engine::trace::Step,
     external::{
         tensorflow,
         tensorflow::{Request, Side},
     },
     formats,
+    formats::reread,
 };
 
 #[derive(Debug, thiserror::Error)]
 pub enum VerifyError {
     #[error(transparent)]
-    Encode(#[from] io::Error),
-    #[error(transparent)]
-    ReadBack(#[from] formats::ParseError),
+    Reread(#[from] reread::RereadError),
     #[error(transparent)]
     Run(#[from] tensorflow::TensorflowError),
 }
 
-pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &AtomicBool) -> Result<Notice, VerifyError> {
-    let exported = export_in_memory(analysis, step)?;
+pub struct Verified {
+    pub notice: Notice,
+    pub step: Step,
+    /// The time of a run of the original and of the step, if they agree.
+    pub seconds: Option<[f64; 2]>,
+}
+
+pub fn verify(
+    analysis: &Analysis,
+    step: Step,
+    python: PathBuf,
+    cancelled: &AtomicBool,
+) -> Result<Verified, VerifyError> {
+    // What is verified is the export, read back as anyone else would read it.
+    let exported = reread::graph_alone(&analysis.model, &analysis.cursor_at(step).graph)?;
     let folder = formats::folder_of(&analysis.model, analysis.origin.path());
     let sides = [
         Side { name: "the original".to_owned(), model: &analysis.model, folder },
@@ -39,20 +51,12 @@ pub fn verify(analysis: &Analysis, step: Step, python: PathBuf, cancelled: &Atom
     let report = verdict.to_string();
     let lines = report.lines().chain(warnings.iter().map(String::as_str));
     let message = lines.map(words::sentence).join("\n");
-    Ok(if !verdict.agrees() {
+    let notice = if !verdict.agrees() {
         Notice::error(message)
     } else if warnings.is_empty() {
         Notice::result(message)
     } else {
         Notice::warning(message)
-    })
-}
-
-/// What is verified is the export, read back as anyone else would read it.
-fn export_in_memory(analysis: &Analysis, step: Step) -> Result<Model, VerifyError> {
-    let mut cursor = analysis.run.cursor.clone();
-    cursor.seek(&analysis.run.trace, step);
-    let mut bytes = Vec::new();
-    formats::encode_graph(&analysis.model, &cursor.graph, formats::Encoding::Binary, &mut bytes)?;
-    Ok(formats::parse_model(bytes.into())?)
+    };
+    Ok(Verified { notice, step, seconds: verdict.seconds() })
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path, sync::atomic::AtomicBool};
 use foldhash::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{
     error::{ModelFault, TensorflowError},
@@ -14,7 +15,7 @@ use super::{
 use crate::engine::{
     driver::{Config, Run, run},
     infer::{Tensor, calls, datasets::is_dataset},
-    ir::{DType, Graph, NodeId, Output, Roles, loop_depths, sorted_near_file_order, split_port},
+    ir::{DType, Graph, Node, NodeId, Number, Output, Roles, loop_depths, sorted_near_file_order, split_port},
     passes::prepare::inline,
 };
 
@@ -39,6 +40,8 @@ pub struct Feed {
     key: Option<String>,
     dtype: &'static str,
     shape: Option<Vec<i64>>,
+    /// The elements of a bound input. If there are too few, they repeat.
+    bound: Option<Vec<Value>>,
 }
 
 /// One side, and the run that has inlined all its functions.
@@ -210,7 +213,8 @@ fn feeds(
     let candidates = placeholders
         .map(|id| id.output(0))
         .chain(signature_keys.keys().copied())
-        .chain(roles.feed_shapes.keys().copied());
+        .chain(roles.feed_shapes.keys().copied())
+        .chain(roles.bound.keys().map(|id| id.output(0)));
 
     let mut feeds = Vec::new();
     for tensor in candidates.unique() {
@@ -228,9 +232,23 @@ fn feeds(
             key: signature_keys.get(&tensor).map(|&key| key.clone()),
             dtype: dtype.name(),
             shape: shape_for_both.as_ref().unwrap_or(shape).dims().map(<[i64]>::to_vec),
+            bound: roles.bound.get(&tensor.node).and_then(|_| elements_of(&first.run.cursor.graph[tensor.node])),
         });
     }
     Ok(feeds)
+}
+
+fn elements_of(constant: &Node) -> Option<Vec<Value>> {
+    let constant = constant.constant()?;
+    let Some(numbers) = constant.numbers() else {
+        return Some(constant.strings()?.into_iter().map(|text| String::from_utf8_lossy(text).into()).collect());
+    };
+    // JSON has no NaN and no infinity, and NumPy reads a float from its text.
+    let as_json = |number| match number {
+        Number::Int(whole) => Value::from(whole),
+        Number::Real(real) => Value::from(real.to_string()),
+    };
+    Some(numbers.take(constant.stored_len()).map(as_json).collect())
 }
 
 fn needs_value(graph: &Graph, name: &str) -> bool {

@@ -23,6 +23,14 @@ impl Verdict {
         matches!(self, Self::Compared(outcome, _) if outcome.agrees())
     }
 
+    /// The time of a run of each side, if they agree.
+    pub fn seconds(&self) -> Option<[f64; 2]> {
+        match self {
+            Self::Compared(outcome, _) if outcome.agrees() => Some(outcome.seconds),
+            _ => None,
+        }
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         match self {
             Self::Compared(outcome, _) => outcome.warnings(),

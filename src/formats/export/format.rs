@@ -22,6 +22,10 @@ enum NameError {
     UnknownEnding,
     #[error("the input is a {input}, and no {output}; end the output's name in {}", endings_for(*input))]
     InputHoldsLess { input: Container, output: Container },
+    #[error(
+        "only a graph can be written without its weights, as a {0} also has variables and assets; end the name in .pb or .pbtxt"
+    )]
+    NotStrippable(Container),
 }
 
 fn endings_for(input: Container) -> &'static str {
@@ -53,6 +57,13 @@ fn is_version(ending: &str) -> bool {
 }
 
 impl Format {
+    pub fn can_be_stripped(self, path: &Path) -> Result<(), FileError> {
+        match self.container {
+            Container::GraphDef => Ok(()),
+            other => Err(FileError::new(path, NameError::NotStrippable(other))),
+        }
+    }
+
     /// Fails if the model lacks what this format holds: a graph alone has no signature or saver to write.
     pub fn suits(self, model: &Model, path: &Path) -> Result<(), FileError> {
         if self.container > model.container {

@@ -18,6 +18,7 @@ use super::{
     files::{FileError, Staged, paths::is_same_file},
     inputs::Inputs,
     meta_graph::MetaFields,
+    reread,
     saved_model_files::folder_of,
 };
 use crate::{
@@ -65,19 +66,35 @@ pub struct RunOutput<'a> {
     pub config: &'a Config,
     pub run: &'a Run,
     pub graph: &'a Graph,
+    /// Whether the large constants get seeded values.
+    pub strips_weights: bool,
 }
 
 /// [`export`], with a last warning if the run was for a CPU and a CPU cannot run its graph.
 pub fn export_run(
-    RunOutput { model, config, run, graph }: RunOutput,
+    RunOutput { model, config, run, graph, strips_weights }: RunOutput,
     inputs: &Inputs,
     path: &Path,
     other_model: OtherModel,
 ) -> Result<Exported, FileError> {
-    let mut exported = export(model, graph, inputs, path, other_model)?;
+    let mut exported = if strips_weights {
+        export_stripped(model, graph, inputs, path)?
+    } else {
+        export(model, graph, inputs, path, other_model)?
+    };
     if let Some(caveat) = run.cpu_caveat(model, config, graph) {
         exported.warnings.push(caveat);
     }
+    Ok(exported)
+}
+
+/// [`export`], with seeded values in the large constants. It never replaces an input.
+pub fn export_stripped(model: &Model, graph: &Graph, inputs: &Inputs, path: &Path) -> Result<Exported, FileError> {
+    output_format(path)?.can_be_stripped(path)?;
+    inputs.guard(path)?;
+    let stripped = reread::without_weights(model, graph).map_err(|cause| FileError::new(path, cause))?;
+    let mut exported = export(&stripped, &stripped.graph, inputs, path, OtherModel::Keep)?;
+    exported.warnings.extend(warnings::losses(model, graph, &MetaFields::default(), Container::GraphDef));
     Ok(exported)
 }
 

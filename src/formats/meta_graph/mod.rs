@@ -1,6 +1,7 @@
 //! What a MetaGraph holds beside its graph: reading it, and writing back as much as the graph still supports.
 
 mod collections;
+mod inputs;
 mod read;
 mod signatures;
 mod write;

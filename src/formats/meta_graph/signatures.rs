@@ -20,6 +20,7 @@ pub type ChangedInputs = Vec<(String, Tensor)>;
 /// How the signatures that are written differ from the file's.
 #[derive(Default)]
 pub struct SignatureChanges {
+    /// The signatures that answer no old request: they are gone, or have other inputs.
     pub removed: Vec<String>,
     /// By the signature's name.
     pub inputs: BTreeMap<String, ChangedInputs>,
@@ -90,7 +91,7 @@ fn stored_shape(info: &[u8]) -> Shape {
 }
 
 /// A `TensorInfo` with another shape, and with another dtype if one is given.
-fn retyped(info: &[u8], dtype: Option<DType>, shape: &Shape) -> Vec<u8> {
+pub(super) fn retyped(info: &[u8], dtype: Option<DType>, shape: &Shape) -> Vec<u8> {
     let mut new_info = Vec::new();
     for field in wire::fields(info) {
         let is_replaced = field.number == tensor_info::SHAPE || (field.number == tensor_info::DTYPE && dtype.is_some());

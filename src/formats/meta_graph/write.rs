@@ -6,6 +6,7 @@ use prost::Message;
 
 use super::{
     collections::{ASSETS, MAIN_OP, named_in},
+    inputs::with_other_inputs,
     read::{INIT_OP, decode_message, read_signature, tensor_names, text},
     signatures::{SignatureChanges, with_new_inputs},
 };
@@ -71,6 +72,11 @@ impl MetaFields {
     fn add_signature(&mut self, stored: &Bytes, entry: &[u8], model: &Model, graph: &Graph) {
         let (name, signature) = wire::map_entry(entry);
         let is_initializer = name == INIT_OP.as_bytes();
+        let with_other_inputs = with_other_inputs(signature, &model.graph, graph).filter(|_| !is_initializer);
+        let signature = with_other_inputs.as_deref().unwrap_or(signature);
+        if with_other_inputs.is_some() {
+            self.signature_changes.removed.push(text(name));
+        }
         if !signature_survives(graph, signature) {
             if is_initializer {
                 self.lose("the initializer");
@@ -83,6 +89,8 @@ impl MetaFields {
         } else if let Some(updated) = with_new_inputs(signature, &model.graph, graph) {
             self.fields.push(map_field(meta_graph_def::SIGNATURE, name, &updated.bytes));
             self.signature_changes.inputs.insert(text(name), updated.changed);
+        } else if with_other_inputs.is_some() {
+            self.fields.push(map_field(meta_graph_def::SIGNATURE, name, signature));
         } else {
             self.fields.push(stored.clone());
         }

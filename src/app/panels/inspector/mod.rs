@@ -11,6 +11,7 @@ mod history;
 pub(super) mod lesson;
 mod node;
 mod overview;
+mod piece;
 mod real_run;
 mod reasons;
 mod tensors;
@@ -29,6 +30,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     ScrollArea::vertical().id_salt(document.selection).auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         lesson::ui(ui, document, outbox);
+        piece::ui(ui, document, outbox);
         selection_ui(ui, document, outbox);
     });
 }

@@ -3,8 +3,8 @@
 use egui::Ui;
 
 use super::{
-    attributes, changes, cluster, edit_form, functions, heading::heading_ui, history, real_run, reasons, tensors,
-    values, what_if,
+    attributes, changes, cluster, edit_form, functions, heading::heading_ui, history, piece, real_run, reasons,
+    tensors, values, what_if,
 };
 use crate::{
     app::{
@@ -39,6 +39,7 @@ pub fn ui(ui: &mut Ui, document: &Document, id: NodeId, outbox: &mut Outbox) {
     what_if::support_ui(ui, document, &[id], outbox);
     what_if::exclusion_ui(ui, document, id, outbox);
     edit_form::ui(ui, document, id, outbox);
+    piece::mark_ui(ui, document, id, outbox);
     changes::ui(ui, document, id, &events);
     tensors::ui(ui, document, id, outbox);
     if !graph.is_missing(id) {

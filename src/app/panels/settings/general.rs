@@ -33,6 +33,12 @@ pub fn ui(ui: &mut Ui, form: &mut SettingsForm, document: &Document) {
     field_ui(ui, "Kept nodes", two_lines(&mut form.keep), "Others that must keep their name and shape");
     field_ui(ui, "Feed shapes", two_lines(&mut form.feed), &feed_hint(analysis));
     if runs_passes {
+        field_ui(
+            ui,
+            "Bound inputs",
+            TextEdit::multiline(&mut form.bind).desired_rows(1),
+            "One a line, as in training=false",
+        );
         passes_ui(ui, &mut form.config);
     }
 }

@@ -13,11 +13,18 @@ use crate::{
 };
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    let edits = document.analysis.config.edits();
-    if edits.is_empty() || document.analysis.is_recorded() {
+    let config = &document.analysis.config;
+    let edits = config.edits();
+    if (edits.is_empty() && config.bind.is_empty()) || document.analysis.is_recorded() {
         return;
     }
     section_ui(ui, "Your edits");
+    for (name, value) in &config.bind {
+        let row = Row::new(format!("{} = {value}", short_name(name, "", 16))).figure("undo");
+        if row.show(ui).on_hover_text(format!("Make {name} an input again")).clicked() {
+            outbox.push(run_with(document, |config| config.bind.retain(|other, _| other != name)));
+        }
+    }
     for (name, edits_of_node) in edits.iter() {
         for (key, value) in edits_of_node {
             let change = if key == BYPASS { "bypassed".to_owned() } else { format!("{key} = {value}") };

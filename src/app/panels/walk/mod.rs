@@ -4,6 +4,7 @@ mod backends;
 mod chart;
 mod edits;
 mod headline;
+mod inference;
 mod jit;
 mod misses;
 mod outcome;
@@ -47,6 +48,7 @@ impl WalkPanel {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes.ui(ui, document, outbox);
+            inference::ui(ui, document, outbox);
             edits::ui(ui, document, outbox);
             recording::ui(ui, document, outbox);
             plugins::unconfirmed_ui(ui, document, outbox);

@@ -4,6 +4,7 @@ mod call_stack;
 mod decisions;
 mod earlier_run;
 mod jumps;
+mod piece;
 mod position;
 mod resume;
 mod selection;
@@ -15,7 +16,7 @@ use self::{
     call_stack::Call, decisions::Mentions, earlier_run::EarlierRun, jumps::JumpHistory, position::Position,
     view_options::ViewOptions,
 };
-pub use self::{earlier_run::Outcome, jumps::Place, selection::Selection, view_options::Showing};
+pub use self::{earlier_run::Outcome, jumps::Place, piece::Piece, selection::Selection, view_options::Showing};
 use super::analysis::Analysis;
 use crate::{
     engine::{
@@ -42,6 +43,9 @@ pub struct Document {
     pub backends: Vec<Backend>,
     /// Whether `jit_compile=True` would work, once the user has asked.
     pub jit_verdict: Option<JitVerdict>,
+    /// The step that was last found to agree with the original, and the seconds that a run of each took.
+    pub verified: Option<(Step, [f64; 2])>,
+    pub piece: Piece,
     pub lesson: Option<Arc<Lesson>>,
     /// A cache for [`Self::history`].
     mentions: RefCell<Option<Mentions>>,
@@ -63,6 +67,8 @@ impl Document {
             strategy_comparison: None,
             backends: Vec::new(),
             jit_verdict: None,
+            verified: None,
+            piece: Piece::default(),
             lesson: None,
             mentions: RefCell::default(),
             analysis: Arc::new(analysis),
@@ -86,6 +92,8 @@ impl Document {
             strategy_comparison: None,
             backends: Vec::new(),
             jit_verdict: None,
+            verified: None,
+            piece: self.piece.clone(),
             lesson: self.lesson.clone(),
             mentions: RefCell::default(),
         }
