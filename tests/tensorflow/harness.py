@@ -56,8 +56,10 @@ def grappler(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive
     return layout_call(graph, fetches, target, aggressive)()
 
 
-def layout_call(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive: bool = False) -> Callable[[], Any]:
-    """Grappler's layout pass alone, with every node placed on a device that is only described."""
+def layout_call(
+    graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive: bool = False, alone: bool = True
+) -> Callable[[], Any]:
+    """Grappler's layout pass, alone or among its usual passes, with every node placed on a device that is only described."""
     kind, _, architecture = target.upper().partition(":")
     devices = {name: device_properties_pb2.NamedDevice(name=f"/device:{name}:0") for name in ("CPU", kind)}
     for name, device in devices.items():
@@ -70,10 +72,10 @@ def layout_call(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggress
         node.device = node.device or devices[kind].name
     rewriter = rewriter_config_pb2.RewriterConfig
     options = rewriter(
-        optimizers=["layout"],
+        optimizers=["layout"] if alone else [],
         layout_optimizer=rewriter.AGGRESSIVE if aggressive else rewriter.ON,
         cpu_layout_conversion=rewriter.NCHW_TO_NHWC,
-        meta_optimizer_iterations=rewriter.ONE,
+        meta_optimizer_iterations=rewriter.ONE if alone else rewriter.DEFAULT_NUM_ITERS,
         min_graph_nodes=-1,
         fail_on_optimizer_errors=True,
     )

@@ -127,3 +127,18 @@ def test_the_export_runs_at_other_sizes_than_those_fed():
         graph, ["out"], "--set", "layout.strategy=optimal", "--feed", "x=1x1x5x8", "--target", "gpu"
     )
     harness.assert_same_values(harness.run(result, ["out"], open_size=3), harness.run(graph, ["out"], open_size=3))
+
+
+def test_the_comparison_counts_the_transposes_that_all_of_grappler_leaves(tmp_path):
+    with tf.Graph().as_default() as built:
+        b = networks.Builder(0)
+        x = tf.placeholder(tf.float32, (2, 8, 4, 6), "x")
+        y = networks.conv(b, tf.identity(tf.transpose(x, [0, 2, 3, 1])))
+        tf.identity(tf.nn.softmax(y) + tf.nn.log_softmax(y), "out")
+    graph = built.as_graph_def()
+    alone, whole = (harness.layout_call(graph, ["out"], "gpu:6.0", alone=alone)() for alone in (True, False))
+    assert [sum(node.op == "Transpose" for node in each.node) for each in (alone, whole)] == [4, 1]
+
+    (source := tmp_path / "in.pb").write_bytes(graph.SerializeToString())
+    options = ("--target", "gpu:6.0", "--set", "layout.strategy=optimal")
+    assert "grappler      1 transpose " in harness.passlens("optimize", source, "-o", tmp_path / "out.pb", *options)
