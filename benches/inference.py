@@ -6,6 +6,7 @@ usage: python benches/inference.py [APPLICATION...]     (needs TensorFlow; $PASS
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def served(folder: Path) -> list[float]:
 def optimize(source: Path, output: Path) -> tuple[float, int, str]:
     """The seconds, the peak memory in bytes, and what the command prints."""
     command = ["/usr/bin/time", "-f", "%M", BINARY, "optimize", str(source), "-o", str(output), "--passes=inference"]
+    shutil.rmtree(output, ignore_errors=True)
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return time.perf_counter() - start, int(done.stderr.split()[-1]) << 10, done.stdout

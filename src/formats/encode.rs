@@ -39,7 +39,7 @@ fn print_graph(model: &Model, graph: &Graph, out: &mut dyn Write) -> io::Result<
     let mut node = Encoded::default();
     for id in graph.ids() {
         node.set(graph, id);
-        printer.node(node.pieces())?;
+        printer.node(node.whole_fields())?;
     }
     let others = other_fields(model, graph);
     let joined = others.iter().map(|pieces| match &pieces[..] {

@@ -262,7 +262,13 @@ pub fn bytes_field_len(number: u32, length: usize) -> usize {
 
 /// Writes an entry of a map from strings, as field `number`.
 pub fn put_map_entry(out: &mut Vec<u8>, number: u32, key: &[u8], value: &[u8]) {
-    put_header(out, number, bytes_field_len(MAP_KEY, key.len()) + bytes_field_len(MAP_VALUE, value.len()));
+    put_map_entry_head(out, number, key, value.len());
+    out.extend_from_slice(value);
+}
+
+/// All of a map's entry but the bytes of its value.
+pub fn put_map_entry_head(out: &mut Vec<u8>, number: u32, key: &[u8], value_length: usize) {
+    put_header(out, number, bytes_field_len(MAP_KEY, key.len()) + bytes_field_len(MAP_VALUE, value_length));
     put_bytes(out, MAP_KEY, key);
-    put_bytes(out, MAP_VALUE, value);
+    put_header(out, MAP_VALUE, value_length);
 }

@@ -202,7 +202,7 @@ impl Checkpoint for Bundle {
             return Err(CheckpointError::UnsupportedDType { tensor: key.to_owned(), dtype }.into());
         }
         let dense = if is_whole { self.read_dense(&entry)? } else { self.read_region(key, &entry, &wanted)? };
-        Ok(StoredTensor { dtype, value: AttrBuf::dense_tensor(&dense), shape: dense.dims.into() })
+        Ok(StoredTensor { dtype, shape: dense.dims.clone().into(), value: AttrBuf::from_dense(dense) })
     }
 }
 
@@ -216,7 +216,7 @@ fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
 fn read_range(path: &Path, offset: u64, size: u64) -> io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size.min(file.metadata()?.len()) as usize)?;
+    bytes.try_reserve_exact(size.min(file.metadata()?.len()) as usize + Dense::HEADROOM)?;
     file.seek(SeekFrom::Start(offset))?;
     file.take(size).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -105,6 +105,19 @@ impl AttrBuf {
         Self::tensor_of_fields(dims, &[&head, bytes])
     }
 
+    /// The same as `dense_tensor`, but in the tensor's own buffer, which saves a copy of large weights.
+    pub fn from_dense(Dense { dtype, dims, mut bytes }: Dense) -> Self {
+        let mut fields = shape_field(&dims);
+        fields.extend(dtype_field(dtype));
+        wire::put_header(&mut fields, tensor_proto::CONTENT, bytes.len());
+        let mut head = Vec::new();
+        wire::put_header(&mut head, attr_value::TENSOR, fields.len() + bytes.len());
+        head.extend(fields);
+        bytes.reserve_exact(head.len());
+        bytes.splice(..0, head);
+        Self(bytes.into())
+    }
+
     /// A tensor of these dims that has the one value of `scalar` throughout.
     pub fn uniform_tensor(scalar: &Dense, dims: &[i64]) -> Option<Self> {
         let storage = Storage::of(scalar.dtype)?;
@@ -126,8 +139,7 @@ impl AttrBuf {
 
     /// `pieces` are the `TensorProto` without its shape. They may hold weights, and are copied only once.
     pub(super) fn tensor_of_fields(dims: &[i64], pieces: &[&[u8]]) -> Self {
-        let mut shape = Vec::new();
-        wire::put_bytes(&mut shape, tensor_proto::SHAPE, &shape_proto(Some(dims)).encode_to_vec());
+        let shape = shape_field(dims);
         let tensor_length = shape.len() + pieces.iter().map(|piece| piece.len()).sum::<usize>();
 
         let mut encoded = Vec::with_capacity(wire::bytes_field_len(attr_value::TENSOR, tensor_length));
@@ -151,6 +163,13 @@ impl AttrBuf {
     pub fn as_attr(&self) -> Attr<'_> {
         Attr(&self.0)
     }
+}
+
+/// The `tensor_shape` field of a `TensorProto`.
+fn shape_field(dims: &[i64]) -> Vec<u8> {
+    let mut field = Vec::new();
+    wire::put_bytes(&mut field, tensor_proto::SHAPE, &shape_proto(Some(dims)).encode_to_vec());
+    field
 }
 
 /// The `dtype` field of a `TensorProto`.

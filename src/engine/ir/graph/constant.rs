@@ -144,7 +144,9 @@ impl<'a> Constant<'a> {
             return None;
         }
         let bytes = if self.content.len() == length {
-            self.content.to_vec()
+            let mut bytes = Vec::with_capacity(length + Dense::HEADROOM);
+            bytes.extend_from_slice(self.content);
+            bytes
         } else {
             self.bits()?.flat_map(|bits| bits.to_le_bytes().into_iter().take(width)).collect()
         };

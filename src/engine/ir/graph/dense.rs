@@ -42,6 +42,9 @@ fn each_offset(dims: &[i64], strides: &[i64], start: i64, mut visit: impl FnMut(
 }
 
 impl Dense {
+    /// Spare capacity in `bytes` that lets `AttrBuf::from_dense` put its header in front without a new buffer.
+    pub const HEADROOM: usize = 64;
+
     pub fn zeros(dtype: DType, dims: Dims) -> Option<Self> {
         let length = element_count(&dims)?.checked_mul(dtype.width()? as usize)?;
         Some(Self { dtype, dims, bytes: vec![0; length] })

@@ -1,15 +1,20 @@
 //! From a node back to `NodeDef` bytes.
 
-use std::{borrow::Cow, io::Write, iter};
+use std::{borrow::Cow, io::Write, iter, mem};
 
 use super::{Graph, Node, NodeId, Output, fields::node_def};
 use crate::engine::ir::wire;
 
-/// A `NodeDef` in pieces, each a run of whole fields. Its buffers are reused from node to node.
+/// An attribute of more bytes than this holds weights, and is not copied.
+const LARGE_ATTRIBUTE: usize = 1 << 10;
+
+/// A `NodeDef` in pieces. Its buffers are reused from node to node.
 #[derive(Default)]
 pub struct Encoded<'a> {
     /// The fields that are encoded anew. They come first.
     fresh: Vec<u8>,
+    /// The value of the last field in `fresh`, if that is a large attribute.
+    large_value: &'a [u8],
     /// The fields that are slices of the file, so that weights are not copied.
     kept: Vec<&'a [u8]>,
     /// Scratch space for the name of one input.
@@ -18,14 +23,21 @@ pub struct Encoded<'a> {
 
 impl<'a> Encoded<'a> {
     pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        iter::once(self.fresh.as_slice()).chain(self.kept.iter().copied())
+        [self.fresh.as_slice(), self.large_value].into_iter().chain(self.kept.iter().copied())
+    }
+
+    /// Pieces that are each a run of whole fields.
+    pub fn whole_fields(&mut self) -> impl Iterator<Item = &[u8]> {
+        self.fresh.extend_from_slice(mem::take(&mut self.large_value));
+        self.pieces()
     }
 
     pub fn into_pieces(self) -> Vec<Cow<'a, [u8]>> {
         // Small pieces are copied: a list of them would take more room than they do.
         const SMALL: usize = 256;
 
-        let Self { mut fresh, kept, .. } = self;
+        let Self { mut fresh, large_value, mut kept, .. } = self;
+        kept.insert(0, large_value);
         let small_count = kept.iter().take_while(|piece| piece.len() <= SMALL).count();
         let (small, rest) = kept.split_at(small_count);
         for piece in small {
@@ -49,6 +61,7 @@ impl<'a> Encoded<'a> {
     /// Takes the bytes that the file has for a node.
     pub(super) fn set_as_stored(&mut self, node: &'a Node) {
         self.fresh.clear();
+        self.large_value = &[];
         self.kept.clear();
         self.kept.push(&node.source);
     }
@@ -58,6 +71,7 @@ impl<'a> Encoded<'a> {
         const USUAL_LENGTH: usize = 384;
 
         self.fresh.clear();
+        self.large_value = &[];
         self.fresh.reserve(USUAL_LENGTH);
         wire::put_bytes(&mut self.fresh, node_def::NAME, node.name.as_bytes());
         wire::put_bytes(&mut self.fresh, node_def::OP, node.op.name().as_bytes());
@@ -74,13 +88,23 @@ impl<'a> Encoded<'a> {
         for (position, (key, value)) in node.overrides.iter().enumerate() {
             let is_superseded = node.overrides[position + 1..].iter().any(|(later, _)| later == key);
             if !is_superseded && let Some(value) = value {
-                wire::put_map_entry(&mut self.fresh, node_def::ATTR, key.as_bytes(), value.as_attr().0);
+                self.put_attribute(key, value.as_attr().0);
             }
         }
 
         self.kept.clear();
         let still_valid = wire::fields(&node.source).filter(|stored| !is_encoded_anew(node, stored));
         self.kept.extend(still_valid.map(|stored| stored.raw));
+    }
+
+    fn put_attribute(&mut self, key: &str, value: &'a [u8]) {
+        self.fresh.extend_from_slice(mem::take(&mut self.large_value));
+        wire::put_map_entry_head(&mut self.fresh, node_def::ATTR, key.as_bytes(), value.len());
+        if value.len() > LARGE_ATTRIBUTE {
+            self.large_value = value;
+        } else {
+            self.fresh.extend_from_slice(value);
+        }
     }
 }
 

@@ -46,8 +46,8 @@ pub struct NewConstant {
 }
 
 impl NewConstant {
-    pub fn of(role: &'static str, value: &Dense) -> Self {
-        Self { role, value: AttrBuf::dense_tensor(value), tensor: Tensor::new(value.dtype, value.dims.clone()) }
+    pub fn of(role: &'static str, value: Dense) -> Self {
+        Self { role, tensor: Tensor::new(value.dtype, value.dims.clone()), value: AttrBuf::from_dense(value) }
     }
 
     pub fn indices(role: &'static str, dtype: DType, values: &[i64]) -> Self {

@@ -65,14 +65,14 @@ fn fold(site: Site, form: Form, layer: &Layer) -> Result<Option<Proposal>, Refus
             return Err(Refusal::new(&codes::NOT_CONSTANT, because).hint(FREEZE_FIRST));
         };
         let scaled = scaling::scaled_weights(&constant, scale, layer.run_length)?;
-        changes.push(Change::ReadConstant(weights, NewConstant::of("weights", &scaled)));
+        changes.push(Change::ReadConstant(weights, NewConstant::of("weights", scaled)));
     }
 
     // A sum right after the layer keeps its name, as the BiasAdd.
     let becomes_bias = scale.is_none() && layer.is_bare();
     let old_bias = layer.bias_values(site)?;
     if let Some(bias) = scaling::new_bias(layer.dtype, old_bias, scale.as_deref(), shift)? {
-        let bias = NewConstant::of("bias", &bias);
+        let bias = NewConstant::of("bias", bias);
         changes.push(match layer.bias {
             Some(bias_add) => Change::ReadConstant(Input::new(bias_add, 1), bias),
             None => {
