@@ -74,11 +74,14 @@ def rows(name: str, scratch: Path) -> tuple[str, str]:
         theirs.append(timeit.timeit(lambda: convert_variables_to_constants_v2(signature), number=1))
         latencies.append(served(source) + served(output))
     seconds, memory, printed = min(ours)
-    cost = f"{weights >> 20} MiB | {min(theirs):.2f} | {seconds:.2f} | {min(theirs) / seconds:.1f}× | {memory / weights:.1f}×"
+    ratios = f"{min(theirs) / seconds:.1f}× | {memory / weights:.1f}×"
+    cost = f"{weights >> 20} MiB | {min(theirs):.2f} | {seconds:.2f} | {ratios}"
 
     best = [min(column) for column in zip(*latencies, strict=True)]
     nodes = " → ".join(re.findall(r"(?:before|after) +([\d,]+) nodes", printed))
-    gain = " | ".join(f"{1e3 * before:,.0f} → {1e3 * after:,.0f}" for before, after in zip(best[:3], best[3:], strict=True))
+    gain = " | ".join(
+        f"{1e3 * before:,.0f} → {1e3 * after:,.0f}" for before, after in zip(best[:3], best[3:], strict=True)
+    )
     return f"| {name} | {cost} |", f"| {name} | {nodes} | {gain} |"
 
 

@@ -36,7 +36,9 @@ def test_a_bound_flag_leaves_the_signature_and_lets_the_statistics_freeze(tmp_pa
     report = optimize(source, out, "inference", "--bind", "training=False")
     assert sorted(ops_in(out)) == ["BiasAdd", "Identity", "MatMul", "Placeholder"]
     assert [each["name"] for each in report["passes"]].count("inline") == 2
-    assert tf.saved_model.load(str(out)).signatures["serving_default"](x=tf.ones([1, 2]))["y"].numpy().tolist() == [[3, 4]]
+    assert tf.saved_model.load(str(out)).signatures["serving_default"](x=tf.ones([1, 2]))["y"].numpy().tolist() == [
+        [3, 4]
+    ]
 
     command = [zoo.BINARY, "verify", source, out, "--python", sys.executable, "--bind"]
     assert subprocess.run([*command, "training=false"], capture_output=True, check=False).returncode == 0
@@ -60,7 +62,9 @@ def test_a_network_of_sequences_needs_one_transpose(tmp_path, passes):
     tail = [layers.BatchNormalization(), layers.MaxPool1D(), layers.Conv1D(4, 3), layers.GlobalAveragePooling1D()]
     model = keras.Sequential([keras.Input((32, 4)), *blocks, *tail])
     model.export(str(tmp_path / "in"), verbose=False)
-    report = optimize(tmp_path / "in", tmp_path / "out", f"inline,fold,{passes},prune", "--set", "layout.strategy=optimal")
+    report = optimize(
+        tmp_path / "in", tmp_path / "out", f"inline,fold,{passes},prune", "--set", "layout.strategy=optimal"
+    )
     assert report["passes"][-1]["phases"][-1]["result"]["transposes"] == 1
 
     x = np.random.default_rng(0).standard_normal((2, 32, 4)).astype("f")

@@ -59,7 +59,7 @@ def grappler(graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive
 def layout_call(
     graph: tf.GraphDef, fetches: Sequence[str], target: str, aggressive: bool = False, alone: bool = True
 ) -> Callable[[], Any]:
-    """Grappler's layout pass, alone or among its usual passes, with every node placed on a device that is only described."""
+    """Grappler's layout pass, alone or among its usual passes, with every node on a device that is only described."""
     kind, _, architecture = target.upper().partition(":")
     devices = {name: device_properties_pb2.NamedDevice(name=f"/device:{name}:0") for name in ("CPU", kind)}
     for name, device in devices.items():

@@ -1,4 +1,4 @@
-"""`simplify` and `--passes inference` in real TensorFlow, on random networks of what their rules match and nearly match."""
+"""`simplify` and `--passes inference` in TensorFlow, on random networks that their rules match or nearly match."""
 
 import collections
 import os
@@ -38,7 +38,14 @@ def affine(b, x):
 def batch_norm(b, x):
     scale, offset, mean, variance = (positive(b, 8) for _ in range(4))
     outputs = tf.raw_ops.FusedBatchNormV3(
-        x=x, scale=scale, offset=offset, mean=mean, variance=variance, epsilon=0.1, data_format=b.format, is_training=False
+        x=x,
+        scale=scale,
+        offset=offset,
+        mean=mean,
+        variance=variance,
+        epsilon=0.1,
+        data_format=b.format,
+        is_training=False,
     )
     return outputs[0]
 
@@ -156,7 +163,9 @@ def test_the_values_stay_the_same(seed):
         harness.assert_same_values(harness.run(result, fetches), wanted)
 
     rewrites = sum(phase["rewrites"] for each in report["passes"] for phase in each["phases"])
-    midway, _ = harness.optimize(graph, fetches, "--passes=inference", "--stop-after", rewrites - seed % 20 * rewrites // 40)
+    midway, _ = harness.optimize(
+        graph, fetches, "--passes=inference", "--stop-after", rewrites - seed % 20 * rewrites // 40
+    )
     harness.assert_same_values(harness.run(midway, fetches), wanted)
     _, again = harness.optimize(result, fetches, "--passes=inference")
     assert not [remark["message"] for remark in again["remarks"] if remark["kind"] == "applied"]

@@ -122,7 +122,9 @@ def seeded(feed: Json, random: Any) -> Any:
         raise Failure(f"no value can be made up for {feed['tensor']}, whose dtype is {feed['dtype']}")
     dtype = tf.as_dtype(feed["dtype"])
     if feed["bound"] is not None:
-        return np.resize(np.array(feed["bound"], float if dtype.is_floating else int), sizes).astype(dtype.as_numpy_dtype)
+        return np.resize(np.array(feed["bound"], float if dtype.is_floating else int), sizes).astype(
+            dtype.as_numpy_dtype
+        )
     if dtype.is_floating or dtype.is_complex:
         return np.asarray(random.uniform(0, 1, sizes)).astype(dtype.as_numpy_dtype)
     return np.asarray(random.integers(0, 256 if feed["dtype"] == "uint8" else 2, sizes)).astype(dtype.as_numpy_dtype)
