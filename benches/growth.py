@@ -42,7 +42,7 @@ def cost(model: Path, options: list[str]) -> Cost:
     # Linux counts this script's own memory in the peak of a direct child, so `time` stands in between.
     command = ["/usr/bin/time", "-f", "%M", PASSLENS, "optimize", str(model), "-o", str(model.with_name("out.pb"))]
     before = children_seconds()
-    done = subprocess.run([*command, *options], capture_output=True, text=True)
+    done = subprocess.run([*command, "--advice=none", *options], capture_output=True, text=True)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     return Cost(children_seconds() - before, int(done.stderr.split()[-1]) / 1024)

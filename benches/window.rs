@@ -119,7 +119,7 @@ impl Window {
 
     /// From the event until the picture that answers it.
     fn answer(&mut self, event: Event) -> Duration {
-        self.until(|app| !app.is_busy() && !app.is_working_ahead());
+        self.until(|app| !app.is_busy() && !app.is_working_ahead() && !app.is_advising());
         let start = Instant::now();
         self.frame(vec![event]);
         if !self.app.has_picture() {
@@ -135,7 +135,7 @@ impl Window {
     /// Pans while it zooms from nearest to farthest and back. Returns the 99th percentile of the frames.
     fn roam(&mut self) -> Duration {
         const FRAMES: usize = 600;
-        self.until(|app| !app.is_busy() && !app.is_working_ahead());
+        self.until(|app| !app.is_busy() && !app.is_working_ahead() && !app.is_advising());
         self.frame(vec![Event::PointerMoved(pos2(720.0, 470.0))]);
         let mut times: Vec<_> = (0..FRAMES)
             .map(|index| {
@@ -204,7 +204,7 @@ fn measure(path: PathBuf) {
 }
 
 fn open_scope(window: &mut Window) -> Duration {
-    window.until(|app| !app.is_busy() && !app.is_working_ahead());
+    window.until(|app| !app.is_busy() && !app.is_working_ahead() && !app.is_advising());
     let start = Instant::now();
     window.app.open_scope_of_about(1000);
     window.until(App::has_picture);

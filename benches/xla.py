@@ -58,7 +58,7 @@ def marking_milliseconds(model: Path) -> float | None:
 
 def our_milliseconds(model: Path) -> float:
     start = time.perf_counter()
-    command = [PASSLENS, "optimize", str(model), "-o", str(model.with_name("out.pb")), *XLA["xla"]]
+    command = [PASSLENS, "optimize", str(model), "-o", str(model.with_name("out.pb")), *XLA["xla"], "--advice=none"]
     subprocess.run(command, check=True, capture_output=True)
     return 1e3 * (time.perf_counter() - start)
 

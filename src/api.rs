@@ -10,7 +10,11 @@ use std::{
 
 use crate::{
     engine::{
-        driver::{Config, Run, RunError, run},
+        driver::{
+            Config, Run, RunError,
+            advice::{Advice, Effort},
+            run,
+        },
         ir::Model,
         trace::Weight,
     },
@@ -149,7 +153,9 @@ impl Optimized {
 
     /// Writes the JSON of `--report`.
     pub fn write_report(&self, mut out: impl io::Write) -> io::Result<()> {
-        report::write(&self.model, &self.run, &mut out)
+        let Self { model, config, run, .. } = self;
+        let advice = Advice::find(model, config, run, Effort::Quick, &AtomicBool::new(false), &|_| {});
+        report::write(model, run, &advice, &mut out)
     }
 }
 

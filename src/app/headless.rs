@@ -9,6 +9,10 @@ impl App {
         self.tasks.is_busy()
     }
 
+    pub fn is_advising(&self) -> bool {
+        self.tasks.adviser.is_searching()
+    }
+
     /// Whether the picture is the one that was last asked for.
     pub fn has_picture(&self) -> bool {
         self.state.document.as_ref().is_some_and(|document| self.state.viewport.is_current(document))

@@ -119,6 +119,7 @@ impl App {
         if let Some(new_document) = self.controller(ctx).collect_job() {
             self.views.forget_for(new_document);
         }
+        self.tasks.adviser.update(ctx, self.state.document.as_ref().map(|document| &document.analysis));
         os_window::close_once_written(ctx, &mut self.state, &mut self.tasks.jobs);
 
         // Keys take effect before anything is drawn.

@@ -51,7 +51,7 @@ impl From<&Backend> for Entry {
 
 pub(super) fn run(Arguments { file, json, options }: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let config = options.config()?;
-    let model = read_single_graph(file, &config.source())?;
+    let model = read_single_graph(file, &config)?;
     let compared = progress::during("Running each backend".to_owned(), || {
         backends::compare(&model, &config, &AtomicBool::new(false))
     });

@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     failure::Failure,
-    models::read_single_graph,
+    models::read_to_run,
     progress,
     run_options::{RunOptions, side},
     terminal::{tell, warn},
@@ -66,7 +66,7 @@ fn warn_of_limit(limit: u64) {
 pub(super) fn run_model(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let Arguments { model: Some(file), output, running, .. } = arguments else { return Ok(()) };
     let config = running.config();
-    let model = read_single_graph(file, &config.source())?;
+    let model = read_to_run(file, &config.source())?;
     let destination = arguments.destination()?;
     let record = || destination.record_model(&side(file, &model), &config, &running.request(), &AtomicBool::new(false));
     if progress::during("Running it in TensorFlow".to_owned(), record)? {

@@ -2,21 +2,18 @@
 
 use std::{io, io::Write, path::PathBuf};
 
-use itertools::Itertools;
-
 use super::{
-    diff_json,
+    diff_json, diff_runs,
     failure::Failure,
     models::{open, require_single_graph},
-    options::Selection,
+    options::Options,
     progress::Progress,
     terminal::{printable, warn_about},
 };
 use crate::{
-    base::{parallel::both, typed::parse_names, words},
+    base::{parallel::both, words},
     engine::{
         diff::{Changed, DiffOptions, Difference, Listed, Part, Side, Summary},
-        driver::Config,
         trace::Swap,
     },
 };
@@ -24,7 +21,11 @@ use crate::{
 /// Longer lists end in a count.
 const SHOWN: usize = 50;
 
+const PASSES_HELP: &str = "Run these passes on both, and compare their clusters and transposed bytes [default: none]";
+
 #[derive(clap::Args)]
+#[command(mut_arg("passes", |passes| passes.help(PASSES_HELP)))]
+#[command(mut_arg("compare", |compare| compare.hide(true)), mut_arg("series", |series| series.hide(true)))]
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel
     #[arg(value_name = "A")]
@@ -38,35 +39,39 @@ pub struct Arguments {
     /// List every difference, and not only the first 50 of each kind
     #[arg(long)]
     all: bool,
-    /// Attributes that count for no difference, or `device`; repeatable
-    #[arg(long, value_name = "A,B")]
-    ignore: Vec<String>,
     #[command(flatten)]
-    selection: Selection,
+    options: Options,
 }
 
 /// Returns whether the two graphs are the same.
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
-    let mut config = Config::default();
-    arguments.selection.apply(&mut config);
-    let progress = Progress::of("Reading both graphs".to_owned());
-    let read = |path| open(path, &config.source());
-    let (first, second) = both(|| read(&arguments.first), || read(&arguments.second));
-    let first = require_single_graph(&arguments.first, first?)?;
-    let second = require_single_graph(&arguments.second, second?)?;
+    let config = arguments.options.config()?;
+    let (first, second, figures) = if arguments.options.names_passes() {
+        let (first, before) = diff_runs::result_of(&arguments.first, &config)?;
+        let (second, after) = diff_runs::result_of(&arguments.second, &config)?;
+        (first, second, Some(Swap { before, after }))
+    } else {
+        let _progress = Progress::of("Reading both graphs".to_owned());
+        let read = |path| open(path, &config.source());
+        let (first, second) = both(|| read(&arguments.first), || read(&arguments.second));
+        (require_single_graph(&arguments.first, first?)?, require_single_graph(&arguments.second, second?)?, None)
+    };
 
-    progress.set("Comparing them".to_owned());
+    let progress = Progress::of("Comparing them".to_owned());
     let before = Side::with_all_functions(&first, config.endpoints());
     let after = Side::with_all_functions(&second, config.endpoints());
-    let ignored = &arguments.ignore.iter().flat_map(|typed| parse_names(typed)).collect_vec();
-    let difference = Difference::between(&before, &after, DiffOptions { ignored, ..DiffOptions::default() });
+    let options = DiffOptions { ignored: config.ignored(), ..DiffOptions::default() };
+    let difference = Difference::between(&before, &after, options);
     let summaries = Swap { before: Summary::of(&before), after: Summary::of(&after) };
     drop(progress);
 
     warn_about(&arguments.first, &first.warnings);
     warn_about(&arguments.second, &second.warnings);
     let printed = if arguments.json {
-        diff_json::print(&difference, &summaries, out)
+        diff_json::print(&difference, &summaries, figures, out)
+    } else if let Some(figures) = &figures {
+        let listed = if arguments.all { print(&difference, &summaries, usize::MAX, out) } else { Ok(()) };
+        listed.and_then(|()| diff_runs::print(figures, out))
     } else {
         print(&difference, &summaries, if arguments.all { usize::MAX } else { SHOWN }, out)
     };

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::{
     engine::{
         diff::{Changed, Difference, Listed, Summary},
+        driver::advice::Figures,
         trace::Swap,
     },
     formats::report,
@@ -28,6 +29,15 @@ struct Json<'a> {
     others: &'a [String],
     before: Totals,
     after: Totals,
+    /// With `--passes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    figures: Option<RunFigures>,
+}
+
+#[derive(Serialize)]
+struct RunFigures {
+    before: report::FiguresEntry,
+    after: report::FiguresEntry,
 }
 
 #[derive(Serialize)]
@@ -53,7 +63,12 @@ struct Totals {
     clustered_nodes: usize,
 }
 
-pub fn print<'a>(difference: &'a Difference, summaries: &Swap<Summary>, out: &mut impl Write) -> io::Result<()> {
+pub fn print<'a>(
+    difference: &'a Difference,
+    summaries: &Swap<Summary>,
+    figures: Option<Swap<Figures>>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let nodes = |nodes: &'a [Listed]| nodes.iter().map(|node| node.name.as_str()).collect();
     let names = |names: &'a [String]| names.iter().map(String::as_str).collect();
     let renamed =
@@ -85,6 +100,7 @@ pub fn print<'a>(difference: &'a Difference, summaries: &Swap<Summary>, out: &mu
         others: &difference.others,
         before: totals(summaries.before),
         after: totals(summaries.after),
+        figures: figures.map(|Swap { before, after }| RunFigures { before: before.into(), after: after.into() }),
     };
     serde_json::to_writer(&mut *out, &json)?;
     writeln!(out)

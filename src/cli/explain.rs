@@ -9,6 +9,9 @@ use std::{
 };
 
 use super::{
+    advice,
+    advice::AdviceChoice,
+    explain_cluster,
     failure::{Failure, UsageError},
     models::{read, run_passes},
     options::Options,
@@ -18,9 +21,9 @@ use super::{
 };
 use crate::{
     engine::{
-        driver::{Run, times::Times},
+        driver::{Run, advice::Advice, times::Times},
         infer::functions::Callers,
-        ir::{HOW_TO_SAVE_SOURCES, Model, NameError, NodeId},
+        ir::{HOW_TO_SAVE_SOURCES, Model, NameError, Named, NodeId},
         trace,
         trace::{Change, Event, Phase, Remark, Step, Trace},
     },
@@ -32,13 +35,15 @@ use crate::{
 pub struct Arguments {
     /// A GraphDef, MetaGraph or SavedModel, a Keras file, a capture, an event log, or a folder of dumps
     file: PathBuf,
-    /// A node of the file, one that a pass inserts, or FUNCTION/NODE [default: a summary of the whole run]
+    /// A node, the end of its name, a layer, an op or a cluster [default: a summary of the whole run]
     node: Option<String>,
     /// Also write every phase and remark as JSON
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    advice: AdviceChoice,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,33 +53,48 @@ struct NotInThisSeries {
     series_count: usize,
 }
 
-pub(super) fn run(Arguments { file, node, report, options }: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
+pub(super) fn run(
+    Arguments { file, node, report, options, advice }: &Arguments,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
     let config = options.config()?;
-    let model = read(file, &config.source())?;
+    let model = read(file, &config)?;
     if let Some(path) = report {
         let inputs = options.inputs(file, &model, &config);
         inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option: "--report", path: path.clone() })?;
     }
     let mut run = run_passes(file, &model, &config)?;
+    let advice =
+        if node.is_none() || report.is_some() { advice.find(&model, &config, &run) } else { Advice::default() };
     if let Some(path) = report {
-        Staged::write(path, |out| formats::report::write(&model, &run, out))?.commit()?;
+        Staged::write(path, |out| formats::report::write(&model, &run, &advice, out))?.commit()?;
     }
-    let Some(node) = node else { return summarize(file, &model, &run, out) };
+    let Some(node) = node else { return summarize(file, &model, &run, &advice, out) };
 
     let callers = run.open_functions(&model);
     if let Some(halt) = &run.halt {
         warn_about(file, &[halt]);
     }
     let series_count = model.recording.as_ref().map_or(0, |recording| recording.series_titles.len());
-    let id = match run.cursor.graph.resolve(node) {
-        Ok(output) => output.node,
-        Err(cause) if series_count > 1 => {
+    let cluster = explain_cluster::named(&run, node);
+    let nodes = match nodes_named(&run, node) {
+        _ if let Some(index) = cluster => Vec::from_iter(run.clustering().all[index].node()),
+        Ok(nodes) => nodes,
+        Err(cause @ NameError::Unknown { .. }) if series_count > 1 => {
             return Err(FileError::new(file, NotInThisSeries { cause, series_count }).into());
         }
         Err(cause) => return Err(FileError::new(file, cause).into()),
     };
     let mut text = String::new();
-    explain(&model, &run, &callers, id, &mut text).map_err(io::Error::other)?;
+    for id in nodes {
+        if !text.is_empty() {
+            text.push('\n');
+        }
+        explain(&model, &run, &callers, id, &mut text).map_err(io::Error::other)?;
+    }
+    if let Some(index) = cluster {
+        explain_cluster::write(&run, index, &mut text).map_err(io::Error::other)?;
+    }
     if config.target.is_none() && config.place && config.planned(&model).iter().any(|pass| pass.assumes_gpu) {
         text += &format!(
             "\nThis is for --target {}, as none is named. Without one, `optimize` converts only the nodes that the file places on a GPU.\n",
@@ -87,11 +107,23 @@ pub(super) fn run(Arguments { file, node, report, options }: &Arguments, out: &m
     Ok(out.write_all(printable(&text).as_bytes())?)
 }
 
-fn summarize(file: &Path, model: &Model, run: &Run, out: &mut impl Write) -> Result<(), Failure> {
+/// All nodes of a layer, or the one node that any other name must stand for.
+fn nodes_named(run: &Run, typed: &str) -> Result<Vec<NodeId>, NameError> {
+    const LARGEST_LAYER: usize = 60;
+    let graph = &run.cursor.graph;
+    match graph.lookup(typed)? {
+        Named::Scope(members) if members.len() <= LARGEST_LAYER => Ok(members),
+        Named::Tensor(tensor) => Ok(vec![tensor.node]),
+        other => Ok(vec![graph.only(typed, &other.nodes())?.node]),
+    }
+}
+
+fn summarize(file: &Path, model: &Model, run: &Run, advice: &Advice, out: &mut impl Write) -> Result<(), Failure> {
     if let Some(halt) = &run.halt {
         return Err(FileError::new(file, halt.clone()).into());
     }
     summary::print_warnings(&run.trace, run.trace.last_step());
+    advice::print(advice, out)?;
     summary::print(&run.trace, run.trace.last_step(), None, out)?;
     Ok(times::print_costs(model, run, out)?)
 }

@@ -9,7 +9,7 @@ use super::{
     captured,
     failure::{Failure, UsageError},
     jit,
-    models::open,
+    models::open_for,
     options::{ProfileChoice, Selection, SeriesChoice},
     progress::Progress,
     terminal::printable,
@@ -19,7 +19,7 @@ use crate::{
     base::words,
     engine::{
         driver::{Config, Run, jit::JitVerdict, parse_feed, run, times::Times},
-        infer::Tensor,
+        infer::{Tensor, calls, functions},
         ir::{Model, NodeId, Shape},
     },
     formats::FileError,
@@ -76,6 +76,8 @@ struct Info<'a> {
     feeds: Vec<&'a str>,
     fetches: Vec<&'a str>,
     ops: BTreeMap<&'a str, usize>,
+    /// Those in the functions that the fetches reach.
+    function_ops: BTreeMap<&'a str, usize>,
     problems: Vec<&'a str>,
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,6 +104,7 @@ impl<'a> Info<'a> {
         if let Some(fault) = model.checkpoint_fault() {
             notes.push(fault);
         }
+        notes.extend(run.layout_faults.iter().map(|fault| fault.message.clone()));
         notes.extend(run.notes(model).into_iter().map(|note| note.message));
         // The signature of a captured graph is one that we have made up.
         let signatures = match model.capture() {
@@ -118,6 +121,7 @@ impl<'a> Info<'a> {
             feeds: names(&run.roles.inputs),
             fetches: names(&run.roles.fetches),
             ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),
+            function_ops: function_ops(model, run),
             problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
             notes,
             tensors: None,
@@ -128,6 +132,13 @@ impl<'a> Info<'a> {
             compared_times: None,
         }
     }
+}
+
+fn function_ops<'a>(model: &'a Model, run: &'a Run) -> BTreeMap<&'a str, usize> {
+    let graph = &run.cursor.graph;
+    let called = calls::fetched(graph, &run.roles).flat_map(|id| graph[id].callees()).collect();
+    let nodes = functions::nodes_from(model, graph, called).into_iter().filter(|(_, node)| !node.is_port());
+    nodes.map(|(_, node)| node.op.name()).counts().into_iter().collect()
 }
 
 #[derive(Serialize)]
@@ -150,7 +161,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     arguments.profile.apply(&mut config);
     config.check().map_err(UsageError::Config)?;
     let progress = Progress::of(format!("Reading {}", arguments.file.display()));
-    let model = open(&arguments.file, &config.source())?;
+    let model = open_for(&arguments.file, &config)?;
     let mut run = run::survey(&model, &config).map_err(|cause| FileError::new(&arguments.file, cause))?;
     if !model.timings.is_empty() {
         // A profile may also have the nodes of another signature, or of a dataset's function.
@@ -223,8 +234,10 @@ fn print(
     section(out, "Feeds", &run.roles.inputs.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
     section(out, "Fetches", &run.roles.fetches.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
 
-    let ops = info.ops.iter().sorted_by_key(|&(_, &count)| Reverse(count));
-    section(out, "Ops", &ops.map(|(op, count)| format!("{count:>6}  {op}")).collect_vec(), SHORT_LIST)?;
+    for (title, ops) in [("Ops", &info.ops), ("Ops in the functions that the fetches reach", &info.function_ops)] {
+        let ops = ops.iter().sorted_by_key(|&(_, &count)| Reverse(count));
+        section(out, title, &ops.map(|(op, count)| format!("{count:>6}  {op}")).collect_vec(), SHORT_LIST)?;
+    }
     section(out, "Problems", &info.problems, WHOLE_LIST)?;
     section(out, "Notes", &info.notes, LONG_LIST)?;
     if arguments.shapes {

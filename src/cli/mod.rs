@@ -1,12 +1,15 @@
 //! The command line.
 
+mod advice;
 mod backends;
 mod capture;
 mod captured;
 mod diff;
 mod diff_json;
+mod diff_runs;
 mod environment;
 mod explain;
+mod explain_cluster;
 mod failure;
 mod info;
 mod jit;

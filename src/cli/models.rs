@@ -14,26 +14,38 @@ use crate::{
         ir::{Model, RecordingKind},
     },
     external::opening,
-    formats::FileError,
+    formats::{FileError, flatten},
 };
 
 #[derive(Debug, thiserror::Error)]
 #[error("this is a capture or a folder of dumps; name one of its files")]
 struct FolderOfDumps;
 
-/// [`read`], with no progress and no warnings on the terminal.
+/// The model as the file has it, with no progress and no warnings on the terminal.
 pub fn open(file: &Path, source: &Source) -> Result<Model, FileError> {
     opening::read(file, source, &AtomicBool::new(false))
 }
 
-pub fn read(file: &Path, source: &Source) -> Result<Model, FileError> {
-    let model = progress::during(format!("Reading {}", file.display()), || open(file, source))?;
+/// [`open`], with the calls inlined if `config` names a node in a function.
+pub fn open_for(file: &Path, config: &Config) -> Result<Model, FileError> {
+    Ok(flatten::for_names_in(open(file, &config.source())?, config, &AtomicBool::new(false)))
+}
+
+pub fn read(file: &Path, config: &Config) -> Result<Model, FileError> {
+    let model = progress::during(format!("Reading {}", file.display()), || open_for(file, config))?;
     warn_about(file, &model.warnings);
     Ok(model)
 }
 
-pub fn read_single_graph(file: &Path, source: &Source) -> Result<Model, Failure> {
-    require_single_graph(file, read(file, source)?)
+pub fn read_single_graph(file: &Path, config: &Config) -> Result<Model, Failure> {
+    require_single_graph(file, read(file, config)?)
+}
+
+/// For a model that TensorFlow will load from its file, and so must stay as it is there.
+pub fn read_to_run(file: &Path, source: &Source) -> Result<Model, Failure> {
+    let model = progress::during(format!("Reading {}", file.display()), || open(file, source))?;
+    warn_about(file, &model.warnings);
+    require_single_graph(file, model)
 }
 
 /// Fails for a comparison or a folder of dumps.

@@ -7,6 +7,8 @@ use std::{
 };
 
 use super::{
+    advice,
+    advice::AdviceChoice,
     environment,
     environment::DetailedReport,
     failure::{Failure, UsageError},
@@ -22,7 +24,9 @@ use crate::{
     base::parallel,
     engine::{
         driver::{
-            Config, Run, strategies,
+            Config, Run,
+            advice::Advice,
+            strategies,
             strategies::{Comparison, Copies, Strategy},
         },
         ir::Model,
@@ -43,6 +47,8 @@ pub struct Arguments {
     output: PathBuf,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    advice: AdviceChoice,
     /// Replace another SavedModel that the output folder holds
     #[arg(long)]
     force: bool,
@@ -74,7 +80,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if arguments.strip_weights {
         format.can_be_stripped(output).map_err(bad_name)?;
     }
-    let model = read_single_graph(file, &config.source())?;
+    let model = read_single_graph(file, &config)?;
     let inputs = arguments.options.inputs(file, &model, &config);
     let mut job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
     job.guard_side_outputs()?;
@@ -91,14 +97,19 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     };
     job.write_dumps(&run, step)?;
 
+    let is_at_end = step == run.trace.last_step();
+    let advice = if is_at_end { arguments.advice.find(&job.model, &job.config, &run) } else { Advice::default() };
+
     let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
     run.cursor.seek(&run.trace, step);
-    let warnings = job.write_outputs(&run)?;
+    let warnings = job.write_outputs(&run, &advice)?;
     drop(progress);
 
     warn_about(output, &warnings);
+    warn_about(file, &run.layout_faults.iter().take(summary::SHOWN).map(|fault| &fault.message).collect::<Vec<_>>());
     summary::print_warnings(&run.trace, step);
+    advice::print(&advice, out)?;
     summary::print(&run.trace, step, job.detailed.pass, out)?;
     times::print_costs(&job.model, &run, out)?;
     if let Some(comparison) = &comparison {
@@ -107,7 +118,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if run.end_of_inference().is_some_and(|end| end <= step) {
         summary::print_footprints(&job.model, &run.cursor.graph, out)?;
     }
-    let result = summary::describe(Tally::of(&run.cursor, &run.roles));
+    let result = summary::describe(Tally::of(&run.cursor, &run.roles), advice.figures.moved);
     // The SavedModel that a Keras file was converted into is a temporary folder.
     job.model.converted = None;
     // The process ends here, and freeing a large graph node by node takes a while.
@@ -168,7 +179,7 @@ impl Job<'_> {
 
     /// Writes the export and the reports, at the step of the run's cursor. No file is put in its place until all are
     /// finished. Returns the export's warnings.
-    fn write_outputs(&self, run: &Run) -> Result<Vec<String>, FileError> {
+    fn write_outputs(&self, run: &Run, advice: &Advice) -> Result<Vec<String>, FileError> {
         let Self { arguments, config, model, inputs, detailed } = self;
         let other_model = if arguments.force { OtherModel::Replace } else { OtherModel::Keep };
         let output =
@@ -176,7 +187,7 @@ impl Job<'_> {
         let exported = formats::export_run(output, inputs, &arguments.output, other_model)?;
         let mut reports = Vec::new();
         if let Some(path) = &arguments.report {
-            reports.push(Staged::write(path, |out| report::write(model, run, out))?);
+            reports.push(Staged::write(path, |out| report::write(model, run, advice, out))?);
         }
         if let (Some(path), Some(findings)) = (&detailed.path, detailed.findings(&run.trace)) {
             reports.push(Staged::write(path, |out| rejections::write(findings, out))?);

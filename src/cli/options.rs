@@ -164,6 +164,11 @@ impl Subject {
 }
 
 impl Options {
+    /// Whether the user has chosen any passes, here or in a config file.
+    pub(super) fn names_passes(&self) -> bool {
+        self.passes.is_some() || self.config.is_some()
+    }
+
     pub(super) fn config(&self) -> Result<Config, Failure> {
         self.over(Config::default())
     }

@@ -4,7 +4,7 @@ use std::{io::Write, num::NonZeroUsize, path::PathBuf, sync::atomic::AtomicBool}
 
 use super::{
     failure::{Failure, UsageError},
-    models::read_single_graph,
+    models::read_to_run,
     progress,
     run_options::{RunOptions, side},
     times,
@@ -42,7 +42,7 @@ pub(super) fn run(
     out: &mut impl Write,
 ) -> Result<(), Failure> {
     let config = running.config();
-    let mut model = read_single_graph(file, &config.source())?;
+    let mut model = read_to_run(file, &config.source())?;
     let overwrites_input = |_| UsageError::OverwritesInput { option: "-o", path: output.clone() };
     Inputs::of(Some(file), &model, &config).guard(output).map_err(overwrites_input)?;
     if output.exists() && !timings::is_own(output) {

@@ -8,16 +8,16 @@ use super::terminal::{printable, warn};
 use crate::{
     base::words,
     engine::{
-        driver::strategies::Comparison,
+        driver::{advice::Amount, strategies::Comparison},
         infer::cost,
         ir::{Graph, Model},
-        trace::{Counts, Findings, PassInfo, Phase, Rejection, Step, Tally, Trace, Weight},
+        trace::{Blocker, Counts, Findings, PassInfo, Phase, Rejection, Step, Tally, Trace, Weight},
     },
     formats::Footprint,
 };
 
 /// Longer lists end in a count.
-const SHOWN: usize = 5;
+pub const SHOWN: usize = 5;
 const SHOWN_OPS: usize = 10;
 
 pub fn print_warnings(trace: &Trace, until: Step) {
@@ -31,13 +31,15 @@ pub fn print_warnings(trace: &Trace, until: Step) {
     }
 }
 
-pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally) -> String {
+/// `moved` stands in for the tally's bytes if it is known per example.
+pub fn describe(Tally { nodes, transposes, copying, transposed }: Tally, moved: Amount) -> String {
     let of_them = if copying < transposes { format!(", {} of them", words::grouped(copying)) } else { String::new() };
     // With sizes unknown the figure would say little, and disagree with the figure that assumes sizes.
     let moved = match (transposes, copying) {
         (0, _) => String::new(),
         (_, 0) => " copying nothing".to_owned(),
         _ if transposed.exact => format!("{of_them} copying {transposed} per run (a cost model, not a measured time)"),
+        _ if !moved.unit().is_empty() => format!("{of_them} copying {moved} (a cost model, not a measured time)"),
         _ => format!("{of_them} copying tensors of unknown sizes"),
     };
     format!("{}, {}{moved}", words::count(nodes, "node"), words::count(transposes, "transpose"))
@@ -165,7 +167,11 @@ fn print_rejections(findings: &Findings, out: &mut impl Write) -> io::Result<()>
 }
 
 fn print_blockers(findings: &Findings, pass: &PassInfo, out: &mut impl Write) -> io::Result<()> {
-    let blockers = findings.blockers.iter().filter(|blocker| blocker.coverage != findings.coverage).collect_vec();
+    let now = findings.coverage;
+    let helps = |blocker: &&Blocker| {
+        blocker.coverage != now && (now.clusters == 0 || blocker.coverage.clusters <= now.clusters)
+    };
+    let blockers = findings.blockers.iter().filter(helps).collect_vec();
     if blockers.is_empty() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::{io::Write, path::PathBuf, sync::atomic::AtomicBool};
 
 use super::{
     failure::{Failure, UsageError},
-    models::read_single_graph,
+    models::read_to_run,
     progress,
     run_options::{RunOptions, side},
     terminal::{printable, warn},
@@ -49,8 +49,8 @@ fn parse_share(typed: &str) -> Result<f64, NotAShare> {
 pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<bool, Failure> {
     let config = arguments.running.config();
     Config { target: arguments.target.clone(), ..config.clone() }.check().map_err(UsageError::Config)?;
-    let first = read_single_graph(&arguments.first, &config.source())?;
-    let second = read_single_graph(&arguments.second, &config.source())?;
+    let first = read_to_run(&arguments.first, &config.source())?;
+    let second = read_to_run(&arguments.second, &config.source())?;
     let sides = [&side(&arguments.first, &first), &side(&arguments.second, &second)];
     // The target says where the second model runs, and no pass plans for it.
     let request =

@@ -22,6 +22,7 @@ mod event_log;
 mod export;
 pub mod fields;
 mod files;
+pub mod flatten;
 mod footprint;
 mod foreign;
 mod inputs;

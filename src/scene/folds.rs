@@ -20,6 +20,8 @@ pub struct Folds {
     pub open_by_default: bool,
     /// Whether housekeeping, and a cluster that has become one node, are open by default.
     pub opens_nodes: bool,
+    /// Whether even a scope that holds nearly everything starts folded.
+    pub opens_nothing: bool,
     pub chosen: BTreeMap<String, bool>,
     /// The scopes round these nodes are open for now, to show them.
     revealed: Vec<NodeId>,
@@ -28,6 +30,11 @@ pub struct Folds {
 impl Folds {
     pub fn all(open: bool) -> Self {
         Self { open_by_default: open, opens_nodes: open, ..Self::default() }
+    }
+
+    /// With every scope folded.
+    pub fn none() -> Self {
+        Self { opens_nothing: true, ..Self::default() }
     }
 
     /// A small graph, or a plain network that reads top to bottom, starts open. A training graph starts folded.
@@ -66,7 +73,7 @@ impl Folds {
             (Some(&chosen), _) => chosen,
             (None, Some(group)) if outline.groups.all[group].is_made => self.opens_nodes,
             (None, _) if scope.kind == BranchKind::Housekeeping => self.opens_nodes,
-            (None, _) => self.open_by_default || outline.scopes.holds_most_of_parent(scope),
+            (None, _) => self.open_by_default || (!self.opens_nothing && outline.scopes.holds_most_of_parent(scope)),
         };
         let mut open = outline.scopes.all.iter().map(is_open).collect_vec();
         for scope in self.revealed.iter().flat_map(|&id| outline.scopes_round(id)) {

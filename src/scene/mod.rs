@@ -25,7 +25,7 @@ pub use self::{
     filter::{Filter, Reach},
     folds::Folds,
     groups::Group,
-    hierarchy::{BranchKind, Hierarchy},
+    hierarchy::{BranchKind, Hierarchy, SMALL_GRAPH},
     nesting::FRAME_HEADER,
     outline::{Lifespan, Outline, Wire},
     picture::Scene,

@@ -39,6 +39,16 @@ fn info_describes_a_model() {
 fn optimize_sums_up_and_reports() {
     let folder = Folder::with(EXAMPLE);
     expect![[r#"
+        costliest places:
+          ResizeNearestNeighbor in upsample: 1.3 MiB transposed
+          The output output: 256 KiB transposed
+          The input image: 48 KiB transposed
+        advice (each figure is from a run with that change):
+          1. 1.5 MiB → 0 B transposed
+             Use mixed precision, so that the convolutions stay in NHWC on tensor cores: write keras.mixed_precision.set_global_policy("mixed_float16") before you build the model. The values change slightly.
+          2. 1.5 MiB → 304 KiB transposed (in place of 1)
+             Replace the resize in upsample by a strided convolution: write layers.Conv2DTranspose(channels, 2, strides=2) to enlarge, or layers.Conv2D(channels, 2, strides=2) to shrink. The model needs retraining.
+
         layout: NHWC → NCHW
           direction     NCHW
                         The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
@@ -230,7 +240,7 @@ fn a_failure_leaves_everything_as_it_was() {
         1: error: out.pb: line 1: expected the start of a TensorFlow GraphDef, MetaGraph or SavedModel, such as `node`, and found `precious`
         1: error: .: this folder has no saved_model.pb, so it is not a SavedModel, and it has no series of dumps and no event log
         1: error: in.pbtxt: cannot fetch `Outptu`: no node is named `Outptu`; did you mean `output`?
-        1: error: in.pbtxt: cannot keep `filter`: no node is named `filter`; did you mean `conv1/filter`?
+        1: error: in.pbtxt: cannot keep `filter`: `filter` could be any of these; say which: `conv1/filter`, `conv2/filter`, `head/filter`
         1: error: in.pbtxt: cannot fetch `relu:1`: that node has 1 output
         1: error: nowhere/r.json: cannot write it: there is no folder nowhere
         1: error: meta.pbtxt: this would overwrite the input, and the output is the graph alone, without the MetaGraph's signatures
@@ -323,6 +333,16 @@ fn the_summary_and_the_report_rank_the_blockers() {
     let optimize =
         "optimize in.pbtxt -o out.pb --passes tensorrt --set tensorrt.minimum_segment_size=2 --report r.json";
     expect![[r#"
+        costliest places:
+          Cumsum in w: 64 B crossing
+          Add in c: 32 B crossing
+          Lgamma in v: 32 B crossing
+        advice (each figure is from a run with that change):
+          1. 2 → 1 cluster, 2 → 1 op outside
+             Replace Cumsum in w by ops that tensorrt takes.
+          2. 1 → 0 ops outside (on top of 1)
+             Replace Lgamma in v by ops that tensorrt takes.
+
         tensorrt: 2 engines
           prepare       no change
                         Devices: /device:GPU:0 (the target, 7.0).
@@ -365,8 +385,9 @@ fn the_summary_and_the_report_rank_the_blockers() {
         json!({"op": "Cumsum", "rejected": 1, "if_supported": if_supported})
     );
 
-    let first_line =
-        |prefix: &str, rest: &str| folder.run(&format!("{prefix} {optimize}{rest}")).lines().next().unwrap().to_owned();
+    let first_line = |prefix: &str, rest: &str| {
+        folder.run(&format!("{prefix} {optimize} --advice none{rest}")).lines().next().unwrap().to_owned()
+    };
     assert_eq!(first_line("TF_TRT_MAX_ALLOWED_ENGINES=1", ""), "tensorrt: 1 engine");
     assert_eq!(first_line("TF_TRT_OP_DENYLIST=Neg,Abs", ""), "tensorrt: 0 engines");
     assert_eq!(first_line("TF_TRT_OP_DENYLIST=Neg,Abs", " --set tensorrt.op_denylist="), "tensorrt: 2 engines");
@@ -392,6 +413,12 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
     let printed = Folder::with(&pbtxt(lines))
         .run("optimize in.pbtxt -o out.pb --target gpu --passes layout --set layout.strategy=Optimal");
     expect![[r#"
+        costliest places:
+          The input x: 288 B transposed per example
+        advice (each figure is from a run with that change):
+          1. 288 B → 0 B transposed per example
+             Use mixed precision, so that the convolutions stay in NHWC on tensor cores: write keras.mixed_precision.set_global_policy("mixed_float16") before you build the model. The values change slightly.
+
         layout: NHWC → NCHW
           direction     NCHW
                         The layout to aim for is NCHW, because NHWC pays only on tensor cores, and no convolution can use them (float32 needs compute capability 8.0).
@@ -406,7 +433,7 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
           grappler      1 transpose copying ≈ 4.5 KiB per run
           optimal       1 transpose copying ≈ 2.3 KiB per run
           50% of the bytes that Grappler transposes are avoidable, if an unknown batch counts as 8 and any other unknown size as 224. Bytes moved are a cost model, not a measured speed-up.
-        wrote out.pb: 10 nodes, 2 transposes, 1 of them copying tensors of unknown sizes
+        wrote out.pb: 10 nodes, 2 transposes, 1 of them copying 288 B per example (a cost model, not a measured time)
     "#]].assert_eq(&printed);
 }
 

@@ -47,7 +47,7 @@ fn varied_model() -> Model {
 
 fn output(model: &Model, run: &Run) -> Vec<u8> {
     let mut bytes = encode(model, &run.cursor.graph, Encoding::Binary);
-    report::write(model, run, &mut bytes).unwrap();
+    report::write(model, run, &Default::default(), &mut bytes).unwrap();
     bytes
 }
 

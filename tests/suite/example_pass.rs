@@ -40,7 +40,7 @@ fn the_fix_is_reported_and_works() {
     let model = model("x Placeholder shape=<2>\na Neg x device=/cpu:0\nb Neg a\ny Relu b");
     let run = checked_run(&model, &config());
     let mut json = Vec::new();
-    report::write(&model, &run, &mut json).unwrap();
+    report::write(&model, &run, &Default::default(), &mut json).unwrap();
     let remark = &serde_json::from_slice::<serde_json::Value>(&json).unwrap()["remarks"][0];
     assert_eq!(remark["subject"], serde_json::json!({"kind": "node", "count": 1}));
     assert_eq!(remark["evidence"], serde_json::json!([{"kind": "related", "role": "undoes", "nodes": ["a"]}]));

@@ -38,7 +38,7 @@ fn optimize(model: &Model, config: &Config) -> bool {
     }
     let (trace, graph) = (&run.trace, &run.cursor.graph);
     let mut json = Vec::new();
-    report::write(model, &run, &mut json).unwrap();
+    report::write(model, &run, &Default::default(), &mut json).unwrap();
     serde_json::from_slice::<serde_json::Value>(&json).expect("the report is JSON");
     for encoding in [Encoding::Binary, Encoding::Text] {
         let mut written = Vec::new();

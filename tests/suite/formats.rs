@@ -250,6 +250,8 @@ aggressive = true
 enforced_layout = "NCHW"
 cpu_layout_conversion = "NO_CONVERSION_ON_CPU"
 tf32 = false
+assume_supported = ""
+assume_float16 = false
 functions = false
 "#;
 

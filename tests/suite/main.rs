@@ -1,5 +1,6 @@
 //! Tests that need neither TensorFlow nor a display. `UPDATE_EXPECT=1 cargo test` refreshes the expected texts.
 
+mod advice;
 mod cli;
 mod clusters;
 mod diff;

@@ -68,8 +68,12 @@ fn one_scope_of_a_large_graph_can_be_opened() {
     };
     let folder =
         Folder::with(&crate::support::pbtxt(&("s0/n0 Placeholder\n".to_owned() + &(1..7000).map(node).join(""))));
-    let members =
-        |flags: &str| tips(&folder, &format!("in.pbtxt{flags}")).iter().filter(|tip| tip.contains("s7/n")).count();
+    let members = |flags: &str| {
+        tips(&folder, &format!("in.pbtxt{flags}"))
+            .iter()
+            .filter(|tip| tip.lines().next().unwrap().contains("s7/n"))
+            .count()
+    };
     assert_eq!(["", " --open s7/"].map(members), [0, 50]);
 }
 

@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
+mod advice;
 mod inference;
 mod inspecting;
 mod real_run;
@@ -60,10 +61,11 @@ impl Window {
     fn settle(&mut self) {
         loop {
             self.harness.run_steps(3);
-            if !self.harness.state().is_busy() {
+            let is_idle = |app: &App| !app.is_busy() && !app.is_advising();
+            if is_idle(self.harness.state()) {
                 self.harness.run();
             }
-            if !self.harness.state().is_busy() {
+            if is_idle(self.harness.state()) {
                 return;
             }
             std::thread::sleep(Duration::from_millis(2));

@@ -57,23 +57,26 @@ impl CutMark {
         Rect::from_center_size(self.center, Vec2::splat(2.0 * RADIUS))
     }
 
-    /// A circle with a cross for a refused merge, and with a slash otherwise.
     pub fn paint(&self, painter: &Painter, screen_from_scene: TSTransform, is_highlighted: bool) {
-        let center = screen_from_scene * self.center;
         let scale = screen_from_scene.scaling.max(MIN_SCALE);
-        let color = if is_highlighted {
-            theme::text()
-        } else if self.is_refused_merge {
-            theme::removed()
-        } else {
-            theme::muted()
-        };
-        let stroke = Stroke::new(1.3 * scale, color);
-        painter.circle(center, RADIUS * scale, theme::canvas(), stroke);
-        let lines: &[Vec2] = if self.is_refused_merge { &[SLASH, BACKSLASH] } else { &[SLASH] };
-        for &half in lines {
-            painter.line_segment([center - half * scale, center + half * scale], stroke);
-        }
+        paint(painter, screen_from_scene * self.center, scale, self.is_refused_merge, is_highlighted);
+    }
+}
+
+/// A circle with a cross for a refused merge, and with a slash otherwise.
+pub fn paint(painter: &Painter, center: Pos2, scale: f32, is_refused_merge: bool, is_highlighted: bool) {
+    let color = if is_highlighted {
+        theme::text()
+    } else if is_refused_merge {
+        theme::removed()
+    } else {
+        theme::muted()
+    };
+    let stroke = Stroke::new(1.3 * scale, color);
+    painter.circle(center, RADIUS * scale, theme::canvas(), stroke);
+    let lines: &[Vec2] = if is_refused_merge { &[SLASH, BACKSLASH] } else { &[SLASH] };
+    for &half in lines {
+        painter.line_segment([center - half * scale, center + half * scale], stroke);
     }
 }
 

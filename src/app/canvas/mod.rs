@@ -16,6 +16,7 @@ mod frames;
 mod graph_widget;
 mod input;
 mod layout_regions;
+pub mod legend;
 mod minimap;
 pub mod overlay;
 mod paint;

@@ -1,5 +1,6 @@
 //! The words above a picture.
 
+use super::conclusion;
 use crate::{
     app::{
         canvas::print::Heading,
@@ -19,7 +20,7 @@ pub fn of_step(document: &Document) -> Heading {
         Some(explanation) => explanation.replace('`', ""),
         None => compare_tallies(original, original),
     };
-    Heading { title: title(document, &position), text }
+    Heading { title: title(document, &position), text, conclusion: conclusion::lines(&document.analysis) }
 }
 
 /// The rewrite's reason, or else the lesson's caption, or else the phase's purpose.
@@ -40,7 +41,11 @@ pub fn of_run(document: &Document) -> Heading {
     }
     parts.push(compare_tallies(trace.original, tally_at(document, document.step())));
     let position = if trace.passes.is_empty() { "Original" } else { "The whole run" };
-    Heading { title: title(document, position), text: parts.join(" · ") }
+    Heading {
+        title: title(document, position),
+        text: parts.join(" · "),
+        conclusion: conclusion::lines(&document.analysis),
+    }
 }
 
 fn title(document: &Document, position: &str) -> String {

@@ -1,5 +1,6 @@
 //! Pictures as files, for `passlens render` and for the window.
 
+mod conclusion;
 mod error;
 mod headings;
 mod png;
@@ -29,6 +30,7 @@ use super::{
     tasks::SceneCache,
 };
 use crate::{
+    engine::driver::advice::Effort,
     formats::{Staged, workspace::Workspace},
     scene::Scene,
 };
@@ -88,6 +90,8 @@ pub fn render(
     let mut document = Document::new(Analysis::new(origin, model, config, &never_cancelled, &announce)?);
     document.lesson = lesson;
     document.analysis.inputs().guard(output)?;
+    announce("Looking for advice".to_owned());
+    document.analysis.find_advice(Effort::Quick, &never_cancelled);
     announce(format!("Drawing {}", output.display()));
     warnings.extend(run_warnings(&document.analysis));
 
@@ -95,6 +99,8 @@ pub fn render(
     if request.step.is_none() {
         warnings.extend(view_errors.iter().map(ToString::to_string));
     }
+    // A lesson is told from its start.
+    let is_at_step = request.step.is_some() || view.step.is_some() || document.lesson.is_some();
     let is_whole_run = request.step.is_none() && view.step.is_none() && format != Format::Html;
     if is_whole_run {
         whole_run::go_to_result(&mut document);
@@ -102,10 +108,10 @@ pub fn render(
     request.apply(&mut document)?;
 
     let encoded = if format == Format::Html {
-        Encoded::new(web_page::write(document, request.is_light, &never_cancelled)?)
+        Encoded::new(web_page::write(document, is_at_step, request.is_light, &never_cancelled)?)
     } else {
         let (scene, heading) = if is_whole_run {
-            (whole_run::scene(&mut document), headings::of_run(&document))
+            (whole_run::scene(&mut document, format != Format::Dot), headings::of_run(&document))
         } else {
             (current_scene(&mut SceneCache::default(), &document), headings::of_step(&document))
         };
@@ -140,10 +146,12 @@ pub(super) fn view(
     output: &Path,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, PictureError> {
+    document.analysis.find_advice(Effort::Quick, cancelled);
+    let is_at_step = document.phase().is_some() || document.lesson.is_some();
     let overlap = view.intersect(print::whole_area(scene));
     let area = if overlap.is_positive() { overlap } else { view };
     let encoded = match Format::from_ending(output)? {
-        Format::Html => Encoded::new(web_page::write(document, is_light, cancelled)?),
+        Format::Html => Encoded::new(web_page::write(document, is_at_step, is_light, cancelled)?),
         format => encode_picture(&document, scene, area, &headings::of_step(&document), format, is_light)?,
     };
     if !cancelled.load(Ordering::Relaxed) {

@@ -14,14 +14,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    current_scene,
+    conclusion, current_scene,
     error::PictureError,
     headings::{compare_tallies, tally_at},
     svg,
 };
 use crate::{
     app::{
-        canvas::{print, print::Printer},
+        canvas::{legend::Legend, print, print::Printer},
         state::{Document, Showing},
         style::theme,
         tasks::SceneCache,
@@ -36,18 +36,37 @@ use crate::{
 const TEMPLATE: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/walk.html"));
 /// A phase gets a picture for each rewrite while that draws no more boxes than this. Else its rewrites share one.
 const MAX_BOXES_IN_PHASE: usize = 12_000;
+const LEGEND_WIDTH: f32 = 260.0;
 
 #[derive(Serialize)]
 struct PageData<'a> {
     title: String,
     /// The heading above the reasons for rewrites.
     why: &'static str,
+    findings: Findings,
     /// The original graph comes first.
     phases: Vec<Phase>,
     remarks: Vec<Remark<'a>>,
     pictures: Vec<Picture>,
     /// The SVG elements of all pictures, each once.
     elements: Vec<String>,
+}
+
+/// What the page opens on.
+#[derive(Serialize)]
+struct Findings {
+    summary: Vec<String>,
+    places: Vec<FoundPlace>,
+    advice: Vec<String>,
+    /// A whole SVG that shows each mark of the pictures.
+    legend: String,
+}
+
+#[derive(Serialize)]
+struct FoundPlace {
+    text: String,
+    /// In the picture of the last phase.
+    focus: Option<[f32; 4]>,
 }
 
 #[derive(Serialize)]
@@ -92,7 +111,13 @@ struct Picture {
     runs: Vec<(usize, usize)>,
 }
 
-pub fn write(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> Result<String, PictureError> {
+/// With `is_at_step`, the page opens on the document's step, and else on the findings.
+pub fn write(
+    mut document: Document,
+    is_at_step: bool,
+    is_light: bool,
+    cancelled: &AtomicBool,
+) -> Result<String, PictureError> {
     let analysis = document.analysis.clone();
     let trace = &analysis.run.trace;
     // Most of Grappler's dumps are like the one before, and count as skipped.
@@ -112,6 +137,7 @@ pub fn write(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> 
     }
 
     let data = PageData {
+        findings: builder.findings()?,
         title: analysis.heading(),
         why: if analysis.is_recorded() { "What differs" } else { "Why" },
         phases,
@@ -121,10 +147,11 @@ pub fn write(mut document: Document, is_light: bool, cancelled: &AtomicBool) -> 
     };
     // Inside a script, only `<` could end it.
     let json = serde_json::to_string(&data)?.replace('<', "\\u003c");
+    let start = if is_at_step || analysis.is_recorded() { opening_phase.to_string() } else { "null".to_owned() };
     // The data goes in last, so that nothing in it is taken for a placeholder.
     Ok(TEMPLATE
         .replacen("/*style*/", &css_variables(is_light), 1)
-        .replacen("/*start*/", &opening_phase.to_string(), 1)
+        .replacen("/*start*/", &start, 1)
         .replacen("/*data*/", &json, 1))
 }
 
@@ -214,6 +241,8 @@ struct PageBuilder<'a> {
     scenes: SceneCache,
     pictures: Vec<Picture>,
     elements: ElementTable,
+    /// The marks of all pictures so far.
+    legend: Legend,
     /// By body: the picture at the end of the current phase, which earlier phases share if they look the same.
     phase_ends: HashMap<Option<BodyId>, DrawnPicture>,
 }
@@ -227,6 +256,7 @@ impl<'a> PageBuilder<'a> {
             scenes: SceneCache::default(),
             pictures: Vec::new(),
             elements: ElementTable::default(),
+            legend: Legend::new(),
             phase_ends: HashMap::default(),
         }
     }
@@ -253,9 +283,38 @@ impl<'a> PageBuilder<'a> {
         let body = self.document.body();
         if !self.phase_ends.contains_key(&body) {
             let drawn = self.draw()?;
+            for mark in self.printer.legend(&self.document, &drawn.scene) {
+                if !self.legend.iter().any(|(name, _)| *name == mark.0) {
+                    self.legend.push(mark);
+                }
+            }
             self.phase_ends.insert(body, drawn);
         }
         Ok(&self.phase_ends[&body])
+    }
+
+    /// The document must be at the end of the last phase.
+    fn findings(&mut self) -> Result<Findings, PictureError> {
+        const PLACES_LISTED: usize = 3;
+        let analysis = self.document.analysis.clone();
+        let advice = analysis.advice.get().cloned().unwrap_or_default();
+        let drawn = self.phase_end_picture()?;
+        let places = advice.places.iter().take(PLACES_LISTED);
+        let places =
+            places.map(|place| FoundPlace { text: place.to_string(), focus: drawn.focus_on(place.nodes[0]) }).collect();
+        let mut summary = Vec::from_iter(conclusion::conditions(&analysis));
+        if advice.figures != Default::default() {
+            summary.push(format!("Result: {}.", advice.figures));
+        }
+        let legend = self.printer.print_legend(std::mem::take(&mut self.legend), LEGEND_WIDTH);
+        Ok(Findings {
+            summary,
+            places,
+            advice: (0..advice.entries.len())
+                .map(|index| format!("{}. {}", index + 1, conclusion::entry(&advice, index)))
+                .collect(),
+            legend: svg::document(legend, "Legend"),
+        })
     }
 
     /// `None` is the original graph.

@@ -3,7 +3,7 @@
 use std::{
     cmp::Reverse,
     sync::{
-        Arc,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
@@ -17,7 +17,9 @@ use crate::{
     app::style::theme::CATEGORIES,
     engine::{
         driver::{
-            Config, ConfigError, Run, run,
+            Config, ConfigError, Run,
+            advice::{Advice, Effort},
+            run,
             times::{Ranking, Times},
         },
         infer::{Size, functions::Callers},
@@ -25,7 +27,7 @@ use crate::{
         trace::{Counts, Cursor, Halt, Step},
     },
     external::opening,
-    formats::{FileError, Footprint, Inputs, workspace::Origin},
+    formats::{FileError, Footprint, Inputs, flatten, workspace::Origin},
     scene::Hierarchy,
 };
 
@@ -43,7 +45,7 @@ pub enum AnalysisError {
     Edit(Halt),
 }
 
-/// An analysis is made off the UI thread, and never changes.
+/// An analysis is made off the UI thread, and never changes but for its advice, which comes later.
 pub struct Analysis {
     pub origin: Origin,
     pub model: Arc<Model>,
@@ -79,6 +81,9 @@ pub struct Analysis {
     /// The nodes that have a part in a problem.
     pub faulty: HashSet<NodeId>,
     pub inference: Option<InferenceGain>,
+    pub advice: OnceLock<Advice>,
+    /// What the search for advice is doing.
+    advice_progress: Mutex<String>,
 }
 
 /// What the passes of `inference` have made of the model.
@@ -103,10 +108,11 @@ impl InferenceGain {
 
 impl Analysis {
     pub fn read(origin: &Origin, config: &Config, cancelled: &AtomicBool) -> Result<Arc<Model>, AnalysisError> {
-        Ok(Arc::new(match origin {
+        let model = match origin {
             Origin::File(path) => opening::read(path, &config.source(), cancelled)?,
             Origin::Text(..) => origin.read(&config.source())?,
-        }))
+        };
+        Ok(Arc::new(flatten::for_names_in(model, config, cancelled)))
     }
 
     /// Runs the passes. `announce` is told as each begins.
@@ -136,6 +142,26 @@ impl Analysis {
         Ok(Self { is_preview, ..Self::of(origin, model, config, run) })
     }
 
+    /// Fills in [`Self::advice`], unless it is there already.
+    pub fn find_advice(&self, effort: Effort, cancelled: &AtomicBool) {
+        let announce = |activity| {
+            if let Ok(mut progress) = self.advice_progress.lock() {
+                *progress = activity;
+            }
+        };
+        if self.advice.get().is_some() {
+            return;
+        }
+        let advice = Advice::find(&self.model, &self.config, &self.run, effort, cancelled, &announce);
+        if !cancelled.load(Ordering::Relaxed) {
+            self.advice.get_or_init(|| advice);
+        }
+    }
+
+    pub fn advice_progress(&self) -> String {
+        self.advice_progress.lock().map(|progress| progress.clone()).unwrap_or_default()
+    }
+
     pub fn cursor_at(&self, step: Step) -> Cursor {
         let mut cursor = self.run.cursor.clone();
         cursor.seek(&self.run.trace, step);
@@ -151,11 +177,14 @@ impl Analysis {
         let (notable, notable_costs) = notable_by_cost(&run, times.first());
         let trace = &run.trace;
         let clusters = &run.clustering().all;
-        let faulty = run.problems.iter().flat_map(|problem| problem.others.iter().chain([&problem.node]));
+        let faults = run.problems.iter().chain(&run.layout_faults);
+        let faulty = faults.flat_map(|problem| problem.others.iter().chain([&problem.node]));
         Self {
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             is_preview: false,
             inference,
+            advice: OnceLock::new(),
+            advice_progress: Mutex::new("Looking for advice".to_owned()),
             hierarchy,
             common_devices: common_devices(&model.graph),
             callers,

@@ -1,5 +1,6 @@
 //! Work off the UI thread: reading, running the passes, placing scenes, writing. The window never waits for it.
 
+mod adviser;
 pub mod comparing;
 pub mod exporting;
 mod file_dialog;
@@ -13,6 +14,7 @@ mod task;
 pub mod verifying;
 
 pub use self::{
+    adviser::Adviser,
     file_dialog::{FileDialog, Picked},
     file_watch::FileWatch,
     jobs::{Finished, Jobs},
@@ -25,6 +27,7 @@ pub use self::{
 #[derive(Default)]
 pub struct Tasks {
     pub jobs: Jobs,
+    pub adviser: Adviser,
     pub placement: Placement,
     pub file_dialog: FileDialog,
     pub file_watch: Option<FileWatch>,

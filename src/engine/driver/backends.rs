@@ -61,7 +61,7 @@ pub fn compare(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result
 }
 
 /// The backends differ in whether they count constants and the like as members, so none of those counts here.
-fn works(node: &Node) -> bool {
+pub(super) fn works(node: &Node) -> bool {
     !matches!(node.op.name(), "Const" | "Identity" | "IdentityN" | "NoOp") && !node.op.is_variable() && !node.is_port()
 }
 

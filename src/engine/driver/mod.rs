@@ -1,10 +1,12 @@
 //! A configuration, and running its passes in order. Views reach the passes only through this layer.
 
+pub mod advice;
 pub mod backends;
 pub mod capture;
 mod config;
 mod config_error;
 pub mod edits;
+mod input;
 pub mod jit;
 mod outcome;
 mod pass_list;
@@ -15,6 +17,7 @@ mod run_error;
 mod source_lines;
 pub mod strategies;
 pub mod times;
+mod trial;
 
 pub use self::{
     config::{Config, Source, parse_binding, parse_feed},

@@ -19,6 +19,8 @@ pub struct Run {
     pub problems: Vec<Problem>,
     /// Where the input's shapes do not fit together. These block nothing.
     pub conflicts: Vec<Problem>,
+    /// Where the input's layouts and per-axis attributes do not fit together. These block nothing either.
+    pub layout_faults: Vec<Problem>,
     /// Set if a pass did not finish; the trace then ends at the last good step.
     pub halt: Option<Halt>,
     /// The descriptors of the trace's passes.
@@ -61,6 +63,11 @@ impl Run {
     /// Whether a node came with the file, in its graph or in a function that the fetches reach.
     pub fn is_from_file(&self, id: NodeId) -> bool {
         id.index() < self.file_id_bound
+    }
+
+    /// The nodes of the file's graph, and of the functions that the fetches reach.
+    pub fn file_node_count(&self) -> usize {
+        self.file_id_bound
     }
 
     /// Whether a node came with the file's graph. It then has the same id in every run.
@@ -157,6 +164,6 @@ impl Run {
 
     /// What is odd about the model that was run, and blocks nothing.
     pub fn notes(&self, model: &Model) -> Vec<Problem> {
-        non_blocking_problems(&model.graph, &model.library).into_iter().chain(self.conflicts.iter().cloned()).collect()
+        [non_blocking_problems(&model.graph, &model.library), self.conflicts.clone()].concat()
     }
 }

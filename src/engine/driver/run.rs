@@ -1,23 +1,17 @@
 //! Runs the configured passes over a model.
 
-use std::{
-    panic,
-    panic::AssertUnwindSafe,
-    sync::{Arc, OnceLock, atomic::AtomicBool},
-};
+use std::{panic, panic::AssertUnwindSafe, sync::atomic::AtomicBool};
 
-use super::{Config, Run, capture, rounds};
+use super::{
+    Config, Run, capture,
+    input::{Ended, Input},
+    rounds,
+};
 use crate::{
     base::parallel,
     engine::{
-        infer::{
-            IncrementalShapes, State, calls, functions,
-            functions::Callers,
-            label_layouts,
-            stored_clusters::{graft_stored_clusters, marked_clusters},
-            verify::Verifier,
-        },
-        ir::{Graph, Model, Outlined, Problem, Roles, RolesError, problems},
+        infer::{State, stored_clusters::marked_clusters},
+        ir::{Model, Roles, RolesError, problems},
         passes::{
             pass::{Job, Pass},
             plugin, registry, replay,
@@ -32,7 +26,7 @@ pub fn run(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run
     run_with(model, config, &config.planned(model), cancelled, perform)
 }
 
-fn perform(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
+pub(super) fn perform(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     (job.pass.run)(job, recorder)
 }
 
@@ -71,15 +65,29 @@ pub fn run_with(
         || problems(&model.graph, &model.library),
     );
     let is_sound = problems.is_empty();
-    let input = Input::new(model, &roles, graph, is_sound);
-    let marked_clusters = if is_sound { clusters_in_marks(model, &roles, &input.state) } else { Vec::new() };
-    let mut recorder = Recorder::new(input.state, input.verifier, cancelled);
+    let (Input { state, mut facts }, verifier) = Input::verified(model, &roles, graph, is_sound);
+    if is_sound {
+        facts.marked_clusters = clusters_in_marks(model, &roles, &state);
+    }
+    let mut recorder = Recorder::new(state, verifier, cancelled);
     if config.wants_only_result {
         recorder.forget_removed_weights();
     }
+    let ended = run_from(model, config, &roles, if is_sound { passes } else { &[] }, 0, recorder, perform);
+    Ok(facts.into_run(ended, roles, problems))
+}
 
-    let passes = if is_sound { passes } else { &[] };
-    let all_settings = settings_for(passes, config, model, cancelled);
+/// Runs `passes` from the one with the index `first` on.
+pub(super) fn run_from(
+    model: &Model,
+    config: &Config,
+    roles: &Roles,
+    passes: &[&'static Pass],
+    first: usize,
+    mut recorder: Recorder,
+    perform: impl Fn(Job, &mut Recorder) -> Result<(), Halt>,
+) -> Ended {
+    let all_settings = settings_for(passes, config, model, recorder.cancelled());
     let run_pass = |pass: &'static Pass, recorder: &mut Recorder| {
         if let Some(because) = all_settings.get::<plugin::Settings>().registrations.veto(pass) {
             return plugin::switch_off(pass, &because, recorder);
@@ -99,26 +107,13 @@ pub fn run_with(
             perform_guarded(job, recorder, &perform)
         }
     };
-    let halt = rounds::run_in_order(passes, &mut recorder, run_pass).err();
+    let halt = rounds::run_in_order(&passes[first..], &mut recorder, run_pass).err();
 
     let (trace, cursor) = recorder.finish();
     // A capture has more passes than were planned.
     let known = || passes.iter().copied().chain(registry::all());
-    Ok(Run {
-        passes: trace.passes.iter().filter_map(|record| known().find(|pass| pass.info == *record.pass)).collect(),
-        trace,
-        cursor,
-        conflicts: input.conflicts,
-        stored_clusters: input.stored_clusters,
-        marked_clusters,
-        graph_id_bound: input.graph_id_bound,
-        file_id_bound: input.file_id_bound,
-        callers: input.callers,
-        roles,
-        problems,
-        halt,
-        clustering: OnceLock::new(),
-    })
+    let passes = trace.passes.iter().filter_map(|record| known().find(|pass| pass.info == *record.pass)).collect();
+    Ended { trace, cursor, passes, halt }
 }
 
 fn walk_capture(job: Job, config: &Config, recorder: &mut Recorder) -> Result<(), Halt> {
@@ -152,46 +147,6 @@ fn perform_guarded(
         recorder.summarize_pass("failed".to_owned());
     }
     outcome
-}
-
-/// The graph as the first pass gets it. The fields that [`Run`] has too are described there.
-struct Input<'a> {
-    state: State,
-    verifier: Verifier<'a>,
-    conflicts: Vec<Problem>,
-    stored_clusters: Vec<Arc<Outlined>>,
-    graph_id_bound: usize,
-    file_id_bound: usize,
-    callers: Callers,
-}
-
-impl<'a> Input<'a> {
-    /// Adds the nodes of the file's clusters and functions to `graph`, and infers all shapes and layouts.
-    fn new(model: &'a Model, roles: &'a Roles, graph: Graph, is_sound: bool) -> Self {
-        let mut state = State { graph, ..State::default() };
-        let is_recording = model.recording.is_some();
-        let stored_clusters =
-            if is_sound && !is_recording { graft_stored_clusters(model, roles, &mut state) } else { Vec::new() };
-        let graph_id_bound = state.graph.id_bound();
-        if is_recording {
-            functions::graft_every(model, &mut state.graph);
-        } else {
-            functions::graft_reached(model, &mut state.graph, roles);
-        }
-        let file_id_bound = state.graph.id_bound();
-        let callers = calls::reached(&state.graph, roles).into_iter().collect();
-
-        let incremental = IncrementalShapes::new(model, &state.graph, roles);
-        let mut inferred = incremental.inferred(&state.graph);
-        label_layouts(&state.graph, roles, &mut inferred.shapes);
-        let verifier = Verifier::new(model, roles, &state.graph, incremental, &inferred);
-        // The members of stored clusters got their shapes when they were grafted.
-        for &member in stored_clusters.iter().flat_map(|cluster| &cluster.members) {
-            inferred.shapes.adopt(&state.shapes, member);
-        }
-        state.shapes = inferred.shapes;
-        Self { state, verifier, conflicts: inferred.conflicts, stored_clusters, graph_id_bound, file_id_bound, callers }
-    }
 }
 
 /// The config's settings, with the defaults of any pass outside the registry, and with what the plugins register.

@@ -19,6 +19,7 @@ mod incremental;
 mod inference;
 mod label;
 mod layout;
+mod layout_faults;
 mod ops;
 mod propagation;
 mod ranks;
@@ -38,6 +39,7 @@ pub use self::{
     inference::{Inference, add_recorded_shapes, infer, proven_facts, proven_facts_with_variables},
     label::label_layouts,
     layout::Layout,
+    layout_faults::layout_faults,
     ops::{
         Agnostic, CpuKernel, Freedom, LayoutRule, LiftRule, Neutral, OpCategory, OpFacts, Precondition, RankSource,
         Sensitive, Weighted,

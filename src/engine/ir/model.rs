@@ -6,7 +6,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 use super::{
-    ReadError,
+    NodeId, ReadError,
     checkpoint::Checkpoint,
     graph::{Graph, Library},
     sources::Sources,
@@ -85,6 +85,14 @@ pub trait Snapshot: fmt::Debug + Send + Sync {
 }
 
 impl Model {
+    /// The key under which a signature has this node as an input or an output.
+    pub fn port_name(&self, id: NodeId) -> Option<&str> {
+        let mut ports =
+            self.meta.signatures.values().flat_map(|signature| signature.inputs.iter().chain(&signature.outputs));
+        let port = ports.find(|port| self.graph.find(&port.tensor).is_some_and(|tensor| tensor.node == id))?;
+        Some(&port.key)
+    }
+
     pub fn capture(&self) -> Option<&Capture> {
         self.recording.as_ref()?.capture.as_ref()
     }

@@ -273,13 +273,10 @@ impl Roles {
 /// The tensor that the user means by `name`. Users know a signature's tensors by their keys, so `ports` count too.
 fn resolve(model: &Model, role: Role, name: &str, ports: &[&Port]) -> Result<Output, RolesError> {
     let graph = &model.graph;
-    let output = match graph.resolve(name) {
-        Ok(output) => output,
-        Err(cause) => {
-            let port = ports.iter().find(|port| port.key == name.trim());
-            let by_key = port.and_then(|port| graph.find(&port.tensor));
-            by_key.ok_or_else(|| RolesError::Node { role, name: name.to_owned(), cause })?
-        }
+    let port = ports.iter().find(|port| port.key == name.trim());
+    let output = match graph.find(name.trim()).or_else(|| graph.find(&port?.tensor)) {
+        Some(output) => output,
+        None => graph.resolve(name).map_err(|cause| RolesError::Node { role, name: name.to_owned(), cause })?,
     };
     // Port 0 also stands for a node that has no outputs.
     match model.library.output_count(&graph[output.node]) {

@@ -90,6 +90,53 @@ pub fn python_name(function: &str) -> &str {
     }
 }
 
+/// The scopes that TensorFlow's own functions open inside a layer.
+const SCOPES_OF_OPS: [&str; 15] = [
+    "Assert",
+    "Einsum",
+    "Gelu",
+    "Repeat",
+    "Tensordot",
+    "batchnorm",
+    "convolution",
+    "depthwise",
+    "einsum",
+    "moments",
+    "random_normal",
+    "random_uniform",
+    "resize",
+    "stateless_random_uniform",
+    "truncated_normal",
+];
+
+/// The layer that a node is most likely in: its innermost scope that no op has opened. A node without one stands for itself.
+pub fn layer(name: &str) -> &str {
+    layer_path(name).rsplit('/').next().unwrap_or(name)
+}
+
+/// [`layer`], with the scopes round it, but without the calls that were inlined.
+pub fn layer_path(name: &str) -> &str {
+    let own = splits(name).filter(|split| split.is_likely()).last().map_or(name, |split| split.name);
+    let mut path = parent_scope(own);
+    while is_scope_of_op(path) {
+        path = parent_scope(path);
+    }
+    if path.is_empty() { own } else { path }
+}
+
+/// Whether the last part of a path is a scope that one of TensorFlow's functions has opened.
+pub fn is_scope_of_op(path: &str) -> bool {
+    SCOPES_OF_OPS.contains(&without_counter(path.rsplit('/').next().unwrap_or(path)))
+}
+
+/// `conv_2` is the third scope or node that was named `conv`.
+pub fn without_counter(name: &str) -> &str {
+    match name.rsplit_once('_') {
+        Some((stem, number)) if is_number(number) => stem,
+        _ => name,
+    }
+}
+
 /// Empty for a name without a scope.
 pub fn parent_scope(name: &str) -> &str {
     name.rsplit_once('/').map_or("", |(scope, _)| scope)

@@ -16,6 +16,13 @@ pub enum Target {
 }
 
 impl Target {
+    /// The first compute capability with tensor cores, which take float16.
+    pub const VOLTA: f64 = 7.0;
+
+    pub fn has_tensor_cores(&self) -> bool {
+        matches!(self, Self::Gpus(capabilities) if capabilities.iter().any(|&capability| capability >= Self::VOLTA))
+    }
+
     const DEFAULT_CAPABILITY: f64 = 7.0;
 
     /// What is planned for when the user names no target.

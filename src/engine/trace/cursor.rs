@@ -18,6 +18,10 @@ impl std::ops::Deref for Cursor {
 }
 
 impl Cursor {
+    pub fn into_state(self) -> State {
+        self.state
+    }
+
     /// Only for additions that hold at every step, since the trace does not record them.
     pub(in crate::engine) fn state_mut(&mut self) -> &mut State {
         &mut self.state

@@ -49,7 +49,7 @@ pub use self::{
     questions::Question,
     record::{PassRecord, Phase, Rewrite, Step, Trace},
     recorder::Recorder,
-    regions::Regions,
+    regions::{Regions, Wall},
     remark::{Edge, Evidence, Fix, Hint, Outcome, Remark, Subject},
     tally::Tally,
 };

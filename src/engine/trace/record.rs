@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Cluster, Edit, Findings, PassInfo, PhaseInfo, Question, Regions, Remark, Tally};
+use super::{Cluster, Edit, Findings, PassInfo, PhaseInfo, Question, Regions, Remark, Tally, Wall};
 use crate::engine::ir::NodeId;
 
 /// A place where the user can stand: the original, then each rewrite. A phase without rewrites has one too.
@@ -16,6 +16,8 @@ impl Step {
 /// A whole run. The lists are flat: a pass holds a range of phases, and a phase ranges of rewrites and remarks.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
+    /// From this phase on the graph rests on an assumption, and its shapes no longer follow from its ops.
+    pub first_assumed_phase: Option<usize>,
     pub passes: Vec<PassRecord>,
     pub phases: Vec<Phase>,
     pub rewrites: Vec<Rewrite>,
@@ -36,6 +38,7 @@ pub struct PassRecord {
     pub findings: Option<Findings>,
     /// Set by a pass that divides the graph between two layouts.
     pub regions: Option<Regions>,
+    pub walls: Vec<Wall>,
     /// What a plugin has asked its host, also if the plugin then failed.
     pub questions: Vec<Question>,
     pub is_switched_off: bool,

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::HashSet;
 use smol_str::SmolStr;
 
 use super::{
     Change, Cluster, Code, Cursor, Edit, Findings, Halt, PassInfo, PassRecord, Patch, Phase, PhaseInfo, Question,
-    Regions, Remark, Rewrite, Step, Tally, Trace, colocation::Colocations, edit::Direction, repeat::Repeat,
+    Regions, Remark, Rewrite, Step, Tally, Trace, Wall, Weight, colocation::Colocations, edit::Direction,
+    repeat::Repeat,
 };
 use crate::{
     base::parallel,
@@ -19,7 +21,10 @@ use crate::{
 pub struct Recorder<'a> {
     state: State,
     trace: Trace,
-    verifier: Verifier<'a>,
+    roles: &'a Roles,
+    /// `None` in a trial, and once the graph rests on an assumption.
+    verifier: Option<Verifier<'a>>,
+    is_trial: bool,
     /// How many of the trace's edits the verifier has seen.
     verified_edits: usize,
     is_pruned: bool,
@@ -48,11 +53,19 @@ impl std::ops::Deref for Recorder<'_> {
 
 impl<'a> Recorder<'a> {
     pub fn new(state: State, verifier: Verifier<'a>, cancelled: &'a AtomicBool) -> Self {
+        let trial = Self::for_trial(state, verifier.roles, cancelled);
+        Self { verifier: Some(verifier), is_trial: false, ..trial }
+    }
+
+    /// For a run of which only the figures are wanted.
+    pub fn for_trial(state: State, roles: &'a Roles, cancelled: &'a AtomicBool) -> Self {
         Self {
-            trace: Trace { original: Tally::of(&state, verifier.roles), ..Trace::default() },
+            trace: Trace { original: Tally::of(&state, roles), ..Trace::default() },
             colocations: Colocations::of(&state.graph),
             state,
-            verifier,
+            roles,
+            verifier: None,
+            is_trial: true,
             verified_edits: 0,
             is_pruned: false,
             forgets_removed_weights: false,
@@ -70,6 +83,7 @@ impl<'a> Recorder<'a> {
             summary: String::new(),
             findings: None,
             regions: None,
+            walls: Vec::new(),
             questions: Vec::new(),
             is_switched_off: false,
         });
@@ -115,6 +129,29 @@ impl<'a> Recorder<'a> {
 
     pub fn report_regions(&mut self, regions: Regions) {
         self.current_pass().regions = Some(regions);
+    }
+
+    pub fn report_walls(&mut self, walls: Vec<Wall>) {
+        self.current_pass().walls = walls;
+    }
+
+    pub fn is_trial(&self) -> bool {
+        self.is_trial
+    }
+
+    /// For a pass that is about to make a graph which only shows what would follow from an assumption.
+    pub fn stop_verifying(&mut self) {
+        self.verifier = None;
+        self.trace.first_assumed_phase.get_or_insert(self.trace.phases.len());
+    }
+
+    /// The remarks on these nodes no longer count as misses that cost something.
+    pub fn withdraw_misses(&mut self, nodes: &HashSet<NodeId>) {
+        for remark in &mut self.trace.remarks {
+            if remark.weight == Weight::Costly && remark.subject.node().is_some_and(|id| nodes.contains(&id)) {
+                remark.weight = Weight::Routine;
+            }
+        }
     }
 
     pub fn report_questions(&mut self, questions: Vec<Question>) {
@@ -225,7 +262,9 @@ impl<'a> Recorder<'a> {
 
     /// Later phases must preserve what the graph gives now.
     pub fn verify_against(&mut self, now: &Inferred) {
-        self.verifier.restart(&self.state.graph, now);
+        if let Some(verifier) = &mut self.verifier {
+            verifier.restart(&self.state.graph, now);
+        }
     }
 
     /// Lets a function go by another name too, at every step.
@@ -258,14 +297,14 @@ impl<'a> Recorder<'a> {
             let unverified = &self.trace.edits[self.verified_edits..];
             self.verified_edits = self.trace.edits.len();
             let state = &self.state;
-            let roles = self.verifier.roles;
+            let roles = self.roles;
             // The verifier knows the file's graph, which a replay has long since replaced.
             let follows_replay = self.trace.passes.iter().any(|record| record.pass.is_replay());
-            let verify = || {
-                if follows_replay {
-                    return Ok(());
+            let verify = || match &mut self.verifier {
+                Some(verifier) if !follows_replay => {
+                    verifier.check(&state.graph, touched(&state.graph, unverified), self.is_pruned)
                 }
-                self.verifier.check(&state.graph, touched(&state.graph, unverified), self.is_pruned)
+                _ => Ok(()),
             };
             let (verdict, tally) = parallel::both_on(state.graph.id_bound(), verify, || Tally::of(state, roles));
             verdict.map_err(|violation| Halt::Broke { phase: phase.path(), violation })?;
@@ -303,7 +342,9 @@ impl<'a> Recorder<'a> {
         }
         let changes = self.trace.edits[first_edit..].iter().filter_map(Edit::change);
         let added = changes.clone().filter(|&(_, change)| change == Change::Added);
-        self.verifier.note_rewrite(changes.map(|(id, _)| id), added.map(|(id, _)| id));
+        if let Some(verifier) = &mut self.verifier {
+            verifier.note_rewrite(changes.map(|(id, _)| id), added.map(|(id, _)| id));
+        }
         self.trace.rewrites.push(Rewrite {
             edits: first_edit..self.trace.edits.len(),
             new_ids: first_id..self.state.graph.id_bound(),

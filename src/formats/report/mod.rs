@@ -1,5 +1,6 @@
 //! The JSON report of a run. Programs read it: keys may be added, and never changed.
 
+mod advice;
 mod findings;
 mod remarks;
 
@@ -7,9 +8,14 @@ use std::{io, io::Write};
 
 use serde::Serialize;
 
-use self::{findings::FindingsEntry, remarks::RemarkEntry};
+pub use self::advice::FiguresEntry;
+use self::{
+    advice::{AdviceEntry, PlaceEntry},
+    findings::FindingsEntry,
+    remarks::RemarkEntry,
+};
 use crate::engine::{
-    driver::{Run, times::Times},
+    driver::{Run, advice::Advice, times::Times},
     infer::State,
     ir::Model,
     trace::{Counts, PassRecord, Phase, Question, Step, Tally, Trace},
@@ -24,6 +30,8 @@ struct Report<'a> {
     passes: Vec<PassEntry<'a>>,
     clusters: Vec<ClusterEntry<'a>>,
     remarks: Vec<RemarkEntry<'a>>,
+    places: Vec<PlaceEntry<'a>>,
+    advice: Vec<AdviceEntry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +86,7 @@ struct ClusterEntry<'a> {
 }
 
 /// Reports the run as far as its cursor is.
-pub fn write(model: &Model, run: &Run, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(model: &Model, run: &Run, advice: &Advice, out: &mut dyn Write) -> io::Result<()> {
     let Run { trace, cursor, .. } = run;
     let until = cursor.step();
     let times = Times::all(model, run).into_iter().next();
@@ -88,6 +96,8 @@ pub fn write(model: &Model, run: &Run, out: &mut dyn Write) -> io::Result<()> {
         passes: trace.passes.iter().map(|record| pass_entry(trace, record, until)).collect(),
         clusters: cluster_entries(trace, cursor, until, times.as_ref()),
         remarks: remark_entries(model, run, times.as_ref()),
+        places: advice.places.iter().map(|place| PlaceEntry::new(&cursor.graph, place)).collect(),
+        advice: advice.entries.iter().map(Into::into).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     out.write_all(b"\n")

@@ -8,6 +8,8 @@ pub enum Housekeeping {
     Savers,
     Initializers,
     Summaries,
+    /// Only an overview has this class.
+    Unneeded,
 }
 
 impl Housekeeping {
@@ -16,6 +18,7 @@ impl Housekeeping {
             Self::Savers => "Saving and restoring",
             Self::Initializers => "Initializers",
             Self::Summaries => "Summaries",
+            Self::Unneeded => "Removed or not needed",
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod folding;
 mod housekeeping;
+mod overview;
 mod repeats;
 
 use foldhash::HashMap;
@@ -87,11 +88,14 @@ impl Hierarchy {
         Self::new(graph, &sorted_near_file_order(graph).order)
     }
 
+    fn empty(graph: &Graph) -> Self {
+        let root = Branch { name: SmolStr::default(), kind: BranchKind::Named, parent: ROOT, housekeeping: None };
+        Self { branches: vec![root], by_node: vec![None; graph.id_bound()], by_path: HashMap::default() }
+    }
+
     /// `order` is topological.
     pub fn new(graph: &Graph, order: &[NodeId]) -> Self {
-        let root = Branch { name: SmolStr::default(), kind: BranchKind::Named, parent: ROOT, housekeeping: None };
-        let mut tree =
-            Self { branches: vec![root], by_node: vec![None; graph.id_bound()], by_path: HashMap::default() };
+        let mut tree = Self::empty(graph);
         let is_large = order.len() > SMALL_GRAPH;
         let classes = if is_large { housekeeping::classify(graph, order) } else { vec![None; graph.id_bound()] };
 

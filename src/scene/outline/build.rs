@@ -50,15 +50,28 @@ impl Outline {
         Self::inside(run, cursor, body, Span::of(phase.map(|phase| &run.trace.phases[phase])))
     }
 
-    /// The whole run as one change, without what the run inserts only to remove it again.
-    pub fn of_run(run: &Run, cursor: &mut Cursor, tree: &Hierarchy, body: Option<BodyId>) -> Self {
+    /// The whole run as one change, without what the run inserts only to remove it again. `overview` takes the place of
+    /// `tree`, or of a function's own hierarchy.
+    pub fn of_run(
+        run: &Run,
+        cursor: &mut Cursor,
+        tree: &Hierarchy,
+        overview: Option<&Hierarchy>,
+        body: Option<BodyId>,
+    ) -> Self {
         let span = Span { start: Step::ORIGINAL, end: run.trace.last_step(), is_net: true };
         match body {
-            None => Self::over(run, cursor, None, span, Groups::new(run, run.trace.phases.last()), tree),
+            None => {
+                Self::over(run, cursor, None, span, Groups::new(run, run.trace.phases.last()), overview.unwrap_or(tree))
+            }
             Some(body) => {
                 // A copy of a function is compared with what it was when it was made.
                 let start = step_that_copied(run, body).unwrap_or(span.start);
-                Self::inside(run, cursor, body, Span { start, ..span })
+                let span = Span { start, ..span };
+                match overview {
+                    Some(tree) => Self::over(run, cursor, Some(body), span, Groups::none(&run.cursor.graph), tree),
+                    None => Self::inside(run, cursor, body, span),
+                }
             }
         }
     }

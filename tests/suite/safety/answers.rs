@@ -31,7 +31,7 @@ fn after_inlining_a_name_means_the_copy_that_runs() {
 
     let twice = network(&format!("{}\n{}", call("y", "net", "x"), call("z", "net", "y")));
     let error = twice.refusal("explain in.pbtxt wall --passes inline");
-    assert!(error.ends_with("inlining has made several nodes of `wall`; say which, as in `y/wall`\n"), "{error}");
+    assert!(error.ends_with("`wall` could be any of these; say which: `y/wall`, `z/wall`\n"), "{error}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The right panel, which explains the selection: a node, an edge, or else the current step.
 
+mod advice;
 mod attributes;
 mod changes;
 mod cluster;

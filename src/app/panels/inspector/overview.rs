@@ -5,7 +5,7 @@ use std::ops::Range;
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
-use super::{functions, heading::heading_ui};
+use super::{advice, functions, heading::heading_ui};
 use crate::{
     app::{
         commands::{Command, Outbox},
@@ -75,6 +75,8 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         });
     }
     halt_ui(ui, document, outbox);
+    layout_faults_ui(ui, document, outbox);
+    advice::ui(ui, document, outbox);
     if model.capture().is_some() {
         // The user of a capture has come for what the run cost, and for the lines that caused it.
         misses_ui(ui, document, 0..run.trace.remarks.len(), outbox);
@@ -87,6 +89,18 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     if link_row("Change the feeds or fetches…").show(ui).clicked() {
         outbox.push(Command::EditSettings);
     }
+}
+
+fn layout_faults_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let faults = &document.analysis.run.layout_faults;
+    if !faults.is_empty() {
+        section_ui(ui, "Broken layouts");
+    }
+    excerpt_ui(ui, Id::new("broken layouts"), faults.len(), 2, |ui, shown| {
+        for fault in faults.iter().take(shown) {
+            prose_card_ui(ui, &format!("{}.", fault.message), &document.cursor.graph, outbox);
+        }
+    });
 }
 
 fn feeds_or_fetches_ui(ui: &mut Ui, document: &Document, title: &str, nodes: &[NodeId], outbox: &mut Outbox) {
@@ -151,6 +165,7 @@ fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox
     heading_ui(ui, if is_complete { "Result" } else { "Stopped early" }, &summaries);
     halt_ui(ui, document, outbox);
     functions::vectorized_ui(ui, document, outbox);
+    advice::ui(ui, document, outbox);
     whole_graph_misses_ui(ui, document, outbox);
     tally_ui(ui, document, if is_complete { "After all passes" } else { "At the last good step" }, last.tally);
     misses_ui(ui, document, 0..trace.remarks.len(), outbox);

@@ -19,6 +19,7 @@ use crate::{
 
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     problems_ui(ui, document, "Problems", &document.analysis.run.problems, theme::removed(), outbox);
+    problems_ui(ui, document, "Broken layouts", &document.analysis.run.layout_faults, theme::removed(), outbox);
     problems_ui(ui, document, "Notes", &document.analysis.notes, theme::muted(), outbox);
 }
 

@@ -51,7 +51,7 @@ pub use self::{
     function_def::{INPUT_SHAPES, Pieces, framed},
     ids::{Input, NodeId, Output},
     library::{Definition, Function, Library},
-    names::{LAYOUT_SUFFIX, NameError},
+    names::{LAYOUT_SUFFIX, NameError, Named},
     node::{COLOCATION, COLOCATION_PREFIX, Inputs, Node, RECORDED_SHAPES},
     number::Number,
     op::{Op, PER_AXIS_ATTRS, tensor_count, tensor_dtypes},

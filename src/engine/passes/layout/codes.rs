@@ -87,6 +87,9 @@ crate::engine::trace::codes! {
     /// The `optimal` strategy leaves a transpose that copies nothing.
     STAYS_FOR_FREE "stays-for-free" Routine "Transpose that copies nothing",
 
+    /// `layout.assume_supported` names these ops, so the transposes round them are gone. The ops get new names, which
+    /// TensorFlow refuses, since under their own they would work on the wrong axes.
+    ASSUMED "support-assumed" Warning "Support assumed",
     /// TensorFlow's own pass would fail or crash here. `optimize` prints this as a warning.
     TENSORFLOW_FAILS "tensorflow-fails" Warning "TensorFlow would fail",
     /// TensorFlow's own pass would change what the graph computes here. `optimize` prints this as a warning.

@@ -9,7 +9,7 @@ use crate::{
             Layout::{ChannelsFirst, ChannelsLast},
             OpFacts, calls,
         },
-        ir::{DType, Devices, Graph, Target},
+        ir::{DType, Devices, Graph, Node, Target},
         passes::pass::Job,
         trace::{Fix, Halt, Hint, PhaseInfo, Recorder, Remark, Subject},
     },
@@ -26,8 +26,6 @@ const VOTING_CONVOLUTIONS: [&str; 2] = ["Conv2D", "Conv3D"];
 const BACKPROP_CONVOLUTIONS: [&str; 4] =
     ["Conv2DBackpropFilter", "Conv2DBackpropInput", "Conv3DBackpropFilterV2", "Conv3DBackpropInputV2"];
 
-/// The first compute capability with tensor cores, which take float16.
-const VOLTA: f64 = 7.0;
 /// The first compute capability whose tensor cores take bfloat16 and TensorFloat-32.
 const AMPERE: f64 = 8.0;
 
@@ -127,10 +125,15 @@ fn is_at_least_half(part: usize, whole: usize) -> bool {
 
 /// The attribute `T` of each node that has one of these ops and runs on the target.
 fn dtypes_on_target(job: Job, graph: &Graph, ops: &[&str]) -> Vec<Option<DType>> {
+    let assumes_float16 = job.settings::<Settings>().assume_float16;
+    let dtype_of = |node: &Node| match node.dtype_attr("T") {
+        Some(DType::FLOAT32) if assumes_float16 => Some(DType::FLOAT16),
+        dtype => dtype,
+    };
     calls::running(graph, job.roles)
         .map(|id| &graph[id])
         .filter(|node| ops.contains(&node.op.name()) && is_on_target(node, job.devices))
-        .map(|node| node.dtype_attr("T"))
+        .map(dtype_of)
         .collect()
 }
 
@@ -151,7 +154,7 @@ impl TensorCores<'_> {
     /// Why a convolution of this dtype cannot use tensor cores. `None` if it can.
     fn why_not_for(&self, dtype: Option<DType>) -> Option<&'static str> {
         match dtype {
-            Some(DType::FLOAT16) if !self.most_gpus_have(VOLTA) => Some("float16 needs compute capability 7.0"),
+            Some(DType::FLOAT16) if !self.most_gpus_have(Target::VOLTA) => Some("float16 needs compute capability 7.0"),
             Some(DType::BFLOAT16) if !self.most_gpus_have(AMPERE) => Some("bfloat16 needs compute capability 8.0"),
             Some(DType::FLOAT32) if !self.most_gpus_have(AMPERE) => Some("float32 needs compute capability 8.0"),
             Some(DType::FLOAT32) if !self.allows_tf32 => Some("float32 needs TensorFloat-32, which is off"),

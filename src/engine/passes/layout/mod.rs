@@ -28,6 +28,7 @@ mod optimal;
 mod ranks;
 mod settings;
 mod unvisited;
+mod walls;
 
 use self::{context::Context, ranks::IMAGE_RANK};
 pub use self::{
@@ -61,6 +62,7 @@ pub static PASS: Pass = Pass {
         &optimal::CONVERT,
         &optimal::PLACE,
         &finish::TIDY,
+        &walls::ASSUME,
     ],
     codes: &[codes::ALL, feeds::codes::ALL, specialize::codes::ALL],
     settings: Some(defaults::<Settings>),
@@ -88,6 +90,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
 
     let context = Context::new(job, &recorder.graph, new_layout, functions);
     let first_rewrite = recorder.rewrite_count();
+    let first_remark = recorder.trace().remarks.len();
     match settings.strategy {
         Strategy::Grappler => grappler::run(&context, recorder)?,
         Strategy::Optimal => optimal::run(&context, recorder)?,
@@ -95,6 +98,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
     if job.devices.moves_to_cpu() {
         cpu::check(job, recorder)?;
     }
+    walls::run(&context, first_remark, recorder)?;
     let summary = summary(&context, recorder, first_rewrite);
     recorder.summarize_pass(summary);
     Ok(())

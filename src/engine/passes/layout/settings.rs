@@ -29,6 +29,10 @@ pub struct Settings {
     pub tf32: bool,
     /// Whether the pass enters the functions that the fetches reach.
     pub functions: bool,
+    /// Op types that count as working in either layout.
+    pub assume_supported: Vec<String>,
+    /// Whether float32 convolutions vote as they would under mixed precision.
+    pub assume_float16: bool,
 }
 
 impl Default for Settings {
@@ -40,6 +44,8 @@ impl Default for Settings {
             cpu_layout_conversion: Some(Layout::ChannelsLast),
             tf32: true,
             functions: true,
+            assume_supported: Vec::new(),
+            assume_float16: false,
         }
     }
 }
@@ -73,6 +79,8 @@ impl PassSettings for Settings {
                 "What to do on a CPU",
             ),
             Field::flag("tf32", &mut self.tf32, "Lets float32 vote for NHWC from GPU 8.0 on"),
+            Field::ops("assume_supported", &mut self.assume_supported, "Op types that count as working in any layout"),
+            Field::flag("assume_float16", &mut self.assume_float16, "Vote as if the model used mixed precision"),
             Field::flag("functions", &mut self.functions, "Also convert inside functions"),
         ]
     }

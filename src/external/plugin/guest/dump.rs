@@ -10,7 +10,7 @@ use prost::Message;
 
 use crate::{
     engine::{
-        driver::{Config, Run},
+        driver::{Config, Run, advice::Advice},
         ir::{
             Meta, Model, Target, proto,
             proto::{collection_def, tensor_info},
@@ -54,7 +54,7 @@ impl Dump {
 
     pub fn write_report(&self, model: &Model, run: &Run) -> Result<(), FileError> {
         let path = self.stem.with_extension("json");
-        Staged::write(&path, |out| report::write(model, run, out))?.commit()
+        Staged::write(&path, |out| report::write(model, run, &Advice::default(), out))?.commit()
     }
 }
 

@@ -67,7 +67,8 @@ pub fn findings(
     };
 
     let ops = rejected_ops(graph, refusals);
-    let affordable = FEWEST_OPS_TRIED.max(NODES_TO_RETRY / graph.node_count().max(1));
+    let affordable =
+        if recorder.is_trial() { 0 } else { FEWEST_OPS_TRIED.max(NODES_TO_RETRY / graph.node_count().max(1)) };
     let (tried, untried) = ops.split_at(affordable.min(ops.len()));
     let (first_half, second_half) = tried.split_at(tried.len() / 2);
     let ((mut blockers, coverage), other_blockers) = both_on(

@@ -52,7 +52,7 @@ impl CommonSettings {
                 &EMITS,
                 "The backend's op, a call that stock TensorFlow runs, or XLA",
             ),
-            Field::node_names(EXCLUDE, &mut self.exclude, "Nodes to leave out"),
+            Field::node_names(EXCLUDE, &mut self.exclude, "Nodes, layers or ops to leave out"),
             Field::ops(ASSUME_SUPPORTED, &mut self.assume_supported, "Op types to take in any form"),
         ]
     }
@@ -60,8 +60,8 @@ impl CommonSettings {
     pub fn excluded_nodes(&self, pass: &PassInfo, graph: &Graph) -> Result<HashSet<NodeId>, Halt> {
         let mut nodes = HashSet::default();
         for name in &self.exclude {
-            let tensor = graph.resolve(name).map_err(|cause| Halt::failed(ExcludeError { pass: pass.name, cause }))?;
-            nodes.insert(tensor.node);
+            let named = graph.lookup(name).map_err(|cause| Halt::failed(ExcludeError { pass: pass.name, cause }))?;
+            nodes.extend(named.nodes());
         }
         Ok(nodes)
     }

@@ -65,11 +65,16 @@ impl<'a, 'g> Decider<'a, 'g> {
         let Searched { bodies, nodes, inner_pipelines } = searched;
         let proven = proven_facts_with_variables(job.model, graph, job.roles);
         let order = bodies.iter().flat_map(|&body| sorted_in(graph, body).order).collect_vec();
+        let unenforced = if job.settings::<Settings>().assume_enforced {
+            HashMap::default()
+        } else {
+            unenforced_shapes(job.model, graph, &order, &proven)
+        };
         Self {
             job,
             graph,
             context: Context::new(job.model, View::Proven),
-            unenforced: unenforced_shapes(job.model, graph, &order, &proven),
+            unenforced,
             proven,
             effects: EffectSearch::new(&job.model.library),
             writers: Writers::find(&job.model.library, graph, nodes),
