@@ -67,6 +67,12 @@ class Report:
         clusters = [Cluster(each["name"], each["nodes"], each["pass"]) for each in report["clusters"]]
         return Report(summary, remarks, clusters, report)
 
+    @property
+    def advice(self) -> list[dict[str, Any]]:
+        """What to change, best first, as the report's key of that name has it."""
+        entries: list[dict[str, Any]] = self.json["advice"]
+        return entries
+
     def __repr__(self) -> str:
         printed: Counter[str] = Counter()
         lines = []

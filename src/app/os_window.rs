@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::{Context, Theme, ViewportCommand};
+use egui::{Context, Theme, Vec2, ViewportCommand};
 
 use super::{
     state::{Notice, Preferences, WindowState},
@@ -34,6 +34,7 @@ impl Remembered {
 /// What the system has been told, so that it is told again only after a change.
 pub struct OsWindow {
     title: String,
+    has_checked_size: bool,
     preferences_file: Option<PathBuf>,
     saved_preferences: Preferences,
 }
@@ -42,6 +43,7 @@ impl OsWindow {
     pub fn new(remembered: &Remembered) -> Self {
         Self {
             title: String::new(),
+            has_checked_size: false,
             preferences_file: remembered.file.clone(),
             saved_preferences: remembered.preferences.clone(),
         }
@@ -50,15 +52,31 @@ impl OsWindow {
     /// Call it at the end of each frame.
     pub fn update(&mut self, ctx: &Context, state: &mut WindowState) {
         self.update_title(ctx, state);
+        self.fit_screen(ctx);
         apply_theme(ctx, &state.preferences);
-        if !state.presentation.is_presenting()
-            && let Some(rect) = ctx.input(|input| input.viewport().inner_rect)
-        {
-            state.preferences.window = (rect.size() * ctx.zoom_factor()).round().into();
+        // Wayland tells a window its size, but not the rectangle that it has on the screen.
+        let is_real_window = ctx.input(|input| input.viewport().monitor_size.is_some());
+        if is_real_window && !state.presentation.is_presenting() {
+            state.preferences.window =
+                (ctx.viewport_rect().size() * ctx.zoom_factor()).round().max(Vec2::splat(1.0)).into();
         }
         // Sizes are saved once a drag or a resize is over.
         if !ctx.input(|input| input.pointer.any_down()) {
             self.save_preferences(state);
+        }
+    }
+
+    /// eframe keeps the window within the screen, but leaves no room for a title bar or a task bar. Only the system
+    /// knows where those are, so a window that is nearly as large as the screen is maximized.
+    fn fit_screen(&mut self, ctx: &Context) {
+        const ROOM_FOR_BARS: f32 = 80.0;
+        let Some(screen) = ctx.input(|input| input.viewport().monitor_size).filter(|_| !self.has_checked_size) else {
+            return;
+        };
+        self.has_checked_size = true;
+        let size = ctx.viewport_rect().size();
+        if size.x > screen.x || size.y + ROOM_FOR_BARS > screen.y {
+            ctx.send_viewport_cmd(ViewportCommand::Maximized(true));
         }
     }
 

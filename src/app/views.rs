@@ -81,6 +81,18 @@ impl Views {
             self.tables.ui(ui, document, outbox);
         }
 
+        if !is_presenting && document.showing() != Showing::Text {
+            let strip = Frame::new().fill(theme::canvas()).inner_margin(Margin::symmetric(8, 2));
+            if !document.call_stack.is_empty() {
+                Panel::top("trail")
+                    .frame(strip)
+                    .show(ui, |ui| ui.horizontal(|ui| overlay::breadcrumb_ui(ui, document, outbox)));
+            }
+            Panel::bottom("view")
+                .frame(strip)
+                .show(ui, |ui| ui.horizontal(|ui| overlay::view_ui(ui, document, viewport, outbox)));
+        }
+
         centre.show(ui, |ui| {
             let area = ui.available_rect_before_wrap();
             placement.update(ui.ctx(), document, viewport, area.size());

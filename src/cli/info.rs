@@ -75,6 +75,9 @@ struct Info<'a> {
     series: &'a [String],
     feeds: Vec<&'a str>,
     fetches: Vec<&'a str>,
+    /// Of a graph that has no signature, and more fetches than these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    likely_outputs: Vec<&'a str>,
     ops: BTreeMap<&'a str, usize>,
     /// Those in the functions that the fetches reach.
     function_ops: BTreeMap<&'a str, usize>,
@@ -120,6 +123,7 @@ impl<'a> Info<'a> {
             series: model.recording.as_ref().map_or(&[], |recording| &recording.series_titles),
             feeds: names(&run.roles.inputs),
             fetches: names(&run.roles.fetches),
+            likely_outputs: run.outputs_to_offer(model).iter().map(|offer| graph[offer.node].name.as_str()).collect(),
             ops: graph.ids().map(|id| graph[id].op.name()).counts().into_iter().collect(),
             function_ops: function_ops(model, run),
             problems: run.problems.iter().map(|problem| problem.message.as_str()).collect(),
@@ -233,6 +237,7 @@ fn print(
     };
     section(out, "Feeds", &run.roles.inputs.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
     section(out, "Fetches", &run.roles.fetches.iter().map(with_first_output).collect_vec(), SHORT_LIST)?;
+    section(out, "Likely outputs, for --fetch", &info.likely_outputs, SHORT_LIST)?;
 
     for (title, ops) in [("Ops", &info.ops), ("Ops in the functions that the fetches reach", &info.function_ops)] {
         let ops = ops.iter().sorted_by_key(|&(_, &count)| Reverse(count));

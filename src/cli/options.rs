@@ -32,7 +32,7 @@ pub struct Selection {
     /// The tags of a SavedModel's MetaGraph [default: serve, else the first]
     #[arg(long, value_name = "A,B")]
     tags: Option<String>,
-    /// A Python that has TensorFlow. Only with this does a .keras or .h5 file open [default, to run a model: python3]
+    /// A Python that has TensorFlow. Only with this does a .keras or .h5 file open [default, to run a model: python3, or python on Windows]
     #[arg(long, value_name = "EXE")]
     python: Option<PathBuf>,
 }

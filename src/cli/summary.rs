@@ -85,7 +85,9 @@ pub fn print(trace: &Trace, until: Step, in_detail: Option<&PassInfo>, out: &mut
             print_blockers(findings, record.pass, out)?;
         }
     }
-    let missed = trace.notable_remarks();
+    let mut missed = trace.notable_remarks();
+    // Warnings go to stderr.
+    missed.retain(|(code, _)| code.weight != Weight::Warning);
     if until == trace.last_step() && !missed.is_empty() {
         writeln!(out, "missed (`passlens explain` and --report say more):")?;
         for (code, remarks) in &missed {

@@ -6,10 +6,11 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{
-    Filter, Outline, Route, Wire,
+    Filter, Outline, Route, Wire, back_edges,
     nesting::Link,
-    tiles::{Boxes, INCOMING, OUTGOING, Tile, TileSubject},
+    tiles::{Boxes, INCOMING, OUTGOING, TileSubject},
 };
+use crate::engine::ir::Graph;
 
 /// A node with more control edges than this is a hub, and they are not drawn.
 const MAX_CONTROL_EDGES: usize = 6;
@@ -37,11 +38,13 @@ pub struct Edges {
     /// What placement needs to know of each edge that is placed.
     pub links: Vec<Link>,
     edge_by_wire: Vec<Option<usize>>,
+    /// The edges that close a loop. They are not placed, and are led round the loop afterwards.
+    back_edges: Vec<usize>,
 }
 
 impl Edges {
     /// Also counts, on each tile, the wires whose other end has no tile.
-    pub fn gather(outline: &Outline, boxes: &mut Boxes, filter: Filter) -> Self {
+    pub fn gather(outline: &Outline, graph: &Graph, boxes: &mut Boxes, filter: Filter) -> Self {
         let wires = &outline.wires;
         let control_wires = wires.iter().filter(|wire| wire.from.is_control());
         let control_degrees = control_wires.flat_map(|wire| [wire.from.node, wire.to.node]).counts();
@@ -53,6 +56,7 @@ impl Edges {
         let mut edges: Vec<RoutedEdge> = Vec::new();
         let mut links: Vec<Link> = Vec::new();
         let mut edge_by_wire = vec![None; wires.len()];
+        let mut back_edges = Vec::new();
         let mut edge_by_ends = HashMap::default();
         let mut bundle_by_output = HashMap::default();
         let (direct, detoured): (Vec<_>, Vec<_>) = (0..wires.len()).partition(|&wire| wires[wire].detour.is_empty());
@@ -82,7 +86,13 @@ impl Edges {
                 if wire.detour.is_empty() {
                     let next_bundle = bundle_by_output.len();
                     let bundle = *bundle_by_output.entry((from, port)).or_insert(next_bundle);
-                    links.push(Link { from, to, bundle, weight: MINOR_WEIGHT, is_hidden: is_of_control_hub(wire) });
+                    let joins_nodes = [from, to].iter().all(|&end| boxes.tiles[end].subject.scope().is_none());
+                    let is_back_edge = joins_nodes && graph.is_back_edge(wire.from.node, wire.to.node);
+                    if is_back_edge {
+                        back_edges.push(edge);
+                    }
+                    let is_hidden = is_back_edge || is_of_control_hub(wire);
+                    links.push(Link { from, to, bundle, weight: MINOR_WEIGHT, is_hidden });
                 }
             }
             edges[edge].wires.push(index);
@@ -91,14 +101,25 @@ impl Edges {
                 link.weight = link.weight.max(weight(wire));
             }
         }
-        Self { edges, links, edge_by_wire }
+        Self { edges, links, edge_by_wire, back_edges }
     }
 
     /// `routes` has an entry for each link. An edge that gets no route is dropped, and counted on its tiles.
-    pub fn route(mut self, outline: &Outline, routes: Vec<Option<Route>>, tiles: &mut [Tile]) -> Vec<RoutedEdge> {
+    pub fn route(
+        mut self,
+        outline: &Outline,
+        routes: Vec<Option<Route>>,
+        boxes: &mut Boxes,
+        whole: Rect,
+    ) -> Vec<RoutedEdge> {
         for (edge, route) in self.edges.iter_mut().zip(routes) {
             edge.route = route.unwrap_or_default();
         }
+        for &index in &self.back_edges {
+            let RoutedEdge { from, to, .. } = self.edges[index];
+            self.edges[index].route = back_edges::route(outline, boxes, from, to, whole);
+        }
+        let tiles = &mut boxes.tiles;
         for index in self.links.len()..self.edges.len() {
             let wire = &outline.wires[self.edges[index].wires[0]];
             self.edges[index].route = self.route_along_detour(wire).unwrap_or_default();

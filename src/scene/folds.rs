@@ -18,7 +18,7 @@ const MAX_OPEN_NETWORK: usize = 6000;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Folds {
     pub open_by_default: bool,
-    /// Whether housekeeping, and a cluster that has become one node, are open by default.
+    /// Whether housekeeping, small details, and a cluster that has become one node, are open by default.
     pub opens_nodes: bool,
     /// Whether even a scope that holds nearly everything starts folded.
     pub opens_nothing: bool,
@@ -72,8 +72,8 @@ impl Folds {
         let is_open = |scope: &Scope| match (self.chosen.get(&scope.path), scope.group) {
             (Some(&chosen), _) => chosen,
             (None, Some(group)) if outline.groups.all[group].is_made => self.opens_nodes,
-            (None, _) if scope.kind == BranchKind::Housekeeping => self.opens_nodes,
-            (None, _) => self.open_by_default || (!self.opens_nothing && outline.scopes.holds_most_of_parent(scope)),
+            (None, _) if scope.kind == BranchKind::Housekeeping || outline.scopes.is_detail(scope) => self.opens_nodes,
+            (None, _) => self.open_by_default || (!self.opens_nothing && outline.scopes.is_main_part(scope)),
         };
         let mut open = outline.scopes.all.iter().map(is_open).collect_vec();
         for scope in self.revealed.iter().flat_map(|&id| outline.scopes_round(id)) {

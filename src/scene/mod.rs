@@ -4,6 +4,7 @@
 //! [`Scene`] takes from the outline what [`Folds`] and a [`Filter`] leave visible (`tiles`, `edges`), and places it
 //! (`nesting`, `layered`).
 
+mod back_edges;
 mod edges;
 mod filter;
 mod folds;

@@ -30,10 +30,10 @@ impl Scene {
     /// `graph` is the run's, at any step.
     pub fn new(outline: Arc<Outline>, graph: &Graph, folds: &Folds, filter: Filter) -> Self {
         let (mut boxes, items) = Boxes::gather(&outline, graph, folds, filter);
-        let edges = Edges::gather(&outline, &mut boxes, filter);
+        let edges = Edges::gather(&outline, graph, &mut boxes, filter);
         let placed = nesting::place(&items, &edges.links);
         boxes.set_rects(&placed.rects);
-        let edges = edges.route(&outline, placed.routes, &mut boxes.tiles);
+        let edges = edges.route(&outline, placed.routes, &mut boxes, Rect::from_min_size(Pos2::ZERO, placed.size));
 
         let Boxes { tiles, frames, tile_by_node } = boxes;
         Self {

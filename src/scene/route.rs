@@ -16,6 +16,8 @@ pub struct Route(Vec<Waypoint>);
 
 /// How far an edge overshoots when it turns round.
 pub const TURN: f32 = 24.0;
+/// The same for a wide turn, which runs along the bottom of a loop's frame.
+const FLAT_TURN: f32 = 14.0;
 /// Points whose x differs by less are in one vertical line.
 const SAME_X: f32 = 0.5;
 /// How far a curve's control points are from its ends, as a share of its height.
@@ -82,7 +84,13 @@ impl Route {
     /// Cubic Bézier curves, end to end.
     pub fn curves(&self) -> impl Iterator<Item = [Pos2; 4]> {
         self.0.array_windows().map(|[from, to]| {
-            let reach = if from.downwards == to.downwards { (to.at.y - from.at.y).abs() * CONTROL_REACH } else { TURN };
+            let reach = if from.downwards == to.downwards {
+                (to.at.y - from.at.y).abs() * CONTROL_REACH
+            } else if (to.at.x - from.at.x).abs() > 2.0 * TURN {
+                FLAT_TURN
+            } else {
+                TURN
+            };
             let heading = |point: &Waypoint| vec2(0.0, if point.downwards { reach } else { -reach });
             [from.at, from.at + heading(from), to.at - heading(to), to.at]
         })

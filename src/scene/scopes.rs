@@ -5,11 +5,12 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::hierarchy::SMALL_GRAPH;
 use super::{
     groups::Groups,
     hierarchy::{BranchKind, Hierarchy, Housekeeping},
 };
-use crate::engine::ir::{Graph, NodeId};
+use crate::engine::ir::{Graph, NodeId, runtime_names};
 
 /// A scope with no more boxes than this, such as one Keras layer, reads better without a frame.
 const TOO_SMALL: usize = 3;
@@ -29,6 +30,7 @@ pub struct Scope {
     /// The cluster that the scope stands for, by its index in the outline.
     pub group: Option<usize>,
     housekeeping: Option<Housekeeping>,
+    is_loop: bool,
 }
 
 pub struct Scopes {
@@ -38,6 +40,8 @@ pub struct Scopes {
     by_group: Vec<Option<usize>>,
     /// Without housekeeping.
     total_weight: usize,
+    /// That of the largest scope which is no housekeeping.
+    largest_weight: usize,
 }
 
 /// The part of a branch that lies in one cluster, or outside all clusters.
@@ -107,7 +111,7 @@ impl<'a> Framing<'a> {
             // has a name.
             let parent = Piece { branch: branches[piece.branch].parent, ..piece };
             if weights.get(&parent) == Some(&weight) && branches[parent.branch].kind != BranchKind::Housekeeping {
-                let is_named = branches[piece.branch].kind == BranchKind::Named;
+                let is_named = branches[piece.branch].kind == BranchKind::Named || branches[piece.branch].is_loop;
                 framed.remove(if is_named { &parent } else { &piece });
             }
             let is_minor_piece = weight < LARGE_PIECE && 2 * weight <= branch_weights[piece.branch];
@@ -174,6 +178,7 @@ impl Scopes {
             by_node: vec![None; graph.id_bound()],
             by_group: vec![None; groups.all.len()],
             total_weight,
+            largest_weight: 0,
         };
         let mut scope_by_piece = HashMap::default();
         let mut innermost_by_leaf = HashMap::default();
@@ -183,6 +188,8 @@ impl Scopes {
                 .or_insert_with(|| scopes.add_round(leaf, &framing, groups, &mut scope_by_piece));
             scopes.by_node[id.index()] = innermost.map(|scope| scope as u32);
         }
+        let of_network = scopes.all.iter().filter(|scope| scope.housekeeping.is_none());
+        scopes.largest_weight = of_network.map(|scope| scope.weight).max().unwrap_or(0);
         scopes
     }
 
@@ -222,6 +229,7 @@ impl Scopes {
             weight,
             group: None,
             housekeeping: branch.housekeeping,
+            is_loop: branch.is_loop,
         });
         self.all.len() - 1
     }
@@ -236,6 +244,7 @@ impl Scopes {
             weight,
             group: Some(group),
             housekeeping: parent.and_then(|parent| self.all[parent].housekeeping),
+            is_loop: false,
         });
         self.all.len() - 1
     }
@@ -246,8 +255,13 @@ impl Scopes {
 
     /// The title of a scope that is no cluster.
     pub fn title(&self, scope: usize) -> String {
-        let Scope { name, kind, parent, .. } = &self.all[scope];
-        if *kind == BranchKind::Named { self.relative(*parent, name).replace('/', " / ") } else { name.to_string() }
+        let Scope { name, kind, parent, is_loop, .. } = &self.all[scope];
+        let title = if *kind == BranchKind::Named {
+            runtime_names::without_calls(self.relative(*parent, name)).replace('/', " / ")
+        } else {
+            name.to_string()
+        };
+        if *is_loop { format!("{title} · loop") } else { title }
     }
 
     /// The innermost scope of a boxed node.
@@ -269,6 +283,22 @@ impl Scopes {
         let named = self.outwards(scope).map(|scope| &self.all[scope]).find(|scope| scope.kind == BranchKind::Named);
         let inside = named.and_then(|scope| name.strip_prefix(scope.name.as_str())?.strip_prefix('/'));
         inside.filter(|inside| !inside.is_empty()).unwrap_or(name)
+    }
+
+    /// Whether a scope is the model, or one of its two or three main parts.
+    pub fn is_main_part(&self, scope: &Scope) -> bool {
+        const SMALLEST_PART: usize = 40;
+        let parent_weight = scope.parent.map_or(self.total_weight, |parent| self.all[parent].weight);
+        let is_largest = scope.parent.is_none() && scope.weight == self.largest_weight;
+        let is_large_share = scope.weight > SMALLEST_PART && (is_largest || 3 * scope.weight > parent_weight);
+        // A large loop has too many edges to be read at first sight.
+        let is_large_loop = scope.is_loop && scope.weight > SMALL_GRAPH;
+        !is_large_loop && (self.holds_most_of_parent(scope) || (scope.kind == BranchKind::Named && is_large_share))
+    }
+
+    /// Whether a scope is one call of a TensorFlow function such as `batchnorm`, in a graph that is too large to show those.
+    pub fn is_detail(&self, scope: &Scope) -> bool {
+        self.total_weight > SMALL_GRAPH && scope.kind == BranchKind::Named && runtime_names::is_scope_of_op(&scope.name)
     }
 
     /// Whether a scope has more than three quarters of the boxes of its parent.

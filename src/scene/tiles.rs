@@ -9,8 +9,10 @@ use crate::engine::ir::{Graph, NodeId};
 
 pub const BOX_HEIGHT: f32 = 46.0;
 pub const MAX_BOX_WIDTH: f32 = 360.0;
+/// A title such as `first … last` has two names.
+const MAX_SCOPE_WIDTH: f32 = 520.0;
 const MIN_BOX_WIDTH: f32 = 204.0;
-/// A function may have only half of the canvas, and its names are short.
+/// A small function may have only half of the canvas, and its names are short.
 const MIN_BOX_WIDTH_IN_FUNCTION: f32 = 164.0;
 const CHARACTER_WIDTH: f32 = 7.6;
 /// What a box needs beside its title.
@@ -182,7 +184,9 @@ fn tile_size(outline: &Outline, graph: &Graph, tile: &Tile) -> Vec2 {
             None => outline.scopes.title(scope).chars().count(),
         },
     };
-    let min_width = if outline.body.is_some() { MIN_BOX_WIDTH_IN_FUNCTION } else { MIN_BOX_WIDTH };
+    let min_width =
+        if outline.body.is_some() && outline.scopes.all.is_empty() { MIN_BOX_WIDTH_IN_FUNCTION } else { MIN_BOX_WIDTH };
     let width = title_length as f32 * CHARACTER_WIDTH + BOX_PADDING;
-    vec2(width.clamp(min_width, MAX_BOX_WIDTH), BOX_HEIGHT)
+    let max_width = if tile.subject.scope().is_some() { MAX_SCOPE_WIDTH } else { MAX_BOX_WIDTH };
+    vec2(width.clamp(min_width, max_width), BOX_HEIGHT)
 }

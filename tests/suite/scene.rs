@@ -92,11 +92,11 @@ fn constants_sit_in_their_consumer_and_hubs_lose_their_edges() {
 }
 
 #[test]
-fn a_variable_that_is_only_passed_on_sits_in_the_call() {
-    let lines = "w VarHandleOp\nv VarHandleOp\nr ReadVariableOp v\nx Neg r
+fn a_variable_that_is_only_read_or_passed_on_sits_in_its_reader() {
+    let lines = "w VarHandleOp\nv VarHandleOp\nr ReadVariableOp v\nx Neg r\nu VarHandleOp\nwrite AssignVariableOp u x
                  call StatefulPartitionedCall x w f=@f Tin=[DT_FLOAT,DT_RESOURCE] Tout=[DT_FLOAT]";
     let run = run(&model(lines), &Config::default());
-    assert_eq!(boxes(&run, &place(&run, None, &Folds::all(true), false)), "v, r, x, call");
+    assert_eq!(boxes(&run, &place(&run, None, &Folds::all(true), false)), "x, u, write, call");
 }
 
 #[test]
@@ -228,7 +228,7 @@ fn savers_and_initializers_are_set_aside_without_their_edges() {
             (format!("l{index}/w"), index.checked_sub(1).map_or("x".to_owned(), |last| format!("l{last}/y")));
         format!(
             "{v} VariableV2 shape=<2>\n{v}/noise RandomUniform [2] T=DT_INT32\n{v}/Assign Assign {v} {v}/noise\n{v}/read Identity {v}
-             l{index}/m Mul {input} {v}/read\nl{index}/y Relu l{index}/m
+             l{index}/m Mul {input} {v}/read\nl{index}/a Neg l{index}/m\nl{index}/b Abs l{index}/a\nl{index}/y Relu l{index}/b
              save/r{index} RestoreV2 dtypes=[DT_FLOAT]\nsave/a{index} Assign {v} save/r{index}\n"
         )
     };
@@ -237,10 +237,9 @@ fn savers_and_initializers_are_set_aside_without_their_edges() {
     let run = run(&model(&lines), &Config::default());
     let scene = place(&run, None, &Folds::all(false), false);
     let titles = boxes(&run, &scene);
-    assert!(
-        titles.starts_with("x, l0, Initializers, Saving and restoring, l1, l2") && titles.ends_with("l15"),
-        "{titles}"
-    );
+    let layers = (0..16).map(|index| format!("l{index}"));
+    let expected = ["x", "Initializers", "Saving and restoring"].map(str::to_owned).into_iter().chain(layers);
+    assert_eq!(titles.split(", ").sorted().collect_vec(), expected.sorted().collect_vec());
     assert_eq!((scene.edges.len(), scene.tiles.iter().flat_map(|tile| tile.undrawn).sum::<usize>()), (16, 0));
 }
 

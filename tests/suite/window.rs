@@ -20,8 +20,10 @@ use tempfile::TempDir;
 use crate::support::{EXAMPLE, function, pbtxt, pipeline, with_one_library};
 
 mod advice;
+mod first_sight;
 mod inference;
 mod inspecting;
+mod random_use;
 mod real_run;
 mod saving;
 mod sharing;

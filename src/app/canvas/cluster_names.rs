@@ -48,10 +48,11 @@ pub fn caveat(at_step: SceneAtStep, group: usize) -> Option<&'static str> {
     (trace.step_of_remark(remark) <= document.step()).then_some(trace.remarks[remark].code.id)
 }
 
-/// A narrow frame cuts the end off, so the caveat comes before the size.
+/// The name, and the caveat if there is one.
+pub fn short_title(at_step: SceneAtStep, group: usize) -> String {
+    [Some(name(at_step, group).as_str()), caveat(at_step, group)].into_iter().flatten().join(" ")
+}
+
 pub fn title(at_step: SceneAtStep, group: usize) -> String {
-    match caveat(at_step, group) {
-        Some(caveat) => format!("{} {caveat} · {}", name(at_step, group), size(at_step, group)),
-        None => format!("{} · {}", name(at_step, group), size(at_step, group)),
-    }
+    format!("{} · {}", short_title(at_step, group), size(at_step, group))
 }

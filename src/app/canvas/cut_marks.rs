@@ -7,7 +7,7 @@ use super::at_step::SceneAtStep;
 use crate::{
     app::{state::Link, style::theme},
     engine::{ir::NodeId, trace::ClusterState},
-    scene::{RoutedEdge, Scene},
+    scene::{FRAME_HEADER, RoutedEdge, Scene},
 };
 
 const RADIUS: f32 = 7.5;
@@ -35,7 +35,7 @@ impl CutMark {
         let mut links = at_step.live_wires(edge).map(Link::of);
         let refused_merge = links.clone().find(|link| cluster_state.refused_merge(link.cut()).is_some());
         let link = refused_merge.or_else(|| links.find(|&link| is_boundary(at_step.scene, cluster_state, link)))?;
-        let center = position(at_step.scene, edge, link.to)?;
+        let center = clear_of_titles(at_step.scene, edge, position(at_step.scene, edge, link.to)?)?;
         Some(Self { edge: index, link, center, is_refused_merge: refused_merge.is_some() })
     }
 
@@ -85,6 +85,20 @@ fn is_boundary(scene: &Scene, cluster_state: ClusterState, Link { from, to }: Li
     let is_clustered = |id| cluster_state.cluster_of(id).is_some() && scene.outline.groups.holding(id).is_some();
     let leaves_cluster = |inside, outside| is_clustered(inside) && cluster_state.rejection(outside).is_some();
     !from.is_control() && (leaves_cluster(from.node, to) || leaves_cluster(to, from.node))
+}
+
+/// The nearest place up the edge, or else down it, at which a mark covers no frame's header and no box.
+fn clear_of_titles(scene: &Scene, edge: &RoutedEdge, wanted: Pos2) -> Option<Pos2> {
+    const STEP: f32 = 6.0;
+    const MOST_STEPS: i8 = 24;
+    let is_clear = |center: &Pos2| {
+        let mark = Rect::from_center_size(*center, Vec2::splat(2.0 * RADIUS));
+        let covers_header = |frame: usize| mark.top() < scene.frames[frame].rect.top() + FRAME_HEADER - STEP;
+        !scene.frames_in(mark).any(covers_header) && scene.tiles_in(mark).next().is_none()
+    };
+    let steps = (1..=MOST_STEPS).map(|step| -step).chain(1..=MOST_STEPS);
+    let others = steps.filter_map(|step| edge.route.at_height(wanted.y + STEP * f32::from(step)));
+    [wanted].into_iter().chain(others).find(is_clear)
 }
 
 /// Above the frame of the consumer's cluster if the edge enters that frame, or else above the edge's end.

@@ -53,8 +53,9 @@ pub fn paint<'a>(
         // A tensor is labelled once for all the edges that start at one point, and again at the end of a long edge.
         let tensor = (start.at.x.to_bits(), start.at.y.to_bits(), label);
         let is_long = (end.at.y - start.at.y).abs() > LONG_EDGE;
+        let other_place = |space: &mut FreeSpace| if is_long { None } else { space.take_first(at_end) };
         if !labelled.contains(&tensor)
-            && let Some(place) = space.take_first(at_start).or_else(|| space.take_first(at_end))
+            && let Some(place) = space.take_first(at_start).or_else(|| other_place(&mut space))
         {
             painter.galley(screen_from_scene * place.min, galley.clone(), edge.color);
             labelled.insert(tensor);

@@ -106,7 +106,21 @@ impl Picture<'_> {
         painter.add(widgets::triangle(toggle, 3.8 * zoom, is_open, color));
 
         let max_width = header.right() - toggle.x - 2.0 * HEADER_PADDING * zoom;
-        let galley = painter.layout_job(widgets::one_line(&title, theme::regular(font_size), color, max_width));
+        let galley = match scopes.all[scope].group {
+            // A cluster's title ends in its size, which matters less than the number in its name.
+            Some(group)
+                if painter.layout_no_wrap(title.clone(), theme::regular(font_size), color).size().x > max_width =>
+            {
+                widgets::without_middle(
+                    painter,
+                    &cluster_names::short_title(self.at_step, group),
+                    theme::regular(font_size),
+                    color,
+                    max_width,
+                )
+            }
+            _ => widgets::without_middle(painter, &title, theme::regular(font_size), color, max_width),
+        };
         let corner = Align2::LEFT_CENTER.anchor_size(toggle + vec2(HEADER_PADDING * zoom, 0.0), galley.size()).min;
         // The background hides the edges that pass behind the title.
         painter.rect_filled(Rect::from_min_size(corner, galley.size()), 0.0, self.background_in(scope));
@@ -119,11 +133,17 @@ impl Picture<'_> {
         header.with_min_x(left).with_max_x(left + TOGGLE_WIDTH * self.zoom())
     }
 
-    /// What a label should not cross: the top and bottom lines of tints, and the headers of frames.
+    /// What a label should not cross: the four sides of tints and frames, and the headers of frames.
     pub fn frame_obstacles(&self) -> impl Iterator<Item = Rect> {
-        let lines = self
-            .tints_in_view()
-            .flat_map(|Tint { rect, .. }| [rect.with_max_y(rect.top()), rect.with_min_y(rect.bottom())]);
+        let areas = self.tints_in_view().map(|tint| tint.rect).chain(self.frames.iter().map(|&(_, rect)| rect));
+        let lines = areas.flat_map(|rect| {
+            [
+                rect.with_max_y(rect.top()),
+                rect.with_min_y(rect.bottom()),
+                rect.with_max_x(rect.left()),
+                rect.with_min_x(rect.right()),
+            ]
+        });
         let headers = self.frames.iter().map(|&(_, rect)| header_of(rect).shrink(HEADER_SLACK));
         lines.chain(headers)
     }

@@ -50,6 +50,7 @@ pub fn hovered_target(ui: &Ui, canvas: Rect, picture: &Picture) -> Option<Target
 pub fn targets_ui(ui: &Ui, id: Id, canvas: Rect, picture: &Picture, hovered: Option<Target>, outbox: &mut Outbox) {
     // A target with no widget of its own, such as an edge, is hovered and clicked through the canvas.
     let mut under_pointer = ui.interact(canvas, id, Sense::CLICK | Sense::DRAG);
+    under_pointer.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "The graph"));
     let mut click = None;
     if under_pointer.clicked() {
         click = Some(hovered.map_or(Click::Background, Click::On));

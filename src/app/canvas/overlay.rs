@@ -1,4 +1,4 @@
-//! The controls that float over the canvas.
+//! The controls that float over the canvas, and those in the bars above and below it.
 
 use egui::{Align2, Area, Button, Color32, Frame, Id, Order, Rect, RichText, Sense, Stroke, TextWrapMode, Ui, Vec2};
 
@@ -6,10 +6,7 @@ use crate::{
     app::{
         commands::{Command, Outbox, command_ui},
         state::{Colouring, Document, Showing, Viewport},
-        style::{
-            names::{function_name, node_name},
-            theme,
-        },
+        style::{names::node_name, theme},
         tasks::Placement,
     },
     scene::Filter,
@@ -21,11 +18,11 @@ pub(super) const CORNER_MARGIN: f32 = 12.0;
 const NARROW_CANVAS: f32 = 620.0;
 /// On a wider canvas the status fits beside the top controls.
 const WIDE_CANVAS: f32 = 800.0;
+const NARROWEST_FULL_BAR: f32 = 400.0;
 const CONTROLS_HEIGHT: f32 = 40.0;
 const CONTROLS_AND_PANE_TITLES_HEIGHT: f32 = 78.0;
-/// The width that the breadcrumb's names cannot use, in a row of its own and beside the top controls.
-const RESERVED_IN_OWN_ROW: f32 = 110.0;
-const RESERVED_BESIDE_CONTROLS: f32 = 490.0;
+/// The width that the breadcrumb's names cannot use.
+const RESERVED_WIDTH: f32 = 110.0;
 const CHAR_WIDTH: f32 = 7.4;
 /// The breadcrumb names only as many calls as get this many characters each.
 const CHARS_PER_CALL: usize = 22;
@@ -41,7 +38,6 @@ pub fn ui(ui: &Ui, canvas: Rect, document: &Document, viewport: &Viewport, place
     if document.showing() == Showing::Text {
         return;
     }
-    floating_ui(ui, canvas, Align2::LEFT_BOTTOM, "zoom", |ui| view_ui(ui, document, viewport, is_narrow, outbox));
 
     let top_height = if document.is_split() { CONTROLS_AND_PANE_TITLES_HEIGHT } else { CONTROLS_HEIGHT };
     let below_controls = canvas.with_min_y(canvas.top() + top_height);
@@ -50,21 +46,8 @@ pub fn ui(ui: &Ui, canvas: Rect, document: &Document, viewport: &Viewport, place
         floating_ui(ui, below_controls, Align2::RIGHT_TOP, "legend", |ui| legend_ui(ui, &legend));
     }
 
-    let has_breadcrumb = !document.call_stack.is_empty();
-    if has_breadcrumb {
-        let area = if is_narrow { below_controls } else { canvas };
-        let width = canvas.width() - if is_narrow { RESERVED_IN_OWN_ROW } else { RESERVED_BESIDE_CONTROLS };
-        floating_ui(ui, area, Align2::LEFT_TOP, "trail", |ui| breadcrumb_ui(ui, document, width, outbox));
-    }
-
     if let Some(status) = status(document, viewport, placement) {
-        let area = if has_breadcrumb && is_narrow {
-            below_controls.with_min_y(below_controls.top() + CONTROLS_HEIGHT)
-        } else if !has_breadcrumb && canvas.width() > WIDE_CANVAS {
-            canvas
-        } else {
-            below_controls
-        };
+        let area = if canvas.width() > WIDE_CANVAS { canvas } else { below_controls };
         floating_ui(ui, area, Align2::LEFT_TOP, "status", |ui| status_ui(ui, document, status, outbox));
     }
 }
@@ -128,7 +111,15 @@ fn showing_ui(ui: &mut Ui, document: &Document, is_narrow: bool, outbox: &mut Ou
     }
 }
 
-fn view_ui(ui: &mut Ui, document: &Document, viewport: &Viewport, is_narrow: bool, outbox: &mut Outbox) {
+fn style_bar(ui: &mut Ui) {
+    ui.spacing_mut().item_spacing = Vec2::splat(2.0);
+    ui.visuals_mut().widgets.inactive.weak_bg_fill = Color32::TRANSPARENT;
+}
+
+/// The zoom and the colours, for a bar of their own under the canvas.
+pub fn view_ui(ui: &mut Ui, document: &Document, viewport: &Viewport, outbox: &mut Outbox) {
+    let is_narrow = ui.available_width() < NARROWEST_FULL_BAR;
+    style_bar(ui);
     let zoom = viewport.camera.zoom();
     let decimals = if zoom < TINY_ZOOM { 1 } else { 0 };
     let percent = format!("{:.decimals$}%", zoom * 100.0);
@@ -176,8 +167,10 @@ fn legend_ui(ui: &mut Ui, legend: &[(String, Color32)]) {
     });
 }
 
-/// The graph, the callers and the function, as far as they fit in `width`.
-fn breadcrumb_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outbox) {
+/// The graph, the callers and the function, as far as they fit, for a bar of their own above the canvas.
+pub fn breadcrumb_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let width = ui.available_width() - RESERVED_WIDTH;
+    style_bar(ui);
     if ui.button("Graph").on_hover_text("Back to the graph").clicked() {
         outbox.push(Command::Leave(0));
     }
@@ -193,7 +186,7 @@ fn breadcrumb_ui(ui: &mut Ui, document: &Document, width: f32, outbox: &mut Outb
         let text = if index < first_named {
             "…".to_owned()
         } else {
-            function_name(name, chars / (calls.len() - first_named))
+            document.function_title(call.body, chars / (calls.len() - first_named))
         };
         let depth = index + 1;
         ui.label(RichText::new("›").color(theme::faint()));

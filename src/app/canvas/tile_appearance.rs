@@ -14,7 +14,7 @@ use crate::{
     base::words,
     engine::{
         infer::{Layout, State, datasets},
-        ir::{Graph, Node, NodeId, Output},
+        ir::{Graph, Node, NodeId, Output, runtime_names},
         trace::{Change, Remark, Weight},
     },
     scene::{Tile, TileSubject},
@@ -31,6 +31,8 @@ const MAX_CONSTANT_CHARS: usize = 16;
 pub struct Tag {
     pub text: String,
     pub color: Color32,
+    /// Whether the tag is left out where it would cut the title short.
+    pub is_optional: bool,
 }
 
 #[derive(Debug, Default)]
@@ -105,16 +107,26 @@ impl TileAppearance {
     }
 
     fn add_tag(&mut self, text: String, color: Color32) {
-        self.tags.push(Tag { text, color });
+        self.tags.push(Tag { text, color, is_optional: false });
     }
 
     fn write_node(&mut self, at_step: SceneAtStep, tile: &Tile, id: NodeId) {
         let graph = &at_step.state.graph;
-        let title = if graph.is_missing(id) { "Missing" } else { graph[id].op.name() };
+        let title = match graph[id].op.name() {
+            _ if graph.is_missing(id) => "Missing",
+            "_Arg" => "Input",
+            "_Retval" => "Result",
+            op => op,
+        };
         self.title = title.to_owned();
         self.subtitle = conversion(at_step.state, id).unwrap_or_else(|| {
             let name = at_step.scene.outline.scopes.relative(tile.within, &graph[id].name);
-            short_name(name, title, (tile.rect.width() / CHAR_WIDTH) as usize)
+            let key = if graph.body_of(id).is_none() { at_step.document.analysis.port_names.get(&id) } else { None };
+            short_name(
+                key.map_or(runtime_names::without_calls(name), String::as_str),
+                title,
+                (tile.rect.width() / CHAR_WIDTH) as usize,
+            )
         });
 
         if let Some(micros) = at_step.times().and_then(|times| times.of(id)) {
@@ -127,7 +139,7 @@ impl TileAppearance {
         } else if at_step.wrapped(id) == Some(Wrapped::ForGood) {
             self.add_tag("stays".to_owned(), Wrapped::ForGood.color());
         } else if let Some(text) = plain_tag(at_step, id) {
-            self.add_tag(text, theme::muted());
+            self.tags.push(Tag { text, color: theme::muted(), is_optional: true });
         }
     }
 
@@ -207,7 +219,19 @@ fn plain_tag(at_step: SceneAtStep, id: NodeId) -> Option<String> {
     if let Some(role) = run.roles.of(id) {
         return Some(role.participle().to_owned());
     }
-    pooling_window(node).or_else(|| node.data_inputs().iter().find_map(|&input| constant_tag(graph, input)))
+    let of_input = |&input: &Output| constant_tag(graph, input).or_else(|| variable_tag(at_step, id, input));
+    pooling_window(node).or_else(|| node.data_inputs().iter().find_map(of_input))
+}
+
+/// `var 3×3×8×16`, for a variable that sits in the box of `reader`.
+fn variable_tag(at_step: SceneAtStep, reader: NodeId, input: Output) -> Option<String> {
+    let State { graph, shapes } = at_step.state;
+    let sits_here = input.node != reader && at_step.scene.outline.host(input.node) == reader;
+    if !sits_here || graph.constant_behind(input.node).is_some() {
+        return None;
+    }
+    let shape = shapes[input].shape.to_string();
+    Some(if shape.chars().count() <= MAX_CONSTANT_CHARS { format!("var {shape}") } else { "var".to_owned() })
 }
 
 fn insertion_tag(at_step: SceneAtStep, id: NodeId) -> &'static str {

@@ -31,6 +31,8 @@ const TEXT_PADDING: f32 = 12.0;
 const TITLE_FONT: f32 = 13.0;
 /// When the subtitle is too small to read, the title fills the box in this size.
 const LONE_TITLE_FONT: f32 = 19.0;
+/// On the screen.
+const SMALLEST_TITLE_FONT: f32 = 7.5;
 /// The middles of the two lines of text, from the top of the box.
 const TITLE_Y: f32 = 15.0;
 const SUBTITLE_Y: f32 = 32.5;
@@ -177,7 +179,7 @@ impl TileShapes<'_> {
 
     /// Returns where the text is.
     fn add_text(&mut self, text: &str, font: FontId, color: Color32, anchor: Align2, at: Pos2, max_width: f32) -> Rect {
-        let galley = self.painter.layout_job(widgets::one_line(text, font, color, max_width));
+        let galley = widgets::without_middle(self.painter, text, font, color, max_width);
         let rect = anchor.anchor_size(at, galley.size());
         self.shapes.push(Shape::galley(rect.min, galley, color));
         rect
@@ -190,12 +192,16 @@ impl TileShapes<'_> {
         let title_color = if appearance.is_ghost() || appearance.is_faulty { theme::removed() } else { theme::text() };
         let Some(small) = font_size(theme::SMALL, zoom) else {
             if let Some(size) = font_size(LONE_TITLE_FONT, zoom) {
-                let font = theme::bold(size);
+                // A box is as wide as its title needs at the usual size, so a long title gets a smaller one.
+                let width = self.painter.layout_no_wrap(title.clone(), theme::bold(size), title_color).size().x;
+                let fitting = (2.0 * size * inner.width() / width.max(1.0)).floor() / 2.0;
+                let font = theme::bold(fitting.clamp(SMALLEST_TITLE_FONT.min(size), size));
                 self.add_text(title, font, title_color, Align2::CENTER_CENTER, inner.center(), inner.width());
             }
             return;
         };
 
+        let font = theme::bold(font_size(TITLE_FONT, zoom).unwrap_or(small));
         let mut title_start = pos2(inner.left(), inner.top() + TITLE_Y * zoom);
         let subtitle_start = pos2(inner.left(), inner.top() + SUBTITLE_Y * zoom);
         let mut title_end = inner.right();
@@ -208,10 +214,17 @@ impl TileShapes<'_> {
             // A scope's name needs the whole first line.
             subtitle_end = self.add_tags(tags, inner, subtitle_start.y, small);
         } else {
-            title_end = self.add_tags(tags, inner, title_start.y, small);
+            // The op matters more than a constant's shape, which the inspector has too.
+            let width_of = |text: &str, font| self.painter.layout_no_wrap(text.to_owned(), font, title_color).size().x;
+            let room = inner.width() - width_of(title, font.clone()) - TAG_GAP * zoom;
+            let gives_way = |tag: &Tag| {
+                tag.is_optional && width_of(&tag.text, theme::regular(small)) > room.min(inner.width() * MAX_TAG_SHARE)
+            };
+            if !tags.iter().any(gives_way) {
+                title_end = self.add_tags(tags, inner, title_start.y, small);
+            }
         }
 
-        let font = theme::bold(font_size(TITLE_FONT, zoom).unwrap_or(small));
         self.add_text(title, font, title_color, Align2::LEFT_CENTER, title_start, title_end - title_start.x);
         let color = if appearance.is_ghost() { theme::faint() } else { theme::muted() };
         let width = subtitle_end - subtitle_start.x;

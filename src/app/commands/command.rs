@@ -15,6 +15,14 @@ use crate::{
 /// Where panels leave what the user asked for.
 pub type Outbox = Vec<Command>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Towards {
+    Left,
+    Right,
+    Up,
+    Down,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     // These have a label, and most have a key.
@@ -59,6 +67,7 @@ pub enum Command {
     ToggleFold,
     OpenAllScopes,
     FoldAllScopes,
+    Pan(Towards),
     ZoomIn,
     ZoomOut,
     ZoomToFit,

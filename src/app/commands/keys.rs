@@ -3,7 +3,7 @@
 use egui::{Context, Event, Key, KeyboardShortcut, Modifiers, PointerButton};
 
 use super::{
-    command::{Command, Command::*},
+    command::{Command, Command::*, Towards},
     menus::listed,
 };
 use crate::{
@@ -16,6 +16,8 @@ const SHIFT: Modifiers = Modifiers::SHIFT;
 const ALT: Modifiers = Modifiers::ALT;
 /// On a Mac this is the Command key.
 const CTRL: Modifiers = Modifiers::COMMAND;
+/// On a Mac, Command+H hides the window and Command+M minimizes it, so there these take the Control key.
+const CTRL_BESIDE_MAC: Modifiers = if cfg!(target_os = "macos") { Modifiers::CTRL } else { CTRL };
 
 /// Keys that no menu shows. A presenter's remote sends the page keys.
 static SECOND_KEYS: [(Key, Command); 3] =
@@ -40,6 +42,10 @@ impl Command {
             PreviousChange => ("Previous change", SHIFT, Key::N),
             GoToInput => ("Up to an input", PLAIN, Key::ArrowUp),
             GoToConsumer => ("Down to a consumer", PLAIN, Key::ArrowDown),
+            Pan(Towards::Left) => ("Pan left", CTRL, Key::ArrowLeft),
+            Pan(Towards::Right) => ("Pan right", CTRL, Key::ArrowRight),
+            Pan(Towards::Up) => ("Pan up", CTRL, Key::ArrowUp),
+            Pan(Towards::Down) => ("Pan down", CTRL, Key::ArrowDown),
             GoToFarEnd => ("To the edge's far end", PLAIN, Key::J),
             GoBack => ("Back", ALT, Key::ArrowLeft),
             GoForward => ("Forward", ALT, Key::ArrowRight),
@@ -56,7 +62,7 @@ impl Command {
             Ask(Purpose::Export) => ("Export…", CTRL, Key::E),
             Ask(Purpose::Verify) => ("Verify…", CTRL | SHIFT, Key::E),
             Ask(Purpose::Capture) => ("Capture a run…", CTRL | SHIFT, Key::R),
-            Ask(Purpose::Profile) => ("Measure the times…", CTRL, Key::M),
+            Ask(Purpose::Profile) => ("Measure the times…", CTRL_BESIDE_MAC, Key::M),
             Ask(Purpose::LoadProfile) => ("Load a profile…", CTRL | SHIFT, Key::M),
             EditSettings => ("Settings…", CTRL, Key::Comma),
             Ask(Purpose::AddPlugin) => ("Add plugin…", CTRL | SHIFT, Key::P),
@@ -65,7 +71,7 @@ impl Command {
             Ask(Purpose::SaveWorkspace) => ("Save workspace…", CTRL, Key::S),
             Ask(Purpose::Compare) => ("Compare with…", CTRL, Key::D),
             Ask(Purpose::ExportPicture) => ("Export a picture…", CTRL, Key::P),
-            Ask(Purpose::ExportWalk) => ("Export the walk as a web page…", CTRL, Key::H),
+            Ask(Purpose::ExportWalk) => ("Export the walk as a web page…", CTRL_BESIDE_MAC, Key::H),
             Close => ("Close, and show the lessons", CTRL, Key::W),
             TogglePresenting => ("Present", PLAIN, Key::F5),
             ToggleAutoplay => ("Play or pause", PLAIN, Key::Space),
@@ -142,7 +148,7 @@ pub fn pressed(ctx: &Context, is_typing: bool) -> Vec<Command> {
         commands.push(CopyName);
     }
     for (KeyboardShortcut { modifiers, logical_key }, command) in shortcuts() {
-        let is_for_text_field = is_typing && (!modifiers.command || *command == CopyName);
+        let is_for_text_field = is_typing && (!modifiers.command || matches!(command, CopyName | Pan(_)));
         // Space presses the button that has the focus.
         let is_for_button = *command == ToggleAutoplay && ctx.memory(|memory| memory.focused().is_some());
         if is_for_text_field || is_for_button {

@@ -1,6 +1,6 @@
 //! The menus. Each is a list of groups, with a separator between groups.
 
-use super::command::{Command, Command::*};
+use super::command::{Command, Command::*, Towards};
 use crate::{
     app::state::{Purpose, Showing},
     scene::Reach,
@@ -32,6 +32,7 @@ const GO_MENU: &[&[Command]] = &[
     &[NextChange, PreviousChange, GoToInput, GoToConsumer, GoToFarEnd],
     &[Focus(Reach::Neighbours), Focus(Reach::Inputs), Focus(Reach::Consumers)],
     &[EnterSelected, LeaveFunction],
+    &[Pan(Towards::Left), Pan(Towards::Right), Pan(Towards::Up), Pan(Towards::Down)],
     &[MarkSelected, DropMarks],
     &[CopyName, Deselect],
 ];

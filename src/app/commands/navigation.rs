@@ -1,6 +1,8 @@
 //! The commands that move the user through the trace and the scene.
 
-use super::command::Command;
+use egui::Vec2;
+
+use super::command::{Command, Towards};
 use crate::{
     app::state::{Aim, Document, Link, Piece, Place, Selection, Showing, Viewport},
     engine::{
@@ -113,6 +115,7 @@ impl Navigator<'_> {
                 self.viewport.aim = Some(Aim::Fit);
             }
 
+            Command::Pan(direction) => self.pan(direction),
             Command::ZoomIn => self.viewport.camera.zoom_by(ZOOM_STEP),
             Command::ZoomOut => self.viewport.camera.zoom_by(1.0 / ZOOM_STEP),
             Command::ZoomToFit => self.viewport.aim = Some(Aim::Fit),
@@ -120,6 +123,19 @@ impl Navigator<'_> {
             // The controller has carried out all the others.
             _ => {}
         }
+    }
+
+    /// By a third of the canvas.
+    fn pan(&mut self, direction: Towards) {
+        let Some(bounds) = self.viewport.scene(self.document).map(|scene| scene.bounds) else { return };
+        let drag = match direction {
+            Towards::Left => Vec2::RIGHT,
+            Towards::Right => Vec2::LEFT,
+            Towards::Up => Vec2::DOWN,
+            Towards::Down => Vec2::UP,
+        };
+        let camera = &mut self.viewport.camera;
+        camera.pan(drag * camera.size / 3.0, bounds);
     }
 
     fn next_phase(&mut self) {

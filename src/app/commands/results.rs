@@ -183,10 +183,10 @@ fn node_to_open_at(document: &Document) -> Option<NodeId> {
     if let Some(selected) = document.selected_node() {
         return Some(selected);
     }
-    // A graph that opens folded is first shown whole.
+    // A graph that opens folded stays so, and is shown where its network starts.
     let opens_folded =
         !document.options.folds.open_by_default && document.phase().is_none() && document.body().is_none();
-    if opens_folded { None } else { document.first_change() }
+    if opens_folded { None } else { document.first_changed_node() }
 }
 
 fn halt_notice(document: &Document) -> Option<Notice> {

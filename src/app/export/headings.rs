@@ -5,6 +5,7 @@ use crate::{
     app::{
         canvas::print::Heading,
         state::{Document, Showing},
+        style::names::PROSE_NAME,
     },
     base::words,
     engine::trace::{Step, Tally},
@@ -51,7 +52,7 @@ pub fn of_run(document: &Document) -> Heading {
 fn title(document: &Document, position: &str) -> String {
     let title = format!("{} · {position}", document.analysis.heading());
     match document.body() {
-        Some(body) => format!("{title} · in {}", document.cursor.graph.body(body).name),
+        Some(body) => format!("{title} · in {}", document.function_title(body, PROSE_NAME)),
         None => title,
     }
 }

@@ -23,7 +23,7 @@ use crate::{
     app::{
         canvas::{legend::Legend, print, print::Printer},
         state::{Document, Showing},
-        style::theme,
+        style::{names::PROSE_NAME, theme},
         tasks::SceneCache,
     },
     engine::{
@@ -272,7 +272,7 @@ impl<'a> PageBuilder<'a> {
         let drawn = DrawnPicture { index: self.pictures.len(), scene, sheet_from_scene: sheet.sheet_from_scene };
         self.pictures.push(Picture {
             size: sheet.size.into(),
-            function: document.body().map(|body| document.cursor.graph.body(body).name.to_string()),
+            function: document.body().map(|body| document.function_title(body, PROSE_NAME)),
             runs: self.elements.add(svg::elements(sheet)),
         });
         Ok(drawn)

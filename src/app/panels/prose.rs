@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use egui::{Color32, CursorIcon, Sense, TextFormat, Ui, Vec2, WidgetInfo, WidgetType, text::LayoutJob};
+use egui::{
+    Color32, CursorIcon, Key, Sense, TextFormat, Ui, Vec2, WidgetInfo, WidgetType,
+    text::{CCursor, LayoutJob},
+};
 use itertools::Itertools;
 
 use crate::{
@@ -11,7 +14,7 @@ use crate::{
         style::{
             names::{PROSE_NAME, function_name, node_name},
             theme,
-            widgets::card_ui,
+            widgets::{card_ui, show_focus},
         },
     },
     engine::ir::{BodyId, Graph, split_port},
@@ -99,6 +102,18 @@ pub fn styled_prose_ui(
     response.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, galley.text()));
     let pointed_char =
         response.hover_pos().map(|at| usize::from(galley.cursor_from_pos(at - rect.min - Vec2::X * 3.0).index));
+    // Each name is also a widget of its own, for the Tab key and for screen readers.
+    for (index, (chars, mention)) in links.iter().enumerate() {
+        let [start, end] = [chars.start, chars.end].map(|char| galley.pos_from_cursor(CCursor::new(char)));
+        let area = if start.top() == end.top() { start.union(end) } else { start.with_max_x(rect.width()) };
+        let sense = Sense::focusable_noninteractive();
+        let link = ui.interact(area.translate(rect.min.to_vec2()), response.id.with(index), sense);
+        link.widget_info(|| WidgetInfo::labeled(WidgetType::Link, true, format!("Go to {}", mention.short_name)));
+        show_focus(ui, &link);
+        if link.has_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+            outbox.push(mention.on_click.clone());
+        }
+    }
     ui.painter().galley(rect.min, galley, color);
 
     if let Some(pointed_char) = pointed_char

@@ -101,7 +101,11 @@ impl Search {
     }
 
     fn field_ui(&mut self, ui: &mut Ui, width: f32) -> Response {
-        let field = TextEdit::singleline(&mut self.query).hint_text("Find a node (Ctrl+F)");
+        let field = TextEdit::singleline(&mut self.query).hint_text(if width < 170.0 {
+            "Find a node"
+        } else {
+            "Find a node (Ctrl+F)"
+        });
         let field = ui.add(field.desired_width(width).margin(vec2(10.0, 5.0)));
         if std::mem::take(&mut self.wants_focus) {
             field.request_focus();

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use egui::{Align, Button, Label, Layout, MenuBar, RichText, ScrollArea, Ui, containers::menu::MenuButton};
+use egui::{Align, Button, Id, Label, Layout, MenuBar, RichText, ScrollArea, Ui, containers::menu::MenuButton};
 
-use super::{configure::run_with, recent, search::Search};
+use super::{cache::cached, configure::run_with, recent, search::Search};
 use crate::{
     app::{
         commands::{Command, Outbox, command_ui, menus},
@@ -12,14 +12,14 @@ use crate::{
         style::{names::function_name, theme},
     },
     base::words,
-    engine::driver::Config,
+    engine::{driver::Config, infer::calls},
 };
 
 // A narrow bar leaves out these controls, unless it has this much width left when it comes to them.
 const ROOM_FOR_CAPTURE: f32 = 1350.0;
-const ROOM_FOR_VERIFY: f32 = 700.0;
+const ROOM_FOR_VERIFY: f32 = 1000.0;
 const ROOM_FOR_SIGNATURE: f32 = 480.0;
-const ROOM_FOR_JUMP: f32 = 200.0;
+const ROOM_FOR_JUMP: f32 = 380.0;
 
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
     // A menu bar restyles its buttons, which suits only the menus.
@@ -78,13 +78,23 @@ fn controls_ui(ui: &mut Ui, document: &Document, search: &mut Search, outbox: &m
     if ui.available_width() > ROOM_FOR_SIGNATURE {
         signature_ui(ui, document, outbox);
     }
-    search.ui(ui, document, (ui.available_width() * 0.5).min(330.0), outbox);
+    search.ui(ui, document, (ui.available_width() * 0.33).clamp(110.0, 330.0), outbox);
     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
         jump_ui(ui, "←", Command::GoBack, !document.jumps.back.is_empty(), outbox);
         jump_ui(ui, "→", Command::GoForward, !document.jumps.forward.is_empty(), outbox);
-        let nodes = words::count(document.cursor.graph.node_count(), "node");
+        let nodes = words::count(node_count(ui, document), "node");
         ui.add(Label::new(format!("{} · {nodes}", document.analysis.name())).truncate());
     });
+}
+
+/// With the nodes of the functions that run, in which a TensorFlow 2 model has its network.
+fn node_count(ui: &Ui, document: &Document) -> usize {
+    let graph = &document.cursor.graph;
+    if document.analysis.callers.is_empty() {
+        return graph.node_count();
+    }
+    let key = (document.analysis.serial, document.cursor.step());
+    *cached(ui, Id::new("node count"), key, || calls::running(graph, &document.analysis.run.roles).count())
 }
 
 fn button_ui(ui: &mut Ui, command: Command, outbox: &mut Outbox) {

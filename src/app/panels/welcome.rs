@@ -51,7 +51,12 @@ fn page_ui(ui: &mut Ui, recent: &[PathBuf], outbox: &mut Outbox) {
         command_ui(ui, Button::new("Type a path…"), Command::Ask(Purpose::OpenModel), outbox);
         command_ui(ui, Button::new(Command::OpenExample.label()), Command::OpenExample, outbox);
     });
-    let formats = "Or drop one here: a graph, a SavedModel, a Keras file, a capture, a TensorBoard log or a workspace.";
+    // winit reports no dropped file on Wayland.
+    let is_wayland =
+        cfg!(target_os = "linux") && std::env::var_os("WAYLAND_DISPLAY").is_some_and(|name| !name.is_empty());
+    let opening = if is_wayland { "It opens" } else { "Or drop one here:" };
+    let formats =
+        format!("{opening} a graph, a SavedModel, a Keras file, a capture, a TensorBoard log or a workspace.");
     ui.label(RichText::new(formats).color(theme::muted()));
     if !recent.is_empty() {
         ui.add_space(12.0);

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smol_str::SmolStr;
 
@@ -22,7 +22,7 @@ use crate::{
             run,
             times::{Ranking, Times},
         },
-        infer::{Size, functions::Callers},
+        infer::{Size, functions::Callers, outputs::LikelyOutput},
         ir::{BodyId, Graph, Model, NodeId, Problem, RolesError},
         trace::{Counts, Cursor, Halt, Step},
     },
@@ -81,6 +81,10 @@ pub struct Analysis {
     /// The nodes that have a part in a problem.
     pub faulty: HashSet<NodeId>,
     pub inference: Option<InferenceGain>,
+    /// What to offer as fetches, in a graph that has more unread nodes than a person would call outputs.
+    pub likely_outputs: Vec<LikelyOutput>,
+    /// The signatures' keys for their inputs and outputs.
+    pub port_names: HashMap<NodeId, String>,
     pub advice: OnceLock<Advice>,
     /// What the search for advice is doing.
     advice_progress: Mutex<String>,
@@ -183,6 +187,8 @@ impl Analysis {
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             is_preview: false,
             inference,
+            likely_outputs: run.outputs_to_offer(&model),
+            port_names: port_names(&model, &run),
             advice: OnceLock::new(),
             advice_progress: Mutex::new("Looking for advice".to_owned()),
             hierarchy,
@@ -256,6 +262,13 @@ impl Analysis {
         let last_busy = (0..phase).rfind(|&earlier| !is_idle(earlier))?;
         Some(last_busy + 1)
     }
+}
+
+fn port_names(model: &Model, run: &Run) -> HashMap<NodeId, String> {
+    // A call with several results has several keys, and is better known by its name.
+    let is_single = |id: &&NodeId| run.cursor.shapes.outputs(**id).len() == 1;
+    let ends = run.roles.inputs.iter().chain(&run.roles.fetches).filter(is_single);
+    ends.filter_map(|&id| Some((id, model.port_name(id)?.to_owned()))).collect()
 }
 
 fn common_devices(graph: &Graph) -> Vec<SmolStr> {

@@ -7,11 +7,15 @@ const MAX_ZOOM: f32 = 3.0;
 /// Names can be read from this zoom up.
 const READABLE: f32 = 0.7;
 const NEARLY_FULL_SIZE: f32 = 0.8;
+/// A narrower canvas opens a little zoomed out, to show more than one column of boxes.
+const NARROW_CANVAS: f32 = 700.0;
 /// Boxes' titles can be read from this zoom up.
 const TITLES_READABLE: f32 = 0.39;
 /// The zoom for a small scene that fills the canvas goes no higher.
 const MAX_FILLING_ZOOM: f32 = 1.3;
 const MARGIN: f32 = 64.0;
+/// The controls and the titles are above the scene.
+const HEADROOM: f32 = 104.0;
 /// No scene reaches this far from the origin.
 const FARTHEST: f32 = 1e8;
 /// The share of the canvas's width and height in which a box counts as well in view.
@@ -145,22 +149,22 @@ impl Camera {
     pub fn frame(&mut self, focus: Option<Rect>, bounds: Rect) {
         self.fit(bounds);
         if let Some(focus) = focus
-            && self.goal.zoom < NEARLY_FULL_SIZE
+            && self.goal.zoom < READABLE
         {
+            let zoom = if self.size.x < NARROW_CANVAS { NEARLY_FULL_SIZE } else { 1.0 };
+            let view = self.size / zoom;
             // Off centre, because removed nodes stand to the right.
-            let wanted = focus.center() + self.size / vec2(10.0, 8.0);
-            let half_height = self.size.y / 2.0 - MARGIN;
+            let wanted = focus.center() + view / vec2(10.0, 8.0);
+            let half_height = view.y / 2.0 - MARGIN;
             let top = bounds.top() + half_height;
             let bottom = bounds.bottom() - half_height;
             let y = if top < bottom { wanted.y.clamp(top, bottom) } else { top.midpoint(bottom) };
-            self.goal = Pose { middle: pos2(wanted.x, y), zoom: 1.0 };
+            self.goal = Pose { middle: pos2(wanted.x, y), zoom };
         }
     }
 
     /// Shows the scene's whole width if it can still be read then, from the top or round `focus`.
     pub fn frame_width(&mut self, focus: Option<Rect>, bounds: Rect) {
-        /// The controls and the titles are above the scene.
-        const HEADROOM: f32 = 104.0;
         const SIDE_MARGIN: f32 = 18.0;
 
         let zoom = ((self.size.x - 2.0 * SIDE_MARGIN) / bounds.width().max(1.0)).clamp(READABLE, 1.0);

@@ -1,6 +1,8 @@
 //! Points the camera at what matters. A command only sets an [`Aim`], since its scene may not be placed yet.
 
 use egui::{Rect, Vec2, vec2};
+use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::{
     camera::{COMFORTABLE_SHARE, Camera},
@@ -8,7 +10,10 @@ use super::{
     viewport::Viewport,
 };
 use crate::{
-    engine::ir::NodeId,
+    engine::{
+        infer::{OpCategory, OpFacts},
+        ir::NodeId,
+    },
     scene::{Filter, Scene, Tile},
 };
 
@@ -18,8 +23,6 @@ const WHOLE_MARGIN: Vec2 = vec2(60.0, 26.0);
 const SPLIT_TITLES_HEIGHT: f32 = 110.0;
 /// This many of the nodes that a rewrite's reason names are shown with its subject, if they fit.
 const REASON_NODES_SHOWN: usize = 4;
-/// A folded scope is large if the largest has at most this many times its nodes.
-const LARGE_SCOPE_RATIO: usize = 4;
 
 /// What the camera should do once the scene is there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,11 +111,10 @@ impl Viewport {
             Aim::Start(_) | Aim::Follow(_) if document.is_split() => {
                 camera.frame_width(aim.node().and_then(|id| scene.node_rect(id)), scene.bounds);
             }
-            Aim::Start(id) => match id.and_then(|id| scene.node_rect(id)) {
-                Some(rect) => camera.frame(Some(rect), scene.bounds),
-                None if document.options.folds.open_by_default => camera.frame(largest_tile(scene), scene.bounds),
-                None => camera.overview(model_tile(scene), scene.bounds),
-            },
+            Aim::Start(id) => {
+                let start = id.and_then(|id| scene.node_rect(id)).or_else(|| start_of_network(document, scene));
+                camera.frame(start, scene.bounds);
+            }
             Aim::Follow(id) => camera.frame(scene.node_rect(id), scene.bounds),
             Aim::Node(id) => match scene.node_rect(id) {
                 Some(rect) => {
@@ -164,17 +166,35 @@ fn edge_ends_and_evidence(document: &Document) -> Vec<NodeId> {
     [link.to, link.from.node].into_iter().chain(document.evidence()).collect()
 }
 
-fn largest_tile(scene: &Scene) -> Option<Rect> {
-    scene.tiles.iter().rev().max_by_key(|tile| tile.members.len()).map(|tile| tile.rect)
+/// The box with the first convolution or matrix product, or else the start of the longest chain.
+fn start_of_network(document: &Document, scene: &Scene) -> Option<Rect> {
+    let graph = &document.cursor.graph;
+    let outline = &scene.outline;
+    let network = outline.boxed.iter().copied().filter(|&id| outline.scopes.housekeeping(id).is_none());
+    let is_heavy =
+        |&id: &NodeId| matches!(graph[id].op.category(), Some(OpCategory::Convolution | OpCategory::MatrixProduct));
+    // Of two networks in one file, the one whose scope is open is the larger.
+    let is_in_open_scope = |&id: &NodeId| scene.tile_of(id).is_some_and(|tile| scene.tiles[tile].within.is_some());
+    let first_heavy =
+        network.clone().filter(is_heavy).find(is_in_open_scope).filter(|_| !document.options.folds.open_by_default);
+    let first_heavy = first_heavy.or_else(|| network.clone().find(is_heavy));
+    scene.node_rect(first_heavy.or_else(|| start_of_longest_chain(scene))?)
 }
 
-/// The topmost of the large tiles. In a training graph that is the model, which comes before its gradients and its
-/// optimizer, though these are larger.
-fn model_tile(scene: &Scene) -> Option<Rect> {
-    let largest = scene.tiles.iter().map(|tile| tile.members.len()).max()?;
-    let computes = |tile: &Tile| scene.outline.scopes.housekeeping(tile.members[0]).is_none();
-    let large = scene.tiles.iter().filter(|tile| computes(tile) && LARGE_SCOPE_RATIO * tile.members.len() >= largest);
-    large.map(|tile| tile.rect).min_by(|a, b| a.top().total_cmp(&b.top()))
+fn start_of_longest_chain(scene: &Scene) -> Option<NodeId> {
+    let outline = &scene.outline;
+    let computes = |id: &NodeId| outline.scopes.housekeeping(*id).is_none();
+    let data_wires = outline.wires.iter().filter(|wire| !wire.from.is_control() && computes(&wire.to.node));
+    let consumers = data_wires.map(|wire| (wire.from.node, wire.to.node)).into_group_map();
+    let mut lengths = HashMap::<NodeId, usize>::default();
+    for id in outline.boxed.iter().rev() {
+        let longest_below = consumers.get(id).into_iter().flatten().filter_map(|consumer| lengths.get(consumer)).max();
+        lengths.insert(*id, longest_below.map_or(1, |length| length + 1));
+    }
+    let start = outline.boxed.iter().rev().copied().filter(computes).max_by_key(|id| lengths[id])?;
+    // An input may stand far from what reads it.
+    let next = consumers.get(&start).and_then(|consumers| consumers.iter().max_by_key(|id| lengths.get(id)));
+    Some(next.copied().unwrap_or(start))
 }
 
 /// If `id` is the subject of the current rewrite, adds the nodes that the reason names to its `rect`.

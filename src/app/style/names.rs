@@ -1,6 +1,6 @@
 //! The names of nodes and functions, shortened for display.
 
-use crate::engine::ir::{Graph, LAYOUT_SUFFIX, NodeId};
+use crate::engine::ir::{Graph, LAYOUT_SUFFIX, NodeId, runtime_names};
 
 /// A sentence has room for this many characters of a name, so a name in a sentence keeps its end.
 pub const PROSE_NAME: usize = 40;
@@ -44,13 +44,25 @@ fn is_control_flow_scope(scope: &str) -> bool {
 }
 
 pub fn node_name(graph: &Graph, id: NodeId, max_chars: usize) -> String {
-    short_name(&graph[id].name, graph[id].op.name(), max_chars)
+    short_name(runtime_names::without_calls(&graph[id].name), graph[id].op.name(), max_chars)
 }
 
-/// Drops the prefixes that Python gives every function. A name that is still too long keeps its end, which tells it
+/// Drops what Python and Keras add to every function's name. A name that is still too long keeps its end, which tells it
 /// apart.
 pub fn function_name(name: &str, max_chars: usize) -> String {
-    let name = name.strip_prefix("__inference_").unwrap_or(name);
+    let name = &match name.strip_prefix("__inference_") {
+        Some(numbered) => {
+            // The function's serial number is the last part that is a number. A copy has its purpose after that.
+            let mut parts: Vec<&str> = numbered.split('_').collect();
+            if let Some(serial) =
+                parts.iter().rposition(|part| part.parse::<u64>().is_ok()).filter(|&serial| serial > 0)
+            {
+                parts.remove(serial);
+            }
+            parts.join("_").replace("_layer_call_and_return_conditional_losses", "").replace("_layer_call_fn", "")
+        }
+        None => name.to_owned(),
+    };
     let name = name.strip_prefix("Dataset_").unwrap_or(name);
     if name.chars().count() > max_chars
         && let Some((start, _)) = name.char_indices().rev().nth(max_chars.saturating_sub(2))

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{
     theme,
-    widgets::{one_line, triangle},
+    widgets::{one_line, show_focus, triangle},
 };
 use crate::engine::trace::Counts;
 
@@ -63,7 +63,7 @@ impl Row {
             indent: 0.0,
             figures: Vec::new(),
             is_current: false,
-            sense: Sense::CLICK,
+            sense: Sense::click(),
         }
     }
 
@@ -112,6 +112,7 @@ impl Row {
         let is_clickable = self.sense.senses_click();
         let role = if is_clickable { WidgetType::SelectableLabel } else { WidgetType::Label };
         response.widget_info(|| WidgetInfo::selected(role, true, self.is_current, self.full_text()));
+        show_focus(ui, &response);
         if !ui.is_rect_visible(rect) {
             return response;
         }

@@ -1,7 +1,10 @@
 //! The few pieces that every panel is built from.
 
+use std::sync::Arc;
+
 use egui::{
-    Color32, Context, FontId, Frame, Id, Margin, Pos2, ScrollArea, Shape, Stroke, TextFormat, Ui,
+    Color32, Context, FontId, Frame, Galley, Id, LayerId, Margin, Order, Painter, Pos2, Response, ScrollArea, Shape,
+    Stroke, StrokeKind, TextFormat, Ui,
     text::{LayoutJob, TextWrapping},
     vec2,
 };
@@ -18,6 +21,43 @@ pub fn one_line(text: &str, font: FontId, color: Color32, width: f32) -> LayoutJ
     job.wrap = TextWrapping::truncate_at_width(width.max(1.0));
     job.break_on_newline = false;
     job
+}
+
+/// One line that loses its middle if it is too wide. The two ends of a name tell it apart, and its end has its number.
+pub fn without_middle(painter: &Painter, text: &str, font: FontId, color: Color32, width: f32) -> Arc<Galley> {
+    let layout = |text: &str| painter.layout_job(one_line(text, font.clone(), color, f32::INFINITY));
+    let whole = layout(text);
+    if whole.size().x <= width {
+        return whole;
+    }
+    // A title such as `first … last` is cut where it has its ellipsis already.
+    let (start, end) = text.split_once(" … ").unwrap_or((text, text));
+    let (start, end): (Vec<char>, Vec<char>) =
+        (start.chars().take(LONGEST_LINE).collect(), end.chars().rev().take(LONGEST_LINE).collect());
+    let mut kept = (whole.text().chars().count() as f32 * width.max(0.0) / whole.size().x) as usize;
+    loop {
+        let of_end = kept.div_ceil(2).min(end.len());
+        let of_start = (kept - of_end).min(start.len());
+        let shortened: String = start[..of_start].iter().chain(&['…']).chain(end[..of_end].iter().rev()).collect();
+        let galley = layout(&shortened);
+        if galley.size().x <= width || kept == 0 {
+            return galley;
+        }
+        kept -= 1;
+    }
+}
+
+/// For a widget that paints itself: a ring while Tab has brought the focus to it, and it scrolls into sight.
+pub fn show_focus(ui: &Ui, response: &Response) {
+    if response.gained_focus() {
+        response.scroll_to_me(None);
+    }
+    if response.has_focus() {
+        // Above the widget's own background, which is painted later.
+        let layer = LayerId::new(Order::Foreground, Id::new("focus"));
+        let painter = ui.painter().clone().with_layer_id(layer);
+        painter.rect_stroke(response.rect, 3.0, Stroke::new(1.5, theme::link()), StrokeKind::Inside);
+    }
 }
 
 pub fn modal_frame(ctx: &Context) -> Frame {

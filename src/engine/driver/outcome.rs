@@ -2,9 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+
 use super::{Config, RunError};
 use crate::engine::{
-    infer::{datasets::is_dataset, functions, functions::Callers},
+    infer::{
+        datasets::is_dataset,
+        functions,
+        functions::Callers,
+        outputs::{LikelyOutput, likely_outputs},
+    },
     ir::{BodyKind, Graph, Model, Node, NodeId, Outlined, Problem, Roles, non_blocking_problems},
     passes::{layout, pass::Pass, prepare::prune, registry::INFERENCE},
     trace::{Cluster, Clustering, Cursor, Halt, Step, Trace},
@@ -160,6 +167,20 @@ impl Run {
         }
         let keeps_python_objects = !config.passes.contains(&&prune::PASS);
         layout::cpu_caveat(model, &self.roles, graph, keeps_python_objects)
+    }
+
+    /// What a person would fetch, in a graph that has no signature and whose unread nodes are not just its outputs.
+    pub fn outputs_to_offer(&self, model: &Model) -> Vec<LikelyOutput> {
+        let graph = &model.graph;
+        let has_signature = model.meta.signatures.values().any(|signature| !signature.outputs.is_empty());
+        let unread = graph.ids().filter(|&id| graph.readers(id).is_empty()).collect_vec();
+        let are_all_results = unread.len() <= 3
+            && unread.iter().all(|&id| !graph[id].is("NoOp") && !graph[id].op.name().starts_with("Assign"));
+        if has_signature || are_all_results || model.recording.is_some() || !self.problems.is_empty() {
+            return Vec::new();
+        }
+        let offers = likely_outputs(graph);
+        if offers.iter().map(|offer| offer.node).sorted().eq(unread) { Vec::new() } else { offers }
     }
 
     /// What is odd about the model that was run, and blocks nothing.

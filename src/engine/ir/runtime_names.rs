@@ -109,6 +109,11 @@ const SCOPES_OF_OPS: [&str; 15] = [
     "truncated_normal",
 ];
 
+/// The name that a node had in its function, before any call was inlined.
+pub fn without_calls(name: &str) -> &str {
+    splits(name).filter(|split| split.is_likely()).last().map_or(name, |split| split.name)
+}
+
 /// The layer that a node is most likely in: its innermost scope that no op has opened. A node without one stands for itself.
 pub fn layer(name: &str) -> &str {
     layer_path(name).rsplit('/').next().unwrap_or(name)
@@ -116,7 +121,7 @@ pub fn layer(name: &str) -> &str {
 
 /// [`layer`], with the scopes round it, but without the calls that were inlined.
 pub fn layer_path(name: &str) -> &str {
-    let own = splits(name).filter(|split| split.is_likely()).last().map_or(name, |split| split.name);
+    let own = without_calls(name);
     let mut path = parent_scope(own);
     while is_scope_of_op(path) {
         path = parent_scope(path);

@@ -100,6 +100,7 @@ pub fn enter_functions(
         recorder.refresh_shapes(job.model, job.roles, |graph, id| graph.body_of(id).is_some());
         Ok(words::count(entered.len(), "function"))
     })?;
+    recorder.count_as_bookkeeping();
     Ok(entered)
 }
 

@@ -61,6 +61,11 @@ impl Trace {
         self.remarks.iter().positions(|remark| remark.is_missed() && remark.is_on_whole_graph())
     }
 
+    /// How many remarks are misses that cost something. Warnings and routine decisions are none.
+    pub fn miss_count(&self) -> usize {
+        self.remarks.iter().filter(|remark| remark.weight == Weight::Costly).count()
+    }
+
     /// The remarks that cost something or warn, grouped by code: warnings first, then the largest groups.
     pub fn notable_remarks(&self) -> Vec<(&'static Code, Vec<usize>)> {
         let code_of = |index: usize| self.remarks[index].code;

@@ -55,6 +55,8 @@ pub struct Phase {
     pub first_step: Step,
     /// The graph after the phase.
     pub tally: Tally,
+    /// Whether the phase only gets the graph ready for the next, and changes nothing that a user would call a change.
+    pub is_bookkeeping: bool,
     /// The clusters after the phase, if the pass names them without making functions of them.
     pub clusters: Option<Vec<Cluster>>,
 }
@@ -71,7 +73,7 @@ impl Phase {
 
     /// Whether stepping passes over this phase, as over a dump that repeats the one before.
     pub fn is_skipped(&self) -> bool {
-        self.pass.skips_idle_phases && self.rewrites.is_empty()
+        self.is_bookkeeping || (self.pass.skips_idle_phases && self.rewrites.is_empty())
     }
 
     /// `layout/cancel-pairs`

@@ -260,6 +260,14 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
+    /// Lets stepping pass over the phase that has just ended, unless it has something to say.
+    pub fn count_as_bookkeeping(&mut self) {
+        if let Some(phase) = self.trace.phases.last_mut() {
+            phase.is_bookkeeping =
+                self.trace.remarks[phase.remarks.clone()].iter().all(|remark| remark.weight == Weight::Routine);
+        }
+    }
+
     /// Later phases must preserve what the graph gives now.
     pub fn verify_against(&mut self, now: &Inferred) {
         if let Some(verifier) = &mut self.verifier {
@@ -286,6 +294,7 @@ impl<'a> Recorder<'a> {
             remarks: start.remarks..self.trace.remarks.len(),
             first_step: Step(self.trace.last_step().0 + 1),
             tally: self.trace.phases.last().map_or(self.trace.original, |previous| previous.tally),
+            is_bookkeeping: false,
             clusters: self.clusters.take(),
         }
     }

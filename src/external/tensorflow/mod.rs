@@ -21,4 +21,4 @@ pub use self::{
     verify::verify,
 };
 
-pub const DEFAULT_PYTHON: &str = "python3";
+pub const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };

@@ -3,24 +3,27 @@
 //! It is made from the graph as the file has it, so every phase folds alike.
 
 mod folding;
-mod housekeeping;
+mod loops;
 mod overview;
 mod repeats;
 
 use foldhash::HashMap;
 use smol_str::SmolStr;
 
-pub use self::housekeeping::Housekeeping;
+pub use crate::engine::infer::housekeeping::Housekeeping;
 use crate::engine::{
     driver::Run,
+    infer::housekeeping,
     ir::{Graph, Model, NodeId, sorted_near_file_order},
-    trace::Step,
+    trace::{PassRecord, Step},
 };
 
 /// Name scopes below this depth are ignored.
 const MAX_DEPTH: usize = 24;
-/// A graph with no more nodes than this is shown as it is.
+/// A graph with no more nodes than this has only its name scopes and its housekeeping folded.
 pub const SMALL_GRAPH: usize = 120;
+/// A graph with no more nodes than this is shown as it is.
+const TINY_GRAPH: usize = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BranchKind {
@@ -39,11 +42,14 @@ pub struct Branch {
     pub kind: BranchKind,
     pub parent: usize,
     pub housekeeping: Option<Housekeeping>,
+    pub is_loop: bool,
 }
 
 pub struct Hierarchy {
     /// The first branch is the whole graph.
     pub branches: Vec<Branch>,
+    /// Whether the graph is too large to give its variables boxes of their own.
+    pub is_large: bool,
     by_node: Vec<Option<u32>>,
     by_path: HashMap<(Option<Housekeeping>, SmolStr), usize>,
 }
@@ -89,15 +95,27 @@ impl Hierarchy {
     }
 
     fn empty(graph: &Graph) -> Self {
-        let root = Branch { name: SmolStr::default(), kind: BranchKind::Named, parent: ROOT, housekeeping: None };
-        Self { branches: vec![root], by_node: vec![None; graph.id_bound()], by_path: HashMap::default() }
+        let root = Branch {
+            name: SmolStr::default(),
+            kind: BranchKind::Named,
+            parent: ROOT,
+            housekeeping: None,
+            is_loop: false,
+        };
+        Self {
+            branches: vec![root],
+            is_large: true,
+            by_node: vec![None; graph.id_bound()],
+            by_path: HashMap::default(),
+        }
     }
 
     /// `order` is topological.
     pub fn new(graph: &Graph, order: &[NodeId]) -> Self {
         let mut tree = Self::empty(graph);
-        let is_large = order.len() > SMALL_GRAPH;
-        let classes = if is_large { housekeeping::classify(graph, order) } else { vec![None; graph.id_bound()] };
+        tree.is_large = order.len() > SMALL_GRAPH;
+        let classes =
+            if order.len() > TINY_GRAPH { housekeeping::classify(graph, order) } else { vec![None; graph.id_bound()] };
 
         // Neighbours in the order mostly share a scope, which saves looking it up.
         let mut path = (None, "");
@@ -116,14 +134,21 @@ impl Hierarchy {
                 tree.by_node[id.index()] = Some(own as u32);
             }
         }
-        if is_large {
+        tree.frame_loops(graph, order);
+        if tree.is_large {
             tree.fold_repeats(graph, order);
         }
         tree
     }
 
     fn add(&mut self, name: SmolStr, kind: BranchKind, parent: usize) -> usize {
-        self.branches.push(Branch { name, kind, parent, housekeeping: self.branches[parent].housekeeping });
+        self.branches.push(Branch {
+            name,
+            kind,
+            parent,
+            housekeeping: self.branches[parent].housekeeping,
+            is_loop: false,
+        });
         self.branches.len() - 1
     }
 
@@ -159,6 +184,10 @@ impl Hierarchy {
         self.known_branch(id).or_else(|| self.branch_by_name(graph, id)).unwrap_or(ROOT)
     }
 
+    pub fn housekeeping_of(&self, graph: &Graph, id: NodeId) -> Option<Housekeeping> {
+        self.branches[self.branch_of(graph, id)].housekeeping
+    }
+
     fn known_branch(&self, id: NodeId) -> Option<usize> {
         let branch = (*self.by_node.get(id.index())?)?;
         Some(branch as usize)
@@ -191,7 +220,9 @@ impl Hierarchy {
 /// Inlining only adds nodes, and these have scopes of their own. So the hierarchy is made from the graph after it.
 fn step_after_inlining(model: &Model, run: &Run) -> Option<Step> {
     let trace = &run.trace;
-    if let Some(inlining) = trace.passes.iter().find(|record| record.pass.prepares() && trace.inlines(record)) {
+    let inlines = |record: &&PassRecord| record.pass.prepares() && trace.inlines(record);
+    // Lowering inlines too, and mostly comes next.
+    if let Some(inlining) = trace.passes.iter().skip_while(|record| !inlines(record)).take_while(inlines).last() {
         return Some(trace.last_step_of(inlining));
     }
     // Grappler inlines too, in one of its dumps.

@@ -104,7 +104,7 @@ impl Outline {
         let History { lives, mut changed_at, mut wires } = history(run, cursor, body, span, &groups);
         let graph = &cursor.graph;
         let order = union_order(graph, body, &groups, &lives, &wires);
-        let hosts = hosts(cursor, &run.roles, &groups, &order, &wires);
+        let hosts = hosts(cursor, &run.roles, &groups, tree, &order, &wires);
         // A change to a constant shows on the box that it sits in.
         for &id in &order {
             if let Some(host) = hosts[id.index()] {

@@ -1,10 +1,10 @@
 //! A table whose rows can be clicked, and that lays out only the rows in view.
 
-use egui::{Align, Label, Layout, RichText, Sense, Ui, Vec2, WidgetInfo, WidgetType};
+use egui::{Align, Key, Label, Layout, RichText, Sense, Ui, Vec2, WidgetInfo, WidgetType};
 use egui_extras::{TableBuilder, TableRow};
 use itertools::Itertools;
 
-use crate::app::style::theme;
+use crate::app::style::{theme, widgets::show_focus};
 
 const ROW_HEIGHT: f32 = 24.0;
 const GAP: f32 = 14.0;
@@ -105,10 +105,14 @@ impl<const N: usize> Table<'_, N> {
         for (index, Column { title, style }) in self.columns.into_iter().enumerate() {
             let color = if self.sorted_by.as_deref() == Some(&index) { theme::text() } else { theme::faint() };
             let text = RichText::new(title).font(theme::bold(theme::SMALL)).color(color);
-            let (_, response) = header.col(|ui| style.cell_ui(ui, text));
+            let mut is_entered = false;
+            let (_, response) = header.col(|ui| {
+                is_entered = self.sorted_by.is_some() && tab_stop_ui(ui, || format!("Order by {title}"));
+                style.cell_ui(ui, text);
+            });
             if let Some(sorted_by) = self.sorted_by.as_deref_mut() {
                 response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, format!("Sort by {title}")));
-                if response.on_hover_text("Sort by this").clicked() {
+                if response.on_hover_text("Sort by this").clicked() || is_entered {
                     *sorted_by = index;
                 }
             }
@@ -119,8 +123,15 @@ impl<const N: usize> Table<'_, N> {
     fn row_ui(&self, mut row: TableRow, cells: &[String; N]) -> bool {
         let is_current = self.current == Some(row.index());
         row.set_selected(is_current);
-        for (text, Column { style, .. }) in cells.iter().zip(self.columns) {
-            row.col(|ui| style.cell_ui(ui, style.typeset(text)));
+        let mut is_entered = false;
+        for (index, (text, Column { style, .. })) in cells.iter().zip(self.columns).enumerate() {
+            row.col(|ui| {
+                // Tab stops once in each row.
+                if index == 0 {
+                    is_entered = tab_stop_ui(ui, || format!("Go to {text}"));
+                }
+                style.cell_ui(ui, style.typeset(text));
+            });
         }
         let mut response = row.response();
         // The rectangle that egui gives reaches over the next row too.
@@ -128,6 +139,14 @@ impl<const N: usize> Table<'_, N> {
         response.widget_info(|| {
             WidgetInfo::selected(WidgetType::SelectableLabel, true, is_current, cells.iter().join(", "))
         });
-        response.clicked()
+        response.clicked() || is_entered
     }
+}
+
+/// Lets the focus rest on a cell. Returns whether Enter is pressed there.
+fn tab_stop_ui(ui: &Ui, label: impl Fn() -> String) -> bool {
+    let stop = ui.interact(ui.max_rect(), ui.id().with("tab stop"), Sense::focusable_noninteractive());
+    stop.widget_info(|| WidgetInfo::labeled(WidgetType::Link, true, label()));
+    show_focus(ui, &stop);
+    stop.has_focus() && ui.input(|input| input.key_pressed(Key::Enter))
 }

@@ -24,7 +24,7 @@ use crate::{
 const LINES: usize = 3;
 const ENTRIES_SHOWN: usize = 2;
 
-pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+pub fn matters_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let analysis = &document.analysis;
     if analysis.is_recorded() || !analysis.run.problems.is_empty() {
         return;
@@ -34,7 +34,12 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         faint_ui(ui, analysis.advice_progress());
         return;
     };
-    matters_ui(ui, document, advice, outbox);
+    lines_ui(ui, document, advice, outbox);
+}
+
+pub fn plan_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let analysis = &document.analysis;
+    let Some(advice) = analysis.advice.get() else { return };
     if !advice.entries.is_empty() {
         section_ui(ui, "What to do");
     }
@@ -46,7 +51,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 }
 
 /// The costliest transposes, the worst break between clusters and the slow map. Further places fill what is left.
-fn matters_ui(ui: &mut Ui, document: &Document, advice: &Advice, outbox: &mut Outbox) {
+fn lines_ui(ui: &mut Ui, document: &Document, advice: &Advice, outbox: &mut Outbox) {
     let slow_map = slow_map(document);
     let worst_of = |loss| advice.places.iter().position(|place| place.loss == loss);
     let worst = [Loss::Transposed, Loss::Crossing].into_iter().filter_map(worst_of);
@@ -104,6 +109,7 @@ fn entry_ui(ui: &mut Ui, advice: &Advice, index: usize, outbox: &mut Outbox) {
         ui.label(RichText::new(title).font(theme::bold(theme::BODY)));
         ui.label(&entry.message);
         ui.horizontal_wrapped(|ui| {
+            ui.visuals_mut().widgets.inactive.weak_bg_fill = theme::hovered();
             let (verb, effect) = match entry.kind {
                 ChangeKind::Model => ("Preview", "Run the passes again as if the model had this change"),
                 _ => ("Apply", "Run the passes again with this change"),

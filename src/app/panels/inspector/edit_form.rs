@@ -1,6 +1,6 @@
 //! "Try a change": the form in which the user edits a node.
 
-use egui::{ComboBox, Id, Key, TextEdit, Ui};
+use egui::{ComboBox, Id, Key, TextEdit, Ui, WidgetInfo, WidgetType};
 
 use crate::{
     app::{
@@ -72,10 +72,11 @@ fn form_ui(ui: &mut Ui, document: &Document, name: &str, node: &Node, outbox: &m
     let mut typed = ui.data(|data| data.get_temp(typed_id)).unwrap_or_else(|| current_value(chosen));
 
     ui.horizontal(|ui| {
-        let label = ui.label("Change");
+        ui.label("Change");
         let menu = ComboBox::from_id_salt(chosen_id).width(ui.available_width()).truncate();
         let response = menu.show_index(ui, &mut chosen, fields.len(), |index| fields[index].0);
-        if response.labelled_by(label.id).changed() {
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::ComboBox, true, "What to change"));
+        if response.changed() {
             typed = current_value(chosen);
         }
     });

@@ -9,10 +9,7 @@ use crate::{
         commands::{Command, Outbox},
         panels::rows::{go_to_ui, link_row},
         state::Document,
-        style::{
-            names::function_name,
-            widgets::{excerpt_ui, list_ui, section_ui},
-        },
+        style::widgets::{excerpt_ui, list_ui, section_ui},
     },
     base::words,
     engine::ir::{BodyId, BodyKind, Graph, Node, NodeId},
@@ -34,7 +31,7 @@ pub fn vectorized_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 pub fn overview_ui(ui: &mut Ui, document: &Document, body: BodyId, outbox: &mut Outbox) {
     let graph = &document.cursor.graph;
     let ids = graph.ids_in(Some(body)).filter(|&id| graph.body(body).control_sink != Some(id)).collect_vec();
-    heading_ui(ui, &format!("A function of {}", words::count(ids.len(), "node")), &graph.body(body).name);
+    heading_ui(ui, &document.function_title(body, 30), &format!("A function of {}", words::count(ids.len(), "node")));
     for (title, op) in [("Arguments", "_Arg"), ("Results", "_Retval")] {
         let ports = ids.iter().copied().filter(|&id| graph[id].is(op)).collect_vec();
         section_ui(ui, &format!("{title} · {}", words::grouped(ports.len())));
@@ -66,8 +63,9 @@ fn functions_ui(ui: &mut Ui, document: &Document, title: &str, bodies: &[BodyId]
     excerpt_ui(ui, Id::new((title, bodies.first())), bodies.len(), FUNCTIONS_SHOWN, |ui, shown| {
         for &body in bodies.iter().take(shown) {
             let name = &graph.body(body).name;
-            let row =
-                link_row(function_name(name, 30)).figure(summary(graph, body)).current(document.body() == Some(body));
+            let row = link_row(document.function_title(body, 30))
+                .figure(summary(graph, body))
+                .current(document.body() == Some(body));
             if row.show(ui).on_hover_text(format!("Enter {name}")).clicked() {
                 outbox.push(Command::Enter(body));
             }

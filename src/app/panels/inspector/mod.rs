@@ -6,6 +6,7 @@ mod changes;
 mod cluster;
 mod edge;
 mod edit_form;
+mod endpoints;
 mod functions;
 mod heading;
 mod history;

@@ -5,27 +5,26 @@ use std::ops::Range;
 use egui::{Id, RichText, Ui};
 use itertools::Itertools;
 
-use super::{advice, functions, heading::heading_ui};
+use super::{advice, endpoints, functions, heading::heading_ui};
 use crate::{
     app::{
-        commands::{Command, Outbox},
+        commands::Outbox,
         panels::{
             cache::cached,
             prose::prose_card_ui,
             remark::remark_ui,
-            rows::{fact_ui, faint_ui, go_to_ui, link_row},
+            rows::{fact_ui, faint_ui},
         },
         state::{Analysis, Document},
         style::{
-            names::node_name,
             row::Row,
-            widgets::{card_ui, excerpt_ui, list_ui, note_ui, section_ui},
+            widgets::{card_ui, excerpt_ui, note_ui, section_ui},
         },
     },
     base::words,
     engine::{
         infer::cost,
-        ir::{BodyKind, NodeId},
+        ir::BodyKind,
         trace::{Phase, Tally, Weight},
     },
 };
@@ -57,7 +56,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
 
 /// Before the first pass.
 fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
-    let Analysis { model, run, checkpoint_fault, .. } = &*document.analysis;
+    let Analysis { model, run, .. } = &*document.analysis;
     let functions = words::count(model.library.function_count(), "function");
     heading_ui(ui, &document.analysis.name(), &format!("{}, {functions}", model.container));
     if !run.problems.is_empty() {
@@ -68,15 +67,11 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
             prose_card_ui(ui, &problem.message, &model.graph, outbox);
         }
     });
-    if let Some(fault) = checkpoint_fault {
-        section_ui(ui, "Variables");
-        card_ui(ui, |ui| {
-            ui.label(words::sentence(fault));
-        });
-    }
     halt_ui(ui, document, outbox);
     layout_faults_ui(ui, document, outbox);
-    advice::ui(ui, document, outbox);
+    advice::matters_ui(ui, document, outbox);
+    endpoints::offers_ui(ui, document, outbox);
+    advice::plan_ui(ui, document, outbox);
     if model.capture().is_some() {
         // The user of a capture has come for what the run cost, and for the lines that caused it.
         misses_ui(ui, document, 0..run.trace.remarks.len(), outbox);
@@ -84,10 +79,16 @@ fn model_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         whole_graph_misses_ui(ui, document, outbox);
     }
     tally_ui(ui, document, "As read", run.trace.original);
-    feeds_or_fetches_ui(ui, document, "Feeds", &run.roles.inputs, outbox);
-    feeds_or_fetches_ui(ui, document, "Fetches", &run.roles.fetches, outbox);
-    if link_row("Change the feeds or fetches…").show(ui).clicked() {
-        outbox.push(Command::EditSettings);
+    endpoints::ui(ui, document, outbox);
+    variables_ui(ui, document);
+}
+
+fn variables_ui(ui: &mut Ui, document: &Document) {
+    if let Some(fault) = &document.analysis.checkpoint_fault {
+        section_ui(ui, "Variables");
+        card_ui(ui, |ui| {
+            ui.label(words::sentence(fault));
+        });
     }
 }
 
@@ -100,20 +101,6 @@ fn layout_faults_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
         for fault in faults.iter().take(shown) {
             prose_card_ui(ui, &format!("{}.", fault.message), &document.cursor.graph, outbox);
         }
-    });
-}
-
-fn feeds_or_fetches_ui(ui: &mut Ui, document: &Document, title: &str, nodes: &[NodeId], outbox: &mut Outbox) {
-    if !nodes.is_empty() {
-        section_ui(ui, &format!("{title} · {}", words::grouped(nodes.len())));
-    }
-    list_ui(ui, Id::new(title), nodes.len(), ROWS_SHOWN, None, |ui, index| {
-        let id = nodes[index];
-        let figure = match document.cursor.shapes.outputs(id).first() {
-            Some(tensor) => format!("{} {}", tensor.dtype, tensor.shape),
-            None => String::new(),
-        };
-        go_to_ui(ui, link_row(node_name(&document.analysis.model.graph, id, 22)).figure(figure), id, outbox);
     });
 }
 
@@ -165,7 +152,8 @@ fn result_ui(ui: &mut Ui, document: &Document, last: &Phase, outbox: &mut Outbox
     heading_ui(ui, if is_complete { "Result" } else { "Stopped early" }, &summaries);
     halt_ui(ui, document, outbox);
     functions::vectorized_ui(ui, document, outbox);
-    advice::ui(ui, document, outbox);
+    advice::matters_ui(ui, document, outbox);
+    advice::plan_ui(ui, document, outbox);
     whole_graph_misses_ui(ui, document, outbox);
     tally_ui(ui, document, if is_complete { "After all passes" } else { "At the last good step" }, last.tally);
     misses_ui(ui, document, 0..trace.remarks.len(), outbox);

@@ -1,6 +1,6 @@
 //! The page for one pass. It is built from the pass's own list of settings.
 
-use egui::{ComboBox, Label, Response, RichText, TextEdit, Ui};
+use egui::{ComboBox, Label, Response, RichText, TextEdit, Ui, WidgetInfo, WidgetType};
 
 use super::switches::{checkbox_ui, pass_switch_ui};
 use crate::{
@@ -40,12 +40,16 @@ fn value_ui(ui: &mut Ui, Setting { key, value, kind, .. }: &mut Setting) -> Resp
         SettingKind::Flag => {
             let mut is_on = value == "true";
             let response = checkbox_ui(ui, &mut is_on, "");
+            // An empty text of its own would hide the label beside it from a screen reader.
+            response.widget_info(|| WidgetInfo::selected(WidgetType::Checkbox, true, is_on, *key));
             *value = is_on.to_string();
             response
         }
         SettingKind::OneOf(choices) => {
             let menu = ComboBox::from_id_salt(*key).selected_text(value.clone()).width(FIELD_WIDTH);
-            menu.show_ui(ui, |ui| choices_ui(ui, value, choices)).response
+            let response = menu.show_ui(ui, |ui| choices_ui(ui, value, choices)).response;
+            response.widget_info(|| WidgetInfo::labeled(WidgetType::ComboBox, true, *key));
+            response
         }
         SettingKind::Text(suggestions) => {
             choices_ui(ui, value, suggestions);

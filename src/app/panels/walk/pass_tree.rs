@@ -100,12 +100,13 @@ impl PassTree {
         let is_skipped = |phase: usize| trace.phases[phase].is_skipped() && document.phase_index() != Some(phase);
         if is_open {
             for phase in record.phases.clone() {
-                if self.lists_skipped_phases || !is_skipped(phase) {
+                if !is_skipped(phase) || (self.lists_skipped_phases && !trace.phases[phase].is_bookkeeping) {
                     self.phase_ui(ui, document, phase, outbox);
                 }
             }
         }
-        let skipped = record.phases.clone().filter(|&phase| is_skipped(phase)).count();
+        let skipped =
+            record.phases.clone().filter(|&phase| is_skipped(phase) && !trace.phases[phase].is_bookkeeping).count();
         if is_open && skipped > 0 {
             let verb = if self.lists_skipped_phases { "Hide" } else { "List" };
             let row = link_row(format!("{verb} {skipped} without a change")).indent(1).mark(Mark::Blank);

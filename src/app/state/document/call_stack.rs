@@ -5,9 +5,12 @@ use itertools::Itertools;
 use smol_str::SmolStr;
 
 use super::Document;
-use crate::engine::{
-    infer::calls,
-    ir::{BodyId, BodyKind, NodeId},
+use crate::{
+    app::style::names::function_name,
+    engine::{
+        infer::calls,
+        ir::{BodyId, BodyKind, NodeId, Port, runtime_names},
+    },
 };
 
 /// A function that the user has entered.
@@ -27,6 +30,29 @@ impl Document {
     /// The name that the file has for the function on show. `None` in the main graph.
     pub fn function_on_show(&self) -> Option<SmolStr> {
         Some(self.cursor.graph.body(self.body()?).origin.clone())
+    }
+
+    /// What its user knows a function by: its signature, its Keras model, or else its name in Python.
+    pub fn function_title(&self, body: BodyId, max_chars: usize) -> String {
+        let graph = &self.cursor.graph;
+        let function = graph.body(body);
+        let known = match runtime_names::python_name(&function.origin) {
+            wrapper if wrapper.starts_with("signature_wrapper") => self.signature_that_calls(body),
+            "__call__" | "_wrapped_model" => {
+                graph.ids_in(Some(body)).find_map(|id| Some(graph[id].name.split_once('/')?.0))
+            }
+            _ => None,
+        };
+        function_name(known.unwrap_or(&function.name), max_chars)
+    }
+
+    fn signature_that_calls(&self, body: BodyId) -> Option<&str> {
+        let model = &self.analysis.model;
+        let caller = *self.analysis.callers.get(&body)?;
+        let is_of_caller = |port: &Port| model.graph.find(&port.tensor).is_some_and(|tensor| tensor.node == caller);
+        let (name, _) =
+            model.meta.signatures.iter().find(|(_, signature)| signature.outputs.iter().any(is_of_caller))?;
+        Some(name)
     }
 
     pub fn is_in_body_on_show(&self, id: NodeId) -> bool {

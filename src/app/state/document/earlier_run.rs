@@ -5,7 +5,7 @@ use crate::{
     app::state::analysis::Analysis,
     engine::{
         driver::{Config, backends, strategies},
-        trace::{Coverage, Tally, Weight},
+        trace::{Coverage, Tally},
     },
 };
 
@@ -24,19 +24,17 @@ pub struct Outcome {
     pub tally: Tally,
     /// Of the last pass that clusters.
     pub coverage: Option<Coverage>,
-    /// How many notable remarks are not warnings.
     pub misses: usize,
 }
 
 impl Outcome {
     pub fn of(analysis: &Analysis) -> Self {
         let trace = &analysis.run.trace;
-        let missed = analysis.notable.iter().filter(|(code, _)| code.weight != Weight::Warning);
         Self {
             config: analysis.config.clone(),
             tally: trace.phases.last().map_or(trace.original, |phase| phase.tally),
             coverage: trace.passes.iter().rev().find_map(|record| Some(record.findings.as_ref()?.coverage)),
-            misses: missed.map(|(_, remarks)| remarks.len()).sum(),
+            misses: trace.miss_count(),
         }
     }
 }

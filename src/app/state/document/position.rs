@@ -116,12 +116,16 @@ impl Document {
     /// The node to look at first, in the body on show: the first that the current or a later phase changes, else the
     /// first that an earlier phase changed, else the node at which the body starts.
     pub fn first_change(&self) -> Option<NodeId> {
+        self.first_changed_node().or_else(|| self.start_of_body())
+    }
+
+    /// [`Self::first_change`], if any pass changes a node here.
+    pub fn first_changed_node(&self) -> Option<NodeId> {
         let first_subject = |rewrites| self.subjects_of(rewrites).find(|&id| self.is_in_body_on_show(id));
         let phase_begins = self.phase().map_or(0, |phase| phase.rewrites.start);
         self.start_of_inlined_network()
             .or_else(|| first_subject(phase_begins..self.trace().rewrites.len()))
             .or_else(|| first_subject(0..phase_begins))
-            .or_else(|| self.start_of_body())
     }
 
     /// Inlining reveals the network, which ends at the call and begins at the first consumer of the feed.

@@ -52,23 +52,27 @@ pub fn for_run(model: &Model, config: &Config, run: &Run, figures: &Figures) -> 
 
 /// The fixes that the remarks offer. Passes to run first come first, since they change what all others do.
 fn fixes(run: &Run) -> Vec<Candidate> {
-    let mut candidates: Vec<Candidate> = Vec::new();
+    let mut by_fix: Vec<(&Fix, Vec<&Remark>)> = Vec::new();
     for remark in run.trace.remarks.iter().filter(|remark| remark.is_missed()) {
-        let (Some(hint), Some(fix)) = (remark.hint, remark.fix()) else { continue };
-        let change = Change::from(fix);
-        if let Some(known) = candidates.iter_mut().find(|known| known.change == change) {
-            known.nodes.extend(remark.subject.node());
-            continue;
+        let Some(fix) = remark.fix() else { continue };
+        match by_fix.iter_mut().find(|(known, _)| *known == fix) {
+            Some((_, remarks)) => remarks.push(remark),
+            None => by_fix.push((fix, vec![remark])),
         }
-        // The hint of a setting speaks of its own remark's node.
+    }
+    let mut candidates = Vec::new();
+    for (fix, remarks) in by_fix {
         let (kind, message) = match fix {
-            Fix::RunFirst(_) => (ChangeKind::Passes, hint.text.to_owned()),
+            Fix::RunFirst(_) => (ChangeKind::Passes, remarks[0].hint.map_or("", |hint| hint.text).to_owned()),
+            // The hint of a setting speaks of its own remark's node.
             Fix::Set { key, value } => {
-                (ChangeKind::Setting, format!("Set {key}={value}, against the miss “{}”.", remark.code.title))
+                let by_title = remarks.iter().counts_by(|remark| remark.code.title);
+                let (title, _) = by_title.into_iter().max_by_key(|&(title, count)| (count, title)).unwrap_or_default();
+                (ChangeKind::Setting, format!("Set {key}={value}, against the miss “{title}”."))
             }
         };
-        let nodes = Vec::from_iter(remark.subject.node());
-        candidates.push(Candidate { kind, change, nodes, message });
+        let nodes = remarks.iter().filter_map(|remark| remark.subject.node()).collect();
+        candidates.push(Candidate { kind, change: fix.into(), nodes, message });
     }
     candidates.sort_by_key(|candidate| (candidate.kind != ChangeKind::Passes, Reverse(candidate.nodes.len())));
     candidates

@@ -96,7 +96,7 @@ pub fn loose_ops(run: &Run) -> Vec<NodeId> {
             && works(&graph[id])
             && !run.roles.is_fed(id)
             && run.is_of_network(id);
-        if is_own_op && !activity.is_constant(id) {
+        if is_own_op && activity.is_needed(id) && !activity.is_constant(id) {
             loose.push(id);
         }
     }

@@ -1,6 +1,6 @@
 //! Which nodes do work in a run: those that a fetch needs, and that do not follow from constants alone.
 
-use crate::engine::ir::{Graph, NodeId, Roles};
+use crate::engine::ir::{Graph, NodeId, Roles, ancestors};
 
 pub struct Activity<'a> {
     graph: &'a Graph,
@@ -20,12 +20,25 @@ struct Visit {
 
 impl<'a> Activity<'a> {
     pub fn new(graph: &'a Graph, roles: &'a Roles) -> Self {
-        Self { graph, roles, is_needed: roles.needed(graph), is_constant: vec![None; graph.id_bound()] }
+        let mut is_needed = roles.needed(graph);
+        let mut ends = Vec::new();
+        for body in graph.bodies() {
+            let is_end = |&id: &NodeId| {
+                graph[id].is_port() || !graph[id].op.is_pure() || graph.body(body).control_sink == Some(id)
+            };
+            ends.extend(graph.ids_in(Some(body)).filter(is_end));
+        }
+        if !ends.is_empty() {
+            for (is_needed, in_function) in is_needed.iter_mut().zip(ancestors(graph, ends.into_iter())) {
+                *is_needed |= in_function;
+            }
+        }
+        Self { graph, roles, is_needed, is_constant: vec![None; graph.id_bound()] }
     }
 
-    /// Every node inside a function counts as needed.
+    /// A node inside a function is needed if a result or a side effect of that function depends on it.
     pub fn is_needed(&self, id: NodeId) -> bool {
-        self.is_needed[id.index()] || self.graph.body_of(id).is_some()
+        self.is_needed[id.index()]
     }
 
     /// Whether a node follows from constants alone, so that TensorFlow computes it ahead of time.

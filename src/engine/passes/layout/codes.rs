@@ -37,7 +37,7 @@ crate::engine::trace::codes! {
     SHAPES_DROPPED "shapes-dropped" Routine "Recorded shapes dropped",
 
     /// The settings allow no conversion on this target.
-    NO_CONVERSION "no-conversion" Costly "No conversion on this target",
+    NO_CONVERSION "no-conversion" Routine "No conversion on this target",
     /// No op with a `data_format` was converted, so no other node changes its layout either.
     NOTHING_WRAPPED "nothing-wrapped" Routine "Nothing to push through",
     /// The node is in the chosen layout already.

@@ -128,8 +128,12 @@ fn enter_functions(job: Job, recorder: &mut Recorder) -> Result<Vec<BodyId>, Hal
 
 /// `first_rewrite` is the number of the strategy's first rewrite.
 fn summary(context: &Context, recorder: &Recorder, first_rewrite: usize) -> String {
-    if recorder.changed_nodes_since(first_rewrite) {
+    let trace = recorder.trace();
+    let conversions = [&codes::WRAPPED, &codes::PUSHED, &codes::REGION_CONVERTED];
+    if (first_rewrite..recorder.rewrite_count()).any(|rewrite| conversions.contains(&trace.reason_for(rewrite).code)) {
         format!("{} → {}", context.old_format(IMAGE_RANK), context.new_format(IMAGE_RANK))
+    } else if recorder.changed_nodes_since(first_rewrite) {
+        "transposes removed".to_owned()
     } else if recorder.rewrite_count() > first_rewrite {
         "nothing converted".to_owned()
     } else {

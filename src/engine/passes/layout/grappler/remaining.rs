@@ -1,13 +1,16 @@
 //! Says of every transpose that is left at the end why it stays.
 
+use foldhash::HashSet;
+
 use super::{converters::Side, optimizer::Optimizer};
 use crate::engine::{
+    infer::cost,
     ir::{Graph, NodeId},
     passes::{
         layout::{codes, hints},
         refusal::Refusal,
     },
-    trace::{Evidence, Recorder, Remark},
+    trace::{Evidence, Recorder, Remark, Weight},
 };
 
 pub fn explain_transposes(mut optimizer: Optimizer, recorder: &mut Recorder) {
@@ -16,7 +19,13 @@ pub fn explain_transposes(mut optimizer: Optimizer, recorder: &mut Recorder) {
     let graph = &recorder.graph;
     let transposes = optimizer.context.current_nodes(graph).filter(|&id| graph[id].is("Transpose"));
     let remarks: Vec<_> = transposes.map(|transpose| why_it_stays(&optimizer, graph, transpose)).collect();
-    for remark in remarks {
+    let all = cost::transposes(recorder, optimizer.context.job.roles);
+    let idle: HashSet<_> = all.into_iter().filter(|&(_, copies)| !copies).map(|(id, _)| id).collect();
+    for mut remark in remarks {
+        // As in the optimal strategy, a transpose that copies nothing is no miss.
+        if remark.subject.node().is_some_and(|id| idle.contains(&id)) {
+            remark.weight = Weight::Routine;
+        }
         recorder.remark(remark);
     }
 }
