@@ -10,7 +10,7 @@ use crate::app::{
     state::{Colouring, Document, Palette, Purpose},
     style::{
         row::Row,
-        widgets::{list_ui, modal_frame},
+        widgets::{list_ui, modal_frame, name_for_screen_reader},
     },
 };
 
@@ -47,6 +47,7 @@ fn content_ui(ui: &mut Ui, id: Id, palette: &mut Palette, mut entries: Vec<Entry
     let is_entered = ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Enter));
     let field = TextEdit::singleline(&mut palette.typed).hint_text("Type a command");
     let field = ui.add(field.desired_width(f32::INFINITY).margin(7));
+    name_for_screen_reader(&field, "Type a command");
     field.request_focus();
 
     let typed = palette.typed.to_lowercase();

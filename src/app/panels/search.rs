@@ -12,6 +12,7 @@ use crate::{
             row::Row,
             theme,
             widgets::list_ui,
+            widgets::name_for_screen_reader,
         },
     },
     base::words,
@@ -107,6 +108,7 @@ impl Search {
             "Find a node (Ctrl+F)"
         });
         let field = ui.add(field.desired_width(width).margin(vec2(10.0, 5.0)));
+        name_for_screen_reader(&field, "Find a node");
         if std::mem::take(&mut self.wants_focus) {
             field.request_focus();
         }

@@ -60,6 +60,11 @@ pub fn show_focus(ui: &Ui, response: &Response) {
     }
 }
 
+/// For a text field that has no label beside it. Its hint is gone once it has text.
+pub fn name_for_screen_reader(field: &Response, name: &str) {
+    field.ctx.accesskit_node_builder(field.id, |node| node.set_label(name));
+}
+
 pub fn modal_frame(ctx: &Context) -> Frame {
     Frame::popup(&ctx.global_style()).inner_margin(20)
 }
