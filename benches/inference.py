@@ -48,7 +48,18 @@ def served(folder: Path) -> list[float]:
 
 def optimize(source: Path, output: Path) -> tuple[float, int, str]:
     """The seconds, the peak memory in bytes, and what the command prints."""
-    command = ["/usr/bin/time", "-f", "%M", BINARY, "optimize", str(source), "-o", str(output), "--passes=inference", "--advice=none"]
+    command = [
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        BINARY,
+        "optimize",
+        str(source),
+        "-o",
+        str(output),
+        "--passes=inference",
+        "--advice=none",
+    ]
     shutil.rmtree(output, ignore_errors=True)
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=True)

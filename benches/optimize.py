@@ -33,7 +33,9 @@ def row(model: Path, scratch: Path) -> str:
     source, output = scratch / "in.pb", scratch / "out.pb"
     harness.passlens("optimize", model, "-o", source, "--passes", "none")
     info = json.loads(harness.passlens("info", source, "--json"))
-    optimize = partial(harness.passlens, "optimize", source, "-o", output, "--advice=none", "--target", TARGET, "--passes")
+    optimize = partial(
+        harness.passlens, "optimize", source, "-o", output, "--advice=none", "--target", TARGET, "--passes"
+    )
     graph = harness.tf.GraphDef.FromString(source.read_bytes())
     theirs = harness.layout_call(graph, info["fetches"], TARGET)
     grappler, none, layout, four = best_milliseconds(theirs, *(partial(optimize, passes) for passes in PASSES))

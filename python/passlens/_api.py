@@ -45,7 +45,7 @@ def explain(x: Any, /, *example_inputs: Any, **options: Any) -> Report:
     """Runs the passes on `x`, and returns what they decided."""
     subject = subject_of(x, example_inputs)
     with tempfile.TemporaryDirectory(prefix="passlens-") as scratch:
-        file, options = subject.write(Path(scratch), options, may_freeze(options))
+        file, options = subject.write(Path(scratch), options, may_freeze(options) or wants_frozen(options))
         report = Path(scratch, "report.json")
         summary = run("explain", file, {**options, "report": report}, subject.name)
         return Report.from_json(summary, json.loads(report.read_bytes()))
@@ -94,6 +94,12 @@ def optimized(subject: Subject, options: Options) -> Any:
         return subject.read(result)
 
 
+def wants_frozen(options: Options) -> bool:
+    """Whether a backend runs that is given frozen graphs, so that the advice will try to freeze this one."""
+    return any(backend in spell_setting(options.get("passes")) for backend in ("tensorrt", "ngraph"))
+
+
 def may_freeze(options: Options) -> bool:
     """A config file may name any pass."""
-    return "freeze" in spell_setting(options.get("passes")) or options.get("config") is not None
+    passes = spell_setting(options.get("passes"))
+    return "freeze" in passes or "inference" in passes or options.get("config") is not None

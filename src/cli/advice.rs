@@ -40,12 +40,15 @@ pub fn print(advice: &Advice, out: &mut impl Write) -> io::Result<()> {
     for place in advice.places.iter().take(PLACES_SHOWN) {
         writeln!(out, "  {}", printable(&place.to_string()))?;
     }
+    if advice.places.iter().take(PLACES_SHOWN).any(|place| !place.bytes.size.exact) {
+        writeln!(out, "  Unknown sizes count as 1 here; --feed NAME=SHAPE gives the real ones.")?;
+    }
     if !advice.entries.is_empty() {
         writeln!(out, "advice (each figure is from a run with that change):")?;
     }
     for (index, entry) in advice.entries.iter().enumerate().take(ENTRIES_SHOWN) {
         let relation = advice.relation(index).map(|relation| format!(" ({relation})")).unwrap_or_default();
-        writeln!(out, "  {}. {}{relation}", index + 1, entry.gain())?;
+        writeln!(out, "  {}) {}{relation}", index + 1, entry.gain())?;
         writeln!(out, "     {}", printable(&entry.message))?;
         if let Some(options) = entry.pasteable() {
             writeln!(out, "     {}", printable(&options))?;

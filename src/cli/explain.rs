@@ -77,7 +77,7 @@ pub(super) fn run(
     }
     let series_count = model.recording.as_ref().map_or(0, |recording| recording.series_titles.len());
     let cluster = explain_cluster::named(&run, node);
-    let nodes = match nodes_named(&run, node) {
+    let nodes = match nodes_named(&run, model.name_behind_key(node)) {
         _ if let Some(index) = cluster => Vec::from_iter(run.clustering().all[index].node()),
         Ok(nodes) => nodes,
         Err(cause @ NameError::Unknown { .. }) if series_count > 1 => {

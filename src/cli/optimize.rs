@@ -26,6 +26,7 @@ use crate::{
         driver::{
             Config, Run,
             advice::Advice,
+            run::survey,
             strategies,
             strategies::{Comparison, Copies, Strategy},
         },
@@ -86,6 +87,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     job.guard_side_outputs()?;
 
     let (mut run, grappler) = job.run_with_baseline()?;
+    job.check_feeds(&run)?;
     format.suits(&job.model, output).map_err(bad_name)?;
     let step = match step_to_write(arguments, &run)? {
         Stop::At(step) => step,
@@ -126,6 +128,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     Ok(writeln!(out, "wrote {}: {result}", output.display())?)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the shapes of --feed do not fit the model: {0}")]
+struct UnfittingFeed(String);
+
 /// What the command has been asked, and what it has read.
 struct Job<'a> {
     arguments: &'a Arguments,
@@ -136,6 +142,19 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Fails if the fed shapes do not fit the model, since TensorFlow would refuse an export that relies on them.
+    fn check_feeds(&self, run: &Run) -> Result<(), FileError> {
+        if self.config.feed.is_empty() || run.conflicts.is_empty() {
+            return Ok(());
+        }
+        let unfed = Config { feed: Default::default(), ..self.config.clone() };
+        let Ok(own) = survey(&self.model, &unfed) else { return Ok(()) };
+        match run.conflicts.iter().find(|conflict| own.conflicts.iter().all(|own| own.node != conflict.node)) {
+            Some(conflict) => Err(FileError::new(&self.arguments.file, UnfittingFeed(conflict.message.clone()))),
+            None => Ok(()),
+        }
+    }
+
     fn guard_side_outputs(&self) -> Result<(), UsageError> {
         if let Some(path) = &self.arguments.report {
             self.guard_side_output("--report", path)?;

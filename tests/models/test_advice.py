@@ -99,6 +99,11 @@ CASES = {
         between_convolutions(lambda x: keras.activations.gelu(x, approximate=True)),
     ),
     "resize": (LAYOUT, between_convolutions(lambda x: layers.UpSampling2D(interpolation="bilinear")(x)), enlarged),
+    "resize-for-tensorrt": (
+        TENSORRT,
+        between_convolutions(lambda x: layers.UpSampling2D(interpolation="bilinear")(x)),
+        between_convolutions(lambda x: layers.Conv2DTranspose(8, 2, strides=2)(x), batch=1),
+    ),
     "repeat": (LAYOUT, between_convolutions(lambda x: layers.UpSampling2D()(x)), enlarged),
     "pad": (TENSORRT, between_convolutions(padded("constant")), between_convolutions(conv)),
     "mirror-pad": (TENSORRT, between_convolutions(padded("reflect")), between_convolutions(conv)),
@@ -114,7 +119,11 @@ CASES = {
         function(lambda x: x + tf.random.stateless_uniform([2, 8], [1, 2])),
     ),
     "check": (XLA, function(lambda x: tf.debugging.check_numerics(x, "x")), function(lambda x: x)),
-    "python": (XLA, function(lambda x: tf.ensure_shape(tf.numpy_function(np.tanh, [x], x.dtype), [2, 8])), function(tf.tanh)),
+    "python": (
+        XLA,
+        function(lambda x: tf.ensure_shape(tf.numpy_function(np.tanh, [x], x.dtype), [2, 8])),
+        function(tf.tanh),
+    ),
     "mixed-precision": (
         (f"{PREPARE},layout",),
         between_convolutions(conv),
@@ -144,6 +153,14 @@ def test_a_recipe_keeps_its_promise(recipe, tmp_path):
     assert any(entry["after"][key] < entry["before"][key] for key in (*FIGURES, "ops_outside"))
     for key in FIGURES:
         assert real["after"][key] <= entry["after"][key], key
+
+
+def test_a_padding_on_one_side_is_not_advised_away(tmp_path):
+    one_sided = between_convolutions(lambda x: conv(layers.ZeroPadding2D(((2, 0), (2, 0)))(x), padding="valid"))
+    one_sided(tmp_path / "old")
+    advice = optimize(tmp_path / "old", tmp_path / "out.pb", *TENSORRT, "--advice", "thorough")["advice"]
+    assert advice
+    assert not any('padding="same"' in entry["message"] for entry in advice)
 
 
 def test_a_fixed_batch_stops_the_recompiling(tmp_path):

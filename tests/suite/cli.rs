@@ -41,12 +41,12 @@ fn optimize_sums_up_and_reports() {
     expect![[r#"
         costliest places:
           ResizeNearestNeighbor in upsample: 1.3 MiB transposed
-          The output output: 256 KiB transposed
+          The output: 256 KiB transposed
           The input image: 48 KiB transposed
         advice (each figure is from a run with that change):
-          1. 1.5 MiB → 0 B transposed
+          1) 1.5 MiB → 0 B transposed
              Use mixed precision, so that the convolutions stay in NHWC on tensor cores: write keras.mixed_precision.set_global_policy("mixed_float16") before you build the model. The values change slightly.
-          2. 1.5 MiB → 304 KiB transposed (in place of 1)
+          2) 1.5 MiB → 304 KiB transposed (in place of 1)
              Replace the resize in upsample by a strided convolution: write layers.Conv2DTranspose(channels, 2, strides=2) to enlarge, or layers.Conv2D(channels, 2, strides=2) to shrink. The model needs retraining.
 
         layout: NHWC → NCHW
@@ -338,9 +338,9 @@ fn the_summary_and_the_report_rank_the_blockers() {
           Add in c: 32 B crossing
           Lgamma in v: 32 B crossing
         advice (each figure is from a run with that change):
-          1. 2 → 1 cluster, 2 → 1 op outside
+          1) 2 → 1 cluster, 2 → 1 op outside
              Replace Cumsum in w by ops that tensorrt takes.
-          2. 1 → 0 ops outside (on top of 1)
+          2) 1 → 0 ops outside (on top of 1)
              Replace Lgamma in v by ops that tensorrt takes.
 
         tensorrt: 2 engines
@@ -416,7 +416,7 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
         costliest places:
           The input x: 288 B transposed per example
         advice (each figure is from a run with that change):
-          1. 288 B → 0 B transposed per example
+          1) 288 B → 0 B transposed per example
              Use mixed precision, so that the convolutions stay in NHWC on tensor cores: write keras.mixed_precision.set_global_policy("mixed_float16") before you build the model. The values change slightly.
 
         layout: NHWC → NCHW
@@ -462,4 +462,49 @@ fn the_man_pages_go_into_a_new_folder() {
 fn a_layout_pass_that_converts_nothing_claims_no_direction() {
     let printed = Folder::with(EXAMPLE).run("optimize in.pbtxt -o out.pb --target cpu");
     assert!(printed.starts_with("layout: no change\n"), "{printed}");
+}
+
+#[test]
+fn a_fed_shape_that_does_not_fit_is_refused() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<?x4x4x2>\nconv Conv2D x <1x1x2x2>\ny Relu conv"));
+    let error = folder.refusal("optimize in.pbtxt -o out.pb --passes fold --feed x=1x4x4");
+    assert!(error.contains("--feed do not fit the model") && error.contains("`conv`"), "{error}");
+}
+
+#[test]
+fn diff_runs_the_passes_on_both_and_explain_takes_a_cluster() {
+    let ends = |middle| {
+        pbtxt(&format!(
+            "x Placeholder shape=<2x4>\na Relu x\nb Tanh a\nc Neg b\nm {middle} c\nd Relu m\ne Tanh d\nf Neg e\ny Identity f"
+        ))
+    };
+    let folder = Folder::with(&ends("Lgamma"));
+    folder.write("new.pbtxt", ends("Abs"));
+    expect![[r#"
+        After the passes:
+          A  2 clusters, 1 op outside, 0 B transposed
+          B  1 cluster, 0 ops outside, 0 B transposed
+        From A to B: 2 → 1 cluster, 1 → 0 ops outside.
+    "#]]
+    .assert_eq(&folder.attempt("diff in.pbtxt new.pbtxt --passes tensorrt").1);
+    expect![[r#"
+        TRTEngineOp_000_000 (TRTEngineOp)
+          output 0: float32 2×4
+
+        tensorrt/encapsulate: applied [encapsulated]
+          `TRTEngineOp_000_000` takes the place of 3 nodes, with 1 input and 1 output.
+          Rewrite 13 adds this node.
+
+        The cluster TRTEngineOp_000_000 has 3 members, and 64 B cross its border:
+          a (Relu)
+          b (Tanh)
+          c (Neg)
+
+        Why it ends:
+          [preserved] `x` stays in TensorFlow, because it is fed.
+          [not-supported] `m` stays in TensorFlow, because TensorRT does not support Lgamma.
+
+        For source lines, save the model with tf.saved_model.SaveOptions(save_debug_info=True), or capture its program.
+    "#]]
+    .assert_eq(&folder.run("explain in.pbtxt TRTEngineOp_000_000 --passes tensorrt --target gpu"));
 }

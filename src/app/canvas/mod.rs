@@ -100,6 +100,7 @@ impl Canvas {
         let key = PaintKey {
             step: document.step(),
             selection: document.selection,
+            marked: document.piece.marked.clone(),
             hovered,
             canvas: picture.canvas,
             screen_from_scene: picture.screen_from_scene,

@@ -8,13 +8,18 @@ use egui::{Rect, Ui, emath::TSTransform, epaint::ClippedShape};
 use itertools::Itertools;
 
 use super::{graph_widget::Painting, picture::Picture, step_cache::StepKey, targets::Target};
-use crate::{app::state::Selection, engine::trace::Step, scene::Scene};
+use crate::{
+    app::state::Selection,
+    engine::{ir::NodeId, trace::Step},
+    scene::Scene,
+};
 
 /// All that the picture depends on, beside the scene.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct PaintKey {
     pub step: Step,
     pub selection: Option<Selection>,
+    pub marked: Vec<NodeId>,
     pub hovered: Option<Target>,
     pub canvas: Rect,
     pub screen_from_scene: TSTransform,

@@ -58,7 +58,6 @@ struct Navigator<'a> {
 
 impl Navigator<'_> {
     fn perform(&mut self, command: &Command) {
-        let step = self.document.step();
         let options = &mut self.document.options;
         match *command {
             Command::NextPhase => self.next_phase(),
@@ -66,8 +65,8 @@ impl Navigator<'_> {
             Command::FirstStep => self.seek_phase(Step::ORIGINAL),
             Command::LastStep => self.seek_phase(self.document.trace().last_step()),
             Command::SeekPhase(last_step) => self.seek_phase(last_step),
-            Command::NextRewrite => self.visit(Step(step.0 + 1)),
-            Command::PreviousRewrite => self.visit(Step(step.0.saturating_sub(1))),
+            Command::NextRewrite => self.visit(self.document.next_rewrite()),
+            Command::PreviousRewrite => self.visit(self.document.previous_rewrite()),
             Command::Visit(step) => self.visit(step),
             Command::Seek(step) => self.document.seek(step),
 

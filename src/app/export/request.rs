@@ -2,7 +2,7 @@
 
 use super::error::PictureError;
 use crate::{
-    app::state::{Document, saved_view},
+    app::state::{Analysis, Document, saved_view},
     engine::ir::{Graph, NodeId},
     formats::workspace::View,
     scene::{Folds, Scene},
@@ -25,7 +25,7 @@ impl Request<'_> {
             step: self.step.map(str::to_owned),
             function: self.function.map(str::to_owned),
             filter: self.around.is_some().then(|| "neighbours".to_owned()),
-            select: self.around.map(str::to_owned),
+            select: self.around.map(|typed| node_to_look_around(document, typed)),
             ..View::default()
         };
         if let Some(error) = saved_view::restore(&view, document).into_iter().next() {
@@ -50,6 +50,16 @@ impl Request<'_> {
             Some(id) if scene.node_rect(id).is_some() => Ok(()),
             _ => Err(PictureError::NotAtStep { name: name.to_owned() }),
         }
+    }
+}
+
+/// A focus shows single nodes, so a cluster's last member stands for it.
+fn node_to_look_around(document: &Document, typed: &str) -> String {
+    let Analysis { model, run, .. } = &*document.analysis;
+    let cluster = run.clustering().all.iter().find(|cluster| cluster.name == typed || cluster.short_name() == typed);
+    match cluster.and_then(|cluster| cluster.members.last()) {
+        Some(&member) => run.cursor.graph[member].name.to_string(),
+        None => model.name_behind_key(typed).to_owned(),
     }
 }
 

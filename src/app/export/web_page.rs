@@ -311,7 +311,7 @@ impl<'a> PageBuilder<'a> {
             summary,
             places,
             advice: (0..advice.entries.len())
-                .map(|index| format!("{}. {}", index + 1, conclusion::entry(&advice, index)))
+                .map(|index| format!("{}) {}", index + 1, conclusion::entry(&advice, index)))
                 .collect(),
             legend: svg::document(legend, "Legend"),
         })

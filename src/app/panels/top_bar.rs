@@ -20,6 +20,7 @@ const ROOM_FOR_CAPTURE: f32 = 1350.0;
 const ROOM_FOR_VERIFY: f32 = 1000.0;
 const ROOM_FOR_SIGNATURE: f32 = 480.0;
 const ROOM_FOR_JUMP: f32 = 380.0;
+const ROOM_ABOVE_MENUS: f32 = 70.0;
 
 pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: &mut Search, outbox: &mut Outbox) {
     // A menu bar restyles its buttons, which suits only the menus.
@@ -29,11 +30,16 @@ pub fn ui(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], search: 
         ui.add_space(4.0);
         for (title, groups) in menus::MENUS {
             ui.menu_button(RichText::new(title).color(theme::muted()), |ui| {
-                menu_ui(ui, groups, document.is_some(), outbox);
-                if groups == menus::FILE_MENU && !recent.is_empty() {
-                    ui.separator();
-                    recent::ui(ui, recent, outbox);
-                }
+                // A menu that is taller than the room below the bar would cover the bar, or lose its end.
+                let room = ui.ctx().content_rect().height() - ROOM_ABOVE_MENUS;
+                ui.spacing_mut().item_spacing.y = 0.0;
+                ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| {
+                    menu_ui(ui, groups, document.is_some(), outbox);
+                    if groups == menus::FILE_MENU && !recent.is_empty() {
+                        ui.separator();
+                        recent::ui(ui, recent, outbox);
+                    }
+                });
             });
         }
         if let Some(document) = document {

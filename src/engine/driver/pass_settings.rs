@@ -111,6 +111,30 @@ impl Config {
         self.clone().what_if_mut(pass, list).cloned().unwrap_or_default()
     }
 
+    /// The keys and values of the settings with which a running pass assumes something that is not so.
+    pub fn assumptions(&self) -> Vec<(String, String)> {
+        let defaults = Self::default();
+        let mut assumptions = Vec::new();
+        for pass in self.passes.iter().filter(|pass| registry::rank(pass).is_some()) {
+            for (setting, default) in self.settings_of(pass).into_iter().zip(defaults.settings_of(pass)) {
+                if setting.key.starts_with("assume_") && setting.value != default.value {
+                    assumptions.push((format!("{}.{}", pass.name, setting.key), setting.value));
+                }
+            }
+        }
+        assumptions
+    }
+
+    pub fn without_assumptions(&self) -> Self {
+        let mut config = self.clone();
+        for (key, _) in self.assumptions() {
+            if let Some(default) = Self::default().field(&key) {
+                config.set(&key, &default.setting.value).expect("every setting reads the value that it shows");
+            }
+        }
+        config
+    }
+
     /// Adds a name to the list, or takes it out.
     pub fn toggle_what_if(&mut self, pass: &PassInfo, list: WhatIf, name: &str) {
         let Some(names) = self.what_if_mut(pass, list) else { return };

@@ -10,8 +10,8 @@ pub enum Housekeeping {
     Summaries,
     /// The gradients, the optimizer, and all that only they need.
     Training,
-    /// What follows from the weights alone, and nothing reads.
-    Regularizers,
+    /// What follows from the weights alone and is not read, such as a regularizer.
+    Unused,
     /// Only an overview has this class.
     Unneeded,
 }
@@ -23,7 +23,7 @@ impl Housekeeping {
             Self::Initializers => "Initializers",
             Self::Summaries => "Summaries",
             Self::Training => "Gradients and optimizer",
-            Self::Regularizers => "Regularizers and the like",
+            Self::Unused => "Unused by the network",
             Self::Unneeded => "Removed or not needed",
         }
     }
@@ -142,7 +142,7 @@ fn set_unused_aside(graph: &Graph, order: &[NodeId], classes: &mut [Option<House
             Some(_) if of_readers.clone().any(|class| class == Some(Housekeeping::Training)) => {
                 Some(Housekeeping::Training)
             }
-            None if graph.readers(id).is_empty() && !node.is_port() => Some(Housekeeping::Regularizers),
+            None if graph.readers(id).is_empty() && !node.is_port() => Some(Housekeeping::Unused),
             class => class,
         };
     }

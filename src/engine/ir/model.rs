@@ -85,6 +85,16 @@ pub trait Snapshot: fmt::Debug + Send + Sync {
 }
 
 impl Model {
+    /// The node's name if `typed` is a signature's key and no node's name, and else `typed`.
+    pub fn name_behind_key<'a>(&'a self, typed: &'a str) -> &'a str {
+        let mut ports =
+            self.meta.signatures.values().flat_map(|signature| signature.inputs.iter().chain(&signature.outputs));
+        match ports.find(|port| port.key == typed.trim()) {
+            Some(port) if self.graph.find(typed.trim()).is_none() => &port.tensor,
+            _ => typed,
+        }
+    }
+
     /// The key under which a signature has this node as an input or an output.
     pub fn port_name(&self, id: NodeId) -> Option<&str> {
         let mut ports =

@@ -59,7 +59,12 @@ impl Outline {
         overview: Option<&Hierarchy>,
         body: Option<BodyId>,
     ) -> Self {
-        let span = Span { start: Step::ORIGINAL, end: run.trace.last_step(), is_net: true };
+        // After inlining, every node would count as inserted, and hide what the optimizers have done.
+        let first_optimizing =
+            run.trace.phases.iter().find(|phase| phase.pass.optimizes() && !phase.rewrites.is_empty());
+        let inlines = run.trace.passes.iter().any(|record| record.pass.prepares() && run.trace.inlines(record));
+        let start = first_optimizing.filter(|_| inlines).map_or(Step::ORIGINAL, Phase::step_before);
+        let span = Span { start, end: run.trace.last_step(), is_net: true };
         match body {
             None => {
                 Self::over(run, cursor, None, span, Groups::new(run, run.trace.phases.last()), overview.unwrap_or(tree))

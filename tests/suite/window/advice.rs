@@ -14,6 +14,8 @@ fn the_first_panel_links_to_the_costliest_place_and_previews_the_advice() {
     assert_eq!(window.count("ResizeBilinear in grow"), 0);
     window.click("The output y");
     window.sees("because it is fetched");
+    window.click("Stop assuming");
+    assert_eq!(window.count("Support assumed"), 0);
 }
 
 #[test]

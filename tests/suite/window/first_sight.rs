@@ -36,7 +36,7 @@ fn a_training_graph_opens_on_its_forward_path_and_offers_its_outputs() {
     window.sees("train training step");
     window.press(Modifiers::NONE, Key::F);
     window.sees("Open Gradients and optimizer");
-    window.sees("Open Regularizers and the like");
+    window.sees("Open Unused by the network");
     assert_eq!(window.count("VariableV2"), 0);
 
     window.click("logits 1×128");

@@ -6,7 +6,10 @@ use itertools::Itertools;
 use crate::{
     app::{
         commands::{Command, Outbox},
-        panels::rows::{faint_ui, link_row},
+        panels::{
+            cache::cached,
+            rows::{faint_ui, link_row},
+        },
         state::Document,
         style::{
             names::node_name,
@@ -23,6 +26,25 @@ use crate::{
 
 const LINES: usize = 3;
 const ENTRIES_SHOWN: usize = 2;
+
+/// Says that all figures rest on a change that the model does not have.
+pub fn assumptions_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
+    let config = &document.analysis.config;
+    let assumptions = cached(ui, Id::new("assumptions"), document.analysis.serial, || config.assumptions());
+    if assumptions.is_empty() {
+        return;
+    }
+    ui.add_space(theme::PADDING);
+    card_ui(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 5.0;
+        let listed = assumptions.iter().map(|(key, value)| format!("{key}={value}")).join(", ");
+        ui.colored_label(theme::changed(), format!("This run is a what-if. It assumes {listed}."));
+        ui.visuals_mut().widgets.inactive.weak_bg_fill = theme::hovered();
+        if ui.button("Stop assuming").clicked() {
+            outbox.push(Command::Configure(config.without_assumptions().into()));
+        }
+    });
+}
 
 pub fn matters_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     let analysis = &document.analysis;
@@ -105,7 +127,7 @@ fn entry_ui(ui: &mut Ui, advice: &Advice, index: usize, outbox: &mut Outbox) {
     card_ui(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 5.0;
         let relation = advice.relation(index).map(|relation| format!(" ({relation})")).unwrap_or_default();
-        let title = format!("{}. {}{relation}", index + 1, words::capitalized(&entry.gain()));
+        let title = format!("{}) {}{relation}", index + 1, words::capitalized(&entry.gain()));
         ui.label(RichText::new(title).font(theme::bold(theme::BODY)));
         ui.label(&entry.message);
         ui.horizontal_wrapped(|ui| {
@@ -115,6 +137,7 @@ fn entry_ui(ui: &mut Ui, advice: &Advice, index: usize, outbox: &mut Outbox) {
                 _ => ("Apply", "Run the passes again with this change"),
             };
             if ui.button(format!("{verb} {}", index + 1)).on_hover_text(effect).clicked() {
+                outbox.push(Command::LastStep);
                 outbox.push(Command::Configure(entry.config.clone().into()));
             }
             if let Some(options) = entry.pasteable()

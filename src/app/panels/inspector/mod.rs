@@ -31,6 +31,7 @@ use crate::app::{
 pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     ScrollArea::vertical().id_salt(document.selection).auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
+        advice::assumptions_ui(ui, document, outbox);
         lesson::ui(ui, document, outbox);
         piece::ui(ui, document, outbox);
         selection_ui(ui, document, outbox);

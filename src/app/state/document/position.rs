@@ -107,6 +107,24 @@ impl Document {
         (step < phase.last_step() && lesson.by_rewrite.contains(&phase.path())).then_some(step)
     }
 
+    /// One step on, past any bookkeeping.
+    pub fn next_rewrite(&self) -> Step {
+        let next = Step(self.step().0 + 1);
+        match self.trace().phase_at(next) {
+            Some(phase) if phase.is_bookkeeping && self.step() < phase.first_step => Step(phase.last_step().0 + 1),
+            _ => next,
+        }
+    }
+
+    /// One step back, past any bookkeeping.
+    pub fn previous_rewrite(&self) -> Step {
+        let previous = Step(self.step().0.saturating_sub(1));
+        match self.trace().phase_at(previous) {
+            Some(phase) if phase.is_bookkeeping && self.step() > phase.last_step() => phase.step_before(),
+            _ => previous,
+        }
+    }
+
     /// Where the back button leads.
     pub fn previous_phase_end(&self) -> Step {
         let earlier = &self.trace().phases[..self.phase_index().unwrap_or(0)];

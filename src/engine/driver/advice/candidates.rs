@@ -16,7 +16,7 @@ use crate::{
     engine::{
         driver::{Config, Run, strategies},
         infer::cost::ASSUMED_SIZE,
-        ir::{DType, Model, NodeId, Shape, shape::UNKNOWN},
+        ir::{DType, Model, Node, NodeId, Shape, shape::UNKNOWN},
         passes::simplify,
         trace::{Evidence, Fix, PassRecord, Remark, Weight},
     },
@@ -98,6 +98,10 @@ fn supports(model: &Model, run: &Run, record: &PassRecord) -> (Vec<Candidate>, V
     let mut walls = in_the_way_of(run, record);
     // The model's author cannot replace what an earlier pass has put in.
     walls.retain(|wall| wall.iter().all(|&id| run.is_of_network(id)));
+    if walls.is_empty() {
+        return (Vec::new(), Vec::new());
+    }
+    let paddings = recipes::SamePaddings::of(&run.cursor);
     let with_ops = walls.iter().map(|wall| (ops_of(run, wall), wall)).collect_vec();
     let mut op_sets = with_ops.iter().map(|(ops, _)| ops.clone()).counts().into_iter().collect_vec();
     op_sets.sort_by(|(a, count_a), (b, count_b)| count_b.cmp(count_a).then(a.cmp(b)));
@@ -109,7 +113,8 @@ fn supports(model: &Model, run: &Run, record: &PassRecord) -> (Vec<Candidate>, V
         let mut by_recipe: Vec<(&recipes::Recipe, Vec<NodeId>)> = Vec::new();
         let mut others = Vec::new();
         for wall in falling.clone() {
-            let matched = wall.iter().find_map(|&id| Some((recipes::for_node(record.pass, &run.cursor, id)?, id)));
+            let matched =
+                wall.iter().find_map(|&id| Some((recipes::for_node(record.pass, &run.cursor, &paddings, id)?, id)));
             match matched {
                 Some((recipe, id)) => match by_recipe.iter_mut().find(|(other, _)| other.name == recipe.name) {
                     Some((_, nodes)) => nodes.push(id),
@@ -120,6 +125,10 @@ fn supports(model: &Model, run: &Run, record: &PassRecord) -> (Vec<Candidate>, V
         }
         let mut sentences =
             by_recipe.iter().map(|(recipe, nodes)| recipe.message(&layers_of(model, run, nodes))).collect_vec();
+        // Loops, state and savers are not a matter of choosing other ops.
+        if others.iter().any(|&id| !run.cursor.graph[id].op.is_pure() || is_control_flow(&run.cursor.graph[id])) {
+            continue;
+        }
         if !others.is_empty() {
             sentences.push(without_recipe(model, run, record, &others));
         }
@@ -132,6 +141,11 @@ fn supports(model: &Model, run: &Run, record: &PassRecord) -> (Vec<Candidate>, V
         if by_recipe.is_empty() { unknown.push(candidate) } else { known.push(candidate) }
     }
     (known, unknown)
+}
+
+fn is_control_flow(node: &Node) -> bool {
+    matches!(node.op.name(), "Enter" | "Exit" | "LoopCond" | "Merge" | "NextIteration" | "Switch")
+        || !node.callees().is_empty()
 }
 
 fn without_recipe(model: &Model, run: &Run, record: &PassRecord, nodes: &[NodeId]) -> String {

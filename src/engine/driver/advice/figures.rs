@@ -8,11 +8,12 @@ use itertools::Itertools;
 use super::{
     places::{self, Place},
     sizes::{Amount, Sizes},
+    walls::is_models_own_op,
 };
 use crate::{
     base::words,
     engine::{
-        driver::{Run, backends::works, times::Times},
+        driver::{Run, times::Times},
         infer::{Size, calls, calls::calls_of, cost, cost::Activity},
         ir::{Model, NodeId},
         trace::{Cursor, Domain, Weight},
@@ -92,10 +93,8 @@ pub fn loose_ops(run: &Run) -> Vec<NodeId> {
                 waiting.extend(graph.ids_in(Some(body)));
             }
         }
-        let is_own_op = calls.iter().all(|call| call.body(graph).is_none())
-            && works(&graph[id])
-            && !run.roles.is_fed(id)
-            && run.is_of_network(id);
+        let is_own_op =
+            calls.iter().all(|call| call.body(graph).is_none()) && is_models_own_op(run, id) && run.is_of_network(id);
         if is_own_op && activity.is_needed(id) && !activity.is_constant(id) {
             loose.push(id);
         }

@@ -7,14 +7,14 @@ use itertools::Itertools;
 
 use super::{
     sizes::{Amount, Sizes},
-    walls::{layer_of, ops_of},
+    walls::{is_models_own_op, layer_of, ops_of},
 };
 use crate::{
     base::words,
     engine::{
-        driver::{Run, backends::works, times::Times},
+        driver::{Run, times::Times},
         infer::{State, cost},
-        ir::{Model, NodeId, Output, runtime_names},
+        ir::{Model, NodeId, Output, ancestors, runtime_names},
         trace::{Evidence, Weight},
     },
 };
@@ -82,6 +82,14 @@ struct Cost {
 pub fn costliest(model: &Model, run: &Run, unclustered: &State, sizes: &Sizes, times: Option<&Times>) -> Vec<Place> {
     let mut costs = transposed(run, unclustered, sizes);
     costs.extend(crossing(run, unclustered, sizes));
+    // The saver, and whatever else is only kept, does not run for the fetches.
+    let graph = &unclustered.graph;
+    let results = run.roles.fetches.iter().filter_map(|&id| graph.present_or_replacement(id));
+    let is_fetched = ancestors(graph, results);
+    let saves = |id: NodeId| ["Save", "Restore"].iter().any(|verb| graph[id].op.name().starts_with(verb));
+    costs.retain(|cost| {
+        !saves(cost.cause) && (is_fetched[cost.tensor.node.index()] || graph.body_of(cost.cause).is_some())
+    });
     let time_of = |cost: &Cost| times?.of(if cost.loss == Loss::Transposed { cost.tensor.node } else { cost.cause });
     costs.sort_by(|a, b| {
         let [time_a, time_b] = [a, b].map(|cost| time_of(cost).unwrap_or(0.0));
@@ -129,19 +137,23 @@ fn title(model: &Model, run: &Run, nodes: &[NodeId], layer: &str) -> String {
     const MOST_NAMED: usize = 3;
     let first = &run.cursor.graph[nodes[0]];
     if run.roles.is_fed(nodes[0]) {
-        return format!("The input {}", model.port_name(nodes[0]).unwrap_or(layer));
+        return end_title("input", model.port_name(nodes[0]).unwrap_or(layer));
     }
     if run.roles.fetches.contains(&nodes[0]) {
-        return format!("The output {}", model.port_name(nodes[0]).unwrap_or(layer));
+        return end_title("output", model.port_name(nodes[0]).unwrap_or(layer));
     }
     match first.op.name() {
-        "_Arg" => format!("The input {layer}"),
+        "_Arg" => end_title("input", layer),
         "_Retval" => "A function's result".to_owned(),
         _ => {
             let ops = words::first_of(ops_of(run, nodes), MOST_NAMED);
             if ops == layer { ops } else { format!("{ops} in {layer}") }
         }
     }
+}
+
+fn end_title(end: &str, name: &str) -> String {
+    if name == end { format!("The {end}") } else { format!("The {end} {name}") }
 }
 
 fn transposed(run: &Run, unclustered: &State, sizes: &Sizes) -> Vec<Cost> {
@@ -188,7 +200,7 @@ fn crossing(run: &Run, State { graph, .. }: &State, sizes: &Sizes) -> Vec<Cost> 
         for &tensor in graph[consumer].data_inputs() {
             let other_cluster = clustering.holding(tensor.node);
             let cause = if own_cluster.is_some() && other_cluster.is_none() { tensor.node } else { consumer };
-            let is_avoidable = works(&graph[cause]) && !run.roles.is_fed(cause) && !graph[tensor.node].is("Const");
+            let is_avoidable = is_models_own_op(run, cause) && !graph[tensor.node].is("Const");
             if own_cluster != other_cluster && is_avoidable {
                 costs.push(Cost { loss: Loss::Crossing, cause, tensor, bytes: sizes.of(tensor) });
             }

@@ -4,7 +4,13 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::engine::{infer::State, ir::NodeId, trace::PassInfo};
+use foldhash::HashSet;
+
+use crate::engine::{
+    infer::{Layout, State},
+    ir::{Node, NodeId},
+    trace::PassInfo,
+};
 
 /// The file's first lines describe the fields.
 #[derive(Debug, Deserialize)]
@@ -17,6 +23,8 @@ pub struct Recipe {
     ops: Vec<String>,
     scope: Option<String>,
     output_rank: Option<usize>,
+    #[serde(default)]
+    pads_as_same: bool,
     pub code: Option<String>,
     set: Option<String>,
     advice: String,
@@ -46,13 +54,15 @@ pub fn all() -> &'static [Recipe] {
 }
 
 /// The recipe for a node that is in the way of `pass`.
-pub fn for_node(pass: &PassInfo, State { graph, shapes }: &State, id: NodeId) -> Option<&'static Recipe> {
+pub fn for_node(pass: &PassInfo, state: &State, paddings: &SamePaddings, id: NodeId) -> Option<&'static Recipe> {
+    let State { graph, shapes } = state;
     let node = &graph[id];
     all().iter().find(|recipe| {
         recipe.passes.iter().any(|name| name == pass.name)
             && recipe.ops.iter().any(|op| node.is(op))
             && recipe.scope.as_ref().is_none_or(|scope| node.name.contains(scope))
             && recipe.output_rank.is_none_or(|rank| shapes[id.output(0)].shape.rank() == Some(rank))
+            && (!recipe.pads_as_same || paddings.0.contains(&id))
     })
 }
 
@@ -70,4 +80,43 @@ impl Recipe {
         };
         format!("{}: write {}. {values}", self.advice.replace("{where}", layers), self.write)
     }
+}
+
+/// The padding nodes that add just what `SAME` would add to the convolution that reads them.
+pub struct SamePaddings(HashSet<NodeId>);
+
+impl SamePaddings {
+    pub fn of(state: &State) -> Self {
+        // A convolution in a cluster has left the graph, but keeps its inputs.
+        let nodes = state.graph.all_ids().map(|id| &state.graph[id]);
+        let convolutions = nodes.filter(|node| matches!(node.op.name(), "Conv2D" | "Conv3D" | "DepthwiseConv2dNative"));
+        Self(convolutions.filter_map(|convolution| same_padding_before(state, convolution)).collect())
+    }
+}
+
+fn same_padding_before(State { graph, shapes }: &State, convolution: &Node) -> Option<NodeId> {
+    let pad = convolution.input(0)?.node;
+    if !graph[pad].op.name().contains("Pad") || convolution.text_attr("padding") != Some("VALID") {
+        return None;
+    }
+    let image = &shapes[graph[pad].input(0)?].shape;
+    let rank = image.rank().filter(|rank| matches!(rank, 4 | 5))?;
+    let paddings = graph.constant_behind(graph[pad].input(1)?.node)?.ints(2 * rank as i64)?;
+    let filter = &shapes[convolution.input(1)?].shape;
+    let strides = convolution.attr("strides")?.ints();
+    let dilations = convolution.attr("dilations")?.ints();
+
+    let mut same = vec![0; 2 * rank];
+    for (filter_axis, axis) in Layout::of(convolution)?.spatial_axes(rank).enumerate() {
+        let (size, stride) = (image.dim(axis), *strides.get(axis)?);
+        let window = filter.dim(filter_axis).checked_sub(1)?.checked_mul(*dilations.get(axis)?)?.checked_add(1)?;
+        if window < 1 || stride < 1 || (stride > 1 && size < 1) {
+            return None;
+        }
+        let last_step = if stride > 1 { (size - 1) % stride + 1 } else { 1 };
+        let total = (window - last_step).max(0);
+        same[2 * axis] = total / 2;
+        same[2 * axis + 1] = total - total / 2;
+    }
+    if paddings[..] == same[..] { Some(pad) } else { None }
 }

@@ -12,6 +12,13 @@ use crate::{
     },
 };
 
+/// Whether a node computes something, and is neither an input nor the check that `fold` puts behind one.
+pub fn is_models_own_op(run: &Run, id: NodeId) -> bool {
+    let node = &run.cursor.graph[id];
+    let checks_feed = node.is("EnsureShape") && node.input(0).is_some_and(|input| run.roles.is_fed(input.node));
+    works(node) && !run.roles.is_fed(id) && !checks_feed
+}
+
 /// For the layout pass, these are its walls. For a backend, they are the rejected nodes that feed each other.
 pub fn in_the_way_of(run: &Run, record: &PassRecord) -> Vec<Vec<NodeId>> {
     let mut walls = record.walls.iter().map(|wall| wall.blockers.clone()).collect_vec();
@@ -19,7 +26,7 @@ pub fn in_the_way_of(run: &Run, record: &PassRecord) -> Vec<Vec<NodeId>> {
     let graph = &run.cursor.graph;
     let costly = findings.rejections.iter().filter(|rejection| rejection.code.weight == Weight::Costly);
     let rejected = costly.flat_map(|rejection| rejection.nodes.iter().copied());
-    let rejected = rejected.filter(|&id| works(&graph[id]) && !run.roles.is_fed(id)).sorted().collect_vec();
+    let rejected = rejected.filter(|&id| is_models_own_op(run, id)).sorted().collect_vec();
     let mut unseen: HashSet<_> = rejected.iter().copied().collect();
     for start in rejected {
         if !unseen.remove(&start) {
