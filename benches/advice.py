@@ -23,7 +23,9 @@ def seconds(command: list[str]) -> float:
 
 def ratio(model: str, passes: str, output: Path) -> float:
     command = [BINARY, "optimize", model, "-o", str(output), "--target", "gpu:7.0", "--passes", passes]
-    rounds = [(seconds(command), seconds([*command, "--advice", "none"])) for _ in range(ROUNDS)]
+    rounds = [
+        (seconds([*command, "--advice", "quick"]), seconds([*command, "--advice", "none"])) for _ in range(ROUNDS)
+    ]
     with_advice, without = (min(column) for column in zip(*rounds, strict=True))
     return with_advice / without
 

@@ -20,16 +20,17 @@ const ENTRIES_SHOWN: usize = 5;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct AdviceChoice {
-    /// How long to search for advice: none, quick (up to twice as long as the run), or thorough
-    #[arg(long, value_name = "EFFORT", default_value = "quick")]
-    advice: Effort,
+    /// How long to search for advice: none, quick (up to twice as long as the run), or thorough [default: quick, but none for `optimize` in a script that runs no backend and wants no report]
+    #[arg(long, value_name = "EFFORT")]
+    advice: Option<Effort>,
 }
 
 impl AdviceChoice {
-    /// `run` must be at its last step.
-    pub fn find(&self, model: &Model, config: &Config, run: &Run) -> Advice {
+    /// `run` must be at its last step. `usual` is the effort if the user has named none.
+    pub fn find(&self, model: &Model, config: &Config, run: &Run, usual: Effort) -> Advice {
+        let effort = self.advice.unwrap_or(usual);
         let progress = Progress::of("Looking for advice".to_owned());
-        Advice::find(model, config, run, self.advice, &AtomicBool::new(false), &|activity| progress.set(activity))
+        Advice::find(model, config, run, effort, &AtomicBool::new(false), &|activity| progress.set(activity))
     }
 }
 

@@ -21,7 +21,11 @@ use super::{
 };
 use crate::{
     engine::{
-        driver::{Run, advice::Advice, times::Times},
+        driver::{
+            Run,
+            advice::{Advice, Effort},
+            times::Times,
+        },
         infer::functions::Callers,
         ir::{HOW_TO_SAVE_SOURCES, Model, NameError, Named, NodeId},
         trace,
@@ -64,8 +68,11 @@ pub(super) fn run(
         inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option: "--report", path: path.clone() })?;
     }
     let mut run = run_passes(file, &model, &config)?;
-    let advice =
-        if node.is_none() || report.is_some() { advice.find(&model, &config, &run) } else { Advice::default() };
+    let advice = if node.is_none() || report.is_some() {
+        advice.find(&model, &config, &run, Effort::Quick)
+    } else {
+        Advice::default()
+    };
     if let Some(path) = report {
         Staged::write(path, |out| formats::report::write(&model, &run, &advice, out))?.commit()?;
     }

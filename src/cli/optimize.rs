@@ -1,7 +1,8 @@
 //! `passlens optimize`
 
 use std::{
-    io::Write,
+    io,
+    io::{IsTerminal, Write},
     path::{Path, PathBuf},
     sync::atomic::AtomicBool,
 };
@@ -25,7 +26,7 @@ use crate::{
     engine::{
         driver::{
             Config, Run,
-            advice::Advice,
+            advice::{Advice, Effort},
             run::survey,
             strategies,
             strategies::{Comparison, Copies, Strategy},
@@ -100,7 +101,11 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     job.write_dumps(&run, step)?;
 
     let is_at_end = step == run.trace.last_step();
-    let advice = if is_at_end { arguments.advice.find(&job.model, &job.config, &run) } else { Advice::default() };
+    let advice = if is_at_end {
+        arguments.advice.find(&job.model, &job.config, &run, job.usual_effort())
+    } else {
+        Advice::default()
+    };
 
     let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
@@ -142,6 +147,17 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// A script that only converts a model should not wait for advice that nobody reads. The point of a backend's run is
+    /// what it says, since its export needs that backend.
+    fn usual_effort(&self) -> Effort {
+        let has_backend = self.config.passes.iter().any(|pass| pass.makes_clusters());
+        if has_backend || self.arguments.report.is_some() || io::stdout().is_terminal() {
+            Effort::Quick
+        } else {
+            Effort::None
+        }
+    }
+
     /// Fails if the fed shapes do not fit the model, since TensorFlow would refuse an export that relies on them.
     fn check_feeds(&self, run: &Run) -> Result<(), FileError> {
         if self.config.feed.is_empty() || run.conflicts.is_empty() {

@@ -156,7 +156,7 @@ def test_a_recipe_keeps_its_promise(recipe, tmp_path):
 
 
 def test_a_padding_on_one_side_is_not_advised_away(tmp_path):
-    one_sided = between_convolutions(lambda x: conv(layers.ZeroPadding2D(((2, 0), (2, 0)))(x), padding="valid"))
+    one_sided = between_convolutions(lambda x: conv(ops.pad(x, [[0, 0], [2, 0], [2, 0], [0, 0]]), padding="valid"))
     one_sided(tmp_path / "old")
     advice = optimize(tmp_path / "old", tmp_path / "out.pb", *TENSORRT, "--advice", "thorough")["advice"]
     assert advice

@@ -213,3 +213,12 @@ def test_what_cannot_be_improved_comes_back_as_it_is():
     hidden_claim = Dataset.range(9).map(claimed).scan(0, lambda n, x: (n, x)).map(tf.reduce_sum).batch(4)
     for dataset in (Dataset.range(9).batch(4), hidden_claim):
         assert passlens.vectorize(dataset) is dataset
+
+
+def test_a_live_model_is_frozen_for_inference_and_for_the_advice():
+    image = keras.Input((8, 8, 3))
+    model = keras.Model(image, keras.layers.Conv2D(2, 3)(keras.layers.Conv2D(4, 3, activation="relu")(image)))
+    assert passlens.explain(model, passes="tensorrt").advice[0]["kind"] == "passes"
+    assert "freeze: 4 variables" in passlens.explain(model, passes="inference").summary
+    value = np.ones((1, 8, 8, 3), np.float32)
+    np.testing.assert_allclose(passlens.optimize(model, passes="inference")(value), model(value), atol=1e-5)

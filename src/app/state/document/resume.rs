@@ -57,6 +57,7 @@ impl Document {
         let is_at_clusters = earlier.phase().is_some_and(|phase| phase.pass.makes_clusters());
         match new_pass {
             Some(record) if !(record.pass.prepares() && is_at_clusters) => self.trace().last_step_of(record),
+            _ if earlier.phase().is_some() && earlier.step() == earlier.trace().last_step() => self.trace().last_step(),
             _ => self.trace().step_like(earlier.trace(), earlier.step()),
         }
     }

@@ -57,9 +57,13 @@ pub fn all() -> &'static [Recipe] {
 pub fn for_node(pass: &PassInfo, state: &State, paddings: &SamePaddings, id: NodeId) -> Option<&'static Recipe> {
     let State { graph, shapes } = state;
     let node = &graph[id];
+    let filling = node.input(2).and_then(|input| graph.constant_behind(input.node));
+    let pads_with_zeros = node.is("PadV2")
+        && filling.and_then(|constant| constant.numbers()?.next()).is_some_and(|number| number.real() == 0.0);
+    let op = if pads_with_zeros { "Pad" } else { node.op.name() };
     all().iter().find(|recipe| {
         recipe.passes.iter().any(|name| name == pass.name)
-            && recipe.ops.iter().any(|op| node.is(op))
+            && recipe.ops.iter().any(|listed| listed == op)
             && recipe.scope.as_ref().is_none_or(|scope| node.name.contains(scope))
             && recipe.output_rank.is_none_or(|rank| shapes[id.output(0)].shape.rank() == Some(rank))
             && (!recipe.pads_as_same || paddings.0.contains(&id))

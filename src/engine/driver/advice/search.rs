@@ -19,6 +19,7 @@ use crate::{
         driver::{Config, Run, trial, trial::Start},
         infer::calls,
         ir::Model,
+        passes::pass::Pass,
     },
 };
 
@@ -192,7 +193,8 @@ impl Search<'_> {
 
     fn cost(&self, run: &Run, config: &Config, resumes: bool) -> usize {
         let is_idle = |name| run.trace.passes.iter().any(|record| record.pass.name == name && record.phases.is_empty());
-        let passes = config.passes.iter().filter(|pass| !is_idle(pass.name) && !(resumes && pass.prepares())).count();
+        let is_done = |pass: &Pass| resumes && pass.prepares();
+        let passes = config.passes.iter().filter(|pass| !is_idle(pass.name) && !is_done(pass)).count();
         let nodes = if resumes {
             let clustered: usize = run.clustering().all.iter().map(|cluster| cluster.members.len()).sum();
             calls::running(&run.cursor.graph, &run.roles).count() + clustered

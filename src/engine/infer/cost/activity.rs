@@ -29,7 +29,7 @@ impl<'a> Activity<'a> {
             ends.extend(graph.ids_in(Some(body)).filter(is_end));
         }
         if !ends.is_empty() {
-            for (is_needed, in_function) in is_needed.iter_mut().zip(ancestors(graph, ends.into_iter())) {
+            for (is_needed, in_function) in is_needed.iter_mut().zip(ancestors(graph, ends)) {
                 *is_needed |= in_function;
             }
         }
