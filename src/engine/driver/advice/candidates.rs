@@ -62,9 +62,11 @@ fn fixes(run: &Run) -> Vec<Candidate> {
     }
     let mut candidates = Vec::new();
     for (fix, remarks) in by_fix {
+        // A remark's hint speaks of its own node, and would say little here.
         let (kind, message) = match fix {
-            Fix::RunFirst(_) => (ChangeKind::Passes, remarks[0].hint.map_or("", |hint| hint.text).to_owned()),
-            // The hint of a setting speaks of its own remark's node.
+            Fix::RunFirst(passes) => {
+                (ChangeKind::Passes, format!("Run the passes {} first.", passes.iter().map(|pass| pass.name).join(",")))
+            }
             Fix::Set { key, value } => {
                 let by_title = remarks.iter().counts_by(|remark| remark.code.title);
                 let (title, _) = by_title.into_iter().max_by_key(|&(title, count)| (count, title)).unwrap_or_default();
