@@ -27,7 +27,7 @@ def ratio(model: str, passes: str, output: Path) -> float:
         (seconds([*command, "--advice", "quick"]), seconds([*command, "--advice", "none"])) for _ in range(ROUNDS)
     ]
     with_advice, without = (min(column) for column in zip(*rounds, strict=True))
-    return with_advice / without
+    return float(with_advice / without)
 
 
 def main() -> None:
