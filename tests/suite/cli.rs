@@ -411,7 +411,7 @@ fn without_a_display_the_error_points_to_the_commands() {
 fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
     let lines = "x Placeholder shape=<?x4x6x3>\np Pad x [0,0,2,2,0,0,0,0]<4x2>\nc Conv2D p <1x1x3x1>\nout Identity c";
     let printed = Folder::with(&pbtxt(lines))
-        .run("optimize in.pbtxt -o out.pb --target gpu --passes layout --set layout.strategy=Optimal");
+        .run("optimize in.pbtxt -o out.pb --target gpu --passes layout --set layout.strategy=Optimal --advice quick");
     expect![[r#"
         costliest places:
           The input x: 288 B transposed per example
