@@ -77,8 +77,22 @@ def claimed(x):
     return x
 
 
-def padded(mode):
-    return lambda x: conv(ops.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], mode=mode), padding="valid")
+def mirrored(x):
+    return conv(ops.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], mode="reflect"), padding="valid")
+
+
+def volumes(padding):
+    """TF-TRT pads at most two axes, so a volume's padding is in its way."""
+
+    def export(path):
+        volume = keras.Input((8, 8, 8, 3))
+        x = layers.Conv3D(4, 3, padding="same", activation="relu")(volume)
+        if padding:
+            x = layers.ZeroPadding3D(padding)(x)
+        x = layers.Conv3D(4, 3, padding="valid" if padding else "same", activation="relu")(x)
+        keras.Model(volume, x).export(str(path), verbose=False)
+
+    return export
 
 
 def written_softmax(x):
@@ -105,8 +119,8 @@ CASES = {
         between_convolutions(lambda x: layers.Conv2DTranspose(8, 2, strides=2)(x), batch=1),
     ),
     "repeat": (LAYOUT, between_convolutions(lambda x: layers.UpSampling2D()(x)), enlarged),
-    "pad": (TENSORRT, between_convolutions(padded("constant")), between_convolutions(conv)),
-    "mirror-pad": (TENSORRT, between_convolutions(padded("reflect")), between_convolutions(conv)),
+    "pad": (TENSORRT, volumes(padding=1), volumes(padding=None)),
+    "mirror-pad": (TENSORRT, between_convolutions(mirrored), between_convolutions(conv)),
     "softmax": (LAYOUT, between_convolutions(ops.softmax), between_convolutions(written_softmax)),
     "flatten": (
         LAYOUT,
@@ -156,8 +170,7 @@ def test_a_recipe_keeps_its_promise(recipe, tmp_path):
 
 
 def test_a_padding_on_one_side_is_not_advised_away(tmp_path):
-    one_sided = between_convolutions(lambda x: conv(ops.pad(x, [[0, 0], [2, 0], [2, 0], [0, 0]]), padding="valid"))
-    one_sided(tmp_path / "old")
+    volumes(padding=((2, 0), (2, 0), (2, 0)))(tmp_path / "old")
     advice = optimize(tmp_path / "old", tmp_path / "out.pb", *TENSORRT, "--advice", "thorough")["advice"]
     assert advice
     assert not any('padding="same"' in entry["message"] for entry in advice)
