@@ -43,6 +43,8 @@ def boxes(page, text):
 
 def test_the_keys_step_through_phases_and_rewrites_with_their_reasons(walk):
     page = walk(ROOT / "assets/examples/residual_block.pbtxt")
+    assert "Findings" in page.inner_text("aside") and page.is_disabled("#back")
+    page.keyboard.press("ArrowRight")
     assert (page.inner_text("#position"), boxes(page, "Transpose").count()) == ("Original", 0)
     page.keyboard.press("ArrowRight")
     assert "The layout to aim for is NCHW" in page.inner_text("aside")
