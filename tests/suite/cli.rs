@@ -438,6 +438,16 @@ fn the_optimal_strategy_says_what_tensorflow_leaves_on_the_table() {
 }
 
 #[test]
+fn a_script_waits_for_advice_only_if_it_asks_for_it_or_for_a_report() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<1x4x6x3>\nc Conv2D x <1x1x3x2>\nout Identity c"));
+    let has_advice = |rest: &str| {
+        let options = "--target gpu --passes layout --set layout.strategy=optimal";
+        folder.run(&format!("optimize in.pbtxt -o out.pb {options}{rest}")).contains("mixed precision")
+    };
+    assert_eq!(["", " --advice quick", " --report r.json"].map(has_advice), [false, true, true]);
+}
+
+#[test]
 fn verify_fails_with_2_since_1_is_an_answer() {
     let folder = Folder::with(EXAMPLE);
     folder.write("other.pbtxt", pbtxt("x Placeholder"));
