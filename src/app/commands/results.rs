@@ -128,7 +128,8 @@ impl Controller<'_> {
                 || earlier.analysis.is_recorded() != document.analysis.is_recorded()
         });
         let looks_for_change = has_other_passes && document.selection.is_none();
-        self.state.viewport.aim = looks_for_change.then_some(Aim::AnyChange);
+        let new_fetch = self.state.document.as_ref().and_then(|earlier| added_fetch(earlier, &document));
+        self.state.viewport.aim = new_fetch.map(Aim::Node).or(looks_for_change.then_some(Aim::AnyChange));
         self.state.viewport.toggled_scope = None;
         self.adopt(document, None);
     }
@@ -177,6 +178,13 @@ impl Controller<'_> {
             tasks::discard(replaced);
         }
     }
+}
+
+/// The output that the user has just picked.
+fn added_fetch(earlier: &Document, document: &Document) -> Option<NodeId> {
+    let known = &earlier.analysis.config.fetch;
+    let name = document.analysis.config.fetch.iter().find(|name| !known.contains(name))?;
+    Some(document.cursor.graph.find(name)?.node)
 }
 
 fn node_to_open_at(document: &Document) -> Option<NodeId> {

@@ -39,8 +39,11 @@ fn a_training_graph_opens_on_its_forward_path_and_offers_its_outputs() {
     window.sees("Open Unused by the network");
     assert_eq!(window.count("VariableV2"), 0);
 
+    let mut window = Window::launch(Some(&training_graph()));
+    assert_eq!(window.count("Reshape logits"), 0);
     window.click("logits 1×128");
     window.sees("FETCHES · 1");
+    window.sees("Reshape logits");
     window.click("Fetch all that nothing reads");
     window.sees("all 34 nodes that nothing reads");
 }
