@@ -11,6 +11,7 @@ use crate::{
             advice::{Advice, Effort},
         },
         ir::Model,
+        trace::Weight,
     },
 };
 
@@ -26,12 +27,23 @@ pub struct AdviceChoice {
 }
 
 impl AdviceChoice {
-    /// `run` must be at its last step. `usual` is the effort if the user has named none.
-    pub fn find(&self, model: &Model, config: &Config, run: &Run, usual: Effort) -> Advice {
-        let effort = self.advice.unwrap_or(usual);
-        let progress = Progress::of("Looking for advice".to_owned());
-        Advice::find(model, config, run, effort, &AtomicBool::new(false), &|activity| progress.set(activity))
+    pub fn named(&self) -> Option<Effort> {
+        self.advice
     }
+}
+
+/// `run` must be at its last step.
+pub fn find(model: &Model, config: &Config, run: &Run, effort: Effort) -> Advice {
+    let progress = Progress::of("Looking for advice".to_owned());
+    Advice::find(model, config, run, effort, &AtomicBool::new(false), &|activity| progress.set(activity))
+}
+
+/// For a summary that has no advice by default, though the run has missed something costly.
+pub fn print_offer(run: &Run, out: &mut impl Write) -> io::Result<()> {
+    if run.trace.remarks.iter().any(|remark| remark.weight == Weight::Costly) {
+        writeln!(out, "advice: add --advice quick to find out what would help")?;
+    }
+    Ok(())
 }
 
 pub fn print(advice: &Advice, out: &mut impl Write) -> io::Result<()> {

@@ -63,13 +63,17 @@ pub(super) fn run(
 ) -> Result<(), Failure> {
     let config = options.config()?;
     let model = read(file, &config)?;
+    // A capture runs layout and xla, whatever the passes are.
+    if model.recording.is_none() {
+        options.warn_of_idle_settings(&config);
+    }
     if let Some(path) = report {
         let inputs = options.inputs(file, &model, &config);
         inputs.guard(path).map_err(|_| UsageError::OverwritesInput { option: "--report", path: path.clone() })?;
     }
     let mut run = run_passes(file, &model, &config)?;
     let advice = if node.is_none() || report.is_some() {
-        advice.find(&model, &config, &run, Effort::Quick)
+        advice::find(&model, &config, &run, advice.named().unwrap_or(Effort::Quick))
     } else {
         Advice::default()
     };

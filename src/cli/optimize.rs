@@ -26,7 +26,7 @@ use crate::{
     engine::{
         driver::{
             Config, Run,
-            advice::{Advice, Effort},
+            advice::{Advice, Effort, bytes_moved},
             run::survey,
             strategies,
             strategies::{Comparison, Copies, Strategy},
@@ -82,6 +82,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if arguments.strip_weights {
         format.can_be_stripped(output).map_err(bad_name)?;
     }
+    arguments.options.warn_of_idle_settings(&config);
     let model = read_single_graph(file, &config)?;
     let inputs = arguments.options.inputs(file, &model, &config);
     let mut job = Job { arguments, config, model, inputs, detailed: environment::detailed_report() };
@@ -101,11 +102,9 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     job.write_dumps(&run, step)?;
 
     let is_at_end = step == run.trace.last_step();
-    let advice = if is_at_end {
-        arguments.advice.find(&job.model, &job.config, &run, job.usual_effort())
-    } else {
-        Advice::default()
-    };
+    let effort = arguments.advice.named().unwrap_or_else(|| job.usual_effort());
+    let advice = if is_at_end { advice::find(&job.model, &job.config, &run, effort) } else { Advice::default() };
+    let moved = if is_at_end && effort == Effort::None { bytes_moved(&job.model, &run) } else { advice.figures.moved };
 
     let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
@@ -125,7 +124,10 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if run.end_of_inference().is_some_and(|end| end <= step) {
         summary::print_footprints(&job.model, &run.cursor.graph, out)?;
     }
-    let result = summary::describe(Tally::of(&run.cursor, &run.roles), advice.figures.moved);
+    if is_at_end && effort == Effort::None && arguments.advice.named().is_none() {
+        advice::print_offer(&run, out)?;
+    }
+    let result = summary::describe(Tally::of(&run.cursor, &run.roles), moved);
     // The SavedModel that a Keras file was converted into is a temporary folder.
     job.model.converted = None;
     // The process ends here, and freeing a large graph node by node takes a while.

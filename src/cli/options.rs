@@ -173,6 +173,18 @@ impl Options {
         self.over(Config::default())
     }
 
+    /// A `--set` for a pass that does not run is likely a slip. A config file may well serve several lists of passes.
+    pub(super) fn warn_of_idle_settings(&self, config: &Config) {
+        for setting in &self.set {
+            let name = setting.split('.').next().unwrap_or_default().trim();
+            if let Some(pass) = registry::PASSES.iter().find(|pass| pass.name.eq_ignore_ascii_case(name))
+                && !config.passes.contains(pass)
+            {
+                warn(format_args!("--set {setting} is for the pass {}, which is not among the --passes", pass.name));
+            }
+        }
+    }
+
     /// The files that a command on `file` reads, and so must not write.
     pub(super) fn inputs(&self, file: &Path, model: &Model, config: &Config) -> Inputs {
         let mut inputs = Inputs::of(Some(file), model, config);

@@ -448,6 +448,26 @@ fn a_script_waits_for_advice_only_if_it_asks_for_it_or_for_a_report() {
 }
 
 #[test]
+fn a_summary_without_advice_offers_it_and_still_has_the_size_of_one_example() {
+    let folder = Folder::with(&pbtxt("x Placeholder shape=<?x4x6x3>\nc Conv2D x <1x1x3x2>\nout Identity c"));
+    let printed = folder.run("optimize in.pbtxt -o out.pb --target gpu");
+    assert!(printed.contains("advice: add --advice quick"), "{printed}");
+    assert!(printed.contains("2 transposes copying 480 B per example"), "{printed}");
+    assert!(!folder.run("optimize in.pbtxt -o out.pb --target gpu --advice none").contains("advice"));
+}
+
+#[test]
+fn a_setting_of_a_pass_that_does_not_run_is_pointed_out() {
+    let folder = Folder::with(EXAMPLE);
+    for command in ["optimize in.pbtxt -o out.pb", "explain in.pbtxt"] {
+        let warnings = |passes| folder.attempt(&format!("{command} --passes {passes} --set layout.aggressive=true")).2;
+        let expected =
+            "warning: --set layout.aggressive=true is for the pass layout, which is not among the --passes\n";
+        assert_eq!([warnings("prune"), warnings("layout")], [expected, ""]);
+    }
+}
+
+#[test]
 fn verify_fails_with_2_since_1_is_an_answer() {
     let folder = Folder::with(EXAMPLE);
     folder.write("other.pbtxt", pbtxt("x Placeholder"));

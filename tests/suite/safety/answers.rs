@@ -66,6 +66,7 @@ fn a_map_that_was_refused_is_reported_with_its_reason() {
                         If all elements have one shape, say so with tf.ensure_shape in the map before. If not, join the two maps.
         missed (`passlens explain` and --report say more):
                1  Shape not known
+        advice: add --advice quick to find out what would help
         wrote out.pb: 5 nodes, 0 transposes
     "#]].assert_eq(&folder.run("optimize in.pbtxt -o out.pb --passes vectorize"));
     assert!(folder.run("explain in.pbtxt y --passes vectorize").contains("has a size that is not known"));

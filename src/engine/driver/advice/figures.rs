@@ -68,6 +68,20 @@ fn copying_transposes(run: &Run, at: &Cursor) -> impl Iterator<Item = NodeId> + 
     cost::transposes(at, &run.roles).into_iter().filter(|&(_, copies)| copies).map(|(id, _)| id)
 }
 
+/// The bytes that the transposes copy, per example if only the batch is unknown. `run` must be at its last step.
+pub fn bytes_moved(model: &Model, run: &Run) -> Amount {
+    let transposed = total_transposed(run);
+    if transposed.exact {
+        return Amount { size: transposed, is_per_example: false };
+    }
+    let unclustered = before_clustering(run);
+    moved(run, &unclustered, &Sizes::new(model, run, &unclustered), transposed)
+}
+
+fn total_transposed(run: &Run) -> Size {
+    run.trace.phases.last().map_or(run.trace.original, |phase| phase.tally).transposed
+}
+
 fn moved(run: &Run, unclustered: &Cursor, sizes: &Sizes, transposed: Size) -> Amount {
     if transposed.exact {
         return Amount { size: transposed, is_per_example: false };
@@ -106,18 +120,13 @@ pub fn loose_ops(run: &Run) -> Vec<NodeId> {
 impl Figures {
     /// `run` must be at its last step.
     pub fn of(model: &Model, run: &Run) -> Self {
-        let mut figures = Self::counted(run, Times::all(model, run).first());
-        if !figures.transposed.exact {
-            let unclustered = before_clustering(run);
-            figures.moved = moved(run, &unclustered, &Sizes::new(model, run, &unclustered), figures.transposed);
-        }
-        figures
+        Self { moved: bytes_moved(model, run), ..Self::counted(run, Times::all(model, run).first()) }
     }
 
     /// With `moved` as the totals have it, which takes no inference.
     fn counted(run: &Run, times: Option<&Times>) -> Self {
         let trace = &run.trace;
-        let transposed = trace.phases.last().map_or(trace.original, |phase| phase.tally).transposed;
+        let transposed = total_transposed(run);
         let clusters = run.clustering().all.iter().filter(|cluster| cluster.pass.is_some());
         let has_backend = trace.passes.iter().any(|record| record.pass.makes_clusters());
         let loose = loose_ops(run);

@@ -15,7 +15,7 @@ mod walls;
 use std::{str::FromStr, sync::atomic::AtomicBool};
 
 pub use self::{
-    figures::Figures,
+    figures::{Figures, bytes_moved},
     places::{Loss, Place},
     sizes::Amount,
 };
