@@ -1,14 +1,16 @@
 //! The line that lists and trees are made of.
 
+use std::sync::Arc;
+
 use egui::{
-    Align2, Color32, FontId, Painter, Pos2, Rect, Response, Sense, Shape, Stroke, Ui, WidgetInfo, WidgetType, pos2,
-    text::LayoutJob, vec2,
+    Align2, Color32, FontId, Galley, Painter, Pos2, Rect, Response, Sense, Shape, Stroke, Ui, WidgetInfo, WidgetType,
+    pos2, vec2,
 };
 use itertools::Itertools;
 
 use super::{
     theme,
-    widgets::{one_line, show_focus, triangle},
+    widgets::{one_line, show_focus, triangle, without_middle},
 };
 use crate::engine::trace::Counts;
 
@@ -49,6 +51,7 @@ pub struct Row {
     indent: f32,
     figures: Vec<(String, Color32)>,
     is_current: bool,
+    keeps_end: bool,
     sense: Sense,
 }
 
@@ -63,6 +66,7 @@ impl Row {
             indent: 0.0,
             figures: Vec::new(),
             is_current: false,
+            keeps_end: false,
             sense: Sense::click(),
         }
     }
@@ -90,6 +94,11 @@ impl Row {
 
     pub fn current(self, is_current: bool) -> Self {
         Self { is_current, ..self }
+    }
+
+    /// For a text whose end tells it from its neighbours. If it is too wide, it loses its middle.
+    pub fn keeping_end(self) -> Self {
+        Self { keeps_end: true, ..self }
     }
 
     /// For a row that only informs.
@@ -152,14 +161,13 @@ impl Row {
 
     /// Paints the figures from the right, then the text in the room that is left. Returns whether any was cut short.
     fn paint_text(&self, painter: &Painter, rect: Rect, left: f32) -> bool {
-        let text_within = |width| one_line(&self.text, self.font.clone(), self.color, width);
+        let text_within = |width| painter.layout_job(one_line(&self.text, self.font.clone(), self.color, width));
         let mut right = rect.right() - theme::PADDING;
-        let full_width = painter.layout_job(text_within(f32::INFINITY)).size().x;
+        let full_width = text_within(f32::INFINITY).size().x;
         let kept_for_text = full_width.min((right - left) * TEXT_SHARE) + 10.0;
 
         let mut is_cut_short = false;
-        let mut paint = |job: LayoutJob, anchor: Align2, x: f32| {
-            let galley = painter.layout_job(job);
+        let mut paint = |galley: Arc<Galley>, anchor: Align2, x: f32| {
             is_cut_short |= galley.elided;
             let painted = anchor.anchor_size(pos2(x, rect.center().y), galley.size());
             painter.galley(painted.min, galley, self.color);
@@ -167,9 +175,14 @@ impl Row {
         };
         for (figure, color) in self.figures.iter().rev() {
             let job = one_line(figure, theme::mono(theme::SMALL), *color, right - left - kept_for_text);
-            right = paint(job, Align2::RIGHT_CENTER, right).left() - FIGURE_GAP;
+            right = paint(painter.layout_job(job), Align2::RIGHT_CENTER, right).left() - FIGURE_GAP;
         }
-        paint(text_within(right - left), Align2::LEFT_CENTER, left);
-        is_cut_short
+        let text = if self.keeps_end {
+            without_middle(painter, &self.text, self.font.clone(), self.color, right - left)
+        } else {
+            text_within(right - left)
+        };
+        paint(text, Align2::LEFT_CENTER, left);
+        is_cut_short || full_width > right - left
     }
 }

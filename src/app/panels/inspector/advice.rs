@@ -110,7 +110,7 @@ fn slow_map(document: &Document) -> Option<(usize, &Remark)> {
 }
 
 fn place_ui(ui: &mut Ui, document: &Document, place: &Place, outbox: &mut Outbox) {
-    if link_row(&place.title).show(ui).on_hover_text(place.to_string()).clicked() {
+    if link_row(&place.title).keeping_end().show(ui).on_hover_text(place.to_string()).clicked() {
         outbox.push(Command::SeekPhase(document.trace().last_step()));
         outbox.push(Command::GoTo(place.transposes.first().copied().unwrap_or(place.nodes[0])));
     }

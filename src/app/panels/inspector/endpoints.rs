@@ -17,7 +17,10 @@ use crate::{
         },
     },
     base::words,
-    engine::{infer::outputs::OutputKind, ir::NodeId},
+    engine::{
+        infer::outputs::OutputKind,
+        ir::{Model, NodeId},
+    },
 };
 
 const ROWS_SHOWN: usize = 6;
@@ -46,9 +49,27 @@ fn nodes_ui(ui: &mut Ui, document: &Document, title: &str, nodes: &[NodeId], out
             Some(tensor) => format!("{} {}", tensor.dtype, tensor.shape),
             None => String::new(),
         };
-        let name = model.port_name(id).map_or_else(|| node_name(&model.graph, id, NAME_CHARS), str::to_owned);
+        let name = port_title(model, nodes, id).unwrap_or_else(|| node_name(&model.graph, id, NAME_CHARS));
         go_to_ui(ui, link_row(name).figure(figure), id, outbox);
     });
+}
+
+/// A node's key in a signature. Several signatures may each call their result `output`, and then the signature is named.
+fn port_title(model: &Model, listed: &[NodeId], id: NodeId) -> Option<String> {
+    let key = model.port_name(id)?;
+    let mut own_signature = None;
+    let mut has_namesake = false;
+    for (name, signature) in &model.meta.signatures {
+        for port in signature.inputs.iter().chain(&signature.outputs).filter(|port| port.key == key) {
+            let Some(tensor) = model.graph.find(&port.tensor) else { continue };
+            if tensor.node == id {
+                own_signature.get_or_insert(name);
+            } else {
+                has_namesake |= listed.contains(&tensor.node);
+            }
+        }
+    }
+    Some(if has_namesake { format!("{}: {key}", own_signature?) } else { key.to_owned() })
 }
 
 /// A click on an offer fetches it, or no longer does.
@@ -76,7 +97,7 @@ pub fn offers_ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     }
     if analysis.config.fetch.is_empty() {
         let all = words::count(analysis.run.roles.fetches.len(), "node");
-        note_ui(ui, &format!("Until you pick, all {all} that nothing reads count as outputs."));
+        note_ui(ui, &format!("Until you pick, whatever nothing reads is an output: {all}."));
     } else if Row::new("Fetch all that nothing reads").mark(Mark::Blank).show(ui).clicked() {
         outbox.push(run_with(document, |config| config.fetch.clear()));
     }
