@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, accesskit::Role, vec2};
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, Vec2, accesskit::Role, vec2};
 use egui_kittest::{Harness, kittest::Queryable};
 use passlens::unstable::{
     app::{App, Launch},
@@ -29,6 +29,9 @@ mod saving;
 mod sharing;
 mod xla;
 
+/// Small graphs are in view whole, so that every box can be clicked.
+const TALL: Vec2 = vec2(1500.0, 1800.0);
+
 struct Window {
     harness: Harness<'static, App>,
     folder: TempDir,
@@ -36,23 +39,31 @@ struct Window {
 
 impl Window {
     fn launch(graph: Option<&str>) -> Self {
+        Self::launch_in(graph, TALL)
+    }
+
+    fn launch_in(graph: Option<&str>, size: Vec2) -> Self {
         let folder = TempDir::new().unwrap();
         let file = graph.map(|graph| {
             let path = folder.path().join("net.pbtxt");
             fs::write(&path, graph).unwrap();
             path
         });
-        Self::open(folder, file)
+        Self::open_in(folder, file, size)
     }
 
     fn open(folder: TempDir, file: Option<PathBuf>) -> Self {
+        Self::open_in(folder, file, TALL)
+    }
+
+    fn open_in(folder: TempDir, file: Option<PathBuf>, size: Vec2) -> Self {
         let launch = Launch {
             workspace: file.map(|file| Workspace::open(&file, Config::default()).unwrap()),
             preferences: Some(folder.path().join("window.toml")),
             program: Some(env!("CARGO_BIN_EXE_passlens").into()),
             ..Launch::default()
         };
-        let builder = Harness::builder().with_size(vec2(1500.0, 1800.0)).with_max_steps(40);
+        let builder = Harness::builder().with_size(size).with_max_steps(40);
         let harness = builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch));
         let mut window = Self { harness, folder };
         window.settle();

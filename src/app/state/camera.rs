@@ -14,6 +14,8 @@ const TITLES_READABLE: f32 = 0.39;
 /// The zoom for a small scene that fills the canvas goes no higher.
 const MAX_FILLING_ZOOM: f32 = 1.3;
 const MARGIN: f32 = 64.0;
+/// The least room beside a scene that only just fits.
+const SIDE_MARGIN: f32 = 18.0;
 /// The controls and the titles are above the scene.
 const HEADROOM: f32 = 104.0;
 /// No scene reaches this far from the origin.
@@ -148,9 +150,13 @@ impl Camera {
     /// Shows the whole scene if it nearly fits, else `focus` with what follows it.
     pub fn frame(&mut self, focus: Option<Rect>, bounds: Rect) {
         self.fit(bounds);
-        if let Some(focus) = focus
-            && self.goal.zoom < READABLE
-        {
+        if self.goal.zoom >= READABLE {
+            return;
+        }
+        let room = self.size - 2.0 * vec2(SIDE_MARGIN, MARGIN);
+        if (room - READABLE * bounds.size()).min_elem() >= 0.0 {
+            self.goal.zoom = READABLE;
+        } else if let Some(focus) = focus {
             let zoom = if self.size.x < NARROW_CANVAS { NEARLY_FULL_SIZE } else { 1.0 };
             let view = self.size / zoom;
             // Off centre, because removed nodes stand to the right.
@@ -159,14 +165,16 @@ impl Camera {
             let top = bounds.top() + half_height;
             let bottom = bounds.bottom() - half_height;
             let y = if top < bottom { wanted.y.clamp(top, bottom) } else { top.midpoint(bottom) };
-            self.goal = Pose { middle: pos2(wanted.x, y), zoom };
+            // One side is not left empty while the other is cut off.
+            let half_width = view.x / 2.0 - SIDE_MARGIN;
+            let (left, right) = (bounds.left() + half_width, bounds.right() - half_width);
+            let x = wanted.x.max(left.min(right)).min(left.max(right));
+            self.goal = Pose { middle: pos2(x, y), zoom };
         }
     }
 
     /// Shows the scene's whole width if it can still be read then, from the top or round `focus`.
     pub fn frame_width(&mut self, focus: Option<Rect>, bounds: Rect) {
-        const SIDE_MARGIN: f32 = 18.0;
-
         let zoom = ((self.size.x - 2.0 * SIDE_MARGIN) / bounds.width().max(1.0)).clamp(READABLE, 1.0);
         let half = self.size / 2.0 / zoom;
         // The limits for the middle of the view.

@@ -166,7 +166,7 @@ fn edge_ends_and_evidence(document: &Document) -> Vec<NodeId> {
     [link.to, link.from.node].into_iter().chain(document.evidence()).collect()
 }
 
-/// The box with the first convolution or matrix product, or else the start of the longest chain.
+/// The box with the first convolution or matrix product, or else the first map of a pipeline, or else the start of the longest chain.
 fn start_of_network(document: &Document, scene: &Scene) -> Option<Rect> {
     let graph = &document.cursor.graph;
     let outline = &scene.outline;
@@ -177,8 +177,9 @@ fn start_of_network(document: &Document, scene: &Scene) -> Option<Rect> {
     let is_in_open_scope = |&id: &NodeId| scene.tile_of(id).is_some_and(|tile| scene.tiles[tile].within.is_some());
     let first_heavy =
         network.clone().filter(is_heavy).find(is_in_open_scope).filter(|_| !document.options.folds.open_by_default);
-    let first_heavy = first_heavy.or_else(|| network.clone().find(is_heavy));
-    scene.node_rect(first_heavy.or_else(|| start_of_longest_chain(scene))?)
+    let is_map = |&id: &NodeId| graph[id].op.name().contains("Map") && graph[id].op.name().contains("Dataset");
+    let first = first_heavy.or_else(|| network.clone().find(is_heavy)).or_else(|| network.clone().find(is_map));
+    scene.node_rect(first.or_else(|| start_of_longest_chain(scene))?)
 }
 
 fn start_of_longest_chain(scene: &Scene) -> Option<NodeId> {

@@ -212,10 +212,9 @@ pub fn busiest(graph: &Graph, roles: &Roles) -> Option<BodyId> {
     (most > in_main_graph).then_some(body)
 }
 
-/// False for a node that only holds a tensor, passes it on, or calls a function.
+/// False for a node that only holds a tensor or a table, passes it on, or calls a function.
 fn computes(graph: &Graph, id: NodeId) -> bool {
-    const PASSIVE_OPS: [&str; 8] =
-        ["_Arg", "_Retval", "Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "VarHandleOp"];
     let node = &graph[id];
-    !PASSIVE_OPS.contains(&node.op.name()) && calls_of(node).iter().all(|call| call.body(graph).is_none())
+    let only_passes_on = matches!(node.op.name(), "_Retval" | "Identity" | "ReadVariableOp");
+    !node.data_inputs().is_empty() && !only_passes_on && calls_of(node).iter().all(|call| call.body(graph).is_none())
 }

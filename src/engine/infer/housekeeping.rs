@@ -38,6 +38,11 @@ fn is_source(node: &Node) -> bool {
     is_input || (has_state && !makes_initial_values)
 }
 
+/// Whether the node writes a checkpoint or reads one.
+pub fn saves(node: &Node) -> bool {
+    of_op(node) == Some(Housekeeping::Savers)
+}
+
 fn of_op(node: &Node) -> Option<Housekeeping> {
     match node.op.name() {
         "Save" | "SaveV2" | "SaveSlices" | "Restore" | "RestoreV2" | "RestoreSlice" | "MergeV2Checkpoints"

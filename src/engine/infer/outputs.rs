@@ -156,8 +156,10 @@ impl<'a> Network<'a> {
         let goes_on = |id: NodeId| {
             graph.data_readers(id).any(|reader| is_unmeasured(reader.node) && gives_value(&graph[reader.node]))
         };
-        let feeds_switch = |id: NodeId| graph.data_readers(id).any(|reader| graph[reader.node].is("Switch"));
-        let is_end = |&id: &NodeId| is_unmeasured(id) && self.may_be_output(id) && !goes_on(id) && !feeds_switch(id);
+        let only_steers = |id: NodeId| {
+            graph.data_readers(id).any(|reader| matches!(graph[reader.node].op.name(), "Switch" | "Assert"))
+        };
+        let is_end = |&id: &NodeId| is_unmeasured(id) && self.may_be_output(id) && !goes_on(id) && !only_steers(id);
         let mut ends = self.order.iter().copied().filter(is_end).collect_vec();
         ends.sort_by_key(|id| Reverse(self.depths[id.index()]));
         ends.truncate(MOST_PREDICTIONS);

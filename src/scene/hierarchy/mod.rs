@@ -22,7 +22,7 @@ use crate::engine::{
 const MAX_DEPTH: usize = 24;
 /// A graph with no more nodes than this has only its name scopes and its housekeeping folded.
 pub const SMALL_GRAPH: usize = 120;
-/// A graph with no more nodes than this is shown as it is.
+/// A graph with no more nodes than this is shown as it is, unless it has a saver.
 const TINY_GRAPH: usize = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,8 +114,8 @@ impl Hierarchy {
     pub fn new(graph: &Graph, order: &[NodeId]) -> Self {
         let mut tree = Self::empty(graph);
         tree.is_large = order.len() > SMALL_GRAPH;
-        let classes =
-            if order.len() > TINY_GRAPH { housekeeping::classify(graph, order) } else { vec![None; graph.id_bound()] };
+        let sets_aside = order.len() > TINY_GRAPH || order.iter().any(|&id| housekeeping::saves(&graph[id]));
+        let classes = if sets_aside { housekeeping::classify(graph, order) } else { vec![None; graph.id_bound()] };
 
         // Neighbours in the order mostly share a scope, which saves looking it up.
         let mut path = (None, "");

@@ -1,6 +1,6 @@
 //! What the first screen shows of a training graph and of a loop, and the keyboard.
 
-use egui::{Key, Modifiers};
+use egui::{Key, Modifiers, vec2};
 use egui_kittest::kittest::Queryable;
 use itertools::Itertools;
 
@@ -32,7 +32,7 @@ fn training_graph() -> String {
 fn a_training_graph_opens_on_its_forward_path_and_offers_its_outputs() {
     let mut window = Window::launch(Some(&training_graph()));
     window.sees("Conv2D layer1/conv");
-    window.sees("all 34 nodes that nothing reads");
+    window.sees("is an output: 34 nodes");
     window.sees("train training step");
     window.press(Modifiers::NONE, Key::F);
     window.sees("Open Gradients and optimizer");
@@ -45,7 +45,34 @@ fn a_training_graph_opens_on_its_forward_path_and_offers_its_outputs() {
     window.sees("FETCHES · 1");
     window.sees("Reshape logits");
     window.click("Fetch all that nothing reads");
-    window.sees("all 34 nodes that nothing reads");
+    window.sees("is an output: 34 nodes");
+}
+
+#[test]
+fn a_graph_that_just_fits_opens_whole() {
+    let graph = "a Placeholder shape=<2>\nb Placeholder shape=<2>\nc Placeholder shape=<2>\ny AddN a b c";
+    let window = Window::launch_in(Some(&pbtxt(graph)), vec2(1280.0, 720.0));
+    let (left, right) = (window.place_of("Placeholder a"), window.place_of("Placeholder c"));
+    assert!(
+        window.place_of("Original").right() < left.left() && right.right() < window.place_of("Text").right() + 12.0
+    );
+    assert_eq!(window.count("Minimap"), 0);
+}
+
+#[test]
+fn even_a_tiny_graph_has_its_saver_set_aside() {
+    let graph = "x Placeholder shape=<2>
+        w VariableV2 shape=<2> dtype=DT_FLOAT
+        y Mul x w
+        save/file Placeholder dtype=DT_STRING
+        save/write SaveV2 save/file save/file save/file w
+        save/written NoOp ^save/write
+        save/read RestoreV2 save/file save/file save/file
+        save/restore Assign w save/read
+        save/restore_again Assign w save/read
+        save/restored NoOp ^save/restore ^save/restore_again";
+    let window = Window::launch(Some(&pbtxt(graph)));
+    assert_eq!(["Mul y", "Open Saving and restoring", "SaveV2"].map(|label| window.count(label)), [1, 1, 0]);
 }
 
 #[test]

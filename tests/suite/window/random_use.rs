@@ -129,9 +129,7 @@ impl Window {
 }
 
 fn small_window(graph: &str) -> Window {
-    let mut window = Window::launch(Some(graph));
-    window.harness.set_size(vec2(1280.0, 720.0));
-    window
+    Window::launch_in(Some(graph), vec2(1280.0, 720.0))
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::{
     base::words,
     engine::{
         driver::{Run, times::Times},
-        infer::{State, cost},
+        infer::{State, cost, housekeeping},
         ir::{Model, NodeId, Output, ancestors, runtime_names},
         trace::{Evidence, Weight},
     },
@@ -86,9 +86,9 @@ pub fn costliest(model: &Model, run: &Run, unclustered: &State, sizes: &Sizes, t
     let graph = &unclustered.graph;
     let results = run.roles.fetches.iter().filter_map(|&id| graph.present_or_replacement(id));
     let is_fetched = ancestors(graph, results);
-    let saves = |id: NodeId| ["Save", "Restore"].iter().any(|verb| graph[id].op.name().starts_with(verb));
     costs.retain(|cost| {
-        !saves(cost.cause) && (is_fetched[cost.tensor.node.index()] || graph.body_of(cost.cause).is_some())
+        !housekeeping::saves(&graph[cost.cause])
+            && (is_fetched[cost.tensor.node.index()] || graph.body_of(cost.cause).is_some())
     });
     let time_of = |cost: &Cost| times?.of(if cost.loss == Loss::Transposed { cost.tensor.node } else { cost.cause });
     costs.sort_by(|a, b| {

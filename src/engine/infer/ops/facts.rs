@@ -110,6 +110,7 @@ mod tests {
     fn a_category_comes_from_the_entry_or_else_from_the_name() {
         assert_eq!(Op::named("BiasAdd").category(), Some(OpCategory::Elementwise));
         assert_eq!(Op::named("Identity").category(), None);
+        assert_eq!(Op::named("ThreadPoolHandle").category(), Some(OpCategory::State));
         assert_eq!(Op::named("NoOp").category(), Some(OpCategory::Control));
         assert_eq!(Op::named("MyCustomConv").category(), Some(OpCategory::Convolution));
         assert_eq!(Op::named("MyCustomOp").category(), None);

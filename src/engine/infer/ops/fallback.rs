@@ -16,7 +16,7 @@ pub fn rule_by_signature(op: &OpDef) -> Option<ShapeRule> {
 }
 
 /// Guesses the category from parts of the op's name, and from its signature if it is registered. The first test that
-/// holds decides. A guess is harmless here, because a category only chooses a colour.
+/// holds decides. A guess is harmless here, because a category only chooses a colour, the first view and the likely outputs.
 pub fn category_by_name(op: &Op) -> Option<OpCategory> {
     let name = op.name();
     let name_has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
@@ -26,7 +26,7 @@ pub fn category_by_name(op: &Op) -> Option<OpCategory> {
 
     if name_has_any(&["While", "If", "Case", "Call", "NoOp", "LoopCond"]) {
         Some(OpCategory::Control)
-    } else if name_has_any(&["Conv", "Pool", "LRN"]) {
+    } else if name_has_any(&["Conv", "Pool", "LRN"]) && !name_has_any(&["Convert", "ThreadPool"]) {
         Some(OpCategory::Convolution)
     } else if name_has_any(&["MatMul", "Einsum"]) {
         Some(OpCategory::MatrixProduct)

@@ -34,7 +34,7 @@ pub fn why_no_sensitive_op(job: Job, graph: &Graph) -> String {
             "its ops with a data_format, such as `{function}/{}`, are in functions that the pass leaves alone",
             node.name
         ),
-        None => "it has no convolution, pool, batch norm or bias".to_owned(),
+        None => "it has no op with a data_format, such as Conv2D, MaxPool or BiasAdd".to_owned(),
     }
 }
 
