@@ -468,6 +468,30 @@ fn a_setting_of_a_pass_that_does_not_run_is_pointed_out() {
 }
 
 #[test]
+fn the_logits_behind_a_loop_are_the_likely_output() {
+    let steps: String = (1..=20).map(|step| format!("step{step} MatMul step{} <2x2>\n", step - 1)).collect();
+    let folder = Folder::with(&pbtxt(&format!(
+        "step0 Placeholder shape=<2x2>
+         labels Placeholder shape=<2x2>
+         {steps}memory Enter step20 frame_name=f is_constant=true
+         enter Enter step0 frame_name=f
+         merge Merge enter next
+         test Opaque merge
+         condition LoopCond test
+         switch Switch merge condition
+         attend MatMul switch:1 memory
+         next NextIteration attend
+         exit Exit switch
+         logits MatMul exit <2x2>
+         loss SoftmaxCrossEntropyWithLogits logits labels
+         w VariableV2 shape=<2x2> dtype=DT_FLOAT
+         update ApplyGradientDescent w <> loss:1
+         train NoOp ^update"
+    )));
+    assert!(folder.run("info in.pbtxt").contains("Likely outputs, for --fetch\n  logits\n  train\n"));
+}
+
+#[test]
 fn verify_fails_with_2_since_1_is_an_answer() {
     let folder = Folder::with(EXAMPLE);
     folder.write("other.pbtxt", pbtxt("x Placeholder"));

@@ -67,6 +67,16 @@ fn gives_value(node: &Node) -> bool {
     has_output && !is_plumbing && !node.name.ends_with("/switch_t") && !node.name.ends_with("/switch_f")
 }
 
+/// By node: the length of the longest path that leads to it. The second sweep takes a loop's back edges, so that what
+/// follows the loop lies behind its body.
+fn depths(graph: &Graph, order: &[NodeId]) -> Vec<usize> {
+    let mut depths = vec![0; graph.id_bound()];
+    for &id in order.iter().chain(order) {
+        depths[id.index()] = graph[id].inputs().iter().map(|input| depths[input.node.index()] + 1).max().unwrap_or(0);
+    }
+    depths
+}
+
 /// The vectors are by node.
 struct Network<'a> {
     graph: &'a Graph,
@@ -75,7 +85,6 @@ struct Network<'a> {
     /// Whether the node depends on an input, and is no housekeeping.
     is_forward: Vec<bool>,
     loop_depths: Vec<u32>,
-    /// The length of the longest path that leads to the node.
     depths: Vec<usize>,
     /// Whether a loss or a metric lies on any path to the node.
     is_measured: Vec<bool>,
@@ -89,12 +98,11 @@ impl<'a> Network<'a> {
         let order = sorted_near_file_order(graph).order;
         let classes = classify(graph, &order);
         let mut is_forward = depends_on_input(graph, &order, &classes);
-        let mut depths = vec![0; graph.id_bound()];
+        let depths = depths(graph, &order);
         let mut is_measured = vec![false; graph.id_bound()];
         for &id in &order {
             let node = &graph[id];
             is_forward[id.index()] &= classes[id.index()].is_none();
-            depths[id.index()] = node.inputs().iter().map(|input| depths[input.node.index()] + 1).max().unwrap_or(0);
             let follows_measure = node.data_inputs().iter().any(|input| is_measured[input.node.index()]);
             is_measured[id.index()] = is_forward[id.index()] && (follows_measure || is_measure(node));
         }
@@ -106,7 +114,9 @@ impl<'a> Network<'a> {
                 readers.any(|reader| leads_to_layer[reader.index()] || is_layer(&graph[reader]));
         }
         let loop_depths = loop_depths(graph, &order);
-        let layers = order.iter().filter(|&&id| is_forward[id.index()] && is_layer(&graph[id]));
+        // A layer in a loop has its body counted twice.
+        let outside_loops = order.iter().filter(|id| loop_depths[id.index()] == 0);
+        let layers = outside_loops.filter(|&&id| is_forward[id.index()] && is_layer(&graph[id]));
         let depth_of_last_layer = layers.map(|id| depths[id.index()]).max().unwrap_or(0);
         Self {
             graph,
@@ -149,7 +159,7 @@ impl<'a> Network<'a> {
         2 * self.depths[id.index()] > self.depth_of_last_layer
     }
 
-    /// The nodes whose value goes nowhere, or only into a measure. The deepest come first.
+    /// The nodes whose value goes nowhere, or only into a measure. The verdicts come first, then the deepest.
     fn ends(&self) -> Vec<NodeId> {
         let graph = self.graph;
         let is_unmeasured = |id: NodeId| self.is_forward[id.index()] && !self.is_measured[id.index()];
@@ -161,7 +171,7 @@ impl<'a> Network<'a> {
         };
         let is_end = |&id: &NodeId| is_unmeasured(id) && self.may_be_output(id) && !goes_on(id) && !only_steers(id);
         let mut ends = self.order.iter().copied().filter(is_end).collect_vec();
-        ends.sort_by_key(|id| Reverse(self.depths[id.index()]));
+        ends.sort_by_key(|&id| (!is_verdict(&graph[id]), Reverse(self.depths[id.index()])));
         ends.truncate(MOST_PREDICTIONS);
         ends.retain(|&id| self.is_deep(id));
         ends
