@@ -44,10 +44,13 @@ def show(x: Any, /, *example_inputs: Any, **options: Any) -> Walk | None:
 def explain(x: Any, /, *example_inputs: Any, **options: Any) -> Report:
     """Runs the passes on `x`, and returns what they decided."""
     subject = subject_of(x, example_inputs)
+    if hasattr(x, "element_spec") and "config" not in options:
+        options = {"passes": "vectorize", **options}
     with tempfile.TemporaryDirectory(prefix="passlens-") as scratch:
         file, options = subject.write(Path(scratch), options, may_freeze(options) or wants_frozen(options))
         report = Path(scratch, "report.json")
         summary = run("explain", file, {**options, "report": report}, subject.name)
+        summary = "\n".join([*getattr(subject, "notes", []), summary])
         return Report.from_json(summary, json.loads(report.read_bytes()))
 
 

@@ -204,6 +204,62 @@ def test_each_step_is_rebuilt_as_it_was(case):
     assert_same(list(fast), list(dataset))
 
 
+KEEP_ONE_OUTCOME = {
+    "an unseeded shuffle": lambda d: d.shuffle(300, reshuffle_each_iteration=False),
+    "a cached shuffle": lambda d: d.shuffle(300).cache(),
+    "a cached seeded shuffle": lambda d: d.shuffle(300, seed=1).cache(),
+    "cached noise": lambda d: d.map(lambda n: n + tf.random.uniform([], 0, 9, tf.int64)).cache(),
+}
+
+
+@pytest.mark.parametrize("case", KEEP_ONE_OUTCOME)
+def test_a_step_that_keeps_an_outcome_of_chance_is_never_copied(case):
+    shared = KEEP_ONE_OUTCOME[case](Dataset.range(300).map(lambda n: n * 2))
+    list(shared)
+    training = shared.skip(60).batch(32)
+    assert_same(list(passlens.vectorize(training)), list(training))
+    assert "Maps above" in passlens.explain(training).summary
+    pairs = Dataset.zip(shared.map(lambda n: n + 1), shared.map(lambda n: n - 1)).batch(32)
+    assert_same(list(passlens.vectorize(pairs)), list(pairs))
+
+
+def test_a_map_on_a_file_in_an_interleave_is_vectorized_and_keras_attributes_stay(tmp_path):
+    (tmp_path / "numbers").write_text("\n".join(map(str, range(100))))
+    files = Dataset.from_tensor_slices([str(tmp_path / "numbers")] * 2)
+    dataset = files.interleave(lambda file: tf.data.TextLineDataset(file).map(tf.strings.to_number)).batch(8)
+    dataset.class_names = ["odd", "even"]
+    fast = passlens.vectorize(dataset)
+    assert fast is not dataset and fast.class_names == ["odd", "even"]
+    assert_same(list(fast), list(dataset))
+
+
+def test_a_small_map_behind_python_is_left_alone():
+    def in_python(n):
+        return tf.ensure_shape(tf.numpy_function(np.negative, [n], tf.int64), [])
+
+    dataset = Dataset.range(99).map(in_python).map(lambda n: n * 2 + 1).batch(8)
+    assert passlens.vectorize(dataset) is dataset
+    assert "the map above it runs Python" in str(passlens.explain(dataset))
+
+
+@pytest.mark.parametrize("layer", [keras.layers.LSTM, keras.layers.GRU, keras.layers.SimpleRNN])
+def test_a_live_recurrent_model_is_frozen(layer):
+    model = keras.Sequential([keras.Input((8, 3)), layer(3)])
+    frozen = passlens.optimize(model, passes="inference")
+    assert_same(frozen(IMAGE[0]), model(IMAGE[0]))
+    assert "ReadVariableOp" not in {op.type for op in frozen.graph.get_operations()} and not frozen.captured_inputs
+
+
+def test_a_live_batch_norm_is_folded():
+    model = keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Conv2D(4, 3), keras.layers.BatchNormalization()])
+    model.set_weights([np.abs(weight) + 0.5 for weight in model.get_weights()])
+    folded = passlens.optimize(model, passes="inference")
+    assert_same(folded(IMAGE), model(IMAGE))
+    functions = folded.graph.as_graph_def().library.function
+    ops = {node.op for function in functions for node in function.node_def}
+    assert "Conv2D" in ops and ops.isdisjoint({"Mul", "Rsqrt"})
+
+
 def test_what_cannot_be_improved_comes_back_as_it_is():
     def claimed(n):
         values = tf.range(n % 3 + 1)

@@ -1,7 +1,8 @@
 """A `tf.data` pipeline, as the graph that would build it again.
 
 Serializing a dataset would copy its tensors, variables and tables. So its steps are called once more, in a graph, on
-what the Python objects hold. A source is captured whole, and so is a step that `steps.py` does not know.
+what the Python objects hold. A source is captured whole, and so is a step that `steps.py` does not know or
+that `chance.py` forbids to copy.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._command import Error, Options
-from . import steps
+from . import chance, steps
 from .traces import Trace
 
 # Small captured tensors, such as sizes and seeds, are written into the graph.
@@ -45,20 +46,26 @@ class Pipeline:
         self.dataset = dataset
         # Each comes after its sources.
         self.steps: list[Step] = []
+        # What the binary cannot see, and so cannot say.
+        self.notes: list[str] = []
         rebuilt = tf.compat.v1.wrap_function(lambda: self.rebuild(dataset, 0), [])
         self.trace = Trace(rebuilt, "dataset", CONSTANT_BYTES)
 
     def rebuild(self, dataset: Any, depth: int) -> Any:
-        # Neither changes an element. The options of all steps are merged, and are set again at the end.
-        while type(dataset).__name__ in ("_OptionsDataset", "_RestructuredDataset"):
+        while type(dataset).__name__ in steps.TRANSPARENT:
             (dataset,) = dataset._inputs()
+        with tf.init_scope():
+            irreplaceable = chance.why_irreplaceable(dataset) if hides_a_map(dataset) else None
         sources = []
-        if depth < MOST_STEPS and (step := steps.op_and_arguments(dataset)):
+        if depth < MOST_STEPS and not irreplaceable and (step := steps.op_and_arguments(dataset)):
             op, arguments = step
             sources = [self.rebuild(source, depth + 1) for source in dataset._inputs()]
             variant = steps.call(op, sources, arguments)
         else:
             variant = declared_source(dataset)
+            if hides_a_map(dataset) and dataset._inputs():
+                because = irreplaceable or "the package cannot build it again. Apply passlens.vectorize before it"
+                self.notes.append(f"Maps above `{variant.op.name}` are left alone, because {because}.")
         self.steps.append(Step(dataset, variant.op.name, [source.op.name for source in sources]))
         return variant
 
@@ -80,7 +87,10 @@ class Pipeline:
         cardinality = self.dataset.cardinality()
         if cardinality != dataset.cardinality() and cardinality != tf.data.UNKNOWN_CARDINALITY:
             dataset = dataset.apply(tf.data.experimental.assert_cardinality(cardinality))
-        return dataset.with_options(self.dataset.options())
+        dataset = dataset.with_options(self.dataset.options())
+        # Keras's loaders add attributes such as `class_names`.
+        vars(dataset).update({name: value for name, value in vars(self.dataset).items() if not name.startswith("_")})
+        return dataset
 
     def unchanged_steps(self, graph_def: Any) -> dict[str, Any]:
         """By node: the datasets that the passes have left alone, with all that is above them."""
@@ -113,14 +123,8 @@ def declared_source(dataset: Any) -> Any:
 
 
 def hides_a_map(dataset: Any) -> bool:
-    waiting, seen = [dataset], set()
-    while waiting:
-        current = waiting.pop()
-        if id(current) in seen:
-            continue
-        seen.add(id(current))
+    for current in steps.upstream(dataset):
         ops = [op.type for wrapper in current._functions() for op in wrapper.function.graph.get_operations()]
         if any(name.startswith(MAPS) for name in [type(current).__name__.strip("_"), *ops]):
             return True
-        waiting += current._inputs()
     return False

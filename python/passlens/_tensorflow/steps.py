@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -82,6 +82,20 @@ STEPS: dict[str, tuple[str, Callable[[Any], dict[str, Any]]]] = {
         ),
     ),
 }
+
+# These change no element. The options of all steps are merged, and are set again at the end.
+TRANSPARENT = ("_OptionsDataset", "_RestructuredDataset")
+
+
+def upstream(dataset: Any) -> Iterator[Any]:
+    """The dataset and all that it reads, each once."""
+    waiting, seen = [dataset], set()
+    while waiting:
+        current = waiting.pop()
+        if id(current) not in seen:
+            seen.add(id(current))
+            yield current
+            waiting += current._inputs()
 
 
 def op_and_arguments(dataset: Any) -> tuple[str, dict[str, Any]] | None:

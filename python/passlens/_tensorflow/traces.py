@@ -30,7 +30,7 @@ class Trace:
         self.graph_def = graph.as_graph_def()
         add_stacks(self.graph_def, graph)
         self.outputs: list[str] = [tensor.name for tensor in graph.outputs]
-        self.side_effects: list[str] = [op.name for op in graph.control_outputs]
+        self.side_effects = self.gather_side_effects(graph)
 
         # A function's inputs are its arguments, and then its captures.
         count = len(graph.inputs) - len(concrete.captured_inputs)
@@ -48,6 +48,16 @@ class Trace:
                 node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(tensor.numpy()))
             else:
                 self.describe_live(node, tensor, variables.get(id(tensor), owner_of(tensor)))
+
+    def gather_side_effects(self, graph: Any) -> list[str]:
+        """Adds a node that waits for them, and lists it. Were they fetched themselves, no pass could change them."""
+        # TensorFlow lists reads too, to order them before a caller's writes. An unused one has no effect.
+        waits = [f"^{op.name}" for op in graph.control_outputs if op.type != "ReadVariableOp"]
+        if not waits:
+            return []
+        name = graph.unique_name("side_effects", mark_as_used=False)
+        self.graph_def.node.add(name=name, op="NoOp", input=waits)
+        return [name]
 
     def describe_live(self, node: Any, tensor: Any, owner: Any) -> None:
         self.live[node.name] = tensor
