@@ -28,6 +28,8 @@ const WRAPPER_CALL: usize = 6;
 const OWN_BATCH: usize = 6;
 /// Passing seeded draws from one Map to the next, and batching them.
 const PASSED_DRAWS: usize = 19;
+/// TensorFlow fuses a Batch with the Map above it, and a Map that runs Python is slower that way.
+const FUSED_PYTHON: usize = 48;
 
 /// Past this size of one element's tensor, a batch of them falls out of the processor's cache, which costs more than
 /// the calls did.
@@ -46,6 +48,8 @@ pub struct Arrangement {
     pub has_own_batch: bool,
     /// Whether a Map for its seeded draws still runs on each element.
     pub keeps_draws: bool,
+    /// Whether its source is a Map that runs Python.
+    pub follows_python: bool,
     pub batch_size: Option<i64>,
 }
 
@@ -90,7 +94,7 @@ impl Workload {
 
     pub fn check_gain(
         &self,
-        Arrangement { has_own_batch, keeps_draws, batch_size }: Arrangement,
+        Arrangement { has_own_batch, keeps_draws, follows_python, batch_size }: Arrangement,
     ) -> Result<(), Refusal> {
         let refuse = |because: String, hint: &'static str| Err(Refusal::new(&codes::NO_GAIN, because).hint(hint));
         if let Some(decoder) = &self.open_decoder {
@@ -118,6 +122,10 @@ impl Workload {
         let mut added = self.wrappers * WRAPPER_CALL;
         added += if has_own_batch { OWN_BATCH } else { 0 };
         added += if keeps_draws { PASSED_DRAWS } else { 0 };
+        if follows_python && saved <= added + FUSED_PYTHON {
+            let because = "the map above it runs Python, and gets slower with a Batch right behind it";
+            return refuse(because.to_owned(), "Write that map with TensorFlow's ops, or move it after the batch.");
+        }
         if saved <= added {
             let lifted = words::count(self.lifted_ops, "op");
             return if keeps_draws {

@@ -10,7 +10,7 @@ use super::{
     effects::{EffectSearch, Effects},
     map::DeclaredMap,
     route::{Route, is_uneven_batch},
-    surroundings::{Downstream, check_long_enough, errors_ignored, integer_input, needs_random_access},
+    surroundings::{Downstream, check_long_enough, errors_ignored, integer_input, is_python_map, needs_random_access},
     unenforced::{UnenforcedShapes, unenforced_shapes},
     writers::Writers,
 };
@@ -118,10 +118,12 @@ impl<'a, 'g> Decider<'a, 'g> {
         if !self.job.settings::<Settings>().force {
             let has_own_batch = own_batch.is_some();
             if has_own_batch && let Some(caller) = self.with_callers(id).nth(1) {
-                check_long_enough(graph, &self.proven, id, caller)?;
+                check_long_enough(self.job.model, graph, &self.proven, id, caller)?;
             }
             let batch_size = if has_own_batch || route.reads_ahead { None } else { self.batch_size(route.batch) };
-            workload.check_gain(Arrangement { has_own_batch, keeps_draws: draws.is_some(), batch_size })?;
+            let keeps_draws = draws.is_some();
+            let follows_python = !keeps_draws && is_python_map(self.job.model, graph, declared.source.node);
+            workload.check_gain(Arrangement { has_own_batch, keeps_draws, follows_python, batch_size })?;
         }
         Ok((MatchedMap { id, function_name, draws, function: rest }, own_batch))
     }

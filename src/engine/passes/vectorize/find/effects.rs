@@ -159,7 +159,9 @@ fn stateful_op(node: &Node, location: &str) -> Refusal {
         "AssignVariableOp" | "AssignAddVariableOp" | "RngReadAndSkip" => {
             "Move it to a map after the batch. Keras's random layers and tf.random.Generator also write a variable."
         }
-        "PyFunc" | "EagerPyFunc" => "Write it with TensorFlow's ops, or give the tf.py_function a map of its own.",
+        "PyFunc" | "EagerPyFunc" => {
+            "Write it with TensorFlow's ops, or call the tf.py_function in a map after the batch."
+        }
         _ => MOVE_TO_OWN_MAP,
     };
     Refusal::new(&codes::STATEFUL, because).hint(hint)

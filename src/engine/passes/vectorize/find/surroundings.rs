@@ -4,9 +4,10 @@ use super::blocked::Blocked;
 use crate::engine::{
     infer::{
         Facts,
-        datasets::{capture_count, is_dataset},
+        datasets::{capture_count, is_dataset, is_map},
+        functions::nodes_below,
     },
-    ir::{Graph, NodeId},
+    ir::{Graph, Model, NodeId},
     passes::{refusal::Refusal, vectorize::codes},
 };
 
@@ -64,8 +65,14 @@ pub fn integer_input(graph: &Graph, proven: &[Facts], id: NodeId, index: usize) 
 }
 
 /// For a Map in the function of an `interleave` or a `flat_map`, whose dataset starts anew for each outer element.
-pub fn check_long_enough(graph: &Graph, proven: &[Facts], map: NodeId, caller: NodeId) -> Result<(), Blocked> {
-    if is_likely_long(graph, proven, map, caller) {
+pub fn check_long_enough(
+    model: &Model,
+    graph: &Graph,
+    proven: &[Facts],
+    map: NodeId,
+    caller: NodeId,
+) -> Result<(), Blocked> {
+    if is_likely_long(model, graph, proven, map, caller) {
         return Ok(());
     }
     let because = format!(
@@ -78,7 +85,7 @@ pub fn check_long_enough(graph: &Graph, proven: &[Facts], map: NodeId, caller: N
     ))
 }
 
-fn is_likely_long(graph: &Graph, proven: &[Facts], map: NodeId, caller: NodeId) -> bool {
+fn is_likely_long(model: &Model, graph: &Graph, proven: &[Facts], map: NodeId, caller: NodeId) -> bool {
     let integer = |id, index| integer_input(graph, proven, id, index);
     let mut id = map;
     for _ in 0..MAX_SOURCE_DISTANCE {
@@ -103,11 +110,22 @@ fn is_likely_long(graph: &Graph, proven: &[Facts], map: NodeId, caller: NodeId) 
             }
             ("_Arg", _) => return is_captured(graph, id, caller),
             (op, _) if reads_files(op) => return true,
+            // Python builds a `TFRecordDataset` and its kin as a `flat_map` over the names of the files.
+            _ if calls_op(model, graph, id, reads_files) => return true,
             (_, Some(source)) if is_dataset(node) => id = source.node,
             _ => return false,
         }
     }
     false
+}
+
+/// Whether the dataset is a Map that runs Python.
+pub fn is_python_map(model: &Model, graph: &Graph, id: NodeId) -> bool {
+    is_map(&graph[id]) && calls_op(model, graph, id, |op| op.contains("PyFunc"))
+}
+
+fn calls_op(model: &Model, graph: &Graph, id: NodeId, is_wanted: fn(&str) -> bool) -> bool {
+    nodes_below(model, graph, [id]).iter().any(|(_, node)| is_wanted(node.op.name()))
 }
 
 fn reads_files(op: &str) -> bool {
