@@ -30,6 +30,7 @@ pub mod op_def {
 pub mod signature_def {
     pub const INPUTS: u32 = 1;
     pub const OUTPUTS: u32 = 2;
+    pub const METHOD_NAME: u32 = 3;
 }
 
 pub mod tensor_info {

@@ -55,6 +55,17 @@ def test_a_cut_gives_the_signature_its_new_input(saved, tmp_path):
     assert tf.saved_model.load(str(tmp_path / "tail")).signatures["serving_default"].structured_input_signature
 
 
+def test_a_piece_that_ends_early_gets_a_signature_of_its_own(saved, tmp_path):
+    optimize(saved("classifier"), tmp_path / "flat", "inference")
+    (pool,) = [node for node in zoo.meta_graph(tmp_path / "flat").graph_def.node if node.op == "MaxPool"]
+    optimize(tmp_path / "flat", tmp_path / "piece", "prune", "--feed", f"{pool.input[0]}=?x?x?x?", "--fetch", pool.name)
+    piece = tf.saved_model.load(str(tmp_path / "piece")).signatures["serving_default"]
+    ((key, spec),) = piece.structured_input_signature[1].items()
+    image = tf.random.uniform([size or 4 for size in spec.shape])
+    (pooled,) = piece(**{key: image}).values()
+    np.testing.assert_array_equal(pooled, tf.nn.max_pool2d(image, 2, 2, "VALID"))
+
+
 @pytest.mark.parametrize("passes", ["inline,layout", "inference,layout"])
 def test_a_network_of_sequences_needs_one_transpose(tmp_path, passes):
     layers = keras.layers

@@ -25,7 +25,8 @@ use crate::{
     base::words,
     engine::{
         driver::{Config, Run},
-        ir::{Container, Graph, Model},
+        infer::Tensor,
+        ir::{self, Container, Graph, Model},
     },
 };
 
@@ -80,12 +81,29 @@ pub fn export_run(
     let mut exported = if strips_weights {
         export_stripped(model, graph, inputs, path)?
     } else {
-        export(model, graph, inputs, path, other_model)?
+        let mut meta = MetaFields::new(model, graph);
+        meta.sign_piece(model, graph, &fetched_tensors(run, graph));
+        export_with(meta, model, graph, inputs, path, other_model)?
     };
     if let Some(caveat) = run.cpu_caveat(model, config, graph) {
         exported.warnings.push(caveat);
     }
     Ok(exported)
+}
+
+/// No pass changes the dtype or the shape of a fetch, so the run's cursor may be at any step. A fetch that only runs has no
+/// tensor.
+fn fetched_tensors(run: &Run, graph: &Graph) -> Vec<(ir::Output, Tensor)> {
+    let mut tensors = Vec::new();
+    for &output in &run.roles.outputs {
+        if graph.contains(output.node)
+            && !output.is_control()
+            && let Some(tensor) = run.cursor.shapes.outputs(output.node).get(output.port())
+        {
+            tensors.push((output, tensor.clone()));
+        }
+    }
+    tensors
 }
 
 /// [`export`], with seeded values in the large constants. It never replaces an input.
@@ -107,9 +125,20 @@ pub fn export(
     path: &Path,
     other_model: OtherModel,
 ) -> Result<Exported, FileError> {
+    export_with(MetaFields::new(model, graph), model, graph, inputs, path, other_model)
+}
+
+fn export_with(
+    meta: MetaFields,
+    model: &Model,
+    graph: &Graph,
+    inputs: &Inputs,
+    path: &Path,
+    other_model: OtherModel,
+) -> Result<Exported, FileError> {
     let format = output_format(path)?;
     format.suits(model, path)?;
-    let exporter = Exporter { model, graph, meta: MetaFields::new(model, graph), format, inputs, path };
+    let exporter = Exporter { model, graph, meta, format, inputs, path };
     match format.container {
         Container::SavedModel => exporter.stage_folder(other_model),
         Container::GraphDef | Container::MetaGraph => exporter.stage_file(),

@@ -5,7 +5,10 @@ use super::{
     signatures::retyped,
 };
 use crate::{
-    engine::ir::{Graph, NodeId, ancestors, wire},
+    engine::{
+        infer::Tensor,
+        ir::{Graph, NodeId, Output, ancestors, wire},
+    },
     formats::fields::{signature_def, tensor_info},
 };
 
@@ -37,18 +40,38 @@ pub fn with_other_inputs(signature: &[u8], original: &Graph, graph: &Graph) -> O
         }
     }
     for id in added {
-        let node = &graph[id];
-        let mut info = Vec::new();
-        wire::put_bytes(&mut info, tensor_info::NAME, format!("{}:0", node.name).as_bytes());
-        let shape = node.attr("shape").and_then(|shape| shape.shape()).unwrap_or_default();
-        // Python takes a key as the name of a parameter.
-        let key = node.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-        wire::put_map_entry(
-            &mut bytes,
-            signature_def::INPUTS,
-            key.as_bytes(),
-            &retyped(&info, node.dtype_attr("dtype"), &shape),
-        );
+        put_input(&mut bytes, graph, id);
     }
     if bytes == signature { None } else { Some(bytes) }
+}
+
+/// A signature from the placeholders that `outputs` need, to those outputs.
+pub fn signature_of_piece(graph: &Graph, outputs: &[(Output, Tensor)]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let is_needed = ancestors(graph, outputs.iter().map(|(output, _)| output.node));
+    for id in graph.ids().filter(|&id| is_needed[id.index()] && graph[id].is("Placeholder")) {
+        put_input(&mut bytes, graph, id);
+    }
+    for (output, tensor) in outputs {
+        put_port(&mut bytes, signature_def::OUTPUTS, graph, *output, tensor);
+    }
+    wire::put_bytes(&mut bytes, signature_def::METHOD_NAME, b"tensorflow/serving/predict");
+    bytes
+}
+
+fn put_input(signature: &mut Vec<u8>, graph: &Graph, id: NodeId) {
+    let node = &graph[id];
+    let shape = node.attr("shape").and_then(|shape| shape.shape()).unwrap_or_default();
+    let tensor = Tensor::new(node.dtype_attr("dtype").unwrap_or_default(), shape);
+    put_port(signature, signature_def::INPUTS, graph, id.output(0), &tensor);
+}
+
+fn put_port(signature: &mut Vec<u8>, field: u32, graph: &Graph, output: Output, tensor: &Tensor) {
+    let (name, port) = (&graph[output.node].name, output.port());
+    let mut info = Vec::new();
+    wire::put_bytes(&mut info, tensor_info::NAME, format!("{name}:{port}").as_bytes());
+    let key = if port == 0 { name.to_string() } else { format!("{name}:{port}") };
+    // Python takes a key as the name of a parameter.
+    let key = key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    wire::put_map_entry(signature, field, key.as_bytes(), &retyped(&info, Some(tensor.dtype), &tensor.shape));
 }

@@ -6,13 +6,14 @@ use prost::Message;
 
 use super::{
     collections::{ASSETS, MAIN_OP, named_in},
-    inputs::with_other_inputs,
+    inputs::{signature_of_piece, with_other_inputs},
     read::{INIT_OP, decode_message, read_signature, tensor_names, text},
     signatures::{SignatureChanges, with_new_inputs},
 };
 use crate::{
+    engine::infer::Tensor,
     engine::ir::{
-        BodyKind, Graph, Meta, Model, Op, proto,
+        BodyKind, Graph, Meta, Model, Op, Output, Signature, proto,
         proto::collection_def::{Kind as Collection, NodeList},
         wire,
         wire::{Value, messages},
@@ -44,6 +45,18 @@ impl MetaFields {
             kept.add(stored, model, graph);
         }
         kept
+    }
+
+    /// A model that has lost all its signatures to a cut gets one for `outputs`, so that it can still be called.
+    pub fn sign_piece(&mut self, model: &Model, graph: &Graph, outputs: &[(Output, Tensor)]) {
+        let signatures = &model.meta.signatures;
+        let is_lost = |signature: &Signature| signature.outputs.iter().any(|port| !survives(graph, &port.tensor));
+        if outputs.is_empty() || signatures.is_empty() || !signatures.values().all(is_lost) {
+            return;
+        }
+        let name = Meta::DEFAULT_SIGNATURE;
+        self.fields.push(map_field(meta_graph_def::SIGNATURE, name.as_bytes(), &signature_of_piece(graph, outputs)));
+        self.losses.retain(|lost| *lost != format!("the signature {name}"));
     }
 
     /// Keeps, updates or leaves out one of the file's fields.
