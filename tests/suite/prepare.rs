@@ -234,6 +234,14 @@ fn what_keeps_a_variable_from_freezing() {
         y = ReadVariableOp(bias)
         ! Nothing is frozen, because no checkpoint comes with the file; it has 1 variable, such as `bias`."#]],
     );
+    check(
+        &with_checkpoint(&pbtxt("bias VarHandleOp shape=<2>\nhandle Identity bias T=DT_RESOURCE")),
+        &passes("freeze"),
+        expect![[r#"
+        bias = VarHandleOp()
+        handle = Identity(bias)
+        ! `bias` stays a variable, because `handle` is fetched, and gives out its handle."#]],
+    );
     let halt = |lines: &str| {
         run(&with_checkpoint(&pbtxt(lines)), &passes("freeze")).halt.unwrap().to_string().replace(CHECKPOINT, "…")
     };

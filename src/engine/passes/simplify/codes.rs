@@ -32,8 +32,8 @@ crate::engine::trace::codes! {
     NOT_CONSTANT "not-constant" Costly "Operand not constant",
     /// A batch norm normalizes by the statistics of each batch.
     TRAINING "in-training" Costly "Batch norm in training",
-    /// An activation stands between a layer and the batch norm or the scale.
-    NOT_LINEAR "not-linear" Costly "Activation before the scale",
+    /// An activation or a cast stands between a layer and the batch norm or the scale.
+    NOT_LINEAR "not-linear" Costly "Another op before the scale",
     /// The constant differs along another axis than the channels.
     NOT_PER_CHANNEL "not-per-channel" Routine "Not one value a channel",
     /// The new weights would not be finite, would lose their precision, or would swell the file.

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{
     codes,
+    handles::HandleTracer,
     keys::{CheckpointKey, CheckpointKeys},
     uses::{VariableUses, Writer},
 };
@@ -57,6 +58,11 @@ impl<'a> Checker<'a> {
         let name = ResourceName::of(variable);
         self.check_only_read(graph, id, name.as_ref())?;
 
+        let readers = self.by_fetches.readers(graph, id);
+        if variable.is("VarHandleOp") {
+            self.check_handle_is_private(graph, readers.clone())?;
+        }
+
         let dtype = variable.dtype_attr("dtype").unwrap_or_default();
         if dtype.width().is_none() && dtype != DType::STRING {
             let refusal = Refusal::new(&codes::NOT_STORED, format!("a constant cannot hold a {dtype}"));
@@ -65,7 +71,23 @@ impl<'a> Checker<'a> {
         let Some(key) = self.keys.of(graph, id, name.as_ref()) else {
             return Err(Refusal::new(&codes::NOT_STORED, "the saver does not restore it"));
         };
-        Ok(Freezable { id, readers: self.by_fetches.readers(graph, id), key })
+        Ok(Freezable { id, readers, key })
+    }
+
+    /// A loop gives out the handles that it gets, and no output of a node that the user has named may change its dtype.
+    fn check_handle_is_private(&self, graph: &Graph, readers: Vec<Input>) -> Result<(), Refusal> {
+        let mut tracer = HandleTracer::default();
+        // A node that needs the handle has been found as a writer already.
+        let _ = tracer.follow(graph, readers, 0);
+        for id in tracer.forwarders {
+            if let Some(role) = self.roles.of(id) {
+                let because = format!("`{}` is {}, and gives out its handle", graph[id].name, role.participle());
+                return Err(Refusal::new(&codes::WRITTEN, because)
+                    .evidence(Evidence::related("cause", [id]))
+                    .hint("Name a node that reads its results, in place of it."));
+            }
+        }
+        Ok(())
     }
 
     fn check_only_read(&self, graph: &Graph, id: NodeId, name: Option<&ResourceName>) -> Result<(), Refusal> {

@@ -60,6 +60,8 @@ pub struct NeedsHandle(pub NodeId);
 pub struct HandleTracer {
     /// For each `_Arg` node that has been followed, the answer of [`Self::follow`].
     by_argument: HashMap<NodeId, Result<Vec<usize>, NeedsHandle>>,
+    /// The nodes that have given the handle out again, and so would change their dtype with it.
+    pub forwarders: Vec<NodeId>,
 }
 
 impl HandleTracer {
@@ -79,6 +81,9 @@ impl HandleTracer {
                 HandleUse::Forwards(ports) => ports,
                 HandleUse::Other => self.follow_into_calls(graph, input, depth)?,
             };
+            if !ports.is_empty() {
+                self.forwarders.push(input.node);
+            }
             for port in ports {
                 waiting.extend(readers_of(graph, input.node.output(port)));
             }
