@@ -45,6 +45,26 @@ const TWO_IN_A_WALL: &str = "x Placeholder shape=<?x8x8x2>
     y Identity b/conv";
 
 #[test]
+fn a_padding_that_simplify_has_absorbed_is_given_back_for_a_backend() {
+    let model = model(
+        "x Placeholder shape=<1x8x8x2>
+         a Relu x
+         b Tanh a
+         c Relu b
+         pad Pad c [0,0,2,0,0,0,0,0]<4x2>
+         conv Conv2D pad <3x1x2x4> padding=VALID
+         d Relu conv
+         e Tanh d
+         f Relu e
+         y Identity f",
+    );
+    let advice = advice(&model, &config("simplify,tensorrt", &[]), Effort::Thorough);
+    let best = &advice.entries[0];
+    assert_eq!(best.pasteable().as_deref(), Some("--set simplify.explicit_padding=false"));
+    assert_eq!((best.before.clusters, best.after.clusters), (2, 1));
+}
+
+#[test]
 fn two_ops_that_must_both_go_are_named_together() {
     let model = model(TWO_IN_A_WALL);
     for strategy in ["grappler", "optimal"] {

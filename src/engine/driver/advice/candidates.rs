@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{
     ChangeKind,
     change::Change,
-    figures::Figures,
+    figures::{Figures, loose_ops},
     recipes,
     walls::{in_the_way_of, layers_of, ops_of},
 };
@@ -36,6 +36,7 @@ pub struct Candidate {
 
 pub fn for_run(model: &Model, config: &Config, run: &Run, figures: &Figures) -> Vec<Candidate> {
     let mut candidates = fixes(run);
+    candidates.extend(plain_padding(run, figures));
     let mut without_recipe = Vec::new();
     for record in &run.trace.passes {
         let (known, unknown) = supports(model, run, record);
@@ -78,6 +79,24 @@ fn fixes(run: &Run) -> Vec<Candidate> {
     }
     candidates.sort_by_key(|candidate| (candidate.kind != ChangeKind::Passes, Reverse(candidate.nodes.len())));
     candidates
+}
+
+/// A backend may refuse the `EXPLICIT` padding that `simplify` has given a convolution.
+fn plain_padding(run: &Run, figures: &Figures) -> Option<Candidate> {
+    if !figures.has_backend || run.trace.passes.iter().all(|record| *record.pass != simplify::PASS.info) {
+        return None;
+    }
+    let mut nodes = loose_ops(run);
+    nodes.retain(|&id| run.cursor.graph[id].attr("explicit_paddings").is_some_and(|pads| !pads.ints().is_empty()));
+    if nodes.is_empty() {
+        return None;
+    }
+    Some(Candidate {
+        kind: ChangeKind::Setting,
+        change: Change::Set { key: "simplify.explicit_padding", value: "false" },
+        nodes,
+        message: "Let a Pad stay a node, since the backend refuses a convolution with EXPLICIT padding.".to_owned(),
+    })
 }
 
 fn other_strategy(config: &Config, run: &Run) -> Option<Candidate> {

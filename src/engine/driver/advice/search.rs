@@ -217,8 +217,8 @@ impl Search<'_> {
         let after = Figures::of(self.model, &run);
         let mut before = base.figures;
         if candidate.kind == ChangeKind::Feed && !before.transposed.exact {
-            // Bytes that were unknown before are no loss.
-            before.transposed.bytes = before.transposed.bytes.max(after.transposed.bytes);
+            // Bytes that were unknown before are neither a loss nor a gain.
+            before.transposed.bytes = after.transposed.bytes;
         }
         if !after.is_no_worse_than(&before, candidate.kind == ChangeKind::Passes) {
             return None;
