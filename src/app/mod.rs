@@ -18,6 +18,7 @@ pub(crate) mod export;
 mod headless;
 mod os_window;
 mod panels;
+mod screen_reader;
 mod state;
 mod style;
 mod tasks;
@@ -89,6 +90,7 @@ impl App {
     }
 
     fn remembering(ctx: &Context, launch: Launch, remembered: Remembered) -> Self {
+        ctx.add_plugin(screen_reader::FocusGuard);
         let os_window = OsWindow::new(&remembered);
         let python = launch.workspace.as_ref().map_or(&launch.config, |workspace| &workspace.config).python.clone();
         let state = WindowState {

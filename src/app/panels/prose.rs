@@ -107,7 +107,8 @@ pub fn styled_prose_ui(
         let [start, end] = [chars.start, chars.end].map(|char| galley.pos_from_cursor(CCursor::new(char)));
         let area = if start.top() == end.top() { start.union(end) } else { start.with_max_x(rect.width()) };
         let sense = Sense::focusable_noninteractive();
-        let link = ui.interact(area.translate(rect.min.to_vec2()), response.id.with(index), sense);
+        // egui gives a tooltip the widget's id with a bare number.
+        let link = ui.interact(area.translate(rect.min.to_vec2()), response.id.with(("name", index)), sense);
         link.widget_info(|| WidgetInfo::labeled(WidgetType::Link, true, format!("Go to {}", mention.short_name)));
         show_focus(ui, &link);
         if link.has_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {

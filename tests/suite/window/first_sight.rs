@@ -1,6 +1,8 @@
 //! What the first screen shows of a training graph and of a loop, and the keyboard.
 
-use egui::{Key, Modifiers, vec2};
+use std::sync::Arc;
+
+use egui::{Id, Key, Modifiers, vec2};
 use egui_kittest::kittest::Queryable;
 use itertools::Itertools;
 
@@ -91,6 +93,20 @@ fn a_loop_has_one_frame_whatever_its_nodes_are_named() {
     window.press(Modifiers::NONE, Key::F);
     window.click("Fold while");
     assert_eq!(["Neg elsewhere/step", "Exit exit", "Neg y"].map(|label| window.count(label)), [0, 0, 1]);
+}
+
+#[test]
+fn a_focus_on_a_widget_that_is_gone_does_not_reach_the_screen_reader() {
+    let mut window = Window::launch(Some(EXAMPLE));
+    window.harness.ctx.on_end_pass(
+        "vanished",
+        Arc::new(|ui| {
+            let id = Id::new(("vanished", ui.ctx().cumulative_pass_nr()));
+            ui.memory_mut(|memory| memory.request_focus(id));
+        }),
+    );
+    window.harness.run_steps(2);
+    window.sees("Conv2D conv1");
 }
 
 #[test]
