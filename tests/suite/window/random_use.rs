@@ -137,15 +137,19 @@ fn random_use_ends_well_and_every_control_has_a_name() {
     small_window(EXAMPLE).use_at_random(&mut Rng::with_seed(1), 400);
 }
 
-#[cfg(target_os = "linux")]
+/// Without the free pages that the allocator keeps of earlier peaks.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
 fn resident_mib() -> usize {
+    // SAFETY: the call touches no allocation that is in use.
+    unsafe { libc::malloc_trim(0) };
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
     line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() / 1024
 }
 
 /// `cargo test long_random_use -- --ignored --nocapture`
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 #[ignore = "takes minutes"]
 fn long_random_use_does_not_grow_in_memory() {
