@@ -153,6 +153,9 @@ fn resident_mib() -> usize {
 #[test]
 #[ignore = "takes minutes"]
 fn long_random_use_does_not_grow_in_memory() {
+    // Sooner or later, the keys export a lesson into the current folder.
+    let scratch = tempfile::TempDir::new().unwrap();
+    std::env::set_current_dir(&scratch).unwrap();
     for (name, graph) in [("small", EXAMPLE.to_owned()), ("large", pbtxt(&random_network(7, 3_000)))] {
         let mut window = small_window(&graph);
         let mut rng = Rng::with_seed(2);
