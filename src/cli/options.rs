@@ -17,7 +17,7 @@ use crate::{
     engine::{
         driver::{Config, parse_binding, parse_feed, parse_passes},
         ir::{Model, Shape, Target},
-        passes::{prepare::freeze, registry},
+        passes::registry,
     },
     external::{plugin::Library, tensorflow::DEFAULT_PYTHON},
     formats::{Inputs, config_file},
@@ -179,8 +179,8 @@ impl Options {
             let name = setting.split('.').next().unwrap_or_default().trim();
             if let Some(pass) = registry::PASSES.iter().find(|pass| pass.name.eq_ignore_ascii_case(name))
                 && !config.passes.contains(pass)
-                // A checkpoint is a part of the model, and the advice may freeze that.
-                && **pass != freeze::PASS
+                // The advice may run a preparing pass, with its settings, though the list lacks it.
+                && !pass.prepares()
             {
                 warn(format_args!("--set {setting} is for the pass {}, which is not among the --passes", pass.name));
             }

@@ -464,6 +464,8 @@ fn a_setting_of_a_pass_that_does_not_run_is_pointed_out() {
         let expected =
             "warning: --set layout.aggressive=true is for the pass layout, which is not among the --passes\n";
         assert_eq!([warnings("prune"), warnings("layout")], [expected, ""]);
+        let for_advice = folder.attempt(&format!("{command} --passes layout --set inline.aggressive=true")).2;
+        assert_eq!(for_advice, "");
     }
 }
 
