@@ -22,6 +22,16 @@ def fused(dataset):
     return dataset.apply(tf.data.experimental.map_and_batch(lambda x: x @ WEIGHTS if x.shape.rank > 1 else x * 2, 3))
 
 
+def in_python(dataset):
+    return dataset.map(lambda x: tf.ensure_shape(tf.py_function(abs, [x], x.dtype), [3]))
+
+
+def many_ops(x):
+    for _ in range(60):
+        x = tf.sin(x)
+    return x
+
+
 SWAPPED = {
     "plain": (lambda d: d.map(tf.exp).batch(3), "BatchV2 Map"),
     "remainder dropped": (lambda d: d.map(tf.exp).batch(3, True), "BatchV2 Map"),
@@ -35,10 +45,7 @@ SWAPPED = {
     "capture": (lambda d: d.map(lambda x: x[None] @ WEIGHTS).batch(3), "BatchV2 Map"),
     "structure": (lambda d: d.map(lambda x: {"b": x[0], "a": (x, x > 0.5)}).batch(3), "BatchV2 Map"),
     "batched twice": (lambda d: d.map(tf.exp).batch(2, True).map(tf.sin).batch(2), "BatchV2 Map BatchV2 Map"),
-    "state further up": (
-        lambda d: d.map(lambda x: tf.ensure_shape(tf.py_function(abs, [x], x.dtype), [3])).map(tf.exp).batch(3),
-        "Map BatchV2 Map",
-    ),
+    "state further up": (lambda d: in_python(d).map(many_ops).batch(3), "Map BatchV2 Map"),
 }
 
 
@@ -49,6 +56,12 @@ def test_the_batch_moves_up(case):
     result = vectorize(dataset)
     assert (chain(result.graph), result.per_element()) == (wanted, [])
     assert_same_batches(result.dataset, dataset)
+
+
+def test_a_small_map_stays_behind_python():
+    result = vectorize(in_python(source()).map(tf.exp).batch(3))
+    assert chain(result.graph) == "Map Map BatchV2"
+    assert "no-gain" in result.codes("missed")
 
 
 def test_the_ops_of_tensorflow_1_swap_too():
