@@ -58,7 +58,7 @@ fn settings_table(pass: &Pass, page: &mut String) {
 
 fn codes_table(codes: &[&Code], page: &mut String) {
     if !codes.is_empty() {
-        *page += "\n| Code | Kind | Meaning |\n|---|---|---|\n";
+        *page += "\n| Code | Weight | Meaning |\n|---|---|---|\n";
     }
     for code in codes {
         let kind = match code.weight {
