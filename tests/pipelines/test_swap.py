@@ -58,12 +58,6 @@ def test_the_batch_moves_up(case):
     assert_same_batches(result.dataset, dataset)
 
 
-def test_a_small_map_stays_behind_python():
-    result = vectorize(in_python(source()).map(tf.exp).batch(3))
-    assert chain(result.graph) == "Map Map BatchV2"
-    assert "no-gain" in result.codes("missed")
-
-
 def test_the_ops_of_tensorflow_1_swap_too():
     dataset = source().map(tf.exp, 2).batch(3)
     graph = graph_of(dataset)
@@ -100,6 +94,7 @@ def counting(x):
 
 REFUSED = {
     "state, two calls down": (lambda d: d.map(counting).batch(3), "stateful-function", "AssignAddVariableOp"),
+    "small, behind Python": (lambda d: in_python(d).map(tf.exp).batch(3), "no-gain", "runs Python"),
     "open result": (lambda d: d.map(lambda x: x[x > 0]).batch(3), "unknown-shape", "its result"),
     "open source": (lambda d: d.batch(1).map(tf.reduce_sum).batch(3), "unknown-shape", "what it gets"),
     "scan between": (lambda d: d.map(tf.exp).scan(0, lambda n, x: (n, x)).batch(3), "op-between", "ScanDataset"),
