@@ -11,6 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crc32c::Crc32cWriter;
 use tempfile::TempDir;
 
 pub use self::{destination::OtherModel, swap::StagedFolder};
@@ -166,8 +167,15 @@ impl Contents {
             let mut file = create(Path::new(WARM_UP), &self.source.join(WARM_UP))?;
             staged::fill_file(&mut file, |out| out.write_all(requests))?;
         }
-        staged::fill_file(&mut create(Path::new(GRAPH_FILE), &self.graph_file)?, fill)?;
-        Record::write(staged, files, &self.source, place)
+        // A frozen graph holds all the weights, so its checksum is taken on the way out and not by reading it again.
+        let mut graph_checksum = 0;
+        staged::fill_file(&mut create(Path::new(GRAPH_FILE), &self.graph_file)?, |out| {
+            let mut summed = Crc32cWriter::new(out);
+            fill(&mut summed)?;
+            graph_checksum = summed.crc32c();
+            Ok(())
+        })?;
+        Record::write(staged, files, graph_checksum, &self.source, place)
     }
 }
 

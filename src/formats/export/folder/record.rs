@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crc32c::Crc32cWriter;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{
@@ -34,23 +35,25 @@ fn input_checksum(source: &Path, place: &Path) -> u32 {
     crc32c::crc32c(relative.as_os_str().as_encoded_bytes())
 }
 
-fn content_checksum(folder: &Path) -> io::Result<u32> {
-    let mut sum = crc32c::Crc32cWriter::new(io::sink());
-    io::copy(&mut File::open(folder.join(GRAPH_FILE))?, &mut sum)?;
+/// Goes on from the checksum of the graph in `folder`.
+fn content_checksum(folder: &Path, graph_checksum: u32) -> io::Result<u32> {
     let index = folder.join("variables/variables.index");
-    if index.exists() {
-        io::copy(&mut File::open(index)?, &mut sum)?;
-    }
+    if index.exists() { append_file(graph_checksum, &index) } else { Ok(graph_checksum) }
+}
+
+fn append_file(checksum: u32, path: &Path) -> io::Result<u32> {
+    let mut sum = Crc32cWriter::new_with_seed(io::sink(), checksum);
+    io::copy(&mut File::open(path)?, &mut sum)?;
     Ok(sum.crc32c())
 }
 
 impl Record {
     /// Describes the `files` in `staged`, which are an export of `source` and will go to `place`.
-    pub fn write(staged: &Path, files: &[PathBuf], source: &Path, place: &Path) -> io::Result<()> {
+    pub fn write(staged: &Path, files: &[PathBuf], graph_checksum: u32, source: &Path, place: &Path) -> io::Result<()> {
         let mut files: Vec<_> = files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
         files.sort();
-        let record =
-            Self { version: VERSION, input: input_checksum(source, place), content: content_checksum(staged)?, files };
+        let content = content_checksum(staged, graph_checksum)?;
+        let record = Self { version: VERSION, input: input_checksum(source, place), content, files };
         unfinished::uninterrupted(|| fs::write(staged.join(RECORD), serde_json::to_vec_pretty(&record)?))
     }
 
@@ -61,7 +64,8 @@ impl Record {
         if record.version != VERSION || record.input != input_checksum(source, place) {
             return None;
         }
-        if record.content != content_checksum(place).ok()? {
+        let graph_checksum = append_file(0, &place.join(GRAPH_FILE)).ok()?;
+        if record.content != content_checksum(place, graph_checksum).ok()? {
             return None;
         }
         record.files.sort();
