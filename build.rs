@@ -1,11 +1,20 @@
-//! Compiles `proto/` with protox, so that nobody needs protoc, and has the binary export what plugins call.
+//! Compiles `proto/` with protox, so that nobody needs protoc. It also writes the tables that each run would otherwise
+//! have to make, and has the binary export what plugins call.
+
+mod build {
+    pub mod op_index;
+    pub mod schema;
+}
 
 use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;
 
+const OP_REGISTRY: &str = "assets/ops/registry.pb";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
+    println!("cargo::rerun-if-changed={OP_REGISTRY}");
     // What `include_dir!` embeds is no file that the compiler knows of.
     println!("cargo::rerun-if-changed=assets/lessons");
     println!("cargo::rerun-if-changed=python/passlens/scripts");
@@ -22,8 +31,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for file in &mut schema.file {
         file.source_code_info = None;
     }
-    // The text format is driven by the same schema at run time.
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("schema.pb"), schema.encode_to_vec())?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("schema.pb"), schema.encode_to_vec())?;
+    fs::write(out.join("schema.rs"), build::schema::source(&schema)?)?;
+    fs::write(out.join("op_index.rs"), build::op_index::source(fs::read(OP_REGISTRY)?.into())?)?;
     prost_build::Config::new().bytes(["."]).btree_map(["."]).compile_fds(schema)?;
     Ok(())
 }

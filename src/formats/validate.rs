@@ -1,7 +1,7 @@
 //! Checks a GraphDef's bytes against the schema and the limits. Most of a graph is decoded lazily or never, so damage
 //! has to be caught here.
 
-use super::schema::{MAX_NESTING, Message, SCHEMA, Type};
+use super::schema::{MAX_NESTING, Message, Type};
 use crate::{
     base::words,
     engine::ir::{
@@ -35,12 +35,21 @@ fn node_or_file(node: &Option<String>) -> String {
 
 /// `parts` together are one GraphDef.
 pub fn validate(parts: &[&[u8]]) -> Result<(), InvalidGraph> {
-    let node_def = SCHEMA.declared("tensorflow.NodeDef");
+    let node_def = Message::declared("tensorflow.NodeDef");
     let mut validator = Validator { node_def, nodes: 0, inputs: 0, current_node: None };
     for part in parts {
-        validator.check_message(SCHEMA.declared("tensorflow.GraphDef"), part, 0)?;
+        let checked = validator.check_message(Message::declared("tensorflow.GraphDef"), part, 0);
+        checked.map_err(|fault| validator.explain(fault))?;
     }
     Ok(())
+}
+
+/// An [`InvalidGraph`] without the node's name. It is small, since each message's check returns one or none.
+enum Fault {
+    TooDeep,
+    Damaged(WireError),
+    TooManyNodes,
+    TooManyInputs,
 }
 
 struct Validator<'a> {
@@ -57,36 +66,41 @@ impl<'a> Validator<'a> {
         Some(String::from_utf8_lossy(name).into_owned())
     }
 
-    fn damaged(&self, cause: WireError) -> InvalidGraph {
-        InvalidGraph::Damaged { node: self.node_name(), cause }
+    fn explain(&self, fault: Fault) -> InvalidGraph {
+        match fault {
+            Fault::TooDeep => InvalidGraph::TooDeep { node: self.node_name() },
+            Fault::Damaged(cause) => InvalidGraph::Damaged { node: self.node_name(), cause },
+            Fault::TooManyNodes => InvalidGraph::TooManyNodes,
+            Fault::TooManyInputs => InvalidGraph::TooManyInputs,
+        }
     }
 
-    fn check_message(&mut self, message: &'static Message, bytes: &'a [u8], depth: usize) -> Result<(), InvalidGraph> {
+    fn check_message(&mut self, message: &'static Message, bytes: &'a [u8], depth: usize) -> Result<(), Fault> {
         if depth > MAX_NESTING {
-            return Err(InvalidGraph::TooDeep { node: self.node_name() });
+            return Err(Fault::TooDeep);
         }
         let is_node = std::ptr::eq(message, self.node_def);
         if is_node {
             self.nodes += 1;
+            if self.nodes > MAX_NODES {
+                return Err(Fault::TooManyNodes);
+            }
             self.current_node = Some(bytes);
         }
         for stored in wire::try_fields(bytes) {
-            let stored = stored.map_err(|error| self.damaged(error))?;
-            let field = message.fields.iter().find(|field| field.number == stored.number);
-            let (Some(field), Value::Bytes(content)) = (field, stored.value) else { continue };
+            let stored = stored.map_err(Fault::Damaged)?;
+            let Value::Bytes(content) = stored.value else { continue };
+            let Some(field) = message.field_numbered(stored.number) else { continue };
             if let Some(inner) = field.message() {
                 self.check_message(inner, content, depth + 1)?;
             } else if field.kind == Type::String && !content.is_ascii() && str::from_utf8(content).is_err() {
-                return Err(self.damaged(WireError::NotUtf8));
+                return Err(Fault::Damaged(WireError::NotUtf8));
             }
             if is_node && field.number == node_field::INPUT {
                 self.inputs += 1;
-            }
-            if self.nodes > MAX_NODES {
-                return Err(InvalidGraph::TooManyNodes);
-            }
-            if self.inputs > MAX_INPUTS {
-                return Err(InvalidGraph::TooManyInputs);
+                if self.inputs > MAX_INPUTS {
+                    return Err(Fault::TooManyInputs);
+                }
             }
         }
         if is_node {

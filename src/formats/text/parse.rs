@@ -11,7 +11,7 @@ use crate::{
     engine::ir::{Container, wire, wire::WireType},
     formats::{
         fields::any,
-        schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
+        schema::{Field, MAX_NESTING, Message, Type},
     },
 };
 
@@ -37,7 +37,7 @@ pub fn parse_container(text: &[u8]) -> Result<Parsed, TextError> {
         (Container::MetaGraph, "tensorflow.MetaGraphDef"),
         (Container::SavedModel, "tensorflow.SavedModel"),
     ];
-    let mut roots = roots.into_iter().map(|(container, name)| (container, SCHEMA.declared(name)));
+    let mut roots = roots.into_iter().map(|(container, name)| (container, Message::declared(name)));
     let Some((container, root)) = roots.find(|(_, root)| root.field_named(first).is_some()) else {
         return Err(lexer.unexpected(Expected::Container));
     };
@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
     fn check_not_set(&self, field: &'static Field, earlier: &[&'static Field]) -> Result<(), TextError> {
         for other in earlier {
             if other.number == field.number || (other.oneof.is_some() && other.oneof == field.oneof) {
-                return Err(self.lexer.error(Mistake::OnlyOneAllowed { field: &field.name, earlier: &other.name }));
+                return Err(self.lexer.error(Mistake::OnlyOneAllowed { field: field.name, earlier: other.name }));
             }
         }
         Ok(())
@@ -122,7 +122,7 @@ impl<'a> Parser<'a> {
     fn check_may_skip(&self, message: &'static Message, name: &str) -> Result<(), Mistake> {
         const MOST_UNKNOWN_NAMES: usize = 32;
         let outer_messages = ["tensorflow.GraphDef", "tensorflow.NodeDef"];
-        if outer_messages.iter().any(|outer| SCHEMA.declared(outer).field_named(name).is_some()) {
+        if outer_messages.iter().any(|outer| Message::declared(outer).field_named(name).is_some()) {
             return Err(Mistake::MisplacedField { message: message.name(), name: name.to_owned() });
         }
         let is_field_number = name.starts_with(|first: char| first.is_ascii_digit());
@@ -136,7 +136,7 @@ impl<'a> Parser<'a> {
     /// `[type.googleapis.com/tensorflow.AssetFileDef] { … }`
     fn expanded_any(&mut self, message: Option<&'static Message>, url: &'a str) -> Result<(), TextError> {
         let is_in_any = message.is_some_and(|message| message.name() == "Any");
-        match url.rsplit_once('/').and_then(|(_, name)| SCHEMA.find(name)) {
+        match url.rsplit_once('/').and_then(|(_, name)| Message::find(name)) {
             Some(packed) if is_in_any => {
                 self.lexer.eat(b':');
                 wire::put_bytes(&mut self.out, any::TYPE_URL, url.as_bytes());
@@ -219,7 +219,7 @@ impl<'a> Parser<'a> {
         let before = self.lexer;
         self.lexer.strings(&mut self.out)?;
         if field.kind == Type::String && str::from_utf8(&self.out[start..]).is_err() {
-            return Err(before.error(Mistake::NotUtf8 { field: &field.name }));
+            return Err(before.error(Mistake::NotUtf8 { field: field.name }));
         }
         Ok(())
     }
@@ -251,11 +251,11 @@ impl<'a> Parser<'a> {
         let word = self.lexer.word();
         let Some(bits) = bits_of(field, negative, word) else {
             if field.kind == Type::Enum && !word.is_empty() {
-                let closest = words::closest(word, field.enum_values().iter().map(|(name, _)| name.as_str()));
-                let mistake = Mistake::UnknownEnumValue { field: &field.name, name: word.to_owned(), closest };
+                let closest = words::closest(word, field.enum_values().iter().map(|&(name, _)| name));
+                let mistake = Mistake::UnknownEnumValue { field: field.name, name: word.to_owned(), closest };
                 return Err(self.lexer.error(mistake));
             }
-            return Err(before.unexpected(Expected::Number { field: &field.name, kind: field.kind }));
+            return Err(before.unexpected(Expected::Number { field: field.name, kind: field.kind }));
         };
         match field.wire_type() {
             WireType::Fixed32 => self.out.extend((bits as u32).to_le_bytes()),
@@ -276,7 +276,7 @@ fn bits_of(field: &Field, negative: bool, word: &str) -> Option<u64> {
             "false" | "False" | "f" | "0" => 0,
             _ => return None,
         },
-        Type::Enum | Type::Int32 => match field.enum_values().iter().find(|(name, _)| name == word) {
+        Type::Enum | Type::Int32 => match field.enum_values().iter().find(|&&(name, _)| name == word) {
             Some(&(_, number)) if !negative => number as u64,
             _ => i32::try_from(parse_integer(negative, word)?).ok()? as u64,
         },

@@ -9,7 +9,7 @@ use crate::{
         wire,
         wire::{Value, WireType},
     },
-    formats::schema::{Field, MAX_NESTING, Message, SCHEMA, Type},
+    formats::schema::{Field, MAX_NESTING, Message, Type},
 };
 
 /// For a graph that was validated when it was read, which bounds its nesting.
@@ -25,12 +25,12 @@ impl<'a> Printer<'a> {
     }
 
     pub fn node<'b>(&mut self, pieces: impl Iterator<Item = &'b [u8]>) -> io::Result<()> {
-        self.nested("node", SCHEMA.declared("tensorflow.NodeDef"), &pieces.collect_vec())
+        self.nested("node", Message::declared("tensorflow.NodeDef"), &pieces.collect_vec())
     }
 
     /// Prints the `GraphDef`'s other fields, and returns how many unknown fields were left out in all.
     pub fn rest_of_graph<'b>(mut self, pieces: impl Iterator<Item = &'b [u8]>) -> io::Result<usize> {
-        self.fields(SCHEMA.declared("tensorflow.GraphDef"), &pieces.collect_vec())?;
+        self.fields(Message::declared("tensorflow.GraphDef"), &pieces.collect_vec())?;
         Ok(self.unknown_fields)
     }
 
@@ -86,7 +86,7 @@ impl<'a> Printer<'a> {
         // The occurrences of a singular field merge into one message.
         let pieces_per_message = if field.repeated { 1 } else { usize::MAX };
         for pieces in values.chunks(pieces_per_message) {
-            self.nested(&field.name, message, pieces)?;
+            self.nested(field.name, message, pieces)?;
         }
         Ok(())
     }
@@ -96,7 +96,7 @@ impl<'a> Printer<'a> {
         let overridden = if field.repeated { 0 } else { values.len() - 1 };
         for value in values.skip(overridden) {
             if let (WireType::Bytes, Value::Bytes(bytes)) = (field.wire_type(), value) {
-                self.string(&field.name, bytes)?;
+                self.string(field.name, bytes)?;
                 continue;
             }
             for bits in value.numbers(field.wire_type()) {
@@ -157,7 +157,7 @@ fn spell(field: &Field, bits: u64) -> String {
         Type::Double => format!("{:?}", f64::from_bits(bits)).to_lowercase(),
         Type::Bool => (bits != 0).to_string(),
         Type::Enum | Type::Int32 => match field.enum_values().iter().find(|&&(_, number)| number == bits as i32) {
-            Some((name, _)) => name.clone(),
+            Some(&(name, _)) => name.to_owned(),
             None => (bits as i32).to_string(),
         },
         Type::Int64 => (bits as i64).to_string(),
