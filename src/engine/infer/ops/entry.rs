@@ -45,7 +45,7 @@ impl Entry {
         self.names.split_ascii_whitespace()
     }
 
-    pub const fn sensitive(self, rule: Sensitive) -> Self {
+    pub const fn sensitive(self, rule: &'static Sensitive) -> Self {
         Self { layout_rule: Some(LayoutRule::Sensitive(rule)), ..self }
     }
 

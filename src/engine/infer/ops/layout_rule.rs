@@ -5,7 +5,7 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LayoutRule {
     /// The op has a `data_format`.
-    Sensitive(Sensitive),
+    Sensitive(&'static Sensitive),
     /// The op works in any layout, once its axis arguments are adjusted.
     Agnostic(Agnostic),
 }

@@ -593,60 +593,60 @@ pub static ENTRIES: &[Entry] = &[
     // Convolutions, pools and batch norms.
     ops("Conv2D", convolution::conv::<4>)
         .weighted(Weighted::Convolution(4))
-        .sensitive(Sensitive { needs: &[Precondition::Floating], ..Sensitive::IMAGE })
+        .sensitive(&Sensitive { needs: &[Precondition::Floating], ..Sensitive::IMAGE })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("Conv3D", convolution::conv::<5>)
         .weighted(Weighted::Convolution(5))
-        .sensitive(Sensitive { needs: &[Precondition::Floating], cpu: CpuKernel::Undilated, ..Sensitive::IMAGE_5D })
+        .sensitive(&Sensitive { needs: &[Precondition::Floating], cpu: CpuKernel::Undilated, ..Sensitive::IMAGE_5D })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("_FusedConv2D", convolution::conv::<4>).category(OpCategory::Convolution),
     ops("FusedConv2DBiasActivation", convolution::conv::<4>)
-        .sensitive(Sensitive { side_input: Some(3), ..Sensitive::IMAGE })
+        .sensitive(&Sensitive { side_input: Some(3), ..Sensitive::IMAGE })
         .category(OpCategory::Convolution),
     ops("DepthwiseConv2dNative", convolution::depthwise)
         .weighted(Weighted::Depthwise)
-        .sensitive(Sensitive::IMAGE)
+        .sensitive(&Sensitive::IMAGE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("_FusedDepthwiseConv2dNative", convolution::depthwise).category(OpCategory::Convolution),
     ops("Dilation2D", convolution::dilation).lifts(LiftRule::Images).category(OpCategory::Movement),
     ops("Conv2DBackpropInput", convolution::input_gradient)
         .weighted(Weighted::TransposedConvolution)
-        .sensitive(Sensitive {
+        .sensitive(&Sensitive {
             needs: &[Precondition::Floating, Precondition::SizesVector],
             cpu: CpuKernel::Undilated,
             ..Sensitive::INPUT_GRADIENT
         })
         .category(OpCategory::Convolution),
     ops("DepthwiseConv2dNativeBackpropInput", convolution::sized_by_input::<0, 4>)
-        .sensitive(Sensitive { needs: &[Precondition::SizesVector], ..Sensitive::INPUT_GRADIENT })
+        .sensitive(&Sensitive { needs: &[Precondition::SizesVector], ..Sensitive::INPUT_GRADIENT })
         .category(OpCategory::Convolution),
     ops("Conv3DBackpropInputV2", convolution::sized_by_input::<0, 5>)
-        .sensitive(Sensitive { ranks: &[5], cpu: CpuKernel::Undilated, ..Sensitive::INPUT_GRADIENT })
+        .sensitive(&Sensitive { ranks: &[5], cpu: CpuKernel::Undilated, ..Sensitive::INPUT_GRADIENT })
         .category(OpCategory::Convolution),
     ops("Conv2DBackpropFilter", convolution::sized_by_input::<1, 4>)
-        .sensitive(Sensitive { cpu: CpuKernel::Undilated, ..Sensitive::FILTER_GRADIENT })
+        .sensitive(&Sensitive { cpu: CpuKernel::Undilated, ..Sensitive::FILTER_GRADIENT })
         .category(OpCategory::Convolution),
     ops("DepthwiseConv2dNativeBackpropFilter", convolution::sized_by_input::<1, 4>)
-        .sensitive(Sensitive::FILTER_GRADIENT)
+        .sensitive(&Sensitive::FILTER_GRADIENT)
         .category(OpCategory::Convolution),
     ops("Conv3DBackpropFilterV2", convolution::sized_by_input::<1, 5>)
-        .sensitive(Sensitive { ranks: &[5], cpu: CpuKernel::Undilated, ..Sensitive::FILTER_GRADIENT })
+        .sensitive(&Sensitive { ranks: &[5], cpu: CpuKernel::Undilated, ..Sensitive::FILTER_GRADIENT })
         .category(OpCategory::Convolution),
     ops("AvgPool MaxPool", convolution::pool::<4>)
-        .sensitive(Sensitive::IMAGE)
+        .sensitive(&Sensitive::IMAGE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("MaxPoolWithArgmax", convolution::pool::<4>).category(OpCategory::Convolution),
     ops("AvgPool3D", convolution::pool::<5>)
-        .sensitive(Sensitive::FREE_5D)
+        .sensitive(&Sensitive::FREE_5D)
         .beyond_grappler()
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("MaxPool3D", convolution::pool::<5>)
-        .sensitive(Sensitive {
+        .sensitive(&Sensitive {
             deciding: RankSource::Input(0),
             needs: &[Precondition::UpstreamFix],
             ..Sensitive::FREE_5D
@@ -654,32 +654,32 @@ pub static ENTRIES: &[Entry] = &[
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("MaxPoolV2", convolution::pool::<4>)
-        .sensitive(Sensitive { deciding: RankSource::Input(0), vectors: &[1, 2], ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { deciding: RankSource::Input(0), vectors: &[1, 2], ..Sensitive::IMAGE_4D })
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("AvgPoolGrad", convolution::sized_by_input::<0, 4>)
-        .sensitive(Sensitive { deciding: RankSource::Input(1), tensors: &[1], ..Sensitive::INPUT_GRADIENT })
+        .sensitive(&Sensitive { deciding: RankSource::Input(1), tensors: &[1], ..Sensitive::INPUT_GRADIENT })
         .category(OpCategory::Convolution),
     ops("MaxPoolGrad", convolution::like_input::<0, 4>)
-        .sensitive(Sensitive { tensors: &[0, 1, 2], ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { tensors: &[0, 1, 2], ..Sensitive::IMAGE_4D })
         .category(OpCategory::Convolution),
     ops("MaxPoolGradGrad", convolution::like_input::<1, 4>)
-        .sensitive(Sensitive { tensors: &[0, 1, 2], ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { tensors: &[0, 1, 2], ..Sensitive::IMAGE_4D })
         .category(OpCategory::Convolution),
     ops("MaxPoolGradV2", convolution::like_input::<0, 4>)
-        .sensitive(Sensitive { tensors: &[0, 1, 2], vectors: &[3, 4], ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { tensors: &[0, 1, 2], vectors: &[3, 4], ..Sensitive::IMAGE_4D })
         .category(OpCategory::Convolution),
     ops("MaxPoolGradGradV2", convolution::like_input::<1, 4>)
-        .sensitive(Sensitive { tensors: &[0, 1, 2], vectors: &[3, 4], ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { tensors: &[0, 1, 2], vectors: &[3, 4], ..Sensitive::IMAGE_4D })
         .category(OpCategory::Convolution),
     ops("MaxPool3DGrad", convolution::like_input::<0, 5>)
-        .sensitive(Sensitive { tensors: &[0, 1, 2], ..Sensitive::FREE_5D })
+        .sensitive(&Sensitive { tensors: &[0, 1, 2], ..Sensitive::FREE_5D })
         .beyond_grappler()
         .category(OpCategory::Convolution),
     ops("Conv3DBackpropInput", convolution::like_input::<0, 5>).category(OpCategory::Convolution),
     ops("MaxPool3DGradGrad Conv3DBackpropFilter", convolution::like_input::<1, 5>).category(OpCategory::Convolution),
     ops("AvgPool3DGrad", convolution::sized_by_input::<0, 5>)
-        .sensitive(Sensitive { tensors: &[1], vectors: &[0], ..Sensitive::FREE_5D })
+        .sensitive(&Sensitive { tensors: &[1], vectors: &[0], ..Sensitive::FREE_5D })
         .beyond_grappler()
         .category(OpCategory::Convolution),
     ops("CropAndResizeGradImage", convolution::sized_by_input::<3, 4>),
@@ -692,7 +692,7 @@ pub static ENTRIES: &[Entry] = &[
         .category(OpCategory::Elementwise),
     ops("Conv2DBackpropFilterV2", convolution::like_input::<1, 4>).category(OpCategory::Convolution),
     ops("BiasAdd", convolution::bias_add)
-        .sensitive(Sensitive {
+        .sensitive(&Sensitive {
             has_4d_format_name: true,
             freedom: Freedom::Free,
             cpu: CpuKernel::AnyLayout,
@@ -702,7 +702,7 @@ pub static ENTRIES: &[Entry] = &[
         .neutral(Neutral::Argument { value: 0 })
         .category(OpCategory::Elementwise),
     ops("BiasAddGrad", convolution::bias_gradient)
-        .sensitive(Sensitive {
+        .sensitive(&Sensitive {
             deciding: RankSource::Input(0),
             output: false,
             has_4d_format_name: true,
@@ -712,13 +712,13 @@ pub static ENTRIES: &[Entry] = &[
         })
         .category(OpCategory::Convolution),
     ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", convolution::batch_norm)
-        .sensitive(Sensitive { cpu: CpuKernel::AnyLayout, ..Sensitive::IMAGE })
+        .sensitive(&Sensitive { cpu: CpuKernel::AnyLayout, ..Sensitive::IMAGE })
         .category(OpCategory::Convolution),
     ops("_FusedBatchNormEx", convolution::batch_norm)
-        .sensitive(Sensitive { side_input: Some(5), ..Sensitive::IMAGE_4D })
+        .sensitive(&Sensitive { side_input: Some(5), ..Sensitive::IMAGE_4D })
         .category(OpCategory::Convolution),
     ops("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", convolution::batch_norm_gradient)
-        .sensitive(Sensitive {
+        .sensitive(&Sensitive {
             tensors: &[0, 1],
             needs: &[Precondition::Training],
             cpu: CpuKernel::AnyLayoutInTraining,
@@ -744,11 +744,11 @@ pub static ENTRIES: &[Entry] = &[
     ops("FakeQuantWithMinMaxVarsPerChannelGradient", elementwise::fake_quant_per_channel_gradient),
     // Images and sound.
     ops("DepthToSpace", |site| image::move_depth(site, DepthMove::ToSpace))
-        .sensitive(Sensitive::DEPTH_MOVE)
+        .sensitive(&Sensitive::DEPTH_MOVE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("SpaceToDepth", |site| image::move_depth(site, DepthMove::FromSpace))
-        .sensitive(Sensitive::DEPTH_MOVE)
+        .sensitive(&Sensitive::DEPTH_MOVE)
         .lifts(LiftRule::Images)
         .category(OpCategory::Convolution),
     ops("SpaceToBatch", image::space_to_batch),
