@@ -5,7 +5,7 @@
 use super::{Layout, LayoutRule, OpFacts, State, calls};
 use crate::{
     base::words,
-    engine::ir::{AttrBuf, Graph, Node, NodeId, Problem, Roles},
+    engine::ir::{Graph, Node, NodeId, Problem, Roles, proto::attr_value::Value},
 };
 
 pub fn layout_faults(state: &State, roles: &Roles) -> Vec<Problem> {
@@ -29,11 +29,11 @@ fn unknown_format(graph: &Graph, id: NodeId) -> Option<Problem> {
     let node = &graph[id];
     let format = node.text_attr("data_format")?;
     let declared = node.op.signature()?.attr.iter().find(|attr| attr.name == "data_format")?;
-    let allowed = AttrBuf::from(declared.allowed_values.clone()?);
-    let allowed: Vec<_> = allowed.as_attr().texts().collect();
-    if allowed.is_empty() || allowed.contains(&format) {
+    let Value::List(allowed) = declared.allowed_values.as_ref()?.value.as_ref()? else { return None };
+    if allowed.s.is_empty() || allowed.s.iter().any(|allowed| allowed == format) {
         return None;
     }
+    let allowed: Vec<_> = allowed.s.iter().filter_map(|allowed| str::from_utf8(allowed).ok()).collect();
     let name = graph.full_name(id);
     let message =
         format!("`{name}` has the data_format \"{format}\", and {} takes only {}", node.op, words::and_list(&allowed));

@@ -195,7 +195,7 @@ pub fn last(mut message: &[u8], number: u32) -> Option<Value<'_>> {
 }
 
 /// The key and value of an entry in a map from strings to messages.
-#[inline]
+#[inline(always)]
 pub fn map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
     const KEY_TAG: u8 = (MAP_KEY << WIRE_TYPE_BITS) as u8 | WireType::Bytes as u8;
     const VALUE_TAG: u8 = (MAP_VALUE << WIRE_TYPE_BITS) as u8 | WireType::Bytes as u8;
@@ -208,27 +208,50 @@ pub fn map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
     {
         return (key, value);
     }
+    any_map_entry(entry)
+}
+
+#[inline(never)]
+fn any_map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
     let key = messages(entry, MAP_KEY).last().unwrap_or_default();
     let value = messages(entry, MAP_VALUE).last().unwrap_or_default();
     (key, value)
 }
 
-/// Looks up a key in field `number`, which is a map from strings. Of several entries for the key, the last counts.
-pub fn map_value<'a>(mut message: &'a [u8], number: u32, key: &[u8]) -> Option<&'a [u8]> {
-    let mut found = None;
-    while !message.is_empty()
-        && let Ok(field) = take_field(&mut message)
-    {
-        if field.number == number
-            && let Value::Bytes(entry) = field.value
-        {
-            let (entry_key, value) = map_entry(entry);
-            if entry_key == key {
-                found = Some(value);
+/// The key and value of each entry in field `number`, which is a map from strings.
+#[inline]
+pub fn map_entries(mut message: &[u8], number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let tag = number << WIRE_TYPE_BITS | WireType::Bytes as u32;
+    std::iter::from_fn(move || {
+        loop {
+            // Most entries are short, and follow one another.
+            if let [first @ ..CONTINUATION_BIT, length @ ..CONTINUATION_BIT, rest @ ..] = message
+                && u32::from(*first) == tag
+            {
+                let (entry, later) = rest.split_at_checked(usize::from(*length))?;
+                message = later;
+                return Some(map_entry(entry));
+            }
+            let field = take_field(&mut message).ok()?;
+            if field.number == number
+                && let Value::Bytes(entry) = field.value
+            {
+                return Some(map_entry(entry));
             }
         }
-    }
-    found
+    })
+}
+
+/// Looks up a key among the [`map_entries`]. Of several entries for the key, the last counts.
+pub fn map_value<'a>(message: &'a [u8], number: u32, key: &[u8]) -> Option<&'a [u8]> {
+    let (_, value) = map_entries(message, number).filter(|&(entry_key, _)| entry_key == key).last()?;
+    Some(value)
+}
+
+/// [`map_value`], for a key that is known to have at most one entry.
+pub fn first_map_value<'a>(message: &'a [u8], number: u32, key: &[u8]) -> Option<&'a [u8]> {
+    let (_, value) = map_entries(message, number).find(|&(entry_key, _)| entry_key == key)?;
+    Some(value)
 }
 
 #[inline]

@@ -42,7 +42,7 @@ impl Function {
     }
 
     fn entries(&self, number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
-        wire::messages(&self.source, number).map(wire::map_entry)
+        wire::map_entries(&self.source, number)
     }
 
     /// The name of each control output, and the name of its node.
@@ -93,7 +93,7 @@ fn signature_field(function_def: &[u8]) -> &[u8] {
 
 /// The shape in an argument's `ArgAttrs`.
 fn recorded_shape(attrs: &[u8]) -> Option<Shape> {
-    let mut entries = wire::messages(attrs, argument_attrs::ATTR).map(wire::map_entry);
+    let mut entries = wire::map_entries(attrs, argument_attrs::ATTR);
     let (_, shapes) = entries.find(|(key, _)| *key == RECORDED_SHAPES.as_bytes())?;
     Attr(shapes).shapes().next()
 }
