@@ -12,7 +12,7 @@ use crate::engine::{
 };
 
 /// For each node that is no candidate, the reason.
-pub struct NodeRefusals(Vec<Option<Refusal>>);
+pub struct NodeRefusals(Vec<Option<Box<Refusal>>>);
 
 impl NodeRefusals {
     /// Every node starts as a candidate.
@@ -21,12 +21,12 @@ impl NodeRefusals {
     }
 
     pub fn insert(&mut self, id: NodeId, refusal: Refusal) {
-        self.0[id.index()] = Some(refusal);
+        self.0[id.index()] = Some(Box::new(refusal));
     }
 
     /// `None` for a candidate, and for a node that is not in the graph.
     pub fn of(&self, id: NodeId) -> Option<&Refusal> {
-        self.0.get(id.index())?.as_ref()
+        self.0.get(id.index())?.as_deref()
     }
 
     /// By node: whether it is a candidate.

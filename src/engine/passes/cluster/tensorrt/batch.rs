@@ -152,8 +152,8 @@ impl Batch {
     }
 }
 
-/// `order` has each node after its inputs.
-pub fn batch_by_node(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> Vec<Batch> {
+/// The batch of each node in `order`, which has each node after its inputs.
+pub fn batches(job: Job, graph: &Graph, shapes: &Shapes, order: &[NodeId]) -> Vec<Batch> {
     let origins = unknown_batch_origins(job, graph, shapes, order);
-    graph.all_ids().map(|id| Batch::of_node(&graph[id], shapes, &origins)).collect()
+    order.iter().map(|&id| Batch::of_node(&graph[id], shapes, &origins)).collect()
 }

@@ -9,7 +9,7 @@
 //!
 //! So a *group*, which is a growing segment, is not the same as a vertex: a loop's vertex may hold many groups.
 
-use std::mem;
+use std::{mem, sync::Arc};
 
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph, unionfind::UnionFind};
@@ -27,18 +27,25 @@ pub enum Cycle {
     Loop { other_input: NodeId, next_iteration: NodeId },
 }
 
-#[derive(Clone)]
-pub struct CycleTest {
-    /// Over the indices of nodes.
-    groups: UnionFind<usize>,
-    contraction: Contraction,
-    vertex_by_node: Vec<usize>,
+/// The numbers that the nodes go by. Removed nodes have none, so a trial's tables are no longer than the graph is.
+struct Numbering {
+    /// By node: its position in the order that the test was made with.
+    positions: Vec<usize>,
+    vertex_by_position: Vec<usize>,
     /// By vertex: its node, or its loop's `NextIteration`.
     node_by_vertex: Vec<NodeId>,
+}
+
+#[derive(Clone)]
+pub struct CycleTest {
+    numbering: Arc<Numbering>,
+    /// Over the positions of nodes.
+    groups: UnionFind<usize>,
+    contraction: Contraction,
     /// By the contraction's group: the `NextIteration` of the loop that it is, or has joined.
     loops: Vec<Option<NodeId>>,
-    /// By group: the nodes that it reads. An input that no longer matters is removed when it is next seen. All lists
-    /// are empty in a graph without loops.
+    /// By group: the nodes that it reads. An input that no longer matters is removed when it is next seen. A graph
+    /// without loops has no lists.
     inputs: Vec<Vec<NodeId>>,
 }
 
@@ -55,8 +62,14 @@ fn strongly_connected_components(graph: &Graph, order: &[NodeId]) -> Vec<Vec<Nod
         digraph.add_node(());
     }
     digraph.extend_with_edges(edges(graph, order).map(|(producer, consumer)| (producer.index(), consumer.index())));
-    let components = kosaraju_scc(&digraph).into_iter().rev();
-    components.map(|component| component.into_iter().map(|vertex| ids[vertex.index()]).collect()).collect()
+    let mut components = Vec::new();
+    for vertices in kosaraju_scc(&digraph).into_iter().rev() {
+        let component = vertices.into_iter().map(|vertex| ids[vertex.index()]).collect_vec();
+        if graph.contains(component[0]) && graph.body_of(component[0]).is_none() {
+            components.push(component);
+        }
+    }
+    components
 }
 
 /// The node that stands for a component which is a loop.
@@ -80,38 +93,48 @@ impl CycleTest {
 
     /// Each component becomes one vertex.
     fn of_components<'a>(graph: &Graph, order: &[NodeId], components: impl Iterator<Item = &'a [NodeId]>) -> Self {
-        let mut vertex_by_node = vec![0; graph.id_bound()];
+        let mut positions = vec![usize::MAX; graph.id_bound()];
+        for (position, id) in order.iter().enumerate() {
+            positions[id.index()] = position;
+        }
+        let mut vertex_by_position = vec![0; order.len()];
         let mut node_by_vertex = Vec::new();
         let mut loops = Vec::new();
         for (vertex, component) in components.enumerate() {
             for id in component {
-                vertex_by_node[id.index()] = vertex;
+                vertex_by_position[positions[id.index()]] = vertex;
             }
             let next_iteration = first_next_iteration(graph, component);
             loops.push(next_iteration);
             node_by_vertex.push(next_iteration.unwrap_or(component[0]));
         }
 
-        let vertex = |id: NodeId| vertex_by_node[id.index()];
+        let vertex = |id: NodeId| vertex_by_position[positions[id.index()]];
         let vertex_edges = edges(graph, order).map(|(producer, consumer)| (vertex(producer), vertex(consumer)));
         let contraction = Contraction::new(node_by_vertex.len(), vertex_edges.filter(|(from, to)| from != to));
 
         let inputs = if loops.iter().any(Option::is_some) {
-            graph.all_ids().map(|id| graph[id].inputs().iter().map(|input| input.node).collect()).collect()
+            order.iter().map(|&id| graph[id].inputs().iter().map(|input| input.node).collect()).collect()
         } else {
-            vec![Vec::new(); graph.id_bound()]
+            Vec::new()
         };
-        Self { groups: UnionFind::new(graph.id_bound()), contraction, vertex_by_node, node_by_vertex, loops, inputs }
+        let numbering = Arc::new(Numbering { positions, vertex_by_position, node_by_vertex });
+        Self { numbering, groups: UnionFind::new(order.len()), contraction, loops, inputs }
     }
 
-    /// The index of the node that represents the group of `id`. Each merge may choose another.
+    /// A node's position in the order. A node that was added later, such as an engine, comes last.
+    pub fn position(&self, id: NodeId) -> usize {
+        self.numbering.positions.get(id.index()).copied().unwrap_or(usize::MAX)
+    }
+
+    /// The position of the node that represents the group of `id`. Each merge may choose another.
     pub fn group(&self, id: NodeId) -> usize {
-        self.groups.find(id.index())
+        self.groups.find(self.position(id))
     }
 
     /// The contraction's group that holds the node.
     fn vertex(&self, id: NodeId) -> usize {
-        self.contraction.group(self.vertex_by_node[id.index()])
+        self.contraction.group(self.numbering.vertex_by_position[self.position(id)])
     }
 
     /// What forbids a merge along the edge, if anything does. `is_candidate` is by node.
@@ -127,9 +150,9 @@ impl CycleTest {
         if from == to {
             return None;
         }
-        let is_wall = |vertex: usize| !is_candidate[self.node_by_vertex[vertex].index()];
+        let is_wall = |vertex: usize| !is_candidate[self.numbering.node_by_vertex[vertex].index()];
         let path = self.contraction.other_path(from, to, is_wall)?;
-        Some(Cycle::Path(path.filter_map(|vertex| Some(self.node_by_vertex[vertex]))))
+        Some(Cycle::Path(path.filter_map(|vertex| Some(self.numbering.node_by_vertex[vertex]))))
     }
 
     /// A node of the loop that the consumer's group reads, and that is not in the producer's group.
@@ -171,13 +194,16 @@ impl CycleTest {
         }
 
         let (producer_group, consumer_group) = (self.group(producer), self.group(consumer));
+        self.groups.union(producer_group, consumer_group);
+        if self.inputs.is_empty() {
+            return;
+        }
         let mut shorter = mem::take(&mut self.inputs[producer_group]);
         let mut longer = mem::take(&mut self.inputs[consumer_group]);
         if longer.len() < shorter.len() {
             mem::swap(&mut longer, &mut shorter);
         }
         longer.extend(shorter);
-        self.groups.union(producer_group, consumer_group);
         let merged = self.group(producer);
         self.inputs[merged] = longer;
     }

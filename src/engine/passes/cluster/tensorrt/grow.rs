@@ -15,7 +15,7 @@ use super::{
     cuts::CutReason,
     cycles::{Cycle, CycleTest},
     segment::{BatchAndDevice, MergeTests, Segment},
-    worklist::Worklist,
+    worklist::{Edges, Worklist},
 };
 use crate::engine::{
     ir::{Graph, Input, NodeId},
@@ -30,12 +30,10 @@ use crate::engine::{
 pub struct GrowContext {
     /// Each node after its inputs.
     pub order: Vec<NodeId>,
-    /// By node: its position in `order`.
-    positions: Vec<usize>,
     visiting_order: Vec<NodeId>,
     /// As it is before any merge.
     cycle_test: CycleTest,
-    /// By node.
+    /// For each node of `order`.
     batches: Vec<Batch>,
     tests: MergeTests,
 }
@@ -48,17 +46,13 @@ impl GrowContext {
         batches: Vec<Batch>,
         tests: MergeTests,
     ) -> Self {
-        let mut positions = vec![0; graph.id_bound()];
-        for (position, id) in order.iter().enumerate() {
-            positions[id.index()] = position;
-        }
         let cycle_test = CycleTest::new(graph, &order);
-        Self { order, positions, visiting_order, cycle_test, batches, tests }
+        Self { order, visiting_order, cycle_test, batches, tests }
     }
 
     /// A node that was added later, such as an engine, comes last.
     pub fn position(&self, id: NodeId) -> usize {
-        self.positions.get(id.index()).copied().unwrap_or(usize::MAX)
+        self.cycle_test.position(id)
     }
 }
 
@@ -68,13 +62,21 @@ struct Group {
     size: usize,
     shared: BatchAndDevice,
     /// The data edges from this group to candidates, without those that are known never to merge.
-    outgoing: Vec<Input>,
+    outgoing: Edges,
+    /// The last round in which an edge to this group has passed.
+    passed_in_round: usize,
+}
+
+impl Group {
+    fn new(root: NodeId, size: usize, shared: BatchAndDevice) -> Self {
+        Self { root, size, shared, outgoing: Edges::new(), passed_in_round: 0 }
+    }
 }
 
 /// The outcome of testing a group's edges once.
 struct Round {
     /// One edge to each group that may be absorbed.
-    passing: Vec<Input>,
+    passing: Edges,
     /// What the group will have once it has absorbed them all.
     shared: BatchAndDevice,
 }
@@ -87,6 +89,8 @@ pub struct Segmentation<'a> {
     cycle_test: CycleTest,
     /// By the index that [`CycleTest::group`] gives.
     groups: Vec<Group>,
+    /// How many rounds have begun, in all visits together.
+    rounds: usize,
     merges: Vec<Merge>,
     /// Why each edge failed its latest test.
     cut_reasons: HashMap<Input, CutReason>,
@@ -96,15 +100,14 @@ pub struct Segmentation<'a> {
 
 impl<'a> Segmentation<'a> {
     pub fn new(context: &'a GrowContext, graph: &Graph, is_candidate: &'a [bool]) -> Self {
-        let singleton = |id: NodeId| {
-            let shared = BatchAndDevice { batch: context.batches[id.index()], device: graph[id].device.clone() };
-            Group { root: id, size: 1, shared, outgoing: Vec::new() }
+        let singleton = |(&id, &batch): (&NodeId, &Batch)| {
+            Group::new(id, 1, BatchAndDevice { batch, device: graph[id].device.clone() })
         };
-        let mut groups = graph.all_ids().map(singleton).collect_vec();
+        let mut groups = context.order.iter().zip(&context.batches).map(singleton).collect_vec();
         for edge in edges_between_candidates(graph, &context.order, is_candidate) {
             let source = graph.source(edge);
             if !source.is_control() {
-                groups[source.node.index()].outgoing.push(edge);
+                groups[context.position(source.node)].outgoing.push(edge);
             }
         }
         let mut segmentation = Self {
@@ -112,6 +115,7 @@ impl<'a> Segmentation<'a> {
             is_candidate,
             cycle_test: context.cycle_test.clone(),
             groups,
+            rounds: 0,
             merges: Vec::new(),
             cut_reasons: HashMap::default(),
             final_cuts: HashSet::default(),
@@ -148,7 +152,7 @@ impl<'a> Segmentation<'a> {
                 self.cycle_test.merge(root, edge.node);
                 self.merges.push(Merge { edge: Edge::at(graph, edge), size });
             }
-            *self.group_of_mut(root) = Group { root, size, shared, outgoing: Vec::new() };
+            *self.group_of_mut(root) = Group::new(root, size, shared);
         }
         self.group_of_mut(root).outgoing = worklist.into_blocked();
     }
@@ -156,11 +160,11 @@ impl<'a> Segmentation<'a> {
     /// Each edge that passes adds its consumer's batch and device before the next edge is tested.
     fn test_due_edges(&mut self, graph: &Graph, root: NodeId, worklist: &mut Worklist) -> Round {
         let own_group = self.cycle_test.group(root);
-        let mut round = Round { passing: Vec::new(), shared: self.groups[own_group].shared.clone() };
-        let mut passed_groups = HashSet::default();
+        let mut round = Round { passing: Edges::new(), shared: self.groups[own_group].shared.clone() };
+        self.rounds += 1;
         for queued in worklist.take_due() {
             let consumer_group = self.cycle_test.group(queued.edge.node);
-            if consumer_group == own_group || passed_groups.contains(&consumer_group) {
+            if consumer_group == own_group || self.groups[consumer_group].passed_in_round == self.rounds {
                 continue;
             }
             let ends = Edge::at(graph, queued.edge);
@@ -168,7 +172,7 @@ impl<'a> Segmentation<'a> {
                 Ok(shared) => {
                     round.shared = shared;
                     round.passing.push(queued.edge);
-                    passed_groups.insert(consumer_group);
+                    self.groups[consumer_group].passed_in_round = self.rounds;
                 }
                 Err(reason) => {
                     if let Some(blocker) = self.blocker(ends, &reason, &round.shared) {

@@ -136,7 +136,7 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
         candidates::find(job, profile, mode, &shapes, &order, recorder)
     })?;
 
-    let batches = batch::batch_by_node(job, &recorder.graph, &shapes, &order);
+    let batches = batch::batches(job, &recorder.graph, &shapes, &order);
     let tests = MergeTests {
         compares_batches: profile.segmenter.compares_batches && mode.has_implicit_batch,
         compares_devices: profile.segmenter.tests_devices,

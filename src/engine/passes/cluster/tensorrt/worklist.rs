@@ -8,8 +8,12 @@ use std::mem;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use crate::engine::ir::Input;
+
+/// Most groups have one or two.
+pub type Edges = SmallVec<[Input; 2]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QueuedEdge {
@@ -20,14 +24,14 @@ pub struct QueuedEdge {
 
 #[derive(Default)]
 pub struct Worklist {
-    due: Vec<QueuedEdge>,
+    due: SmallVec<[QueuedEdge; 4]>,
     /// By the group that blocks them.
     blocked: HashMap<usize, Vec<QueuedEdge>>,
     arrivals: usize,
 }
 
 impl Worklist {
-    pub fn add(&mut self, edges: Vec<Input>) {
+    pub fn add(&mut self, edges: Edges) {
         for edge in edges {
             self.due.push(QueuedEdge { arrival: self.arrivals, edge });
             self.arrivals += 1;
@@ -38,7 +42,7 @@ impl Worklist {
         !self.due.is_empty()
     }
 
-    pub fn take_due(&mut self) -> Vec<QueuedEdge> {
+    pub fn take_due(&mut self) -> SmallVec<[QueuedEdge; 4]> {
         self.due.sort_unstable();
         mem::take(&mut self.due)
     }
@@ -54,7 +58,7 @@ impl Worklist {
     }
 
     /// The edges that are still blocked, in their order of arrival.
-    pub fn into_blocked(self) -> Vec<Input> {
+    pub fn into_blocked(self) -> Edges {
         self.blocked.into_values().flatten().sorted_unstable().map(|queued| queued.edge).collect()
     }
 }

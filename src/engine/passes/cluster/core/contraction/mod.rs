@@ -163,7 +163,7 @@ impl Contraction {
             if longer.len() < shorter.len() {
                 mem::swap(&mut longer, &mut shorter);
             }
-            longer.extend(shorter);
+            longer.extend_from_slice(&shorter);
             self.edges[merged][direction] = longer;
         }
         Ok(merged)
