@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use crate::engine::{
     driver::Run,
     infer::stored_clusters::recorded_cluster,
-    ir::{Graph, Input, NodeId, Outlined, Output},
+    ir::{Graph, Input, NodeId, NodeTable, Outlined, Output},
     trace::{Cluster, Clustering, Phase},
 };
 
@@ -32,7 +32,7 @@ pub struct Group {
 
 pub struct Groups {
     pub all: Vec<Group>,
-    by_member: Vec<Option<usize>>,
+    by_member: NodeTable<Option<usize>>,
     by_node: HashMap<NodeId, usize>,
     /// By the node of a made group: the tensor behind each of its outputs.
     results: HashMap<NodeId, Vec<Output>>,
@@ -57,10 +57,10 @@ impl Group {
 }
 
 impl Groups {
-    pub(super) fn none(graph: &Graph) -> Self {
+    pub(super) fn none() -> Self {
         Self {
             all: Vec::new(),
-            by_member: vec![None; graph.id_bound()],
+            by_member: NodeTable::default(),
             by_node: HashMap::default(),
             results: HashMap::default(),
             outer_input: HashMap::default(),
@@ -79,7 +79,7 @@ impl Groups {
         let is_made =
             |index: usize| clustering.all[index].function.is_some() && clustering.all[index].since <= rewrites.end;
         let is_in_made_cluster = |id| clustering.holding(id).is_some_and(is_made);
-        let mut groups = Self::none(graph);
+        let mut groups = Self::none();
 
         // First the clusters that have become a node by the end of the phase.
         for (index, cluster) in clustering.all.iter().enumerate() {
@@ -122,8 +122,8 @@ impl Groups {
 
     fn add(&mut self, group: Group) {
         let index = self.all.len();
-        for member in &group.members {
-            self.by_member[member.index()] = Some(index);
+        for &member in &group.members {
+            *self.by_member.get_mut(member) = Some(index);
         }
         if let Some(node) = group.node {
             self.by_node.insert(node, index);
@@ -164,7 +164,7 @@ impl Groups {
 
     /// The group that a node is a member of.
     pub fn holding(&self, id: NodeId) -> Option<usize> {
-        self.by_member[id.index()]
+        *self.by_member.get(id)?
     }
 
     /// The group whose members this node replaces.

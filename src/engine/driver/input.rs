@@ -55,7 +55,7 @@ impl Input {
 
     /// For a graph that is known to be sound.
     pub fn unverified(model: &Model, roles: &Roles) -> Self {
-        let mut input = Self::grafted(model, roles, model.graph.with_room(), true);
+        let mut input = Self::grafted(model, roles, model.graph.clone(), true);
         let mut shapes = infer(model, &input.state.graph, roles, View::Declared).shapes;
         label_layouts(&input.state.graph, roles, &mut shapes);
         input.adopt(shapes);

@@ -59,11 +59,8 @@ pub fn run_with(
     perform: impl Fn(Job, &mut Recorder) -> Result<(), Halt>,
 ) -> Result<Run, RolesError> {
     let roles = Roles::new(model, config.endpoints())?;
-    let (graph, problems) = parallel::both_on(
-        model.graph.id_bound(),
-        || model.graph.with_room(),
-        || problems(&model.graph, &model.library),
-    );
+    let (graph, problems) =
+        parallel::both_on(model.graph.id_bound(), || model.graph.clone(), || problems(&model.graph, &model.library));
     let is_sound = problems.is_empty();
     let (Input { state, mut facts }, verifier) = Input::verified(model, &roles, graph, is_sound);
     if is_sound {

@@ -10,13 +10,17 @@ use smol_str::SmolStr;
 
 use super::{
     Fact, Facts, OpFacts, View,
+    fact::KnownFacts,
     propagation::{InferNode, Propagation},
     shape_rules::control,
     site::{Callees, RuleResult, Site},
 };
 use crate::engine::{
     ir,
-    ir::{BodyKind, DType, Definition, Function, Graph, Model, Node, NodeId, RECORDED_SHAPES, proto::OpDef},
+    ir::{
+        BodyKind, DType, Definition, Function, Graph, Model, Node, NodeId, RECORDED_SHAPES, SharedConstant,
+        proto::OpDef,
+    },
 };
 
 /// Deeper calls give unknown results.
@@ -44,6 +48,7 @@ pub struct Context<'a> {
     specializations: RefCell<HashMap<String, Vec<Specialization>>>,
     /// By the name of a function that a pass has copied: the name of the original.
     originals: HashMap<SmolStr, SmolStr>,
+    shared_constants: RefCell<HashMap<SharedConstant, Facts>>,
 }
 
 impl<'a> Context<'a> {
@@ -55,6 +60,7 @@ impl<'a> Context<'a> {
             call_stack: RefCell::default(),
             specializations: RefCell::default(),
             originals: HashMap::default(),
+            shared_constants: RefCell::default(),
         }
     }
 
@@ -68,22 +74,31 @@ impl<'a> Context<'a> {
     pub fn facts(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> Vec<Facts> {
         let mut propagation = Propagation::new(graph);
         propagation.visit_all(graph, None, self.rules_then(graph, amend));
-        propagation.into_facts()
+        propagation.into_facts(graph)
     }
 
     /// Infers a node by its shape rule, and then lets `amend` change the node's outputs.
     pub(super) fn rules_then(&self, graph: &Graph, amend: impl Fn(NodeId, &mut Facts)) -> impl InferNode {
-        move |id: NodeId, known: &[Option<Facts>]| {
-            let mut result = self.apply_rule(graph, id, known);
+        move |id: NodeId, known: &KnownFacts| {
+            let mut result = self.infer_node(graph, id, known);
             amend(id, &mut result.outputs);
             result
         }
     }
 
-    fn apply_rule(&self, graph: &Graph, id: NodeId, known: &[Option<Facts>]) -> RuleResult {
+    fn infer_node(&self, graph: &Graph, id: NodeId, known: &KnownFacts) -> RuleResult {
+        if let Some(constant) = graph[id].shared_constant() {
+            let mut constants = self.shared_constants.borrow_mut();
+            let outputs = constants.entry(constant).or_insert_with(|| self.apply_rule(graph, id, known).outputs);
+            return RuleResult { outputs: outputs.clone(), ..RuleResult::default() };
+        }
+        self.apply_rule(graph, id, known)
+    }
+
+    fn apply_rule(&self, graph: &Graph, id: NodeId, known: &KnownFacts) -> RuleResult {
         let node = &graph[id];
         let signature = self.model.library.signature(&node.op);
-        let outputs = self.unknown_outputs(node, signature, known[id.index()].as_ref());
+        let outputs = self.unknown_outputs(node, signature, known.of(id));
         let site = Site {
             node,
             id,
@@ -105,6 +120,11 @@ impl<'a> Context<'a> {
 
     /// A fact for each output of a node, with only its dtype. `previous` is from an earlier visit to the node.
     fn unknown_outputs(&self, node: &Node, signature: Option<&OpDef>, previous: Option<&Facts>) -> Facts {
+        if node.op.fixed_output_count() == Some(1)
+            && let Some([only]) = signature.map(|signature| &signature.output_arg[..])
+        {
+            return [Fact::of_dtype(ir::argument_dtype(only, node))].into();
+        }
         let limit = match previous {
             Some(previous) => previous.len(),
             None => self.wide_outputs_left.get().max(MAX_NARROW_OUTPUTS),
@@ -114,10 +134,7 @@ impl<'a> Context<'a> {
             // The outputs of an unknown op can only be counted in the shapes that the file recorded.
             None => node.own_attr(RECORDED_SHAPES).map(|shapes| shapes.shapes().map(|_| DType::default()).collect()),
         };
-        let outputs: Facts = match dtypes.as_deref().unwrap_or_default() {
-            &[dtype] => [Fact::of_dtype(dtype)].into(),
-            dtypes => dtypes.iter().copied().map(Fact::of_dtype).collect(),
-        };
+        let outputs: Facts = dtypes.unwrap_or_default().into_iter().map(Fact::of_dtype).collect();
         if previous.is_none() && outputs.len() > MAX_NARROW_OUTPUTS {
             self.wide_outputs_left.set(self.wide_outputs_left.get().saturating_sub(outputs.len()));
         }

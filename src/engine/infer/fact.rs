@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Tensor;
-use crate::engine::ir::{DType, Number, Output, Shape};
+use super::{Shapes, Tensor};
+use crate::engine::ir::{DType, NodeId, NodeTable, Number, Output, Shape};
 
 /// Inference tracks the value of a tensor with at most this many elements.
 pub const MAX_VALUE_ELEMENTS: i64 = 256;
@@ -49,10 +49,32 @@ impl Fact {
     }
 }
 
-/// Looks a tensor up in a table by node, in which a node that inference has not reached is `None`.
-#[inline]
-pub(super) fn fact_of(by_node: &[Option<Facts>], tensor: Output) -> Option<&Fact> {
-    by_node[tensor.node.index()].as_ref()?.get(tensor.port())
+/// What an inference has found so far.
+#[derive(Default)]
+pub(super) struct KnownFacts(NodeTable<Option<Facts>>);
+
+impl KnownFacts {
+    /// `None` until inference gets to the node.
+    #[inline]
+    pub fn of(&self, id: NodeId) -> Option<&Facts> {
+        self.0.get(id)?.as_ref()
+    }
+
+    pub fn of_mut(&mut self, id: NodeId) -> &mut Option<Facts> {
+        self.0.get_mut(id)
+    }
+
+    #[inline]
+    pub fn of_tensor(&self, tensor: Output) -> Option<&Fact> {
+        self.of(tensor.node)?.get(tensor.port())
+    }
+
+    pub fn shapes(&self) -> Shapes {
+        Shapes(self.0.map(|facts| match facts.as_deref().unwrap_or_default() {
+            [only] => [only.tensor()].into(),
+            facts => facts.iter().map(Fact::tensor).collect(),
+        }))
+    }
 }
 
 /// All that two shapes say about one tensor. If they disagree, `preferred` wins.

@@ -18,7 +18,7 @@ pub fn infer(model: &Model, graph: &Graph, roles: &Roles, view: View) -> Inferre
 
 /// The facts in [`View::Proven`], by node.
 pub fn proven_facts(model: &Model, graph: &Graph, roles: &Roles) -> Vec<Facts> {
-    Inference::new(model, graph, roles, View::Proven).finish(roles).into_facts()
+    Inference::new(model, graph, roles, View::Proven).finish(roles).into_facts(graph)
 }
 
 /// [`proven_facts`], in which the handle of a variable also has the shape that the variable declares. `tf.Variable`
@@ -28,7 +28,7 @@ pub fn proven_facts_with_variables(model: &Model, graph: &Graph, roles: &Roles) 
     if !graph.ids().any(|id| graph[id].is("VarHandleOp")) {
         return proven;
     }
-    let declared = Inference::new(model, graph, roles, View::Declared).finish(roles).into_facts();
+    let declared = Inference::new(model, graph, roles, View::Declared).finish(roles).into_facts(graph);
     for (fact, declared) in proven.iter_mut().zip(declared).flat_map(|(own, other)| own.iter_mut().zip(other)) {
         if declared.dtype == DType::RESOURCE && fact.handle_shapes.is_none() {
             fact.handle_shapes = declared.handle_shapes;
@@ -135,7 +135,7 @@ impl<'a> Inference<'a> {
 
     /// By node, for the main graph and the functions that have been entered.
     pub(super) fn into_facts(self) -> Vec<Facts> {
-        self.propagation.into_facts()
+        self.propagation.into_facts(self.graph)
     }
 
     /// Enters each function that the fetches reach, from its first caller.

@@ -20,10 +20,9 @@ pub fn label_layouts(graph: &Graph, roles: &Roles, shapes: &mut Shapes) {
 
 /// Only a tensor of rank 4 or 5 has a layout, and its first label stays.
 fn label(shapes: &mut Shapes, output: Output, layout: Layout) {
-    if let Some(tensor) = shapes.get_mut(output)
-        && matches!(tensor.shape.rank(), Some(4 | 5))
-    {
-        tensor.layout.get_or_insert(layout);
+    let lacks_label = shapes[output].layout.is_none() && matches!(shapes[output].shape.rank(), Some(4 | 5));
+    if lacks_label && let Some(tensor) = shapes.get_mut(output) {
+        tensor.layout = Some(layout);
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BinaryHeap},
 };
 
-use super::{Fact, Facts, Shapes, conflict::ShapeConflict, fact::fact_of, ranks, ranks::RankHint, site::RuleResult};
+use super::{Fact, Facts, Shapes, conflict::ShapeConflict, fact::KnownFacts, ranks, ranks::RankHint, site::RuleResult};
 use crate::engine::ir::{BodyId, Graph, NodeId, Output, Problem, sorted_in};
 
 pub struct Inferred {
@@ -23,18 +23,17 @@ pub(super) struct Changes<'a> {
 }
 
 /// Infers one node, from the facts of all nodes so far.
-pub(super) trait InferNode: Fn(NodeId, &[Option<Facts>]) -> RuleResult {}
+pub(super) trait InferNode: Fn(NodeId, &KnownFacts) -> RuleResult {}
 
-impl<F: Fn(NodeId, &[Option<Facts>]) -> RuleResult> InferNode for F {}
+impl<F: Fn(NodeId, &KnownFacts) -> RuleResult> InferNode for F {}
 
 #[derive(Default)]
 pub(super) struct Propagation {
-    /// By node; `None` until inference gets there.
-    known: Vec<Option<Facts>>,
+    known: KnownFacts,
     hints: Vec<RankHint>,
     conflicts: BTreeMap<NodeId, Box<ShapeConflict>>,
     /// By node: its position in the order of its body.
-    position: Vec<usize>,
+    position: Vec<u32>,
 }
 
 impl Propagation {
@@ -46,14 +45,13 @@ impl Propagation {
 
     /// Makes room for new nodes. Drops the conflicts of removed nodes, and of functions, which will be inferred anew.
     pub fn fit_to(&mut self, graph: &Graph) {
-        self.known.resize_with(graph.id_bound(), || None);
         self.position.resize(graph.id_bound(), 0);
         self.conflicts.retain(|&id, _| graph.contains(id) && graph.body_of(id).is_none());
     }
 
     pub fn forget_body(&mut self, graph: &Graph, body: BodyId) {
         for id in graph.ids_in(Some(body)) {
-            self.known[id.index()] = None;
+            *self.known.of_mut(id) = None;
         }
     }
 
@@ -61,14 +59,14 @@ impl Propagation {
     pub fn visit_all(&mut self, graph: &Graph, body: Option<BodyId>, infer_node: impl InferNode) {
         let order = sorted_in(graph, body).order;
         for (position, id) in order.iter().enumerate() {
-            self.position[id.index()] = position;
+            self.position[id.index()] = position as u32;
         }
 
         let mut worklist = Worklist::new(order.len());
         while let Some(position) = worklist.pop() {
             let id = order[position];
             let mut outputs = self.visit(id, &infer_node);
-            let known = &mut self.known[id.index()];
+            let known = self.known.of_mut(id);
             let is_first_visit = known.is_none();
             if let Some(previous) = known {
                 if graph[id].op.is_merge() {
@@ -88,7 +86,7 @@ impl Propagation {
                 continue;
             }
             for reader in graph.data_readers(id) {
-                let reader_position = self.position[reader.node.index()];
+                let reader_position = self.position[reader.node.index()] as usize;
                 if reader_position > position || graph.is_back_edge(id, reader.node) {
                     worklist.revisit(reader_position);
                 }
@@ -103,29 +101,30 @@ impl Propagation {
             if !is_stale[id.index()] {
                 continue;
             }
-            let previous = self.known[id.index()].take();
+            let previous = if self.known.of(id).is_some() { self.known.of_mut(id).take() } else { None };
             let outputs = self.visit(id, &infer_node);
             if previous.as_ref() != Some(&outputs) {
                 for reader in graph.readers(id) {
                     is_stale[reader.node.index()] = true;
                 }
             }
-            self.known[id.index()] = Some(outputs);
+            *self.known.of_mut(id) = Some(outputs);
         }
     }
 
     fn visit(&mut self, id: NodeId, infer_node: &impl InferNode) -> Facts {
         let RuleResult { outputs, hints, conflict } = infer_node(id, &self.known);
         self.hints.extend(hints);
-        match conflict {
-            Some(conflict) => self.conflicts.insert(id, conflict),
-            None => self.conflicts.remove(&id),
-        };
+        if let Some(conflict) = conflict {
+            self.conflicts.insert(id, conflict);
+        } else if !self.conflicts.is_empty() {
+            self.conflicts.remove(&id);
+        }
         outputs
     }
 
     pub fn fact(&self, tensor: Output) -> Option<&Fact> {
-        fact_of(&self.known, tensor)
+        self.known.of_tensor(tensor)
     }
 
     pub fn conflicts(&self, graph: &Graph) -> impl Iterator<Item = Problem> {
@@ -134,18 +133,20 @@ impl Propagation {
     }
 
     pub fn inferred(&self, graph: &Graph) -> Inferred {
-        let tensors = |facts: &Option<Facts>| match facts.as_deref().unwrap_or_default() {
-            [only] => [only.tensor()].into(),
-            facts => facts.iter().map(Fact::tensor).collect(),
-        };
-        let mut shapes = Shapes(self.known.iter().map(tensors).collect());
+        let mut shapes = self.known.shapes();
         ranks::apply(&self.hints, &mut shapes);
         Inferred { shapes, conflicts: self.conflicts(graph).collect() }
     }
 
     /// By node.
-    pub fn into_facts(self) -> Vec<Facts> {
-        self.known.into_iter().map(Option::unwrap_or_default).collect()
+    pub fn into_facts(mut self, graph: &Graph) -> Vec<Facts> {
+        let mut by_node = vec![Facts::new(); graph.id_bound()];
+        for id in graph.all_ids() {
+            if self.known.of(id).is_some() {
+                by_node[id.index()] = self.known.of_mut(id).take().unwrap_or_default();
+            }
+        }
+        by_node
     }
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{
     View,
     conflict::ShapeConflict,
-    fact::{Element, Fact, Facts, MAX_VALUE_ELEMENTS, fact_of},
+    fact::{Element, Fact, Facts, KnownFacts, MAX_VALUE_ELEMENTS},
     fold_rule::FoldRule,
     ranks::RankHint,
 };
@@ -37,8 +37,7 @@ pub struct Site<'a> {
     pub(super) producer_version: i32,
     pub(super) fold_rule: Option<&'static FoldRule>,
     pub(super) callees: &'a dyn Callees,
-    /// By node; `None` until inference gets there.
-    pub(super) known: &'a [Option<Facts>],
+    pub(super) known: &'a KnownFacts,
     pub(super) result: RefCell<RuleResult>,
 }
 
@@ -83,11 +82,11 @@ impl<'a> Site<'a> {
 
     /// False only for the back edge of a loop, the first time round.
     pub fn is_input_inferred(&self, index: usize) -> bool {
-        self.node.input(index).is_some_and(|input| self.known[input.node.index()].is_some())
+        self.node.input(index).is_some_and(|input| self.known.of(input.node).is_some())
     }
 
     pub fn fact(&self, index: usize) -> Option<&'a Fact> {
-        fact_of(self.known, self.node.input(index)?)
+        self.known.of_tensor(self.node.input(index)?)
     }
 
     pub fn shape(&self, index: usize) -> &'a Shape {

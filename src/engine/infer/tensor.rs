@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Layout;
 use crate::{
     base::words,
-    engine::ir::{DType, Graph, NodeId, Output, Shape},
+    engine::ir::{DType, Graph, NodeId, NodeTable, Output, Shape},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,27 +78,20 @@ impl fmt::Display for Size {
 
 /// The tensors of a graph, in a side table by node and port.
 #[derive(Clone, Debug, Default)]
-pub struct Shapes(pub(super) Vec<SmallVec<[Tensor; 1]>>);
+pub struct Shapes(pub(super) NodeTable<SmallVec<[Tensor; 1]>>);
 
 impl Shapes {
     /// Empty for an op that we do not know.
     pub fn outputs(&self, id: NodeId) -> &[Tensor] {
-        self.0.get(id.index()).map_or(&[], |outputs| outputs)
+        self.0.get(id).map_or(&[], |outputs| outputs)
     }
 
     pub(in crate::engine) fn set(&mut self, output: Output, tensor: Tensor) {
-        if self.0.len() <= output.node.index() {
-            self.0.resize_with(output.node.index() + 1, SmallVec::new);
-        }
-        let outputs = &mut self.0[output.node.index()];
+        let outputs = self.0.get_mut(output.node);
         if outputs.len() <= output.port() {
             outputs.resize_with(output.port() + 1, Tensor::default);
         }
         outputs[output.port()] = tensor;
-    }
-
-    pub(in crate::engine) fn make_room(&mut self, nodes: usize) {
-        self.0.reserve_exact(nodes);
     }
 
     /// Copies what another table says of one node.
@@ -109,7 +102,7 @@ impl Shapes {
     }
 
     pub(super) fn get_mut(&mut self, output: Output) -> Option<&mut Tensor> {
-        self.0.get_mut(output.node.index())?.get_mut(output.port())
+        self.0.get_mut(output.node).get_mut(output.port())
     }
 }
 

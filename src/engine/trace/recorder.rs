@@ -184,11 +184,13 @@ impl<'a> Recorder<'a> {
     /// For a pass that is about to add this many nodes. On a large graph, tables that grow by doubling would copy
     /// gigabytes.
     pub fn make_room(&mut self, nodes: usize) {
-        // Each node is added, wired in and mostly removed again.
-        const EDITS_PER_NODE: usize = 3;
+        // Each node is added, wired in and mostly removed again. Room that stays unused costs no memory.
+        const EDITS_PER_NODE: usize = 4;
+        const NODES_PER_REWRITE: usize = 2;
         self.state.graph.make_room(nodes);
-        self.state.shapes.make_room(nodes);
         self.trace.edits.reserve_exact(nodes * EDITS_PER_NODE);
+        self.trace.rewrites.reserve_exact(nodes / NODES_PER_REWRITE);
+        self.trace.remarks.reserve_exact(nodes / NODES_PER_REWRITE);
     }
 
     /// From now on, the verifier lets a node go that only the MetaGraph names.

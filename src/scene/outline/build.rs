@@ -74,7 +74,7 @@ impl Outline {
                 let start = step_that_copied(run, body).unwrap_or(span.start);
                 let span = Span { start, ..span };
                 match overview {
-                    Some(tree) => Self::over(run, cursor, Some(body), span, Groups::none(&run.cursor.graph), tree),
+                    Some(tree) => Self::over(run, cursor, Some(body), span, Groups::none(), tree),
                     None => Self::inside(run, cursor, body, span),
                 }
             }
@@ -95,7 +95,7 @@ impl Outline {
         } else {
             hierarchy_of_function(&run.cursor, body)
         };
-        Self::over(run, cursor, Some(body), span, Groups::none(&run.cursor.graph), &tree)
+        Self::over(run, cursor, Some(body), span, Groups::none(), &tree)
     }
 
     fn over(
@@ -139,8 +139,9 @@ impl Outline {
 fn history(run: &Run, cursor: &mut Cursor, body: Option<BodyId>, span: Span, groups: &Groups) -> History {
     cursor.seek(&run.trace, span.start);
     let restored = if span.is_net { restored_nodes(run, &cursor.graph) } else { Vec::new() };
-    let mut replay = Replay::new(&cursor.graph, body, groups);
-    for rewrite in run.trace.applied_at(span.start)..run.trace.applied_at(span.end) {
+    let rewrites = run.trace.applied_at(span.start)..run.trace.applied_at(span.end);
+    let mut replay = Replay::new(&cursor.graph, body, groups, run.trace.edits(rewrites.clone()));
+    for rewrite in rewrites {
         replay.follow(run, cursor, rewrite);
     }
     replay.find_detours();

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::wire::{Lifespan, NEVER, Wire, retain_wires};
 use crate::{
@@ -42,13 +42,22 @@ fn is_drawn_in(graph: &Graph, body: Option<BodyId>, id: NodeId) -> bool {
 }
 
 impl<'a> Replay<'a> {
-    /// `graph` is as the phase finds it.
-    pub fn new(graph: &Graph, body: Option<BodyId>, groups: &'a Groups) -> Self {
+    /// `graph` is as the phase finds it, and `edits` are those that will be followed.
+    pub fn new(graph: &Graph, body: Option<BodyId>, groups: &'a Groups, edits: &[Edit]) -> Self {
         let is_there =
             |id| is_drawn_in(graph, body, id) && (groups.outermost(graph, id).is_some() || graph.is_missing(id));
         let lives = graph.all_ids().map(|id| if is_there(id) { Lifespan::WHOLE } else { Lifespan::NONE }).collect();
         let changed_at = vec![NEVER; graph.id_bound()];
-        let mut replay = Self { body, groups, lives, changed_at, wires: Vec::new(), current: HashMap::default() };
+        // On a large graph, tables that grow by doubling would take several times their final size.
+        let is_added = |edit: &Edit| match *edit {
+            Edit::Add(id) if graph.body_of(id) == body => Some(id),
+            _ => None,
+        };
+        let nodes = graph.ids_in(body).chain(edits.iter().filter_map(is_added));
+        let inputs: usize = nodes.map(|id| graph[id].inputs().len()).sum();
+        let rewired = edits.iter().filter(|edit| matches!(edit, Edit::Rewire(..))).count();
+        let wires = Vec::with_capacity(inputs + rewired);
+        let mut replay = Self { body, groups, lives, changed_at, wires, current: HashMap::with_capacity(inputs) };
         let drawn = graph.ids_in(body).filter(|&id| is_drawn_in(graph, body, id));
         let members = groups.all.iter().filter(|group| group.is_made).flat_map(|group| &group.members).copied();
         for id in drawn.chain(members) {

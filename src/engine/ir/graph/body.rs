@@ -97,12 +97,13 @@ impl Graph {
     }
 
     /// `None` for a node of the main graph.
+    #[inline]
     pub fn body_of(&self, id: NodeId) -> Option<BodyId> {
-        self.entries[id.index()].body
+        *self.body_by_node.get(id)?
     }
 
     pub fn place(&self, id: NodeId) -> Place {
-        self.entries[id.index()].place
+        self.places.get(id).copied().unwrap_or_default()
     }
 
     /// Whether a node is a `MapDefun` that holds nodes by their [`Place`], and so has no edges.

@@ -1,12 +1,11 @@
 //! From `NodeDef` bytes to a graph.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
+use foldhash::HashMap;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Graph, Node, NodeId, Op, Output, Presence, fields::node_def};
+use super::{Graph, Inputs, Node, NodeId, Op, Output, Presence, fields::node_def, stored_attrs::StoredAttrs};
 use crate::engine::ir::{wire, wire::WireError};
 
 /// Splits `name:port`. A colon that no number follows is part of the name.
@@ -28,6 +27,8 @@ pub(super) struct Builder<'a> {
     inputs: Vec<InputNames<'a>>,
     /// Most nodes share one device, whose name is too long to store inline.
     last_device: SmolStr,
+    /// A graph has few ops, and this is quicker than the registry.
+    ops: HashMap<&'a str, Op>,
 }
 
 impl<'a> Builder<'a> {
@@ -42,33 +43,32 @@ impl<'a> Builder<'a> {
         let mut op = "";
         let mut device = "";
         let mut inputs = InputNames::new();
-        let mut attrs_start = 0;
-        let mut has_seen_attr = false;
+        let mut stored_attrs = StoredAttrs::default();
         for field in wire::try_fields(message) {
-            let wire::Field { number, value, raw } = field?;
-            match number {
+            let field = field?;
+            stored_attrs.note(&field);
+            let value = field.value;
+            match field.number {
                 node_def::NAME => name = value.text()?,
                 node_def::OP => op = value.text()?,
                 node_def::INPUT => inputs.push(value.text()?),
                 node_def::DEVICE => device = value.text()?,
-                node_def::ATTR => has_seen_attr = true,
                 _ => {}
-            }
-            if !has_seen_attr {
-                attrs_start += raw.len() as u32;
             }
         }
         if self.last_device != device {
             self.last_device = device.into();
         }
-        let node = Node::new(name.into(), Op::named(op), self.last_device.clone(), []);
-        Ok(self.add(Node { source: file.slice_ref(message), attrs_start, ..node }, inputs))
+        let op = self.ops.entry(op).or_insert_with(|| Op::named(op)).clone();
+        let node = Node::new(name.into(), op, self.last_device.clone(), []);
+        Ok(self.add(Node { source: file.slice_ref(message), stored_attrs, ..node }, inputs))
     }
 
     /// `locate` gives the node's name and the port that a data input spells.
     pub fn wire(mut self, locate: impl Fn(&Graph, &'a str) -> (&'a str, u32)) -> Graph {
         let graph = &mut self.graph;
         for (id, input_names) in graph.all_ids().zip(self.inputs) {
+            let mut inputs = Inputs::with_capacity(input_names.len());
             for input in input_names {
                 let (name, port) = match input.strip_prefix('^') {
                     Some(name) => (name, Output::CONTROL),
@@ -78,9 +78,10 @@ impl<'a> Builder<'a> {
                     Some(producer) => producer,
                     None => graph.push(stand_in_for_missing(name), Presence::Missing),
                 };
-                graph.entry_mut(id).node.inputs.push(Output { node, port });
+                inputs.push(Output { node, port });
             }
-            graph.entry_mut(id).node.inputs.sort_by_key(|input| input.is_control());
+            inputs.sort_by_key(|input| input.is_control());
+            graph.node_mut(id).inputs = inputs;
             graph.insert(id);
         }
         self.graph
@@ -97,8 +98,7 @@ impl Graph {
     pub fn decode(file: &Bytes, nodes: &[&[u8]]) -> Result<Self, WireError> {
         let mut builder = Builder::default();
         builder.inputs.reserve(nodes.len());
-        builder.graph.entries.reserve(nodes.len());
-        Arc::make_mut(&mut builder.graph.by_name).reserve(nodes.len());
+        builder.graph.make_room(nodes.len());
         for message in nodes {
             builder.decode(file, message)?;
         }

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 
 use super::{
     AttrBuf, Body, BodyId, BodyKind, Entry, Graph, InlinedCopies, Input, Inputs, Node, NodeId, Op, Outlined, Output,
-    Place, Presence,
+    Place, Presence, Status,
 };
 
 /// Adding and removing nodes.
@@ -19,35 +19,35 @@ impl Graph {
     pub(in crate::engine) fn reserve(&mut self, node: Node) -> NodeId {
         let (id, name_holder) = self.push_and_find_name_holder(node, Presence::Absent);
         // If the holder is present and still has the name, the new node is a duplicate and not a replacement.
-        let takes_over_name =
-            name_holder != id && (!self.contains(name_holder) || self[name_holder].name != self[id].name);
-        if takes_over_name {
-            self.entry_mut(name_holder).shares_name = true;
-            self.entry_mut(id).shares_name = true;
+        if let Some(holder) = name_holder
+            && (!self.contains(holder) || self[holder].name != self[id].name)
+        {
+            self.statuses[holder.index()].shares_name = true;
+            self.statuses[id.index()].shares_name = true;
         }
         id
     }
 
     pub(in crate::engine) fn make_room(&mut self, nodes: usize) {
         self.entries.reserve_exact(nodes);
+        self.statuses.reserve_exact(nodes);
         self.order.reserve_exact(nodes);
-        Arc::make_mut(&mut self.by_name).reserve(nodes);
+        self.names.make_room(nodes);
     }
 
     pub(in crate::engine) fn insert(&mut self, id: NodeId) {
-        self.entry_mut(id).presence = Presence::Present;
+        self.statuses[id.index()].presence = Presence::Present;
         if self.body_of(id).is_none() {
             self.node_count += 1;
         }
-        if self.entries[id.index()].shares_name {
-            let name = self[id].name.clone();
-            Arc::make_mut(&mut self.by_name).insert(name, id);
+        if self.statuses[id.index()].shares_name {
+            self.names.reassign(self[id].name.clone(), id);
         }
         self.link_all(id);
     }
 
     pub(in crate::engine) fn remove(&mut self, id: NodeId) {
-        self.entry_mut(id).presence = Presence::Absent;
+        self.statuses[id.index()].presence = Presence::Absent;
         if self.body_of(id).is_none() {
             self.node_count -= 1;
         }
@@ -55,7 +55,7 @@ impl Graph {
     }
 
     pub(in crate::engine) fn set_missing(&mut self, id: NodeId) {
-        self.entry_mut(id).presence = Presence::Missing;
+        self.statuses[id.index()].presence = Presence::Missing;
     }
 
     pub(super) fn push(&mut self, node: Node, presence: Presence) -> NodeId {
@@ -63,21 +63,27 @@ impl Graph {
         id
     }
 
-    /// Returns the new id, and the node that the name leads to: an earlier node of that name, or else the new node.
-    fn push_and_find_name_holder(&mut self, node: Node, presence: Presence) -> (NodeId, NodeId) {
-        let id = self.next_id();
-        let name_holder = *Arc::make_mut(&mut self.by_name).entry(node.name.clone()).or_insert(id);
-        self.entries.push(Entry::new(node, presence));
+    /// Returns the new id, and the earlier node that the name leads to, if there is one.
+    fn push_and_find_name_holder(&mut self, node: Node, presence: Presence) -> (NodeId, Option<NodeId>) {
+        let id = self.push_entry(node, presence);
         self.order.push(id);
-        (id, name_holder)
+        let name_of = |id: NodeId| self.entries[id.index()].node.name.as_str();
+        (id, self.names.add(name_of(id), id, name_of))
     }
 
-    fn next_id(&self) -> NodeId {
-        NodeId(self.entries.len() as u32)
+    fn push_entry(&mut self, node: Node, presence: Presence) -> NodeId {
+        let id = NodeId(self.entries.len() as u32);
+        self.entries.push(Entry::new(node));
+        self.statuses.push(Status { presence, shares_name: false });
+        id
     }
 
-    pub(super) fn entry_mut(&mut self, id: NodeId) -> &mut Entry {
+    fn entry_mut(&mut self, id: NodeId) -> &mut Entry {
         &mut self.entries[id.index()]
+    }
+
+    pub(super) fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        Arc::make_mut(&mut self.entry_mut(id).node)
     }
 }
 
@@ -85,14 +91,14 @@ impl Graph {
 impl Graph {
     pub(in crate::engine) fn set_input(&mut self, input: Input, source: Output) {
         self.unlink(input);
-        self.entry_mut(input.node).node.inputs[input.index()] = source;
+        self.node_mut(input.node).inputs[input.index()] = source;
         let slot = self.link(input);
         self.entry_mut(input.node).reader_slots[input.index()] = slot;
     }
 
     pub(in crate::engine) fn set_op(&mut self, id: NodeId, op: Op, inputs: Inputs) {
         self.unlink_all(id);
-        let node = &mut self.entry_mut(id).node;
+        let node = self.node_mut(id);
         node.op = op;
         node.inputs = inputs;
         self.link_all(id);
@@ -100,42 +106,49 @@ impl Graph {
 
     /// The old name goes on leading to the node.
     pub(in crate::engine) fn set_name(&mut self, id: NodeId, name: SmolStr) {
-        let by_name = match self.body_of(id) {
-            Some(body) => &mut self.body_mut(body).by_name,
-            None => Arc::make_mut(&mut self.by_name),
-        };
-        by_name.insert(name.clone(), id);
-        self.entry_mut(id).node.name = name;
+        match self.body_of(id) {
+            Some(body) => {
+                self.body_mut(body).by_name.insert(name.clone(), id);
+            }
+            None => {
+                let old_name = self[id].name.clone();
+                if self.named(&old_name) == Some(id) {
+                    self.names.reassign(old_name, id);
+                }
+                self.names.reassign(name.clone(), id);
+            }
+        }
+        self.node_mut(id).name = name;
     }
 
     pub(in crate::engine) fn set_device(&mut self, id: NodeId, device: SmolStr) {
-        self.entry_mut(id).node.device = device;
+        self.node_mut(id).device = device;
     }
 
     pub(in crate::engine) fn set_place(&mut self, id: NodeId, place: Place) {
-        self.entry_mut(id).place = place;
+        *self.places.get_mut(id) = place;
     }
 
     /// `None` removes the attribute.
     pub(in crate::engine) fn push_attr(&mut self, id: NodeId, key: &'static str, value: Option<AttrBuf>) {
-        self.entry_mut(id).node.overrides.push((key, value));
+        self.node_mut(id).overrides.push((key, value));
     }
 
     pub(in crate::engine) fn pop_attr(&mut self, id: NodeId) {
-        self.entry_mut(id).node.overrides.pop();
+        self.node_mut(id).overrides.pop();
     }
 
     /// Frees the value of a large constant that a pass has set. No undo brings it back.
     pub(in crate::engine) fn forget_weights(&mut self, id: NodeId) {
         const LARGE_BYTES: usize = 4 << 10;
         if self[id].constant().is_some_and(|constant| constant.stored_len() > LARGE_BYTES) {
-            self.entry_mut(id).node.overrides.blank("value");
+            self.node_mut(id).overrides.blank("value");
         }
     }
 
     /// A node with no edit in force is written back from its own bytes.
     pub(in crate::engine) fn count_edit(&mut self, id: NodeId, change: i32) {
-        let edits = &mut self.entry_mut(id).node.edits;
+        let edits = &mut self.node_mut(id).edits;
         *edits = edits.saturating_add_signed(change);
     }
 }
@@ -172,11 +185,13 @@ impl Graph {
 
     /// [`Self::reserve`], in a function.
     pub(in crate::engine) fn reserve_in(&mut self, body: BodyId, node: Node, place: Place) -> NodeId {
-        let id = self.next_id();
+        let name = node.name.clone();
+        let id = self.push_entry(node, Presence::Absent);
+        *self.body_by_node.get_mut(id) = Some(body);
+        self.set_place(id, place);
         let function = self.body_mut(body);
-        function.by_name.entry(node.name.clone()).or_insert(id);
+        function.by_name.entry(name).or_insert(id);
         function.ids.push(id);
-        self.entries.push(Entry { body: Some(body), place, ..Entry::new(node, Presence::Absent) });
         id
     }
 
@@ -190,7 +205,7 @@ impl Graph {
         let new_ids: HashMap<_, _> =
             nodes.into_iter().map(|(old, node)| (old, self.reserve_in(body, node, Place::Whole))).collect();
         for &id in new_ids.values() {
-            for input in &mut self.entry_mut(id).node.inputs {
+            for input in &mut self.node_mut(id).inputs {
                 input.node = new_ids[&input.node];
             }
         }
@@ -240,7 +255,7 @@ impl Graph {
     }
 
     pub(in crate::engine) fn wire_grafted(&mut self, id: NodeId, inputs: Inputs) {
-        self.entry_mut(id).node.inputs = inputs;
+        self.node_mut(id).inputs = inputs;
     }
 
     /// A copy in which these members are present, for shape inference.

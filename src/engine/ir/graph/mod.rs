@@ -18,8 +18,10 @@ mod function_def;
 mod ids;
 mod library;
 mod library_body;
+mod name_table;
 mod names;
 mod node;
+mod node_table;
 mod number;
 mod op;
 mod op_registry;
@@ -29,6 +31,7 @@ mod permutation;
 mod problems;
 mod resource;
 pub mod shape;
+mod stored_attrs;
 mod vectorized_body;
 
 use std::{fmt, sync::Arc};
@@ -37,6 +40,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use self::name_table::NameTable;
 pub use self::{
     attr::Attr,
     attr_buf::AttrBuf,
@@ -52,9 +56,10 @@ pub use self::{
     ids::{Input, NodeId, Output},
     library::{Definition, Function, Library},
     names::{LAYOUT_SUFFIX, NameError, Named},
-    node::{COLOCATION, COLOCATION_PREFIX, Inputs, Node, RECORDED_SHAPES},
+    node::{COLOCATION, COLOCATION_PREFIX, Inputs, Node, RECORDED_SHAPES, SharedConstant},
+    node_table::NodeTable,
     number::Number,
-    op::{Op, PER_AXIS_ATTRS, tensor_count, tensor_dtypes},
+    op::{Op, PER_AXIS_ATTRS, argument_dtype, tensor_count, tensor_dtypes},
     order::{
         Sorted, ancestors, between, loop_depths, sorted_earliest_first, sorted_in, sorted_like_grappler,
         sorted_like_tensorrt, sorted_near_file_order,
@@ -75,32 +80,27 @@ enum Presence {
     Missing,
 }
 
-/// A node, with what the graph knows about it.
-#[derive(Clone, Debug)]
-struct Entry {
-    node: Node,
+#[derive(Clone, Copy, Debug)]
+struct Status {
     presence: Presence,
     /// This node replaces, or is replaced by, another of the same name. The name leads to whichever is present.
     shares_name: bool,
+}
+
+/// A node, with what the graph knows about it.
+#[derive(Clone, Debug)]
+struct Entry {
+    /// Copies of a graph share a node until one of them changes it.
+    node: Arc<Node>,
     /// The inputs that read this node, in no particular order.
     readers: SmallVec<[Input; 2]>,
     /// For each input, its position in its producer's `readers`, so that rewiring takes constant time.
     reader_slots: SmallVec<[u32; 4]>,
-    body: Option<BodyId>,
-    place: Place,
 }
 
 impl Entry {
-    fn new(node: Node, presence: Presence) -> Self {
-        Self {
-            node,
-            presence,
-            shares_name: false,
-            readers: SmallVec::new(),
-            reader_slots: SmallVec::new(),
-            body: None,
-            place: Place::Whole,
-        }
+    fn new(node: Node) -> Self {
+        Self { node: Arc::new(node), readers: SmallVec::new(), reader_slots: SmallVec::new() }
     }
 }
 
@@ -108,10 +108,14 @@ impl Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     entries: Vec<Entry>,
+    /// By node, as `entries` is. After some passes most ids are absent, and a walk skips those without reading entries.
+    statuses: Vec<Status>,
+    /// Only the nodes of functions take room in this table, and in `places`.
+    body_by_node: NodeTable<Option<BodyId>>,
+    places: NodeTable<Place>,
     /// Every id of the main graph, in the order of writing.
     order: Vec<NodeId>,
-    /// Stepping hardly ever changes this table, so copies of a graph share it.
-    by_name: Arc<HashMap<SmolStr, NodeId>>,
+    names: NameTable,
     /// How many nodes the main graph has at this step.
     node_count: usize,
     /// The functions that passes have made of clusters.
@@ -145,27 +149,6 @@ impl Graph {
         self.entries.len()
     }
 
-    /// A copy that need not be moved in memory as passes add to it.
-    pub fn with_room(&self) -> Self {
-        const SPARE_PER_NODE: usize = 3;
-        const MOST_SPARE: usize = 1 << 20;
-
-        let spare = MOST_SPARE.min(SPARE_PER_NODE * self.id_bound());
-        let mut entries = Vec::with_capacity(self.id_bound() + spare);
-        entries.extend_from_slice(&self.entries);
-        Self {
-            entries,
-            order: self.order.clone(),
-            by_name: self.by_name.clone(),
-            node_count: self.node_count,
-            outlined: self.outlined.clone(),
-            bodies: self.bodies.clone(),
-            body_by_name: self.body_by_name.clone(),
-            dropped: self.dropped.clone(),
-            inlined: self.inlined.clone(),
-        }
-    }
-
     /// The nodes of the main graph at this step, in file order.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         self.order.iter().copied().filter(|&id| self.contains(id))
@@ -177,11 +160,11 @@ impl Graph {
     }
 
     pub fn contains(&self, id: NodeId) -> bool {
-        self.entries[id.index()].presence == Presence::Present
+        self.statuses[id.index()].presence == Presence::Present
     }
 
     pub fn is_missing(&self, id: NodeId) -> bool {
-        self.entries[id.index()].presence == Presence::Missing
+        self.statuses[id.index()].presence == Presence::Missing
     }
 
     pub fn outlined(&self) -> &[Arc<Outlined>] {
@@ -190,7 +173,15 @@ impl Graph {
 
     /// The node that has this name, or else had it or will have it.
     pub fn named(&self, name: &str) -> Option<NodeId> {
-        self.by_name.get(name).copied()
+        self.names.get(name, |id| &self[id].name)
+    }
+
+    /// Another node of the main graph that this node's name leads to.
+    pub fn namesake(&self, id: NodeId) -> Option<NodeId> {
+        if self.names.is_unambiguous() {
+            return None;
+        }
+        self.named(&self[id].name).filter(|&holder| holder != id)
     }
 
     /// The node that has this name at this step.

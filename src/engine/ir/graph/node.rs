@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use by_address::ByAddress;
 use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{Attr, AttrBuf, Constant, DType, NodeId, Op, Output, fields::node_def, tensor_count, tensor_dtypes};
+use super::{
+    Attr, AttrBuf, Constant, DType, NodeId, Op, Output, fields::node_def, stored_attrs::StoredAttrs, tensor_count,
+    tensor_dtypes,
+};
 use crate::engine::ir::wire;
 
 /// The attribute in which a file may record the shapes of a node's outputs.
@@ -18,7 +22,7 @@ pub const COLOCATION: &str = "_class";
 pub const COLOCATION_PREFIX: &str = "loc:@";
 
 /// Data inputs first, then control inputs.
-pub type Inputs = SmallVec<[Output; 3]>;
+pub type Inputs = SmallVec<[Output; 2]>;
 
 type Override = (&'static str, Option<AttrBuf>);
 
@@ -59,6 +63,10 @@ impl std::ops::Deref for Overrides {
     }
 }
 
+/// The identity of a value that several `Const` nodes share.
+#[derive(PartialEq, Eq, Hash)]
+pub struct SharedConstant(ByAddress<Arc<SmallVec<[Override; 2]>>>);
+
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: SmolStr,
@@ -67,8 +75,7 @@ pub struct Node {
     pub(super) inputs: Inputs,
     /// The `NodeDef` in the file; empty for a node that a pass added.
     pub(super) source: Bytes,
-    /// Where in `source` the first attribute starts, so that a look-up need not pass thousands of inputs.
-    pub(super) attrs_start: u32,
+    pub(super) stored_attrs: StoredAttrs,
     pub(super) overrides: Overrides,
     /// How many edits are in force.
     pub(super) edits: u32,
@@ -83,7 +90,7 @@ impl Node {
             device,
             inputs,
             source: Bytes::new(),
-            attrs_start: 0,
+            stored_attrs: StoredAttrs::default(),
             overrides: Overrides::default(),
             edits: 0,
         }
@@ -97,6 +104,14 @@ impl Node {
     /// Takes the attributes of `other`, which a pass has made too. The two nodes share the memory for them.
     pub fn with_attrs_of(self, other: &Node) -> Self {
         Self { overrides: other.overrides.clone(), ..self }
+    }
+
+    /// Equal for the `Const` nodes that have their attributes from one node, through [`Self::with_attrs_of`]. The layout
+    /// pass inserts thousands of those, and their value need be decoded only once.
+    pub fn shared_constant(&self) -> Option<SharedConstant> {
+        let overrides = self.overrides.0.as_ref()?;
+        let is_shared = self.is("Const") && self.source.is_empty() && Arc::strong_count(overrides) > 1;
+        if is_shared { Some(SharedConstant(ByAddress(overrides.clone()))) } else { None }
     }
 
     /// A copy under another name.
@@ -142,6 +157,7 @@ impl Node {
         self.edits > 0 || self.source.is_empty()
     }
 
+    #[inline]
     pub fn is(&self, op: &str) -> bool {
         self.op.name() == op
     }
@@ -191,15 +207,17 @@ impl Node {
     }
 
     /// An attribute, or its op's default for it.
+    #[inline]
     pub fn attr(&self, key: &str) -> Option<Attr<'_>> {
         self.own_attr(key).or_else(|| self.op.default_attr(key))
     }
 
     /// An attribute that the node itself holds.
+    #[inline]
     pub fn own_attr(&self, key: &str) -> Option<Attr<'_>> {
         match self.overrides.iter().rfind(|(name, _)| *name == key) {
             Some((_, value)) => value.as_ref().map(AttrBuf::as_attr),
-            None => wire::map_value(self.stored_fields(), node_def::ATTR, key.as_bytes()).map(Attr),
+            None => self.stored_attrs.find(&self.source, key),
         }
     }
 
@@ -221,7 +239,7 @@ impl Node {
 
     /// The attributes that the node itself holds, by name.
     pub fn own_attrs(&self) -> BTreeMap<&str, Attr<'_>> {
-        let stored = wire::messages(self.stored_fields(), node_def::ATTR).map(wire::map_entry);
+        let stored = wire::map_entries(self.stored_attrs.fields(&self.source), node_def::ATTR);
         let stored = stored.filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, Attr(value))));
         let mut attrs: BTreeMap<_, _> = stored.collect();
         for (key, value) in self.overrides.iter() {
@@ -239,9 +257,5 @@ impl Node {
             return None;
         }
         self.own_attr("value")?.constant()
-    }
-
-    fn stored_fields(&self) -> &[u8] {
-        &self.source[self.attrs_start as usize..]
     }
 }

@@ -1,9 +1,8 @@
 //! An op type, with the signature that TensorFlow gives it. What passlens knows beyond that is in `infer::ops`.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use smallvec::SmallVec;
-use smol_str::SmolStr;
 
 use super::{Attr, DType, Node, op_registry, op_registry::Registered};
 use crate::{
@@ -22,7 +21,7 @@ pub struct Op(Name);
 enum Name {
     Registered(&'static Registered),
     /// A custom op, or a function called by name.
-    Other(SmolStr),
+    Other(Arc<str>),
 }
 
 impl Op {
@@ -61,6 +60,11 @@ impl Op {
 
     pub fn signature(&self) -> Option<&'static OpDef> {
         Some(&self.registered()?.signature)
+    }
+
+    /// How many outputs each node of the op has. `None` if the op is not registered, or if an attribute says that.
+    pub fn fixed_output_count(&self) -> Option<usize> {
+        self.registered()?.fixed_output_count
     }
 
     /// The `OpDef` in wire form.
@@ -180,18 +184,21 @@ pub fn tensor_dtypes(args: &[ArgDef], node: &Node, limit: usize) -> Option<Small
             dtypes.extend(node.attr(&arg.type_list_attr)?.dtypes());
             continue;
         }
-        let dtype = match arg.type_attr.as_str() {
-            "" => DType::of_argument(arg),
-            key if key == last_key => last_dtype,
-            key => {
-                last_key = key;
-                last_dtype = node.dtype_attr(key).unwrap_or_default();
-                last_dtype
-            }
-        };
+        if arg.type_attr.is_empty() || arg.type_attr != last_key {
+            last_key = &arg.type_attr;
+            last_dtype = argument_dtype(arg, node);
+        }
         for _ in 0..length {
-            dtypes.push(dtype);
+            dtypes.push(last_dtype);
         }
     }
     Some(dtypes)
+}
+
+/// The dtype that an argument has in `node`. The argument must not be a list of tensors of several dtypes.
+pub fn argument_dtype(arg: &ArgDef, node: &Node) -> DType {
+    match arg.type_attr.as_str() {
+        "" => DType::of_argument(arg),
+        key => node.dtype_attr(key).unwrap_or_default(),
+    }
 }

@@ -28,46 +28,37 @@ enum Mark {
     Done,
 }
 
-/// What a search finds at one position in a node's list of neighbours.
-enum Neighbour {
-    Follow(NodeId),
-    Skip,
-    End,
-}
-
-/// Depth-first post-order, without recursion. `neighbour(node, i)` gives a node's i-th neighbour.
-fn post_order(
+/// Depth-first post-order, without recursion.
+fn post_order<Neighbours: Iterator<Item = NodeId>>(
     graph: &Graph,
     roots: impl Iterator<Item = NodeId>,
-    neighbour: impl Fn(NodeId, usize) -> Neighbour,
+    neighbours_of: impl Fn(NodeId) -> Neighbours,
 ) -> Sorted {
     let mut sorted = Sorted { order: Vec::with_capacity(graph.node_count()), cycle: None };
     let mut marks = vec![Mark::Unseen; graph.id_bound()];
-    // Each node from the root on, with the position of its next neighbour.
+    // Each node from the root on, with the neighbours that are still to come.
     let mut path = Vec::new();
     for root in roots {
         if marks[root.index()] == Mark::Unseen {
             marks[root.index()] = Mark::OnPath;
-            path.push((root, 0));
+            path.push((root, neighbours_of(root)));
         }
-        while let Some((node, position)) = path.last_mut() {
-            let found = neighbour(*node, *position);
-            *position += 1;
-            match found {
-                Neighbour::End => {
+        while let Some((node, neighbours)) = path.last_mut() {
+            match neighbours.find(|next| marks[next.index()] != Mark::Done) {
+                None => {
                     marks[node.index()] = Mark::Done;
                     sorted.order.push(*node);
                     path.pop();
                 }
-                Neighbour::Follow(next) if marks[next.index()] == Mark::Unseen => {
+                Some(next) if marks[next.index()] == Mark::Unseen => {
                     marks[next.index()] = Mark::OnPath;
-                    path.push((next, 0));
+                    path.push((next, neighbours_of(next)));
                 }
-                Neighbour::Follow(next) if marks[next.index()] == Mark::OnPath && sorted.cycle.is_none() => {
+                Some(next) if sorted.cycle.is_none() => {
                     let rest = path.iter().rev().map(|&(id, _)| id).take_while(|&id| id != next);
                     sorted.cycle = Some(iter::once(next).chain(rest).collect());
                 }
-                Neighbour::Follow(_) | Neighbour::Skip => {}
+                Some(_) => {}
             }
         }
     }
@@ -109,20 +100,19 @@ pub fn sorted_near_file_order(graph: &Graph) -> Sorted {
 
 /// [`sorted_near_file_order`], of a function or of the main graph.
 pub fn sorted_in(graph: &Graph, body: Option<BodyId>) -> Sorted {
-    post_order(graph, graph.ids_in(body), |node, index| match graph[node].inputs().get(index) {
-        Some(input) if !graph.contains(input.node) || graph.is_back_edge(input.node, node) => Neighbour::Skip,
-        Some(input) => Neighbour::Follow(input.node),
-        None => Neighbour::End,
+    post_order(graph, graph.ids_in(body), |id| {
+        let may_close_loop = graph[id].op.is_merge();
+        let producers = graph[id].inputs().iter().map(|input| input.node);
+        producers
+            .filter(move |&producer| graph.contains(producer) && !(may_close_loop && graph.is_back_edge(producer, id)))
     })
 }
 
 /// Reverse post-order of a search down from the nodes without inputs, taken last to first.
 pub fn sorted_like_grappler(graph: &Graph) -> Vec<NodeId> {
     let roots = graph.ids().rev().filter(|&id| graph[id].inputs().is_empty());
-    let mut sorted = post_order(graph, roots.chain(graph.ids()), |node, index| match graph.readers(node).get(index) {
-        Some(reader) if graph.is_back_edge(node, reader.node) => Neighbour::Skip,
-        Some(reader) => Neighbour::Follow(reader.node),
-        None => Neighbour::End,
+    let mut sorted = post_order(graph, roots.chain(graph.ids()), |id| {
+        graph.readers(id).iter().map(|reader| reader.node).filter(move |&reader| !graph.is_back_edge(id, reader))
     });
     sorted.order.reverse();
     sorted.order
@@ -138,11 +128,7 @@ pub fn sorted_like_tensorrt(graph: &Graph) -> Vec<NodeId> {
         }
     }
     let roots = by_name.iter().copied().filter(|&id| graph[id].inputs().is_empty());
-    let sorted = post_order(graph, roots.chain(graph.ids()), |node, index| match successors[node.index()].get(index) {
-        Some(&successor) => Neighbour::Follow(successor),
-        None => Neighbour::End,
-    });
-    sorted.order
+    post_order(graph, roots.chain(graph.ids()), |id| successors[id.index()].iter().copied()).order
 }
 
 /// Takes, again and again, the earliest node in the file whose inputs have all been taken. Cycles are left out.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{Graph, Library, NodeId, Output, Sorted, sorted_near_file_order, tensor_count};
@@ -38,13 +39,11 @@ pub fn problems_at(
     sorted: &Sorted,
 ) -> Vec<Problem> {
     let mut found = Vec::new();
-    // By producer, worked out on first use: counting may have to read a long attribute.
-    let mut output_counts = vec![None; graph.id_bound()];
+    // Where an attribute gives the number of outputs, counting may have to read a long list.
+    let mut counted_outputs = HashMap::default();
     for id in nodes {
         let node = &graph[id];
-        if let Some(namesake) = graph.named(&node.name)
-            && namesake != id
-        {
+        if let Some(namesake) = graph.namesake(id) {
             let message = format!("two nodes are named `{}`", node.name);
             found.push(Problem { node: id, others: vec![namesake], message });
         }
@@ -53,7 +52,10 @@ pub fn problems_at(
         }
         for &input in node.inputs() {
             let producer = &graph[input.node];
-            let output_count = *output_counts[input.node.index()].get_or_insert_with(|| library.output_count(producer));
+            let output_count = producer
+                .op
+                .fixed_output_count()
+                .or_else(|| *counted_outputs.entry(input.node).or_insert_with(|| library.output_count(producer)));
             if !graph.contains(input.node) {
                 found.push(missing_input(graph, id, input.node));
             } else if let Some(output_count) = output_count

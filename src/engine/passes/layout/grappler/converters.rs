@@ -76,6 +76,10 @@ impl Converters {
         self.converted.contains(&id)
     }
 
+    pub fn has_converted_any(&self) -> bool {
+        !self.converted.is_empty()
+    }
+
     pub fn note_converted(&mut self, id: NodeId) {
         self.converted.insert(id);
     }

@@ -29,6 +29,7 @@ pub struct Edge {
 /// Thousands of inserted nodes have the same attributes. They share one copy, which is kept here.
 #[derive(Default)]
 pub struct Templates {
+    ops: HashMap<&'static str, Op>,
     dtype_attrs: HashMap<DType, AttrBuf>,
     /// By permutation, a `Const` that holds it.
     permutations: HashMap<&'static [usize], Node>,
@@ -37,6 +38,10 @@ pub struct Templates {
 }
 
 impl Templates {
+    fn op(&mut self, name: &'static str) -> Op {
+        self.ops.entry(name).or_insert_with(|| Op::named(name)).clone()
+    }
+
     fn dtype_attr(&mut self, dtype: DType) -> AttrBuf {
         self.dtype_attrs.entry(dtype).or_insert_with(|| AttrBuf::dtype(dtype)).clone()
     }
@@ -125,7 +130,7 @@ impl<'a> Inserter<'a> {
         patch.add_beside(edge.owner, reshape, Tensor { dtype, shape, layout })
     }
 
-    fn add_data_format_op(&mut self, patch: &mut Patch, edge: &Edge, op: &str) -> Output {
+    fn add_data_format_op(&mut self, patch: &mut Patch, edge: &Edge, op: &'static str) -> Output {
         let Port { rank, dtype, .. } = edge.port;
         let node = self.node(patch, edge, self.name(edge, op), op, [edge.source]);
         let producer = &patch.graph[edge.source.node];
@@ -172,7 +177,7 @@ impl<'a> Inserter<'a> {
         patch: &Patch,
         edge: &Edge,
         name: String,
-        op: &str,
+        op: &'static str,
         inputs: impl IntoIterator<Item = Output>,
     ) -> Node {
         let graph = &patch.graph;
@@ -184,7 +189,7 @@ impl<'a> Inserter<'a> {
             }
             None => name.into(),
         };
-        Node::new(unique_name, Op::named(op), graph[edge.owner].device.clone(), inputs)
+        Node::new(unique_name, self.templates.op(op), graph[edge.owner].device.clone(), inputs)
     }
 }
 

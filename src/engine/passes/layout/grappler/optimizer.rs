@@ -9,9 +9,12 @@ use super::{
     shapes::GrapplerShapes,
 };
 use crate::engine::{
-    infer::State,
-    ir::{Graph, NodeId},
-    passes::{layout::context::Context, refusal::Refusal},
+    infer::{OpFacts, State},
+    ir::{Graph, NodeId, Output},
+    passes::{
+        layout::{context::Context, ranks::LAYOUT_RANKS},
+        refusal::Refusal,
+    },
     trace::{Halt, Recorder},
 };
 
@@ -50,6 +53,9 @@ impl<'a> Optimizer<'a> {
     pub fn carry_out(&mut self, recorder: &mut Recorder, id: NodeId, decision: Decision) -> Result<(), Halt> {
         match decision {
             Ok(plan) => {
+                if !self.converters.has_converted_any() {
+                    recorder.make_room(expected_new_nodes(self.context, recorder));
+                }
                 let inserter =
                     Inserter::new(self.context, self.grappler_shapes, &mut self.converters, &mut self.templates);
                 convert::apply(inserter, recorder, plan)
@@ -62,4 +68,17 @@ impl<'a> Optimizer<'a> {
             }
         }
     }
+}
+
+/// Each image that enters or leaves a node with a rule may get a transpose, and the constant with its permutation.
+fn expected_new_nodes(context: &Context, State { graph, shapes }: &State) -> usize {
+    const NODES_PER_EDGE: usize = 2;
+    let is_image = |tensor: &Output| shapes[*tensor].shape.rank().is_some_and(|rank| LAYOUT_RANKS.contains(&rank));
+    let mut edges = 0;
+    for &id in context.originals.iter().filter(|&&id| graph[id].op.grappler_rule().is_some()) {
+        if is_image(&id.output(0)) {
+            edges += graph[id].data_inputs().iter().copied().filter(is_image).count() + graph.readers(id).len();
+        }
+    }
+    NODES_PER_EDGE * edges
 }

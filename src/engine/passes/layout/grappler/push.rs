@@ -5,15 +5,13 @@
 use super::{agnostic, optimizer::Optimizer, reach::Reach};
 use crate::engine::{
     infer::{Agnostic, LayoutRule, OpFacts},
-    ir::{Graph, NodeId},
-    passes::layout::context::Context,
+    ir::NodeId,
     trace::{Halt, Recorder},
 };
 
 pub fn run(optimizer: &mut Optimizer, recorder: &mut Recorder) -> Result<(), Halt> {
     let context = optimizer.context;
     let mut reach = Reach::new(&recorder.graph, &optimizer.converters);
-    recorder.make_room(expected_new_nodes(context, &recorder.graph, &reach));
 
     // A NextIteration is converted with its Merge or not at all, so its own turn comes last.
     let (next_iterations, others): (Vec<NodeId>, Vec<NodeId>) =
@@ -31,12 +29,4 @@ pub fn run(optimizer: &mut Optimizer, recorder: &mut Recorder) -> Result<(), Hal
         reach.update(&recorder.graph, &optimizer.converters, id);
     }
     Ok(())
-}
-
-/// Each edge of a node that is reached may get a transpose and the constant with its permutation.
-fn expected_new_nodes(context: &Context, graph: &Graph, reach: &Reach) -> usize {
-    const NODES_PER_EDGE: usize = 2;
-    let reached = context.originals.iter().filter(|&&id| reach.lowest_rank(id).is_some());
-    let edges: usize = reached.map(|&id| graph[id].data_inputs().len() + graph.readers(id).len()).sum();
-    NODES_PER_EDGE * edges
 }
