@@ -11,6 +11,7 @@ use std::{
 
 use egui::{Context, Event, Key, Modifiers, MouseWheelUnit, RawInput, Rect, TouchPhase, pos2, vec2};
 use passlens::unstable::{
+    allocator,
     app::{App, Launch},
     engine::driver::Config,
     formats,
@@ -161,6 +162,12 @@ fn peak_megabytes() -> Option<u64> {
     Some(kilobytes.parse::<u64>().ok()? * 1024 / 1_000_000)
 }
 
+fn report_peak(what: &str) {
+    if let Some(peak) = peak_megabytes() {
+        println!("  {what:<44}{peak:>9} MB");
+    }
+}
+
 fn measure(path: PathBuf) {
     let report = |what: &str, time: Duration, reach: f64| {
         let milliseconds = time.as_secs_f64() * 1e3;
@@ -177,6 +184,7 @@ fn measure(path: PathBuf) {
     report("launch to the first picture", first_picture, if nodes <= 20_000 { 500.0 } else { 2000.0 });
     window.until(|app| !app.is_busy());
     println!("  {:<44}{:>9.1} ms", "launch to the whole trace", start.elapsed().as_secs_f64() * 1e3);
+    report_peak("peak memory until then");
 
     let (plain, shift) = (Modifiers::NONE, Modifiers::SHIFT);
     for (state, key) in [("folded", Key::OpenBracket), ("opened", Key::CloseBracket)] {
@@ -197,9 +205,7 @@ fn measure(path: PathBuf) {
             report("a search keystroke, slowest of 13", keys.max().unwrap_or_default(), 100.0);
             window.press(plain, Key::Escape);
         }
-        if let Some(peak) = peak_megabytes() {
-            println!("  {:<44}{peak:>9} MB", format!("{state}: peak memory so far"));
-        }
+        report_peak(&format!("{state}: peak memory so far"));
     }
 }
 
@@ -214,6 +220,7 @@ fn open_scope(window: &mut Window) -> Duration {
 fn main() {
     let given: Vec<PathBuf> = std::env::args_os().skip(1).filter(|word| word != "--bench").map(PathBuf::from).collect();
     if let [only] = &given[..] {
+        allocator::return_large_blocks_at_once();
         return measure(only.clone());
     }
     let folder = tempfile::tempdir().unwrap();

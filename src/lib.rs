@@ -35,7 +35,7 @@ pub use self::api::{Error, Optimized, Options, Remark, optimize};
 #[doc(hidden)]
 pub mod unstable {
     #[cfg(feature = "cli")]
-    pub use crate::cli::main;
+    pub use crate::cli::{allocator, main};
 
     #[cfg(feature = "gui")]
     pub mod app {

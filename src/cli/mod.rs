@@ -1,6 +1,7 @@
 //! The command line.
 
 mod advice;
+pub mod allocator;
 mod backends;
 mod capture;
 mod captured;
@@ -63,6 +64,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Say what is in a model, and what is wrong with it
     Info(info::Arguments),
@@ -145,6 +147,7 @@ fn fail(failure: Failure, status: u8) -> ExitCode {
 #[cfg(feature = "gui")]
 fn open_window(Arguments { subject, step, select, present, .. }: Arguments) -> Result<(), Failure> {
     use crate::{app, engine::driver::Config, formats::workspace::View};
+    allocator::return_large_blocks_at_once();
     let mut workspace = subject.workspace()?;
     if let Some(workspace) = &mut workspace
         && (step.is_some() || select.is_some())

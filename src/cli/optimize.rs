@@ -10,7 +10,7 @@ use std::{
 use super::{
     advice,
     advice::AdviceChoice,
-    environment,
+    allocator, environment,
     environment::DetailedReport,
     failure::{Failure, UsageError},
     models::{read_single_graph, run_passes},
@@ -75,8 +75,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     config.wants_only_result =
         arguments.stop_after.is_none() && environment::dump_request(arguments.dump.as_ref()).is_empty();
     if config.wants_only_result && config.runs_inference() {
-        // Otherwise the allocator keeps the memory of the replaced weights for a second, which is longer than the run.
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+        allocator::return_all_at_once();
     }
     let format = formats::output_format(output).map_err(bad_name)?;
     if arguments.strip_weights {
