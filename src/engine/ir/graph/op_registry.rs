@@ -86,13 +86,21 @@ fn decode(index: usize) -> Option<Box<Registered>> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
     use crate::engine::ir::wire;
 
     #[test]
+    fn every_registered_op_decodes_and_has_an_index_of_its_own() {
+        assert!(count() > 1500);
+        let indices = names().map(|name| find(name).unwrap().index).sorted();
+        assert!(indices.eq(0..count()));
+    }
+
+    #[test]
     fn every_op_of_the_list_is_found_by_its_name() {
         const OP_FIELD: u32 = 1;
-        assert!(count() > 1500);
         assert_eq!(wire::messages(OP_LIST, OP_FIELD).count(), count());
         for encoded in wire::messages(OP_LIST, OP_FIELD) {
             let signature = OpDef::decode(encoded).unwrap();
