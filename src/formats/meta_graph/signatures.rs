@@ -42,7 +42,7 @@ pub struct UpdatedSignature {
 pub fn with_new_inputs(signature: &[u8], original: &Graph, graph: &Graph) -> Option<UpdatedSignature> {
     let mut changed = ChangedInputs::new();
     let mut contradicts_old_shape = false;
-    for (key, info) in messages(signature, signature_def::INPUTS).map(wire::map_entry) {
+    for (key, info) in wire::map_entries(signature, signature_def::INPUTS) {
         let name = messages(info, tensor_info::NAME).last().unwrap_or_default();
         let Some(now) = placeholder_type(graph, name) else { continue };
         if placeholder_type(original, name).as_ref() == Some(&now) {

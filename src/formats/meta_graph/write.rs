@@ -112,8 +112,8 @@ impl MetaFields {
     /// Without an object graph, Python makes a function of every signature. That fails for the initializer, which
     /// needs its assets, so the initializer moves to the collection where TensorFlow 1 kept it.
     fn add_initializer_as_collection(&mut self, meta: &Meta) {
-        let mut collections = meta.fields.iter().flat_map(|field| messages(field, meta_graph_def::COLLECTION));
-        if collections.any(|entry| wire::map_entry(entry).0 == MAIN_OP) {
+        let mut collections = meta.fields.iter().flat_map(|field| wire::map_entries(field, meta_graph_def::COLLECTION));
+        if collections.any(|(name, _)| name == MAIN_OP) {
             return;
         }
         let nodes = NodeList { value: meta.initializers.clone() };

@@ -52,7 +52,7 @@ impl<'a> Printer<'a> {
     fn fields(&mut self, message: &Message, pieces: &[&[u8]]) -> io::Result<()> {
         let mut stored: Vec<(&Field, Value)> = Vec::new();
         for item in pieces.iter().flat_map(|piece| wire::fields(piece)) {
-            match message.fields.iter().find(|field| field.number == item.number && fits(field, item.value)) {
+            match message.field_numbered(item.number).filter(|field| fits(field, item.value)) {
                 Some(field) => {
                     // Of a `oneof`, only the field that comes last counts.
                     if field.oneof.is_some() {
