@@ -64,6 +64,12 @@ impl KnownFacts {
         self.0.get_mut(id)
     }
 
+    /// Adds no page to the table for a node that has no facts.
+    pub fn take(&mut self, id: NodeId) -> Option<Facts> {
+        self.of(id)?;
+        self.of_mut(id).take()
+    }
+
     #[inline]
     pub fn of_tensor(&self, tensor: Output) -> Option<&Fact> {
         self.of(tensor.node)?.get(tensor.port())

@@ -51,7 +51,7 @@ impl Propagation {
 
     pub fn forget_body(&mut self, graph: &Graph, body: BodyId) {
         for id in graph.ids_in(Some(body)) {
-            *self.known.of_mut(id) = None;
+            self.known.take(id);
         }
     }
 
@@ -101,7 +101,7 @@ impl Propagation {
             if !is_stale[id.index()] {
                 continue;
             }
-            let previous = if self.known.of(id).is_some() { self.known.of_mut(id).take() } else { None };
+            let previous = self.known.take(id);
             let outputs = self.visit(id, &infer_node);
             if previous.as_ref() != Some(&outputs) {
                 for reader in graph.readers(id) {
@@ -140,13 +140,7 @@ impl Propagation {
 
     /// By node.
     pub fn into_facts(mut self, graph: &Graph) -> Vec<Facts> {
-        let mut by_node = vec![Facts::new(); graph.id_bound()];
-        for id in graph.all_ids() {
-            if self.known.of(id).is_some() {
-                by_node[id.index()] = self.known.of_mut(id).take().unwrap_or_default();
-            }
-        }
-        by_node
+        graph.all_ids().map(|id| self.known.take(id).unwrap_or_default()).collect()
     }
 }
 
