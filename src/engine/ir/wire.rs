@@ -218,28 +218,31 @@ fn any_map_entry(entry: &[u8]) -> (&[u8], &[u8]) {
     (key, value)
 }
 
-/// The key and value of each entry in field `number`, which is a map from strings.
-#[inline]
-pub fn map_entries(mut message: &[u8], number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
-    let tag = number << WIRE_TYPE_BITS | WireType::Bytes as u32;
-    std::iter::from_fn(move || {
+struct MapEntries<'a> {
+    rest: &'a [u8],
+    number: u32,
+}
+
+impl<'a> Iterator for MapEntries<'a> {
+    type Item = (&'a [u8], &'a [u8]);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
         loop {
-            // Most entries are short, and follow one another.
-            if let [first @ ..CONTINUATION_BIT, length @ ..CONTINUATION_BIT, rest @ ..] = message
-                && u32::from(*first) == tag
-            {
-                let (entry, later) = rest.split_at_checked(usize::from(*length))?;
-                message = later;
-                return Some(map_entry(entry));
-            }
-            let field = take_field(&mut message).ok()?;
-            if field.number == number
+            let field = take_field(&mut self.rest).ok()?;
+            if field.number == self.number
                 && let Value::Bytes(entry) = field.value
             {
                 return Some(map_entry(entry));
             }
         }
-    })
+    }
+}
+
+/// The key and value of each entry in field `number`, which is a map from strings.
+#[inline]
+pub fn map_entries(message: &[u8], number: u32) -> impl Iterator<Item = (&[u8], &[u8])> {
+    MapEntries { rest: message, number }
 }
 
 /// Looks up a key among the [`map_entries`]. Of several entries for the key, the last counts.
