@@ -39,10 +39,17 @@ fn post_order<Neighbours: Iterator<Item = NodeId>>(
     // Each node from the root on, with the neighbours that are still to come.
     let mut path = Vec::new();
     for root in roots {
-        if marks[root.index()] == Mark::Unseen {
-            marks[root.index()] = Mark::OnPath;
-            path.push((root, neighbours_of(root)));
+        if marks[root.index()] != Mark::Unseen {
+            continue;
         }
+        // Most files list a node after its inputs, so there is mostly nothing to search.
+        if neighbours_of(root).all(|next| marks[next.index()] == Mark::Done) {
+            marks[root.index()] = Mark::Done;
+            sorted.order.push(root);
+            continue;
+        }
+        marks[root.index()] = Mark::OnPath;
+        path.push((root, neighbours_of(root)));
         while let Some((node, neighbours)) = path.last_mut() {
             match neighbours.find(|next| marks[next.index()] != Mark::Done) {
                 None => {
