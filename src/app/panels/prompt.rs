@@ -9,7 +9,7 @@ use crate::app::{
     state::{ExportDevice, Prompt, Purpose, targets},
     style::{
         theme,
-        widgets::{modal_frame, primary_button},
+        widgets::{checkbox_ui, modal_frame, primary_button},
     },
 };
 
@@ -30,7 +30,7 @@ fn content_ui(ui: &mut Ui, prompt: &mut Prompt, open_model: Option<&Path>, outbo
         device_ui(ui, &mut prompt.device);
     }
     if matches!(prompt.purpose, Purpose::Export | Purpose::ExportPiece) {
-        ui.checkbox(&mut prompt.strips_weights, "Replace the weights by seeded values, as for a bug report");
+        checkbox_ui(ui, &mut prompt.strips_weights, "Replace the weights by seeded values, as for a bug report");
         ui.add_space(4.0);
     }
     let mut is_confirmed = false;

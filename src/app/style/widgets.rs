@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{
     Color32, Context, FontId, Frame, Galley, Id, LayerId, Margin, Order, Painter, Pos2, Response, ScrollArea, Shape,
-    Stroke, StrokeKind, TextFormat, Ui,
+    Stroke, StrokeKind, TextFormat, TextWrapMode, Ui,
     text::{LayoutJob, TextWrapping},
     vec2,
 };
@@ -63,6 +63,20 @@ pub fn show_focus(ui: &Ui, response: &Response) {
 /// For a text field that has no label beside it. Its hint is gone once it has text.
 pub fn name_for_screen_reader(field: &Response, name: &str) {
     field.ctx.accesskit_node_builder(field.id, |node| node.set_label(name));
+}
+
+/// A checkbox with square corners, whose text does not wrap.
+pub fn checkbox_ui(ui: &mut Ui, value: &mut bool, text: &str) -> Response {
+    // In a grid, a plain scope would take all the height that is left.
+    let line = ui.horizontal(|ui| {
+        let widgets = &mut ui.visuals_mut().widgets;
+        for widget in [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
+            widget.corner_radius = 2.into();
+        }
+        ui.style_mut().wrap_mode = Some(TextWrapMode::Extend);
+        ui.checkbox(value, text)
+    });
+    line.inner
 }
 
 pub fn modal_frame(ctx: &Context) -> Frame {

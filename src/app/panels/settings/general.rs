@@ -3,9 +3,12 @@
 use egui::{Button, TextEdit, Ui, WidgetInfo, WidgetType};
 use itertools::Itertools;
 
-use super::switches::{checkbox_ui, pass_switch_ui};
+use super::switches::pass_switch_ui;
 use crate::{
-    app::state::{Analysis, Document, SettingsForm},
+    app::{
+        state::{Analysis, Document, SettingsForm},
+        style::widgets::checkbox_ui,
+    },
     engine::{driver::Config, ir::Role, passes::pass::Pass},
 };
 

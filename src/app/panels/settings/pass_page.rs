@@ -2,9 +2,12 @@
 
 use egui::{ComboBox, Label, Response, RichText, TextEdit, Ui, WidgetInfo, WidgetType};
 
-use super::switches::{checkbox_ui, pass_switch_ui};
+use super::switches::pass_switch_ui;
 use crate::{
-    app::{state::SettingsForm, style::theme},
+    app::{
+        state::SettingsForm,
+        style::{theme, widgets::checkbox_ui},
+    },
     engine::passes::{
         pass::Pass,
         settings::{Setting, SettingKind},
