@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::controller::{Controller, Handoff};
 use crate::{
-    app::state::{Notice, Purpose},
+    app::{
+        state::{Notice, Purpose},
+        tasks::exporting,
+    },
     engine::driver::{Config, ConfigError, Source},
     external::plugin::Library,
     formats::{
@@ -47,15 +50,16 @@ impl Controller<'_> {
             Purpose::LocateModel => self.open_with_located_model(path),
             Purpose::Compare => self.compare_with(&path),
             Purpose::SaveWorkspace => self.save_workspace(path),
-            Purpose::Export => {
-                // The prompt holds the choice of device, and stays open until the export has succeeded.
-                if let Some(prompt) = &self.state.dialogs.prompt {
-                    self.export_model(path, prompt.device.clone(), prompt.strips_weights);
+            Purpose::Export | Purpose::ExportPiece => {
+                // The prompt holds the choices, and stays open until the export has succeeded.
+                let Some(prompt) = &self.state.dialogs.prompt else { return Ok(None) };
+                let request =
+                    exporting::Request { path, device: prompt.device.clone(), strips_weights: prompt.strips_weights };
+                if purpose == Purpose::Export {
+                    self.export_model(request);
+                } else {
+                    self.export_piece(request);
                 }
-            }
-            Purpose::ExportPiece => {
-                let strips_weights = self.state.dialogs.prompt.as_ref().is_some_and(|prompt| prompt.strips_weights);
-                self.export_piece(path, strips_weights);
             }
             Purpose::ExportPicture | Purpose::ExportWalk => return Ok(Some(Handoff::ExportPicture(path))),
             Purpose::Verify => self.verify(path),

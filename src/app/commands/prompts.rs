@@ -111,11 +111,6 @@ fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) 
                 session.workspace_file.clone().unwrap_or(beside),
             )
         }
-        Purpose::ExportPiece => (
-            "The marked nodes and all between them, with their weights, as a graph that runs by itself.\n\
-             What else they read becomes an input. End the name in .pb or .pbtxt.",
-            beside_model(document?, "piece.pb"),
-        ),
         Purpose::ExportPicture => (
             "What the canvas shows now; for the whole graph, press F first.\nEnd the name in .svg, .png or .dot.",
             beside_model(document?, "svg"),
@@ -144,6 +139,7 @@ fn prompt_for(purpose: Purpose, document: Option<&Document>, session: &Session) 
         ),
         Purpose::ConvertKeras => return None,
         Purpose::Export => return Some(export_prompt(document?)),
+        Purpose::ExportPiece => return Some(piece_prompt(document?)),
         Purpose::Verify => return Some(verify_prompt(document?, session)),
     };
     let mut prompt = Prompt::new(purpose, explanation.to_owned(), &suggestion);
@@ -165,20 +161,27 @@ fn export_prompt(document: &Document) -> Prompt {
         Container::MetaGraph => ("End the name in .meta, or in .pb or .pbtxt for the graph alone.", "optimized.meta"),
         Container::GraphDef => ("End the name in .pb or .pbtxt, with or without .gz.", "optimized.pb"),
     };
-    let explanation =
-        format!("The model as it is at this step: {}.\n{later_steps}{advice}", document.describe_position());
-    let mut prompt = Prompt::new(Purpose::Export, explanation, &beside_model(document, ending));
-    // The window has only assumed a target, so the prompt asks for the device.
-    if document.analysis.config.target.is_none() {
-        prompt.device = ExportDevice::AsOriginal;
-    }
-    prompt
+    let explanation = format!("The model as it is at this step: {}.\n{later_steps}{advice}", document.step_title());
+    let prompt = Prompt::new(Purpose::Export, explanation, &beside_model(document, ending));
+    Prompt { device: device_to_offer(document), ..prompt }
+}
+
+fn piece_prompt(document: &Document) -> Prompt {
+    let explanation = "The marked nodes and all between them, with their weights, as one graph.\n\
+                       What else they read becomes an input. End the name in .pb or .pbtxt.";
+    let prompt = Prompt::new(Purpose::ExportPiece, explanation.to_owned(), &beside_model(document, "piece.pb"));
+    Prompt { device: device_to_offer(document), ..prompt }
+}
+
+/// While the window has only assumed a target, an export asks for the device.
+fn device_to_offer(document: &Document) -> ExportDevice {
+    if document.analysis.config.target.is_none() { ExportDevice::AsOriginal } else { ExportDevice::AsShown }
 }
 
 fn verify_prompt(document: &Document, session: &Session) -> Prompt {
     let explanation = format!(
         "Runs the original and this step ({}) on seeded inputs, and compares them.\nName a Python that has TensorFlow.",
-        document.describe_position()
+        document.step_title()
     );
     Prompt::new(Purpose::Verify, explanation, session.python())
 }

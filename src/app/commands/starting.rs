@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::controller::Controller;
 use crate::{
     app::{
-        state::{Analysis, Document, ExportDevice, Notice, Prompt, Purpose, saved_view},
+        state::{Analysis, Document, Notice, Prompt, Purpose, saved_view},
         tasks::{Finished, comparing, exporting, opening, verifying},
     },
     base::words,
@@ -153,30 +153,31 @@ impl Controller<'_> {
         let Some(document) = &self.state.document else { return };
         let analysis = document.analysis.clone();
         let step = document.step();
+        let step_title = document.step_title();
         self.state.session.python = Some(python.clone());
         self.tasks.jobs.compute(self.ctx, "Running both graphs in TensorFlow".to_owned(), move |cancelled, _| {
-            Ok(Finished::Verified(verifying::verify(&analysis, step, python, cancelled)?))
+            Ok(Finished::Verified(verifying::verify(&analysis, step, &step_title, python, cancelled)?))
         });
     }
 
-    pub(super) fn export_model(&mut self, path: PathBuf, device: ExportDevice, strips_weights: bool) {
+    pub(super) fn export_model(&mut self, request: exporting::Request) {
         let Some(document) = &self.state.document else { return };
         let analysis = document.analysis.clone();
         let step = document.step();
-        self.tasks.jobs.write(self.ctx, format!("Exporting {}", path.display()), move |cancelled| {
-            let warnings = exporting::export(&analysis, step, &device, strips_weights, &path, cancelled)?;
-            Ok(Finished::Reported(Notice::exported(&path, &warnings)))
+        self.tasks.jobs.write(self.ctx, format!("Exporting {}", request.path.display()), move |cancelled| {
+            let warnings = exporting::export(&analysis, step, &request, cancelled)?;
+            Ok(Finished::Reported(Notice::exported(&request.path, &warnings)))
         });
     }
 
-    pub(super) fn export_piece(&mut self, path: PathBuf, strips_weights: bool) {
+    pub(super) fn export_piece(&mut self, request: exporting::Request) {
         let Some(document) = &self.state.document else { return };
         let analysis = document.analysis.clone();
         let step = document.cursor.step();
         let marked = document.piece.marked.clone();
-        self.tasks.jobs.write(self.ctx, format!("Exporting {}", path.display()), move |cancelled| {
-            let warnings = exporting::export_piece(&analysis, step, &marked, strips_weights, &path, cancelled)?;
-            Ok(Finished::Reported(Notice::exported(&path, &warnings)))
+        self.tasks.jobs.write(self.ctx, format!("Exporting {}", request.path.display()), move |cancelled| {
+            let warnings = exporting::export_piece(&analysis, step, &marked, &request, cancelled)?;
+            Ok(Finished::Reported(Notice::exported(&request.path, &warnings)))
         });
     }
 

@@ -1,15 +1,17 @@
 //! Writes the model as it is at one step, for the device that the user has chosen.
 
 use std::{
-    path::Path,
+    path::PathBuf,
     sync::atomic::{AtomicBool, Ordering},
 };
+
+use itertools::Itertools;
 
 use crate::{
     app::state::{Analysis, ExportDevice},
     engine::{
         driver::{Config, Run, run},
-        ir::{NodeId, Problem, RolesError},
+        ir::{Graph, NodeId, Output, Problem, RolesError},
         trace::{Cursor, Halt, Step},
     },
     formats,
@@ -28,53 +30,97 @@ pub enum ExportError {
     Write(#[from] FileError),
     #[error(transparent)]
     Piece(#[from] piece::PieceError),
+    #[error(
+        "the graph for that device has no node `{0}`; choose the device that the window shows, or mark another node"
+    )]
+    MarkMissing(String),
     #[error("the export was cancelled")]
     Cancelled,
 }
 
-/// Returns warnings. The prompt has asked already before anything is replaced.
+/// What the user has chosen in the prompt, which has asked already before anything is replaced.
+pub struct Request {
+    pub path: PathBuf,
+    pub device: ExportDevice,
+    pub strips_weights: bool,
+}
+
+/// Returns warnings.
 pub fn export(
     analysis: &Analysis,
     step: Step,
-    device: &ExportDevice,
-    strips_weights: bool,
-    path: &Path,
+    request: &Request,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, ExportError> {
     if let Some(problem) = analysis.run.problems.first() {
         return Err(ExportError::Problem(problem.clone()));
     }
-    let other_config = device.config_instead_of(&analysis.config);
-    let other_run;
-    let (config, run, step) = match &other_config {
+    let other = OtherRun::for_device(analysis, step, &request.device, cancelled)?;
+    let (config, run, step) = match &other {
         None => (&analysis.config, &analysis.run, step),
-        Some(config) => {
-            other_run = run::run(&analysis.model, config, cancelled)?;
-            (config, &other_run, corresponding_step(&analysis.run, step, &other_run, config))
-        }
+        Some(other) => (&other.config, &other.run, other.step),
     };
-    let cursor = cursor_at(run, step)?;
-    let output = RunOutput { model: &analysis.model, config, run, graph: &cursor.graph, strips_weights };
-    let exported = formats::export_run(output, &analysis.inputs(), path, OtherModel::Replace)?;
+    let graph = &cursor_at(run, step)?.graph;
+    let output = RunOutput { model: &analysis.model, config, run, graph, strips_weights: request.strips_weights };
+    let exported = formats::export_run(output, &analysis.inputs(), &request.path, OtherModel::Replace)?;
     commit(exported, cancelled)
 }
 
+/// [`export`], of the nodes that are `marked` at `step` and all between them.
 pub fn export_piece(
     analysis: &Analysis,
     step: Step,
     marked: &[NodeId],
-    strips_weights: bool,
-    path: &Path,
+    request: &Request,
     cancelled: &AtomicBool,
 ) -> Result<Vec<String>, ExportError> {
-    let piece = piece::cut_out(&analysis.model, &analysis.config, &analysis.cursor_at(step).graph, marked, cancelled)?;
-    let inputs = analysis.inputs();
-    let exported = if strips_weights {
-        formats::export_stripped(&piece, &piece.graph, &inputs, path)?
-    } else {
-        formats::export(&piece, &piece.graph, &inputs, path, OtherModel::Keep)?
+    let shown = analysis.cursor_at(step);
+    let piece = match OtherRun::for_device(analysis, step, &request.device, cancelled)? {
+        None => piece::cut_out(&analysis.model, &analysis.config, &shown.graph, marked, cancelled)?,
+        Some(other) => {
+            let graph = &cursor_at(&other.run, other.step)?.graph;
+            let marked: Vec<_> = marked.iter().map(|&id| namesake(graph, shown.graph.full_name(id))).try_collect()?;
+            piece::cut_out(&analysis.model, &other.config, graph, &marked, cancelled)?
+        }
     };
-    commit(exported, cancelled)
+    let inputs = analysis.inputs();
+    let exported = if request.strips_weights {
+        formats::export_stripped(&piece, &piece.graph, &inputs, &request.path)?
+    } else {
+        formats::export(&piece, &piece.graph, &inputs, &request.path, OtherModel::Keep)?
+    };
+    Ok([piece.warnings, commit(exported, cancelled)?].concat())
+}
+
+/// The node of another run that has this full name.
+fn namesake(graph: &Graph, name: String) -> Result<NodeId, ExportError> {
+    match graph.resolve(&name) {
+        Ok(Output { node, .. }) if graph.contains(node) && graph.full_name(node) == name => Ok(node),
+        _ => Err(ExportError::MarkMissing(name)),
+    }
+}
+
+/// The passes, run again for a device other than the one on show.
+struct OtherRun {
+    config: Config,
+    run: Run,
+    /// It stands for the step on show.
+    step: Step,
+}
+
+impl OtherRun {
+    /// `None` if the run on show is for this device.
+    fn for_device(
+        shown: &Analysis,
+        shown_step: Step,
+        device: &ExportDevice,
+        cancelled: &AtomicBool,
+    ) -> Result<Option<Self>, RolesError> {
+        let Some(config) = device.config_instead_of(&shown.config) else { return Ok(None) };
+        let run = run::run(&shown.model, &config, cancelled)?;
+        let step = corresponding_step(&shown.run, shown_step, &run, &config);
+        Ok(Some(Self { config, run, step }))
+    }
 }
 
 fn commit(exported: Exported, cancelled: &AtomicBool) -> Result<Vec<String>, ExportError> {

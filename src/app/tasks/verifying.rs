@@ -34,6 +34,7 @@ pub struct Verified {
 pub fn verify(
     analysis: &Analysis,
     step: Step,
+    step_title: &str,
     python: PathBuf,
     cancelled: &AtomicBool,
 ) -> Result<Verified, VerifyError> {
@@ -42,7 +43,7 @@ pub fn verify(
     let folder = formats::folder_of(&analysis.model, analysis.origin.path());
     let sides = [
         Side { name: "the original".to_owned(), model: &analysis.model, folder },
-        Side { name: "this step".to_owned(), model: &exported, folder: None },
+        Side { name: "that step".to_owned(), model: &exported, folder: None },
     ];
     let request = Request { target: Some(analysis.config.target().clone()), ..Request::seeded(python) };
     let verdict = tensorflow::verify(sides.each_ref(), &analysis.config, &request, cancelled)?;
@@ -50,7 +51,8 @@ pub fn verify(
     let warnings = verdict.warnings();
     let report = verdict.to_string();
     let lines = report.lines().chain(warnings.iter().map(String::as_str));
-    let message = lines.map(words::sentence).join("\n");
+    // The message stays while the user walks on, so it names its step.
+    let message = format!("At the step {step_title}:\n{}", lines.map(words::sentence).join("\n"));
     let notice = if !verdict.agrees() {
         Notice::error(message)
     } else if warnings.is_empty() {

@@ -3,7 +3,7 @@
 use egui::{Key, Modifiers};
 use passlens::unstable::formats;
 
-use super::Window;
+use super::{Window, transposes_in};
 use crate::support::{pbtxt, wiring};
 
 const NETWORK: &str = "x Placeholder shape=<1x4x4x2>\nfirst Relu x\nconv Conv2D first <1x1x2x2>\nscaled Mul conv <2>\nlast Tanh scaled\ny Neg last";
@@ -35,4 +35,24 @@ fn marked_nodes_are_exported_as_a_graph_with_its_own_input() {
         wiring(&piece.graph),
         "first=Placeholder() conv/1=Const() conv=Conv2D(first conv/1) scaled/1=Const() scaled=Mul(conv scaled/1) last=Tanh(scaled)"
     );
+}
+
+#[test]
+fn a_piece_gets_the_layout_of_the_assumed_gpu_only_if_that_is_chosen() {
+    let mut window = Window::launch(Some(&pbtxt(NETWORK)));
+    for node in ["Relu first", "Neg y"] {
+        window.click_part(node);
+        window.press(Modifiers::NONE, Key::P);
+    }
+    window.press(Modifiers::NONE, Key::End);
+    for (device, name, transposes) in [(None, "anywhere.pb", 0), (Some("GPU 7.0"), "gpu.pb", 2)] {
+        window.press(Modifiers::COMMAND, Key::J);
+        window.sees("Which device is it for?");
+        if let Some(device) = device {
+            window.click(device);
+        }
+        window.type_over("Path", &window.path(name).display().to_string());
+        window.click("Export");
+        assert_eq!(transposes_in(&window.path(name)), transposes, "{name}");
+    }
 }

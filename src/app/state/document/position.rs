@@ -170,9 +170,18 @@ impl Document {
 
     /// `Layout · Cancel pairs · rewrite 2 of 47`
     pub fn describe_position(&self) -> String {
-        let Some(phase) = self.phase() else { return "Original".to_owned() };
-        let pass = if phase.pass.is_replay() { String::new() } else { format!("{} · ", phase.pass.title) };
-        format!("{pass}{} · {}", phase.info.title, self.describe_progress())
+        match self.phase() {
+            Some(phase) => format!("{} · {}", title_of(phase), self.describe_progress()),
+            None => "Original".to_owned(),
+        }
+    }
+
+    /// [`Self::describe_position`], without what the phase has done in all.
+    pub fn step_title(&self) -> String {
+        match self.phase() {
+            Some(phase) if self.rewrite().is_none() => title_of(phase),
+            _ => self.describe_position(),
+        }
     }
 
     /// `rewrite 2 of 47`
@@ -184,5 +193,14 @@ impl Document {
             None if phase.rewrites.is_empty() => phase.idle_note.clone(),
             None => words::count(phase.rewrites.len(), noun),
         }
+    }
+}
+
+/// `Layout · Cancel pairs`
+fn title_of(phase: &Phase) -> String {
+    if phase.pass.is_replay() {
+        phase.info.title.to_owned()
+    } else {
+        format!("{} · {}", phase.pass.title, phase.info.title)
     }
 }
