@@ -67,12 +67,18 @@ impl Picture<'_> {
                 None => String::new(),
             },
         };
-        let evidence = if self.evidence.contains(&id) { ", evidence" } else { "" };
+        let highlight = if !self.evidence.contains(&id) {
+            ""
+        } else if self.at_step.document.piece.members.binary_search(&id).is_ok() {
+            ", in your piece"
+        } else {
+            ", evidence"
+        };
         let undrawn = match tile.undrawn.iter().sum::<usize>() {
             0 => String::new(),
             count => format!(", {} not drawn", words::count(count, "edge")),
         };
         // A missing node has no op.
-        format!("{} {}{change}{decision}{evidence}{undrawn}", graph[id].op, graph[id].name).trim_start().to_owned()
+        format!("{} {}{change}{decision}{highlight}{undrawn}", graph[id].op, graph[id].name).trim_start().to_owned()
     }
 }

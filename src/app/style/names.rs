@@ -5,6 +5,9 @@ use crate::engine::ir::{Graph, LAYOUT_SUFFIX, NodeId, runtime_names};
 /// A sentence has room for this many characters of a name, so a name in a sentence keeps its end.
 pub const PROSE_NAME: usize = 40;
 
+/// TensorFlow's own functions open these scopes in every layer that calls them, so they tell no layer from another.
+const SCOPES_IN_LAYERS: [&str; 2] = ["batchnorm/", "moments/"];
+
 /// A node's name in about `max_chars` characters. A name that stays longer starts with the part that tells it apart.
 ///
 /// The part that only repeats the op is dropped first, then the outer scopes. Two parts stay, since the last is often
@@ -31,6 +34,7 @@ pub fn short_name(name: &str, op: &str, max_chars: usize) -> String {
     while !fits(rest)
         && let Some((_, inner)) = rest.split_once('/')
         && (is_outermost || inner.contains('/'))
+        && !SCOPES_IN_LAYERS.iter().any(|scope| inner.starts_with(scope))
     {
         rest = inner;
         is_outermost = false;
@@ -94,6 +98,7 @@ mod tests {
             ("model/batch_norm_7/FusedBatchNormV3", "FusedBatchNormV3", "model/batch_norm_7"),
             ("model/batch_normalization_7/FusedBatchNormV3", "FusedBatchNormV3", "batch_normalization_7"),
             ("net/stage/Conv2d_1a_3x3/BatchNorm/FusedBatchNorm", "FusedBatchNorm", "Conv2d_1a_3x3/BatchNorm"),
+            ("model/block_1_expand_BN/batchnorm/mul_1", "Mul", "block_1_expand_BN/batchnorm/mul_1"),
             ("model/re_lu/Relu-0-TransposeNHWCToNCHW-LayoutOptimizer", "Transpose", "re_lu/Relu-0-TransposeNHWCToNCHW"),
         ] {
             assert_eq!(short_name(name, op, 20), short);

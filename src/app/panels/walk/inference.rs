@@ -7,7 +7,7 @@ use crate::{
         commands::{Command, Outbox},
         panels::rows::{fact_ui, link_row},
         state::{Document, Purpose},
-        style::widgets::{padded_ui, section_ui},
+        style::widgets::{note_ui, padded_ui, section_ui},
     },
     base::words,
 };
@@ -23,6 +23,7 @@ pub fn ui(ui: &mut Ui, document: &Document, outbox: &mut Outbox) {
     section_ui(ui, "For inference");
     fact_ui(ui, "Nodes", format!("{} → {}", words::grouped(gain.before.nodes), words::grouped(gain.after.nodes)));
     fact_ui(ui, "Size", format!("{} → {}", words::bytes(gain.before.bytes), words::bytes(gain.after.bytes)));
+    note_ui(ui, "Both count the functions. The size also counts the values of variables.");
     if let Some((step, seconds)) = document.verified
         && step == gain.step
     {

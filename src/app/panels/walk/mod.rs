@@ -33,13 +33,14 @@ pub struct WalkPanel {
 #[derive(Default)]
 struct Answers {
     has_backends: bool,
+    is_verified: bool,
     jit_summary: Option<String>,
 }
 
 impl Answers {
     fn of(document: &Document) -> Self {
         let jit_summary = document.jit_verdict.as_ref().map(|verdict| verdict.summary());
-        Self { has_backends: !document.backends.is_empty(), jit_summary }
+        Self { has_backends: !document.backends.is_empty(), is_verified: document.verified.is_some(), jit_summary }
     }
 }
 
@@ -48,7 +49,7 @@ impl WalkPanel {
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.passes.ui(ui, document, outbox);
-            inference::ui(ui, document, outbox);
+            let inference = ui.scope(|ui| inference::ui(ui, document, outbox)).response;
             edits::ui(ui, document, outbox);
             recording::ui(ui, document, outbox);
             plugins::unconfirmed_ui(ui, document, outbox);
@@ -64,6 +65,8 @@ impl WalkPanel {
                 jit.scroll_to_me(None);
             } else if answers.has_backends && !self.answers.has_backends {
                 backends.scroll_to_me(None);
+            } else if answers.is_verified && !self.answers.is_verified && document.analysis.inference.is_some() {
+                inference.scroll_to_me(None);
             }
             self.answers = answers;
             problems::ui(ui, document, outbox);
