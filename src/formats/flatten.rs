@@ -13,7 +13,10 @@ use crate::engine::{
 pub fn for_names_in(model: Model, config: &Config, cancelled: &AtomicBool) -> Model {
     let Some(flat) = inlined_if_needed(&model, config, cancelled) else { return model };
     let mut warnings = model.warnings;
-    warnings.push("its calls are inlined first, since a node that you name is in a function".to_owned());
+    warnings.push(
+        "its calls are inlined first, since a node that you name is in a function; all figures start from there"
+            .to_owned(),
+    );
     let Model { graph, library, other_fields, meta, .. } = flat;
     let meta = Meta { around: model.meta.around, tag_sets: model.meta.tag_sets, ..meta };
     Model { graph, library, other_fields, meta, warnings, ..model }

@@ -11,7 +11,7 @@ use super::{reread, reread::RereadError};
 use crate::engine::{
     driver::{Config, Run, RunError, run},
     infer::State,
-    ir::{DType, Graph, Model, NameError, NodeId, Output, between, sorted_near_file_order},
+    ir::{DType, Graph, Model, NameError, NodeId, Output, ancestors, between, sorted_near_file_order},
     passes::prepare::{freeze, inline, prune},
 };
 
@@ -29,7 +29,7 @@ pub enum PieceError {
     Variable(String),
 }
 
-/// `graph` is the model's, at any step of a run with `config`.
+/// `graph` is the model's, at any step of a run with `config`. The piece's warnings say what it lacks.
 pub fn cut_out(
     model: &Model,
     config: &Config,
@@ -47,7 +47,14 @@ pub fn cut_out(
         ..Config::default()
     };
     flattening.settings.get_mut::<inline::Settings>().aggressive = true;
-    let whole = reread::with_variables(model, graph)?;
+    let mut whole = reread::with_variables(model, graph)?;
+    let why_no_values = match &model.checkpoint {
+        Some(checkpoint) => checkpoint.check().err().map(|cause| cause.to_string()),
+        None => Some("no checkpoint comes with the file".to_owned()),
+    };
+    if why_no_values.is_some() {
+        whole.checkpoint = None;
+    }
     let flat = run_to_the_end(&whole, &flattening, cancelled)?;
 
     let mut copies = Vec::new();
@@ -58,15 +65,26 @@ pub fn cut_out(
         }
         copies.push(id);
     }
-    let cutting = config_for_cut(&flat.cursor, &between(&flat.cursor.graph, &copies));
+    let members = between(&flat.cursor.graph, &copies);
+    let needs_variables = any_needs_variable(&flat.cursor.graph, &members);
+    let cutting = config_for_cut(&flat.cursor, &members);
     let flat = reread::graph_alone(&whole, &flat.cursor.graph)?;
-    let piece = reread::graph_alone(&flat, &run_to_the_end(&flat, &cutting, cancelled)?.cursor.graph)?;
-    if let Some(variable) = piece.graph.ids().find(|&id| piece.graph[id].op.is_variable())
-        && model.checkpoint.is_some()
-    {
+    let mut piece = reread::graph_alone(&flat, &run_to_the_end(&flat, &cutting, cancelled)?.cursor.graph)?;
+    if let Some(cause) = why_no_values {
+        if needs_variables {
+            piece
+                .warnings
+                .push(format!("the variables have no values, so the piece takes its weights as inputs: {cause}"));
+        }
+    } else if let Some(variable) = piece.graph.ids().find(|&id| piece.graph[id].op.is_variable()) {
         return Err(PieceError::Variable(piece.graph[variable].name.to_string()));
     }
     Ok(piece)
+}
+
+fn any_needs_variable(graph: &Graph, nodes: &[NodeId]) -> bool {
+    let is_needed = ancestors(graph, nodes.iter().copied());
+    graph.ids().any(|id| is_needed[id.index()] && graph[id].op.is_variable())
 }
 
 fn run_to_the_end(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, RunError> {
