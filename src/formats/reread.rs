@@ -6,7 +6,8 @@ use super::{
     ParseError,
     encode::{Encoding, encode_graph, encode_meta_graph},
     meta_graph::MetaFields,
-    parse_model, strip,
+    parse_model,
+    strip::Stripper,
 };
 use crate::engine::ir::{Container, Graph, Model};
 
@@ -28,9 +29,12 @@ pub fn graph_alone(model: &Model, graph: &Graph) -> Result<Model, RereadError> {
     Ok(parse_model(encoded(model, graph)?.into())?)
 }
 
-/// [`graph_alone`], with seeded values in its large constants.
+/// [`graph_alone`], with seeded values in its large constants. Its warnings say what is still real.
 pub fn without_weights(model: &Model, graph: &Graph) -> Result<Model, RereadError> {
-    Ok(parse_model(strip::without_weights(&encoded(model, graph)?).into())?)
+    let mut stripper = Stripper::default();
+    let mut stripped = parse_model(stripper.strip_graph(&encoded(model, graph)?).into())?;
+    stripped.warnings.push(stripper.summary());
+    Ok(stripped)
 }
 
 /// With the signatures, the saver and the checkpoint.

@@ -235,3 +235,16 @@ def test_a_stripped_graph_runs_and_holds_no_weight():
     assert not any(value.tobytes() in stored for value in [*secret.ravel(), *secret.ravel() ** 2])
     (got,) = harness.run(result, ["y"])
     assert got.shape == (2, 8) and np.isfinite(got).all() and got.std() > 0
+
+
+def test_stripping_reaches_tiny_kernels_and_long_strings_and_keeps_segments_sorted():
+    kernel = np.random.default_rng(0).standard_normal((3, 2)).astype("f")
+    with tf.Graph().as_default() as built:
+        rows = tf.placeholder(tf.float32, [100, 3], "x") @ kernel
+        length = tf.cast(tf.strings.length(tf.constant("secret" * 1000)), tf.float32)
+        tf.identity(tf.math.segment_sum(rows, np.arange(100) // 10) + length, "y")
+    result, _ = harness.optimize(built.as_graph_def(), ["y"], "--passes=none", "--strip-weights")
+    stored = result.SerializeToString()
+    assert b"secret" not in stored and not any(value.tobytes() in stored for value in kernel.ravel())
+    (got,) = harness.run(result, ["y"])
+    assert got.shape == (10, 2)

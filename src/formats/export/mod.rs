@@ -112,6 +112,7 @@ pub fn export_stripped(model: &Model, graph: &Graph, inputs: &Inputs, path: &Pat
     inputs.guard(path)?;
     let stripped = reread::without_weights(model, graph).map_err(|cause| FileError::new(path, cause))?;
     let mut exported = export(&stripped, &stripped.graph, inputs, path, OtherModel::Keep)?;
+    exported.warnings.extend(stripped.warnings);
     exported.warnings.extend(warnings::losses(model, graph, &MetaFields::default(), Container::GraphDef));
     Ok(exported)
 }
