@@ -1,6 +1,6 @@
 //! The pass `simplify`, the rounds of `inference`, and cutting pieces out.
 
-use std::sync::atomic::AtomicBool;
+use std::{fs, sync::atomic::AtomicBool};
 
 use expect_test::{Expect, expect};
 use itertools::Itertools;
@@ -10,12 +10,14 @@ use passlens::unstable::{
         ir::Model,
         trace::Weight,
     },
+    formats,
     formats::{config_file, piece},
 };
 
 use crate::{
     folder::Folder,
     prepare::{call, lines, passes, with_functions},
+    saved_models,
     support::{EXAMPLE, checked_run, function, model, parse, pbtxt, wiring},
 };
 
@@ -137,7 +139,9 @@ fn blocks_become_a_dilation_where_a_kernel_has_one() {
         y = Relu(conv)"#]],
     );
     let run = checked_run(&model(&(IMAGE.to_owned() + &around("DepthwiseConv2dNative"))), &passes("simplify"));
-    assert!(run.trace.remarks.iter().any(|remark| remark.code.id == "no-dilated-kernel"));
+    let refusal = run.trace.remarks.iter().find(|remark| remark.code.id == "no-dilated-kernel").unwrap();
+    let cited = refusal.evidence.iter().flat_map(|evidence| evidence.nodes());
+    assert_eq!(cited.map(|id| &run.cursor.graph[id].name).join(" "), "conv to");
 }
 
 #[test]
@@ -296,6 +300,37 @@ fn a_piece_has_what_lies_between_its_marks_also_in_a_function() {
 }
 
 #[test]
+fn a_piece_takes_its_weights_as_inputs_if_the_checkpoint_is_missing() {
+    let folder = Folder::with(EXAMPLE);
+    saved_models::save(&folder.path("model"));
+    let piece_and_warnings = || {
+        let model = formats::read_model(&folder.path("model")).unwrap();
+        let config = passes("none");
+        let graph = &checked_run(&model, &config).cursor.graph;
+        let marks = [graph.resolve("net/sum").unwrap().node];
+        let piece = piece::cut_out(&model, &config, graph, &marks, &AtomicBool::new(false)).unwrap();
+        (piece.graph.ids().map(|id| piece.graph[id].op.name()).sorted().join(" "), piece.warnings.join("; "))
+    };
+    let (ops, warnings) = piece_and_warnings();
+    assert_eq!((ops.matches("Placeholder").count(), ops.contains("Const"), &*warnings), (1, true, ""), "{ops}");
+
+    fs::remove_file(folder.path("model/variables/variables.index")).unwrap();
+    let (ops, warnings) = piece_and_warnings();
+    assert_eq!(ops, "BiasAdd Placeholder Placeholder");
+    assert!(warnings.contains("takes its weights as inputs") && warnings.contains("variables.index"), "{warnings}");
+}
+
+#[test]
+fn a_cut_that_no_fetch_needs_is_warned_of() {
+    let graph = model(&(IMAGE.to_owned() + "early Relu x\nlate Neg early\ny Tanh late"));
+    for (feed, fetch, is_warned) in [("late=1x6x6x2", "early", true), ("early=1x6x6x2", "late", false)] {
+        let config = Config { feed: [parse_feed(feed).unwrap()].into(), ..fetching("prune", fetch) };
+        let remarks = checked_run(&graph, &config).trace.remarks;
+        assert_eq!(remarks.iter().any(|remark| remark.code.id == "input-unused"), is_warned, "{feed}");
+    }
+}
+
+#[test]
 fn the_command_line_says_what_inference_has_gained_and_guards_the_weights() {
     let folder = Folder::with(EXAMPLE);
     folder.write("flag.pbtxt", pbtxt(&(IMAGE.to_owned() + CONDITIONAL)));
@@ -339,4 +374,14 @@ fn the_command_line_says_what_inference_has_gained_and_guards_the_weights() {
         1: error: in.pbtxt: this would overwrite a part of the input; name another file
         2: error: model/: only a graph can be written without its weights, as a SavedModel also has variables and assets; end the name in .pb or .pbtxt
     "#]].assert_eq(&(printed + &refusals.map(|arguments| folder.refusal(arguments)).concat()));
+}
+
+#[test]
+fn stripping_says_how_many_constants_are_still_real() {
+    let many = (0..70).map(|index| index % 2).join(",");
+    let graph = format!("{IMAGE}shifted AddV2 x <2>\nflat Reshape shifted [-1]\ny Gather flat [{many}]");
+    let folder = Folder::with(&pbtxt(&graph));
+    let (status, _, warnings) = folder.attempt("optimize in.pbtxt -o out.pb --passes none --strip-weights");
+    assert_eq!(status, Some(0));
+    assert!(warnings.contains("1 constant replaced, and 2 kept"), "{warnings}");
 }

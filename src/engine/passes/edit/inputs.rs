@@ -9,7 +9,10 @@ use super::{
 };
 use crate::engine::{
     infer::{State, Tensor},
-    ir::{AttrBuf, Cut, DType, Inputs, Node, NodeId, Op, Output, Roles, loop_depths, sorted_near_file_order},
+    ir::{
+        AttrBuf, Cut, DType, Graph, Inputs, Node, NodeId, Op, Output, Roles, ancestors, loop_depths,
+        sorted_near_file_order,
+    },
     trace::{Halt, Patch, Remark},
 };
 
@@ -78,4 +81,17 @@ pub fn cut(patch: &mut Patch, tensor: Output, Cut { shape, keeps_name }: &Cut) -
         patch.rewire(reader, placeholder);
     }
     (placeholder.node, Remark::applied(&codes::CUT, tensor.node, message))
+}
+
+/// A warning for each new input that no fetch depends on, as when the user has swapped the ends of a piece.
+pub fn unused(graph: &Graph, roles: &Roles, placeholders: &[NodeId]) -> Vec<Remark> {
+    let is_needed = ancestors(graph, roles.fetches.iter().copied());
+    let mut warnings = Vec::new();
+    for &id in placeholders.iter().filter(|id| !is_needed[id.index()]) {
+        let message = format!("No fetch depends on the new input `{}`.", graph[id].name);
+        let remark = Remark::missed(&codes::IDLE_INPUT, id, message);
+        warnings
+            .push(remark.with_hint("Feed the tensor at which the piece starts, and fetch the one at which it ends."));
+    }
+    warnings
 }

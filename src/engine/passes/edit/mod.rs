@@ -43,6 +43,8 @@ pub mod codes {
         BOUND "bound" Routine "Input bound",
         /// An inner tensor that `--feed` names is now a placeholder, so that `prune` can remove what computed it.
         CUT "made-input" Routine "Made an input",
+        /// No fetch depends on an inner tensor that `--feed` names, so the export has an input that it never reads.
+        IDLE_INPUT "input-unused" Warning "No fetch needs this input",
         /// The edit is made, but shapes no longer fit or an attribute is missing, so TensorFlow would refuse the graph.
         DOUBTFUL "edit-doubtful" Warning "TensorFlow would refuse the edit",
     }
@@ -104,12 +106,17 @@ fn run(job: Job, recorder: &mut Recorder) -> Result<(), Halt> {
             })?;
         }
         inputs::check_cuts(recorder, job.roles)?;
+        let mut placeholders = Vec::new();
         for (&tensor, cut) in &job.roles.cuts {
             recorder.rewrite(|patch| {
                 let (placeholder, remark) = inputs::cut(patch, tensor, cut);
                 inferred = reinfer(patch, job, placeholder);
+                placeholders.push(placeholder);
                 remark
             })?;
+        }
+        for warning in inputs::unused(&recorder.graph, job.roles, &placeholders) {
+            recorder.remark(warning);
         }
         Ok((String::new(), Tally::of(recorder, job.roles)))
     })?;

@@ -38,7 +38,8 @@ crate::engine::trace::codes! {
     NOT_PER_CHANNEL "not-per-channel" Routine "Not one value a channel",
     /// The new weights would not be finite, would lose their precision, or would swell the file.
     OUT_OF_RANGE "out-of-range" Costly "Weights out of range",
-    /// The convolution cannot pad like this: with other values than zeros, along the batch or the channels, or unevenly in 3-D.
+    /// The convolution cannot pad like this: along the batch or the channels, or unevenly in 3-D. For a padding with other
+    /// values than zeros, which no convolution has, the remark is only routine.
     PAD_KEPT "pad-kept" Costly "Padding not absorbed",
     /// The target has no kernel for this convolution with a dilation.
     NO_DILATED_KERNEL "no-dilated-kernel" Routine "No dilated kernel",

@@ -30,7 +30,12 @@ struct Sandwich {
 }
 
 pub fn rule(site: Site) -> Result<Option<Proposal>, Refusal> {
-    let Some(Sandwich { to_batch, convolution, squeeze }) = Sandwich::above(site) else { return Ok(None) };
+    let Some(sandwich) = Sandwich::above(site) else { return Ok(None) };
+    let to_batch = sandwich.to_batch;
+    dilate(site, sandwich).map_err(|refusal| refusal.evidence(Evidence::related("blocks", [to_batch])))
+}
+
+fn dilate(site: Site, Sandwich { to_batch, convolution, squeeze }: Sandwich) -> Result<Option<Proposal>, Refusal> {
     let mut convolution = convolution.with_window(site);
     let id = convolution.id;
     check_kernel(site, &convolution)?;
