@@ -3,7 +3,7 @@
 use std::{panic, panic::AssertUnwindSafe, sync::atomic::AtomicBool};
 
 use super::{
-    Config, Run, capture,
+    Config, Run, RunError, capture,
     input::{Ended, Input},
     rounds,
 };
@@ -66,12 +66,22 @@ pub fn run_with(
     if is_sound {
         facts.marked_clusters = clusters_in_marks(model, &roles, &state);
     }
-    let mut recorder = Recorder::new(state, verifier, cancelled);
-    if config.wants_only_result {
-        recorder.forget_removed_weights();
-    }
+    let recorder = Recorder::new(state, verifier, cancelled);
     let ended = run_from(model, config, &roles, if is_sound { passes } else { &[] }, 0, recorder, perform);
     Ok(facts.into_run(ended, roles, problems))
+}
+
+/// A run whose last graph is compared with another run's, and never shown or written. It is not verified or tallied,
+/// which on a large graph takes almost as long as the layout pass itself.
+pub(super) fn run_for_comparison(model: &Model, config: &Config, cancelled: &AtomicBool) -> Result<Run, RunError> {
+    let roles = Roles::new(model, config.endpoints())?;
+    if let Some(first) = problems(&model.graph, &model.library).into_iter().next() {
+        return Err(RunError::Problems { first, more: 0 });
+    }
+    let Input { state, facts } = Input::unverified(model, &roles);
+    let recorder = Recorder::for_comparison(state, &roles, cancelled);
+    let ended = run_from(model, config, &roles, &config.planned(model), 0, recorder, perform);
+    facts.into_run(ended, roles, Vec::new()).finished()
 }
 
 /// Runs `passes` from the one with the index `first` on.
@@ -84,6 +94,9 @@ pub(super) fn run_from(
     mut recorder: Recorder,
     perform: impl Fn(Job, &mut Recorder) -> Result<(), Halt>,
 ) -> Ended {
+    if config.wants_only_result {
+        recorder.forget_removed_weights();
+    }
     let all_settings = settings_for(passes, config, model, recorder.cancelled());
     let run_pass = |pass: &'static Pass, recorder: &mut Recorder| {
         if let Some(because) = all_settings.get::<plugin::Settings>().registrations.veto(pass) {

@@ -141,14 +141,8 @@ impl Copies {
         config.passes = config.passes.iter().copied().take_while(runs_earlier).collect();
         config.passes.push(&layout::PASS);
         select(&mut config, strategy);
-        let run = run::run(model, &config, cancelled)?;
-        if let Some(first) = run.problems.first() {
-            return Err(RunError::Problems { first: first.clone(), more: 0 });
-        }
-        match &run.halt {
-            Some(halt) => Err(halt.clone().into()),
-            None => Ok(Self::at(model, &run)),
-        }
+        let run = run::run_for_comparison(model, &config, cancelled)?;
+        Ok(Self::at(model, &run))
     }
 }
 

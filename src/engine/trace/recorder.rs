@@ -22,9 +22,9 @@ pub struct Recorder<'a> {
     state: State,
     trace: Trace,
     roles: &'a Roles,
-    /// `None` in a trial, and once the graph rests on an assumption.
+    /// `None` unless the run is for a walk, and once the graph rests on an assumption.
     verifier: Option<Verifier<'a>>,
-    is_trial: bool,
+    purpose: Purpose,
     /// How many of the trace's edits the verifier has seen.
     verified_edits: usize,
     is_pruned: bool,
@@ -35,6 +35,17 @@ pub struct Recorder<'a> {
     /// Set while a pass runs for a further round.
     repeat: Option<Repeat>,
     cancelled: &'a AtomicBool,
+}
+
+/// What a run is for. That decides how much work follows each phase.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// Each phase is verified and tallied.
+    Walk,
+    /// Each phase is tallied.
+    Trial,
+    /// Nothing follows a phase, and all tallies are zero.
+    Comparison,
 }
 
 /// The lengths of the trace's lists when a phase began.
@@ -54,18 +65,24 @@ impl std::ops::Deref for Recorder<'_> {
 impl<'a> Recorder<'a> {
     pub fn new(state: State, verifier: Verifier<'a>, cancelled: &'a AtomicBool) -> Self {
         let trial = Self::for_trial(state, verifier.roles, cancelled);
-        Self { verifier: Some(verifier), is_trial: false, ..trial }
+        Self { verifier: Some(verifier), purpose: Purpose::Walk, ..trial }
     }
 
     /// For a run of which only the figures are wanted.
     pub fn for_trial(state: State, roles: &'a Roles, cancelled: &'a AtomicBool) -> Self {
+        let trace = Trace { original: Tally::of(&state, roles), ..Trace::default() };
+        Self { trace, purpose: Purpose::Trial, ..Self::for_comparison(state, roles, cancelled) }
+    }
+
+    /// For a run of which only the last graph and the remarks are wanted.
+    pub fn for_comparison(state: State, roles: &'a Roles, cancelled: &'a AtomicBool) -> Self {
         Self {
-            trace: Trace { original: Tally::of(&state, roles), ..Trace::default() },
+            trace: Trace::default(),
             colocations: Colocations::of(&state.graph),
             state,
             roles,
             verifier: None,
-            is_trial: true,
+            purpose: Purpose::Comparison,
             verified_edits: 0,
             is_pruned: false,
             forgets_removed_weights: false,
@@ -136,7 +153,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn is_trial(&self) -> bool {
-        self.is_trial
+        self.purpose == Purpose::Trial
     }
 
     /// For a pass that is about to make a graph which only shows what would follow from an assumption.
@@ -304,7 +321,7 @@ impl<'a> Recorder<'a> {
     /// Verifies and tallies the graph if the phase has changed it, and then ends the phase.
     fn end_verified(&mut self, mut phase: Phase) -> Result<(), Halt> {
         let only_annotates = self.trace.edits(phase.rewrites.clone()).iter().all(Edit::is_annotation);
-        if !only_annotates {
+        if !only_annotates && self.purpose != Purpose::Comparison {
             let unverified = &self.trace.edits[self.verified_edits..];
             self.verified_edits = self.trace.edits.len();
             let state = &self.state;
