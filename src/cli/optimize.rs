@@ -108,7 +108,12 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     let progress = Progress::of(format!("Writing {}", output.display()));
     let comparison = grappler.and_then(|grappler| against_grappler(&grappler, &job.model, &mut run, step));
     run.cursor.seek(&run.trace, step);
-    let warnings = job.write_outputs(&run, &advice)?;
+    let (warnings, tally) = parallel::both_on(
+        run.cursor.graph.id_bound(),
+        || job.write_outputs(&run, &advice),
+        || Tally::of(&run.cursor, &run.roles),
+    );
+    let warnings = warnings?;
     drop(progress);
 
     warn_about(output, &warnings);
@@ -126,7 +131,7 @@ pub(super) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Fai
     if is_at_end && effort == Effort::None && arguments.advice.named().is_none() {
         advice::print_offer(&run, out)?;
     }
-    let result = summary::describe(Tally::of(&run.cursor, &run.roles), moved);
+    let result = summary::describe(tally, moved);
     // The SavedModel that a Keras file was converted into is a temporary folder.
     job.model.converted = None;
     // The process ends here, and freeing a large graph node by node takes a while.

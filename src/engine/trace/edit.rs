@@ -63,12 +63,12 @@ pub enum Change {
 }
 
 impl Edit {
-    /// Whether the edit leaves what the graph computes as it is: a mark, or a private attribute such as
-    /// `_ngraph_cluster`.
+    /// Whether the edit leaves what the graph computes as it is: a mark, another order of the nodes, or a private
+    /// attribute such as `_ngraph_cluster`.
     pub fn is_annotation(&self) -> bool {
         match *self {
             Edit::Attr(_, key, _) => key.starts_with('_') && key != RECORDED_SHAPES,
-            Edit::Mark(_) => true,
+            Edit::Mark(_) | Edit::Reorder(_) => true,
             _ => false,
         }
     }

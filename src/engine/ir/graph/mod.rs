@@ -155,7 +155,7 @@ impl Graph {
     }
 
     /// Every id, including absent nodes, missing nodes and the nodes of functions.
-    pub fn all_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+    pub fn all_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
         (0..self.entries.len() as u32).map(NodeId)
     }
 

@@ -75,11 +75,23 @@ fn post_order<Neighbours: Iterator<Item = NodeId>>(
 /// By node: whether it is among `nodes`, or one of `nodes` depends on it.
 pub fn ancestors(graph: &Graph, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
     let mut is_ancestor = vec![false; graph.id_bound()];
-    let mut pending = nodes.into_iter().collect_vec();
-    while let Some(id) = pending.pop() {
-        if !is_ancestor[id.index()] {
-            is_ancestor[id.index()] = true;
-            pending.extend(graph[id].inputs().iter().map(|input| input.node));
+    for id in nodes {
+        is_ancestor[id.index()] = true;
+    }
+    // A search from node to node would wait for memory at each one. A sweep by id reads them as they lie, and searches
+    // only among the nodes that it has passed.
+    let mut pending = Vec::new();
+    for swept in graph.all_ids().rev() {
+        if is_ancestor[swept.index()] {
+            pending.push(swept);
+        }
+        while let Some(id) = pending.pop() {
+            for input in graph[id].inputs() {
+                let is_new = !std::mem::replace(&mut is_ancestor[input.node.index()], true);
+                if is_new && input.node > swept {
+                    pending.push(input.node);
+                }
+            }
         }
     }
     is_ancestor
