@@ -83,7 +83,7 @@ impl Graph {
     }
 
     pub(super) fn node_mut(&mut self, id: NodeId) -> &mut Node {
-        Arc::make_mut(&mut self.entry_mut(id).node)
+        triomphe::Arc::make_mut(&mut self.entry_mut(id).node)
     }
 }
 

@@ -91,7 +91,7 @@ struct Status {
 #[derive(Clone, Debug)]
 struct Entry {
     /// Copies of a graph share a node until one of them changes it.
-    node: Arc<Node>,
+    node: triomphe::Arc<Node>,
     /// The inputs that read this node, in no particular order.
     readers: SmallVec<[Input; 2]>,
     /// For each input, its position in its producer's `readers`, so that rewiring takes constant time.
@@ -100,7 +100,7 @@ struct Entry {
 
 impl Entry {
     fn new(node: Node) -> Self {
-        Self { node: Arc::new(node), readers: SmallVec::new(), reader_slots: SmallVec::new() }
+        Self { node: triomphe::Arc::new(node), readers: SmallVec::new(), reader_slots: SmallVec::new() }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Which node of the main graph each name leads to.
 
-use std::{hash::BuildHasher, sync::Arc};
+use std::hash::BuildHasher;
 
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::{HashTable, hash_table::Entry};
 use smol_str::SmolStr;
+use triomphe::Arc;
 
 use super::NodeId;
 

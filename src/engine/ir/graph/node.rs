@@ -1,11 +1,12 @@
 //! One node: its `NodeDef` as it was read, and the edits on top of that.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use by_address::ByAddress;
 use bytes::Bytes;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
+use triomphe::Arc;
 
 use super::{
     Attr, AttrBuf, Constant, DType, NodeId, Op, Output, fields::node_def, stored_attrs::StoredAttrs, tensor_count,

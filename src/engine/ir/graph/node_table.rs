@@ -1,10 +1,12 @@
 //! A side table by node, for large values.
 
-use std::{array, sync::Arc};
+use std::array;
+
+use triomphe::Arc;
 
 use super::NodeId;
 
-/// One less than a power of two, so that a page and its reference counts fit one of the allocator's sizes.
+/// One less than a power of two, so that a page and its reference count fit one of the allocator's sizes.
 const PAGE_LENGTH: usize = 31;
 
 /// The table is kept in pages. It grows without moving its values, takes no room for a stretch of ids that has no
