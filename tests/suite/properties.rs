@@ -5,9 +5,13 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 use passlens::unstable::{
     engine::{
-        driver::{Config, Run, run::run_with},
+        driver::{
+            Config, Run, RunError,
+            run::run_with,
+            strategies::{Comparison, Copies, Strategy},
+        },
         infer::OpFacts,
-        ir::{Input, Op, proto::OpList, sorted_near_file_order},
+        ir::{Input, Op, ancestors, proto::OpList, sorted_near_file_order},
         passes::layout::codes,
         trace,
         trace::{Outcome, Patch, PhaseInfo, Remark, Subject},
@@ -57,6 +61,42 @@ fn the_order_of_the_file_does_not_matter() {
         let lines = random_network(seed, 20);
         assert_eq!(wiring(&lines), wiring(&lines.lines().rev().join("\n")), "seed {seed}");
     }
+}
+
+#[test]
+fn ancestors_are_found_in_any_order_of_the_file() {
+    for seed in 0..30 {
+        let network = random_network(seed, 20);
+        let mut lines = network.lines().collect_vec();
+        fastrand::Rng::with_seed(seed).shuffle(&mut lines);
+        let graph = model(&lines.join("\n")).graph;
+        for start in graph.ids() {
+            let mut expected = vec![false; graph.id_bound()];
+            let mut pending = vec![start];
+            while let Some(id) = pending.pop() {
+                if !std::mem::replace(&mut expected[id.index()], true) {
+                    pending.extend(graph[id].inputs().iter().map(|input| input.node));
+                }
+            }
+            assert_eq!(ancestors(&graph, [start]), expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_run_for_comparison_leaves_the_transposes_of_a_verified_run_and_refuses_a_cycle() {
+    let config = Config::default();
+    let compared = |lines: &str| Copies::with(Strategy::Grappler, &model(lines), &config, &AtomicBool::new(false));
+    let mut transposes = 0;
+    for seed in 0..30 {
+        let lines = random_network(seed, 20);
+        let model = model(&lines);
+        let both = Comparison::new(&compared(&lines).unwrap(), &Copies::at(&model, &run(&model, &config)));
+        assert_eq!((&both.grappler, &both.differences[..]), (&both.optimal, &[][..]), "seed {seed}");
+        transposes += both.grappler.transposes;
+    }
+    assert!(transposes > 30, "{transposes}");
+    assert!(matches!(compared("a Relu b\nb Relu a"), Err(RunError::Problems { .. })));
 }
 
 /// Up to three bytes are overwritten.
