@@ -66,15 +66,13 @@ pub fn cut_out(
         copies.push(id);
     }
     let members = between(&flat.cursor.graph, &copies);
-    let needs_variables = any_needs_variable(&flat.cursor.graph, &members);
     let cutting = config_for_cut(&flat.cursor, &members);
-    let flat = reread::graph_alone(&whole, &flat.cursor.graph)?;
-    let mut piece = reread::graph_alone(&flat, &run_to_the_end(&flat, &cutting, cancelled)?.cursor.graph)?;
+    let uncut = reread::graph_alone(&whole, &flat.cursor.graph)?;
+    let mut piece = reread::graph_alone(&uncut, &run_to_the_end(&uncut, &cutting, cancelled)?.cursor.graph)?;
     if let Some(cause) = why_no_values {
-        if needs_variables {
-            piece
-                .warnings
-                .push(format!("the variables have no values, so the piece takes its weights as inputs: {cause}"));
+        if any_needs_variable(&flat.cursor.graph, &members) {
+            let warning = format!("the variables have no values, so the piece takes its weights as inputs: {cause}");
+            piece.warnings.push(warning);
         }
     } else if let Some(variable) = piece.graph.ids().find(|&id| piece.graph[id].op.is_variable()) {
         return Err(PieceError::Variable(piece.graph[variable].name.to_string()));
